@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(rollick VERSION 0.1.0 DESCRIPTION "A fast reinforcement-learning engine" LANGUAGES CXX)
+
+option(ROLLICK_TESTS "Build the tests" OFF)
+option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
+set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/compiler.cmake)
+include(cmake/embed.cmake)
+
+function(rollick_sources result)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+rollick_sources(runtime_sources core kernels nn)
+add_library(rollick_runtime SHARED ${runtime_sources})
+target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>)
+target_include_directories(rollick_runtime PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(rollick_runtime PUBLIC cxx_std_20)
+
+rollick_sources(engine_sources envs evaluate learn report run)
+rollick_embed(embedded_configs configs *.toml)
+add_library(rollick SHARED ${engine_sources} ${embedded_configs})
+target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal>)
+add_library(rollick::rollick ALIAS rollick)
+
+rollick_sources(cli_sources cli)
+add_executable(rollick_cli ${cli_sources})
+target_link_libraries(rollick_cli PRIVATE rollick rollick_internal CLI11::CLI11)
+set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
+
+include(cmake/install.cmake)
+
+if(ROLLICK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

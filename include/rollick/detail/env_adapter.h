@@ -1,0 +1,100 @@
+#pragma once
+
+// Not public API: what `register_env` needs in order to erase an env's type.
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "rollick/env.h"
+
+namespace rollick::detail {
+
+/// A batch of states and what goes in and out of one step. Row i of each array belongs to state i.
+struct StepArrays {
+  std::size_t count;
+  void* states;
+  Random* randoms;
+  const int* choices;   ///< [count, action_size], for discrete and multi-discrete actions.
+  const float* values;  ///< [count, action_size], for a box.
+  std::size_t action_size;
+  Outcome* outcomes;
+};
+
+/// An Env with its type erased. States lie next to each other, `state_size` bytes apart.
+class ErasedEnv {
+ public:
+  virtual ~ErasedEnv() = default;
+  virtual EnvSpec spec() const = 0;
+  virtual std::size_t state_size() const = 0;
+  virtual bool has_masks() const = 0;
+  virtual bool takes(ActionSpace::Kind kind) const = 0;
+  virtual void reset(void* state, Random& random) const = 0;
+  virtual void step(const StepArrays& batch) const = 0;
+  virtual void observe(const void* states, std::size_t count, float* out, std::size_t size,
+                       std::size_t stride) const = 0;
+  virtual void legal_actions(const void* states, std::size_t count, bool* out, std::size_t size) const = 0;
+};
+
+template <Env E>
+class EnvAdapter final : public ErasedEnv {
+  using State = typename E::State;
+  static_assert(alignof(State) <= 64, "a State may ask for an alignment of at most 64 bytes");
+  static constexpr bool masked = requires(const E env, const State state, std::span<bool> legal) {
+    env.legal_actions(state, legal);
+  };
+
+ public:
+  explicit EnvAdapter(E env) : env_(std::move(env)) {}
+
+  EnvSpec spec() const override { return env_.spec(); }
+  std::size_t state_size() const override { return sizeof(State); }
+  bool has_masks() const override { return masked; }
+
+  bool takes(ActionSpace::Kind kind) const override {
+    if constexpr (StepsWith<E, int>) return kind == ActionSpace::Kind::discrete;
+    if constexpr (StepsWith<E, std::span<const int>>) return kind != ActionSpace::Kind::box;
+    return kind == ActionSpace::Kind::box;
+  }
+
+  void reset(void* state, Random& random) const override { new (state) State(env_.reset(random)); }
+
+  void step(const StepArrays& batch) const override {
+    auto* states = static_cast<State*>(batch.states);
+    const std::size_t size = batch.action_size;
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      if constexpr (StepsWith<E, int>) {
+        batch.outcomes[i] = env_.step(states[i], batch.choices[i], batch.randoms[i]);
+      } else if constexpr (StepsWith<E, std::span<const int>>) {
+        batch.outcomes[i] = env_.step(states[i], std::span(batch.choices + i * size, size), batch.randoms[i]);
+      } else {
+        batch.outcomes[i] = env_.step(states[i], std::span(batch.values + i * size, size), batch.randoms[i]);
+      }
+    }
+  }
+
+  void observe(const void* states, std::size_t count, float* out, std::size_t size, std::size_t stride) const override {
+    for (std::size_t i = 0; i < count; ++i) {
+      env_.observe(static_cast<const State*>(states)[i], std::span(out + i * stride, size));
+    }
+  }
+
+  void legal_actions([[maybe_unused]] const void* states, [[maybe_unused]] std::size_t count,
+                     [[maybe_unused]] bool* out, [[maybe_unused]] std::size_t size) const override {
+    if constexpr (masked) {
+      for (std::size_t i = 0; i < count; ++i) {
+        env_.legal_actions(static_cast<const State*>(states)[i], std::span(out + i * size, size));
+      }
+    }
+  }
+
+ private:
+  E env_;
+};
+
+void register_erased_env(const std::string& name, std::shared_ptr<const ErasedEnv> env);
+
+}  // namespace rollick::detail

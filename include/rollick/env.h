@@ -1,0 +1,46 @@
+#pragma once
+
+#include <concepts>
+#include <span>
+#include <type_traits>
+
+#include "rollick/random.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+/// The result of one step. `terminated` means that the task itself ended: rollick owns time limits.
+struct Outcome {
+  float reward = 0;
+  bool terminated = false;
+};
+
+namespace detail {
+template <typename E, typename Action>
+concept StepsWith = requires(const E env, typename E::State state, Action action, Random random) {
+  { env.step(state, action, random) } -> std::same_as<Outcome>;
+};
+}  // namespace detail
+
+/// An environment. The object is an immutable configuration that all threads share. All that changes lives in `State`,
+/// which is saved byte for byte in checkpoints, so it holds no pointer.
+///
+///     EnvSpec spec() const;
+///     State reset(Random&) const;
+///     Outcome step(State&, ACTION, Random&) const;
+///     void observe(const State&, std::span<float> observation) const;
+///     void legal_actions(const State&, std::span<bool> legal) const;    // optional
+///
+/// ACTION is `int` for discrete actions, `std::span<const int>` for multi-discrete and `std::span<const float>` for a
+/// box. `legal` starts all false and has one flag for each choice, the parts of a multi-discrete action in order.
+template <typename E>
+concept Env = std::is_trivially_copyable_v<typename E::State> &&
+    (detail::StepsWith<E, int> || detail::StepsWith<E, std::span<const int>> ||
+     detail::StepsWith<E, std::span<const float>>)&&requires(const E env, const typename E::State state, Random random,
+                                                             std::span<float> observation) {
+  { env.spec() } -> std::same_as<EnvSpec>;
+  { env.reset(random) } -> std::same_as<typename E::State>;
+  env.observe(state, observation);
+};
+
+}  // namespace rollick

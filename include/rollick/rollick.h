@@ -1,0 +1,10 @@
+#pragma once
+
+// The whole public C++ API.
+
+#include "rollick/env.h"
+#include "rollick/error.h"
+#include "rollick/random.h"
+#include "rollick/register_env.h"
+#include "rollick/spaces.h"
+#include "rollick/train.h"

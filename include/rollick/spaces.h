@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rollick {
+
+/// One named part of an observation. Make one with a static function.
+struct Field {
+  enum class Type { real };
+
+  /// Real numbers, one for each pair of bounds. A bound may be infinite.
+  static Field real(std::string name, std::vector<float> low, std::vector<float> high) {
+    return {std::move(name), Type::real, std::move(low), std::move(high)};
+  }
+
+  bool operator==(const Field&) const = default;
+
+  std::string name;
+  Type type = Type::real;
+  std::vector<float> low;
+  std::vector<float> high;
+};
+
+/// What an agent may do. Make one with a static function.
+struct ActionSpace {
+  enum class Kind { discrete, multi_discrete, box };
+
+  /// One of 0 to `choices` - 1.
+  static ActionSpace discrete(int choices) { return {Kind::discrete, {choices}, {}, {}}; }
+
+  /// Several discrete choices at once.
+  static ActionSpace multi_discrete(std::vector<int> choices) {
+    return {Kind::multi_discrete, std::move(choices), {}, {}};
+  }
+
+  /// Real numbers, which reach the env clipped to these bounds. A bound may be infinite.
+  static ActionSpace box(std::vector<float> low, std::vector<float> high) {
+    return {Kind::box, {}, std::move(low), std::move(high)};
+  }
+
+  bool operator==(const ActionSpace&) const = default;
+
+  Kind kind = Kind::discrete;
+  std::vector<int> choices;
+  std::vector<float> low;
+  std::vector<float> high;
+};
+
+/// What an env shows and takes.
+struct EnvSpec {
+  std::vector<Field> observation{};  ///< `observe` writes the fields one after another, in this order.
+  ActionSpace actions{};
+  int max_steps = 0;  ///< rollick truncates an episode after this many steps; 0 for no limit.
+};
+
+}  // namespace rollick

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace rollick {
+
+using Path = std::filesystem::path;
+
+/// The whole file. Throws InputError if it cannot be read or holds more than `limit` bytes.
+std::string read_file(const Path& path, std::uint64_t limit);
+
+/// Writes to `path` + ".tmp", syncs, then renames, so that `path` is always whole. Throws Error.
+void write_file_atomically(const Path& path, std::string_view bytes);
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept;
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A file that grows at its end. Every function throws Error.
+class AppendFile {
+ public:
+  /// Opens or makes `path`, and keeps its first `keep` bytes.
+  AppendFile(Path path, std::uint64_t keep);
+  void append(std::string_view bytes);
+  void sync();
+
+ private:
+  Path path_;
+  Descriptor file_;
+};
+
+/// Keeps other processes out of a folder. The system drops the lock when its holder dies, so it is never stale.
+class FolderLock {
+ public:
+  /// Throws InputError if the folder is not writable or is already held.
+  explicit FolderLock(const Path& folder);
+
+ private:
+  Descriptor file_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,208 @@
+#include "core/options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+#include <utility>
+
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::size_t max_list_items = 64;
+
+template <typename Item>
+std::optional<Item> read_item(const std::string& text, Bounds bounds) {
+  const std::optional<double> number = parse_number(text);
+  if (!number || !std::isfinite(*number) || *number < bounds.low || *number > bounds.high) return std::nullopt;
+  if constexpr (std::is_integral_v<Item>) {
+    const std::optional<std::int64_t> count = parse_count(text);
+    return count ? std::optional(static_cast<Item>(*count)) : std::nullopt;
+  } else {
+    return number;
+  }
+}
+
+template <typename Item>
+std::string write_item(Item value) {
+  std::string text = fmt::format("{}", value);
+  if (std::is_floating_point_v<Item> && text.find_first_of(".e") == std::string::npos) text += ".0";
+  return text;
+}
+
+template <typename Item>
+std::string write_list(const std::vector<Item>& values) {
+  std::vector<std::string> items;
+  items.reserve(values.size());
+  for (const Item value : values) items.push_back(write_item(value));
+  return fmt::format("[{}]", joined(items, ", "));
+}
+
+std::string describe(Bounds bounds) {
+  const auto number = [](double value) {
+    return value == std::floor(value) && std::abs(value) < 1e7 ? with_commas(static_cast<std::int64_t>(value))
+                                                               : fmt::format("{:g}", value);
+  };
+  if (std::isinf(bounds.low)) return "";
+  if (std::isinf(bounds.high)) return fmt::format(" of at least {}", number(bounds.low));
+  return fmt::format(" from {} to {}", number(bounds.low), number(bounds.high));
+}
+
+}  // namespace
+
+template <typename Item, typename Field>
+void Options::add_numbers(std::string name, Field& field, Bounds bounds, std::string help) {
+  constexpr bool is_schedule = std::is_same_v<Field, Schedule>;
+  constexpr bool is_list = std::is_same_v<Field, std::vector<Item>>;
+  const std::string noun = std::is_integral_v<Item> ? "whole number" : "number";
+  Option option{std::move(name), "a " + noun + describe(bounds), std::move(help), Origin::built_in, {}, {}};
+  if (is_schedule) option.expected += ", or a list of them";
+  if (is_list) option.expected = fmt::format("a list of {}s{}", noun, describe(bounds));
+
+  option.read = [&field, bounds](const Setting& setting) {
+    if (setting.items.size() > max_list_items || (setting.is_list && !is_list && !is_schedule)) return false;
+    if (setting.items.empty() && !is_list) return false;
+    std::vector<Item> values;
+    for (const std::string& text : setting.items) {
+      const std::optional<Item> value = read_item<Item>(text, bounds);
+      if (!value) return false;
+      values.push_back(*value);
+    }
+    if constexpr (is_list || is_schedule) {
+      field = Field{std::move(values)};
+    } else {
+      field = values[0];
+    }
+    return true;
+  };
+  option.write = [&field]() -> std::optional<std::string> {
+    if constexpr (is_schedule) {
+      return field.constant() ? write_item(field.points[0]) : write_list(field.points);
+    } else if constexpr (is_list) {
+      return write_list(field);
+    } else {
+      const std::optional<Item> value = field;
+      return value ? std::optional(write_item(*value)) : std::nullopt;
+    }
+  };
+  options_.push_back(std::move(option));
+}
+
+void Options::add(std::string name, std::size_t& field, Bounds bounds, std::string help) {
+  add_numbers<std::size_t>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, std::int64_t& field, Bounds bounds, std::string help) {
+  add_numbers<std::int64_t>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, std::optional<std::int64_t>& field, Bounds bounds, std::string help) {
+  add_numbers<std::int64_t>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, std::vector<std::size_t>& field, Bounds bounds, std::string help) {
+  add_numbers<std::size_t>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, double& field, Bounds bounds, std::string help) {
+  add_numbers<double>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, std::optional<double>& field, Bounds bounds, std::string help) {
+  add_numbers<double>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, Schedule& field, Bounds bounds, std::string help) {
+  schedules_.emplace_back(name, &field);
+  add_numbers<double>(std::move(name), field, bounds, std::move(help));
+}
+
+void Options::add(std::string name, bool& field, std::string help) {
+  const auto read = [&field](const Setting& setting) {
+    if (setting.is_list) return false;
+    const std::string& text = setting.items[0];
+    field = text == "true" || text == "True";
+    return field || text == "false" || text == "False";
+  };
+  const auto write = [&field] { return field ? "true" : "false"; };
+  options_.push_back({std::move(name), "true or false", std::move(help), Origin::built_in, read, write});
+}
+
+void Options::add(std::string name, std::string& field, std::string help) {
+  add(std::move(name), field, {}, std::move(help));
+}
+
+void Options::add(std::string name, std::string& field, std::vector<std::string> choices, std::string help) {
+  std::string expected = choices.empty() ? "text" : joined(choices, " or ");
+  const auto read = [&field, choices = std::move(choices)](const Setting& setting) {
+    if (setting.is_list) return false;
+    field = setting.items[0];
+    return choices.empty() || std::find(choices.begin(), choices.end(), field) != choices.end();
+  };
+  const auto write = [&field] { return field.empty() ? std::nullopt : std::optional(toml_string(field)); };
+  options_.push_back({std::move(name), std::move(expected), std::move(help), Origin::built_in, read, write});
+}
+
+void Options::set(const Setting& setting, Origin origin) {
+  std::vector<std::string> names;
+  for (Option& option : options_) {
+    names.push_back(option.name);
+    if (option.name != setting.name) continue;
+    if (!option.read(setting)) {
+      const std::string given = setting.is_list ? "[" + joined(setting.items, ", ") + "]" : setting.items[0];
+      const std::string limit =
+          setting.items.size() > max_list_items ? fmt::format(" (a list holds at most {})", max_list_items) : "";
+      throw InputError(
+          setting.at(fmt::format("{} takes {}, but got {}{}", option.name, option.expected, in_quotes(given), limit)));
+    }
+    option.origin = origin;
+    return;
+  }
+  throw InputError(setting.at(fmt::format("unknown option {}; {}", in_quotes(setting.name),
+                                          name_hint(setting.name, names, "'rollick train --help' lists them"))));
+}
+
+const Option& Options::named(std::string_view name) const {
+  for (const Option& option : options_) {
+    if (option.name == name) return option;
+  }
+  throw Error(fmt::format("no option is declared as {}", name));
+}
+
+std::vector<std::string> Options::moving_schedules() const {
+  std::vector<std::string> names;
+  for (const auto& [name, schedule] : schedules_) {
+    if (!schedule->constant()) names.push_back(name);
+  }
+  return names;
+}
+
+std::string Options::to_toml(const std::function<bool(const std::string&)>& wanted) const {
+  std::vector<std::pair<std::string, std::string>> tables;
+  for (const Option& option : options_) {
+    const std::optional<std::string> value = option.write();
+    if (!value || !wanted(option.name)) continue;
+    const std::size_t dot = option.name.find('.');
+    const std::string name = option.name.substr(0, dot);
+    auto table = std::find_if(tables.begin(), tables.end(), [&](const auto& entry) { return entry.first == name; });
+    if (table == tables.end()) table = tables.emplace(table, name, "");
+    table->second += fmt::format("{} = {}\n", option.name.substr(dot + 1), *value);
+  }
+  std::string text;
+  for (const auto& [name, lines] : tables) text += fmt::format("\n[{}]\n{}", name, lines);
+  return text;
+}
+
+std::int64_t read_count(const std::string& flag, const std::string& text, Bounds bounds) {
+  std::int64_t count = 0;
+  Options options;
+  options.add(flag, count, bounds, "");
+  options.set({flag, {text}, false, {}}, Origin::user);
+  return count;
+}
+
+}  // namespace rollick

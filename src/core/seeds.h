@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "rollick/random.h"
+
+namespace rollick {
+
+/// What a generator is for. The numbers decide every result, so they never change.
+enum class Purpose : std::uint64_t {
+  weights = 1,
+  training_envs = 2,
+  training_actions = 3,
+  shuffling = 4,
+  validation_envs = 5,  ///< Evaluation during training, which picks the best policy.
+  test_envs = 6,        ///< `rollick eval`.
+  evaluation_actions = 7,
+};
+
+inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {
+  return Random(seed, index, static_cast<std::uint64_t>(purpose));
+}
+
+}  // namespace rollick

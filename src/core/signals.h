@@ -1,0 +1,22 @@
+#pragma once
+
+namespace rollick {
+
+/// While one of these lives, SIGINT, SIGTERM and SIGHUP only ask for a stop, and a second Ctrl-C ends the process at
+/// once. A closed pipe or a file size limit gives a failed write instead of a signal. Under nohup, SIGHUP
+/// stays ignored. The last one to go puts the earlier handlers back.
+class StopSignals {
+ public:
+  StopSignals();
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
+
+  /// The first signal that asked for a stop, or 0.
+  static int received();
+};
+
+/// Makes a write to a closed pipe fail instead of ending the process.
+void ignore_closed_pipes();
+
+}  // namespace rollick

@@ -1,0 +1,91 @@
+#include "core/spaces.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+constexpr int max_choices = 1 << 24;
+
+bool valid_bounds(const std::vector<float>& low, const std::vector<float>& high) {
+  return !low.empty() && std::equal(low.begin(), low.end(), high.begin(), high.end(), std::less_equal());
+}
+
+}  // namespace
+
+std::size_t observation_size(const std::vector<Field>& fields) {
+  std::size_t size = 0;
+  for (const Field& field : fields) size += field.low.size();
+  return size;
+}
+
+std::string element_name(const std::vector<Field>& fields, std::size_t index) {
+  auto field = fields.begin();
+  for (; index >= field->low.size(); ++field) index -= field->low.size();
+  return field->low.size() == 1 ? field->name : fmt::format("{}[{}]", field->name, index);
+}
+
+std::size_t action_size(const ActionSpace& actions) {
+  return actions.kind == ActionSpace::Kind::box ? actions.low.size() : actions.choices.size();
+}
+
+std::size_t choice_count(const ActionSpace& actions) {
+  return std::accumulate(actions.choices.begin(), actions.choices.end(), std::size_t{0});
+}
+
+std::size_t policy_width(const ActionSpace& actions) {
+  return actions.kind == ActionSpace::Kind::box ? actions.low.size() : choice_count(actions);
+}
+
+std::string describe(const std::vector<Field>& fields) {
+  std::vector<std::string> parts;
+  parts.reserve(fields.size());
+  for (const Field& field : fields) {
+    parts.push_back(field.low.size() == 1 ? field.name : fmt::format("{}[{}]", field.name, field.low.size()));
+  }
+  return joined(parts, ", ");
+}
+
+std::string describe(const ActionSpace& actions) {
+  std::vector<std::string> parts;
+  for (const int choices : actions.choices) parts.push_back(std::to_string(choices));
+  for (std::size_t i = 0; i < actions.low.size(); ++i)
+    parts.push_back(fmt::format("{}..{}", actions.low[i], actions.high[i]));
+  const char* kind = actions.kind == ActionSpace::Kind::discrete ? "discrete" : "multi-discrete";
+  return fmt::format("{}({})", actions.kind == ActionSpace::Kind::box ? "box" : kind, joined(parts, ", "));
+}
+
+void check_spec(const EnvSpec& spec, const std::string& owner) {
+  const auto require = [&owner](bool holds, std::string_view rule) {
+    if (!holds) throw InputError(fmt::format("{}: {}", owner, rule));
+  };
+  require(!spec.observation.empty(), "an observation needs at least one field");
+  std::set<std::string> names;
+  for (const Field& field : spec.observation) {
+    require(!field.name.empty() && names.insert(field.name).second, "each observation field needs a name of its own");
+    require(valid_bounds(field.low, field.high),
+            fmt::format("field {} needs one or more pairs of bounds, each with low <= high", in_quotes(field.name)));
+  }
+  const ActionSpace& actions = spec.actions;
+  if (actions.kind == ActionSpace::Kind::box) {
+    require(valid_bounds(actions.low, actions.high) && actions.choices.empty(),
+            "box actions need one or more pairs of bounds, each with low <= high");
+  } else {
+    const auto in_range = [](int choices) { return choices >= 1 && choices <= max_choices; };
+    require(!actions.choices.empty() && std::all_of(actions.choices.begin(), actions.choices.end(), in_range) &&
+                actions.low.empty(),
+            fmt::format("discrete actions need from 1 to {} choices", with_commas(max_choices)));
+    require(actions.kind == ActionSpace::Kind::multi_discrete || actions.choices.size() == 1,
+            "a discrete action has one part; use multi_discrete for more");
+  }
+  require(spec.max_steps >= 0, "max_steps cannot be negative");
+}
+
+}  // namespace rollick

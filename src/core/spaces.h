@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+/// Floats in a whole observation.
+std::size_t observation_size(const std::vector<Field>& fields);
+
+/// The name of float `index` of an observation, such as "velocity" or "joints[2]".
+std::string element_name(const std::vector<Field>& fields, std::size_t index);
+
+/// Numbers in one action. Inside the engine they are all floats, which hold every choice exactly.
+std::size_t action_size(const ActionSpace& actions);
+
+/// The choices of all parts together, which is the width of a mask; 0 for a box.
+std::size_t choice_count(const ActionSpace& actions);
+
+/// Outputs that a policy needs: a logit for each choice, or a mean for each number of a box.
+std::size_t policy_width(const ActionSpace& actions);
+
+std::string describe(const std::vector<Field>& fields);
+std::string describe(const ActionSpace& actions);
+
+/// Throws InputError, starting with `owner`, unless the spec can be trained on.
+void check_spec(const EnvSpec& spec, const std::string& owner);
+
+}  // namespace rollick

@@ -1,0 +1,160 @@
+#include "core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace rollick {
+namespace {
+
+char lower(char letter) { return static_cast<char>(std::tolower(static_cast<unsigned char>(letter))); }
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower(letter) == lower(to[j - 1]) ? 0 : 1);
+      diagonal = costs[j];
+      costs[j] = std::min({replaced, costs[j] + 1, costs[j - 1] + 1});
+    }
+  }
+  return costs.back();
+}
+
+std::string_view leaf(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+/// Drops a leading plus and each underscore that stands between two digits.
+std::string bare_digits(std::string_view text) {
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  std::string digits;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool separator =
+        text[i] == '_' && i > 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
+    if (!separator) digits += text[i];
+  }
+  return digits;
+}
+
+template <typename T>
+std::optional<T> parse_whole_text(const std::string& text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
+  return text;
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    line += code < 0x20 || code == 0x7f ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
+  }
+  return line;
+}
+
+std::string in_quotes(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length < text.size() && length > 0 && (text[length] & 0xc0) == 0x80) --length;  // Keep UTF-8 letters whole.
+  return fmt::format("'{}{}'", on_one_line(text.substr(0, length)), length < text.size() ? "..." : "");
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_-./:=+@").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + "'";
+}
+
+std::string name_hint(std::string_view wrong, const std::vector<std::string>& valid, std::string_view otherwise) {
+  wrong = wrong.substr(0, 100);
+  const std::string* nearest = nullptr;
+  std::pair least{std::string::npos, std::string::npos};
+  for (const std::string& name : valid) {
+    const std::size_t whole = edit_distance(wrong, name);
+    const std::pair distance{std::min(whole, edit_distance(leaf(wrong), leaf(name))), whole};
+    if (distance < least) {
+      least = distance;
+      nearest = &name;
+    }
+  }
+  if (nearest != nullptr && least.first <= std::max<std::size_t>(2, leaf(wrong).size() / 2)) {
+    return fmt::format("did you mean '{}'?", *nearest);
+  }
+  if (valid.size() > 12 && !otherwise.empty()) return std::string(otherwise);
+  return "expected one of " + joined(valid, ", ");
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  std::string digits = bare_digits(trimmed(text));
+  const std::size_t suffix = digits.empty() ? std::string::npos : std::string_view("kKMG").find(digits.back());
+  if (suffix != std::string::npos) {
+    digits.pop_back();
+    digits += std::array{"e3", "e3", "e6", "e9"}[suffix];
+  }
+  return parse_whole_text<double>(digits);
+}
+
+std::optional<std::int64_t> parse_count(std::string_view text) {
+  if (const auto exact = parse_whole_text<std::int64_t>(bare_digits(trimmed(text)))) return exact;
+  const std::optional<double> number = parse_number(text);
+  if (!number || *number != std::floor(*number) || std::abs(*number) >= 0x1p63) return std::nullopt;
+  return static_cast<std::int64_t>(*number);
+}
+
+std::string with_commas(std::int64_t count) {
+  std::string text = std::to_string(count);
+  const std::size_t first = count < 0 ? 1 : 0;
+  for (std::size_t end = text.size(); end > first + 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string abbreviated(double count) {
+  for (const char* suffix : {"", "k", "M"}) {
+    if (count < 999.5) return fmt::format("{:.3g}{}", count, suffix);
+    count /= 1000;
+  }
+  return fmt::format("{:.3g}G", count);
+}
+
+std::string as_bytes(double bytes) {
+  for (const char* unit : {"B", "kB", "MB", "GB", "TB"}) {
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    bytes /= 1000;
+  }
+  return fmt::format("{:.3g} PB", bytes);
+}
+
+std::string as_duration(double seconds) {
+  if (seconds < 60) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
+  if (seconds < 3600)
+    return fmt::format("{:.0f} min {:.0f} s", std::floor(seconds / 60), std::floor(std::fmod(seconds, 60)));
+  return fmt::format("{:.0f} h {:.0f} min", std::floor(seconds / 3600), std::floor(std::fmod(seconds / 60, 60)));
+}
+
+}  // namespace rollick

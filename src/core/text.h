@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rollick {
+
+std::string_view trimmed(std::string_view text);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+
+/// Text from outside, fit for a one-line message: in single quotes, shortened, with control characters escaped.
+std::string in_quotes(std::string_view text);
+
+/// `text` with each control character written as an escape.
+std::string on_one_line(std::string_view text);
+
+/// `text` as one word for a POSIX shell.
+std::string shell_word(std::string_view text);
+
+/// "did you mean 'x'?" for the valid name nearest to `wrong`. If none is near, it lists them or, when they are many,
+/// gives `otherwise`. The part of a name after its last dot counts as a spelling of it.
+std::string name_hint(std::string_view wrong, const std::vector<std::string>& valid, std::string_view otherwise = {});
+
+/// Reads a number as people write it: 0.5, 1e6, 1_000_000, 250k, 1M, 2G.
+std::optional<double> parse_number(std::string_view text);
+
+/// The same for a whole number. Plain digits are exact over the whole range.
+std::optional<std::int64_t> parse_count(std::string_view text);
+
+std::string with_commas(std::int64_t count);  ///< 1,234,567
+std::string abbreviated(double count);        ///< 1.23M
+std::string as_bytes(double bytes);           ///< 1.5 GB
+std::string as_duration(double seconds);      ///< 0.42 s, 3 min 20 s
+
+}  // namespace rollick

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/matrix.h"
+
+namespace rollick {
+
+/// Threads that meet within a microsecond or so: an idle one spins for a moment before it sleeps.
+class ThreadPool {
+ public:
+  /// The caller counts as one of the `threads`.
+  explicit ThreadPool(std::size_t threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  std::size_t size() const { return errors_.size(); }
+
+  /// Calls `task(index, thread)` for each index below `count`, and returns when all are done. Each thread takes a fixed
+  /// range of indices, so its data stays in its cache from call to call, and `thread` is below `count`.
+  /// If tasks throw, the error of the lowest index is thrown here.
+  template <typename Task>
+  void for_each(std::size_t count, const Task& task) {
+    run({count, &task, [](const void* erased, Range indices, std::size_t thread) {
+           for (std::size_t i = indices.first; i < indices.end(); ++i) (*static_cast<const Task*>(erased))(i, thread);
+         }});
+  }
+
+  /// The same, but on the calling thread alone unless the work is `worth_sharing`.
+  template <typename Task>
+  void for_each(std::size_t count, bool worth_sharing, const Task& task) {
+    if (worth_sharing) return for_each(count, task);
+    for (std::size_t i = 0; i < count; ++i) task(i, 0);
+  }
+
+ private:
+  struct Job {
+    std::size_t count = 0;
+    const void* task = nullptr;
+    void (*call)(const void*, Range, std::size_t) = nullptr;
+  };
+
+  /// A counter that one thread waits on.
+  class alignas(cache_line) Gate {
+   public:
+    void advance();
+    void wait_for(std::uint64_t value);
+
+   private:
+    std::atomic<std::uint64_t> value_ = 0;
+    std::atomic<bool> asleep_ = false;
+    std::mutex mutex_;
+    std::condition_variable wake_;
+  };
+
+  void run(const Job& job);
+  void do_share(std::size_t thread) noexcept;
+  void work(std::size_t thread);
+  void stop();
+
+  Job job_;
+  std::uint64_t shares_given_ = 0;
+  std::vector<std::exception_ptr> errors_;
+  std::vector<Gate> starts_;
+  std::vector<std::thread> workers_;
+  Gate shares_done_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace rollick {
+
+enum class Activation { none, tanh, relu };
+
+}  // namespace rollick

@@ -1,0 +1,148 @@
+#include "kernels/losses.h"
+
+#include <cstddef>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/losses.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rollick::kernels::HWY_NAMESPACE {
+
+/// Adds up the policy loss over a tile.
+struct Surrogate {
+  /// Takes one vector of rows, and returns the weighted gradient with respect to their log-probabilities.
+  HWY_INLINE Vector add(Vector log_probability, Vector row_entropy, const PolicyTargets& targets,
+                        const LossSettings& settings, std::size_t i) {
+    const std::size_t live = targets.actions.columns - i;
+    const Vector advantage =
+        (load(targets.advantages + i) - splat(settings.advantage_mean)) * splat(settings.advantage_scale);
+    const Vector log_ratio = log_probability - load(targets.old_log_probabilities + i);
+    const Vector ratio = exp(log_ratio);
+    const Vector bounded = clamp(ratio, 1 - settings.clip, 1 + settings.clip);
+    const Vector plain = hn::Neg(advantage * ratio);
+    const Vector cautious = hn::Neg(advantage * bounded);
+    loss += first_lanes(hn::Max(plain, cautious), live);
+    entropy += first_lanes(row_entropy, live);
+    kl += first_lanes((ratio - splat(1)) - log_ratio, live);
+    clipped += first_lanes(hn::IfThenZeroElse(ratio == bounded, splat(1)), live);
+    return hn::IfThenZeroElse(plain < cautious, plain * splat(settings.weight));
+  }
+
+  HWY_INLINE LossSums sums() const { return {sum_of(loss), sum_of(entropy), sum_of(kl), sum_of(clipped)}; }
+
+  Vector loss;
+  Vector entropy;
+  Vector kl;
+  Vector clipped;
+};
+
+LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
+                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient) {
+  Surrogate surrogate{zero(), zero(), zero(), zero()};
+  const Vector bonus = splat(settings.weight * settings.entropy_bonus);
+  for (std::size_t i = 0; i < gradient.columns; i += lanes) {
+    Vector taken = zero();
+    Vector entropy = zero();
+    for (std::size_t part = 0, row = 0; part < choices.size(); ++part) {
+      const Vector action = load(targets.actions[part] + i);
+      for (int c = 0; c < choices[part]; ++c, ++row) {
+        const Vector log_probability = load(log_probabilities[row] + i);
+        const Vector probability = exp(log_probability);
+        store(probability, gradient[row] + i);
+        entropy = hn::NegMulAdd(probability, log_probability, entropy);
+        taken += hn::IfThenElseZero(action == splat(static_cast<float>(c)), log_probability);
+      }
+    }
+    const Vector slope = surrogate.add(taken, entropy, targets, settings, i);
+    for (std::size_t part = 0, row = 0; part < choices.size(); ++part) {
+      const Vector action = load(targets.actions[part] + i);
+      Vector part_entropy = zero();
+      for (std::size_t k = row; k < row + static_cast<std::size_t>(choices[part]); ++k) {
+        part_entropy = hn::NegMulAdd(load(gradient[k] + i), load(log_probabilities[k] + i), part_entropy);
+      }
+      for (int c = 0; c < choices[part]; ++c, ++row) {
+        const Vector probability = load(gradient[row] + i);
+        const Vector one_hot = hn::IfThenElseZero(action == splat(static_cast<float>(c)), splat(1));
+        const Vector entropy_loss = probability * (load(log_probabilities[row] + i) + part_entropy);
+        store(hn::MulAdd(bonus, entropy_loss, slope * (one_hot - probability)), gradient[row] + i);
+      }
+    }
+  }
+  return surrogate.sums();
+}
+
+LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
+                              MatrixView gradient) {
+  Surrogate surrogate{zero(), zero(), zero(), zero()};
+  const std::size_t size = targets.actions.rows;
+  for (std::size_t i = 0; i < gradient.columns; i += lanes) {
+    Vector taken = zero();
+    Vector entropy = zero();
+    for (std::size_t k = 0; k < size; ++k) {
+      const Vector log_std = load(parameters[size + k] + i);
+      const Vector precision = exp(hn::Neg(log_std));
+      const Vector z = (load(targets.actions[k] + i) - load(parameters[k] + i)) * precision;
+      taken -= hn::MulAdd(splat(0.5F) * z, z, log_std + splat(half_log_two_pi));
+      entropy += log_std + splat(0.5F + half_log_two_pi);
+      store(z * precision, gradient[k] + i);
+      store(z * z - splat(1), gradient[size + k] + i);
+    }
+    const Vector slope = surrogate.add(taken, entropy, targets, settings, i);
+    for (std::size_t k = 0; k < size; ++k) {
+      store(slope * load(gradient[k] + i), gradient[k] + i);
+      store(slope * load(gradient[size + k] + i) - splat(settings.weight * settings.entropy_bonus),
+            gradient[size + k] + i);
+    }
+  }
+  return surrogate.sums();
+}
+
+LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,
+                    MatrixView gradient) {
+  Vector sum = zero();
+  for (std::size_t i = 0; i < values.columns; i += lanes) {
+    const Vector error = load(values[0] + i) - load(returns + i);
+    Vector loss = error * error;
+    Vector slope = error * splat(2 * settings.weight);
+    if (settings.clip > 0) {
+      const Vector change = load(values[0] + i) - load(old_values + i);
+      const Vector clipped_error = error - (change - clamp(change, -settings.clip, settings.clip));
+      slope = hn::IfThenZeroElse(loss < clipped_error * clipped_error, slope);
+      loss = hn::Max(loss, clipped_error * clipped_error);
+    }
+    store(slope, gradient[0] + i);
+    sum += first_lanes(loss, values.columns - i);
+  }
+  return {sum_of(sum)};
+}
+
+}  // namespace rollick::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rollick::kernels {
+
+HWY_EXPORT(categorical_policy_loss);
+HWY_EXPORT(gaussian_policy_loss);
+HWY_EXPORT(value_loss);
+
+LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
+                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(categorical_policy_loss)(log_probabilities, choices, targets, settings, gradient);
+}
+
+LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
+                              MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(gaussian_policy_loss)(parameters, targets, settings, gradient);
+}
+
+LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,
+                    MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(value_loss)(values, returns, old_values, settings, gradient);
+}
+
+}  // namespace rollick::kernels
+#endif

@@ -1,0 +1,57 @@
+#pragma once
+
+// Each loss takes planar data, [width, rows] and padded. It writes the gradient of `weight` times the sum of the rows'
+// losses, and returns unweighted sums over the rows.
+
+#include <span>
+
+#include "core/matrix.h"
+
+namespace rollick::kernels {
+
+inline constexpr float half_log_two_pi = 0.91893853320467F;
+
+struct LossSums {
+  double loss = 0;  ///< Without the entropy bonus.
+  double entropy = 0;
+  double kl = 0;       ///< Of ratio - 1 - log(ratio), which estimates the divergence from the old policy.
+  double clipped = 0;  ///< Rows whose ratio was outside the clip range.
+
+  LossSums& operator+=(const LossSums& other) {
+    loss += other.loss;
+    entropy += other.entropy;
+    kl += other.kl;
+    clipped += other.clipped;
+    return *this;
+  }
+};
+
+struct LossSettings {
+  float weight = 1;
+  float clip = 0;  ///< How far a ratio may leave 1, or a value its old one. For values, 0 is no clip.
+  float entropy_bonus = 0;
+  float advantage_mean = 0;  ///< An advantage is used as (advantage - mean) * scale.
+  float advantage_scale = 1;
+};
+
+/// What was recorded when each row acted.
+struct PolicyTargets {
+  ConstMatrixView actions;  ///< [parts, rows]
+  const float* old_log_probabilities;
+  const float* advantages;
+};
+
+/// PPO's clipped objective for discrete actions with these numbers of `choices`. It takes what `log_softmax` gave for
+/// each part, and the gradient is with respect to the logits.
+LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
+                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient);
+
+/// The same for independent Gaussians. `parameters` and `gradient` hold the means, then the log standard deviations.
+LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
+                              MatrixView gradient);
+
+/// Squared error of `values` [1, rows]. With a clip, it is the larger of that and the clipped value's error.
+LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,
+                    MatrixView gradient);
+
+}  // namespace rollick::kernels

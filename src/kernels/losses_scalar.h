@@ -1,0 +1,77 @@
+#pragma once
+
+// Each loss for one row `i`, with no allocation and no state.
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/losses.h"
+
+namespace rollick::kernels::scalar {
+
+/// Fills in `sums`, and returns the weighted gradient with respect to the log-probability.
+inline float surrogate(float log_probability, const PolicyTargets& targets, const LossSettings& settings, std::size_t i,
+                       LossSums& sums) {
+  const float advantage = (targets.advantages[i] - settings.advantage_mean) * settings.advantage_scale;
+  const float log_ratio = log_probability - targets.old_log_probabilities[i];
+  const float ratio = std::exp(log_ratio);
+  const float bounded = std::clamp(ratio, 1 - settings.clip, 1 + settings.clip);
+  sums.loss = -std::min(advantage * ratio, advantage * bounded);
+  sums.kl = ratio - 1 - log_ratio;
+  sums.clipped = ratio == bounded ? 0 : 1;
+  return advantage * ratio <= advantage * bounded ? -settings.weight * advantage * ratio : 0;
+}
+
+inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
+                                        const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient,
+                                        std::size_t i) {
+  float taken = 0;
+  for (std::size_t part = 0, first = 0; part < choices.size(); first += static_cast<std::size_t>(choices[part++])) {
+    taken += log_probabilities[first + static_cast<std::size_t>(targets.actions[part][i])][i];
+  }
+  LossSums sums;
+  const float slope = surrogate(taken, targets, settings, i, sums);
+  for (std::size_t part = 0, first = 0; part < choices.size(); first += static_cast<std::size_t>(choices[part++])) {
+    const std::size_t end = first + static_cast<std::size_t>(choices[part]);
+    float entropy = 0;
+    for (std::size_t c = first; c < end; ++c) entropy -= std::exp(log_probabilities[c][i]) * log_probabilities[c][i];
+    sums.entropy += entropy;
+    for (std::size_t c = first; c < end; ++c) {
+      const float probability = std::exp(log_probabilities[c][i]);
+      const float one_hot = static_cast<float>(c - first) == targets.actions[part][i] ? 1 : 0;
+      gradient[c][i] = slope * (one_hot - probability) +
+                       settings.weight * settings.entropy_bonus * probability * (log_probabilities[c][i] + entropy);
+    }
+  }
+  return sums;
+}
+
+inline LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets,
+                                     const LossSettings& settings, MatrixView gradient, std::size_t i) {
+  const std::size_t size = targets.actions.rows;
+  const auto deviation = [&](std::size_t k) { return std::exp(parameters[size + k][i]); };
+  const auto z = [&](std::size_t k) { return (targets.actions[k][i] - parameters[k][i]) / deviation(k); };
+  float taken = 0;
+  for (std::size_t k = 0; k < size; ++k) taken -= z(k) * z(k) / 2 + parameters[size + k][i] + half_log_two_pi;
+  LossSums sums;
+  const float slope = surrogate(taken, targets, settings, i, sums);
+  for (std::size_t k = 0; k < size; ++k) {
+    sums.entropy += parameters[size + k][i] + 0.5F + half_log_two_pi;
+    gradient[k][i] = slope * z(k) / deviation(k);
+    gradient[size + k][i] = slope * (z(k) * z(k) - 1) - settings.weight * settings.entropy_bonus;
+  }
+  return sums;
+}
+
+inline LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values,
+                           const LossSettings& settings, MatrixView gradient, std::size_t i) {
+  const float value = values[0][i];
+  const float clipped =
+      settings.clip > 0 ? std::clamp(value, old_values[i] - settings.clip, old_values[i] + settings.clip) : value;
+  const float plain = (value - returns[i]) * (value - returns[i]);
+  const float cautious = (clipped - returns[i]) * (clipped - returns[i]);
+  gradient[0][i] = plain >= cautious ? 2 * settings.weight * (value - returns[i]) : 0;
+  return {std::max(plain, cautious)};
+}
+
+}  // namespace rollick::kernels::scalar

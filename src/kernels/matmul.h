@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/matrix.h"
+#include "kernels/activation.h"
+
+namespace rollick::kernels {
+
+/// c = finish(start + a b). One kernel serves a dense layer's output, its input gradient and its weight gradient.
+struct Product {
+  ConstMatrixView a{};  ///< [m, k], or [k, m] with `transpose_a`.
+  ConstMatrixView b{};  ///< [k, n], padded.
+  MatrixView c{};       ///< [m, n], padded.
+  bool transpose_a = false;
+  bool accumulate = false;      ///< Start from c.
+  const float* bias = nullptr;  ///< Or start from this [n], padded. With neither, start from zero.
+  Activation activation = Activation::none;
+  /// Empty: finish by applying the activation. Otherwise these [m, n], padded, are outputs of the activation, and the
+  /// finish multiplies by its slope there.
+  ConstMatrixView slope_at{};
+};
+
+/// A row of c does not depend, to the bit, on which other rows are in the batch.
+void matmul(const Product& product);
+
+/// The widest output for which `thin_matmul` beats `matmul`, which would compute a whole vector for each row.
+inline constexpr std::size_t thin_columns = 6;
+
+/// c [m, n] = bias [n] + a [m, k] times the transpose of b [n, k]. `a` and `b` are padded with zeros.
+void thin_matmul(ConstMatrixView a, ConstMatrixView b, const float* bias, MatrixView c);
+
+}  // namespace rollick::kernels

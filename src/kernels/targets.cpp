@@ -1,0 +1,59 @@
+#include "kernels/targets.h"
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+
+#if HWY_ARCH_X86
+#include <xmmintrin.h>
+#endif
+
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick::kernels {
+namespace {
+
+const std::vector<std::int64_t>& machine_targets() {
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  return targets;
+}
+
+std::string name_of(std::int64_t target) {
+  if (target == HWY_SCALAR || target == HWY_EMU128) return "scalar";
+  return target == HWY_AVX3 ? "AVX-512" : hwy::TargetName(target);
+}
+
+std::size_t chosen = 0;
+
+}  // namespace
+
+std::vector<std::string> available_targets() {
+  std::vector<std::string> names;
+  for (const std::int64_t target : machine_targets()) names.push_back(name_of(target));
+  return names;
+}
+
+std::string current_target() { return name_of(machine_targets()[chosen]); }
+
+void use_target(const std::string& name) {
+  const std::vector<std::string> names = available_targets();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] != name) continue;
+    hwy::SetSupportedTargetsForTest(machine_targets()[i]);
+    chosen = i;
+    return;
+  }
+  throw InputError(
+      fmt::format("this machine has no instruction set {}; it has {}", in_quotes(name), joined(names, ", ")));
+}
+
+#if HWY_ARCH_X86
+constexpr unsigned flush_results_and_inputs = 0x8040;
+FlushDenormals::FlushDenormals() : earlier_(_mm_getcsr()) { _mm_setcsr(earlier_ | flush_results_and_inputs); }
+FlushDenormals::~FlushDenormals() { _mm_setcsr(earlier_); }
+#else
+FlushDenormals::FlushDenormals() = default;
+FlushDenormals::~FlushDenormals() = default;
+#endif
+
+}  // namespace rollick::kernels

@@ -1,0 +1,78 @@
+// What the kernels share. Highway compiles this once for each target, which is why the include guard toggles.
+#if defined(ROLLICK_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ROLLICK_VECTORS_INL_H
+#undef ROLLICK_VECTORS_INL_H
+#else
+#define ROLLICK_VECTORS_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <cstddef>
+
+#include "core/matrix.h"
+#include "kernels/activation.h"
+
+#define ROLLICK_UNROLL _Pragma("GCC unroll 24")
+
+HWY_BEFORE_NAMESPACE();
+namespace rollick::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::ScalableTag<float>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag tag;
+constexpr std::size_t lanes = hn::MaxLanes(tag);
+static_assert(vector_floats % lanes == 0);
+
+HWY_INLINE Vector zero() { return hn::Zero(tag); }
+HWY_INLINE Vector splat(float value) { return hn::Set(tag, value); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(tag, from); }
+HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, tag, to); }
+HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(tag, value)); }
+
+/// `value` with every lane from `count` on set to zero.
+HWY_INLINE Vector first_lanes(Vector value, std::size_t count) {
+  return count >= lanes ? value : hn::IfThenElseZero(hn::FirstN(tag, count), value);
+}
+
+HWY_INLINE Vector clamp(Vector value, float low, float high) {
+  return hn::Min(splat(high), hn::Max(splat(low), value));
+}
+
+/// Exactly 0 for a very negative argument, and finite for any positive one.
+HWY_INLINE Vector exp(Vector x) { return hn::Exp(tag, clamp(x, -110, 80)); }
+
+/// A ratio of polynomials of degrees 9 and 8, fitted for the least relative error on [0, 8.3]. In floats it is within
+/// 4e-7 of tanh everywhere, and it is several times faster than Highway's.
+HWY_INLINE Vector tanh(Vector argument) {
+  const Vector x = clamp(argument, -8.3F, 8.3F);
+  const Vector square = x * x;
+  Vector above = hn::MulAdd(splat(1.471138927e-08F), square, splat(2.155527891e-05F));
+  above = hn::MulAdd(above, square, splat(3.552083336e-03F));
+  above = hn::MulAdd(above, square, splat(1.342835331e-01F));
+  above = hn::MulAdd(above, square, splat(1));
+  Vector below = hn::MulAdd(splat(8.321274315e-07F), square, splat(3.378662839e-04F));
+  below = hn::MulAdd(below, square, splat(2.609112329e-02F));
+  below = hn::MulAdd(below, square, splat(4.676168095e-01F));
+  below = hn::MulAdd(below, square, splat(1));
+  return x * above / below;
+}
+
+HWY_INLINE Vector activated(Activation activation, Vector x) {
+  if (activation == Activation::tanh) return tanh(x);
+  return activation == Activation::relu ? hn::Max(zero(), x) : x;
+}
+
+/// `gradient` times the activation's slope where it gave `output`.
+HWY_INLINE Vector through_slope(Activation activation, Vector gradient, Vector output) {
+  if (activation == Activation::tanh) return gradient * hn::NegMulAdd(output, output, splat(1));
+  return activation == Activation::relu ? hn::IfThenElseZero(output > zero(), gradient) : gradient;
+}
+
+}  // namespace rollick::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,75 @@
+#include "nn/actor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/spaces.h"
+#include "kernels/elementwise.h"
+#include "kernels/softmax.h"
+#include "rollick/error.h"
+
+namespace rollick {
+
+std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
+  if (actions.kind == ActionSpace::Kind::box) return {"policy", "log_std"};
+  return {"policy"};
+}
+
+Actor::Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
+             std::size_t extra_outputs)
+    : space_(env.actions),
+      normalizer_(normalizer),
+      inference_(std::move(inference)),
+      normalized_(normalizer.enabled() ? rows : 0, observation_size(env.observation)),
+      actions_(rows, action_size(space_), Matrix::Rows::tight),
+      outputs_(policy_width(space_) * outputs_for(space_).size() + extra_outputs, rows),
+      masks_(choice_count(space_), rows),
+      samples_(action_size(space_), rows),
+      uniforms_(1, rows),
+      log_probabilities_(1, rows) {}
+
+void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms) {
+  inputs_ = normalizer_.apply(observations, normalized_);
+  inference_->run(inputs_, outputs_);
+  for (std::size_t i = 0; i < outputs_.rows(); ++i) {
+    for (const float value : outputs_.view().row(i)) {
+      if (!std::isfinite(value)) throw Error(fmt::format("the network gave {}, so its weights have diverged", value));
+    }
+  }
+  std::fill_n(log_probabilities_[0], padded(actions_.rows()), 0.0F);
+  space_.kind == ActionSpace::Kind::box ? draw_gaussians(randoms) : choose(masks, randoms);
+}
+
+void Actor::choose(ConstMatrixView masks, std::span<Random> randoms) {
+  if (!masks.empty()) kernels::transpose(masks, masks_);
+  Range choices;
+  for (std::size_t part = 0; part < space_.choices.size(); ++part) {
+    choices = {choices.end(), static_cast<std::size_t>(space_.choices[part])};
+    const MatrixView logits = outputs_.view().row_range(choices);
+    kernels::log_softmax(logits, masks.empty() ? MatrixView{} : masks_.view().row_range(choices));
+    for (std::size_t row = 0; row < randoms.size(); ++row) {
+      uniforms_[0][row] = static_cast<float>(static_cast<std::int32_t>(randoms[row].bits() >> 40)) * 0x1p-24F;
+    }
+    kernels::choose(logits, randoms.empty() ? nullptr : uniforms_[0], samples_[part], log_probabilities_[0]);
+  }
+  kernels::transpose(samples_, actions_);
+}
+
+void Actor::draw_gaussians(std::span<Random> randoms) {
+  const std::size_t size = samples_.rows();
+  for (std::size_t k = 0; k < size; ++k) {
+    for (std::size_t row = 0; row < actions_.rows(); ++row) {
+      const float log_std = outputs_[size + k][row];
+      const float z = randoms.empty() ? 0 : static_cast<float>(randoms[row].normal());
+      const float sample = randoms.empty() ? outputs_[k][row] : outputs_[k][row] + z * std::exp(log_std);
+      samples_[k][row] = sample;
+      actions_[row][k] = std::clamp(sample, space_.low[k], space_.high[k]);
+      log_probabilities_[0][row] -= z * z / 2 + log_std + kernels::half_log_two_pi;
+    }
+  }
+}
+
+}  // namespace rollick

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "nn/network_spec.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+struct NetworkOptions {
+  std::vector<std::size_t> hidden{64, 64};
+  std::string activation = "tanh";
+  bool shared = false;
+  bool layer_norm = false;
+  std::size_t residual_blocks = 0;
+  bool normalize_observations = false;
+  double initial_std = 1;
+
+  void declare(Options& options);
+};
+
+/// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.
+NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env);
+
+}  // namespace rollick

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/matrix.h"
+#include "kernels/adam.h"
+#include "kernels/losses.h"
+#include "nn/network_spec.h"
+
+namespace rollick {
+
+using kernels::AdamSettings;
+using kernels::LossSums;
+
+/// A loss as data. Its ranges are columns of the dataset.
+struct Loss {
+  enum class Kind { categorical_policy, gaussian_policy, value };
+
+  Kind kind = Kind::value;
+  std::vector<std::size_t> outputs{};  ///< Layers: logits; or means and log standard deviations; or values.
+  Range target{};                      ///< The action taken, or the return.
+  std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
+  std::size_t advantage = 0;
+  Range mask{};                ///< Empty if every choice is legal.
+  std::vector<int> choices{};  ///< In each part of a discrete action.
+  kernels::LossSettings settings{};
+};
+
+/// Rows to learn from: the network's input in the first columns, then the targets. It needs a Matrix's slack.
+using Dataset = ConstMatrixView;
+
+/// For each shard, the rows of the dataset that it gives to a minibatch.
+using Minibatch = std::span<const std::span<const std::uint32_t>>;
+
+/// Everything that learning changes, each array in the spec's flat order.
+struct OptimizerState {
+  std::vector<float> parameters;
+  std::vector<float> first_moments;
+  std::vector<float> second_moments;
+  std::int64_t steps = 0;
+};
+
+/// Forward passes for one thread. A row's result does not depend on the other rows.
+class Inference {
+ public:
+  virtual ~Inference() = default;
+
+  /// `inputs` is [rows, input width]. `outputs` is planar: [the widths of the chosen outputs together, rows].
+  virtual void run(ConstMatrixView inputs, MatrixView outputs) = 0;
+};
+
+/// A network that learns.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// It follows the parameters as they change, must not run while they do, and must not outlive the backend.
+  virtual std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const = 0;
+
+  /// The rows stay in place and unchanged until the next call.
+  virtual void set_dataset(Dataset dataset) = 0;
+
+  /// Adds the gradient of the losses to the one held. Returns their sums, valid until the next call.
+  virtual std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) = 0;
+
+  /// Takes one step of Adam and clears the gradient. Returns its norm before clipping.
+  /// If that is not finite, throws Error and changes no parameter.
+  virtual double apply(const AdamSettings& settings) = 0;
+
+  /// Clears the gradient without a step, and returns it in flat order.
+  virtual std::vector<float> take_gradient() = 0;
+
+  virtual std::vector<float> parameters() const = 0;
+  virtual OptimizerState state() const = 0;
+  virtual void restore(const OptimizerState& state) = 0;
+};
+
+}  // namespace rollick

@@ -1,0 +1,24 @@
+#include "nn/collective.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/adam.h"
+#include "kernels/targets.h"
+
+namespace rollick {
+
+double Collective::sum(std::span<const float* const> shards, std::span<float> total) {
+  constexpr std::size_t chunk = 1024;
+  constexpr std::size_t floats_worth_sharing = 50'000;
+  chunk_squares_.resize((total.size() + chunk - 1) / chunk);
+  threads_.for_each(
+      chunk_squares_.size(), shards.size() * total.size() >= floats_worth_sharing, [&](std::size_t i, std::size_t) {
+        const kernels::FlushDenormals flush;
+        chunk_squares_[i] =
+            kernels::sum_in_order(shards, {i * chunk, std::min(chunk, total.size() - i * chunk)}, total.data());
+      });
+  return std::accumulate(chunk_squares_.begin(), chunk_squares_.end(), 0.0);
+}
+
+}  // namespace rollick

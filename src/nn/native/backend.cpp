@@ -1,0 +1,214 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/elementwise.h"
+#include "kernels/softmax.h"
+#include "kernels/targets.h"
+#include "nn/native/inference.h"
+#include "nn/native/native.h"
+#include "rollick/error.h"
+
+namespace rollick::native {
+namespace {
+
+/// One thread's means to take a tile of rows from the dataset to a gradient.
+class alignas(cache_line) TileTrainer {
+ public:
+  TileTrainer(const Weights& weights, const std::vector<std::size_t>& outputs, std::size_t dataset_columns)
+      : tile_(weights, outputs),
+        input_width_(weights.spec().layers[0].width),
+        rows_(tile_rows, dataset_columns),
+        targets_(dataset_columns - input_width_, tile_rows) {
+    std::size_t width = 0;
+    for (const std::size_t layer : outputs) width += weights.spec().layers[layer].width;
+    outputs_ = Matrix(width, tile_rows);
+    gradient_ = Matrix(width, tile_rows);
+  }
+
+  void train(Dataset dataset, std::span<const std::uint32_t> indices, std::span<const Loss> losses, LossSums* sums,
+             float* gradient) {
+    const MatrixView rows = rows_.view().top(indices.size());
+    kernels::gather_rows(dataset, indices, rows);
+    tile_.forward(rows.left(input_width_));
+    kernels::transpose(rows.column_range({input_width_, targets_.rows()}), targets_);
+    for (const Loss& loss : losses) {
+      const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
+      const MatrixView slopes = gradient_.view().left(rows.rows);
+      *sums++ += evaluate(loss, outputs, slopes);
+      std::size_t first = 0;
+      for (const std::size_t layer : loss.outputs) {
+        const std::size_t width = tile_.value(layer).columns;
+        tile_.add_output_gradient(layer, slopes.row_range({first, width}));
+        first += width;
+      }
+    }
+    tile_.backward(gradient);
+  }
+
+ private:
+  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView slopes) const {
+    const auto columns = [&](Range range) {
+      return targets_.view().row_range({range.first - input_width_, range.count}).left(outputs.columns);
+    };
+    const auto column = [&](std::size_t index) { return targets_[index - input_width_]; };
+    if (loss.kind == Loss::Kind::value) {
+      return kernels::value_loss(outputs, column(loss.target.first), column(loss.old), loss.settings, slopes);
+    }
+    const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
+    if (loss.kind == Loss::Kind::gaussian_policy)
+      return kernels::gaussian_policy_loss(outputs, targets, loss.settings, slopes);
+    Range part;
+    for (const int choices : loss.choices) {
+      part = {part.end(), static_cast<std::size_t>(choices)};
+      kernels::log_softmax(outputs.row_range(part),
+                           loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
+    }
+    return kernels::categorical_policy_loss(outputs, loss.choices, targets, loss.settings, slopes);
+  }
+
+  Tile tile_;
+  std::size_t input_width_;
+  Matrix rows_;
+  Matrix targets_;  ///< This and the next two are planar.
+  Matrix outputs_;
+  Matrix gradient_;
+};
+
+class NativeBackend final : public Backend {
+ public:
+  NativeBackend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads, Collective& collective)
+      : weights_(std::make_shared<Weights>(spec, parameters)),
+        threads_(threads),
+        collective_(collective),
+        gradient_(weights_->values().size()),
+        first_moments_(gradient_.size()),
+        second_moments_(gradient_.size()),
+        trainers_(threads.size()) {
+    for (const Output& output : spec.outputs) outputs_.push_back(output.layer);
+    weights_->refresh_transposes(threads_);
+  }
+
+  std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
+    return std::make_unique<TiledInference>(weights_, outputs);
+  }
+
+  void set_dataset(Dataset dataset) override {
+    if (dataset.columns != dataset_.columns) std::fill(trainers_.begin(), trainers_.end(), nullptr);
+    dataset_ = dataset;
+  }
+
+  std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) override {
+    while (shards_.size() < rows.size()) {
+      shards_.push_back({Buffer<float>(gradient_.size()), {}});
+      shard_gradients_.push_back(shards_.back().gradient.data());
+    }
+    threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t thread) {
+      const kernels::FlushDenormals flush;
+      if (!trainers_[thread]) trainers_[thread] = std::make_unique<TileTrainer>(*weights_, outputs_, dataset_.columns);
+      Shard& shard = shards_[index];
+      if (!holds_gradient_) std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
+      shard.sums.assign(losses.size(), {});
+      for (auto left = index < rows.size() ? rows[index] : std::span<const std::uint32_t>(); !left.empty();) {
+        const std::size_t count = std::min(tile_rows, left.size());
+        trainers_[thread]->train(dataset_, left.first(count), losses, shard.sums.data(), shard.gradient.data());
+        left = left.subspan(count);
+      }
+    });
+    holds_gradient_ = true;
+    sums_.assign(losses.size(), {});
+    for (const Shard& shard : shards_) {
+      for (std::size_t i = 0; i < losses.size(); ++i) sums_[i] += shard.sums[i];
+    }
+    return sums_;
+  }
+
+  double apply(const AdamSettings& settings) override {
+    const double norm = std::sqrt(gather_gradient());
+    if (!std::isfinite(norm)) {
+      throw Error(fmt::format("the gradient's norm is {} in update {}; try a lower learning rate or smaller rewards",
+                              std::abs(norm), steps_ + 1));
+    }
+    ++steps_;
+    constexpr std::size_t floats_worth_sharing = 4096;
+    const std::size_t parts = gradient_.size() >= floats_worth_sharing ? threads_.size() : 1;
+    threads_.for_each(parts, [&](std::size_t part, std::size_t) {
+      const kernels::FlushDenormals flush;
+      const Range vectors = Range{0, gradient_.size() / vector_floats}.part(part, parts);
+      kernels::adam({weights_->values().data(), gradient_.data(), first_moments_.data(), second_moments_.data()},
+                    {vectors.first * vector_floats, vectors.count * vector_floats}, settings, steps_, norm);
+    });
+    weights_->refresh_transposes(threads_);
+    return norm;
+  }
+
+  std::vector<float> take_gradient() override {
+    gather_gradient();
+    return weights_->unpack(gradient_);
+  }
+
+  std::vector<float> parameters() const override { return weights_->unpack(weights_->values()); }
+
+  OptimizerState state() const override {
+    return {parameters(), weights_->unpack(first_moments_), weights_->unpack(second_moments_), steps_};
+  }
+
+  void restore(const OptimizerState& state) override {
+    weights_->pack(state.parameters, weights_->values());
+    weights_->pack(state.first_moments, first_moments_);
+    weights_->pack(state.second_moments, second_moments_);
+    steps_ = state.steps;
+    weights_->refresh_transposes(threads_);
+  }
+
+ private:
+  struct alignas(cache_line) Shard {
+    Buffer<float> gradient;
+    Buffer<LossSums> sums;
+  };
+
+  /// Moves the shards' gradients into `gradient_`, and returns the square of its norm.
+  double gather_gradient() {
+    const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
+    return collective_.sum(std::span(shard_gradients_).first(shards), gradient_);
+  }
+
+  std::shared_ptr<Weights> weights_;
+  ThreadPool& threads_;
+  Collective& collective_;
+  Buffer<float> gradient_;
+  Buffer<float> first_moments_;
+  Buffer<float> second_moments_;
+  std::int64_t steps_ = 0;
+  bool holds_gradient_ = false;
+  Dataset dataset_;
+  std::vector<std::size_t> outputs_;
+  std::vector<std::unique_ptr<TileTrainer>> trainers_;
+  std::vector<Shard> shards_;
+  std::vector<const float*> shard_gradients_;
+  std::vector<LossSums> sums_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads,
+                                      Collective& collective) {
+  return std::make_unique<NativeBackend>(spec, parameters, threads, collective);
+}
+
+double backend_bytes(const NetworkSpec& spec, std::size_t shards, std::size_t threads) {
+  double parameters = 0;
+  for (const Parameter& parameter : spec.parameters())
+    parameters += static_cast<double>(parameter.rows * padded(parameter.columns));
+  double activations = 0;
+  for (const Layer& layer : spec.layers) activations += static_cast<double>(tile_rows * padded(layer.width));
+  constexpr std::size_t held = 5;     // Weights, their transposes, the gradient and two moments.
+  constexpr std::size_t saving = 16;  // A checkpoint, with the best policy in it, on its way to the disk.
+  constexpr std::size_t tiles = 4;    // For each thread: acting, valuing, and learning's values and gradients.
+  return sizeof(float) * (parameters * static_cast<double>(held + saving + shards + threads) +
+                          activations * static_cast<double>(tiles * threads));
+}
+
+}  // namespace rollick::native

@@ -1,0 +1,47 @@
+#include "nn/native/inference.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/elementwise.h"
+#include "nn/native/native.h"
+
+namespace rollick::native {
+namespace {
+
+std::vector<std::size_t> layers_of(const NetworkSpec& spec, const std::vector<std::string>& outputs) {
+  std::vector<std::size_t> layers;
+  layers.reserve(outputs.size());
+  for (const std::string& name : outputs) layers.push_back(spec.output(name));
+  return layers;
+}
+
+}  // namespace
+
+MatrixView to_planar(const Tile& tile, const std::vector<std::size_t>& layers, MatrixView planar) {
+  std::size_t written = 0;
+  for (const std::size_t layer : layers) {
+    const ConstMatrixView value = tile.value(layer);
+    kernels::transpose(value, planar.row_range({written, value.columns}));
+    written += value.columns;
+  }
+  return planar.top(written);
+}
+
+TiledInference::TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs)
+    : weights_(std::move(weights)), layers_(layers_of(weights_->spec(), outputs)), tile_(*weights_, layers_) {}
+
+void TiledInference::run(ConstMatrixView inputs, MatrixView outputs) {
+  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
+    const Range rows{first, std::min(tile_rows, inputs.rows - first)};
+    tile_.forward(inputs.row_range(rows));
+    to_planar(tile_, layers_, outputs.column_range(rows));
+  }
+}
+
+std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
+                                          const std::vector<std::string>& outputs) {
+  return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters), outputs);
+}
+
+}  // namespace rollick::native

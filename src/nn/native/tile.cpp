@@ -1,0 +1,148 @@
+#include "nn/native/tile.h"
+
+#include <algorithm>
+
+#include "kernels/elementwise.h"
+#include "kernels/layer_norm.h"
+#include "kernels/matmul.h"
+
+namespace rollick::native {
+
+Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
+    : weights_(weights), nodes_(weights.spec().layers.size()) {
+  const std::vector<Layer>& layers = weights.spec().layers;
+  std::vector<bool> needed(layers.size());
+  for (const std::size_t output : outputs) needed[output] = true;
+  for (std::size_t i = layers.size(); i-- > 1;) {
+    if (!needed[i]) continue;
+    order_.insert(order_.begin(), i);
+    nodes_[i].value = Matrix(tile_rows, layers[i].width);
+    if (layers[i].kind == LayerKind::layer_norm) nodes_[i].statistics = Matrix(tile_rows, 2, Matrix::Rows::tight);
+    for (const std::size_t input : layers[i].inputs) {
+      needed[input] = true;
+      nodes_[input].first_reader = i;
+    }
+  }
+}
+
+void Tile::forward(ConstMatrixView input) {
+  input_ = input;
+  const float* parameters = weights_.values().data();
+  for (const std::size_t i : order_) {
+    const Layer& layer = weights_.spec().layers[i];
+    const Weights::Place& place = weights_.place(i);
+    const MatrixView out = nodes_[i].value.view().top(input.rows);
+    const float* bias = parameters + place.bias;
+    nodes_[i].has_gradient = nodes_[i].slope_applied = false;
+    switch (layer.kind) {
+      case LayerKind::dense:
+        if (place.thin) {
+          kernels::thin_matmul(value(layer.inputs[0]), place.weights_in(parameters), bias, out);
+        } else {
+          kernels::matmul({.a = value(layer.inputs[0]),
+                           .b = place.weights_in(parameters),
+                           .c = out,
+                           .bias = bias,
+                           .activation = layer.activation});
+        }
+        break;
+      case LayerKind::layer_norm:
+        kernels::layer_norm({value(layer.inputs[0]), parameters + place.weight, nodes_[i].statistics}, bias,
+                            layer.activation, out);
+        break;
+      case LayerKind::add:
+        kernels::add(value(layer.inputs[0]), value(layer.inputs[1]), layer.activation, out);
+        break;
+      case LayerKind::constant:
+        for (std::size_t column = 0; column < out.columns; ++column) {
+          for (std::size_t row = 0; row < out.rows; ++row) out[row][column] = bias[column];
+        }
+        break;
+      case LayerKind::input:
+        break;
+    }
+  }
+}
+
+MatrixView Tile::gradient(std::size_t layer) {
+  Matrix& matrix = nodes_[layer].gradient;
+  if (matrix.rows() == 0) matrix = Matrix(tile_rows, nodes_[layer].value.columns());  // Inference never needs one.
+  return matrix.view().top(input_.rows);
+}
+
+MatrixView Tile::gradient_to_add_to(std::size_t layer) {
+  const MatrixView view = gradient(layer);
+  if (!nodes_[layer].has_gradient) std::fill_n(view.data, view.rows * view.stride, 0.0F);
+  nodes_[layer].has_gradient = true;
+  return view;
+}
+
+void Tile::add_output_gradient(std::size_t layer, ConstMatrixView planar) {
+  const MatrixView view = gradient(layer);
+  if (!nodes_[layer].has_gradient) {
+    nodes_[layer].has_gradient = true;
+    return kernels::transpose(planar, view);
+  }
+  for (std::size_t row = 0; row < view.rows; ++row) {
+    for (std::size_t column = 0; column < view.columns; ++column) view[row][column] += planar[column][row];
+  }
+}
+
+void Tile::dense_backward(std::size_t index, float* packed) {
+  const std::size_t source = weights_.spec().layers[index].inputs[0];
+  const Weights::Place& place = weights_.place(index);
+  const ConstMatrixView input = value(source);
+  const ConstMatrixView incoming = gradient(index);
+  kernels::add_column_sums(incoming, packed + place.bias);
+  kernels::matmul({.a = place.thin ? incoming : input,
+                   .b = place.thin ? input : incoming,
+                   .c = place.weights_in(packed),
+                   .transpose_a = true,
+                   .accumulate = true});
+  if (source == 0) return;
+
+  Node& below = nodes_[source];
+  below.slope_applied = below.first_reader == index;
+  kernels::matmul({.a = incoming,
+                   .b = weights_.transposed(index),
+                   .c = gradient(source),
+                   .accumulate = below.has_gradient,
+                   .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
+                   .slope_at = input});
+  below.has_gradient = true;
+}
+
+void Tile::backward(float* packed) {
+  for (auto i = order_.rbegin(); i != order_.rend(); ++i) {
+    Node& node = nodes_[*i];
+    if (!node.has_gradient) continue;
+    const Layer& layer = weights_.spec().layers[*i];
+    const Weights::Place& place = weights_.place(*i);
+    const MatrixView incoming = gradient(*i);
+    if (!node.slope_applied && layer.activation != Activation::none)
+      kernels::multiply_by_slope(layer.activation, value(*i), incoming);
+    switch (layer.kind) {
+      case LayerKind::dense:
+        dense_backward(*i, packed);
+        break;
+      case LayerKind::layer_norm:
+        kernels::layer_norm_backward({value(layer.inputs[0]), weights_.values().data() + place.weight, node.statistics},
+                                     incoming, gradient_to_add_to(layer.inputs[0]), packed + place.weight,
+                                     packed + place.bias);
+        break;
+      case LayerKind::add:
+        for (const std::size_t input : layer.inputs) {
+          const MatrixView outgoing = gradient_to_add_to(input);
+          kernels::add(outgoing, incoming, Activation::none, outgoing);
+        }
+        break;
+      case LayerKind::constant:
+        kernels::add_column_sums(incoming, packed + place.bias);
+        break;
+      case LayerKind::input:
+        break;
+    }
+  }
+}
+
+}  // namespace rollick::native

@@ -1,0 +1,89 @@
+#include "nn/native/weights.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "kernels/elementwise.h"
+#include "kernels/matmul.h"
+
+namespace rollick::native {
+namespace {
+
+void copy(ConstMatrixView from, MatrixView to, bool transposed) {
+  if (transposed) return kernels::transpose(from, to);
+  for (std::size_t i = 0; i < from.rows; ++i) std::copy_n(from[i], from.columns, to[i]);
+}
+
+}  // namespace
+
+Weights::Weights(NetworkSpec spec, std::span<const float> flat)
+    : spec_(std::move(spec)), parameters_(spec_.parameters()), transposes_(spec_.layers.size()) {
+  std::set<std::string_view> never_thin;
+  for (const Layer& layer : spec_.layers) {
+    const bool thin = layer.kind == LayerKind::dense && layer.width <= kernels::thin_columns &&
+                      layer.activation == Activation::none && layer.inputs[0] > 0;  // The input is not padded.
+    if (!thin) never_thin.insert(layer.name);
+  }
+  std::map<std::string_view, Place> by_name;
+  std::size_t size = 0;
+  for (const Parameter& parameter : parameters_) {
+    const std::string& name = spec_.layers[parameter.layer].name;
+    Place& place = by_name[name];
+    if (parameter.is_bias) {
+      place.bias = std::exchange(size, size + padded(parameter.columns));
+    } else {
+      place = {!never_thin.contains(name), size, parameter.rows, parameter.columns};
+      if (place.thin) std::swap(place.rows, place.columns);
+      size += place.rows * padded(place.columns);
+    }
+  }
+  for (const Layer& layer : spec_.layers) {
+    const Place& place = by_name[layer.name];
+    if (layer.kind == LayerKind::dense && !place.thin && layer.inputs[0] > 0) hidden_dense_.push_back(places_.size());
+    places_.push_back(place);
+  }
+  values_.resize(size);
+  pack(flat, values_);
+}
+
+template <typename T>
+View<T> Weights::packed_view(const Parameter& parameter, T* packed) const {
+  const Place& place = places_[parameter.layer];
+  return parameter.is_bias ? View<T>{packed + place.bias, 1, parameter.columns} : place.weights_in(packed);
+}
+
+void Weights::pack(std::span<const float> flat, std::span<float> packed) const {
+  for (const Parameter& parameter : parameters_) {
+    copy({flat.data() + parameter.offset, parameter.rows, parameter.columns, parameter.columns},
+         packed_view(parameter, packed.data()), !parameter.is_bias && places_[parameter.layer].thin);
+  }
+}
+
+std::vector<float> Weights::unpack(std::span<const float> packed) const {
+  std::vector<float> flat(spec_.parameter_count());
+  for (const Parameter& parameter : parameters_) {
+    copy(packed_view(parameter, packed.data()),
+         {flat.data() + parameter.offset, parameter.rows, parameter.columns, parameter.columns},
+         !parameter.is_bias && places_[parameter.layer].thin);
+  }
+  return flat;
+}
+
+ConstMatrixView Weights::transposed(std::size_t layer) const {
+  return places_[layer].thin ? places_[layer].weights_in(values_.data()) : transposes_[layer].view();
+}
+
+void Weights::refresh_transposes(ThreadPool& threads) {
+  constexpr std::size_t floats_worth_sharing = 30'000;
+  threads.for_each(hidden_dense_.size(), values_.size() >= floats_worth_sharing, [this](std::size_t i, std::size_t) {
+    const ConstMatrixView weights = places_[hidden_dense_[i]].weights_in(values_.data());
+    Matrix& transposed = transposes_[hidden_dense_[i]];
+    if (transposed.rows() == 0) transposed = Matrix(weights.columns, weights.rows);
+    kernels::transpose(weights, transposed);
+  });
+}
+
+}  // namespace rollick::native

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/matrix.h"
+#include "core/thread_pool.h"
+#include "nn/network_spec.h"
+
+namespace rollick::native {
+
+/// A network's parameters as the kernels want them. In this *packed* order each row is padded with zeros, and a thin
+/// layer's weights are transposed. Gradients and Adam's moments are kept packed too, and their padding stays zero.
+class Weights {
+ public:
+  /// Where one layer's parameters are in a packed array.
+  struct Place {
+    bool thin = false;  ///< The weights are [width, inputs], for `thin_matmul`.
+    std::size_t weight = 0;
+    std::size_t rows = 0;
+    std::size_t columns = 0;
+    std::size_t bias = 0;
+
+    template <typename T>
+    View<T> weights_in(T* packed) const {
+      return {packed + weight, rows, columns, padded(columns)};
+    }
+  };
+
+  Weights(NetworkSpec spec, std::span<const float> flat);
+
+  const NetworkSpec& spec() const { return spec_; }
+  const Place& place(std::size_t layer) const { return places_[layer]; }
+  std::span<float> values() { return values_; }
+  std::span<const float> values() const { return values_; }
+
+  void pack(std::span<const float> flat, std::span<float> packed) const;
+  std::vector<float> unpack(std::span<const float> packed) const;
+
+  /// A dense layer's weights as [width, inputs], which carry its gradient back. Valid after `refresh_transposes`.
+  ConstMatrixView transposed(std::size_t layer) const;
+  void refresh_transposes(ThreadPool& threads);
+
+ private:
+  template <typename T>
+  View<T> packed_view(const Parameter& parameter, T* packed) const;
+
+  NetworkSpec spec_;
+  std::vector<Parameter> parameters_;
+  std::vector<Place> places_;
+  Buffer<float> values_;
+  std::vector<std::size_t> hidden_dense_;  ///< The layers that need a transposed copy.
+  std::vector<Matrix> transposes_;
+};
+
+}  // namespace rollick::native

@@ -1,0 +1,137 @@
+#include "nn/network_spec.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "core/seeds.h"
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+std::size_t inputs_wanted(LayerKind kind) {
+  if (kind == LayerKind::input || kind == LayerKind::constant) return 0;
+  return kind == LayerKind::add ? 2 : 1;
+}
+
+/// Gaussian vectors made orthonormal by Gram-Schmidt: the rows or the columns, whichever are fewer.
+void fill_orthogonal(MatrixView weights, float gain, Random& random) {
+  const std::size_t length = std::max(weights.rows, weights.columns);
+  std::vector<std::vector<double>> basis(std::min(weights.rows, weights.columns), std::vector<double>(length));
+  for (std::size_t i = 0; i < basis.size(); ++i) {
+    std::vector<double>& vector = basis[i];
+    const auto dot = [&vector](const std::vector<double>& other) {
+      return std::transform_reduce(vector.begin(), vector.end(), other.begin(), 0.0);
+    };
+    for (double& value : vector) value = random.normal();
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      const double overlap = dot(basis[earlier]);
+      for (std::size_t k = 0; k < length; ++k) vector[k] -= overlap * basis[earlier][k];
+    }
+    const double norm = std::sqrt(dot(vector));
+    for (std::size_t k = 0; k < length; ++k) {
+      vector[k] /= norm;
+      (weights.rows < weights.columns ? weights[i][k] : weights[k][i]) = gain * static_cast<float>(vector[k]);
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t NetworkSpec::add(Layer layer) {
+  layers.push_back(std::move(layer));
+  return layers.size() - 1;
+}
+
+std::size_t NetworkSpec::output(std::string_view name) const {
+  for (const Output& output : outputs) {
+    if (output.name == name) return output.layer;
+  }
+  throw InputError(fmt::format("the network has no output {}", in_quotes(name)));
+}
+
+std::vector<Parameter> NetworkSpec::parameters() const {
+  std::vector<Parameter> all;
+  std::set<std::string_view> seen;
+  std::size_t offset = 0;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    if (layer.kind == LayerKind::input || layer.kind == LayerKind::add || !seen.insert(layer.name).second) continue;
+    if (layer.kind != LayerKind::constant) {
+      const std::size_t rows = layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : 1;
+      all.push_back({layer.name + ".weight", i, false, rows, layer.width, offset});
+      offset += rows * layer.width;
+    }
+    all.push_back({layer.name + ".bias", i, true, 1, layer.width, offset});
+    offset += layer.width;
+  }
+  return all;
+}
+
+std::size_t NetworkSpec::parameter_count() const {
+  const std::vector<Parameter> all = parameters();
+  return all.empty() ? 0 : all.back().range().end();
+}
+
+bool NetworkSpec::same_graph(const NetworkSpec& other) const {
+  const auto shape = [](const Layer& layer) {
+    return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation);
+  };
+  return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
+                    [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });
+}
+
+void NetworkSpec::check() const {
+  if (layers.empty()) throw InputError("the network has no layers");
+  std::map<std::string_view, std::tuple<LayerKind, std::size_t, std::size_t>> shapes;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    const auto require = [&](bool holds, std::string_view problem) {
+      if (!holds) throw InputError(fmt::format("layer {} of the network, {}, {}", i, in_quotes(layer.name), problem));
+    };
+    require((layer.kind == LayerKind::input) == (i == 0),
+            "is out of place: the first layer, and no other, is the input");
+    require(layer.width >= 1 && layer.width <= max_layer_width, "has a width that is out of range");
+    require(layer.inputs.size() == inputs_wanted(layer.kind), "has the wrong number of inputs");
+    require(!layer.inputs.empty() || layer.activation == Activation::none, "cannot have an activation");
+    for (const std::size_t input : layer.inputs) {
+      require(input < i, "reads a layer that does not come before it");
+      require(layer.kind == LayerKind::dense || (input > 0 && layers[input].width == layer.width),
+              "does not fit its input");
+    }
+    const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width};
+    require(shapes.emplace(layer.name, shape).first->second == shape,
+            "shares parameters with a layer of another shape");
+  }
+  for (const Output& output : outputs) {
+    if (output.layer == 0 || output.layer >= layers.size()) {
+      throw InputError(fmt::format("output {} of the network names no layer", in_quotes(output.name)));
+    }
+  }
+}
+
+std::vector<float> initial_parameters(const NetworkSpec& spec, std::uint64_t seed) {
+  std::vector<float> values(spec.parameter_count());
+  for (const Parameter& parameter : spec.parameters()) {
+    const Layer& layer = spec.layers[parameter.layer];
+    const MatrixView matrix{values.data() + parameter.offset, parameter.rows, parameter.columns, parameter.columns};
+    if (layer.kind == LayerKind::constant) std::fill_n(matrix.data, layer.width, layer.initial);
+    if (parameter.is_bias) continue;
+    if (layer.kind == LayerKind::layer_norm) {
+      std::fill_n(matrix.data, layer.width, 1.0F);
+    } else {
+      Random random = generator(seed, parameter.layer, Purpose::weights);
+      fill_orthogonal(matrix, layer.initial, random);
+    }
+  }
+  return values;
+}
+
+}  // namespace rollick

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/matrix.h"
+#include "kernels/activation.h"
+
+namespace rollick {
+
+enum class LayerKind {
+  input,       ///< The observation. Only dense layers may read it.
+  dense,       ///< input times NAME.weight [inputs, width], plus NAME.bias.
+  layer_norm,  ///< With NAME.weight [1, width] as its gain, and NAME.bias.
+  add,         ///< The sum of two layers.
+  constant,    ///< NAME.bias, for every row.
+};
+
+struct Layer {
+  LayerKind kind = LayerKind::input;
+  std::string name{};                 ///< Layers with the same name share their parameters.
+  std::vector<std::size_t> inputs{};  ///< Earlier layers, by index.
+  std::size_t width = 0;
+  Activation activation = Activation::none;
+  /// The gain of a dense layer's first, orthogonal weights; a constant's first value. Policy files do not keep it.
+  float initial = 0;
+};
+
+struct Output {
+  std::string name;
+  std::size_t layer;
+};
+
+/// One array of parameters, and its place in the flat order that all backends and files use.
+struct Parameter {
+  std::string name;
+  std::size_t layer;  ///< The first layer that uses it.
+  bool is_bias;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t offset;
+
+  Range range() const { return {offset, rows * columns}; }
+};
+
+/// A network as a graph. Layer 0 is its one input.
+struct NetworkSpec {
+  std::vector<Layer> layers;
+  std::vector<Output> outputs;
+
+  /// Returns the new layer's index.
+  std::size_t add(Layer layer);
+
+  /// The layer behind an output. Throws InputError if there is none of that name.
+  std::size_t output(std::string_view name) const;
+
+  std::vector<Parameter> parameters() const;
+  std::size_t parameter_count() const;
+
+  /// Whether `other` computes the same function of the same parameters.
+  bool same_graph(const NetworkSpec& other) const;
+
+  /// Throws InputError if the graph is not well formed.
+  void check() const;
+};
+
+inline constexpr std::size_t max_layer_width = std::size_t{1} << 24;
+
+/// First values for the parameters, in flat order.
+std::vector<float> initial_parameters(const NetworkSpec& spec, std::uint64_t seed);
+
+}  // namespace rollick

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/matrix.h"
+#include "core/moments.h"
+
+namespace rollick {
+
+/// Standardises each number of an observation by its running mean and variance. With no moments it is off.
+class Normalizer {
+ public:
+  static constexpr float default_clip = 10;
+  static constexpr double variance_floor = 1e-8;
+
+  Normalizer() = default;
+  explicit Normalizer(std::vector<Moments> moments, float clip = default_clip);
+
+  bool enabled() const { return !moments_.empty(); }
+  const std::vector<Moments>& moments() const { return moments_; }
+  float clip() const { return clip_; }
+
+  void merge(std::size_t index, const Moments& more);
+
+  /// Returns `raw` itself when off, and otherwise the rows of `scratch` that it wrote. Both are padded.
+  ConstMatrixView apply(ConstMatrixView raw, MatrixView scratch) const;
+
+ private:
+  void refresh(std::size_t index);
+
+  std::vector<Moments> moments_;
+  float clip_ = default_clip;
+  Buffer<float> mean_;
+  Buffer<float> scale_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,191 @@
+#include "nn/policy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/json.h"
+#include "core/spaces.h"
+#include "core/text.h"
+#include "nn/actor.h"
+
+namespace rollick {
+namespace {
+
+// The file's words for each enum, in the enum's order.
+constexpr std::array layer_words{"input", "dense", "layer_norm", "add", "constant"};
+constexpr std::array activation_words{"none", "tanh", "relu"};
+constexpr std::array action_words{"discrete", "multi_discrete", "box"};
+constexpr std::array field_words{"real"};
+
+template <typename Enum, typename Words>
+const char* word_for(Enum value, const Words& words) {
+  return words[static_cast<std::size_t>(value)];
+}
+
+template <typename Enum, typename Words>
+Enum from_word(const Json& json, const Words& words) {
+  const auto word = json.get<std::string>();
+  const auto found = std::find(words.begin(), words.end(), word);
+  if (found == words.end()) throw InputError(fmt::format("{} is not a word of this format", in_quotes(word)));
+  return static_cast<Enum>(found - words.begin());
+}
+
+// JSON has no infinity, so an absent bound is null.
+Json bounds_to_json(const std::vector<float>& bounds) {
+  Json list = Json::array();
+  for (const float bound : bounds) list.push_back(std::isfinite(bound) ? Json(bound) : Json());
+  return list;
+}
+
+std::vector<float> bounds_from_json(const Json& list, float absent) {
+  std::vector<float> bounds;
+  for (const Json& bound : list) bounds.push_back(bound.is_null() ? absent : bound.get<float>());
+  return bounds;
+}
+
+Json to_json(const NetworkSpec& network) {
+  Json json = {{"layers", Json::array()}, {"outputs", Json::object()}};
+  for (const Layer& layer : network.layers) {
+    json["layers"].push_back({{"kind", word_for(layer.kind, layer_words)},
+                              {"name", layer.name},
+                              {"inputs", layer.inputs},
+                              {"width", layer.width},
+                              {"activation", word_for(layer.activation, activation_words)}});
+  }
+  for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
+  return json;
+}
+
+NetworkSpec network_from_json(const Json& json) {
+  NetworkSpec network;
+  for (const Json& layer : json.at("layers")) {
+    network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
+                 layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words)});
+  }
+  for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
+  network.check();
+  return network;
+}
+
+Json to_json(const EnvSpec& spaces) {
+  Json fields = Json::array();
+  for (const Field& field : spaces.observation) {
+    fields.push_back({{"name", field.name},
+                      {"type", word_for(field.type, field_words)},
+                      {"low", bounds_to_json(field.low)},
+                      {"high", bounds_to_json(field.high)}});
+  }
+  const ActionSpace& actions = spaces.actions;
+  return {{"observation", fields},
+          {"actions",
+           {{"kind", word_for(actions.kind, action_words)},
+            {"choices", actions.choices},
+            {"low", bounds_to_json(actions.low)},
+            {"high", bounds_to_json(actions.high)}}}};
+}
+
+EnvSpec spaces_from_json(const Json& json) {
+  EnvSpec spaces;
+  for (const Json& field : json.at("observation")) {
+    spaces.observation.push_back({field.at("name"), from_word<Field::Type>(field.at("type"), field_words),
+                                  bounds_from_json(field.at("low"), -INFINITY),
+                                  bounds_from_json(field.at("high"), INFINITY)});
+  }
+  const Json& actions = json.at("actions");
+  spaces.actions = {from_word<ActionSpace::Kind>(actions.at("kind"), action_words), actions.at("choices"),
+                    bounds_from_json(actions.at("low"), -INFINITY), bounds_from_json(actions.at("high"), INFINITY)};
+  check_spec(spaces, "its spaces");
+  return spaces;
+}
+
+Policy described_by(const Json& json) {
+  Policy policy{.network = network_from_json(json.at("network")),
+                .spaces = spaces_from_json(json.at("spaces")),
+                .algorithm = json.at("algorithm"),
+                .env = json.at("env"),
+                .options = json.at("options"),
+                .steps = json.at("steps")};
+  bool fits = policy.network.layers[0].width == observation_size(policy.spaces.observation);
+  for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
+    fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
+  }
+  if (!fits) throw InputError("its network does not fit its spaces");
+  return policy;
+}
+
+}  // namespace
+
+void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const {
+  const auto same_field = [](const Field& a, const Field& b) {
+    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size();
+  };
+  const std::vector<Field>& fields = env_spec.observation;
+  if (!std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field)) {
+    throw InputError(fmt::format("{} observes ({}), but {} gives ({})", source, describe(spaces.observation), env_name,
+                                 describe(fields)));
+  }
+  if (spaces.actions != env_spec.actions) {
+    throw InputError(fmt::format("{} acts in {}, but {} takes {}", source, describe(spaces.actions), env_name,
+                                 describe(env_spec.actions)));
+  }
+}
+
+void put_normalizer(Archive& archive, const Normalizer& normalizer) {
+  if (!normalizer.enabled()) return;
+  std::vector<double> rows;
+  for (const Moments& moments : normalizer.moments())
+    rows.insert(rows.end(), {moments.count, moments.mean, moments.squares});
+  archive.put("normalizer.moments", rows, {normalizer.moments().size(), 3});
+  archive.put_value("normalizer.clip", normalizer.clip());
+}
+
+Normalizer get_normalizer(const Archive& archive, std::size_t size) {
+  if (!archive.has("normalizer.moments")) return {};
+  std::vector<double> rows(3 * size);
+  archive.get("normalizer.moments", rows);
+  std::vector<Moments> moments(size);
+  for (std::size_t i = 0; i < size; ++i) moments[i] = {rows[3 * i], rows[3 * i + 1], rows[3 * i + 2]};
+  return Normalizer(std::move(moments), archive.value<float>("normalizer.clip"));
+}
+
+std::string serialize(const Policy& policy) {
+  Archive archive;
+  archive.put_text("policy", to_text({{"algorithm", policy.algorithm},
+                                      {"env", policy.env},
+                                      {"steps", policy.steps},
+                                      {"options", policy.options},
+                                      {"spaces", to_json(policy.spaces)},
+                                      {"network", to_json(policy.network)}}));
+  for (const Parameter& parameter : policy.network.parameters()) {
+    archive.put(parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
+                parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
+  }
+  put_normalizer(archive, policy.normalizer);
+  return archive.serialize(policy_format);
+}
+
+Policy read_policy(const Path& path) {
+  const Archive archive = Archive::read(path, policy_format);
+  const std::string& description = archive.text("policy");
+  Policy policy;
+  try {
+    policy = described_by(parse_json(description));
+  } catch (const std::exception& error) {
+    archive.reject(on_one_line(error.what()));
+  }
+  for (const Parameter& parameter : policy.network.parameters()) {
+    // Grow only by what the file really holds, whatever size its description claims.
+    if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
+      archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+    }
+    policy.parameters.resize(parameter.range().end());
+    archive.get(parameter.name, std::span(policy.parameters).subspan(parameter.offset));
+  }
+  policy.normalizer = get_normalizer(archive, policy.network.layers[0].width);
+  return policy;
+}
+
+}  // namespace rollick

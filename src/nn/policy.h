@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/archive.h"
+#include "nn/network_spec.h"
+#include "nn/normalizer.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+inline constexpr Format policy_format{"rollick-policy", 1};
+
+/// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
+struct Policy {
+  NetworkSpec network{};
+  std::vector<float> parameters{};
+  Normalizer normalizer{};
+  EnvSpec spaces{};
+
+  std::string algorithm{};
+  std::string env{};
+  std::string options{};  ///< TOML: the run's env.*, network.* and eval.max_steps.
+  std::int64_t steps = 0;
+
+  /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
+  void check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const;
+};
+
+std::string serialize(const Policy& policy);
+
+/// Throws InputError if the file is not a whole, consistent policy.
+Policy read_policy(const Path& path);
+
+void put_normalizer(Archive& archive, const Normalizer& normalizer);
+Normalizer get_normalizer(const Archive& archive, std::size_t size);
+
+}  // namespace rollick
