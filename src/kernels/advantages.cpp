@@ -29,8 +29,10 @@ Moments moments_of(std::span<const float> values) {
   if (values.empty()) return {};
   const auto count = static_cast<double>(values.size());
   Vector sum = zero();
-  for (std::size_t i = 0; i < values.size(); i += lanes) sum += first_lanes(load(values.data() + i), values.size() - i);
-  const auto origin = static_cast<float>(sum_of(sum) / count);
+  for (std::size_t i = 0; i < values.size(); i += lanes) {  // Distances from the first are exact for equal values.
+    sum += first_lanes(load(values.data() + i) - splat(values[0]), values.size() - i);
+  }
+  const auto origin = static_cast<float>(values[0] + sum_of(sum) / count);
   sum = zero();
   Vector squares = zero();
   for (std::size_t i = 0; i < values.size(); i += lanes) {

@@ -38,15 +38,25 @@ HWY_INLINE Vector first_lanes(Vector value, std::size_t count) {
   return count >= lanes ? value : hn::IfThenElseZero(hn::FirstN(tag, count), value);
 }
 
+// These keep a NaN, so that it reaches a check. The minimum and maximum of x86 give their second operand if either is a
+// NaN; those of other targets give the number.
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+HWY_INLINE Vector at_least(Vector value, Vector low) { return hn::Max(low, value); }
+HWY_INLINE Vector at_most(Vector value, Vector high) { return hn::Min(high, value); }
+#else
+HWY_INLINE Vector at_least(Vector value, Vector low) { return hn::IfThenElse(value < low, low, value); }
+HWY_INLINE Vector at_most(Vector value, Vector high) { return hn::IfThenElse(value > high, high, value); }
+#endif
+
 HWY_INLINE Vector clamp(Vector value, float low, float high) {
-  return hn::Min(splat(high), hn::Max(splat(low), value));
+  return at_most(at_least(value, splat(low)), splat(high));
 }
 
 /// Exactly 0 for a very negative argument, and finite for any positive one.
 HWY_INLINE Vector exp(Vector x) { return hn::Exp(tag, clamp(x, -110, 80)); }
 
 /// A ratio of polynomials of degrees 9 and 8, fitted for the least relative error on [0, 8.3]. In floats it is within
-/// 4e-7 of tanh everywhere, and it is several times faster than Highway's.
+/// 4e-7 of tanh everywhere, which lets it pass 1 by a hair, and it is several times faster than Highway's.
 HWY_INLINE Vector tanh(Vector argument) {
   const Vector x = clamp(argument, -8.3F, 8.3F);
   const Vector square = x * x;
@@ -63,7 +73,7 @@ HWY_INLINE Vector tanh(Vector argument) {
 
 HWY_INLINE Vector activated(Activation activation, Vector x) {
   if (activation == Activation::tanh) return tanh(x);
-  return activation == Activation::relu ? hn::Max(zero(), x) : x;
+  return activation == Activation::relu ? at_least(x, zero()) : x;
 }
 
 /// `gradient` times the activation's slope where it gave `output`.

@@ -1,0 +1,149 @@
+#include "kernels/matmul.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "kernels/matmul_scalar.h"
+#include "support/matrices.h"
+#include "support/targets.h"
+
+namespace rollick::kernels {
+namespace {
+
+ROLLICK_SUITE_ON_EACH_TARGET(Matmul);
+
+enum class Start { zero, bias, accumulate };
+
+struct Case {
+  std::size_t rows = 1;
+  std::size_t depth = 1;
+  std::size_t columns = 1;
+  bool transpose_a = false;
+  Start start = Start::zero;
+  Activation activation = Activation::none;
+  bool slope = false;
+  std::size_t gap = vector_floats;
+};
+
+testing::AssertionResult matches_twin(const Case& test, Random& random) {
+  const double size = 2 / std::sqrt(static_cast<double>(test.depth));  // Keeps tanh from saturating.
+  const Fenced a(test.transpose_a ? test.depth : test.rows, test.transpose_a ? test.rows : test.depth, random);
+  const Fenced b(test.depth, test.columns, random, -size, size, test.gap);
+  const Fenced bias(1, test.columns, random);
+  const Fenced outputs(test.rows, test.columns, random);
+  Fenced actual(test.rows, test.columns, random, -1, 1, test.gap);
+  Fenced expected = actual;
+  Product product{.a = a,
+                  .b = b,
+                  .c = actual,
+                  .transpose_a = test.transpose_a,
+                  .accumulate = test.start == Start::accumulate,
+                  .bias = test.start == Start::bias ? bias[0] : nullptr,
+                  .activation = test.activation,
+                  .slope_at = test.slope ? outputs.view() : ConstMatrixView{}};
+  matmul(product);
+  product.c = expected;
+  scalar::matmul(product);
+  return matches(actual, expected, 1e-5) << "; depth " << test.depth << ", transposed " << test.transpose_a
+                                         << ", start " << static_cast<int>(test.start) << ", activation "
+                                         << static_cast<int>(test.activation) << ", slope " << test.slope;
+}
+
+TEST_P(Matmul, MatchesItsTwinAtAwkwardSizes) {
+  Random random(1);
+  for (const std::size_t rows : awkward_sizes) {
+    for (const std::size_t depth : awkward_sizes) {
+      for (const std::size_t columns : awkward_sizes) {
+        ASSERT_TRUE(matches_twin({rows, depth, columns, random.below(2) == 1, Start::bias}, random));
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, MatchesItsTwinForEveryRemainderOfABlock) {
+  Random random(2);
+  for (std::size_t rows = 1; rows <= 13; ++rows) {
+    for (std::size_t columns = 1; columns <= 132; columns += 3) ASSERT_TRUE(matches_twin({rows, 3, columns}, random));
+  }
+}
+
+TEST_P(Matmul, MatchesItsTwinInEveryMode) {
+  Random random(3);
+  for (Case test : {Case{1, 1, 1}, Case{11, 5, 47}, Case{7, 128, 17}, Case{5, 129, 3}, Case{25, 260, 83}}) {
+    for (const Start start : {Start::zero, Start::bias, Start::accumulate}) {
+      for (const Activation activation : {Activation::none, Activation::tanh, Activation::relu}) {
+        for (const int flags : {0, 1, 2, 3}) {
+          test.start = start;
+          test.activation = activation;
+          test.transpose_a = (flags & 1) != 0;
+          test.slope = (flags & 2) != 0;
+          ASSERT_TRUE(matches_twin(test, random));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, MatchesItsTwinAtNarrowAndWideStrides) {
+  Random random(4);
+  for (const std::size_t gap : {0U, 64U, 1024U}) {
+    for (const std::size_t columns : {1U, 17U, 48U, 64U, 113U}) {
+      ASSERT_TRUE(matches_twin({29, 140, columns, false, Start::bias, Activation::tanh, false, gap}, random));
+    }
+  }
+}
+
+TEST_P(Matmul, ARowDoesNotDependOnTheOtherRowsToTheBit) {
+  Random random(5);
+  const Matrix a = random_matrix(65, 140, random);
+  const Matrix b = random_matrix(140, 83, random, -0.1, 0.1);
+  const Matrix bias = random_matrix(1, 83, random);
+  const auto product_of = [&](Range rows) {
+    Matrix c(rows.count, b.columns());
+    matmul({.a = a.view().row_range(rows), .b = b, .c = c, .bias = bias[0], .activation = Activation::tanh});
+    return c;
+  };
+  const Matrix whole = product_of({0, 65});
+  for (const Range rows : {Range{0, 1}, Range{64, 1}, Range{3, 2}, Range{9, 5}, Range{1, 23}, Range{17, 31}}) {
+    EXPECT_TRUE(all_close(product_of(rows), whole.view().row_range(rows), 0));
+  }
+}
+
+TEST_P(Matmul, ThinProductMatchesItsTwinAndLeavesThePaddingAlone) {
+  Random random(6);
+  for (const std::size_t rows : awkward_sizes) {
+    for (const std::size_t depth : awkward_sizes) {
+      for (std::size_t columns = 1; columns <= thin_columns; ++columns) {
+        Fenced a(rows, depth, random);
+        Fenced b(columns, depth, random);
+        a.pad_with_zeros();
+        b.pad_with_zeros();
+        const Fenced bias(1, columns, random);
+        Fenced actual(rows, columns, random);
+        Matrix expected(rows, columns);
+        thin_matmul(a, b, bias[0], actual);
+        scalar::thin_matmul(a, b, bias[0], expected);
+        ASSERT_TRUE(all_close(actual, expected, 1e-5));
+        ASSERT_TRUE(actual.padding_intact_too());
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, AThinRowDoesNotDependOnTheOtherRowsToTheBit) {
+  Random random(7);
+  const Matrix a = random_matrix(11, 65, random);
+  const Matrix b = random_matrix(3, 65, random);
+  const Matrix bias = random_matrix(1, 3, random);
+  Matrix whole(11, 3);
+  Matrix one_by_one(11, 3);
+  thin_matmul(a, b, bias[0], whole);
+  for (std::size_t i = 0; i < a.rows(); ++i) {
+    thin_matmul(a.view().row_range({i, 1}), b, bias[0], one_by_one.view().row_range({i, 1}));
+  }
+  EXPECT_TRUE(all_close(one_by_one, whole, 0));
+}
+
+}  // namespace
+}  // namespace rollick::kernels
