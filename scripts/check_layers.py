@@ -1,0 +1,66 @@
+"""Checks that includes point only downwards through the layers, and that the public headers stand alone."""
+
+import re
+import sys
+from pathlib import Path, PurePosixPath
+
+# A folder of src/ includes itself, the public headers, and folders in the rows below its own.
+ROWS = (
+    ("bindings",),  # The Python extension.
+    ("cli",),  # Parse, call, print.
+    ("run",),  # Options to objects, the one training loop, checkpoints.
+    ("report",),  # Metrics and progress.
+    ("learn",),  # The algorithms.
+    ("evaluate",),  # Episodes and matches.
+    ("search",),  # Tree search.
+    ("envs", "deploy"),  # Batched environments. Serving a trained policy.
+    ("nn", "games", "logic"),  # Networks and the policy file. Game rules. Resolution.
+    ("kernels",),  # All SIMD code.
+    ("core",),  # Matrices, options, threads, files and every call to the operating system.
+)
+DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
+
+
+def public_objection(header: PurePosixPath, quoted: bool) -> str | None:
+    """Why a public header may not include `header`, or None if it may."""
+    standard = not quoted and re.fullmatch(r"[a-z_]+", str(header))
+    if standard or (header.parts[0] == "rollick" and ".." not in header.parts):
+        return None
+    return "a public header includes only the standard library and other public headers"
+
+
+def private_objection(source: PurePosixPath, header: PurePosixPath, quoted: bool) -> str | None:
+    """Why `source`, a path from src/, may not include `header`, or None if it may."""
+    layer, folder = source.parts[0], header.parts[0]
+    if ".." in header.parts or (quoted and folder not in (*DEPTH, "rollick", "hwy")):
+        return "name our headers by their path from src/ or include/, and a library's in angle brackets"
+    brings_highway = folder == "hwy" or (folder == "kernels" and header.name.endswith("-inl.h"))
+    if brings_highway and not (layer == "kernels" and source.name.endswith((".cpp", "-inl.h"))):
+        return "Highway belongs in the .cpp and -inl.h files of kernels/"
+    if folder in DEPTH and folder != layer and DEPTH[folder] <= DEPTH[layer]:
+        return f"{folder}/ is not in a row below {layer}/"
+    return None
+
+
+def violations(root: Path) -> list[str]:
+    """One line for each broken rule in the tree at `root`."""
+    found = []
+    for path in sorted([*root.glob("include/**/*.h"), *root.glob("src/**/*.h"), *root.glob("src/**/*.cpp")]):
+        name = path.relative_to(root)
+        public = name.parts[0] == "include"
+        source = PurePosixPath(*name.parts[1:])
+        if not public and source.parts[0] not in DEPTH:
+            found.append(f"{name}: not in a folder that has a row in scripts/check_layers.py")
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+            if match := INCLUDE.match(line):
+                header, quoted = PurePosixPath(match[2]), match[1] == '"'
+                objection = public_objection(header, quoted) if public else private_objection(source, header, quoted)
+                if objection:
+                    found.append(f"{name}:{number}: includes {header}: {objection}")
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path.cwd())) or 0)

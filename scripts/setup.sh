@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# The set-up that run, test and lint source. It writes only to standard error, reads no input, keeps the working
+# directory, and is silent when there is nothing to do.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." >/dev/null && pwd -P)
+python=$root/.venv/bin/python
+# shellcheck disable=SC2034 # The scripts read it.
+toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
+  libxxhash-dev)
+
+say() { echo "${0##*/}: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# locked NAME COMMAND...: runs the command in the repository's root, while no other script holds the lock NAME.
+locked() (
+  cd "$root" || exit
+  mkdir -p build
+  exec 9>"build/$1.lock" >&2 </dev/null
+  if command -v flock >/dev/null; then flock 9; fi
+  "${@:2}"
+)
+
+has_header() { [[ -e /usr/include/$1 || -e /usr/local/include/$1 ]]; }
+
+# Whether what a Debian package provides is here, wherever it came from.
+has() {
+  case $1 in
+    g++) [[ -n ${CXX:-} ]] || command -v c++ || command -v g++ ;;
+    ninja-build) command -v ninja ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    libhwy-dev) has_header hwy/highway.h ;;
+    libcli11-dev) has_header CLI/CLI.hpp ;;
+    libtomlplusplus-dev) has_header toml++/toml.h ;;
+    nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
+    libfmt-dev) has_header fmt/format-inl.h ;;
+    libxxhash-dev) has_header xxhash.h ;;
+    libgtest-dev) has_header gtest/gtest.h ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+apt_install() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  if [[ $(id -u) != 0 ]]; then
+    sudo -n true 2>/dev/null || fail "some packages are missing. Install them, then try again:
+  sudo apt-get update && sudo apt-get install $*"
+    apt=(sudo -n "${apt[@]}")
+  fi
+  say "installing $*"
+  "${apt[@]}" update || say "the package lists could not all be updated; trying with those at hand"
+  "${apt[@]}" install --yes --no-install-recommends "$@" || fail "could not install $*"
+}
+
+# need PACKAGE...: installs those that are missing. Without apt it goes on, since CMake finds or fetches libraries.
+need() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=()
+  for package in "$@"; do
+    has "$package" || missing+=("$package")
+  done
+  if ((${#missing[@]})); then locked packages apt_install "${missing[@]}"; fi
+}
+
+make_venv() {
+  say "installing requirements-dev.txt into .venv"
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "python3 must be version 3.11 or later"
+  [[ -x $python ]] || python3 -m venv --clear .venv
+  "$python" -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+  cp requirements-dev.txt .venv/installed.txt
+}
+
+# Leaves the pinned Python tools ready to be run as `$python -m TOOL`.
+need_venv() {
+  [[ -x $python ]] && cmp -s "$root/requirements-dev.txt" "$root/.venv/installed.txt" && return
+  need python3 python3-venv
+  locked venv make_venv
+}
+
+# Passes on Ninja's output, less what it says when idle. On a terminal, each step's line replaces the last.
+show_progress() {
+  local line erase=''
+  while IFS= read -r line; do
+    case $line in *'Re-checking globbed directories...' | 'ninja: no work to do.') continue ;; esac
+    if [[ -t 1 && $line == \[[0-9]*/[0-9]*\]* ]]; then
+      printf '%s%.79s' "$erase" "$line"
+      erase=$'\r\e[K'
+    else
+      printf '%s%s\n' "$erase" "$line"
+      erase=''
+    fi
+  done
+  printf '%s' "$erase"
+}
+
+configure_and_build() {
+  local preset=$1 folder=build/$1
+  if ! has cmake || ! has ninja-build; then fail "building needs CMake 3.25 or later, Ninja and a C++20 compiler"; fi
+  export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 # Clones in different folders share compiled files.
+  # A build folder that was copied along with the tree would go on building the original's sources.
+  if [[ ! -e $folder/build.ninja || CMakePresets.json -nt $folder/build.ninja ]] ||
+    ! grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$folder/CMakeCache.txt"; then
+    say "setting up $folder; the first build takes a few minutes"
+    rm -f "$folder/build.ninja"
+    local log
+    log=$(cmake --preset "$preset" --fresh 2>&1) || fail "CMake could not set up $folder:"$'\n'"$log"
+  fi
+  cmake --build --preset "$preset" --target "${@:2}" | show_progress || fail "the build in $folder failed"
+}
+
+# build PRESET TARGET...
+build() { locked "$1" configure_and_build "$@"; }
