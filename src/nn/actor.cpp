@@ -65,6 +65,9 @@ void Actor::draw_gaussians(std::span<Random> randoms) {
       const float log_std = outputs_[size + k][row];
       const float z = randoms.empty() ? 0 : static_cast<float>(randoms[row].normal());
       const float sample = randoms.empty() ? outputs_[k][row] : outputs_[k][row] + z * std::exp(log_std);
+      if (!std::isfinite(sample)) {
+        throw Error(fmt::format("the network gave a log deviation of {}, so its weights have diverged", log_std));
+      }
       samples_[k][row] = sample;
       actions_[row][k] = std::clamp(sample, space_.low[k], space_.high[k]);
       log_probabilities_[0][row] -= z * z / 2 + log_std + kernels::half_log_two_pi;

@@ -148,7 +148,14 @@ Normalizer get_normalizer(const Archive& archive, std::size_t size) {
   archive.get("normalizer.moments", rows);
   std::vector<Moments> moments(size);
   for (std::size_t i = 0; i < size; ++i) moments[i] = {rows[3 * i], rows[3 * i + 1], rows[3 * i + 2]};
-  return Normalizer(std::move(moments), archive.value<float>("normalizer.clip"));
+  const auto clip = archive.value<float>("normalizer.clip");
+  const auto possible = [](const Moments& one) {
+    return one.count >= 0 && one.squares >= 0 && std::isfinite(one.mean);
+  };
+  if (!(clip > 0 && std::all_of(moments.begin(), moments.end(), possible))) {
+    archive.reject("its normalizer holds an impossible number");
+  }
+  return Normalizer(std::move(moments), clip);
 }
 
 std::string serialize(const Policy& policy) {
@@ -182,7 +189,11 @@ Policy read_policy(const Path& path) {
       archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
     }
     policy.parameters.resize(parameter.range().end());
-    archive.get(parameter.name, std::span(policy.parameters).subspan(parameter.offset));
+    const std::span values = std::span(policy.parameters).subspan(parameter.offset);
+    archive.get(parameter.name, values);
+    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+      archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
+    }
   }
   policy.normalizer = get_normalizer(archive, policy.network.layers[0].width);
   return policy;

@@ -1,0 +1,124 @@
+#pragma once
+
+// A network and its losses in doubles, one row at a time, straight from their definitions.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <numeric>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/layer_norm.h"
+#include "nn/backend.h"
+
+namespace rollick::reference {
+
+using Values = std::vector<double>;
+
+class Network {
+ public:
+  Network(NetworkSpec spec, std::span<const float> flat)
+      : parameters(flat.begin(), flat.end()), spec_(std::move(spec)) {
+    for (const Parameter& parameter : spec_.parameters()) offsets_[parameter.name] = parameter.offset;
+  }
+
+  /// The value of every layer.
+  std::vector<Values> forward(const float* input) const {
+    std::vector<Values> values{Values(input, input + spec_.layers[0].width)};
+    for (const Layer& layer : std::span(spec_.layers).subspan(1)) {
+      Values out = before_activation(layer, values);
+      for (double& value : out) {
+        if (layer.activation == Activation::tanh) value = std::tanh(value);
+        if (layer.activation == Activation::relu) value = std::max(value, 0.0);
+      }
+      values.push_back(std::move(out));
+    }
+    return values;
+  }
+
+  Values parameters;
+
+ private:
+  Values before_activation(const Layer& layer, const std::vector<Values>& values) const {
+    if (layer.kind == LayerKind::add) {
+      Values sum = values[layer.inputs[0]];
+      for (std::size_t j = 0; j < layer.width; ++j) sum[j] += values[layer.inputs[1]][j];
+      return sum;
+    }
+    const double* bias = &parameters[offsets_.at(layer.name + ".bias")];
+    Values out(bias, bias + layer.width);
+    if (layer.kind == LayerKind::constant) return out;
+    const double* weight = &parameters[offsets_.at(layer.name + ".weight")];
+    const Values& input = values[layer.inputs[0]];
+    if (layer.kind == LayerKind::dense) {
+      for (std::size_t k = 0; k < input.size(); ++k) {
+        for (std::size_t j = 0; j < layer.width; ++j) out[j] += input[k] * weight[k * layer.width + j];
+      }
+      return out;
+    }
+    const auto width = static_cast<double>(layer.width);
+    const double mean = std::reduce(input.begin(), input.end()) / width;
+    double variance = 0;
+    for (const double value : input) variance += (value - mean) * (value - mean) / width;
+    for (std::size_t j = 0; j < layer.width; ++j) {
+      out[j] += weight[j] * (input[j] - mean) / std::sqrt(variance + kernels::layer_norm_epsilon);
+    }
+    return out;
+  }
+
+  NetworkSpec spec_;
+  std::map<std::string, std::size_t> offsets_;
+};
+
+struct Likelihood {
+  double log_probability = 0;
+  double entropy = 0;
+};
+
+/// Of the action in a dataset's `row`, given the values of the layers.
+inline Likelihood likelihood(const Loss& loss, const std::vector<Values>& values, const float* row) {
+  Likelihood result;
+  const Values& policy = values[loss.outputs[0]];
+  if (loss.kind == Loss::Kind::gaussian_policy) {
+    for (std::size_t k = 0; k < policy.size(); ++k) {
+      const double variance = std::exp(2 * values[loss.outputs[1]][k]);
+      const double distance = row[loss.target.first + k] - policy[k];
+      result.log_probability -= (distance * distance / variance + std::log(2 * std::numbers::pi * variance)) / 2;
+      result.entropy += std::log(2 * std::numbers::pi * std::numbers::e * variance) / 2;
+    }
+    return result;
+  }
+  Range range;
+  for (std::size_t part = 0; part < loss.choices.size(); ++part) {
+    range = {range.end(), static_cast<std::size_t>(loss.choices[part])};
+    Values odds;
+    for (std::size_t c = range.first; c < range.end(); ++c) {
+      odds.push_back(loss.mask.count == 0 || row[loss.mask.first + c] > 0 ? std::exp(policy[c]) : 0);
+    }
+    const double total = std::reduce(odds.begin(), odds.end());
+    for (const double one : odds) result.entropy -= one > 0 ? one / total * std::log(one / total) : 0;
+    result.log_probability += std::log(odds[static_cast<std::size_t>(row[loss.target.first + part])] / total);
+  }
+  return result;
+}
+
+/// The loss and the entropy of one row.
+inline LossSums row_loss(const Loss& loss, const std::vector<Values>& values, const float* row) {
+  const double clip = loss.settings.clip;
+  const double old = row[loss.old];
+  if (loss.kind == Loss::Kind::value) {
+    const double value = values[loss.outputs[0]][0];
+    const double clipped = clip > 0 ? std::clamp(value, old - clip, old + clip) : value;
+    return {std::max(std::pow(value - row[loss.target.first], 2), std::pow(clipped - row[loss.target.first], 2))};
+  }
+  const Likelihood taken = likelihood(loss, values, row);
+  const double ratio = std::exp(taken.log_probability - old);
+  const double advantage = (double{row[loss.advantage]} - loss.settings.advantage_mean) * loss.settings.advantage_scale;
+  return {-std::min(ratio * advantage, std::clamp(ratio, 1 - clip, 1 + clip) * advantage), taken.entropy};
+}
+
+}  // namespace rollick::reference
