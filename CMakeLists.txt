@@ -46,6 +46,7 @@ add_library(rollick::rollick ALIAS rollick)
 rollick_sources(cli_sources cli)
 add_executable(rollick_cli ${cli_sources})
 target_link_libraries(rollick_cli PRIVATE rollick rollick_internal CLI11::CLI11)
+target_compile_options(rollick_cli PRIVATE -O0)  # It only parses and prints, and CLI11 is slow to optimise.
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
 
 include(cmake/install.cmake)

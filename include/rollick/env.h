@@ -32,7 +32,8 @@ concept StepsWith = requires(const E env, typename E::State state, Action action
 ///     void legal_actions(const State&, std::span<bool> legal) const;    // optional
 ///
 /// ACTION is `int` for discrete actions, `std::span<const int>` for multi-discrete and `std::span<const float>` for a
-/// box. `legal` starts all false and has one flag for each choice, the parts of a multi-discrete action in order.
+/// box. `observation` starts all zero. `legal` starts all false and has one flag for each choice, the parts of a
+/// multi-discrete action in order.
 template <typename E>
 concept Env = std::is_trivially_copyable_v<typename E::State> &&
     (detail::StepsWith<E, int> || detail::StepsWith<E, std::span<const int>> ||

@@ -1,1 +1,232 @@
-int main() {}
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <new>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "cli/output.h"
+#include "core/options.h"
+#include "core/signals.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+constexpr int failed = 1;
+constexpr int bad_input = 2;
+
+int status_after(int signal) { return signal == 0 ? 0 : 128 + signal; }
+
+/// A reader that has gone away is no failure: it wanted no more.
+void print(const std::string& text) {
+  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE)
+    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "rollick " ROLLICK_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.allow_extras();
+    app_.footer("Start with: rollick train ppo cartpole");
+    declare_train();
+    declare_resume();
+    declare_eval();
+    command("list", "Show the algorithms, envs and benchmarks", [this] { print(catalogue(json_)); });
+    declare_bench();
+  }
+
+  int run(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      reject_extras();
+      throw InputError(fmt::format("{}; see '{} --help'", error.what(), chosen_name()));
+    }
+    reject_extras();
+    if (!action_)
+      throw InputError(fmt::format("expected a command: {}; see 'rollick --help'", joined(command_names(), ", ")));
+    action_();
+    return status_;
+  }
+
+ private:
+  CLI::App& command(const std::string& name, const std::string& help, const std::function<void()>& action) {
+    CLI::App& added = *app_.add_subcommand(name, help)->footer("");
+    added.add_flag("--json", json_, "Print one JSON object on standard output");
+    added.callback([this, action] { action_ = action; });
+    return added;
+  }
+
+  static CLI::Option* text_flag(CLI::App& to, const std::string& flag, const std::string& value,
+                                const std::string& help, const std::function<void(const std::string&)>& take) {
+    const auto not_empty = [flag, take](const std::string& text) {
+      if (text.empty()) throw InputError(fmt::format("{} needs a value, but got an empty one", flag));
+      take(text);
+    };
+    return to.add_option_function<std::string>(flag, not_empty, help)
+        ->type_name(value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  /// A flag that is short for the option run.NAME.
+  void run_flag(CLI::App& to, const std::string& flag, const std::string& value, const std::string& help) {
+    std::string option = "run." + flag.substr(2);
+    std::replace(option.begin(), option.end(), '-', '_');
+    text_flag(to, flag, value, help,
+              [this, option](const std::string& text) { flags_.push_back(fmt::format("{}=\"{}\"", option, text)); });
+  }
+
+  void declare_stopping(CLI::App& to) {
+    run_flag(to, "--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
+    run_flag(to, "--seconds", "S", "Stop at this much training time in all");
+    run_flag(to, "--until-return", "R", "Stop early once the last 100 training episodes average this");
+    run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
+  }
+
+  void declare_train() {
+    CLI::App& train = command("train", "Train a new policy", [this] {
+      train_.settings = settings();
+      finish(rollick::train(train_));
+    });
+    train.add_option("ALGO", train_.algorithm, "An algorithm from 'rollick list'")->type_name("")->required();
+    train.add_option("ENV", train_.env, "An env from 'rollick list'")->type_name("")->required();
+    train.add_option("key=value", words_, "Options, which override the preset and --config")->type_name("");
+    text_flag(train, "--config", "FILE", "A TOML file of options",
+              [this](const std::string& text) { train_.config = text; });
+    declare_stopping(train);
+    run_flag(train, "--seed", "N", "Default: 0");
+    run_flag(train, "--device", "NAME", "Default: cpu");
+    run_flag(train, "--init", "RUN", "Start from the weights of this run folder or policy file");
+    text_flag(train, "--out", "RUN", "The run folder. Default: a fresh one under runs/",
+              [this](const std::string& text) { train_.out = text; });
+    train.footer([this] { return options_help(train_.algorithm, train_.env); });
+  }
+
+  void declare_resume() {
+    CLI::App& resume = command("resume", "Continue a run from its newest checkpoint",
+                               [this] { finish(rollick::resume({.run = run_, .settings = settings()})); });
+    resume.add_option("RUN", run_, "A run folder")->type_name("")->required();
+    resume.add_option("key=value", words_, "Only the stopping rule, run.threads and run.checkpoint_seconds")
+        ->type_name("");
+    declare_stopping(resume);
+  }
+
+  void declare_eval() {
+    CLI::App& eval = command("eval", "Measure a policy on episodes that training never saw", [this] {
+      eval_.run = run_;
+      print(describe(evaluate(eval_), eval_, json_));
+      if (!json_) print(next_command(eval_));
+    });
+    eval.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
+    text_flag(eval, "--episodes", "N", "Default: 100", [this](const std::string& text) {
+      eval_.episodes = read_count("--episodes", text, {1, 1e7});
+    });
+    text_flag(eval, "--seed", "N", "Default: 0",
+              [this](const std::string& text) { eval_.seed = read_count("--seed", text, {0}); });
+    text_flag(eval, "--threads", "N", "Default: one for each core", [this](const std::string& text) {
+      eval_.threads = static_cast<int>(read_count("--threads", text, {0, 1024}));
+    });
+    text_flag(eval, "--device", "NAME", "Default: cpu", [this](const std::string& text) { eval_.device = text; });
+    eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
+  }
+
+  void declare_bench() {
+    CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
+      BenchRequest request;
+      for (const std::string& word : settings())
+        (word.find('=') == std::string::npos ? request.names : request.settings).push_back(word);
+      const BenchResult result = run_benchmarks(request);
+      print(describe(result, json_));
+      status_ = status_after(result.signal);
+    });
+    bench.add_option("NAME", words_, "Benchmarks from 'rollick list' (default: all), and key=value changes to them")
+        ->type_name("");
+    run_flag(bench, "--threads", "N", "Default: 1");
+    run_flag(bench, "--seed", "N", "Default: 0");
+  }
+
+  std::vector<std::string> settings() const {
+    std::vector<std::string> all = words_;
+    all.insert(all.end(), flags_.begin(), flags_.end());
+    return all;
+  }
+
+  void finish(const TrainResult& result) {
+    print(describe(result, json_));
+    json_ ? write_to_standard_error(next_command(result)) : print(next_command(result));
+    status_ = status_after(result.signal);
+  }
+
+  std::vector<std::string> command_names() const {
+    std::vector<std::string> names;
+    for (const CLI::App* each : app_.get_subcommands({})) names.push_back(each->get_name());
+    return names;
+  }
+
+  std::string chosen_name() const {
+    return app_.get_subcommands().empty() ? "rollick" : "rollick " + app_.get_subcommands()[0]->get_name();
+  }
+
+  /// CLI11 would refuse these too, but without the nearest valid name.
+  void reject_extras() const {
+    std::vector<std::string> extras = app_.remaining(true);
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    const std::string& word = extras[0];
+    if (app_.get_subcommands().empty()) {
+      throw InputError(fmt::format("unknown command {}; {}", in_quotes(word), name_hint(word, command_names())));
+    }
+    if (!app_.remaining().empty() || !word.starts_with('-')) {
+      throw InputError(fmt::format("unexpected argument {}; see '{} --help'", in_quotes(word), chosen_name()));
+    }
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : std::as_const(*app_.get_subcommands()[0]).get_options()) {
+      if (option->nonpositional()) flags.push_back(option->get_name());
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    throw InputError(fmt::format("{} has no flag {}; {}", chosen_name(), in_quotes(flag), name_hint(flag, flags)));
+  }
+
+  CLI::App app_{"rollick, a fast reinforcement-learning engine", "rollick"};
+  std::function<void()> action_;
+  bool json_ = false;
+  std::vector<std::string> words_;
+  std::vector<std::string> flags_;
+  std::string run_;
+  TrainOptions train_;
+  EvaluateOptions eval_;
+  int status_ = 0;
+};
+
+int report(std::string_view message, int status) {
+  write_to_standard_error(fmt::format("error: {}\n", on_one_line(message)));
+  return status;
+}
+
+}  // namespace
+}  // namespace rollick
+
+int main(int count, char** arguments) {
+  rollick::ignore_closed_pipes();
+  try {
+    return rollick::CommandLine().run(count, arguments);
+  } catch (const rollick::InputError& error) {
+    return rollick::report(error.what(), rollick::bad_input);
+  } catch (const std::bad_alloc&) {
+    return rollick::report("out of memory", rollick::failed);
+  } catch (const std::exception& error) {
+    return rollick::report(error.what(), rollick::failed);
+  }
+}

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -102,6 +103,17 @@ FolderLock::FolderLock(const Path& folder) : file_(open_file(folder / ".lock", O
   if (::flock(file_.number(), LOCK_EX | LOCK_NB) == 0) return;
   if (errno == EWOULDBLOCK) throw InputError(fmt::format("{} is in use by another process", folder.string()));
   throw InputError(failure("lock", folder));
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string name = (std::filesystem::temp_directory_path() / "rollick-XXXXXX").string();
+  if (::mkdtemp(name.data()) == nullptr) throw Error(failure("make", name));
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace rollick

@@ -51,4 +51,18 @@ class FolderLock {
   Descriptor file_;
 };
 
+/// A fresh folder under the system's temporary one, removed with all in it when this goes.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
 }  // namespace rollick

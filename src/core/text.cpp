@@ -157,4 +157,9 @@ std::string as_duration(double seconds) {
   return fmt::format("{:.0f} h {:.0f} min", std::floor(seconds / 3600), std::floor(std::fmod(seconds / 60, 60)));
 }
 
+std::string as_return(double value) {
+  const double size = std::abs(value);
+  return size >= 10 && size < 1e9 ? fmt::format("{:.1f}", value) : fmt::format("{:.3g}", value);
+}
+
 }  // namespace rollick

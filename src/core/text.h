@@ -34,5 +34,6 @@ std::string with_commas(std::int64_t count);  ///< 1,234,567
 std::string abbreviated(double count);        ///< 1.23M
 std::string as_bytes(double bytes);           ///< 1.5 GB
 std::string as_duration(double seconds);      ///< 0.42 s, 3 min 20 s
+std::string as_return(double value);          ///< -182.4, 0.731
 
 }  // namespace rollick

@@ -10,6 +10,7 @@
 #include "kernels/adam.h"
 #include "kernels/losses.h"
 #include "nn/network_spec.h"
+#include "nn/optimizer_state.h"
 
 namespace rollick {
 
@@ -35,14 +36,6 @@ using Dataset = ConstMatrixView;
 
 /// For each shard, the rows of the dataset that it gives to a minibatch.
 using Minibatch = std::span<const std::span<const std::uint32_t>>;
-
-/// Everything that learning changes, each array in the spec's flat order.
-struct OptimizerState {
-  std::vector<float> parameters;
-  std::vector<float> first_moments;
-  std::vector<float> second_moments;
-  std::int64_t steps = 0;
-};
 
 /// Forward passes for one thread. A row's result does not depend on the other rows.
 class Inference {

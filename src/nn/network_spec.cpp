@@ -43,6 +43,16 @@ void fill_orthogonal(MatrixView weights, float gain, Random& random) {
   }
 }
 
+double flop(const NetworkSpec& spec, double first_layer_products, double other_products) {
+  double total = 0;
+  for (const Layer& layer : spec.layers) {
+    if (layer.kind != LayerKind::dense) continue;
+    const auto weights = static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width);
+    total += 2 * weights * (layer.inputs[0] == 0 ? first_layer_products : other_products);
+  }
+  return total;
+}
+
 }  // namespace
 
 std::size_t NetworkSpec::add(Layer layer) {
@@ -79,6 +89,11 @@ std::size_t NetworkSpec::parameter_count() const {
   const std::vector<Parameter> all = parameters();
   return all.empty() ? 0 : all.back().range().end();
 }
+
+double NetworkSpec::forward_flop() const { return flop(*this, 1, 1); }
+
+// Nothing needs the gradient with respect to the input.
+double NetworkSpec::training_flop() const { return flop(*this, 2, 3); }
 
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {

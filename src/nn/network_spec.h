@@ -60,6 +60,10 @@ struct NetworkSpec {
   std::vector<Parameter> parameters() const;
   std::size_t parameter_count() const;
 
+  /// The FLOP of the matrix products for one row: in a forward pass, and in a forward and a backward pass.
+  double forward_flop() const;
+  double training_flop() const;
+
   /// Whether `other` computes the same function of the same parameters.
   bool same_graph(const NetworkSpec& other) const;
 

@@ -1,0 +1,26 @@
+#pragma once
+
+// What each command prints on standard output: text for people, or one JSON object.
+
+#include <string>
+
+#include "rollick/train.h"
+#include "run/bench.h"
+
+namespace rollick {
+
+std::string describe(const TrainResult& result, bool json);
+std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
+std::string describe(const BenchResult& result, bool json);
+
+/// The algorithms, envs and benchmarks. The JSON has the options too.
+std::string catalogue(bool json);
+
+/// Every option, with the value that it has for this pair. With no valid pair, the defaults.
+std::string options_help(const std::string& algorithm, const std::string& env);
+
+/// The command to paste after one that ended with `result`, or that evaluated `options`.
+std::string next_command(const TrainResult& result);
+std::string next_command(const EvaluateOptions& options);
+
+}  // namespace rollick

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "rollick/env.h"
+
+namespace rollick {
+
+/// Balance a pole on a cart by pushing left (0) or right (1). The dynamics of Gymnasium's CartPole-v1.
+struct CartPole {
+  struct State {
+    double position;
+    double velocity;
+    double angle;
+    double angular_velocity;
+  };
+
+  static constexpr double gravity = 9.8;
+  static constexpr double pole_mass = 0.1;
+  static constexpr double total_mass = 1.0 + pole_mass;
+  static constexpr double half_length = 0.5;
+  static constexpr double push = 10;
+  static constexpr double dt = 0.02;
+  static constexpr double max_position = 2.4;
+  static constexpr double max_angle = 12 * 2 * std::numbers::pi / 360;
+
+  static EnvSpec spec() {
+    constexpr auto position = static_cast<float>(2 * max_position);
+    constexpr auto angle = static_cast<float>(2 * max_angle);
+    return {{Field::real("position", {-position}, {position}), Field::real("velocity", {-INFINITY}, {INFINITY}),
+             Field::real("angle", {-angle}, {angle}), Field::real("angular_velocity", {-INFINITY}, {INFINITY})},
+            ActionSpace::discrete(2),
+            500};
+  }
+
+  static State reset(Random& random) {
+    const auto draw = [&random] { return random.uniform(-0.05, 0.05); };
+    return {draw(), draw(), draw(), draw()};
+  }
+
+  static Outcome step(State& state, int action, Random& /*random*/) {
+    constexpr double moment = pole_mass * half_length;
+    const double sine = std::sin(state.angle);
+    const double cosine = std::cos(state.angle);
+    const double spin = state.angular_velocity;
+    const double drive = ((action == 1 ? push : -push) + moment * (spin * spin) * sine) / total_mass;
+    const double angular_acceleration =
+        (gravity * sine - cosine * drive) / (half_length * (4.0 / 3.0 - pole_mass * (cosine * cosine) / total_mass));
+    const double acceleration = drive - moment * angular_acceleration * cosine / total_mass;
+    state.position += dt * state.velocity;
+    state.velocity += dt * acceleration;
+    state.angle += dt * spin;
+    state.angular_velocity += dt * angular_acceleration;
+    return {1, std::abs(state.position) > max_position || std::abs(state.angle) > max_angle};
+  }
+
+  static void observe(const State& state, std::span<float> observation) {
+    observation[0] = static_cast<float>(state.position);
+    observation[1] = static_cast<float>(state.velocity);
+    observation[2] = static_cast<float>(state.angle);
+    observation[3] = static_cast<float>(state.angular_velocity);
+  }
+};
+
+}  // namespace rollick

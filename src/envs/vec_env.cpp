@@ -1,0 +1,64 @@
+#include "envs/vec_env.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/spaces.h"
+#include "rollick/error.h"
+
+namespace rollick {
+
+EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
+    : observations(count, observation_size(env.spec.observation)),
+      masks(env.has_masks ? count : 0, choice_count(env.spec.actions)),
+      rewards(count),
+      terminated(count),
+      truncated(count),
+      final_observations(count, observations.columns()) {}
+
+VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices) {}
+
+void VecEnv::observe(EnvBuffers& out) {
+  write_observations(out);
+  check_observations(out);
+}
+
+void VecEnv::step(ConstMatrixView actions, EnvBuffers& out) {
+  advance(actions, out);
+  for (std::size_t row = 0; row < size(); ++row) {
+    if (!std::isfinite(out.rewards[row])) fail(row, fmt::format("a reward of {}", out.rewards[row]));
+    // Nothing reads the observation of a state that has terminated.
+    if (out.truncated[row] > out.terminated[row]) check_observation(out.final_observations.view().row(row), row);
+  }
+  check_observations(out);
+}
+
+void VecEnv::check_observations(const EnvBuffers& out) const {
+  for (std::size_t row = 0; row < size(); ++row) check_observation(out.observations.view().row(row), row);
+  const std::vector<int>& parts = info_.spec.actions.choices;
+  for (std::size_t row = 0; row < out.masks.rows(); ++row) {
+    const float* mask = out.masks[row];
+    for (std::size_t part = 0; part < parts.size(); mask += parts[part++]) {
+      if (std::any_of(mask, mask + parts[part], [](float legal) { return legal > 0; })) continue;
+      fail(row, fmt::format("no legal action{} in an episode that has not ended",
+                            parts.size() > 1 ? fmt::format(" for part {}", part) : ""));
+    }
+  }
+}
+
+inline void VecEnv::check_observation(std::span<const float> observation, std::size_t row) const {
+  for (std::size_t i = 0; i < observation.size(); ++i) {
+    if (std::isfinite(observation[i])) [[likely]]
+      continue;
+    fail(row, fmt::format("an observation whose {} is {}", element_name(info_.spec.observation, i), observation[i]));
+  }
+}
+
+void VecEnv::fail(std::size_t row, const std::string& problem) const {
+  throw Error(fmt::format("env {} of {} gave {}", indices_.first + row, info_.name, problem));
+}
+
+}  // namespace rollick

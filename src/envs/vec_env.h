@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "core/matrix.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+/// What is known of an env without stepping it.
+struct EnvInfo {
+  std::string name;
+  EnvSpec spec;
+  bool has_masks = false;
+};
+
+/// What a batch of envs writes. Row i belongs to its env i.
+struct EnvBuffers {
+  EnvBuffers(const EnvInfo& env, std::size_t count);
+
+  bool ended(std::size_t row) const { return (terminated[row] | truncated[row]) != 0; }
+
+  Matrix observations;  ///< Where an episode has just ended, the first of the next one.
+  Matrix masks;         ///< [envs, choices], 1 where legal; empty if the env has no masks.
+  Buffer<float> rewards;
+  Buffer<std::uint8_t> terminated;  ///< The task itself ended.
+  Buffer<std::uint8_t> truncated;   ///< The time limit was reached. Both can hold at once.
+  Matrix final_observations;        ///< Written only in rows that have just ended.
+};
+
+/// A batch of envs for one thread, each at the start of an episode when made. It owns time limits, and resets an env in
+/// the step that ends its episode.
+class VecEnv {
+ public:
+  /// `indices` are the envs' numbers in the whole run.
+  VecEnv(EnvInfo info, Range indices);
+  virtual ~VecEnv() = default;
+
+  const EnvInfo& info() const { return info_; }
+  std::size_t size() const { return indices_.count; }
+
+  /// Writes the present observations and masks. Like `step`, it throws Error, naming the env, for a number that is not
+  /// finite or a mask with no legal choice.
+  void observe(EnvBuffers& out);
+
+  /// `actions` is [envs, action size], with tight rows.
+  void step(ConstMatrixView actions, EnvBuffers& out);
+
+  /// One record for each env, all of one size, so that a run can be split into other batches when it is loaded.
+  virtual std::string save() const = 0;
+  virtual void load(std::string_view records) = 0;
+
+ private:
+  virtual void write_observations(EnvBuffers& out) = 0;
+  virtual void advance(ConstMatrixView actions, EnvBuffers& out) = 0;
+
+  void check_observations(const EnvBuffers& out) const;
+  void check_observation(std::span<const float> observation, std::size_t row) const;
+  [[noreturn]] void fail(std::size_t row, const std::string& problem) const;
+
+  EnvInfo info_;
+  Range indices_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/archive.h"
+#include "core/options.h"
+#include "core/thread_pool.h"
+#include "envs/env_source.h"
+#include "learn/recent_episodes.h"
+#include "nn/policy.h"
+
+namespace rollick {
+
+struct Metric {
+  std::string_view name;  ///< A literal. Where Stable-Baselines3 has the same measure, its name.
+  double value;
+};
+
+using Metrics = std::vector<Metric>;
+
+/// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  /// Collects and learns once, and appends what it measured. Schedules are read at `progress`, from 0 to 1.
+  /// After an error, the learner must not be saved.
+  virtual void iterate(double progress, Metrics& metrics) = 0;
+
+  virtual std::int64_t steps() const = 0;
+  virtual const RecentEpisodes& episodes() const = 0;
+
+  /// The FLOP of the matrix products that the algorithm has called for, since this object was made.
+  virtual double arithmetic() const = 0;
+
+  /// How it acts now. The caller fills in where the policy came from.
+  virtual Policy policy() const = 0;
+
+  /// All that later iterations depend on, whatever the number of threads.
+  virtual void save(Archive& archive) const = 0;
+  virtual void load(const Archive& archive) = 0;
+};
+
+/// What a learner works with. All of it but `initial` outlives the learner.
+struct Workplace {
+  const EnvSource& env;
+  ThreadPool& threads;
+  std::uint64_t seed = 0;
+  const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
+};
+
+/// An algorithm's options, from which its learner is made.
+class Algorithm {
+ public:
+  virtual ~Algorithm() = default;
+
+  virtual void declare(Options& options) = 0;
+
+  /// Once all options are set: fills in those that follow from others, and throws InputError if they do not agree.
+  virtual void settle(const Options& options, const EnvSource& env) = 0;
+
+  /// Throws InputError, starting with `source`, unless the learner can start from `policy`.
+  virtual void check_initial(const Policy& policy, const std::string& source) const = 0;
+
+  /// An upper estimate of the learner's memory, and the options that decide it.
+  virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
+  virtual std::string_view size_options() const = 0;
+
+  virtual std::unique_ptr<Learner> start(const Workplace& workplace) const = 0;
+};
+
+}  // namespace rollick

@@ -1,0 +1,58 @@
+#include "learn/ppo/algorithm.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "learn/ppo/ppo.h"
+#include "learn/ppo/rollout.h"
+#include "nn/native/native.h"
+
+namespace rollick {
+namespace {
+
+class Ppo final : public Algorithm {
+ public:
+  void declare(Options& options) override { options_.declare(options); }
+
+  void settle(const Options& options, const EnvSource& env) override {
+    network_ = actor_critic(options_.network, env.info().spec);
+    options_.settle(options);
+  }
+
+  void check_initial(const Policy& policy, const std::string& source) const override {
+    if (policy.network.same_graph(network_) && policy.normalizer.enabled() == options_.network.normalize_observations)
+      return;
+    throw InputError(fmt::format(
+        "{} has another network than the network.* options describe; leave them out to take its own", source));
+  }
+
+  double bytes(const EnvSource& env, std::size_t threads) const override {
+    const RolloutColumns columns(env.info());
+    const auto number = [](std::size_t count) { return static_cast<double>(count); };
+    const std::size_t lanes = std::min(threads, options_.envs);
+    const double by_row = number(options_.rollout_rows()) * number(columns.count + 3);
+    const double by_step = 5 * number(options_.horizon + 1) * number(lanes * padded(options_.envs / lanes + 1));
+    const double by_env =
+        number(options_.envs) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
+    return sizeof(float) * (by_row + by_step + by_env) + number(options_.envs) * env.bytes_per_env() +
+           number(options_.shards * options_.minibatches() * sizeof(Moments)) +
+           native::backend_bytes(network_, options_.shards, threads);
+  }
+
+  std::string_view size_options() const override { return "ppo.envs, ppo.horizon or network.hidden"; }
+
+  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
+    return make_ppo_learner(options_, workplace);
+  }
+
+ private:
+  PpoOptions options_;
+  NetworkSpec network_;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_ppo() { return std::make_unique<Ppo>(); }
+
+}  // namespace rollick

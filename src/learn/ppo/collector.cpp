@@ -1,0 +1,127 @@
+#include "learn/ppo/collector.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+namespace rollick {
+namespace {
+
+using Lanes = std::vector<std::unique_ptr<Lane>>;
+
+/// Calls `visit(name, array_of)` for each array that lanes carry between rollouts.
+template <typename Visit>
+void for_each_carried(const Visit& visit) {
+  visit("envs.action_generators", [](Lane& lane) { return std::span(lane.carried().randoms); });
+  visit("envs.episode_returns", [](Lane& lane) { return std::span(lane.carried().tally.rewards); });
+  visit("envs.episode_lengths", [](Lane& lane) { return std::span(lane.carried().tally.lengths); });
+  visit("envs.discounted_returns", [](Lane& lane) { return std::span(lane.carried().discounted_returns); });
+}
+
+template <typename ArrayOf>
+auto in_env_order(const Lanes& lanes, const ArrayOf& array_of) {
+  std::vector<typename decltype(array_of(*lanes[0]))::value_type> all;
+  for (const auto& lane : lanes) {
+    const auto part = array_of(*lane);
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  return all;
+}
+
+std::vector<char> env_records(const Lanes& lanes) {
+  return in_env_order(lanes, [](Lane& lane) { return lane.envs().save(); });
+}
+
+}  // namespace
+
+Collector::Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend,
+                     Collective& collective, Normalizer normalizer)
+    : options_(options),
+      threads_(workplace.threads),
+      collective_(collective),
+      normalizer_(std::move(normalizer)),
+      rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info()).count, Matrix::Rows::tight),
+      lanes_(std::min(options.envs, threads_.size())) {
+  threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
+    const Range envs = Range{0, options.envs}.part(index, lanes_.size());
+    const MatrixView rows = rollout_.view().row_range({envs.first * options.horizon, envs.count * options.horizon});
+    lanes_[index] = std::make_unique<Lane>(options, workplace, backend, normalizer_, envs, rows);
+  });
+}
+
+Dataset Collector::collect() {
+  threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) { lanes_[index]->collect(); });
+  const float reward_scale = options_.normalize_rewards ? update_reward_scale() : 1;
+  threads_.for_each(lanes_.size(),
+                    [&](std::size_t index, std::size_t) { lanes_[index]->estimate_advantages(reward_scale); });
+  record_episodes();
+  return rollout_;
+}
+
+template <typename OfEnv>
+Moments Collector::merge_envs(const OfEnv& of_env) {
+  auto lane = lanes_.begin();
+  return collective_.merge(options_.envs, [&](std::size_t env) {
+    if (env == (*lane)->indices().end()) ++lane;
+    return of_env(**lane, env - (*lane)->indices().first);
+  });
+}
+
+float Collector::update_reward_scale() {
+  discounted_returns_.merge(merge_envs([](const Lane& lane, std::size_t row) { return lane.return_moments(row); }));
+  return static_cast<float>(1 / std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor));
+}
+
+void Collector::update_normalizer() {
+  for (std::size_t i = 0; i < normalizer_.moments().size(); ++i) {
+    normalizer_.merge(i,
+                      merge_envs([i](const Lane& lane, std::size_t row) { return lane.observation_moments(row, i); }));
+  }
+}
+
+Moments Collector::target_moments() {
+  return merge_envs([](const Lane& lane, std::size_t row) { return lane.target_moments(row); });
+}
+
+void Collector::record_episodes() {
+  finished_.clear();
+  for (const auto& lane : lanes_) finished_.insert(finished_.end(), lane->finished().begin(), lane->finished().end());
+  std::sort(finished_.begin(), finished_.end(),
+            [](const auto& a, const auto& b) { return std::tie(a.step, a.env) < std::tie(b.step, b.env); });
+  // More lanes keep more episodes between them, so only the last are the same however envs are split.
+  const std::size_t kept = std::min(finished_.size(), RecentEpisodes::capacity);
+  for (const Lane::Finished& finished : std::span(finished_).last(kept)) episodes_.add(finished.episode);
+}
+
+void Collector::save(Archive& archive) const {
+  put_normalizer(archive, normalizer_);
+  episodes_.save(archive);
+  const auto [count, mean, squares] = discounted_returns_;
+  archive.put("rewards.moments", std::array{count, mean, squares});
+  archive.put("envs.records", env_records(lanes_));
+  for_each_carried([&](const char* name, const auto& array_of) { archive.put(name, in_env_order(lanes_, array_of)); });
+}
+
+void Collector::load(const Archive& archive) {
+  normalizer_ = get_normalizer(archive, normalizer_.moments().size());
+  episodes_.load(archive);
+  std::array<double, 3> moments{};
+  archive.get("rewards.moments", moments);
+  discounted_returns_ = {moments[0], moments[1], moments[2]};
+
+  std::vector<char> records = env_records(lanes_);
+  archive.get("envs.records", records);
+  const std::size_t size = records.size() / options_.envs;
+  for (const auto& lane : lanes_)
+    lane->envs().load({&records[lane->indices().first * size], lane->indices().count * size});
+  for_each_carried([&](const char* name, const auto& array_of) {
+    auto all = in_env_order(lanes_, array_of);
+    archive.get(name, all);
+    for (const auto& lane : lanes_)
+      std::copy_n(&all[lane->indices().first], lane->indices().count, array_of(*lane).begin());
+  });
+}
+
+}  // namespace rollick

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "learn/ppo/lane.h"
+#include "nn/collective.h"
+
+namespace rollick {
+
+/// Gathers rollouts on all threads, and keeps the statistics that span the envs.
+class Collector {
+ public:
+  /// The options, backend and collective must outlive it.
+  Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend, Collective& collective,
+            Normalizer normalizer);
+
+  /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
+  Dataset collect();
+
+  /// The last rollout's observations join the normaliser only here, after learning, so that acting and learning see
+  /// the same inputs.
+  void update_normalizer();
+
+  /// Of the value targets in the last rollout.
+  Moments target_moments();
+
+  const Normalizer& normalizer() const { return normalizer_; }
+  const RecentEpisodes& episodes() const { return episodes_; }
+
+  void save(Archive& archive) const;
+  void load(const Archive& archive);
+
+ private:
+  template <typename OfEnv>
+  Moments merge_envs(const OfEnv& of_env);
+  float update_reward_scale();
+  void record_episodes();
+
+  const PpoOptions& options_;
+  ThreadPool& threads_;
+  Collective& collective_;
+  Normalizer normalizer_;
+  Matrix rollout_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  Moments discounted_returns_;
+  RecentEpisodes episodes_;
+  std::vector<Lane::Finished> finished_;
+};
+
+}  // namespace rollick

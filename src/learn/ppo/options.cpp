@@ -1,0 +1,80 @@
+#include "learn/ppo/options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+#include "core/system.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+/// A shard costs one more gradient to clear and sum, so it should have a few tiles of each minibatch to pay for that.
+std::size_t shards_for(std::size_t envs, std::size_t minibatch) {
+  const std::size_t wanted = std::max<std::size_t>(minibatch / 256, minibatch >= 128 ? 2 : 1);
+  return std::bit_floor(std::min({envs, wanted, std::size_t{64}}));
+}
+
+}  // namespace
+
+void PpoOptions::declare(Options& options) {
+  options.add("ppo.envs", envs, {1, 1e9}, "Envs that step side by side.");
+  options.add("ppo.horizon", horizon, {1, 1e9}, "Steps of each env in one rollout.");
+  options.add("ppo.epochs", epochs, {1, 1e4}, "Passes over each rollout.");
+  options.add("ppo.minibatch", minibatch, {1, 1e9}, "Rows in a minibatch.");
+  options.add("ppo.accumulation", accumulation, {1, 1e6}, "Minibatches whose gradients make one step of Adam.");
+  options.add("ppo.shards", shards, {0, 4096},
+              "Groups of envs that threads take whole while learning; 0 chooses from the sizes.");
+  options.add("ppo.gamma", gamma, {0, 1}, "The discount.");
+  options.add("ppo.lambda", lambda, {0, 1}, "The decay of generalised advantage estimation.");
+  options.add("ppo.learning_rate", learning_rate, {0, 10}, "Adam's step size.");
+  options.add("ppo.clip", clip, {0, 100}, "How far a probability ratio may leave 1 and still give a gradient.");
+  options.add("ppo.entropy_bonus", entropy_bonus, {0, 100}, "The weight of the policy's entropy in the objective.");
+  options.add("ppo.value_weight", value_weight, {0, 1e6}, "The weight of the value's mean squared error in the loss.");
+  options.add("ppo.value_clip", value_clip, {0, 1e9},
+              "How far a value may leave its old one and still gain; 0 for no limit.");
+  options.add("ppo.max_gradient_norm", max_gradient_norm, {0, 1e9},
+              "A longer gradient is scaled down to this; 0 for no limit.");
+  options.add("ppo.target_kl", target_kl, {0, 100},
+              "Learning from a rollout stops when the KL divergence passes 1.5 times this; 0 for never.");
+  options.add("ppo.adam_epsilon", adam_epsilon, {1e-12, 1}, "Added to the divisor of Adam's step.");
+  options.add("ppo.normalize_advantages", normalize_advantages, "Standardise the advantages of each step of Adam.");
+  options.add("ppo.normalize_rewards", normalize_rewards,
+              "Divide rewards by the running deviation of the discounted return, clipped at 10.");
+  network.declare(options);
+}
+
+void PpoOptions::settle(const Options& options) {
+  const std::string rollout =
+      fmt::format("the rollout of {} rows (ppo.envs {} x ppo.horizon {})", rollout_rows(), envs, horizon);
+  if (rollout_rows() > std::numeric_limits<std::uint32_t>::max()) {
+    throw InputError(fmt::format("{} is too large: it may have at most 4,294,967,295", rollout));
+  }
+  if (minibatch > rollout_rows()) {
+    if (options.set_by_user("ppo.minibatch")) {
+      throw InputError(fmt::format("ppo.minibatch is {}, which is more than {}", minibatch, rollout));
+    }
+    notice(fmt::format("ppo.minibatch is lowered from {} to {}", minibatch, rollout));
+    minibatch = rollout_rows();
+  } else if (rollout_rows() % minibatch != 0) {
+    notice(fmt::format("ppo.minibatch {} does not divide {}, so each epoch has {} minibatches of about {}", minibatch,
+                       rollout, minibatches(), rollout_rows() / minibatches()));
+  }
+  if (accumulation > minibatches()) {
+    throw InputError(
+        fmt::format("ppo.accumulation is {}, but an epoch has only {} minibatches", accumulation, minibatches()));
+  }
+  if (shards == 0) shards = shards_for(envs, minibatch);
+  if (envs / shards * horizon < minibatches()) {
+    throw InputError(
+        fmt::format("ppo.shards is {}, but each shard needs an env, and a row in every minibatch; "
+                    "set it to 0 to have it chosen",
+                    shards));
+  }
+}
+
+}  // namespace rollick

@@ -1,0 +1,197 @@
+#include "learn/ppo/ppo.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "learn/ppo/collector.h"
+#include "learn/ppo/shuffler.h"
+#include "nn/native/native.h"
+#include "nn/optimizer_state.h"
+
+namespace rollick {
+namespace {
+
+/// Sums over the rows that have been through the losses.
+struct Totals {
+  double rows = 0;
+  LossSums policy;
+  LossSums value;
+
+  Totals& operator+=(const Totals& other) {
+    rows += other.rows;
+    policy += other.policy;
+    value += other.value;
+    return *this;
+  }
+};
+
+Normalizer first_normalizer(const NetworkOptions& options, const NetworkSpec& network, const Policy* initial) {
+  if (initial != nullptr) return initial->normalizer;
+  return Normalizer(std::vector<Moments>(options.normalize_observations ? network.layers[0].width : 0));
+}
+
+class PpoLearner final : public Learner {
+ public:
+  PpoLearner(PpoOptions options, const Workplace& workplace)
+      : options_(std::move(options)),
+        env_(workplace.env.info()),
+        columns_(env_),
+        network_(actor_critic(options_.network, env_.spec)),
+        collective_(workplace.threads),
+        backend_(native::make_backend(
+            network_,
+            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
+            workplace.threads, collective_)),
+        collector_(options_, workplace, *backend_, collective_,
+                   first_normalizer(options_.network, network_, workplace.initial)),
+        shuffler_(options_, workplace, collective_) {
+    policy_loss() = {.kind = continuous() ? Loss::Kind::gaussian_policy : Loss::Kind::categorical_policy,
+                     .target = columns_.action,
+                     .old = columns_.log_probability,
+                     .advantage = columns_.advantage,
+                     .mask = columns_.mask,
+                     .choices = env_.spec.actions.choices};
+    for (const std::string& name : Actor::outputs_for(env_.spec.actions))
+      policy_loss().outputs.push_back(network_.output(name));
+    value_loss() = {.kind = Loss::Kind::value,
+                    .outputs = {network_.output("value")},
+                    .target = {columns_.value_target, 1},
+                    .old = columns_.value,
+                    .settings = {.clip = static_cast<float>(options_.value_clip)}};
+    if (continuous()) log_std_ = backend_->inference({"log_std"});
+  }
+
+  void iterate(double progress, Metrics& metrics) override {
+    const AdamSettings adam{.learning_rate = options_.learning_rate.at(progress),
+                            .epsilon = options_.adam_epsilon,
+                            .max_gradient_norm = options_.max_gradient_norm};
+    const double clip = options_.clip.at(progress);
+    policy_loss().settings.clip = static_cast<float>(clip);
+    policy_loss().settings.entropy_bonus = static_cast<float>(options_.entropy_bonus.at(progress));
+
+    const Dataset rollout = collector_.collect();
+    backend_->set_dataset(rollout);
+    Totals all;
+    Totals last_epoch;
+    bool diverged = false;
+    for (std::size_t epoch = 0; epoch < options_.epochs && !diverged; ++epoch, ++epochs_) {
+      shuffler_.shuffle(rollout, columns_.advantage);
+      last_epoch = {};
+      for (std::size_t first = 0; first < options_.minibatches() && !diverged; first += options_.accumulation) {
+        const Totals step = accumulate({first, std::min(options_.accumulation, options_.minibatches() - first)});
+        last_epoch += step;
+        diverged = options_.target_kl > 0 && step.policy.kl / step.rows > 1.5 * options_.target_kl;
+        if (!diverged) backend_->apply(adam);
+      }
+      all += last_epoch;
+    }
+    if (diverged) backend_->take_gradient();
+    collector_.update_normalizer();
+
+    steps_ += static_cast<std::int64_t>(rollout.rows);
+    arithmetic_ += static_cast<double>(rollout.rows) * network_.forward_flop() + all.rows * network_.training_flop();
+    metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
+                                   {"train/clip_range", clip},
+                                   {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});
+    report(all, rollout, metrics);
+  }
+
+  std::int64_t steps() const override { return steps_; }
+  const RecentEpisodes& episodes() const override { return collector_.episodes(); }
+  double arithmetic() const override { return arithmetic_; }
+
+  Policy policy() const override {
+    return {.network = network_,
+            .parameters = backend_->parameters(),
+            .normalizer = collector_.normalizer(),
+            .spaces = env_.spec,
+            .steps = steps_};
+  }
+
+  void save(Archive& archive) const override {
+    put_optimizer(archive, backend_->state());
+    collector_.save(archive);
+    shuffler_.save(archive);
+    archive.put_value("ppo.steps", steps_);
+    archive.put_value("ppo.epochs", epochs_);
+  }
+
+  void load(const Archive& archive) override {
+    backend_->restore(get_optimizer(archive, network_.parameter_count()));
+    collector_.load(archive);
+    shuffler_.load(archive);
+    steps_ = archive.value<std::int64_t>("ppo.steps");
+    epochs_ = archive.value<std::int64_t>("ppo.epochs");
+  }
+
+ private:
+  bool continuous() const { return env_.spec.actions.kind == ActionSpace::Kind::box; }
+  Loss& policy_loss() { return losses_[0]; }
+  Loss& value_loss() { return losses_[1]; }
+
+  /// Leaves the backend holding the gradient of the mean loss over these minibatches.
+  Totals accumulate(Range minibatches) {
+    const Moments advantages = shuffler_.moments(minibatches);
+    kernels::LossSettings& settings = policy_loss().settings;
+    const bool normalize = options_.normalize_advantages && advantages.count > 1;
+    settings.advantage_mean = normalize ? static_cast<float>(advantages.mean) : 0;
+    settings.advantage_scale =
+        normalize ? static_cast<float>(1 / (std::sqrt(advantages.squares / (advantages.count - 1)) + 1e-8)) : 1;
+    settings.weight = static_cast<float>(1 / advantages.count);
+    value_loss().settings.weight = static_cast<float>(options_.value_weight / advantages.count);
+
+    Totals totals{advantages.count, {}, {}};
+    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i) {
+      const std::span<const LossSums> sums = backend_->gradients(shuffler_.minibatch(i), losses_);
+      totals.policy += sums[0];
+      totals.value += sums[1];
+    }
+    return totals;
+  }
+
+  void report(const Totals& all, Dataset rollout, Metrics& metrics) {
+    const double loss = all.policy.loss - policy_loss().settings.entropy_bonus * all.policy.entropy +
+                        options_.value_weight * all.value.loss;
+    metrics.insert(metrics.end(), {{"train/clip_fraction", all.policy.clipped / all.rows},
+                                   {"train/entropy_loss", -all.policy.entropy / all.rows},
+                                   {"train/policy_gradient_loss", all.policy.loss / all.rows},
+                                   {"train/value_loss", all.value.loss / all.rows},
+                                   {"train/loss", loss / all.rows},
+                                   {"train/n_updates", static_cast<double>(epochs_)}});
+    if (options_.value_clip > 0) metrics.push_back({"train/clip_range_vf", options_.value_clip});
+    // An advantage is the target less the value: what the critic left unexplained.
+    const double spread = collector_.target_moments().squares;
+    if (spread > 0)
+      metrics.push_back(
+          {"train/explained_variance", 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread});
+    if (!continuous()) return;
+    std::vector<float> log_std(columns_.action.count);
+    log_std_->run(rollout.top(1).column_range(columns_.observation), {log_std.data(), log_std.size(), 1, 1});
+    Moments deviations;
+    for (const float value : log_std) deviations.add(std::exp(value));
+    metrics.push_back({"train/std", deviations.mean});
+  }
+
+  PpoOptions options_;
+  EnvInfo env_;
+  RolloutColumns columns_;
+  NetworkSpec network_;
+  Collective collective_;
+  std::unique_ptr<Backend> backend_;
+  Collector collector_;
+  Shuffler shuffler_;
+  std::array<Loss, 2> losses_;
+  std::unique_ptr<Inference> log_std_;
+  std::int64_t steps_ = 0;
+  std::int64_t epochs_ = 0;
+  double arithmetic_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const Workplace& workplace) {
+  return std::make_unique<PpoLearner>(options, workplace);
+}
+
+}  // namespace rollick

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "learn/learner.h"
+#include "learn/ppo/options.h"
+
+namespace rollick {
+
+/// Proximal policy optimisation (Schulman et al., 2017) with the clipped objective. `options` must be settled.
+std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const Workplace& workplace);
+
+}  // namespace rollick

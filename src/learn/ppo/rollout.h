@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/matrix.h"
+#include "core/spaces.h"
+#include "envs/vec_env.h"
+
+namespace rollick {
+
+/// The columns of a rollout. Step t of env e is row e * horizon + t, so a range of envs is a range of rows.
+struct RolloutColumns {
+  explicit RolloutColumns(const EnvInfo& env)
+      : observation{0, observation_size(env.spec.observation)},
+        action{observation.end(), action_size(env.spec.actions)},
+        mask{action.end(), env.has_masks ? choice_count(env.spec.actions) : 0} {}
+
+  Range observation;  ///< As the network saw it.
+  Range action;       ///< As it was drawn, before any clipping.
+  Range mask;
+  std::size_t log_probability = mask.end();
+  std::size_t value = log_probability + 1;
+  std::size_t advantage = value + 1;
+  std::size_t value_target = advantage + 1;
+  std::size_t count = value_target + 1;
+};
+
+}  // namespace rollick

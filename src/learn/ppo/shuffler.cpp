@@ -1,0 +1,68 @@
+#include "learn/ppo/shuffler.h"
+
+#include "kernels/advantages.h"
+
+namespace rollick {
+
+Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective)
+    : threads_(workplace.threads),
+      collective_(collective),
+      minibatches_(options.minibatches()),
+      shares_(options.shards) {
+  for (std::size_t index = 0; index < options.shards; ++index) {
+    const Range envs = Range{0, options.envs}.part(index, options.shards);
+    const std::size_t rows = envs.count * options.horizon;
+    shards_.push_back({generator(workplace.seed, index, Purpose::shuffling), envs.first * options.horizon,
+                       Buffer<std::uint32_t>(rows), Matrix(1, rows / minibatches_ + 1), Buffer<Moments>(minibatches_)});
+  }
+}
+
+std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t minibatch) const {
+  const Range part = Range{0, shard.order.size()}.part(minibatch, minibatches_);
+  return std::span(shard.order).subspan(part.first, part.count);
+}
+
+void Shuffler::shuffle(Dataset rollout, std::size_t column) {
+  threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
+    Shard& shard = shards_[index];
+    // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.
+    for (std::size_t i = 0; i < shard.order.size(); ++i) {
+      const std::size_t other = (shard.random.bits() >> 32) * (i + 1) >> 32;
+      shard.order[i] = shard.order[other];
+      shard.order[other] = static_cast<std::uint32_t>(shard.first_row + i);
+    }
+    for (std::size_t minibatch = 0; minibatch < minibatches_; ++minibatch) {
+      const std::span<const std::uint32_t> rows = share(shard, minibatch);
+      for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = rollout[rows[i]][column];
+      shard.moments[minibatch] = kernels::moments_of({shard.values[0], rows.size()});
+    }
+  });
+}
+
+Minibatch Shuffler::minibatch(std::size_t index) {
+  for (std::size_t i = 0; i < shards_.size(); ++i) shares_[i] = share(shards_[i], index);
+  return shares_;
+}
+
+Moments Shuffler::moments(Range minibatches) {
+  return collective_.merge(shards_.size(), [&](std::size_t shard) {
+    Moments total;
+    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i) total.merge(shards_[shard].moments[i]);
+    return total;
+  });
+}
+
+void Shuffler::save(Archive& archive) const {
+  std::vector<Random> randoms;
+  randoms.reserve(shards_.size());
+  for (const Shard& shard : shards_) randoms.push_back(shard.random);
+  archive.put("shards.generators", randoms);
+}
+
+void Shuffler::load(const Archive& archive) {
+  std::vector<Random> randoms(shards_.size());
+  archive.get("shards.generators", randoms);
+  for (std::size_t i = 0; i < shards_.size(); ++i) shards_[i].random = randoms[i];
+}
+
+}  // namespace rollick

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "learn/learner.h"
+#include "learn/ppo/options.h"
+#include "nn/backend.h"
+#include "nn/collective.h"
+
+namespace rollick {
+
+/// Deals a rollout's rows into minibatches. Each takes an equal share of every shard, shuffled by that shard's own
+/// generator.
+class Shuffler {
+ public:
+  Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective);
+
+  /// Deals a new epoch, and measures `column` of the rollout in each minibatch.
+  void shuffle(Dataset rollout, std::size_t column);
+
+  /// Valid until the next call.
+  Minibatch minibatch(std::size_t index);
+
+  /// The moments of the measured column over these minibatches together.
+  Moments moments(Range minibatches);
+
+  void save(Archive& archive) const;
+  void load(const Archive& archive);
+
+ private:
+  struct alignas(cache_line) Shard {
+    Random random;
+    std::size_t first_row;
+    Buffer<std::uint32_t> order;
+    Matrix values;
+    Buffer<Moments> moments;  ///< For each minibatch.
+  };
+
+  std::span<const std::uint32_t> share(const Shard& shard, std::size_t minibatch) const;
+
+  ThreadPool& threads_;
+  Collective& collective_;
+  std::size_t minibatches_;
+  std::vector<Shard> shards_;
+  std::vector<std::span<const std::uint32_t>> shares_;
+};
+
+}  // namespace rollick

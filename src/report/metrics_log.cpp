@@ -1,0 +1,63 @@
+#include "report/metrics_log.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <fstream>
+#include <iterator>
+#include <utility>
+
+namespace rollick {
+namespace {
+
+constexpr std::string_view row_start = "{\"step\":";
+
+std::uint64_t bytes_up_to(const Path& path, std::int64_t last_step) {
+  std::ifstream file(path, std::ios::binary);
+  std::uint64_t bytes = 0;
+  std::uint64_t kept = 0;
+  for (std::string line; std::getline(file, line) && !file.eof();) {
+    bytes += line.size() + 1;
+    if (!line.starts_with(row_start) || line.find('}') == std::string::npos) continue;
+    std::int64_t step = 0;
+    std::from_chars(line.data() + row_start.size(), line.data() + line.size(), step);
+    if (step > last_step) break;
+    kept = bytes;
+  }
+  return kept;
+}
+
+}  // namespace
+
+MetricsLog::MetricsLog(const Path& path, std::int64_t last_step) : file_(path, bytes_up_to(path, last_step)) {}
+
+MetricsLog::~MetricsLog() {
+  try {
+    flush();
+  } catch (const Error&) {
+    // Rows are pending only while another error is on its way out, and that one is the cause to report.
+  }
+}
+
+void MetricsLog::add(std::int64_t step, double seconds, const Metrics& metrics) {
+  const auto out = std::back_inserter(pending_);
+  fmt::format_to(out, "{}{},\"seconds\":{}", row_start, step, seconds);
+  for (const auto& [name, value] : metrics) {
+    std::isfinite(value) ? fmt::format_to(out, ",\"{}\":{}", name, value) : fmt::format_to(out, ",\"{}\":null", name);
+  }
+  pending_ += "}\n";
+  if (since_flush_.seconds() > 0.05) flush();
+}
+
+void MetricsLog::flush() {
+  since_flush_ = {};
+  file_.append(std::exchange(pending_, {}));
+}
+
+void MetricsLog::sync() {
+  flush();
+  file_.sync();
+}
+
+}  // namespace rollick

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/files.h"
+#include "core/system.h"
+#include "learn/learner.h"
+
+namespace rollick {
+
+/// metrics.jsonl: one JSON object a line, starting with "step" and "seconds". Every function throws Error.
+class MetricsLog {
+ public:
+  /// Keeps the whole rows up to `last_step` that the file already has, and drops the rest.
+  MetricsLog(const Path& path, std::int64_t last_step);
+  MetricsLog(const MetricsLog&) = delete;
+  MetricsLog& operator=(const MetricsLog&) = delete;
+  ~MetricsLog();
+
+  /// The row reaches the file at once, unless rows come many times a second.
+  void add(std::int64_t step, double seconds, const Metrics& metrics);
+
+  /// Puts every row so far on the disk.
+  void sync();
+
+ private:
+  void flush();
+
+  AppendFile file_;
+  std::string pending_;
+  Stopwatch since_flush_;
+};
+
+}  // namespace rollick

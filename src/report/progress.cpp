@@ -1,0 +1,41 @@
+#include "report/progress.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+
+}  // namespace
+
+std::string describe(const Status& status) {
+  std::string text = abbreviated(static_cast<double>(status.steps));
+  if (status.total_steps) text += " of " + abbreviated(static_cast<double>(*status.total_steps));
+  text += fmt::format(" steps | {} steps/s | return {}", abbreviated(status.steps_per_second),
+                      status.mean_return ? as_return(*status.mean_return) : "-");
+  if (status.seconds_left) text += fmt::format(" | {} left", as_duration(std::max(0.0, *status.seconds_left)));
+  return text;
+}
+
+Progress::~Progress() {
+  if (line_open_) write_to_standard_error(clear_line);
+}
+
+void Progress::show(const Status& status) {
+  const double now = watch_.seconds();
+  if (const std::optional<std::size_t> columns = terminal_columns()) {
+    write_to_standard_error(std::string(clear_line) + describe(status).substr(0, *columns - 1));
+    line_open_ = true;
+    next_ = now + 0.1;
+  } else {
+    write_to_standard_error(describe(status) + "\n");
+    next_ = now + std::clamp(now / 4, 1.0, 60.0);
+  }
+}
+
+}  // namespace rollick

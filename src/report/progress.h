@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/system.h"
+
+namespace rollick {
+
+struct Status {
+  std::int64_t steps = 0;
+  std::optional<std::int64_t> total_steps{};
+  double steps_per_second = 0;
+  std::optional<double> mean_return{};
+  std::optional<double> seconds_left{};
+};
+
+std::string describe(const Status& status);
+
+/// Progress on standard error: one live line on a terminal, and elsewhere plain lines, ever further apart.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  bool due() const { return watch_.seconds() >= next_; }
+  void show(const Status& status);
+
+ private:
+  Stopwatch watch_;
+  double next_ = 0;
+  bool line_open_ = false;
+};
+
+}  // namespace rollick

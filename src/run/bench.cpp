@@ -1,0 +1,100 @@
+#include "run/bench.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/signals.h"
+#include "core/text.h"
+#include "kernels/peak.h"
+#include "run/config_file.h"
+#include "run/embedded.h"
+#include "run/loop.h"
+
+namespace rollick {
+namespace {
+
+constexpr const char* peak_name = "fma-peak";
+
+enum class Measure { rate, rate_and_return, time_to_return };
+
+struct Workload {
+  const char* name;
+  Measure measure;
+};
+
+constexpr std::array workloads{Workload{"ppo-wide", Measure::rate}, Workload{"ppo-pendulum", Measure::rate_and_return},
+                               Workload{"cartpole-solve", Measure::time_to_return}};
+
+std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
+  const std::string file = fmt::format("bench/{}.toml", workload.name);
+  std::unique_ptr<Setup> setup = setup_from(parse_toml(embedded_configs().at(file), "configs/" + file), file);
+  setup->apply(given, Origin::user);
+  if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
+  setup->settle();
+  return setup;
+}
+
+void measure(const Workload& workload, const Setup& setup, double peak, BenchResult& out) {
+  const TemporaryFolder temporary;
+  Loop loop(setup, nullptr);
+  const TrainResult result = loop.run(RunFolder::create(temporary.path(), "", config_text(setup)), true);
+  if (result.signal != 0) return;
+  const auto add = [&](std::string_view suffix, double value, const char* unit) {
+    out.measurements.push_back({fmt::format("{}{}", workload.name, suffix), value, unit});
+  };
+  if (workload.measure == Measure::time_to_return) {
+    if (!loop.reached_return())
+      throw Error(fmt::format("{} did not reach its return in {} steps", workload.name, with_commas(result.steps)));
+    add("", result.seconds, "s");
+    add("/steps", static_cast<double>(result.steps), "steps");
+    return;
+  }
+  const double flop_per_second = loop.learner().arithmetic() / result.seconds;
+  add("", result.steps_per_second, "steps/s");
+  add("/time", result.seconds, "s");
+  add("/arithmetic", flop_per_second / 1e9, "GFLOP/s");
+  add("/share-of-peak", 100 * flop_per_second / (peak * static_cast<double>(setup.threads())), "%");
+  add("/memory", peak_memory() / 1e6, "MB");
+  if (workload.measure == Measure::rate_and_return) {
+    add("/return", evaluate({.run = result.run, .seed = setup.run().seed, .threads = 1}).mean_return, "return");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> benchmark_names() {
+  std::vector<std::string> names{peak_name};
+  for (const Workload& workload : workloads) names.emplace_back(workload.name);
+  return names;
+}
+
+BenchResult run_benchmarks(const BenchRequest& request) {
+  const std::vector<std::string> all = benchmark_names();
+  for (const std::string& name : request.names) {
+    if (std::find(all.begin(), all.end(), name) != all.end()) continue;
+    throw InputError(fmt::format("unknown benchmark {}; {}", in_quotes(name), name_hint(name, all)));
+  }
+  const std::vector<std::string>& names = request.names.empty() ? all : request.names;
+  const std::vector<Setting> given = parse_assignments(request.settings);
+  std::vector<std::pair<Workload, std::unique_ptr<Setup>>> chosen;
+  for (const Workload& workload : workloads) {
+    if (std::find(names.begin(), names.end(), workload.name) != names.end())
+      chosen.emplace_back(workload, setup_for(workload, given));
+  }
+
+  const StopSignals signals;
+  const double peak = kernels::measure_fma_peak(0.2);
+  BenchResult result;
+  for (const auto& [workload, setup] : chosen) {
+    if (StopSignals::received() != 0) break;
+    write_to_standard_error(fmt::format("measuring {}\n", workload.name));
+    measure(workload, *setup, peak, result);
+  }
+  result.measurements.push_back({peak_name, peak / 1e9, "GFLOP/s"});
+  result.signal = StopSignals::received();
+  return result;
+}
+
+}  // namespace rollick

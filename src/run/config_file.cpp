@@ -1,0 +1,45 @@
+#include "run/config_file.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+
+namespace rollick {
+
+std::string config_text(const Setup& setup) {
+  return fmt::format("# To repeat this run: rollick train {} {} --config config.toml\nversion = {}\n{}",
+                     setup.run().algorithm, setup.run().env, config_format.version,
+                     setup.options().to_toml([](const std::string&) { return true; }));
+}
+
+std::vector<Setting> read_config(const Path& path) {
+  std::vector<Setting> settings = read_toml(path);
+  if (const Setting* stated = find_setting(settings, "version")) {
+    const std::int64_t version = stated->is_list ? 0 : parse_count(stated->items[0]).value_or(0);
+    if (version > config_format.version) throw NewerFormat(path.string(), config_format, version);
+    if (version < 1) throw InputError(stated->at("version takes a whole number of at least 1"));
+    std::erase_if(settings, [](const Setting& setting) { return setting.name == "version"; });
+  }
+  return settings;
+}
+
+std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {
+  std::vector<Setting> settings;
+  settings.reserve(texts.size());
+  for (const std::string& text : texts) settings.push_back(parse_assignment(text));
+  return settings;
+}
+
+std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source) {
+  const auto text_of = [&](std::string_view name) {
+    const Setting* setting = find_setting(config, name);
+    if (setting == nullptr || setting->is_list)
+      throw InputError(fmt::format("{} is damaged: it has no {}", source, name));
+    return setting->items[0];
+  };
+  auto setup = std::make_unique<Setup>(text_of("run.algorithm"), text_of("run.env"));
+  setup->apply(config, Origin::user);
+  return setup;
+}
+
+}  // namespace rollick

@@ -1,0 +1,176 @@
+#include "run/loop.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/signals.h"
+#include "core/text.h"
+#include "evaluate/episodes.h"
+#include "run/checkpoints.h"
+
+namespace rollick {
+namespace {
+
+std::string deciding_options(const Setup& setup) {
+  // The first weights no longer matter once there is a checkpoint, and their folder may have moved.
+  return setup.options().to_toml(
+      [](const std::string& name) { return !may_change_on_resume(name) && name != "run.init"; });
+}
+
+}  // namespace
+
+bool may_change_on_resume(const std::string& option) {
+  return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.threads" ||
+         option == "run.checkpoint_seconds";
+}
+
+Loop::Loop(const Setup& setup, const Policy* initial)
+    : setup_(setup),
+      threads_(setup.threads()),
+      learner_(
+          setup.algorithm().start({setup.env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial})) {}
+
+void Loop::restore(const Archive& checkpoint, const Path& config) {
+  const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
+  for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
+    const Setting* setting = find_setting(now, then.name);
+    if (setting != nullptr && setting->items == then.items) continue;
+    throw InputError(
+        fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
+                    "new run with 'rollick train --init'",
+                    config.string(), then.name, in_quotes(joined(then.items, ", "))));
+  }
+  learner_->load(checkpoint);
+  iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
+  seconds_ = checkpoint.value<double>("run.seconds");
+  if (checkpoint.has("best.policy"))
+    best_ = {checkpoint.value<double>("best.return"), std::string(checkpoint.bytes("best.policy"))};
+}
+
+bool Loop::reached_return() const {
+  const std::optional<double>& goal = setup_.run().until_return;
+  return goal && learner_->episodes().full() && learner_->episodes().mean_return() >= goal;
+}
+
+bool Loop::finished() const {
+  const RunOptions& run = setup_.run();
+  return (run.steps && learner_->steps() >= *run.steps) || (run.seconds && seconds_ >= *run.seconds) ||
+         reached_return();
+}
+
+TrainResult Loop::run(const RunFolder& folder, bool quiet) {
+  MetricsLog log(folder.metrics(), learner_->steps());
+  earlier_seconds_ = seconds_;
+  watch_ = {};
+  // Checkpoints come sooner at first, so that a run that dies young leaves one too.
+  const auto next_save = [this](double now) {
+    return now + std::min(setup_.run().checkpoint_seconds, std::max(1.0, now));
+  };
+  {
+    Progress progress;
+    for (double save_at = next_save(0); !finished() && StopSignals::received() == 0;) {
+      iterate(log);
+      if (!quiet && progress.due()) progress.show(status());
+      if (watch_.seconds() < save_at) continue;
+      save(folder, log);
+      save_at = next_save(watch_.seconds());
+    }
+  }
+  const int signal = finished() ? 0 : StopSignals::received();
+  save(folder, log);
+
+  // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
+  if (setup_.eval().episodes > 0) {
+    evaluate();
+    write_file_atomically(folder.best_policy(), best_->policy);
+  }
+  if (signal == 0 && setup_.run().until_return && !reached_return()) {
+    notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
+  }
+  const Status last = status();
+  return {.run = folder.path(),
+          .steps = last.steps,
+          .seconds = seconds_,
+          .steps_per_second = last.steps_per_second,
+          .mean_return = last.mean_return,
+          .best_return = best_ ? std::optional(best_->mean_return) : std::nullopt,
+          .signal = signal};
+}
+
+void Loop::iterate(MetricsLog& log) {
+  const std::int64_t before = learner_->steps();
+  metrics_.clear();
+  learner_->iterate(static_cast<double>(before) / static_cast<double>(setup_.run().schedule_steps.value_or(1)),
+                    metrics_);
+  ++iterations_;
+  const std::int64_t steps = learner_->steps();
+
+  const RecentEpisodes& episodes = learner_->episodes();
+  if (const std::optional<double> mean = episodes.mean_return()) {
+    metrics_.insert(metrics_.end(), {{"rollout/ep_rew_mean", *mean}, {"rollout/ep_len_mean", *episodes.mean_length()}});
+  }
+  const EvalOptions& eval = setup_.eval();
+  if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
+    const Evaluation evaluation = evaluate();
+    metrics_.insert(metrics_.end(),
+                    {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
+  }
+  seconds_ = earlier_seconds_ + watch_.seconds();
+  metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
+                                   {"time/fps", static_cast<double>(steps) / seconds_}});
+  log.add(steps, seconds_, metrics_);
+}
+
+Policy Loop::policy() const {
+  Policy policy = learner_->policy();
+  policy.algorithm = setup_.run().algorithm;
+  policy.env = setup_.run().env;
+  policy.options = setup_.options().to_toml([](const std::string& name) {
+    return name.starts_with("env.") || name.starts_with("network.") || name == "eval.max_steps";
+  });
+  return policy;
+}
+
+Evaluation Loop::evaluate() {
+  const Policy current = policy();
+  const EpisodePlan plan{.episodes = setup_.eval().episodes,
+                         .seed = static_cast<std::uint64_t>(setup_.run().seed),
+                         .purpose = Purpose::validation_envs,
+                         .max_steps = setup_.eval().max_steps};
+  const Evaluation evaluation = play_episodes(current, setup_.env(), plan, threads_);
+  if (!best_ || evaluation.mean_return >= best_->mean_return) best_ = {evaluation.mean_return, serialize(current)};
+  return evaluation;
+}
+
+void Loop::save(const RunFolder& folder, MetricsLog& log) {
+  log.sync();
+  if (iterations_ > saved_iterations_) {
+    Archive checkpoint;
+    learner_->save(checkpoint);
+    checkpoint.put_text("options", deciding_options(setup_));
+    checkpoint.put_value("run.iterations", iterations_);
+    checkpoint.put_value("run.seconds", seconds_);
+    if (best_) {
+      checkpoint.put_value("best.return", best_->mean_return);
+      checkpoint.put("best.policy", best_->policy);
+    }
+    write_checkpoint(folder.checkpoints(), learner_->steps(), checkpoint);
+    saved_iterations_ = iterations_;
+  }
+  write_file_atomically(folder.policy(), serialize(policy()));
+  if (best_) write_file_atomically(folder.best_policy(), best_->policy);
+}
+
+Status Loop::status() const {
+  const RunOptions& run = setup_.run();
+  Status status{
+      .steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return()};
+  if (seconds_ == 0) return status;
+  status.steps_per_second = static_cast<double>(status.steps) / seconds_;
+  if (run.steps) status.seconds_left = static_cast<double>(*run.steps - status.steps) / status.steps_per_second;
+  if (run.seconds) status.seconds_left = std::min(*run.seconds - seconds_, status.seconds_left.value_or(*run.seconds));
+  return status;
+}
+
+}  // namespace rollick

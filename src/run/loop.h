@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "report/metrics_log.h"
+#include "report/progress.h"
+#include "rollick/train.h"
+#include "run/run_folder.h"
+#include "run/setup.h"
+
+namespace rollick {
+
+/// Whether `resume` may change this option. The others decide what the run computes.
+bool may_change_on_resume(const std::string& option);
+
+/// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner.
+class Loop {
+ public:
+  /// `setup` is settled and outlives the loop. `initial` is the policy that run.init names, or null.
+  Loop(const Setup& setup, const Policy* initial);
+
+  /// Throws InputError if the checkpoint was made with other options.
+  void restore(const Archive& checkpoint, const Path& config);
+
+  /// Whether the stopping rule holds.
+  bool finished() const;
+
+  /// Whether run.until_return is set and met.
+  bool reached_return() const;
+
+  /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
+  TrainResult run(const RunFolder& folder, bool quiet);
+
+  const Learner& learner() const { return *learner_; }
+
+ private:
+  struct Best {
+    double mean_return;
+    std::string policy;  ///< The bytes of its file.
+  };
+
+  void iterate(MetricsLog& log);
+  Policy policy() const;
+  Evaluation evaluate();
+  void save(const RunFolder& folder, MetricsLog& log);
+  Status status() const;
+
+  const Setup& setup_;
+  ThreadPool threads_;
+  std::unique_ptr<Learner> learner_;
+  Metrics metrics_;
+  std::int64_t iterations_ = 0;
+  std::int64_t saved_iterations_ = 0;
+  std::optional<Best> best_;
+  double earlier_seconds_ = 0;  ///< Before this process took the run up.
+  Stopwatch watch_;
+  double seconds_ = 0;  ///< Of the whole run, at the end of the last iteration.
+};
+
+}  // namespace rollick

@@ -1,0 +1,98 @@
+#include "run/run_folder.h"
+
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+constexpr const char* config_name = "config.toml";
+constexpr const char* policy_name = "policy.safetensors";
+constexpr const char* best_name = "best.safetensors";
+constexpr const char* metrics_name = "metrics.jsonl";
+constexpr const char* checkpoints_name = "checkpoints";
+
+bool is_there(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+}
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+/// Returns whether the folder is new.
+bool make_folder(const Path& path) {
+  std::error_code error;
+  const bool made = std::filesystem::create_directories(path, error);
+  if (error) throw InputError(fmt::format("cannot make the folder {}: {}", path.string(), error.message()));
+  return made;
+}
+
+Path fresh_folder(const std::string& name) {
+  for (int number = 1;; ++number) {
+    Path path = Path("runs") / fmt::format("{}-{}", name, number);
+    if (!is_there(path) && make_folder(path)) return path;
+  }
+}
+
+void require_no_run(const Path& path) {
+  for (const char* name : {config_name, policy_name, best_name, metrics_name, checkpoints_name}) {
+    if (!is_there(path / name)) continue;
+    throw InputError(
+        fmt::format("{} already holds a run (it has {}); continue it with 'rollick resume', or choose another --out",
+                    path.string(), name));
+  }
+}
+
+}  // namespace
+
+RunFolder RunFolder::create(const Path& path, const std::string& name, const std::string& config) {
+  if (!path.empty()) {
+    require_no_run(path);
+    make_folder(path);
+  }
+  RunFolder folder(path.empty() ? fresh_folder(name) : path);
+  require_no_run(folder.path());  // Another process may have been there before the lock was ours.
+  try {
+    write_file_atomically(folder.config(), config);
+  } catch (const Error& error) {
+    throw InputError(error.what());
+  }
+  return folder;
+}
+
+RunFolder RunFolder::open(const Path& path) {
+  if (!is_there(path)) throw InputError(fmt::format("there is no run folder {}", path.string()));
+  if (!is_folder(path)) {
+    throw InputError(
+        fmt::format("{} is a file, and resume takes a run folder; 'rollick train --init' starts from a policy file",
+                    path.string()));
+  }
+  if (!is_there(path / config_name))
+    throw InputError(fmt::format("{} is not a run folder: it has no {}", path.string(), config_name));
+  return RunFolder(path);
+}
+
+Path RunFolder::config() const { return path_ / config_name; }
+Path RunFolder::policy() const { return path_ / policy_name; }
+Path RunFolder::best_policy() const { return path_ / best_name; }
+Path RunFolder::metrics() const { return path_ / metrics_name; }
+Path RunFolder::checkpoints() const { return path_ / checkpoints_name; }
+
+Path policy_path(const Path& run) {
+  if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));
+  if (!is_folder(run)) return run;
+  if (is_there(run / policy_name)) return run / policy_name;
+  if (!is_there(run / config_name))
+    throw InputError(fmt::format("{} is not a run folder: it has no {}", run.string(), policy_name));
+  throw InputError(fmt::format("{} has no {} yet; if the run has stopped, 'rollick resume {}' writes it", run.string(),
+                               policy_name, shell_word(run.string())));
+}
+
+}  // namespace rollick

@@ -1,0 +1,131 @@
+#include "run/setup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "envs/registry.h"
+#include "learn/ppo/algorithm.h"
+#include "run/embedded.h"
+
+namespace rollick {
+namespace {
+
+struct NamedAlgorithm {
+  const char* name;
+  std::unique_ptr<Algorithm> (*make)();
+};
+
+constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}};
+
+std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
+  for (const NamedAlgorithm& algorithm : algorithms) {
+    if (algorithm.name == name) return algorithm.make();
+  }
+  throw InputError(fmt::format("unknown algorithm {}; {}", in_quotes(name), name_hint(name, algorithm_names())));
+}
+
+}  // namespace
+
+void RunOptions::declare(Options& options) {
+  options.add("run.algorithm", algorithm, "ALGO. A config file that names one must agree with the command.");
+  options.add("run.env", env, "ENV. A config file that names one must agree with the command.");
+  options.add("run.seed", seed, {0}, "Decides every random draw.");
+  options.add("run.steps", steps, {1, 1e18}, "Stop after the iteration that reaches this many env steps.");
+  options.add("run.seconds", seconds, {1e-3, 1e9}, "Stop after the iteration that reaches this much training time.");
+  options.add("run.until_return", until_return, {}, "Stop early once the last 100 training episodes average this.");
+  options.add(
+      "run.schedule_steps", schedule_steps, {1, 1e18},
+      "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
+  options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
+  options.add("run.device", device, {"cpu"}, "Where the network runs.");
+  options.add("run.init", init,
+              "A run folder or policy file whose weights, network options and normaliser to start from.");
+  options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
+              "The time between checkpoints; 0 for one each iteration.");
+}
+
+void EvalOptions::declare(Options& options) {
+  options.add("eval.every", every, {0, 1e18},
+              "Training steps between evaluations, which pick best.safetensors; 0 for one at the end only.");
+  options.add("eval.episodes", episodes, {0, 1e6}, "Episodes in each of those evaluations; 0 for none at all.");
+  options.add("eval.max_steps", max_steps, {1, 1e18},
+              "Where evaluation cuts an episode short if the env has no time limit.");
+}
+
+std::vector<std::string> algorithm_names() {
+  std::vector<std::string> names;
+  names.reserve(algorithms.size());
+  for (const NamedAlgorithm& algorithm : algorithms) names.emplace_back(algorithm.name);
+  return names;
+}
+
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name) {
+  const auto found =
+      std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& setting) { return setting.name == name; });
+  return found == settings.rend() ? nullptr : &*found;
+}
+
+Setup::Setup(const std::string& algorithm, const std::string& env)
+    : run_{.algorithm = algorithm, .env = env}, algorithm_(make_algorithm(algorithm)), env_(find_env(env)) {
+  run_.declare(options_);
+  eval_.declare(options_);
+  env_.declare(options_);
+  algorithm_->declare(options_);
+}
+
+void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
+  if (find_setting(settings, "run.steps") != nullptr || find_setting(settings, "run.seconds") != nullptr) {
+    run_.steps = std::nullopt;
+    run_.seconds = run_.until_return = std::nullopt;
+  }
+  const std::string algorithm = run_.algorithm;
+  const std::string env = run_.env;
+  for (const Setting& setting : settings) {
+    options_.set(setting, origin);
+    if (run_.algorithm == algorithm && run_.env == env) continue;
+    throw InputError(setting.at(fmt::format("{} is {}, but the command is for {} on {}", setting.name,
+                                            in_quotes(setting.items[0]), algorithm, env)));
+  }
+  if (!run_.init.empty()) run_.init = std::filesystem::absolute(run_.init).string();
+}
+
+void Setup::apply_preset() {
+  const auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, run_.env));
+  if (preset != embedded_configs().end())
+    apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
+}
+
+std::size_t Setup::threads() const { return run_.threads > 0 ? run_.threads : usable_cores(); }
+
+void Setup::settle() {
+  algorithm_->settle(options_, env_);
+  const double bytes = algorithm_->bytes(env_, threads());
+  if (bytes > usable_memory()) {
+    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes),
+                                 as_bytes(usable_memory()), algorithm_->size_options()));
+  }
+  settle_schedules();
+}
+
+void Setup::settle_schedules() {
+  const std::vector<std::string> moving = options_.moving_schedules();
+  if (moving.empty()) return;
+  // A preset's schedules keep the length that they were tuned for, unless the user brings one of their own.
+  const bool users =
+      std::any_of(moving.begin(), moving.end(), [this](const std::string& name) { return options_.set_by_user(name); });
+  if (!options_.set_by_user("run.schedule_steps") && (users || !run_.schedule_steps)) run_.schedule_steps = run_.steps;
+  if (!run_.schedule_steps) {
+    throw InputError(
+        fmt::format("a schedule ({}) counts steps; set run.schedule_steps, or stop by --steps", joined(moving, ", ")));
+  }
+  if (users && run_.steps > run_.schedule_steps) {
+    notice(fmt::format("from step {} on (run.schedule_steps), each schedule ({}) stays at its last value",
+                       with_commas(*run_.schedule_steps), joined(moving, ", ")));
+  }
+}
+
+}  // namespace rollick

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "envs/env_source.h"
+#include "learn/learner.h"
+
+namespace rollick {
+
+struct RunOptions {
+  std::string algorithm;
+  std::string env;
+  std::int64_t seed = 0;
+  std::optional<std::int64_t> steps = 1'000'000;
+  std::optional<double> seconds{};
+  std::optional<double> until_return{};
+  std::optional<std::int64_t> schedule_steps{};
+  std::size_t threads = 0;
+  std::string device = "cpu";
+  std::string init{};
+  double checkpoint_seconds = 10;
+
+  void declare(Options& options);
+};
+
+struct EvalOptions {
+  std::int64_t every = 100'000;
+  std::size_t episodes = 16;
+  std::int64_t max_steps = 100'000;
+
+  void declare(Options& options);
+};
+
+std::vector<std::string> algorithm_names();
+
+/// An algorithm, an env and all their options, from which a run is made. Every function throws InputError.
+class Setup {
+ public:
+  /// With the defaults, not the preset.
+  Setup(const std::string& algorithm, const std::string& env);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  /// Lays settings over those before. Settings with run.steps or run.seconds replace the whole stopping rule.
+  void apply(const std::vector<Setting>& settings, Origin origin);
+
+  /// Does nothing if the pair has no preset.
+  void apply_preset();
+
+  /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
+  void settle();
+
+  const RunOptions& run() const { return run_; }
+  const EvalOptions& eval() const { return eval_; }
+  const EnvSource& env() const { return env_; }
+  const Algorithm& algorithm() const { return *algorithm_; }
+  const Options& options() const { return options_; }
+  std::size_t threads() const;
+
+ private:
+  void settle_schedules();
+
+  RunOptions run_;
+  EvalOptions eval_;
+  std::unique_ptr<Algorithm> algorithm_;
+  EnvSource env_;
+  Options options_;
+};
+
+/// The last setting of that name, or null.
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name);
+
+}  // namespace rollick
