@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+// Some malformed input, such as "[!]", breaks an assertion of toml++ just before it is reported as an error. With
+// NDEBUG the assertions would become assumptions for the optimiser.
+#undef NDEBUG
+#define TOML_ASSERT(expression) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
