@@ -1,0 +1,43 @@
+"""Markdown tables with one row for each contender."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from trials import Trials
+
+Column = Callable[[Trials], str]
+
+MISSING = "n/a"
+
+
+def median(figure: str, style: str) -> Column:
+    return lambda trials: format(trials.median(figure), style) if figure in trials.runs[0] else MISSING
+
+
+def median_and_range(figure: str, style: str) -> Column:
+    def cell(trials: Trials) -> str:
+        values = trials.values(figure)
+        return f"{trials.median(figure):{style}} ({min(values):{style}} to {max(values):{style}})"
+
+    return cell
+
+
+def every_seed(figure: str, style: str) -> Column:
+    return lambda trials: ", ".join(format(value, style) for value in trials.values(figure))
+
+
+def ratio(figure: str, baseline: Trials) -> Column:
+    """The row's median over the baseline's."""
+    return lambda trials: f"{trials.median(figure) / baseline.median(figure):.2f}x" if baseline.runs else MISSING
+
+
+def table(heading: str, rows: Mapping[str, Trials], columns: Mapping[str, Column]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    lines = [line([heading, *columns]), "|---|" + "---:|" * len(columns)]
+    for name, trials in rows.items():
+        if trials.runs:
+            lines.append(line([name, *(column(trials) for column in columns.values())]))
+        else:
+            lines.append(line([name, f"not run: {trials.reason_not_run}", *[""] * (len(columns) - 1)]))
+    return "\n".join(lines)
