@@ -15,3 +15,7 @@ foreach(layer core kernels nn envs evaluate learn report run)
   target_compile_options(${layer}_test PRIVATE -O1)
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endforeach()
+
+add_executable(env_trace envs/trace/main.cpp)
+target_link_libraries(env_trace PRIVATE rollick_runtime rollick_internal)
+target_compile_options(env_trace PRIVATE -O0)

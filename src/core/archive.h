@@ -36,10 +36,10 @@ class Archive {
 
   /// Floats, doubles and 64-bit integers keep their type. Any other plain type is stored as bytes.
   template <typename Values>
-  void put(const std::string& name, const Values& values, std::vector<std::size_t> shape = {}) {
+  void put(const std::string& name, const Values& values, const std::vector<std::size_t>& shape = {}) {
     const auto bytes = std::as_bytes(std::span(values));
     put_bytes(name, type_of<typename Values::value_type>(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-              std::move(shape));
+              shape);
   }
 
   /// Fills `values`, which must be just the size that was stored.

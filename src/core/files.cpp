@@ -23,7 +23,12 @@ std::string failure(std::string_view action, const Path& path) {
   return fmt::format("cannot {} {}: {}", action, path.string(), cause);
 }
 
-Descriptor open_file(const Path& path, int flags) { return Descriptor(::open(path.c_str(), flags | O_CLOEXEC, 0666)); }
+Descriptor open_file(const Path& path, int flags) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (file.number() < 0 || file.number() > STDERR_FILENO) return file;
+  // A standard stream is closed and the file has its number, so whatever is printed would land in the file.
+  return Descriptor(::fcntl(file.number(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
 
 bool write_all(const Descriptor& file, std::string_view bytes) {
   while (!bytes.empty()) {

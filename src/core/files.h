@@ -60,6 +60,7 @@ class TemporaryFolder {
   ~TemporaryFolder();
 
   const Path& path() const { return path_; }
+  Path operator/(const Path& name) const { return path_ / name; }
 
  private:
   Path path_;

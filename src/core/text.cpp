@@ -97,13 +97,13 @@ std::string name_hint(std::string_view wrong, const std::vector<std::string>& va
   std::pair least{std::string::npos, std::string::npos};
   for (const std::string& name : valid) {
     const std::size_t whole = edit_distance(wrong, name);
-    const std::pair distance{std::min(whole, edit_distance(leaf(wrong), leaf(name))), whole};
+    const std::pair distance{std::min(whole, 1 + edit_distance(leaf(wrong), leaf(name))), whole};
     if (distance < least) {
       least = distance;
       nearest = &name;
     }
   }
-  if (nearest != nullptr && least.first <= std::max<std::size_t>(2, leaf(wrong).size() / 2)) {
+  if (nearest != nullptr && least.first <= std::max<std::size_t>(2, (leaf(wrong).size() + 1) / 2)) {
     return fmt::format("did you mean '{}'?", *nearest);
   }
   if (valid.size() > 12 && !otherwise.empty()) return std::string(otherwise);

@@ -8,6 +8,7 @@
 
 #include "core/options.h"
 #include "envs/env_source.h"
+#include "evaluate/episodes.h"
 #include "learn/learner.h"
 
 namespace rollick {
@@ -31,7 +32,7 @@ struct RunOptions {
 struct EvalOptions {
   std::int64_t every = 100'000;
   std::size_t episodes = 16;
-  std::int64_t max_steps = 100'000;
+  std::int64_t max_steps = EpisodePlan{}.max_steps;
 
   void declare(Options& options);
 };

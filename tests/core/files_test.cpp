@@ -13,7 +13,6 @@
 #include "core/signals.h"
 #include "core/system.h"
 #include "support/errors.h"
-#include "support/temp_folder.h"
 
 namespace rollick {
 namespace {
@@ -38,7 +37,7 @@ class FileSizeLimit {
 };
 
 TEST(Files, AnAtomicWriteReplacesTheWholeFileAndLeavesNothingElse) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   const Path path = folder / "mon fichier é";
   for (const std::string& bytes : {std::string(100'000, '\0'), std::string("short\r\n"), std::string()}) {
     write_file_atomically(path, bytes);
@@ -48,7 +47,7 @@ TEST(Files, AnAtomicWriteReplacesTheWholeFileAndLeavesNothingElse) {
 }
 
 TEST(Files, AnAtomicWriteThatRunsOutOfRoomLeavesTheOldFile) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   write_file_atomically(folder / "policy", "old");
   const std::string message = message_of<Error>([&] {
     const FileSizeLimit limit(100);
@@ -60,7 +59,7 @@ TEST(Files, AnAtomicWriteThatRunsOutOfRoomLeavesTheOldFile) {
 }
 
 TEST(Files, ReadingSaysWhyItCannot) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   write_file_atomically(folder / "four", "1234");
   const auto refusal = [](const Path& path) { return message_of<InputError>([&] { read_file(path, 3); }); };
   EXPECT_TRUE(mentions(refusal(folder / "absent"), "absent: No such file"));
@@ -69,7 +68,7 @@ TEST(Files, ReadingSaysWhyItCannot) {
 }
 
 TEST(Files, AppendingKeepsOnlyWhatWasAskedFor) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   AppendFile(folder / "log", 0).append("one\ntw");
   AppendFile file(folder / "log", 4);
   file.append("two\n");
@@ -78,7 +77,7 @@ TEST(Files, AppendingKeepsOnlyWhatWasAskedFor) {
 }
 
 TEST(Files, AppendingWithoutRoomThrows) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   const auto overfill = [&] {
     const FileSizeLimit limit(3);
     AppendFile(folder / "log", 0).append("four");
@@ -87,7 +86,7 @@ TEST(Files, AppendingWithoutRoomThrows) {
 }
 
 TEST(Files, AFolderHasOneHolderAtATime) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   std::optional<FolderLock> held(folder.path());
   EXPECT_TRUE(mentions(message_of<InputError>([&] { return FolderLock(folder.path()); }), "in use"));
   held.reset();
@@ -96,7 +95,7 @@ TEST(Files, AFolderHasOneHolderAtATime) {
 }
 
 ContainerLimits limits_of(std::string_view membership, const std::map<std::string, std::string>& files) {
-  const TempFolder root;
+  const TemporaryFolder root;
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     write_file_atomically(root / name, text);

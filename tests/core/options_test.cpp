@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core/files.h"
 #include "core/text.h"
 #include "rollick/error.h"
 #include "support/errors.h"
-#include "support/temp_folder.h"
 
 namespace rollick {
 namespace {
@@ -156,7 +156,7 @@ TEST(Options, AFlagsCountIsCheckedUnderItsOwnName) {
 }
 
 TEST(Settings, AFileAsPeopleSaveItReadsLikeACleanOne) {
-  const TempFolder folder;
+  const TemporaryFolder folder;
   const Path path = folder / "mes réglages.toml";
   for (const char* text : {"[ppo]\nenvs = 4\n[network]\nhidden = [1, 2]\n",
                            "\xef\xbb\xbf[ppo]\r\nenvs = 4\r\n[network]\r\nhidden = [1,\r\n2]",

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/files.h"
 #include "nn/actor_critic.h"
 #include "support/errors.h"
-#include "support/temp_folder.h"
 
 namespace rollick {
 namespace {
@@ -46,7 +46,7 @@ class PolicyFile : public testing::Test {
   }
 
  private:
-  TempFolder folder_;
+  TemporaryFolder folder_;
   Path path_ = folder_ / "my policy é.safetensors";
 };
 

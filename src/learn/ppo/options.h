@@ -26,7 +26,7 @@ struct PpoOptions {
   double adam_epsilon = 1e-5;
   bool normalize_advantages = true;
   bool normalize_rewards = false;
-  NetworkOptions network;
+  NetworkOptions network{};
 
   void declare(Options& options);
 

@@ -1,0 +1,181 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <sstream>
+
+#include "envs/registry.h"
+#include "evaluate/episodes.h"
+#include "learn/ppo/algorithm.h"
+#include "support/matrices.h"
+#include "support/test_envs.h"
+
+namespace rollick {
+namespace {
+
+class Training {
+ public:
+  /// `settings` are laid over a small rollout and network.
+  Training(EnvSource env, const std::string& settings, std::size_t threads = 1, std::uint64_t seed = 1)
+      : env_(std::move(env)), threads_(threads) {
+    const std::unique_ptr<Algorithm> ppo = make_ppo();
+    Options options;
+    ppo->declare(options);
+    std::istringstream words("ppo.envs=8 ppo.horizon=32 ppo.minibatch=64 ppo.epochs=2 network.hidden=[16] " + settings);
+    for (std::string word; words >> word;) options.set(parse_assignment(word), Origin::user);
+    ppo->settle(options, env_);
+    learner = ppo->start({env_, threads_, seed});
+  }
+
+  /// Returns the last iteration's metrics.
+  std::map<std::string_view, double> iterate(int times, double progress = 0) {
+    std::map<std::string_view, double> last;
+    for (int i = 0; i < times; ++i) {
+      Metrics metrics;
+      learner->iterate(progress, metrics);
+      last.clear();
+      for (const auto& [name, value] : metrics) last[name] = value;
+    }
+    return last;
+  }
+
+  Archive saved() const {
+    Archive archive;
+    learner->save(archive);
+    return archive;
+  }
+
+  std::string state() const { return saved().serialize({"test", 1}); }
+  double score() { return play_episodes(learner->policy(), env_, {.episodes = 200}, threads_).mean_return; }
+
+ private:
+  EnvSource env_;
+  ThreadPool threads_;
+
+ public:
+  std::unique_ptr<Learner> learner;
+};
+
+constexpr const char* everything_on =
+    "network.normalize_observations=true ppo.normalize_rewards=true ppo.entropy_bonus=0.01 ppo.value_clip=0.2 "
+    "ppo.accumulation=2 ppo.target_kl=0.05 ppo.envs=7 ppo.minibatch=56 ppo.shards=3 network.layer_norm=true "
+    "network.residual_blocks=1 ";
+
+std::vector<EnvSource> each_kind_of_env() {
+  return {find_env("cartpole"), find_env("pendulum"), source_of(TwoLocks{})};
+}
+
+TEST(Ppo, LearnsMaskedMultiDiscreteActionsAndNeverTakesAnIllegalOne) {
+  Training training(source_of(TwoLocks{}), "ppo.learning_rate=1e-2 ppo.entropy_bonus=0.01");
+  EXPECT_LT(training.score(), 1.7);
+  training.iterate(20);
+  EXPECT_EQ(training.score(), 2);
+}
+
+TEST(Ppo, LearnsAnUnboundedBoxWithEachKindOfNetwork) {
+  for (const std::string network : {"network.hidden=[]", "network.shared=true", "network.activation=relu",
+                                    "network.layer_norm=true network.residual_blocks=1"}) {
+    Training training(source_of(Aim{}), "ppo.learning_rate=5e-3 network.normalize_observations=true " + network);
+    EXPECT_LT(training.score(), -0.4);
+    EXPECT_LT(training.iterate(60)["train/std"], 0.6) << network;
+    EXPECT_GT(training.score(), -0.05) << network;
+  }
+}
+
+TEST(Ppo, IsTheSameBitForBitOnOneTwoAndThreeThreads) {
+  for (const EnvSource& env : each_kind_of_env()) {
+    for (const char* settings :
+         {everything_on, "network.shared=true ppo.envs=2", "network.hidden=[128,128] ppo.shards=4"}) {
+      Training one(env, settings);
+      const auto metrics = one.iterate(8);
+      for (const std::size_t threads : {2U, 3U}) {
+        Training many(env, settings, threads);
+        EXPECT_EQ(many.iterate(8), metrics);
+        EXPECT_TRUE(many.state() == one.state()) << env.info().name << " " << settings;
+      }
+    }
+  }
+}
+
+TEST(Ppo, GoesOnExactlyFromASaveOnAnotherThreadCount) {
+  for (const EnvSource& env : each_kind_of_env()) {
+    Training whole(env, everything_on, 2);
+    whole.iterate(3);
+    Training resumed(env, everything_on, 3, 99);
+    resumed.learner->load(whole.saved());
+    EXPECT_EQ(resumed.iterate(6), whole.iterate(6));
+    EXPECT_TRUE(resumed.state() == whole.state()) << env.info().name;
+  }
+}
+
+TEST(Ppo, EachOptionAndTheSeedChangeWhatIsLearnt) {
+  const auto weights = [](const std::string& setting, std::uint64_t seed = 1) {
+    Training training(find_env("cartpole"), setting, 1, seed);
+    training.iterate(2);
+    return training.learner->policy().parameters;
+  };
+  const std::vector<float> plain = weights("");
+  EXPECT_NE(weights("", 2), plain);
+  for (const char* setting :
+       {"ppo.gamma=0.5", "ppo.lambda=0.5", "ppo.clip=0.001", "ppo.entropy_bonus=1", "ppo.value_weight=0.1",
+        "ppo.value_clip=0.001", "ppo.max_gradient_norm=0", "ppo.adam_epsilon=0.1", "ppo.normalize_advantages=false",
+        "ppo.normalize_rewards=true", "network.normalize_observations=true", "ppo.epochs=3"}) {
+    EXPECT_NE(weights(setting), plain) << setting;
+  }
+}
+
+TEST(Ppo, BeforeAnyStepTheRatioIsOne) {
+  for (const EnvSource& env : each_kind_of_env()) {
+    auto metrics = Training(env, "ppo.learning_rate=0 ppo.clip=1e-4 network.normalize_observations=true").iterate(2);
+    EXPECT_NEAR(metrics["train/approx_kl"], 0, 1e-6);
+    EXPECT_EQ(metrics["train/clip_fraction"], 0);
+    EXPECT_NEAR(metrics["train/policy_gradient_loss"], 0, 1e-5);
+  }
+}
+
+TEST(Ppo, EntropyCountsOnlyLegalChoices) {
+  EXPECT_NEAR(Training(source_of(TwoLocks{}), "ppo.learning_rate=0").iterate(1)["train/entropy_loss"], -std::log(2 * 3),
+              1e-3);
+}
+
+TEST(Ppo, AccumulatedMinibatchesEqualOneLargeOne) {
+  Training large(find_env("pendulum"), "ppo.minibatch=128 ppo.shards=2");
+  Training accumulated(find_env("pendulum"), "ppo.minibatch=32 ppo.accumulation=4 ppo.shards=2");
+  large.iterate(1);
+  accumulated.iterate(1);
+  EXPECT_TRUE(
+      all_close(as_row(accumulated.learner->policy().parameters), as_row(large.learner->policy().parameters), 1e-5));
+}
+
+TEST(Ppo, ATargetKlEndsLearningFromARolloutEarly) {
+  const std::string bold = "ppo.learning_rate=0.02 ppo.epochs=20 ppo.minibatch=256 ";
+  EXPECT_EQ(Training(find_env("cartpole"), bold).iterate(1)["train/n_updates"], 20);
+  Training stopped(find_env("cartpole"), bold + "ppo.target_kl=1e-6");
+  EXPECT_EQ(stopped.iterate(1)["train/n_updates"], 2);
+  Training one_step(find_env("cartpole"), bold + "ppo.epochs=1");
+  one_step.iterate(1);
+  EXPECT_EQ(stopped.learner->policy().parameters, one_step.learner->policy().parameters);
+}
+
+TEST(Ppo, SchedulesFollowProgress) {
+  auto metrics = Training(find_env("cartpole"), "ppo.learning_rate=[0.5,0] ppo.clip=[0.25,0.5,0]").iterate(1, 0.75);
+  EXPECT_EQ(metrics["train/learning_rate"], 0.125);
+  EXPECT_EQ(metrics["train/clip_range"], 0.25);
+}
+
+TEST(Ppo, SurvivesZeroVarianceEverywhere) {
+  for (const char* sizes : {"", "ppo.envs=1 ppo.horizon=1 ppo.minibatch=1"}) {
+    Training training(source_of(Counter{.length = 1}),
+                      std::string("network.normalize_observations=true ppo.normalize_rewards=true ") + sizes);
+    for (const auto& [name, value] : training.iterate(3)) EXPECT_TRUE(std::isfinite(value)) << name;
+    EXPECT_EQ(training.score(), 1);
+  }
+}
+
+TEST(Ppo, CountsTheArithmeticOfTheBenchmark) {
+  Training training(find_env("cartpole"), "network.hidden=[64,64] ppo.epochs=4");
+  training.iterate(1);
+  EXPECT_NEAR(training.learner->arithmetic() / static_cast<double>(training.learner->steps()), 227e3, 500);
+}
+
+}  // namespace
+}  // namespace rollick
