@@ -11,6 +11,8 @@ target_compile_options(rollick_internal INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${ROLLICK_WERROR}>:-Werror>
   -ffp-contract=off  # A result must not depend on which products the compiler chose to fuse.
   -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
+# Calls inside one library go straight to their function.
+target_link_options(rollick_internal INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
 target_compile_definitions(rollick_internal INTERFACE
   ROLLICK_VERSION="${PROJECT_VERSION}"
   # The kernels hold vectors in arrays, which SVE and RVV forbid. The other two add build time and no speed.

@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul.cpp"
@@ -16,122 +17,183 @@ constexpr std::size_t block_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr std::size_t panel_columns = block_vectors * lanes;
 // A panel of b, this deep, stays in the first-level cache while every row of a passes over it.
 constexpr std::size_t panel_depth = 128;
+// With no more rows than this, a block is 4 vectors wide on every target, to have enough independent sums.
+constexpr std::size_t few_rows = 3;
+// A product no deeper than this is bound by its stores, and goes through c in the order of memory.
+constexpr std::size_t shallow_depth = 4;
 
-/// The part of a product that one panel of b takes part in.
+/// The part of a product that some columns of b, no deeper than a panel, take part in.
 struct Panel {
   const float* a;
   std::size_t a_row_step;
   std::size_t a_depth_step;
-  std::size_t rows;
   ConstMatrixView b;
   MatrixView c;
-  ConstMatrixView start;  ///< What the sums start from. A bias has a stride of 0.
+  ConstMatrixView start;  ///< What the sums start from; no data for zeros. A bias has a stride of 0.
   Activation activation;
   ConstMatrixView slope_at;
 };
 
-template <Activation activation, std::size_t Rows, std::size_t Vectors>
-HWY_INLINE void finish(const Vector (&sums)[Rows][Vectors], MatrixView c, ConstMatrixView slope_at, std::size_t row) {
-  if (activation == Activation::none || slope_at.data == nullptr) {
-    ROLLICK_UNROLL
-    for (std::size_t r = 0; r < Rows; ++r) {
-      ROLLICK_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) store(activated(activation, sums[r][v]), c[row + r] + v * lanes);
-    }
-    return;
-  }
+/// Calls `body(finish)`, where `finish(sum, row, column)` stores one vector of c. The choice is made outside all loops.
+template <typename Body>
+HWY_INLINE void with_finish(const Panel& panel, const Body& body) {
+  const MatrixView c = panel.c;
+  const ConstMatrixView at = panel.slope_at;
+  const auto forward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
+    body([=](Vector sum, std::size_t row, std::size_t column)
+             ROLLICK_INLINE_LAMBDA { store(activated(activation, sum), c[row] + column); });
+  };
+  const auto backward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
+    body([=](Vector sum, std::size_t row, std::size_t column)
+             ROLLICK_INLINE_LAMBDA { store(through_slope(activation, sum, load(at[row] + column)), c[row] + column); });
+  };
+  using Tanh = std::integral_constant<Activation, Activation::tanh>;
+  using Relu = std::integral_constant<Activation, Activation::relu>;
+  if (panel.activation == Activation::none) return forward(std::integral_constant<Activation, Activation::none>());
+  if (panel.activation == Activation::tanh) return at.data == nullptr ? forward(Tanh()) : backward(Tanh());
+  return at.data == nullptr ? forward(Relu()) : backward(Relu());
+}
+
+/// Adds the outer product of a column of a and a row of b. The shorter of the two is the one held in registers.
+template <std::size_t Rows, std::size_t Vectors>
+HWY_INLINE void add_outer_product(const float* a, std::size_t a_step, const float* b, Vector (&sums)[Rows][Vectors]) {
+  constexpr bool hold_a = Rows < Vectors;
+  constexpr std::size_t shorter = std::min(Rows, Vectors);
+  constexpr std::size_t longer = std::max(Rows, Vectors);
+  Vector held[shorter];
   ROLLICK_UNROLL
-  for (std::size_t r = 0; r < Rows; ++r) {
+  for (std::size_t i = 0; i < shorter; ++i) held[i] = hold_a ? splat(a[i * a_step]) : load(b + i * lanes);
+  ROLLICK_UNROLL
+  for (std::size_t j = 0; j < longer; ++j) {
+    const Vector passing = hold_a ? load(b + j * lanes) : splat(a[j * a_step]);
     ROLLICK_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v) {
-      store(through_slope(activation, sums[r][v], load(slope_at[row + r] + v * lanes)), c[row + r] + v * lanes);
+    for (std::size_t i = 0; i < shorter; ++i) {
+      Vector& sum = hold_a ? sums[i][j] : sums[j][i];
+      sum = hn::MulAdd(held[i], passing, sum);
     }
   }
 }
 
-/// Does whole blocks from `row` on, and returns the first row that is left.
+/// Does `rows`, which are a whole number of blocks, in all columns.
 template <std::size_t Rows, std::size_t Vectors>
-HWY_NOINLINE std::size_t blocks(const Panel& panel, std::size_t row) {
-  for (; row + Rows <= panel.rows; row += Rows) {
-    Vector sums[Rows][Vectors];
-    ROLLICK_UNROLL
-    for (std::size_t r = 0; r < Rows; ++r) {
+HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
+  for (std::size_t column = 0; column < panel.c.columns; column += Vectors * lanes) {
+    for (std::size_t row = rows.first; row < rows.end(); row += Rows) {
+      Vector sums[Rows][Vectors];
       ROLLICK_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = load(panel.start[row + r] + v * lanes);
-    }
-    const float* a = panel.a + row * panel.a_row_step;
-    const float* b = panel.b.data;
-    for (std::size_t left = panel.b.rows; left > 0; --left, a += panel.a_depth_step, b += panel.b.stride) {
-      Vector b_row[Vectors];
-      ROLLICK_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) b_row[v] = load(b + v * lanes);
-      ROLLICK_UNROLL
-      for (std::size_t r = 0; r < Rows; ++r) {
-        const Vector factor = splat(a[r * panel.a_row_step]);
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = zero();
+      if (panel.start.data != nullptr) {
         ROLLICK_UNROLL
-        for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, b_row[v], sums[r][v]);
+        for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+          sums[i / Vectors][i % Vectors] = load(panel.start[row + i / Vectors] + column + i % Vectors * lanes);
+        }
       }
-    }
-    if (panel.activation == Activation::tanh) {
-      finish<Activation::tanh>(sums, panel.c, panel.slope_at, row);
-    } else if (panel.activation == Activation::relu) {
-      finish<Activation::relu>(sums, panel.c, panel.slope_at, row);
-    } else {
-      finish<Activation::none>(sums, panel.c, panel.slope_at, row);
+      const float* a = panel.a + row * panel.a_row_step;
+      const float* b = panel.b.data + column;
+      _Pragma("GCC unroll 4") for (std::size_t left = panel.b.rows; left > 0;
+                                   --left, a += panel.a_depth_step, b += panel.b.stride) {
+        add_outer_product(a, panel.a_row_step, b, sums);
+      }
+      with_finish(panel, [&](const auto& finish) ROLLICK_INLINE_LAMBDA {
+        ROLLICK_UNROLL
+        for (std::size_t i = 0; i < Rows * Vectors; ++i)
+          finish(sums[i / Vectors][i % Vectors], row + i / Vectors, column + i % Vectors * lanes);
+      });
     }
   }
-  return row;
 }
 
 template <std::size_t Vectors>
 void all_rows(const Panel& panel) {
-  std::size_t row = panel.rows >= 6 ? blocks<6, Vectors>(panel, 0) : 0;
-  if (panel.rows - row >= 4) row = blocks<4, Vectors>(panel, row);
-  if (panel.rows - row >= 2) row = blocks<2, Vectors>(panel, row);
-  if (panel.rows > row) blocks<1, Vectors>(panel, row);
+  std::size_t row = 0;
+  const auto take = [&](std::size_t block_rows, void (*kernel)(const Panel&, Range)) {
+    const std::size_t count = (panel.c.rows - row) / block_rows * block_rows;
+    if (count > 0) kernel(panel, {row, count});
+    row += count;
+  };
+  if constexpr (Vectors <= block_vectors) {
+    take(6, blocks<6, Vectors>);
+    take(4, blocks<4, Vectors>);
+  }
+  take(3, blocks<3, Vectors>);
+  take(2, blocks<2, Vectors>);
+  take(1, blocks<1, Vectors>);
 }
 
-void one_panel(const Panel& panel) {
-  if (panel.b.columns == panel_columns) return all_rows<block_vectors>(panel);
-  return panel.b.columns == lanes ? all_rows<1>(panel) : all_rows<2>(panel);
+void in_blocks(const Panel& panel, std::size_t vectors) {
+  if (vectors == 4) return all_rows<4>(panel);
+  return vectors == 2 ? all_rows<2>(panel) : all_rows<1>(panel);
 }
 
 /// The rows of a wide b fall into few sets of the cache, so a panel that many rows will use is first made contiguous.
-HWY_NOINLINE void one_packed_panel(Panel panel) {
+HWY_NOINLINE void in_packed_blocks(Panel panel, std::size_t vectors) {
   HWY_ALIGN float packed[panel_depth * panel_columns];
   const std::size_t width = panel.b.columns;
   for (std::size_t k = 0; k < panel.b.rows; ++k) {
     for (std::size_t j = 0; j < width; j += lanes) store(load(panel.b[k] + j), packed + k * width + j);
   }
   panel.b = {packed, panel.b.rows, width, width};
-  one_panel(panel);
+  in_blocks(panel, vectors);
+}
+
+/// Takes two rows at a time. An odd last row is done twice, so the sums cannot start from c.
+template <std::size_t Depth>
+HWY_NOINLINE void shallow(const Panel& HWY_RESTRICT panel) {
+  with_finish(panel, [&](const auto& finish) ROLLICK_INLINE_LAMBDA {
+    for (std::size_t row = 0; row < panel.c.rows; row += 2) {
+      const std::size_t next = std::min(row + 1, panel.c.rows - 1);
+      Vector upper[Depth];
+      Vector lower[Depth];
+      ROLLICK_UNROLL
+      for (std::size_t k = 0; k < Depth; ++k) {
+        upper[k] = splat(panel.a[row * panel.a_row_step + k * panel.a_depth_step]);
+        lower[k] = splat(panel.a[next * panel.a_row_step + k * panel.a_depth_step]);
+      }
+      for (std::size_t column = 0; column < panel.c.columns; column += lanes) {
+        Vector upper_sum = panel.start.data != nullptr ? load(panel.start.data + column) : zero();
+        Vector lower_sum = upper_sum;
+        ROLLICK_UNROLL
+        for (std::size_t k = 0; k < Depth; ++k) {
+          const Vector weights = load(panel.b[k] + column);
+          upper_sum = hn::MulAdd(upper[k], weights, upper_sum);
+          lower_sum = hn::MulAdd(lower[k], weights, lower_sum);
+        }
+        finish(upper_sum, row, column);
+        finish(lower_sum, next, column);
+      }
+    }
+  });
+}
+
+Panel panel_of(const Product& product, Range depths, Range columns) {
+  const std::size_t a_depth_step = product.transpose_a ? product.a.stride : 1;
+  ConstMatrixView start{product.bias != nullptr ? product.bias + columns.first : nullptr};
+  if (depths.first > 0 || product.accumulate) start = product.c.column_range(columns);
+  return {product.a.data + depths.first * a_depth_step,
+          product.transpose_a ? 1 : product.a.stride,
+          a_depth_step,
+          product.b.row_range(depths).column_range(columns),
+          product.c.column_range(columns),
+          start,
+          depths.end() == product.b.rows ? product.activation : Activation::none,
+          product.slope_at.empty() ? ConstMatrixView{} : product.slope_at.column_range(columns)};
 }
 
 void matmul(const Product& product) {
-  HWY_ALIGN static constexpr float zeros[panel_columns] = {};
   const std::size_t depth = product.b.rows;
+  if (depth > 0 && depth <= shallow_depth && !product.accumulate) {
+    static constexpr void (*by_depth[shallow_depth])(const Panel&) = {shallow<1>, shallow<2>, shallow<3>, shallow<4>};
+    return by_depth[depth - 1](panel_of(product, {0, depth}, {0, product.c.columns}));
+  }
   const std::size_t vectors = (product.c.columns + lanes - 1) / lanes;
   const bool pack = product.b.stride > 64 && product.c.rows >= 24 && depth > 32;
-  const std::size_t a_row_step = product.transpose_a ? 1 : product.a.stride;
-  const std::size_t a_depth_step = product.transpose_a ? product.a.stride : 1;
   for (std::size_t k = 0; k < depth; k += panel_depth) {
-    const bool last = k + panel_depth >= depth;
+    std::size_t width = product.c.rows <= few_rows ? 4 : block_vectors;
     for (std::size_t done = 0; done < vectors;) {
-      const std::size_t taken =
-          vectors - done >= block_vectors ? block_vectors : std::min<std::size_t>(vectors - done, 2);
-      const Range columns{done * lanes, taken * lanes};
-      ConstMatrixView start{product.bias != nullptr ? product.bias + columns.first : zeros};
-      if (k > 0 || product.accumulate) start = product.c.column_range(columns);
-      const Panel panel{product.a.data + k * a_depth_step,
-                        a_row_step,
-                        a_depth_step,
-                        product.c.rows,
-                        product.b.row_range({k, std::min(panel_depth, depth - k)}).column_range(columns),
-                        product.c.column_range(columns),
-                        start,
-                        last ? product.activation : Activation::none,
-                        product.slope_at.empty() ? ConstMatrixView{} : product.slope_at.column_range(columns)};
-      pack ? one_packed_panel(panel) : one_panel(panel);
+      while (width > vectors - done) width /= 2;
+      const std::size_t taken = pack ? width : (vectors - done) & ~(width - 1);
+      const Panel panel = panel_of(product, {k, std::min(panel_depth, depth - k)}, {done * lanes, taken * lanes});
+      pack ? in_packed_blocks(panel, width) : in_blocks(panel, width);
       done += taken;
     }
   }

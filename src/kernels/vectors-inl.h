@@ -15,6 +15,7 @@
 #include "kernels/activation.h"
 
 #define ROLLICK_UNROLL _Pragma("GCC unroll 24")
+#define ROLLICK_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace rollick::kernels::HWY_NAMESPACE {
