@@ -64,6 +64,7 @@ void transpose(ConstMatrixView from, MatrixView to) {
   }
 #endif
   for (std::size_t j = 0; j < from.columns; ++j) {
+    ROLLICK_UNROLL_4
     for (std::size_t i = j < columns_done ? rows_done : 0; i < from.rows; ++i) to[j][i] = from[i][j];
   }
 }

@@ -17,6 +17,7 @@ constexpr std::size_t block_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr std::size_t panel_columns = block_vectors * lanes;
 // A panel of b, this deep, stays in the first-level cache while every row of a passes over it.
 constexpr std::size_t panel_depth = 128;
+constexpr std::size_t rows_worth_packing = 24;
 // With no more rows than this, a block is 4 vectors wide on every target, to have enough independent sums.
 constexpr std::size_t few_rows = 3;
 // A product no deeper than this is bound by its stores, and goes through c in the order of memory.
@@ -90,8 +91,8 @@ HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
       }
       const float* a = panel.a + row * panel.a_row_step;
       const float* b = panel.b.data + column;
-      _Pragma("GCC unroll 4") for (std::size_t left = panel.b.rows; left > 0;
-                                   --left, a += panel.a_depth_step, b += panel.b.stride) {
+      ROLLICK_UNROLL_4
+      for (std::size_t left = panel.b.rows; left > 0; --left, a += panel.a_depth_step, b += panel.b.stride) {
         add_outer_product(a, panel.a_row_step, b, sums);
       }
       with_finish(panel, [&](const auto& finish) ROLLICK_INLINE_LAMBDA {
@@ -126,13 +127,16 @@ void in_blocks(const Panel& panel, std::size_t vectors) {
 }
 
 /// The rows of a wide b fall into few sets of the cache, so a panel that many rows will use is first made contiguous.
+ConstMatrixView pack(ConstMatrixView b, float* packed) {
+  for (std::size_t k = 0; k < b.rows; ++k) {
+    for (std::size_t j = 0; j < b.columns; j += lanes) store(load(b[k] + j), packed + k * b.columns + j);
+  }
+  return {packed, b.rows, b.columns, b.columns};
+}
+
 HWY_NOINLINE void in_packed_blocks(Panel panel, std::size_t vectors) {
   HWY_ALIGN float packed[panel_depth * panel_columns];
-  const std::size_t width = panel.b.columns;
-  for (std::size_t k = 0; k < panel.b.rows; ++k) {
-    for (std::size_t j = 0; j < width; j += lanes) store(load(panel.b[k] + j), packed + k * width + j);
-  }
-  panel.b = {packed, panel.b.rows, width, width};
+  panel.b = pack(panel.b, packed);
   in_blocks(panel, vectors);
 }
 
@@ -149,6 +153,7 @@ HWY_NOINLINE void shallow(const Panel& HWY_RESTRICT panel) {
         upper[k] = splat(panel.a[row * panel.a_row_step + k * panel.a_depth_step]);
         lower[k] = splat(panel.a[next * panel.a_row_step + k * panel.a_depth_step]);
       }
+      ROLLICK_UNROLL_4
       for (std::size_t column = 0; column < panel.c.columns; column += lanes) {
         Vector upper_sum = panel.start.data != nullptr ? load(panel.start.data + column) : zero();
         Vector lower_sum = upper_sum;
@@ -179,6 +184,91 @@ Panel panel_of(const Product& product, Range depths, Range columns) {
           product.slope_at.empty() ? ConstMatrixView{} : product.slope_at.column_range(columns)};
 }
 
+// Skipping zeros costs a load for each multiply-add, and leaves one row's sums to hide the latency. That pays only
+// where a row of 64 is 8 vectors.
+#if HWY_TARGET == HWY_AVX2
+constexpr std::size_t sparse_side = 64;
+
+/// Bit k of `bits[i]` is set where row `rows.first + i` of a is not zero at depth k.
+HWY_INLINE void find_nonzeros(const Panel& panel, Range rows, std::uint64_t* bits) {
+  const std::size_t depth = panel.b.rows;
+  if (panel.a_depth_step == 1) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      std::uint64_t zeros = 0;
+      ROLLICK_UNROLL
+      for (std::size_t k = 0; k < sparse_side; k += lanes) {
+        if (k >= depth) break;
+        std::uint8_t eight[8];
+        hn::StoreMaskBits(tag, load(panel.a + (rows.first + i) * panel.a_row_step + k) == zero(), eight);
+        zeros |= std::uint64_t{eight[0]} << k;
+      }
+      bits[i] = ~zeros & ~std::uint64_t{0} >> (sparse_side - depth);
+    }
+    return;
+  }
+  const hn::RebindToUnsigned<Tag> words;
+  for (std::size_t i = 0; i < rows.count; i += lanes) {
+    std::uint32_t halves[2][lanes];
+    for (std::size_t half = 0; half < 2; ++half) {
+      auto zeros = hn::Zero(words);
+      const std::size_t first = 32 * half;
+      ROLLICK_UNROLL_4
+      for (std::size_t end = std::min(depth, first + 32); end > first; --end) {
+        const auto is_zero = load(panel.a + (end - 1) * panel.a_depth_step + rows.first + i) == zero();
+        zeros = zeros + zeros - hn::BitCast(words, hn::VecFromMask(tag, is_zero));
+      }
+      hn::StoreU(zeros, words, halves[half]);
+    }
+    for (std::size_t j = 0; j < lanes; ++j) {
+      bits[i + j] = ~(std::uint64_t{halves[1][j]} << 32 | halves[0][j]) & ~std::uint64_t{0} >> (sparse_side - depth);
+    }
+  }
+}
+
+/// For a panel `sparse_side` wide and at most that deep, whose b has that stride.
+HWY_NOINLINE void sparse_rows(const Panel& HWY_RESTRICT panel) {
+  constexpr std::size_t vectors = sparse_side / lanes;
+  std::uint64_t bits[sparse_side];
+  for (std::size_t row = 0; row < panel.c.rows; ++row) {
+    if (row % sparse_side == 0) find_nonzeros(panel, {row, std::min(sparse_side, panel.c.rows - row)}, bits);
+    Vector sums[vectors];
+    ROLLICK_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v)
+      sums[v] = panel.start.data != nullptr ? load(panel.start[row] + v * lanes) : zero();
+    const float* a = panel.a + row * panel.a_row_step;
+    for (std::uint64_t left = bits[row % sparse_side]; left != 0; left &= left - 1) {
+      const std::size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(left);
+      const Vector factor = splat(a[k * panel.a_depth_step]);
+      const float* b = panel.b.data + k * sparse_side;
+      ROLLICK_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) sums[v] = hn::MulAdd(factor, load(b + v * lanes), sums[v]);
+    }
+    with_finish(panel, [&](const auto& finish) ROLLICK_INLINE_LAMBDA {
+      ROLLICK_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) finish(sums[v], row, v * lanes);
+    });
+  }
+}
+
+/// Does as many of the first columns as it can do faster than dense blocks would, and returns their number.
+std::size_t skipping_zeros(const Product& product) {
+  const bool contiguous = product.b.stride == sparse_side;
+  if (!product.a_is_sparse || (!contiguous && product.c.rows < rows_worth_packing)) return 0;
+  const std::size_t columns = product.c.columns / sparse_side * sparse_side;
+  HWY_ALIGN float packed[sparse_side * sparse_side];
+  for (std::size_t k = 0; k < product.b.rows; k += sparse_side) {
+    for (std::size_t column = 0; column < columns; column += sparse_side) {
+      Panel panel = panel_of(product, {k, std::min(sparse_side, product.b.rows - k)}, {column, sparse_side});
+      if (!contiguous) panel.b = pack(panel.b, packed);
+      sparse_rows(panel);
+    }
+  }
+  return columns;
+}
+#else
+std::size_t skipping_zeros(const Product& /*product*/) { return 0; }
+#endif
+
 void matmul(const Product& product) {
   const std::size_t depth = product.b.rows;
   if (depth > 0 && depth <= shallow_depth && !product.accumulate) {
@@ -186,14 +276,15 @@ void matmul(const Product& product) {
     return by_depth[depth - 1](panel_of(product, {0, depth}, {0, product.c.columns}));
   }
   const std::size_t vectors = (product.c.columns + lanes - 1) / lanes;
-  const bool pack = product.b.stride > 64 && product.c.rows >= 24 && depth > 32;
+  const std::size_t vectors_done = skipping_zeros(product) / lanes;
+  const bool packed = product.b.stride > 64 && product.c.rows >= rows_worth_packing && depth > 32;
   for (std::size_t k = 0; k < depth; k += panel_depth) {
     std::size_t width = product.c.rows <= few_rows ? 4 : block_vectors;
-    for (std::size_t done = 0; done < vectors;) {
+    for (std::size_t done = vectors_done; done < vectors;) {
       while (width > vectors - done) width /= 2;
-      const std::size_t taken = pack ? width : (vectors - done) & ~(width - 1);
+      const std::size_t taken = packed ? width : (vectors - done) & ~(width - 1);
       const Panel panel = panel_of(product, {k, std::min(panel_depth, depth - k)}, {done * lanes, taken * lanes});
-      pack ? in_packed_blocks(panel, width) : in_blocks(panel, width);
+      packed ? in_packed_blocks(panel, width) : in_blocks(panel, width);
       done += taken;
     }
   }

@@ -11,6 +11,7 @@ struct Product {
   ConstMatrixView b{};  ///< [k, n], padded.
   MatrixView c{};       ///< [m, n], padded.
   bool transpose_a = false;
+  bool a_is_sparse = false;     ///< A hint: a is padded, and about half of it is zero, as after a ReLU.
   bool accumulate = false;      ///< Start from c.
   const float* bias = nullptr;  ///< Or start from this [n], padded. With neither, start from zero.
   Activation activation = Activation::none;

@@ -15,6 +15,7 @@
 #include "kernels/activation.h"
 
 #define ROLLICK_UNROLL _Pragma("GCC unroll 24")
+#define ROLLICK_UNROLL_4 _Pragma("GCC unroll 4")
 #define ROLLICK_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();

@@ -24,11 +24,21 @@ struct Case {
   Activation activation = Activation::none;
   bool slope = false;
   std::size_t gap = vector_floats;
+  bool sparse = false;
 };
+
+/// Leaves some rows whole, some all zero, and the others half zero.
+void thin_out(MatrixView matrix, Random& random) {
+  for (std::size_t i = 0; i < matrix.rows; ++i) {
+    const double share = std::clamp(random.below(5) - 1.5, 0.0, 1.0);
+    for (float& value : matrix.row(i)) value = random.uniform() < share ? 0 : value;
+  }
+}
 
 testing::AssertionResult matches_twin(const Case& test, Random& random) {
   const double size = 2 / std::sqrt(static_cast<double>(test.depth));  // Keeps tanh from saturating.
-  const Fenced a(test.transpose_a ? test.depth : test.rows, test.transpose_a ? test.rows : test.depth, random);
+  Fenced a(test.transpose_a ? test.depth : test.rows, test.transpose_a ? test.rows : test.depth, random);
+  if (test.sparse) thin_out(a, random);
   const Fenced b(test.depth, test.columns, random, -size, size, test.gap);
   const Fenced bias(1, test.columns, random);
   const Fenced outputs(test.rows, test.columns, random);
@@ -38,6 +48,7 @@ testing::AssertionResult matches_twin(const Case& test, Random& random) {
                   .b = b,
                   .c = actual,
                   .transpose_a = test.transpose_a,
+                  .a_is_sparse = test.sparse,
                   .accumulate = test.start == Start::accumulate,
                   .bias = test.start == Start::bias ? bias[0] : nullptr,
                   .activation = test.activation,
@@ -64,13 +75,17 @@ TEST_P(Matmul, MatchesItsTwinAtAwkwardSizes) {
 TEST_P(Matmul, MatchesItsTwinForEveryRemainderOfABlock) {
   Random random(2);
   for (std::size_t rows = 1; rows <= 13; ++rows) {
-    for (std::size_t columns = 1; columns <= 132; columns += 3) ASSERT_TRUE(matches_twin({rows, 3, columns}, random));
+    for (std::size_t columns = 1; columns <= 132; columns += 3) {
+      for (const std::size_t depth : {1U, 2U, 3U, 4U, 5U}) ASSERT_TRUE(matches_twin({rows, depth, columns}, random));
+    }
   }
 }
 
 TEST_P(Matmul, MatchesItsTwinInEveryMode) {
   Random random(3);
-  for (Case test : {Case{1, 1, 1}, Case{11, 5, 47}, Case{7, 128, 17}, Case{5, 129, 3}, Case{25, 260, 83}}) {
+  for (Case test :
+       {Case{1, 1, 1}, Case{9, 4, 21}, Case{11, 5, 47}, Case{.rows = 70, .depth = 70, .columns = 140, .sparse = true},
+        Case{7, 128, 17}, Case{5, 129, 3}, Case{25, 260, 83}}) {
     for (const Start start : {Start::zero, Start::bias, Start::accumulate}) {
       for (const Activation activation : {Activation::none, Activation::tanh, Activation::relu}) {
         for (const int flags : {0, 1, 2, 3}) {
@@ -92,6 +107,32 @@ TEST_P(Matmul, MatchesItsTwinAtNarrowAndWideStrides) {
       ASSERT_TRUE(matches_twin({29, 140, columns, false, Start::bias, Activation::tanh, false, gap}, random));
     }
   }
+}
+
+TEST_P(Matmul, MatchesItsTwinWhenItSkipsZeros) {
+  Random random(8);
+  for (const std::size_t rows : awkward_sizes) {
+    for (const std::size_t depth : {5U, 8U, 31U, 33U, 64U, 65U, 130U}) {
+      for (const std::size_t columns : {63U, 64U, 130U}) {
+        for (const bool transposed : {false, true}) {
+          ASSERT_TRUE(
+              matches_twin({rows, depth, columns, transposed, Start::bias, Activation::relu, false, 0, true}, random));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, SkippingZerosChangesNoBit) {
+  Random random(9);
+  Matrix a = random_matrix(30, 140, random);
+  thin_out(a, random);
+  const Matrix b = random_matrix(140, 128, random);
+  Matrix dense(30, 128);
+  Matrix sparse(30, 128);
+  matmul({.a = a, .b = b, .c = dense});
+  matmul({.a = a, .b = b, .c = sparse, .a_is_sparse = true});
+  EXPECT_TRUE(all_close(sparse, dense, 0));
 }
 
 TEST_P(Matmul, ARowDoesNotDependOnTheOtherRowsToTheBit) {

@@ -133,7 +133,7 @@ class NativeBackend final : public Backend {
     }
     ++steps_;
     constexpr std::size_t floats_worth_sharing = 4096;
-    const std::size_t parts = gradient_.size() >= floats_worth_sharing ? threads_.size() : 1;
+    const std::size_t parts = std::clamp<std::size_t>(gradient_.size() / floats_worth_sharing, 1, threads_.size());
     threads_.for_each(parts, [&](std::size_t part, std::size_t) {
       const kernels::FlushDenormals flush;
       const Range vectors = Range{0, gradient_.size() / vector_floats}.part(part, parts);

@@ -42,6 +42,7 @@ void Tile::forward(ConstMatrixView input) {
           kernels::matmul({.a = value(layer.inputs[0]),
                            .b = place.weights_in(parameters),
                            .c = out,
+                           .a_is_sparse = is_sparse(layer.inputs[0]),
                            .bias = bias,
                            .activation = layer.activation});
         }
@@ -63,6 +64,8 @@ void Tile::forward(ConstMatrixView input) {
     }
   }
 }
+
+bool Tile::is_sparse(std::size_t layer) const { return weights_.spec().layers[layer].activation == Activation::relu; }
 
 MatrixView Tile::gradient(std::size_t layer) {
   Matrix& matrix = nodes_[layer].gradient;
@@ -98,6 +101,7 @@ void Tile::dense_backward(std::size_t index, float* packed) {
                    .b = place.thin ? input : incoming,
                    .c = place.weights_in(packed),
                    .transpose_a = true,
+                   .a_is_sparse = is_sparse(place.thin ? index : source),
                    .accumulate = true});
   if (source == 0) return;
 
@@ -106,6 +110,7 @@ void Tile::dense_backward(std::size_t index, float* packed) {
   kernels::matmul({.a = incoming,
                    .b = weights_.transposed(index),
                    .c = gradient(source),
+                   .a_is_sparse = is_sparse(index),
                    .accumulate = below.has_gradient,
                    .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
                    .slope_at = input});

@@ -38,6 +38,9 @@ class Tile {
     bool slope_applied = false;
   };
 
+  /// Whether many of the layer's values are zero, and its gradient with them.
+  bool is_sparse(std::size_t layer) const;
+
   /// The layer's gradient, which holds zeros if nothing has been added to it in this pass.
   MatrixView gradient_to_add_to(std::size_t layer);
   MatrixView gradient(std::size_t layer);
