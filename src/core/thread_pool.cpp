@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 #include <system_error>
 #include <utility>
 
@@ -43,7 +44,7 @@ void ThreadPool::Gate::wait_for(std::uint64_t value) {
   asleep_ = false;
 }
 
-ThreadPool::ThreadPool(std::size_t threads) : errors_(threads), starts_(threads) {
+ThreadPool::ThreadPool(std::size_t threads) : shares_(threads), starts_(threads) {
   try {
     for (std::size_t thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { work(thread); });
   } catch (const std::system_error& error) {
@@ -62,24 +63,50 @@ void ThreadPool::stop() {
 
 void ThreadPool::run(const Job& job) {
   const std::size_t threads = std::min(job.count, size());
-  if (threads <= 1) return job.call(job.task, {0, job.count}, 0);
+  if (threads <= 1) {
+    for (std::size_t index = 0; index < job.count; ++index) job.call(job.task, index, 0);
+    return;
+  }
   job_ = job;
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    Share& share = shares_[thread];
+    share.indices = Range{0, job.count}.part(thread, threads);
+    share.unclaimed.store(static_cast<std::ptrdiff_t>(share.indices.count) - 1, std::memory_order_relaxed);
+    share.helped.store(0, std::memory_order_relaxed);
+  }
   for (std::size_t thread = 1; thread < threads; ++thread) starts_[thread].advance();
   do_share(0);
   shares_given_ += threads - 1;
   shares_done_.wait_for(shares_given_);
   std::exception_ptr first;
-  for (std::size_t thread = threads; thread-- > 0;) {
-    if (errors_[thread]) first = std::exchange(errors_[thread], nullptr);
+  std::size_t first_index = job.count;
+  for (Share& share : std::span(shares_).first(threads)) {
+    if (!share.error) continue;
+    const std::exception_ptr error = std::exchange(share.error, nullptr);
+    if (share.error_index >= first_index) continue;
+    first = error;
+    first_index = share.error_index;
   }
   if (first) std::rethrow_exception(first);
 }
 
 void ThreadPool::do_share(std::size_t thread) noexcept {
+  const std::size_t threads = std::min(job_.count, size());
+  Share& own = shares_[thread];
+  std::size_t index = own.indices.first;  // The first index of a share is never offered to helpers.
   try {
-    job_.call(job_.task, Range{0, job_.count}.part(thread, std::min(job_.count, size())), thread);
+    job_.call(job_.task, index, thread);
+    while (own.unclaimed-- > 0) job_.call(job_.task, ++index, thread);
+    for (std::size_t offset = 1; offset < threads && job_.count > threads; ++offset) {
+      Share& other = shares_[(thread + offset) % threads];
+      while (other.unclaimed > 0 && other.unclaimed-- > 0) {
+        index = other.indices.end() - ++other.helped;
+        job_.call(job_.task, index, thread);
+      }
+    }
   } catch (...) {
-    errors_[thread] = std::current_exception();
+    own.error = std::current_exception();
+    own.error_index = index;
   }
 }
 

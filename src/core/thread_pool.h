@@ -22,15 +22,15 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  std::size_t size() const { return errors_.size(); }
+  std::size_t size() const { return shares_.size(); }
 
-  /// Calls `task(index, thread)` for each index below `count`, and returns when all are done. Each thread takes a fixed
-  /// range of indices, so its data stays in its cache from call to call, and `thread` is below `count`.
-  /// If tasks throw, the error of the lowest index is thrown here.
+  /// Calls `task(index, thread)` for each index below `count`, and returns when all are done. Each thread starts on a
+  /// fixed range of indices, so its data stays in its cache from call to call, and then helps with the others', since
+  /// cores differ in speed. `thread` is below `count`. If tasks throw, the error of the lowest index is thrown here.
   template <typename Task>
   void for_each(std::size_t count, const Task& task) {
-    run({count, &task, [](const void* erased, Range indices, std::size_t thread) {
-           for (std::size_t i = indices.first; i < indices.end(); ++i) (*static_cast<const Task*>(erased))(i, thread);
+    run({count, &task, [](const void* erased, std::size_t index, std::size_t thread) {
+           (*static_cast<const Task*>(erased))(index, thread);
          }});
   }
 
@@ -45,7 +45,7 @@ class ThreadPool {
   struct Job {
     std::size_t count = 0;
     const void* task = nullptr;
-    void (*call)(const void*, Range, std::size_t) = nullptr;
+    void (*call)(const void*, std::size_t, std::size_t) = nullptr;
   };
 
   /// A counter that one thread waits on.
@@ -61,6 +61,15 @@ class ThreadPool {
     std::condition_variable wake_;
   };
 
+  /// One thread's range of a job. It takes indices from the front, and helpers take them from the back.
+  struct alignas(cache_line) Share {
+    Range indices;
+    std::atomic<std::ptrdiff_t> unclaimed = 0;
+    std::atomic<std::size_t> helped = 0;
+    std::exception_ptr error;  ///< Of a task that this thread ran, whichever share it was from.
+    std::size_t error_index = 0;
+  };
+
   void run(const Job& job);
   void do_share(std::size_t thread) noexcept;
   void work(std::size_t thread);
@@ -68,7 +77,7 @@ class ThreadPool {
 
   Job job_;
   std::uint64_t shares_given_ = 0;
-  std::vector<std::exception_ptr> errors_;
+  std::vector<Share> shares_;
   std::vector<Gate> starts_;
   std::vector<std::thread> workers_;
   Gate shares_done_;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <set>
 #include <string>
@@ -30,10 +31,10 @@ TEST(ThreadPool, RunsEachTaskOnceWhetherTasksAreFewerOrMoreThanThreads) {
   }
 }
 
-TEST(ThreadPool, EachThreadKeepsItsIndicesEvenAfterItSleeps) {
+TEST(ThreadPool, EachThreadKeepsItsFirstIndexEvenAfterItSleeps) {
   ThreadPool pool(3);
   const auto runners = [&pool](bool worth_sharing) {
-    std::vector<std::thread::id> ids(7);
+    std::vector<std::thread::id> ids(3);
     pool.for_each(ids.size(), worth_sharing, [&](std::size_t i, std::size_t) { ids[i] = std::this_thread::get_id(); });
     return ids;
   };
@@ -41,7 +42,20 @@ TEST(ThreadPool, EachThreadKeepsItsIndicesEvenAfterItSleeps) {
   EXPECT_EQ(std::set(first.begin(), first.end()).size(), 3);
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
   EXPECT_EQ(runners(true), first);
-  EXPECT_EQ(runners(false), std::vector(7, std::this_thread::get_id()));
+  EXPECT_EQ(runners(false), std::vector(3, std::this_thread::get_id()));
+}
+
+TEST(ThreadPool, OthersFinishTheShareOfAThreadThatIsHeldUp) {
+  ThreadPool pool(2);
+  for (const std::size_t held : {0U, 4U}) {
+    std::atomic<int> done = 0;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    pool.for_each(8, [&](std::size_t index, std::size_t) {
+      while (index == held && done < 7 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+      EXPECT_TRUE(index != held || done == 7);
+      ++done;
+    });
+  }
 }
 
 TEST(ThreadPool, ThrowsTheErrorOfTheLowestIndexAndStaysUsable) {
