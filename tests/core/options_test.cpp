@@ -101,8 +101,9 @@ TEST(Options, ABadValueIsRefusedWithWhatWasExpected) {
 TEST(Options, NoneTakesANaNOrAnInfinity) {
   for (const std::string value : {"nan", "inf", "-inf", "+inf"}) {
     for (const std::string name : {"run.until_return", "run.seed", "ppo.learning_rate"}) {
-      EXPECT_TRUE(mentions(refusal_of(name + "=" + value), name + " takes"));
-      EXPECT_TRUE(mentions(refusal_of_file(name + "=" + value), "my.toml:1: " + name + " takes"));
+      const std::string setting = (name + "=").append(value);
+      EXPECT_TRUE(mentions(refusal_of(setting), name + " takes"));
+      EXPECT_TRUE(mentions(refusal_of_file(setting), "my.toml:1: " + name + " takes"));
     }
   }
   EXPECT_TRUE(mentions(refusal_of("run.until_return=1e999"), "takes a number"));

@@ -25,6 +25,6 @@ inline std::string target_label(const testing::TestParamInfo<std::string>& targe
 
 /// Declares a suite whose every TEST_P runs once on each instruction set of this machine.
 #define ROLLICK_SUITE_ON_EACH_TARGET(Suite)                                                       \
-  using Suite = ::rollick::OnEachTarget;                                                          \
+  using Suite = ::rollick::OnEachTarget; /* NOLINT(bugprone-macro-parentheses): it is a name. */  \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(::rollick::kernels::available_targets()), \
                            ::rollick::target_label)

@@ -78,7 +78,8 @@ struct Aim {
   float bound = INFINITY;
 
   EnvSpec spec() const {
-    return {{Field::real("target", {-1}, {1}), Field::real("constant", {7}, {7})}, ActionSpace::box({-bound, -bound}, {bound, bound})};
+    return {{Field::real("target", {-1}, {1}), Field::real("constant", {7}, {7})},
+            ActionSpace::box({-bound, -bound}, {bound, bound})};
   }
 
   static State reset(Random& random) { return static_cast<float>(random.uniform(-1, 1)); }

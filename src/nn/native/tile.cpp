@@ -118,17 +118,18 @@ void Tile::dense_backward(std::size_t index, float* packed) {
 }
 
 void Tile::backward(float* packed) {
-  for (auto i = order_.rbegin(); i != order_.rend(); ++i) {
-    Node& node = nodes_[*i];
+  for (std::size_t left = order_.size(); left > 0; --left) {
+    const std::size_t i = order_[left - 1];
+    Node& node = nodes_[i];
     if (!node.has_gradient) continue;
-    const Layer& layer = weights_.spec().layers[*i];
-    const Weights::Place& place = weights_.place(*i);
-    const MatrixView incoming = gradient(*i);
+    const Layer& layer = weights_.spec().layers[i];
+    const Weights::Place& place = weights_.place(i);
+    const MatrixView incoming = gradient(i);
     if (!node.slope_applied && layer.activation != Activation::none)
-      kernels::multiply_by_slope(layer.activation, value(*i), incoming);
+      kernels::multiply_by_slope(layer.activation, value(i), incoming);
     switch (layer.kind) {
       case LayerKind::dense:
-        dense_backward(*i, packed);
+        dense_backward(i, packed);
         break;
       case LayerKind::layer_norm:
         kernels::layer_norm_backward({value(layer.inputs[0]), weights_.values().data() + place.weight, node.statistics},
