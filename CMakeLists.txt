@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(rollick VERSION 0.1.0 DESCRIPTION "A fast reinforcement-learning engine" LANGUAGES CXX)
 
+option(ROLLICK_PROFILER "Compile in the profiler's zones and counters" ON)
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -38,8 +39,9 @@ target_include_directories(rollick_runtime PUBLIC
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 
 rollick_sources(engine_sources envs evaluate learn report run)
-rollick_embed(embedded_configs configs *.toml)
-add_library(rollick SHARED ${engine_sources} ${embedded_configs})
+rollick_embed(embedded_configs configs run/embedded.h configs *.toml)
+rollick_embed(embedded_page page report/html.h src/report/page *)
+add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page})
 target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal>)
 add_library(rollick::rollick ALIAS rollick)
 

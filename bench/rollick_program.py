@@ -17,7 +17,7 @@ def program() -> str:
 def describe() -> str:
     """The version, the instruction set in use and the FMA peak."""
     version = subprocess.run([program(), "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout
-    output = run_pinned([program(), "bench", "fma-peak", "--json"])
+    output = run_pinned([program(), "bench", "fma-peak", "--repeats", 1, "--json"])
     peak = by_name(output["results"])["fma-peak"]
     return f"{version.splitlines()[0]}; {output['instruction_set']}; FMA peak {peak:.0f} GFLOP/s a core"
 
@@ -34,6 +34,7 @@ def bench(workload: str, *settings: str, threads: int = 1) -> Contender:
         if len(physical_cores()) < threads:
             raise NotRunError(f"needs {threads} cores")
         command = [program(), "bench", workload, *settings, "--threads", threads, "--seed", seed, "--json"]
+        command += ["--repeats", 1]
         figures = by_name(run_pinned(command, cores=threads)["results"])
         return {headline: figures[workload]} | {name.removeprefix(f"{workload}/"): figures[name] for name in figures}
 

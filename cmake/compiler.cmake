@@ -6,7 +6,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_library(rollick_internal INTERFACE)
 target_include_directories(rollick_internal INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rollick_internal INTERFACE
-  Threads::Threads nlohmann_json::nlohmann_json headers::fmt headers::tomlplusplus headers::xxhash)
+  Threads::Threads nlohmann_json::nlohmann_json headers::fmt headers::protozero headers::tomlplusplus headers::xxhash)
 target_compile_options(rollick_internal INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${ROLLICK_WERROR}>:-Werror>
   -ffp-contract=off  # A result must not depend on which products the compiler chose to fuse.
@@ -15,6 +15,7 @@ target_compile_options(rollick_internal INTERFACE
 target_link_options(rollick_internal INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
 target_compile_definitions(rollick_internal INTERFACE
   ROLLICK_VERSION="${PROJECT_VERSION}"
+  ROLLICK_PROFILER=$<IF:$<BOOL:${ROLLICK_PROFILER}>,true,false>
   # The kernels hold vectors in arrays, which SVE and RVV forbid. The other two add build time and no speed.
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL)")
 

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." >/dev/null && pwd -P)
 python=$root/.venv/bin/python
 # shellcheck disable=SC2034 # The scripts read it.
 toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
-  libxxhash-dev)
+  libxxhash-dev libprotozero-dev)
 
 say() { echo "${0##*/}: $*" >&2; }
 
@@ -38,6 +38,7 @@ has() {
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     libfmt-dev) has_header fmt/format-inl.h ;;
     libxxhash-dev) has_header xxhash.h ;;
+    libprotozero-dev) has_header protozero/pbf_writer.hpp ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     *) command -v "$1" ;;
   esac &>/dev/null

@@ -18,12 +18,13 @@ struct TrainOptions {
   std::vector<std::string> settings{};
   std::filesystem::path config{};  ///< A TOML file of options. It overrides the preset.
   std::filesystem::path out{};     ///< The run folder. Empty: a fresh one under runs/.
-  bool quiet = false;              ///< No progress on standard error. Notices are still written.
+  bool quiet = false;              ///< No progress or profile on standard error. Notices are still written.
 };
 
 struct ResumeOptions {
   std::filesystem::path run{};
-  /// Only run.steps and run.seconds, which are new totals, run.until_return, run.threads and run.checkpoint_seconds.
+  /// Only run.steps and run.seconds, which are new totals, run.until_return, run.threads, run.trace and
+  /// run.checkpoint_seconds.
   std::vector<std::string> settings{};
   bool quiet = false;
 };

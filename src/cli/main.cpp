@@ -15,6 +15,7 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
+#include "run/report.h"
 
 namespace rollick {
 namespace {
@@ -41,6 +42,7 @@ class CommandLine {
     declare_train();
     declare_resume();
     declare_eval();
+    declare_report();
     command("list", "Show the algorithms, envs and benchmarks", [this] { print(catalogue(json_)); });
     declare_bench();
   }
@@ -88,11 +90,13 @@ class CommandLine {
               [this, option](const std::string& text) { flags_.push_back(fmt::format("{}=\"{}\"", option, text)); });
   }
 
-  void declare_stopping(CLI::App& to) {
+  void declare_resumable_flags(CLI::App& to) {
     run_flag(to, "--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
     run_flag(to, "--seconds", "S", "Stop at this much training time in all");
     run_flag(to, "--until-return", "R", "Stop early once the last 100 training episodes average this");
     run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
+    to.add_flag_callback(
+        "--trace", [this] { flags_.emplace_back("run.trace=true"); }, "Also write a Perfetto trace and folded stacks");
   }
 
   void declare_train() {
@@ -105,7 +109,7 @@ class CommandLine {
     train.add_option("key=value", words_, "Options, which override the preset and --config")->type_name("");
     text_flag(train, "--config", "FILE", "A TOML file of options",
               [this](const std::string& text) { train_.config = text; });
-    declare_stopping(train);
+    declare_resumable_flags(train);
     run_flag(train, "--seed", "N", "Default: 0");
     run_flag(train, "--device", "NAME", "Default: cpu");
     run_flag(train, "--init", "RUN", "Start from the weights of this run folder or policy file");
@@ -118,9 +122,9 @@ class CommandLine {
     CLI::App& resume = command("resume", "Continue a run from its newest checkpoint",
                                [this] { finish(rollick::resume({.run = run_, .settings = settings()})); });
     resume.add_option("RUN", run_, "A run folder")->type_name("")->required();
-    resume.add_option("key=value", words_, "Only the stopping rule, run.threads and run.checkpoint_seconds")
+    resume.add_option("key=value", words_, "Only the stopping rule, run.threads, run.trace and run.checkpoint_seconds")
         ->type_name("");
-    declare_stopping(resume);
+    declare_resumable_flags(resume);
   }
 
   void declare_eval() {
@@ -142,12 +146,20 @@ class CommandLine {
     eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
   }
 
+  void declare_report() {
+    CLI::App& report = command("report", "Write one HTML page about one or more runs", [this] {
+      print(describe_report(write_report({words_.begin(), words_.end()}, page_), json_));
+    });
+    report.add_option("RUN", words_, "Run folders, finished or not")->type_name("")->required();
+    text_flag(report, "--out", "FILE", "Default: report.html, in the run's folder if there is only one",
+              [this](const std::string& text) { page_ = text; });
+  }
+
   void declare_bench() {
     CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
-      BenchRequest request;
       for (const std::string& word : settings())
-        (word.find('=') == std::string::npos ? request.names : request.settings).push_back(word);
-      const BenchResult result = run_benchmarks(request);
+        (word.find('=') == std::string::npos ? bench_.names : bench_.settings).push_back(word);
+      const BenchResult result = run_benchmarks(bench_);
       print(describe(result, json_));
       status_ = status_after(result.signal);
     });
@@ -155,6 +167,11 @@ class CommandLine {
         ->type_name("");
     run_flag(bench, "--threads", "N", "Default: 1");
     run_flag(bench, "--seed", "N", "Default: 0");
+    text_flag(bench, "--repeats", "N", "Default: 5", [this](const std::string& text) {
+      bench_.repeats = static_cast<std::size_t>(read_count("--repeats", text, {1, 1000}));
+    });
+    text_flag(bench, "--compare", "FILE", "Flag changes beyond the noise from an earlier 'rollick bench --json'",
+              [this](const std::string& text) { bench_.compare = text; });
   }
 
   std::vector<std::string> settings() const {
@@ -207,6 +224,8 @@ class CommandLine {
   std::string run_;
   TrainOptions train_;
   EvaluateOptions eval_;
+  BenchRequest bench_;
+  Path page_;
   int status_ = 0;
 };
 

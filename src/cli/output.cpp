@@ -78,14 +78,33 @@ std::string describe(const Evaluation& evaluation, const EvaluateOptions& option
 }
 
 std::string describe(const BenchResult& result, bool json) {
+  const auto figure = [](double value) {
+    return value >= 1000 ? with_commas(std::llround(value)) : fmt::format("{:.4g}", value);
+  };
   Json results = Json::array();
-  std::string text = fmt::format("Instruction set: {}\n", kernels::current_target());
-  for (const auto& [name, value, unit] : result.measurements) {
-    results.push_back({{"name", name}, {"value", value}, {"unit", unit}});
-    text += fmt::format("{:<30}{:>12} {}\n", name,
-                        value >= 1000 ? with_commas(std::llround(value)) : fmt::format("{:.4g}", value), unit);
+  std::string text = fmt::format("Medians, with {}\n", kernels::current_target());
+  for (const Measurement& measurement : result.measurements) {
+    const auto& [name, unit, samples] = measurement;
+    results.push_back({{"name", name}, {"value", measurement.median()}, {"unit", unit}, {"samples", samples}});
+    const auto [least, most] = std::minmax_element(samples.begin(), samples.end());
+    std::string remark = result.baseline ? "not in the file" : fmt::format("{} to {}", figure(*least), figure(*most));
+    if (const auto comparison = result.baseline ? result.baseline->compare(measurement) : std::nullopt) {
+      const auto& [before, change, noise, verdict] = *comparison;
+      results.back().update({{"before", before}, {"change", change}, {"noise", noise}, {"verdict", verdict}});
+      remark = fmt::format("was {:<10}{:+7.1f}%  noise {:3.0f}%  {}", figure(before), 100 * change, 100 * noise,
+                           verdict == "same" ? "same" : (verdict == "worse" ? "<- WORSE" : "<- BETTER"));
+    }
+    text += fmt::format("{:<27}{:>10} {:<9}{}\n", name, figure(measurement.median()), unit, remark);
   }
-  return json ? line({{"results", results}, {"instruction_set", kernels::current_target()}}) : text;
+  return json ? line({{"results", results},
+                      {"instruction_set", kernels::current_target()},
+                      {"settings", result.settings}})
+              : text;
+}
+
+std::string describe_report(const Path& page, bool json) {
+  return json ? line({{"report", page.string()}})
+              : fmt::format("Wrote {}\nNext: xdg-open {}\n", page.string(), argument(page));
 }
 
 std::string catalogue(bool json) {
@@ -136,7 +155,8 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
 }
 
 std::string next_command(const TrainResult& result) {
-  return fmt::format("Next: {} {} {}\n", program(), result.signal != 0 ? "resume" : "eval", argument(result.run));
+  return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program(), result.signal != 0 ? "resume" : "eval",
+                     argument(result.run));
 }
 
 std::string next_command(const EvaluateOptions& options) {

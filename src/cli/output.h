@@ -12,6 +12,7 @@ namespace rollick {
 std::string describe(const TrainResult& result, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
 std::string describe(const BenchResult& result, bool json);
+std::string describe_report(const Path& page, bool json);
 
 /// The algorithms, envs and benchmarks. The JSON has the options too.
 std::string catalogue(bool json);

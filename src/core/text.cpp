@@ -80,6 +80,17 @@ std::string in_quotes(std::string_view text) {
   return fmt::format("'{}{}'", on_one_line(text.substr(0, length)), length < text.size() ? "..." : "");
 }
 
+std::string wrapped(std::string text, std::size_t columns) {
+  for (std::size_t start = 0; text.size() - start > columns;) {
+    std::size_t space = text.rfind(' ', start + columns);
+    if (space == std::string::npos || space < start) space = text.find(' ', start);
+    if (space == std::string::npos) break;
+    text[space] = '\n';
+    start = space + 1;
+  }
+  return text;
+}
+
 std::string shell_word(std::string_view text) {
   const auto plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
@@ -151,6 +162,8 @@ std::string as_bytes(double bytes) {
 }
 
 std::string as_duration(double seconds) {
+  if (seconds > 0 && seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
+  if (seconds > 0 && seconds < 0.1) return fmt::format("{:.3g} ms", seconds * 1e3);
   if (seconds < 60) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
   if (seconds < 3600)
     return fmt::format("{:.0f} min {:.0f} s", std::floor(seconds / 60), std::floor(std::fmod(seconds, 60)));

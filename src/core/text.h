@@ -17,6 +17,9 @@ std::string in_quotes(std::string_view text);
 /// `text` with each control character written as an escape.
 std::string on_one_line(std::string_view text);
 
+/// `text` with spaces turned into line breaks, so that no line is longer than `columns` unless one word is.
+std::string wrapped(std::string text, std::size_t columns);
+
 /// `text` as one word for a POSIX shell.
 std::string shell_word(std::string_view text);
 
@@ -33,7 +36,7 @@ std::optional<std::int64_t> parse_count(std::string_view text);
 std::string with_commas(std::int64_t count);  ///< 1,234,567
 std::string abbreviated(double count);        ///< 1.23M
 std::string as_bytes(double bytes);           ///< 1.5 GB
-std::string as_duration(double seconds);      ///< 0.42 s, 3 min 20 s
+std::string as_duration(double seconds);      ///< 1.5 us, 0.42 s, 3 min 20 s
 std::string as_return(double value);          ///< -182.4, 0.731
 
 }  // namespace rollick

@@ -68,6 +68,7 @@ void ThreadPool::run(const Job& job) {
     return;
   }
   job_ = job;
+  if (profiler_compiled_in) job_.place = profiling::current_place();
   for (std::size_t thread = 0; thread < threads; ++thread) {
     Share& share = shares_[thread];
     share.indices = Range{0, job.count}.part(thread, threads);
@@ -77,7 +78,10 @@ void ThreadPool::run(const Job& job) {
   for (std::size_t thread = 1; thread < threads; ++thread) starts_[thread].advance();
   do_share(0);
   shares_given_ += threads - 1;
-  shares_done_.wait_for(shares_given_);
+  {
+    const Zone zone(Activity::waiting, "wait for workers");
+    shares_done_.wait_for(shares_given_);
+  }
   std::exception_ptr first;
   std::size_t first_index = job.count;
   for (Share& share : std::span(shares_).first(threads)) {
@@ -114,7 +118,10 @@ void ThreadPool::work(std::size_t thread) {
   for (std::uint64_t round = 1;; ++round) {
     starts_[thread].wait_for(round);
     if (job_.call == nullptr) return;
-    do_share(thread);
+    {
+      const profiling::Delegate delegate(job_.place, thread);
+      do_share(thread);
+    }
     shares_done_.advance();
   }
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/matrix.h"
+#include "core/zones.h"
 
 namespace rollick {
 
@@ -46,6 +47,7 @@ class ThreadPool {
     std::size_t count = 0;
     const void* task = nullptr;
     void (*call)(const void*, std::size_t, std::size_t) = nullptr;
+    profiling::Place place{};
   };
 
   /// A counter that one thread waits on.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/moments.h"
+#include "core/zones.h"
 #include "envs/episodes.h"
 #include "nn/actor.h"
 #include "nn/native/native.h"
@@ -18,6 +19,7 @@ constexpr std::size_t batch_envs = 16;
 /// Plays the first episode of each env in `indices`. Returns how many were cut short.
 std::int64_t play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
                         std::span<Episode> episodes) {
+  Zone zone(Activity::evaluation, "prepare");
   const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose});
   const EnvSpec& spec = envs->info().spec;
   Actor actor(spec, policy.normalizer,
@@ -32,7 +34,9 @@ std::int64_t play_batch(const Policy& policy, const EnvSource& source, const Epi
   auto unfinished = static_cast<std::int64_t>(indices.count);
   envs->observe(buffers);
   for (std::int64_t step = 0; unfinished > 0 && (spec.max_steps > 0 || step < plan.max_steps); ++step) {
+    zone.next(Activity::inference, "act");
     actor.act(buffers.observations, buffers.masks, randoms);
+    zone.next(Activity::env, "env step");
     envs->step(actor.actions(), buffers);
     tally.add(buffers, [&](std::size_t row, const Episode& episode) {
       if (episodes[row].length > 0) return;

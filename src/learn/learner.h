@@ -21,6 +21,24 @@ struct Metric {
 
 using Metrics = std::vector<Metric>;
 
+/// What a learner counts with `add_to_counter`, for the advice that ends a run.
+namespace counters {
+inline constexpr const char* inference_batches = "inference_batches";
+inline constexpr const char* inference_rows = "inference_rows";
+inline constexpr const char* inference_flop = "inference_flop";
+inline constexpr const char* learning_flop = "learning_flop";
+}  // namespace counters
+
+/// The options through which an algorithm's user changes each cost.
+struct Levers {
+  std::string_view memory;
+  std::string_view inference_batch;
+  std::string_view learning_batch;
+  std::string_view passes;  ///< How often each step is learnt from.
+  std::string_view network_size;
+  std::string_view parallel_work;
+};
+
 /// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
 class Learner {
  public:
@@ -35,6 +53,7 @@ class Learner {
 
   /// The FLOP of the matrix products that the algorithm has called for, since this object was made.
   virtual double arithmetic() const = 0;
+  virtual std::size_t parameter_count() const = 0;
 
   /// How it acts now. The caller fills in where the policy came from.
   virtual Policy policy() const = 0;
@@ -65,9 +84,10 @@ class Algorithm {
   /// Throws InputError, starting with `source`, unless the learner can start from `policy`.
   virtual void check_initial(const Policy& policy, const std::string& source) const = 0;
 
-  /// An upper estimate of the learner's memory, and the options that decide it.
+  /// An upper estimate of the learner's memory.
   virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
-  virtual std::string_view size_options() const = 0;
+
+  virtual Levers levers() const = 0;
 
   virtual std::unique_ptr<Learner> start(const Workplace& workplace) const = 0;
 };

@@ -1,5 +1,7 @@
 #include "report/metrics_log.h"
 
+#include "report/tensorboard.h"
+
 #include <fmt/core.h>
 
 #include <charconv>
@@ -30,7 +32,8 @@ std::uint64_t bytes_up_to(const Path& path, std::int64_t last_step) {
 
 }  // namespace
 
-MetricsLog::MetricsLog(const Path& path, std::int64_t last_step) : file_(path, bytes_up_to(path, last_step)) {}
+MetricsLog::MetricsLog(const Path& path, std::int64_t last_step)
+    : file_(path, bytes_up_to(path, last_step)), events_(open_event_file(path.parent_path(), last_step)) {}
 
 MetricsLog::~MetricsLog() {
   try {
@@ -47,17 +50,20 @@ void MetricsLog::add(std::int64_t step, double seconds, const Metrics& metrics) 
     std::isfinite(value) ? fmt::format_to(out, ",\"{}\":{}", name, value) : fmt::format_to(out, ",\"{}\":null", name);
   }
   pending_ += "}\n";
+  append_event(pending_events_, step, metrics);
   if (since_flush_.seconds() > 0.05) flush();
 }
 
 void MetricsLog::flush() {
   since_flush_ = {};
   file_.append(std::exchange(pending_, {}));
+  events_.append(std::exchange(pending_events_, {}));
 }
 
 void MetricsLog::sync() {
   flush();
   file_.sync();
+  events_.sync();
 }
 
 }  // namespace rollick

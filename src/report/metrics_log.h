@@ -9,16 +9,17 @@
 
 namespace rollick {
 
-/// metrics.jsonl: one JSON object a line, starting with "step" and "seconds". Every function throws Error.
+/// metrics.jsonl, with one JSON object a line that starts with "step" and "seconds", and the same rows in a TensorBoard
+/// event file beside it. Every function throws Error.
 class MetricsLog {
  public:
-  /// Keeps the whole rows up to `last_step` that the file already has, and drops the rest.
+  /// Keeps the whole rows up to `last_step` that the files already have, and drops the rest.
   MetricsLog(const Path& path, std::int64_t last_step);
   MetricsLog(const MetricsLog&) = delete;
   MetricsLog& operator=(const MetricsLog&) = delete;
   ~MetricsLog();
 
-  /// The row reaches the file at once, unless rows come many times a second.
+  /// The row reaches the files at once, unless rows come many times a second.
   void add(std::int64_t step, double seconds, const Metrics& metrics);
 
   /// Puts every row so far on the disk.
@@ -28,7 +29,9 @@ class MetricsLog {
   void flush();
 
   AppendFile file_;
+  AppendFile events_;
   std::string pending_;
+  std::string pending_events_;
   Stopwatch since_flush_;
 };
 

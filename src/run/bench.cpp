@@ -8,6 +8,7 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "kernels/peak.h"
+#include "kernels/targets.h"
 #include "run/config_file.h"
 #include "run/embedded.h"
 #include "run/loop.h"
@@ -36,13 +37,41 @@ std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Set
   return setup;
 }
 
+void add_sample(BenchResult& out, const std::string& name, double value, const char* unit) {
+  auto& all = out.measurements;
+  const auto found = std::find_if(all.begin(), all.end(), [&](const Measurement& each) { return each.name == name; });
+  (found != all.end() ? *found : all.emplace_back(Measurement{name, unit, {}})).samples.push_back(value);
+}
+
+/// Takes what the request left open from the file to compare with, and says where the two differ.
+BenchRequest matched(BenchRequest request, const Baseline& baseline) {
+  if (request.names.empty()) {
+    for (const Measurement& measurement : baseline.measurements) {
+      const std::vector<std::string> all = benchmark_names();
+      if (std::find(all.begin(), all.end(), measurement.name) != all.end()) request.names.push_back(measurement.name);
+    }
+    if (request.names.empty())
+      throw InputError(fmt::format("{} has none of this rollick's benchmarks", request.compare.string()));
+  }
+  if (request.settings.empty()) request.settings = baseline.settings;
+  if (request.settings != baseline.settings) {
+    notice(fmt::format("{} was measured with other settings: {}", request.compare.string(),
+                       baseline.settings.empty() ? "the defaults" : joined(baseline.settings, " ")));
+  }
+  if (!baseline.instruction_set.empty() && baseline.instruction_set != kernels::current_target()) {
+    notice(fmt::format("{} was measured with {}, and this machine uses {}", request.compare.string(),
+                       baseline.instruction_set, kernels::current_target()));
+  }
+  return request;
+}
+
 void measure(const Workload& workload, const Setup& setup, double peak, BenchResult& out) {
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
   const TrainResult result = loop.run(RunFolder::create(temporary.path(), "", config_text(setup)), true);
   if (result.signal != 0) return;
   const auto add = [&](std::string_view suffix, double value, const char* unit) {
-    out.measurements.push_back({fmt::format("{}{}", workload.name, suffix), value, unit});
+    add_sample(out, fmt::format("{}{}", workload.name, suffix), value, unit);
   };
   if (workload.measure == Measure::time_to_return) {
     if (!loop.reached_return())
@@ -70,7 +99,11 @@ std::vector<std::string> benchmark_names() {
   return names;
 }
 
-BenchResult run_benchmarks(const BenchRequest& request) {
+BenchResult run_benchmarks(const BenchRequest& asked) {
+  BenchResult result;
+  if (!asked.compare.empty()) result.baseline = Baseline::read(asked.compare);
+  const BenchRequest request = result.baseline ? matched(asked, *result.baseline) : asked;
+  result.settings = request.settings;
   const std::vector<std::string> all = benchmark_names();
   for (const std::string& name : request.names) {
     if (std::find(all.begin(), all.end(), name) != all.end()) continue;
@@ -85,14 +118,15 @@ BenchResult run_benchmarks(const BenchRequest& request) {
   }
 
   const StopSignals signals;
-  const double peak = kernels::measure_fma_peak(0.2);
-  BenchResult result;
-  for (const auto& [workload, setup] : chosen) {
-    if (StopSignals::received() != 0) break;
-    write_to_standard_error(fmt::format("measuring {}\n", workload.name));
-    measure(workload, *setup, peak, result);
+  // The workloads take turns, so that the range of each one's samples shows how the machine drifts.
+  for (std::size_t repeat = 1; repeat <= request.repeats && StopSignals::received() == 0; ++repeat) {
+    write_to_standard_error(fmt::format("measuring, {} of {}\n", repeat, request.repeats));
+    const double peak = kernels::measure_fma_peak(0.1);
+    for (const auto& [workload, setup] : chosen) {
+      if (StopSignals::received() == 0) measure(workload, *setup, peak, result);
+    }
+    add_sample(result, peak_name, peak / 1e9, "GFLOP/s");
   }
-  result.measurements.push_back({peak_name, peak / 1e9, "GFLOP/s"});
   result.signal = StopSignals::received();
   return result;
 }

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <map>
-#include <string_view>
+#include "core/embedded.h"
 
 namespace rollick {
 
-/// Text by relative path.
-using EmbeddedFiles = std::map<std::string_view, std::string_view>;
-
-/// The files of configs/, which the build compiles in.
+/// The files of configs/.
 const EmbeddedFiles& embedded_configs();
 
 }  // namespace rollick

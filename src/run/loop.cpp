@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "evaluate/episodes.h"
 #include "run/checkpoints.h"
+#include "run/run_profiler.h"
 
 namespace rollick {
 namespace {
@@ -22,7 +23,7 @@ std::string deciding_options(const Setup& setup) {
 
 bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.threads" ||
-         option == "run.checkpoint_seconds";
+         option == "run.checkpoint_seconds" || option == "run.trace";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -61,6 +62,7 @@ bool Loop::finished() const {
 
 TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   MetricsLog log(folder.metrics(), learner_->steps());
+  RunProfiler profiler(setup_, *learner_, folder);
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
@@ -71,9 +73,13 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
     Progress progress;
     for (double save_at = next_save(0); !finished() && StopSignals::received() == 0;) {
       iterate(log);
-      if (!quiet && progress.due()) progress.show(status());
+      if (!quiet && progress.due()) {
+        const Zone zone(Activity::saving, "progress");
+        progress.show(status());
+      }
       if (watch_.seconds() < save_at) continue;
       save(folder, log);
+      profiler.save();
       save_at = next_save(watch_.seconds());
     }
   }
@@ -83,8 +89,11 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
   if (setup_.eval().episodes > 0) {
     evaluate();
+    const Zone zone(Activity::saving, "save best");
     write_file_atomically(folder.best_policy(), best_->policy);
   }
+  const std::string profile = profiler.finish(signal != 0);
+  if (!quiet) write_to_standard_error(profile);
   if (signal == 0 && setup_.run().until_return && !reached_return()) {
     notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
   }
@@ -99,6 +108,7 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
 }
 
 void Loop::iterate(MetricsLog& log) {
+  const Zone iteration(Activity::learning, "iteration");
   const std::int64_t before = learner_->steps();
   metrics_.clear();
   learner_->iterate(static_cast<double>(before) / static_cast<double>(setup_.run().schedule_steps.value_or(1)),
@@ -116,6 +126,7 @@ void Loop::iterate(MetricsLog& log) {
     metrics_.insert(metrics_.end(),
                     {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
   }
+  const Zone zone(Activity::saving, "log");
   seconds_ = earlier_seconds_ + watch_.seconds();
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
@@ -133,19 +144,27 @@ Policy Loop::policy() const {
 }
 
 Evaluation Loop::evaluate() {
+  const Zone outer(Activity::evaluation, "evaluate");
+  Zone zone(Activity::evaluation, "copy policy");
   const Policy current = policy();
+  zone.next(Activity::evaluation, "play");
   const EpisodePlan plan{.episodes = setup_.eval().episodes,
                          .seed = static_cast<std::uint64_t>(setup_.run().seed),
                          .purpose = Purpose::validation_envs,
                          .max_steps = setup_.eval().max_steps};
   const Evaluation evaluation = play_episodes(current, setup_.env(), plan, threads_);
+  zone.next(Activity::evaluation, "keep best");
   if (!best_ || evaluation.mean_return >= best_->mean_return) best_ = {evaluation.mean_return, serialize(current)};
   return evaluation;
 }
 
 void Loop::save(const RunFolder& folder, MetricsLog& log) {
+  const Zone outer(Activity::saving, "save");
+  Zone zone(Activity::saving, "sync metrics");
   log.sync();
   if (iterations_ > saved_iterations_) {
+    zone.next(Activity::saving, "checkpoint");
+    add_to_counter("checkpoints", 1);
     Archive checkpoint;
     learner_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
@@ -158,6 +177,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     write_checkpoint(folder.checkpoints(), learner_->steps(), checkpoint);
     saved_iterations_ = iterations_;
   }
+  zone.next(Activity::saving, "policies");
   write_file_atomically(folder.policy(), serialize(policy()));
   if (best_) write_file_atomically(folder.best_policy(), best_->policy);
 }

@@ -15,6 +15,9 @@ constexpr const char* policy_name = "policy.safetensors";
 constexpr const char* best_name = "best.safetensors";
 constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* checkpoints_name = "checkpoints";
+constexpr const char* profile_name = "profile.json";
+constexpr const char* trace_name = "trace.json";
+constexpr const char* folded_name = "profile.folded";
 
 bool is_there(const Path& path) {
   std::error_code ignored;
@@ -42,7 +45,8 @@ Path fresh_folder(const std::string& name) {
 }
 
 void require_no_run(const Path& path) {
-  for (const char* name : {config_name, policy_name, best_name, metrics_name, checkpoints_name}) {
+  for (const char* name :
+       {config_name, policy_name, best_name, metrics_name, checkpoints_name, profile_name, trace_name, folded_name}) {
     if (!is_there(path / name)) continue;
     throw InputError(
         fmt::format("{} already holds a run (it has {}); continue it with 'rollick resume', or choose another --out",
@@ -67,23 +71,25 @@ RunFolder RunFolder::create(const Path& path, const std::string& name, const std
   return folder;
 }
 
-RunFolder RunFolder::open(const Path& path) {
+RunFiles RunFiles::find(const Path& path) {
   if (!is_there(path)) throw InputError(fmt::format("there is no run folder {}", path.string()));
   if (!is_folder(path)) {
     throw InputError(
-        fmt::format("{} is a file, and resume takes a run folder; 'rollick train --init' starts from a policy file",
-                    path.string()));
+        fmt::format("{} is a file, not a run folder; 'rollick train --init' starts from a policy file", path.string()));
   }
   if (!is_there(path / config_name))
     throw InputError(fmt::format("{} is not a run folder: it has no {}", path.string(), config_name));
-  return RunFolder(path);
+  return RunFiles(path);
 }
 
-Path RunFolder::config() const { return path_ / config_name; }
-Path RunFolder::policy() const { return path_ / policy_name; }
-Path RunFolder::best_policy() const { return path_ / best_name; }
-Path RunFolder::metrics() const { return path_ / metrics_name; }
-Path RunFolder::checkpoints() const { return path_ / checkpoints_name; }
+Path RunFiles::config() const { return path_ / config_name; }
+Path RunFiles::policy() const { return path_ / policy_name; }
+Path RunFiles::best_policy() const { return path_ / best_name; }
+Path RunFiles::metrics() const { return path_ / metrics_name; }
+Path RunFiles::checkpoints() const { return path_ / checkpoints_name; }
+Path RunFiles::profile() const { return path_ / profile_name; }
+Path RunFiles::trace() const { return path_ / trace_name; }
+Path RunFiles::folded_stacks() const { return path_ / folded_name; }
 
 Path policy_path(const Path& run) {
   if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));

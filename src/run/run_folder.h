@@ -1,20 +1,17 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "core/files.h"
 
 namespace rollick {
 
-/// A run's folder, held against other processes while this lives.
-class RunFolder {
+/// Where a run keeps what.
+class RunFiles {
  public:
-  /// Makes `path` a run's folder by writing `config` into it. With no path, makes runs/`name`-N for the first free N.
-  /// Throws InputError if it cannot be written or already holds a run.
-  static RunFolder create(const Path& path, const std::string& name, const std::string& config);
-
-  /// Throws InputError unless `path` holds a run that no other process is using.
-  static RunFolder open(const Path& path);
+  /// Throws InputError unless `path` is a run's folder.
+  static RunFiles find(const Path& path);
 
   const Path& path() const { return path_; }
   Path config() const;
@@ -22,11 +19,30 @@ class RunFolder {
   Path best_policy() const;
   Path metrics() const;
   Path checkpoints() const;
+  Path profile() const;
+  Path trace() const;
+  Path folded_stacks() const;
+
+ protected:
+  explicit RunFiles(Path path) : path_(std::move(path)) {}
 
  private:
-  explicit RunFolder(const Path& path) : path_(path), lock_(path) {}
-
   Path path_;
+};
+
+/// A run's folder, held against other processes while this lives.
+class RunFolder : public RunFiles {
+ public:
+  /// Makes `path` a run's folder by writing `config` into it. With no path, makes runs/`name`-N for the first free N.
+  /// Throws InputError if it cannot be written or already holds a run.
+  static RunFolder create(const Path& path, const std::string& name, const std::string& config);
+
+  /// Throws InputError unless `path` holds a run that no other process is using.
+  static RunFolder open(const Path& path) { return RunFolder(find(path).path()); }
+
+ private:
+  explicit RunFolder(const Path& path) : RunFiles(path), lock_(path) {}
+
   FolderLock lock_;
 };
 

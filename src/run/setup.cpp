@@ -7,6 +7,7 @@
 
 #include "core/system.h"
 #include "core/text.h"
+#include "core/zones.h"
 #include "envs/registry.h"
 #include "learn/ppo/algorithm.h"
 #include "run/embedded.h"
@@ -46,6 +47,7 @@ void RunOptions::declare(Options& options) {
               "A run folder or policy file whose weights, network options and normaliser to start from.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
               "The time between checkpoints; 0 for one each iteration.");
+  options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
 }
 
 void EvalOptions::declare(Options& options) {
@@ -102,11 +104,13 @@ void Setup::apply_preset() {
 std::size_t Setup::threads() const { return run_.threads > 0 ? run_.threads : usable_cores(); }
 
 void Setup::settle() {
+  if (run_.trace && !profiler_compiled_in)
+    throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   algorithm_->settle(options_, env_);
   const double bytes = algorithm_->bytes(env_, threads());
   if (bytes > usable_memory()) {
     throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes),
-                                 as_bytes(usable_memory()), algorithm_->size_options()));
+                                 as_bytes(usable_memory()), algorithm_->levers().memory));
   }
   settle_schedules();
 }

@@ -25,6 +25,7 @@ struct RunOptions {
   std::string device = "cpu";
   std::string init{};
   double checkpoint_seconds = 10;
+  bool trace = false;
 
   void declare(Options& options);
 };

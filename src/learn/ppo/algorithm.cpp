@@ -40,7 +40,14 @@ class Ppo final : public Algorithm {
            native::backend_bytes(network_, options_.shards, threads);
   }
 
-  std::string_view size_options() const override { return "ppo.envs, ppo.horizon or network.hidden"; }
+  Levers levers() const override {
+    return {.memory = "ppo.envs, ppo.horizon or network.hidden",
+            .inference_batch = "ppo.envs",
+            .learning_batch = "ppo.minibatch",
+            .passes = "ppo.epochs",
+            .network_size = "network.hidden",
+            .parallel_work = "ppo.envs and ppo.minibatch"};
+  }
 
   std::unique_ptr<Learner> start(const Workplace& workplace) const override {
     return make_ppo_learner(options_, workplace);

@@ -1,5 +1,7 @@
 #include "learn/ppo/collector.h"
 
+#include "core/zones.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -52,10 +54,13 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
 }
 
 Dataset Collector::collect() {
+  Zone zone(Activity::learning, "collect");
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) { lanes_[index]->collect(); });
+  zone.next(Activity::learning, "advantages");
   const float reward_scale = options_.normalize_rewards ? update_reward_scale() : 1;
   threads_.for_each(lanes_.size(),
                     [&](std::size_t index, std::size_t) { lanes_[index]->estimate_advantages(reward_scale); });
+  zone.next(Activity::learning, "episodes");
   record_episodes();
   return rollout_;
 }
@@ -75,6 +80,7 @@ float Collector::update_reward_scale() {
 }
 
 void Collector::update_normalizer() {
+  const Zone zone(Activity::learning, "normalizer");
   for (std::size_t i = 0; i < normalizer_.moments().size(); ++i) {
     normalizer_.merge(i,
                       merge_envs([i](const Lane& lane, std::size_t row) { return lane.observation_moments(row, i); }));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/zones.h"
 #include "kernels/advantages.h"
 #include "kernels/elementwise.h"
 #include "kernels/targets.h"
@@ -50,18 +51,29 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
 }
 
 void Lane::collect() {
+  Zone zone(Activity::learning, "record");
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
   finished_.clear();
   finished_count_ = 0;
+  zone.next(Activity::env, "observe");
   envs_->observe(buffers_);
   for (std::size_t step = 0; step < options_.horizon; ++step) {
+    zone.next(Activity::inference, "act");
     actor_.act(buffers_.observations, buffers_.masks, carried_.randoms);
+    zone.next(Activity::learning, "record");
     record_action(step);
+    zone.next(Activity::env, "env step");
     envs_->step(actor_.actions(), buffers_);
-    record_outcome(step);
+    zone.next(Activity::learning, "record");
+    if (!record_outcome(step)) continue;
+    zone.next(Activity::inference, "bootstrap");
+    bootstrap(step);
   }
+  zone.next(Activity::inference, "value");
   value_observations();
+  add_to_counter(counters::inference_batches, static_cast<double>(options_.horizon));
+  add_to_counter(counters::inference_rows, static_cast<double>(rollout_.rows));
 }
 
 void Lane::record_action(std::size_t step) {
@@ -82,7 +94,7 @@ void Lane::record_action(std::size_t step) {
   }
 }
 
-void Lane::record_outcome(std::size_t step) {
+bool Lane::record_outcome(std::size_t step) {
   for (std::size_t env = 0; env < indices_.count; ++env) {
     rewards_[step][env] = buffers_.rewards[env];
     continues_[step][env] = buffers_.ended(env) ? 0 : 1;
@@ -93,14 +105,22 @@ void Lane::record_outcome(std::size_t step) {
     return_sums_[env].add(discounted);
     carried_.discounted_returns[env] = buffers_.ended(env) ? 0 : discounted;
   }
+  bool cut = false;
   carried_.tally.add(buffers_, [&](std::size_t env, const Episode& episode) {
     if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
     finished_[finished_count_++ % RecentEpisodes::capacity] = {step, indices_.first + env, episode};
-    if (buffers_.terminated[env] != 0) return;
-    // A time limit is not part of the task, so the return goes on from the final observation's value.
+    cut = cut || buffers_.terminated[env] == 0;
+  });
+  return cut;
+}
+
+// A time limit is not part of the task, so the return goes on from the final observation's value.
+void Lane::bootstrap(std::size_t step) {
+  for (std::size_t env = 0; env < indices_.count; ++env) {
+    if (buffers_.truncated[env] == 0 || buffers_.terminated[env] != 0) continue;
     critic_->run(normalizer_.apply(buffers_.final_observations.view().row_range({env, 1}), normalized_),
                  {&final_values_[step][env], 1, 1, 1});
-  });
+  }
 }
 
 void Lane::value_observations() {

@@ -66,7 +66,9 @@ class alignas(cache_line) Lane {
   };
 
   void record_action(std::size_t step);
-  void record_outcome(std::size_t step);
+  /// Returns whether a time limit cut an episode short.
+  bool record_outcome(std::size_t step);
+  void bootstrap(std::size_t step);
   void value_observations();
 
   const PpoOptions& options_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/zones.h"
 #include "learn/ppo/collector.h"
 #include "learn/ppo/shuffler.h"
 #include "nn/native/native.h"
@@ -90,7 +91,11 @@ class PpoLearner final : public Learner {
     collector_.update_normalizer();
 
     steps_ += static_cast<std::int64_t>(rollout.rows);
-    arithmetic_ += static_cast<double>(rollout.rows) * network_.forward_flop() + all.rows * network_.training_flop();
+    const Zone zone(Activity::learning, "metrics");
+    const double acting = static_cast<double>(rollout.rows) * forward_flop_;
+    arithmetic_ += acting + all.rows * training_flop_;
+    add_to_counter(counters::inference_flop, acting);
+    add_to_counter(counters::learning_flop, all.rows * training_flop_);
     metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
                                    {"train/clip_range", clip},
                                    {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});
@@ -100,6 +105,7 @@ class PpoLearner final : public Learner {
   std::int64_t steps() const override { return steps_; }
   const RecentEpisodes& episodes() const override { return collector_.episodes(); }
   double arithmetic() const override { return arithmetic_; }
+  std::size_t parameter_count() const override { return network_.parameter_count(); }
 
   Policy policy() const override {
     return {.network = network_,
@@ -177,6 +183,8 @@ class PpoLearner final : public Learner {
   EnvInfo env_;
   RolloutColumns columns_;
   NetworkSpec network_;
+  double forward_flop_ = network_.forward_flop();
+  double training_flop_ = network_.training_flop();
   Collective collective_;
   std::unique_ptr<Backend> backend_;
   Collector collector_;

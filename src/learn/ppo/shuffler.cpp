@@ -1,5 +1,6 @@
 #include "learn/ppo/shuffler.h"
 
+#include "core/zones.h"
 #include "kernels/advantages.h"
 
 namespace rollick {
@@ -23,6 +24,7 @@ std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t m
 }
 
 void Shuffler::shuffle(Dataset rollout, std::size_t column) {
+  const Zone zone(Activity::learning, "shuffle");
   threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
     Shard& shard = shards_[index];
     // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/zones.h"
 #include "kernels/elementwise.h"
 #include "kernels/softmax.h"
 #include "kernels/targets.h"
@@ -29,10 +30,13 @@ class alignas(cache_line) TileTrainer {
   }
 
   void train(Dataset dataset, std::span<const std::uint32_t> indices, std::span<const Loss> losses, LossSums* sums,
-             float* gradient) {
+             float* gradient, Zone& zone) {
+    zone.next(Activity::learning, "gather");
     const MatrixView rows = rows_.view().top(indices.size());
     kernels::gather_rows(dataset, indices, rows);
+    zone.next(Activity::learning, "forward");
     tile_.forward(rows.left(input_width_));
+    zone.next(Activity::learning, "loss");
     kernels::transpose(rows.column_range({input_width_, targets_.rows()}), targets_);
     for (const Loss& loss : losses) {
       const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
@@ -45,6 +49,7 @@ class alignas(cache_line) TileTrainer {
         first += width;
       }
     }
+    zone.next(Activity::learning, "backward");
     tile_.backward(gradient);
   }
 
@@ -101,19 +106,21 @@ class NativeBackend final : public Backend {
   }
 
   std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) override {
+    const Zone outer(Activity::learning, "gradients");
     while (shards_.size() < rows.size()) {
       shards_.push_back({Buffer<float>(gradient_.size()), {}});
       shard_gradients_.push_back(shards_.back().gradient.data());
     }
     threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t thread) {
       const kernels::FlushDenormals flush;
+      Zone zone(Activity::learning, "clear");
       if (!trainers_[thread]) trainers_[thread] = std::make_unique<TileTrainer>(*weights_, outputs_, dataset_.columns);
       Shard& shard = shards_[index];
       if (!holds_gradient_) std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
       shard.sums.assign(losses.size(), {});
       for (auto left = index < rows.size() ? rows[index] : std::span<const std::uint32_t>(); !left.empty();) {
         const std::size_t count = std::min(tile_rows, left.size());
-        trainers_[thread]->train(dataset_, left.first(count), losses, shard.sums.data(), shard.gradient.data());
+        trainers_[thread]->train(dataset_, left.first(count), losses, shard.sums.data(), shard.gradient.data(), zone);
         left = left.subspan(count);
       }
     });
@@ -126,11 +133,14 @@ class NativeBackend final : public Backend {
   }
 
   double apply(const AdamSettings& settings) override {
+    const Zone outer(Activity::learning, "optimizer");
+    Zone zone(Activity::learning, "sum shards");
     const double norm = std::sqrt(gather_gradient());
     if (!std::isfinite(norm)) {
       throw Error(fmt::format("the gradient's norm is {} in update {}; try a lower learning rate or smaller rewards",
                               std::abs(norm), steps_ + 1));
     }
+    zone.next(Activity::learning, "adam");
     ++steps_;
     constexpr std::size_t floats_worth_sharing = 4096;
     const std::size_t parts = std::clamp<std::size_t>(gradient_.size() / floats_worth_sharing, 1, threads_.size());
@@ -140,11 +150,13 @@ class NativeBackend final : public Backend {
       kernels::adam({weights_->values().data(), gradient_.data(), first_moments_.data(), second_moments_.data()},
                     {vectors.first * vector_floats, vectors.count * vector_floats}, settings, steps_, norm);
     });
+    zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
     return norm;
   }
 
   std::vector<float> take_gradient() override {
+    const Zone zone(Activity::learning, "take gradient");
     gather_gradient();
     return weights_->unpack(gradient_);
   }

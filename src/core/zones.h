@@ -1,0 +1,87 @@
+#pragma once
+
+// What code marks itself with, for the profiler. A thread records only into memory of its own, and only while it works
+// for a Profiler. Each name is a string literal. With the CMake option ROLLICK_PROFILER off, all of this is empty.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace rollick {
+
+inline constexpr bool profiler_compiled_in = ROLLICK_PROFILER;
+
+/// The rows of the table that ends a run.
+enum class Activity { env, inference, search, learning, evaluation, saving, waiting };
+
+namespace profiling {
+struct Node;
+class Recorder;
+}  // namespace profiling
+
+/// Times a scope. Zones nest, but one for waiting always hangs from the root: a zone around a parallel loop stays a
+/// leaf.
+class Zone {
+ public:
+  Zone(Activity activity, const char* name) {
+    if constexpr (profiler_compiled_in) open(activity, name);
+  }
+  Zone(const Zone&) = delete;
+  Zone& operator=(const Zone&) = delete;
+  ~Zone() {
+    if (profiler_compiled_in && recorder_ != nullptr) close();
+  }
+
+  /// Ends this zone and starts another beside it, with one reading of the clock.
+  void next(Activity activity, const char* name) {
+    if (profiler_compiled_in && recorder_ != nullptr) reopen(activity, name);
+  }
+
+ private:
+  void open(Activity activity, const char* name);
+  void reopen(Activity activity, const char* name);
+  void close() noexcept;
+
+  profiling::Recorder* recorder_ = nullptr;
+  profiling::Node* outer_ = nullptr;
+  std::uint64_t start_ = 0;
+};
+
+namespace profiling {
+
+void count(const char* name, double amount);
+
+/// The zone that a thread is in.
+struct Place {
+  Recorder* recorder = nullptr;
+  const Node* node = nullptr;
+};
+
+Place current_place();
+
+/// While this lives, thread number `thread` of a pool records as if it were at the place where its job was given.
+class Delegate {
+ public:
+  Delegate(Place place, std::size_t thread) {
+    if (profiler_compiled_in && place.recorder != nullptr) open(place, thread);
+  }
+  Delegate(const Delegate&) = delete;
+  Delegate& operator=(const Delegate&) = delete;
+  ~Delegate() {
+    if (profiler_compiled_in && recorder_ != nullptr) close();
+  }
+
+ private:
+  void open(Place place, std::size_t thread);
+  void close() noexcept;
+
+  Recorder* recorder_ = nullptr;
+  std::uint64_t start_ = 0;
+};
+
+}  // namespace profiling
+
+inline void add_to_counter(const char* name, double amount) {
+  if constexpr (profiler_compiled_in) profiling::count(name, amount);
+}
+
+}  // namespace rollick

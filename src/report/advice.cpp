@@ -1,0 +1,137 @@
+#include "report/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/breakdown.h"
+
+namespace rollick {
+namespace {
+
+/// Below this, a batch reads every weight for too few rows.
+constexpr double efficient_batch_rows = 16;
+
+double seconds_in(const ZoneProfile& zone, std::string_view name) {
+  if (zone.name == name) return zone.seconds;
+  double seconds = 0;
+  for (const ZoneProfile& child : zone.children) seconds += seconds_in(child, name);
+  return seconds;
+}
+
+class Adviser {
+ public:
+  explicit Adviser(const RunProfile& run) : run_(run), levers_(run.levers), breakdown_(run.profile) {}
+
+  Advice advice() const {
+    Advice advice = about(busiest());
+    if (breakdown_.share(Activity::waiting) > 0.35) {
+      advice.text +=
+          run_.profile.threads > run_.cores
+              ? fmt::format(" Threads outnumber the cores, so lower --threads to {}.", run_.cores)
+              : fmt::format(" Threads wait {:.0f}% of their time: raise {} to give each more work, or lower --threads.",
+                            100 * breakdown_.share(Activity::waiting), levers_.parallel_work);
+    } else if (run_.profile.threads < run_.cores) {
+      advice.text += fmt::format(" There are {} cores, so more --threads may help too.", run_.cores);
+    }
+    return advice;
+  }
+
+ private:
+  Activity busiest() const {
+    Activity most = Activity::env;
+    for (std::size_t i = 0; i < activity_names.size(); ++i) {
+      if (breakdown_.share_of_work(static_cast<Activity>(i)) > breakdown_.share_of_work(most))
+        most = static_cast<Activity>(i);
+    }
+    return most;
+  }
+
+  double counter(const char* name) const {
+    const auto found = run_.profile.counters.find(name);
+    return found == run_.profile.counters.end() ? 0 : found->second;
+  }
+
+  std::string share(Activity activity) const {
+    return fmt::format("{:.0f}% of the work", 100 * breakdown_.share_of_work(activity));
+  }
+
+  double percent_of_peak(Activity activity, const char* flop) const {
+    return 100 * counter(flop) / breakdown_.seconds(activity) / run_.peak;
+  }
+
+  std::string network() const {
+    return fmt::format("the network ({} parameters)", abbreviated(static_cast<double>(run_.parameters)));
+  }
+
+  Advice about(Activity activity) const {
+    if (activity == Activity::inference) return about_inference();
+    if (activity == Activity::learning) return about_learning();
+    if (activity == Activity::evaluation) return about_evaluation();
+    if (activity == Activity::saving) return about_saving();
+    const double each_step =
+        breakdown_.seconds(activity) / static_cast<double>(std::max<std::size_t>(run_.steps.count, 1));
+    return {
+        "env",
+        fmt::format(
+            "the env. A step of {} takes {}, which is {}. Make its step faster, or raise {} to learn more from each.",
+            run_.env, as_duration(each_step), share(activity), levers_.passes)};
+  }
+
+  Advice about_inference() const {
+    const double rows = counter(counters::inference_rows) / counter(counters::inference_batches);
+    const double efficiency = percent_of_peak(Activity::inference, counters::inference_flop);
+    if (rows < efficient_batch_rows && efficiency < 50) {
+      return {"batch size", fmt::format("inference batches are too small to be efficient. At {:.3g} row{} each, {} "
+                                        "runs at {:.0f}% of the peak and takes {}. Raise {}.",
+                                        rows, rows == 1 ? "" : "s", network(), efficiency, share(Activity::inference),
+                                        levers_.inference_batch)};
+    }
+    return {"network", fmt::format("{}. Acting takes {}, at {:.0f}% of the peak. Shrink {}.", network(),
+                                   share(Activity::inference), efficiency, levers_.network_size)};
+  }
+
+  Advice about_learning() const {
+    const double fixed = seconds_in(run_.profile.root, "optimizer") / breakdown_.seconds(Activity::learning);
+    const std::string measured =
+        fmt::format("{}. Learning takes {}, at {:.0f}% of the peak", network(), share(Activity::learning),
+                    percent_of_peak(Activity::learning, counters::learning_flop));
+    if (fixed > 0.25) {
+      return {
+          "network",
+          fmt::format(
+              "{}, and {:.0f}% of that is the optimizer's, which costs the same for any batch. Raise {}, or shrink {}.",
+              measured, 100 * fixed, levers_.learning_batch, levers_.network_size)};
+    }
+    return {"network", fmt::format("{}. Lower {}, or shrink {}.", measured, levers_.passes, levers_.network_size)};
+  }
+
+  Advice about_evaluation() const {
+    const bool env = breakdown_.env_share_of_evaluation() > 0.5;
+    return {env ? "env" : "evaluation",
+            fmt::format("{} in evaluation, which takes {}. Lower eval.episodes, or raise eval.every.",
+                        env ? fmt::format("the env {}", run_.env) : network(), share(Activity::evaluation))};
+  }
+
+  Advice about_saving() const {
+    const ZoneProfile& root = run_.profile.root;
+    if (seconds_in(root, "log") > seconds_in(root, "save")) {
+      return {"saving", fmt::format("logging each iteration takes {}. Raise {}, for fewer and longer ones.",
+                                    share(Activity::saving), levers_.inference_batch)};
+    }
+    const char* remedy = counter("checkpoints") > 1 ? "Raise run.checkpoint_seconds, or put --out on a faster disk."
+                                                    : "It saved only once, so a longer run would not notice.";
+    return {"saving", fmt::format("saving takes {}. {}", share(Activity::saving), remedy)};
+  }
+
+  const RunProfile& run_;
+  const Levers& levers_;
+  Breakdown breakdown_;
+};
+
+}  // namespace
+
+Advice advise(const RunProfile& run) { return Adviser(run).advice(); }
+
+}  // namespace rollick

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/embedded.h"
+#include "core/settings.h"
+
+namespace rollick {
+
+/// The files of src/report/page/, which the build compiles in.
+const EmbeddedFiles& embedded_page();
+
+struct ReportedRun {
+  std::string name;
+  std::vector<Setting> options;
+  Path metrics;  ///< This and the profile need not exist yet.
+  Path profile;
+};
+
+/// One page that needs no other file and no network. A damaged profile or row of metrics is left out, with a notice.
+std::string html_report(const std::vector<ReportedRun>& runs);
+
+}  // namespace rollick

@@ -1,0 +1,93 @@
+// The page, from top to bottom.
+
+const { version, runs } = JSON.parse(document.getElementById("data").textContent);
+const groups = groupRuns(runs);
+const metrics = new Set(runs.flatMap((run) => Object.keys(run.curves)));
+
+const lastOf = (run, metric) => run.curves[metric]?.at(-1)[2];
+const stateOf = (run) => (["finished", "interrupted"].includes(run.profile?.state) && run.profile.last_step === run.steps ? run.profile.state : "unfinished");
+const distinct = (option) => [...new Set(runs.map((run) => run.options[option] ?? "?"))].join(", ");
+
+const figures = [
+  ["Return", (run) => number(lastOf(run, "rollout/ep_rew_mean"))],
+  ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
+  ["Steps", (run) => number(run.steps, 3)],
+  ["Time", (run) => duration(run.seconds)],
+  ["Steps/s", (run) => number(run.steps / run.seconds, 3)],
+  ["Peak memory", (run) => (run.profile ? `${number(run.profile.peak_memory_bytes / 1e6, 3)} MB` : "–")],
+];
+
+function summary() {
+  if (runs.length === 1) {
+    const [run] = runs;
+    const state = stateOf(run) === "unfinished" ? "still running, or killed" : stateOf(run);
+    return [
+      soft(`${run.name} · seed ${run.options["run.seed"]} · ${state}`),
+      html("div", { class: "grid figures" }, figures.map(([name, text]) => card(null, html("span", { class: "soft" }, name), html("b", {}, text(run))))),
+    ];
+  }
+  const rows = groups.flatMap((group) => group.runs)
+    .map((run) => [[chip(run.group.colour), run.name], run.options["run.seed"], ...figures.map(([, text]) => text(run)), stateOf(run)]);
+  return html("div", { class: "stack" },
+    soft(`${plural(runs.length, "run")} of ${plural(groups.length, "configuration")}`),
+    html("details", { class: "card", ...(runs.length <= 12 && { open: "" }) }, html("summary", {}, "Runs"),
+      table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)));
+}
+
+function legend() {
+  const toggle = (group) => (event) => {
+    group.shown = !group.shown;
+    event.currentTarget.setAttribute("aria-pressed", group.shown);
+    for (const redraw of chartRedraws) redraw();
+  };
+  return [
+    runs.length > groups.length && soft("Where runs differ only in their seed, the line is their mean and the band their range."),
+    groups.length > 1 && html("div", { class: "legend" }, groups.map((group) =>
+      html("button", { "aria-pressed": true, click: toggle(group) }, chip(group.colour), group.label))),
+  ];
+}
+
+function learningCurves() {
+  const pairs = [["rollout/ep_rew_mean", "Training return"], ["eval/mean_reward", "Evaluation return"]].filter(([metric]) => metrics.has(metric));
+  if (pairs.length === 0) return card(null, soft("No episode has ended yet."));
+  return html("div", { class: "grid" }, pairs.map(([metric, title], i) =>
+    ["steps", "seconds"].map((unit, axis) => chart(groups, `${title} against ${unit}`, metric, axis, i === 0 ? 280 : 190))));
+}
+
+function losses() {
+  const drawnElsewhere = ["rollout/ep_rew_mean", "eval/mean_reward", "time/iterations", "train/n_updates"];
+  const rank = (name) => (name.includes("loss") ? 0 : name.startsWith("train/") ? 1 : 2);
+  const names = [...metrics].filter((name) => !drawnElsewhere.includes(name)).sort((a, b) => rank(a) - rank(b));
+  if (names.length === 0) return card(null, soft("No iteration has ended yet."));
+  return html("div", { class: "grid small" }, names.map((name) => chart(groups, name, name, 0, 140)));
+}
+
+function options() {
+  const differing = differingOptions(runs);
+  const valuesIn = (group, name) => [...new Set(group.runs.map((run) => run.options[name] ?? "unset"))].join(", ");
+  const shared = optionNames(runs).filter((name) => !differing.includes(name));
+  return html("div", { class: "stack" },
+    differing.length > 0 && card("Options that differ", table(["Runs", ...differing], groups.map((group) => [
+      [chip(group.colour), group.runs[0].name, group.runs.length > 1 && ` and ${group.runs.length - 1} more`],
+      ...differing.map((name) => valuesIn(group, name)),
+    ]))),
+    card(runs.length > 1 && "Options that all share", html("div", { class: "options" }, shared.map((name) =>
+      html("div", {}, html("span", { class: "soft" }, name), html("span", {}, runs[0].options[name]))))));
+}
+
+const title = `${distinct("run.algorithm")} on ${distinct("run.env")}`;
+document.title = `${title} · rollick`;
+filled(document.querySelector("main"), {}, [
+  html("h1", {}, title),
+  summary(),
+  html("h2", {}, "Learning"),
+  legend(),
+  learningCurves(),
+  html("h2", {}, "Where the time went"),
+  profileSection(runs, groups),
+  html("h2", {}, "Losses and other metrics, against steps"),
+  losses(),
+  html("h2", {}, "Options"),
+  options(),
+  html("footer", {}, `Made by rollick ${version}. A training return is the mean of the last 100 episodes. Long curves are averaged down to fit.`),
+]);

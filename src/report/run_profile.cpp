@@ -1,0 +1,78 @@
+#include "report/run_profile.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "kernels/targets.h"
+#include "report/advice.h"
+#include "report/breakdown.h"
+
+namespace rollick {
+namespace {
+
+Json to_json(const ZoneProfile& zone) {
+  Json children = Json::array();
+  for (const ZoneProfile& child : zone.children) children.push_back(to_json(child));
+  const auto& [mean, p50, p95, p99] = zone.latency;
+  return {{"name", zone.name},       {"activity", name_of(zone.activity)},
+          {"seconds", zone.seconds}, {"self_seconds", zone.self_seconds},
+          {"calls", zone.calls},     {"latency", {{"mean", mean}, {"p50", p50}, {"p95", p95}, {"p99", p99}}},
+          {"children", children}};
+}
+
+}  // namespace
+
+std::string profile_table(const RunProfile& run, std::size_t columns) {
+  const Profile& profile = run.profile;
+  const std::string rates = fmt::format(
+      "  {:.3g} GFLOP/s, {:.0f}% of the {:.0f} peak; peak memory {}\n", run.flop_per_second() / 1e9,
+      100 * run.flop_per_second() / run.peak_of_threads(), run.peak_of_threads() / 1e9, as_bytes(run.peak_memory));
+  if (!profiler_compiled_in) return rates;
+  const Breakdown breakdown(profile);
+  std::string text = fmt::format("\nWhere {} went{}\n", as_duration(profile.seconds),
+                                 profile.threads > 1 ? fmt::format(", averaged over {} threads", profile.threads) : "");
+  const auto add_row = [&](std::string_view name, double share) {
+    const std::string bar(static_cast<std::size_t>(std::lround(30 * share)), '#');
+    text += fmt::format("  {:<11}{:>10}{:>7.1f}%{}{}\n", name, as_duration(share * profile.seconds), 100 * share,
+                        bar.empty() ? "" : "  ", bar);
+  };
+  for (std::size_t i = 0; i < activity_names.size(); ++i) {
+    const double share = breakdown.share(static_cast<Activity>(i));
+    if (share > 0) add_row(activity_names[i], share);
+  }
+  add_row("other", std::max(0.0, 1 - breakdown.accounted_share()));
+  return text + rates + wrapped("Bottleneck: " + advise(run).text, columns) + "\n";
+}
+
+std::string profile_json(const RunProfile& run) {
+  const Profile& profile = run.profile;
+  Json json = {{"format", profile_format.name},
+               {"version", profile_format.version},
+               {"state", run.state},
+               {"first_step", run.steps.first},
+               {"last_step", run.steps.end()},
+               {"seconds", profile.seconds},
+               {"threads", profile.threads},
+               {"instruction_set", kernels::current_target()},
+               {"gflops", run.flop_per_second() / 1e9},
+               {"peak_gflops", run.peak_of_threads() / 1e9},
+               {"peak_memory_bytes", static_cast<std::int64_t>(run.peak_memory)}};
+  if (profiler_compiled_in) {
+    const Breakdown breakdown(profile);
+    for (std::size_t i = 0; i < activity_names.size(); ++i) {
+      json["breakdown"][std::string(activity_names[i])] = breakdown.share(static_cast<Activity>(i)) * profile.seconds;
+    }
+    const Advice advice = advise(run);
+    json.update({{"accounted", breakdown.accounted_share()},
+                 {"bottleneck", advice.bottleneck},
+                 {"advice", advice.text},
+                 {"counters", profile.counters},
+                 {"zones", to_json(profile.root)["children"]}});
+  }
+  return json.dump(1) + "\n";
+}
+
+}  // namespace rollick

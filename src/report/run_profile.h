@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "core/archive.h"
+#include "core/profiler.h"
+#include "learn/learner.h"
+
+namespace rollick {
+
+inline constexpr Format profile_format{"rollick-profile", 1};
+
+/// All that was measured while one process trained a run.
+struct RunProfile {
+  Profile profile{};
+  std::string state{};  ///< "running", "finished" or "interrupted".
+  std::string env{};
+  Range steps{};
+  double arithmetic = 0;  ///< FLOP.
+  double peak = 0;        ///< FLOP/s of one core.
+  double peak_memory = 0;
+  std::size_t cores = 1;
+  std::size_t parameters = 0;
+  Levers levers{};
+
+  double flop_per_second() const { return arithmetic / profile.seconds; }
+  double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }
+};
+
+/// The table that ends a run, with the advice under it, wrapped to `columns`.
+std::string profile_table(const RunProfile& run, std::size_t columns);
+
+std::string profile_json(const RunProfile& run);
+
+}  // namespace rollick

@@ -1,0 +1,59 @@
+#include "run/report.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "report/html.h"
+#include "run/config_file.h"
+#include "run/run_folder.h"
+
+namespace rollick {
+namespace {
+
+/// A page may replace an earlier page, but no other file: that could be part of a run.
+void check_output(const Path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return;
+  const bool page = path.extension() == ".html" || path.extension() == ".htm";
+  if (std::filesystem::is_regular_file(path, ignored) && (page || std::filesystem::is_empty(path, ignored))) return;
+  throw InputError(fmt::format("{} exists and is not an .html file; choose another --out", path.string()));
+}
+
+std::string name_of(const Path& run) {
+  const Path path = std::filesystem::absolute(run).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
+
+}  // namespace
+
+Path write_report(const std::vector<Path>& runs, const Path& out) {
+  std::vector<RunFiles> distinct;
+  std::set<Path> seen;
+  std::multiset<std::string> names;
+  for (const Path& run : runs) {
+    RunFiles files = RunFiles::find(run);
+    if (!seen.insert(std::filesystem::canonical(run)).second) continue;
+    names.insert(name_of(run));
+    distinct.push_back(std::move(files));
+  }
+  Path path = out.empty() ? (distinct.size() == 1 ? runs[0] : Path()) / "report.html" : out;
+  check_output(path);
+
+  std::vector<ReportedRun> reported;
+  for (const RunFiles& files : distinct) {
+    const std::string name =
+        name_of(files.path());  // The page is for sending on, so it shows no more of a path than it must.
+    reported.push_back({names.count(name) == 1 ? name : files.path().string(), read_config(files.config()),
+                        files.metrics(), files.profile()});
+  }
+  const std::string page = html_report(reported);
+  try {
+    write_file_atomically(path, page);
+  } catch (const Error& error) {
+    throw InputError(error.what());
+  }
+  return path;
+}
+
+}  // namespace rollick

@@ -1,0 +1,62 @@
+#include "run/run_profiler.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "kernels/peak.h"
+#include "report/traces.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::size_t max_trace_spans = 100'000;  // About 9 MB of JSON.
+constexpr double peak_seconds = 0.005;            // The core is already at speed.
+
+}  // namespace
+
+RunProfiler::RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files)
+    : setup_(setup),
+      learner_(learner),
+      files_(files),
+      first_step_(learner.steps()),
+      profiler_(setup.threads(), setup.run().trace ? max_trace_spans : 0) {}
+
+RunProfile RunProfiler::measure(const char* state) {
+  RunProfile run{
+      .profile = profiler_.profile(),
+      .state = state,
+      .env = setup_.run().env,
+      .steps = {static_cast<std::size_t>(first_step_), static_cast<std::size_t>(learner_.steps() - first_step_)},
+      .arithmetic = learner_.arithmetic(),
+      .peak_memory = peak_memory(),
+      .cores = usable_cores(),
+      .parameters = learner_.parameter_count(),
+      .levers = setup_.algorithm().levers()};
+  if (peak_ == 0) peak_ = kernels::measure_fma_peak(peak_seconds);
+  run.peak = peak_;
+  return run;
+}
+
+void RunProfiler::save() {
+  const Zone zone(Activity::saving, "profile");
+  write_file_atomically(files_.profile(), profile_json(measure("running")));
+}
+
+std::string RunProfiler::finish(bool interrupted) {
+  if (learner_.steps() == first_step_) return {};  // The profile that is there has more to say.
+  const RunProfile run = measure(interrupted ? "interrupted" : "finished");
+  write_file_atomically(files_.profile(), profile_json(run));
+  std::string text = profile_table(run, std::clamp<std::size_t>(terminal_columns().value_or(10'000) - 1, 40, 10'000));
+  if (setup_.run().trace) {
+    const Trace trace = profiler_.trace();
+    write_file_atomically(files_.trace(), chrome_trace(trace));
+    write_file_atomically(files_.folded_stacks(), folded_stacks(run.profile));
+    text += fmt::format(
+        "Trace for Perfetto{}: {}\nStacks for a flame graph: {}\n",
+        trace.dropped > 0 ? fmt::format(", of the last {} zones", with_commas(std::ssize(trace.spans))) : "",
+        on_one_line(files_.trace().string()), on_one_line(files_.folded_stacks().string()));
+  }
+  return text + "\n";
+}
+
+}  // namespace rollick

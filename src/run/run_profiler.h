@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "report/run_profile.h"
+#include "run/run_folder.h"
+#include "run/setup.h"
+
+namespace rollick {
+
+/// Profiles the calling thread's training from now on, into the run's folder. Its arguments outlive it.
+class RunProfiler {
+ public:
+  RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files);
+
+  /// Writes profile.json, for whoever looks while the run goes on or after it is killed.
+  void save();
+
+  /// Writes it for the last time, and the traces if they were asked for. Returns the text to show.
+  std::string finish(bool interrupted);
+
+ private:
+  RunProfile measure(const char* state);
+
+  const Setup& setup_;
+  const Learner& learner_;
+  const RunFiles& files_;
+  std::int64_t first_step_;
+  double peak_ = 0;
+  Profiler profiler_;
+};
+
+}  // namespace rollick
