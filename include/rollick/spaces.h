@@ -53,6 +53,8 @@ struct EnvSpec {
   std::vector<Field> observation{};  ///< `observe` writes the fields one after another, in this order.
   ActionSpace actions{};
   int max_steps = 0;  ///< rollick truncates an episode after this many steps; 0 for no limit.
+  /// Text that changes when the env's behaviour does, such as its parameters. A run does not resume in another.
+  std::string identity{};
 };
 
 }  // namespace rollick

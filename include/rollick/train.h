@@ -61,7 +61,7 @@ struct Evaluation {
   double min_return = 0;
   double max_return = 0;
   double mean_length = 0;
-  std::int64_t cut_short = 0;  ///< Episodes of an env with no time limit that were stopped at eval.max_steps.
+  std::int64_t cut_short = 0;  ///< Episodes that had not ended at eval.max_steps.
 };
 
 /// Plays whole episodes, from seeds that training never uses, in the env that the policy was trained in.

@@ -33,7 +33,7 @@ std::int64_t play_batch(const Policy& policy, const EnvSource& source, const Epi
   EpisodeTally tally(indices.count);
   auto unfinished = static_cast<std::int64_t>(indices.count);
   envs->observe(buffers);
-  for (std::int64_t step = 0; unfinished > 0 && (spec.max_steps > 0 || step < plan.max_steps); ++step) {
+  for (std::int64_t step = 0; unfinished > 0 && step < plan.max_steps; ++step) {
     zone.next(Activity::inference, "act");
     actor.act(buffers.observations, buffers.masks, randoms);
     zone.next(Activity::env, "env step");

@@ -14,7 +14,7 @@ struct EpisodePlan {
   std::uint64_t seed = 0;
   Purpose purpose = Purpose::test_envs;
   bool stochastic = false;
-  std::int64_t max_steps = 100'000;  ///< Where an episode is cut short if the env has no time limit.
+  std::int64_t max_steps = 100'000;  ///< Where an episode that has not ended is cut short.
 };
 
 /// Each episode has an env of its own, so short episodes are not favoured and threads do not change the result.

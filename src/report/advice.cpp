@@ -62,7 +62,7 @@ class Adviser {
   }
 
   std::string network() const {
-    return fmt::format("the network ({} parameters)", abbreviated(static_cast<double>(run_.parameters)));
+    return fmt::format("the network ({} parameters)", with_commas(static_cast<std::int64_t>(run_.parameters)));
   }
 
   Advice about(Activity activity) const {

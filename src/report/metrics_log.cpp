@@ -1,5 +1,6 @@
 #include "report/metrics_log.h"
 
+#include "core/text.h"
 #include "report/tensorboard.h"
 
 #include <fmt/core.h>
@@ -13,19 +14,19 @@
 namespace rollick {
 namespace {
 
-constexpr std::string_view row_start = "{\"step\":";
+constexpr std::string_view step_key = "\"step\":";
 
+/// A line with no step is the user's, and stays.
 std::uint64_t bytes_up_to(const Path& path, std::int64_t last_step) {
   std::ifstream file(path, std::ios::binary);
-  std::uint64_t bytes = 0;
   std::uint64_t kept = 0;
-  for (std::string line; std::getline(file, line) && !file.eof();) {
-    bytes += line.size() + 1;
-    if (!line.starts_with(row_start) || line.find('}') == std::string::npos) continue;
+  for (std::string line; std::getline(file, line) && !file.eof(); kept += line.size() + 1) {
+    const std::size_t key = line.find(step_key);
+    if (key == std::string::npos) continue;
+    const std::string_view rest = trimmed(std::string_view(line).substr(key + step_key.size()));
     std::int64_t step = 0;
-    std::from_chars(line.data() + row_start.size(), line.data() + line.size(), step);
+    std::from_chars(rest.data(), rest.data() + rest.size(), step);
     if (step > last_step) break;
-    kept = bytes;
   }
   return kept;
 }
@@ -45,7 +46,7 @@ MetricsLog::~MetricsLog() {
 
 void MetricsLog::add(std::int64_t step, double seconds, const Metrics& metrics) {
   const auto out = std::back_inserter(pending_);
-  fmt::format_to(out, "{}{},\"seconds\":{}", row_start, step, seconds);
+  fmt::format_to(out, "{{{}{},\"seconds\":{}", step_key, step, seconds);
   for (const auto& [name, value] : metrics) {
     std::isfinite(value) ? fmt::format_to(out, ",\"{}\":{}", name, value) : fmt::format_to(out, ",\"{}\":null", name);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/signals.h"
+#include "core/spaces.h"
 #include "core/text.h"
 #include "evaluate/episodes.h"
 #include "run/checkpoints.h"
@@ -14,9 +15,14 @@ namespace rollick {
 namespace {
 
 std::string deciding_options(const Setup& setup) {
-  // The first weights no longer matter once there is a checkpoint, and their folder may have moved.
+  // The first weights no longer matter once there is a checkpoint.
   return setup.options().to_toml(
       [](const std::string& name) { return !may_change_on_resume(name) && name != "run.init"; });
+}
+
+std::string identity_of(const Setup& setup) {
+  const EnvSpec spec = setup.env().info().spec;
+  return fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
 }
 
 }  // namespace
@@ -42,6 +48,12 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
                     "new run with 'rollick train --init'",
                     config.string(), then.name, in_quotes(joined(then.items, ", "))));
   }
+  if (checkpoint.text("env") != identity_of(setup_)) {
+    throw InputError(
+        fmt::format("{} has changed since the run was trained, from [{}] to [{}]; 'rollick train --init' takes the "
+                    "weights to a new run",
+                    setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
+  }
   learner_->load(checkpoint);
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
   seconds_ = checkpoint.value<double>("run.seconds");
@@ -63,6 +75,7 @@ bool Loop::finished() const {
 TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   MetricsLog log(folder.metrics(), learner_->steps());
   RunProfiler profiler(setup_, *learner_, folder);
+  const std::optional<Path> earlier_best = set_aside_best(folder);
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
@@ -87,11 +100,12 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   save(folder, log);
 
   // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
-  if (setup_.eval().episodes > 0) {
+  if (setup_.eval().episodes > 0 && (signal == 0 || !best_)) {
     evaluate();
     const Zone zone(Activity::saving, "save best");
     write_file_atomically(folder.best_policy(), best_->policy);
   }
+  if (earlier_best && signal == 0) keep_if_better(*earlier_best);
   const std::string profile = profiler.finish(signal != 0);
   if (!quiet) write_to_standard_error(profile);
   if (signal == 0 && setup_.run().until_return && !reached_return()) {
@@ -143,19 +157,48 @@ Policy Loop::policy() const {
   return policy;
 }
 
+Evaluation Loop::validate(const Policy& policy) {
+  const Zone zone(Activity::evaluation, "play");
+  return play_episodes(policy, setup_.env(),
+                       {.episodes = setup_.eval().episodes,
+                        .seed = static_cast<std::uint64_t>(setup_.run().seed),
+                        .purpose = Purpose::validation_envs,
+                        .max_steps = setup_.eval().max_steps},
+                       threads_);
+}
+
 Evaluation Loop::evaluate() {
   const Zone outer(Activity::evaluation, "evaluate");
-  Zone zone(Activity::evaluation, "copy policy");
-  const Policy current = policy();
-  zone.next(Activity::evaluation, "play");
-  const EpisodePlan plan{.episodes = setup_.eval().episodes,
-                         .seed = static_cast<std::uint64_t>(setup_.run().seed),
-                         .purpose = Purpose::validation_envs,
-                         .max_steps = setup_.eval().max_steps};
-  const Evaluation evaluation = play_episodes(current, setup_.env(), plan, threads_);
-  zone.next(Activity::evaluation, "keep best");
+  const Policy current = [this] {
+    const Zone zone(Activity::evaluation, "copy policy");
+    return policy();
+  }();
+  const Evaluation evaluation = validate(current);
+  const Zone zone(Activity::evaluation, "keep best");
   if (!best_ || evaluation.mean_return >= best_->mean_return) best_ = {evaluation.mean_return, serialize(current)};
   return evaluation;
+}
+
+std::optional<Path> Loop::set_aside_best(const RunFolder& folder) const {
+  if (finished() || setup_.eval().episodes == 0 || !std::filesystem::exists(folder.best_policy())) return std::nullopt;
+  const std::string bytes = read_file(folder.best_policy(), static_cast<std::uint64_t>(usable_memory()));
+  if (best_ && bytes == best_->policy) return std::nullopt;
+  const Path path = folder.path() / fmt::format("best-before-{}.safetensors", learner_->steps());
+  write_file_atomically(path, bytes);
+  return path;
+}
+
+void Loop::keep_if_better(const Path& path) {
+  try {
+    const double mean_return = validate(read_policy(path)).mean_return;
+    if (mean_return > best_->mean_return) {
+      return notice(fmt::format("the policy that the run had paused at is still better, at {}; it is kept as {}",
+                                as_return(mean_return), path.string()));
+    }
+    std::filesystem::remove(path);
+  } catch (const InputError& error) {
+    notice(error.what());
+  }
 }
 
 void Loop::save(const RunFolder& folder, MetricsLog& log) {
@@ -168,6 +211,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     Archive checkpoint;
     learner_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
+    checkpoint.put_text("env", identity_of(setup_));
     checkpoint.put_value("run.iterations", iterations_);
     checkpoint.put_value("run.seconds", seconds_);
     if (best_) {

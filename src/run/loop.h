@@ -44,7 +44,14 @@ class Loop {
 
   void iterate(MetricsLog& log);
   Policy policy() const;
+  Evaluation validate(const Policy& policy);
   Evaluation evaluate();
+
+  /// The last evaluation before a pause may have picked a best policy that a run with no pause never sees. Resume is
+  /// exact, so that one is copied aside, and stays only if nothing later beats it.
+  std::optional<Path> set_aside_best(const RunFolder& folder) const;
+  void keep_if_better(const Path& path);
+
   void save(const RunFolder& folder, MetricsLog& log);
   Status status() const;
 

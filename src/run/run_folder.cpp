@@ -45,8 +45,8 @@ Path fresh_folder(const std::string& name) {
 }
 
 void require_no_run(const Path& path) {
-  for (const char* name :
-       {config_name, policy_name, best_name, metrics_name, checkpoints_name, profile_name, trace_name, folded_name}) {
+  for (const char* name : {config_name, policy_name, best_name, metrics_name, checkpoints_name, profile_name,
+                           trace_name, folded_name, initial_name}) {
     if (!is_there(path / name)) continue;
     throw InputError(
         fmt::format("{} already holds a run (it has {}); continue it with 'rollick resume', or choose another --out",

@@ -7,6 +7,9 @@
 
 namespace rollick {
 
+/// A run keeps a copy of the policy that it started from, since the original may move or learn on.
+inline constexpr const char* initial_name = "initial.safetensors";
+
 /// Where a run keeps what.
 class RunFiles {
  public:

@@ -44,7 +44,8 @@ void RunOptions::declare(Options& options) {
   options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
   options.add("run.device", device, {"cpu"}, "Where the network runs.");
   options.add("run.init", init,
-              "A run folder or policy file whose weights, network options and normaliser to start from.");
+              "A run folder or policy file whose weights, network options and normaliser to start from. In a config "
+              "file, it is relative to that file.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
               "The time between checkpoints; 0 for one each iteration.");
   options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
@@ -54,8 +55,7 @@ void EvalOptions::declare(Options& options) {
   options.add("eval.every", every, {0, 1e18},
               "Training steps between evaluations, which pick best.safetensors; 0 for one at the end only.");
   options.add("eval.episodes", episodes, {0, 1e6}, "Episodes in each of those evaluations; 0 for none at all.");
-  options.add("eval.max_steps", max_steps, {1, 1e18},
-              "Where evaluation cuts an episode short if the env has no time limit.");
+  options.add("eval.max_steps", max_steps, {1, 1e18}, "Where evaluation cuts short an episode that has not ended.");
 }
 
 std::vector<std::string> algorithm_names() {
@@ -92,7 +92,11 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
     throw InputError(setting.at(fmt::format("{} is {}, but the command is for {} on {}", setting.name,
                                             in_quotes(setting.items[0]), algorithm, env)));
   }
-  if (!run_.init.empty()) run_.init = std::filesystem::absolute(run_.init).string();
+  // A length that was chosen for earlier schedules is not kept for a new one.
+  for (const std::string& name : options_.moving_schedules()) {
+    if (find_setting(settings, name) != nullptr && find_setting(settings, "run.schedule_steps") == nullptr)
+      run_.schedule_steps = std::nullopt;
+  }
 }
 
 void Setup::apply_preset() {
@@ -118,15 +122,12 @@ void Setup::settle() {
 void Setup::settle_schedules() {
   const std::vector<std::string> moving = options_.moving_schedules();
   if (moving.empty()) return;
-  // A preset's schedules keep the length that they were tuned for, unless the user brings one of their own.
-  const bool users =
-      std::any_of(moving.begin(), moving.end(), [this](const std::string& name) { return options_.set_by_user(name); });
-  if (!options_.set_by_user("run.schedule_steps") && (users || !run_.schedule_steps)) run_.schedule_steps = run_.steps;
+  if (!run_.schedule_steps) run_.schedule_steps = run_.steps;
   if (!run_.schedule_steps) {
     throw InputError(
         fmt::format("a schedule ({}) counts steps; set run.schedule_steps, or stop by --steps", joined(moving, ", ")));
   }
-  if (users && run_.steps > run_.schedule_steps) {
+  if (options_.set_by_user(moving[0]) && run_.steps > run_.schedule_steps) {
     notice(fmt::format("from step {} on (run.schedule_steps), each schedule ({}) stays at its last value",
                        with_commas(*run_.schedule_steps), joined(moving, ", ")));
   }

@@ -48,7 +48,8 @@ class Setup {
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
-  /// Lays settings over those before. Settings with run.steps or run.seconds replace the whole stopping rule.
+  /// Lays settings over those before. Settings with run.steps or run.seconds replace the whole stopping rule, and
+  /// those with a schedule replace run.schedule_steps.
   void apply(const std::vector<Setting>& settings, Origin origin);
 
   /// Does nothing if the pair has no preset.

@@ -17,9 +17,9 @@ struct Initial {
   Policy policy;
 };
 
-std::optional<Initial> read_initial(const Setup& setup) {
+std::optional<Initial> read_initial(const Setup& setup, const Path& relative_to) {
   if (setup.run().init.empty()) return std::nullopt;
-  const Path path = policy_path(setup.run().init);
+  const Path path = policy_path(relative_to / setup.run().init);
   Initial initial{path.string(), read_policy(path)};
   initial.policy.check_fits(setup.env().info().spec, setup.run().env, initial.source);
   return initial;
@@ -60,16 +60,19 @@ TrainResult train(const TrainOptions& options) {
   };
   setup.apply_preset();
   apply_users();
-  const std::optional<Initial> initial = read_initial(setup);
+  const std::optional<Initial> initial =
+      read_initial(setup, find_setting(given, "run.init") != nullptr ? Path() : options.config.parent_path());
   if (initial) {  // Its network overrides the preset's, but not what the user asked for.
     setup.apply(network_settings(*initial), Origin::preset);
     apply_users();
+    setup.apply({{"run.init", {initial_name}, false, {}}}, Origin::user);
   }
   setup.settle();
   Loop loop(setup, checked(initial, setup));
 
   const StopSignals signals;
   const RunFolder folder = RunFolder::create(options.out, options.algorithm + "-" + options.env, config_text(setup));
+  if (initial) write_file_atomically(folder.path() / initial_name, serialize(initial->policy));
   return announce_and_run(loop, setup, folder, options.quiet);
 }
 
@@ -94,7 +97,7 @@ TrainResult resume(const ResumeOptions& options) {
                     "starts from that",
                     folder.path().string()));
   }
-  const std::optional<Initial> initial = checkpoint ? std::nullopt : read_initial(*setup);
+  const std::optional<Initial> initial = checkpoint ? std::nullopt : read_initial(*setup, folder.path());
   Loop loop(*setup, checked(initial, *setup));
   checkpoint ? loop.restore(*checkpoint, folder.config()) : notice("the run has no checkpoint yet, so it starts over");
   checkpoint.reset();

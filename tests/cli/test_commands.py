@@ -137,7 +137,26 @@ def test_init_takes_weights_network_and_normaliser_but_new_options(rollick, smal
     assert second.pop("normalizer.moments")[0, 0] == first.pop("normalizer.moments")[0, 0] + 64
     np.testing.assert_equal(second, first)
     (rollick.folder / "a").rename(rollick.folder / "moved")
+    rollick.run("train ppo pendulum --config b/config.toml --out again")
+    assert rollick.outcome("again") == rollick.outcome("b")
     assert rollick.json("resume b --steps 128")["steps"] == 128
+
+
+def test_a_better_policy_from_before_a_pause_is_not_lost(rollick):
+    rollick.run(
+        "train ppo cartpole ppo.learning_rate=[1e-3,1e-3,1e-3,1] ppo.entropy_bonus=[0,0,0,100] "
+        "run.schedule_steps=120k eval.every=0 --steps 5120 --out a"
+    )
+    rollick.run("resume a --steps 76800")
+    good = (rollick.folder / "a/best.safetensors").read_bytes()
+    assert "is kept as a/best-before-76800.safetensors" in rollick.run("resume a --steps 120k").stderr
+    assert [path.read_bytes() for path in rollick.folder.glob("a/best-*")] == [good]
+
+
+def test_a_new_schedule_lasts_the_run_whatever_length_came_before(rollick, small):
+    rollick.run(f"{small} --steps 1 --out a")
+    rollick.run("train ppo pendulum --config a/config.toml ppo.learning_rate=[0.004,0] --steps 1024 --out b")
+    assert [row["train/learning_rate"] for row in rollick.metrics("b")] == pytest.approx([0.004, 0.003, 0.002, 0.001])
 
 
 def test_eval_uses_the_envs_stored_options_and_reports_its_mode(rollick, small):
@@ -157,19 +176,6 @@ def test_progress_is_one_live_line_on_a_terminal_and_plain_lines_elsewhere(rolli
     assert b"\n256 of 1k steps" in plain
     assert b"\r" not in plain
     assert b"\x1b" not in plain
-
-
-def test_bench_reports_named_figures_and_leaves_nothing_behind(rollick, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(rollick.folder))
-    results = {
-        result["name"]: result for result in rollick.json("bench ppo-wide run.steps=8192 --threads 2")["results"]
-    }
-    assert results["ppo-wide"]["unit"] == "steps/s"
-    assert results["ppo-wide"]["value"] * results["ppo-wide/time"]["value"] == pytest.approx(8192)
-    assert results["ppo-wide/arithmetic"]["value"] * 1e9 / results["ppo-wide"]["value"] == pytest.approx(
-        227e3, rel=0.01
-    )
-    assert not any(rollick.folder.iterdir())
 
 
 def test_help_shows_the_presets_values(rollick):

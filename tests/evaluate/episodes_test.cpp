@@ -41,7 +41,7 @@ TEST(Evaluation, CutsShortAnEpisodeThatNeverEnds) {
   const Evaluation endless = play(source_of(Counter{}), {.episodes = 3, .max_steps = 10});
   EXPECT_EQ(endless.cut_short, 3);
   EXPECT_EQ(endless.mean_return, 55);
-  const Evaluation limited = play(source_of(Counter{.max_steps = 20}), {.episodes = 3, .max_steps = 10});
+  const Evaluation limited = play(source_of(Counter{.max_steps = 20}), {.episodes = 3, .max_steps = 20});
   EXPECT_EQ(limited.cut_short, 0);
   EXPECT_EQ(limited.mean_length, 20);
 }

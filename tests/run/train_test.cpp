@@ -65,6 +65,25 @@ TEST(Train, AnEnvThatNeverEndsHasNoMeanReturnAndItsEvaluationStops) {
   EXPECT_EQ(evaluate({.run = result.run, .episodes = 5}).cut_short, 5);
 }
 
+TEST(Train, ResumeNoticesAChangedEnv) {
+  static std::string setting = "gentle";
+  struct Changing : Counter {
+    EnvSpec spec() const {
+      EnvSpec spec = Counter::spec();
+      spec.identity = setting;
+      return spec;
+    }
+  };
+  register_env("changing", Changing{{.length = 3}});
+  const TemporaryFolder folder;
+  train(small("changing", folder / "run", {"run.steps=64"}));
+  setting = "fierce";
+  EXPECT_TRUE(mentions(message_of<InputError>([&] {
+                         resume({folder / "run", {"run.steps=128"}, true});
+                       }),
+                       "gentle] to ["));
+}
+
 std::atomic<int> interrupts_seen = 0;
 
 TEST(Train, ASignalStopsItAndTheCallersHandlerComesBack) {

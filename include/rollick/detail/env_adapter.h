@@ -47,6 +47,10 @@ class EnvAdapter final : public ErasedEnv {
     env.legal_actions(state, legal);
   };
 
+  static constexpr bool meant_to_mask = requires { &E::legal_actions; }
+  || requires(E env, State state, std::span<bool> legal) { env.legal_actions(state, legal); };
+  static_assert(masked || !meant_to_mask, "expected: void legal_actions(const State&, std::span<bool>) const");
+
  public:
   explicit EnvAdapter(E env) : env_(std::move(env)) {}
 

@@ -36,8 +36,8 @@ class Ppo final : public Algorithm {
     const double by_env =
         number(options_.envs) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
     return sizeof(float) * (by_row + by_step + by_env) + number(options_.envs) * env.bytes_per_env() +
-           number(options_.shards * options_.minibatches() * sizeof(Moments)) +
-           native::backend_bytes(network_, options_.shards, threads);
+           number(options_.shard_count() * options_.minibatches() * sizeof(Moments)) +
+           native::backend_bytes(network_, options_.shard_count(), threads);
   }
 
   Levers levers() const override {

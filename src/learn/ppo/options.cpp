@@ -11,15 +11,13 @@
 #include "rollick/error.h"
 
 namespace rollick {
-namespace {
 
-/// A shard costs one more gradient to clear and sum, so it should have a few tiles of each minibatch to pay for that.
-std::size_t shards_for(std::size_t envs, std::size_t minibatch) {
+// A shard costs one more gradient to clear and sum, so it should have a few tiles of each minibatch to pay for that.
+// Stored runs depend on this rule.
+std::size_t PpoOptions::shard_count() const {
   const std::size_t wanted = std::max<std::size_t>(minibatch / 256, minibatch >= 128 ? 2 : 1);
-  return std::bit_floor(std::min({envs, wanted, std::size_t{64}}));
+  return shards > 0 ? shards : std::bit_floor(std::min({envs, wanted, std::size_t{64}}));
 }
-
-}  // namespace
 
 void PpoOptions::declare(Options& options) {
   options.add("ppo.envs", envs, {1, 1e9}, "Envs that step side by side.");
@@ -68,8 +66,7 @@ void PpoOptions::settle(const Options& options) {
     throw InputError(
         fmt::format("ppo.accumulation is {}, but an epoch has only {} minibatches", accumulation, minibatches()));
   }
-  if (shards == 0) shards = shards_for(envs, minibatch);
-  if (envs / shards * horizon < minibatches()) {
+  if (envs / shard_count() * horizon < minibatches()) {
     throw InputError(
         fmt::format("ppo.shards is {}, but each shard needs an env, and a row in every minibatch; "
                     "set it to 0 to have it chosen",

@@ -30,9 +30,10 @@ struct PpoOptions {
 
   void declare(Options& options);
 
-  /// Fits the minibatch to the rollout and chooses the shards. Throws InputError if the sizes do not agree.
+  /// Fits the minibatch to the rollout . Throws InputError if the sizes do not agree.
   void settle(const Options& options);
 
+  std::size_t shard_count() const;
   std::size_t rollout_rows() const { return envs * horizon; }
   std::size_t minibatches() const { return (rollout_rows() + minibatch - 1) / minibatch; }
 };

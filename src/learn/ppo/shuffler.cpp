@@ -9,9 +9,9 @@ Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collec
     : threads_(workplace.threads),
       collective_(collective),
       minibatches_(options.minibatches()),
-      shares_(options.shards) {
-  for (std::size_t index = 0; index < options.shards; ++index) {
-    const Range envs = Range{0, options.envs}.part(index, options.shards);
+      shares_(options.shard_count()) {
+  for (std::size_t index = 0; index < options.shard_count(); ++index) {
+    const Range envs = Range{0, options.envs}.part(index, options.shard_count());
     const std::size_t rows = envs.count * options.horizon;
     shards_.push_back({generator(workplace.seed, index, Purpose::shuffling), envs.first * options.horizon,
                        Buffer<std::uint32_t>(rows), Matrix(1, rows / minibatches_ + 1), Buffer<Moments>(minibatches_)});
