@@ -57,3 +57,8 @@ if(ROLLICK_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+option(ROLLICK_MICRO "Build the micro-benchmarks" OFF)
+if(ROLLICK_MICRO)
+  add_subdirectory(bench/micro)
+endif()

@@ -7,6 +7,9 @@ set(HWY_ENABLE_EXAMPLES OFF CACHE BOOL "")
 set(HWY_ENABLE_INSTALL OFF CACHE BOOL "")
 set(HWY_ENABLE_TESTS OFF CACHE BOOL "")
 set(INSTALL_GTEST OFF CACHE BOOL "")
+set(BENCHMARK_ENABLE_INSTALL OFF CACHE BOOL "")
+set(BENCHMARK_ENABLE_TESTING OFF CACHE BOOL "")
+set(BENCHMARK_ENABLE_WERROR OFF CACHE BOOL "")
 
 function(rollick_dependency name repository tag)
   FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON SYSTEM
@@ -37,6 +40,9 @@ rollick_headers(protozero protozero/pbf_writer.hpp mapbox/protozero v1.7.1 inclu
 rollick_headers(xxhash xxhash.h Cyan4973/xxHash v0.8.1 .)
 if(ROLLICK_TESTS)
   rollick_dependency(GTest google/googletest release-1.12.1)
+endif()
+if(ROLLICK_MICRO)
+  rollick_dependency(benchmark google/benchmark v1.7.1)
 endif()
 
 set(rollick_highway hwy)

@@ -7,6 +7,8 @@ python=$root/.venv/bin/python
 # shellcheck disable=SC2034 # The scripts read it.
 toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
   libxxhash-dev libprotozero-dev)
+# shellcheck disable=SC2034 # What the preset `test` adds.
+test_libraries=(libgtest-dev libbenchmark-dev)
 
 say() { echo "${0##*/}: $*" >&2; }
 
@@ -40,6 +42,7 @@ has() {
     libxxhash-dev) has_header xxhash.h ;;
     libprotozero-dev) has_header protozero/pbf_writer.hpp ;;
     libgtest-dev) has_header gtest/gtest.h ;;
+    libbenchmark-dev) has_header benchmark/benchmark.h ;;
     *) command -v "$1" ;;
   esac &>/dev/null
 }
