@@ -1,5 +1,7 @@
 #include "kernels/matmul.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <type_traits>
 
@@ -22,8 +24,14 @@ constexpr std::size_t rows_worth_packing = 24;
 constexpr std::size_t few_rows = 3;
 // A product no deeper than this is bound by its stores, and goes through c in the order of memory.
 constexpr std::size_t shallow_depth = 4;
+// A slab of b, 64 KB of stack, stays in the second-level cache while a band of rows of a passes over it.
+constexpr std::size_t slab_depth = 256;
+constexpr std::size_t slab_columns = 64;
+// A whole number of blocks, and few enough that the TLB holds a page of a and a page of c for each row.
+constexpr std::size_t band_rows = 516;
+constexpr std::size_t rows_worth_slabs = 128;
 
-/// The part of a product that some columns of b, no deeper than a panel, take part in.
+/// The part of a product that some columns of b, no deeper than a panel or a slab, take part in.
 struct Panel {
   const float* a;
   std::size_t a_row_step;
@@ -104,9 +112,9 @@ HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
   }
 }
 
+/// Does the rows from `row` on.
 template <std::size_t Vectors>
-void all_rows(const Panel& panel) {
-  std::size_t row = 0;
+void all_rows(const Panel& panel, std::size_t row = 0) {
   const auto take = [&](std::size_t block_rows, void (*kernel)(const Panel&, Range)) {
     const std::size_t count = (panel.c.rows - row) / block_rows * block_rows;
     if (count > 0) kernel(panel, {row, count});
@@ -269,6 +277,46 @@ std::size_t skipping_zeros(const Product& product) {
 std::size_t skipping_zeros(const Product& /*product*/) { return 0; }
 #endif
 
+/// A block's rows of a stay in the first-level cache while all the slab's panels pass over them, so a needs no packing.
+HWY_NOINLINE void one_slab(const Product& band, Range depths, std::size_t first_column) {
+  HWY_ALIGN float packed[slab_depth * slab_columns];
+  Panel panels[slab_columns / panel_columns];
+  for (std::size_t i = 0; i < std::size(panels); ++i) {
+    panels[i] = panel_of(band, depths, {first_column + i * panel_columns, panel_columns});
+    panels[i].b = pack(panels[i].b, packed + i * slab_depth * panel_columns);
+  }
+  std::size_t row = 0;
+  for (; row + 6 <= band.c.rows; row += 6) {
+    for (const Panel& panel : panels) {
+      // Rows of c lie too far apart for the processor to foresee the next block's.
+      for (std::size_t next = row + 6; next < std::min(row + 12, band.c.rows); ++next) {
+        for (std::size_t j = 0; j < panel_columns; j += cache_line / sizeof(float)) hwy::Prefetch(panel.c[next] + j);
+      }
+      blocks<6, block_vectors>(panel, {row, 6});
+    }
+  }
+  for (const Panel& panel : panels) all_rows<block_vectors>(panel, row);
+}
+
+/// For an a too large to be read again for each panel. Does whole slabs from `first_column`, and returns where they
+/// end.
+HWY_NOINLINE std::size_t in_slabs(const Product& product, std::size_t first_column) {
+  const std::size_t end = first_column + (product.c.columns - first_column) / slab_columns * slab_columns;
+  for (std::size_t row = 0; row < product.c.rows; row += band_rows) {
+    const Range rows{row, std::min(band_rows, product.c.rows - row)};
+    Product band = product;
+    band.a = product.a.row_range(rows);
+    band.c = product.c.row_range(rows);
+    if (!product.slope_at.empty()) band.slope_at = product.slope_at.row_range(rows);
+    for (std::size_t k = 0; k < product.b.rows; k += slab_depth) {
+      for (std::size_t column = first_column; column < end; column += slab_columns) {
+        one_slab(band, {k, std::min(slab_depth, product.b.rows - k)}, column);
+      }
+    }
+  }
+  return end;
+}
+
 void matmul(const Product& product) {
   const std::size_t depth = product.b.rows;
   if (depth > 0 && depth <= shallow_depth && !product.accumulate) {
@@ -276,11 +324,14 @@ void matmul(const Product& product) {
     return by_depth[depth - 1](panel_of(product, {0, depth}, {0, product.c.columns}));
   }
   const std::size_t vectors = (product.c.columns + lanes - 1) / lanes;
-  const std::size_t vectors_done = skipping_zeros(product) / lanes;
+  std::size_t columns_done = skipping_zeros(product);
+  if (product.c.rows >= rows_worth_slabs && depth >= slab_depth && !product.transpose_a) {
+    columns_done = in_slabs(product, columns_done);
+  }
   const bool packed = product.b.stride > 64 && product.c.rows >= rows_worth_packing && depth > 32;
   for (std::size_t k = 0; k < depth; k += panel_depth) {
     std::size_t width = product.c.rows <= few_rows ? 4 : block_vectors;
-    for (std::size_t done = vectors_done; done < vectors;) {
+    for (std::size_t done = columns_done / lanes; done < vectors;) {
       while (width > vectors - done) width /= 2;
       const std::size_t taken = packed ? width : (vectors - done) & ~(width - 1);
       const Panel panel = panel_of(product, {k, std::min(panel_depth, depth - k)}, {done * lanes, taken * lanes});

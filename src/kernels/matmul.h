@@ -20,7 +20,8 @@ struct Product {
   ConstMatrixView slope_at{};
 };
 
-/// A row of c does not depend, to the bit, on which other rows are in the batch.
+/// A row of c does not depend, to the bit, on which other rows are in the batch. Allocates nothing, and takes
+/// less than 100 KB of stack.
 void matmul(const Product& product);
 
 /// The widest output for which `thin_matmul` beats `matmul`, which would compute a whole vector for each row.

@@ -85,7 +85,7 @@ TEST_P(Matmul, MatchesItsTwinInEveryMode) {
   Random random(3);
   for (Case test :
        {Case{1, 1, 1}, Case{9, 4, 21}, Case{11, 5, 47}, Case{.rows = 70, .depth = 70, .columns = 140, .sparse = true},
-        Case{7, 128, 17}, Case{5, 129, 3}, Case{25, 260, 83}}) {
+        Case{7, 128, 17}, Case{5, 129, 3}, Case{25, 260, 83}, Case{131, 260, 67}}) {
     for (const Start start : {Start::zero, Start::bias, Start::accumulate}) {
       for (const Activation activation : {Activation::none, Activation::tanh, Activation::relu}) {
         for (const int flags : {0, 1, 2, 3}) {
@@ -106,6 +106,17 @@ TEST_P(Matmul, MatchesItsTwinAtNarrowAndWideStrides) {
     for (const std::size_t columns : {1U, 17U, 48U, 64U, 113U}) {
       ASSERT_TRUE(matches_twin({29, 140, columns, false, Start::bias, Activation::tanh, false, gap}, random));
     }
+  }
+}
+
+TEST_P(Matmul, MatchesItsTwinAcrossBandsAndSlabs) {
+  Random random(10);
+  for (const Case& test : {Case{128, 256, 63}, Case{129, 256, 64, false, Start::accumulate},
+                           Case{130, 513, 150, false, Start::bias, Activation::tanh},
+                           Case{516, 257, 64, false, Start::bias, Activation::relu},
+                           Case{517, 257, 130, false, Start::accumulate, Activation::tanh, true},
+                           Case{.rows = 133, .depth = 257, .columns = 70, .sparse = true}}) {
+    ASSERT_TRUE(matches_twin(test, random));
   }
 }
 
@@ -149,6 +160,25 @@ TEST_P(Matmul, ARowDoesNotDependOnTheOtherRowsToTheBit) {
   for (const Range rows : {Range{0, 1}, Range{64, 1}, Range{3, 2}, Range{9, 5}, Range{1, 23}, Range{17, 31}}) {
     EXPECT_TRUE(all_close(product_of(rows), whole.view().row_range(rows), 0));
   }
+}
+
+TEST_P(Matmul, ALargeProductEqualsItsTilesToTheBit) {
+  Random random(11);
+  const Matrix a = random_matrix(581, 300, random);
+  const Matrix b = random_matrix(300, 147, random, -0.1, 0.1);
+  const Matrix bias = random_matrix(1, 147, random);
+  Matrix whole(581, 147);
+  Matrix tiled(581, 147);
+  matmul({.a = a, .b = b, .c = whole, .bias = bias[0], .activation = Activation::tanh});
+  for (std::size_t tile = 0; tile < 10; ++tile) {
+    const Range rows = Range{0, a.rows()}.part(tile, 10);
+    matmul({.a = a.view().row_range(rows),
+            .b = b,
+            .c = tiled.view().row_range(rows),
+            .bias = bias[0],
+            .activation = Activation::tanh});
+  }
+  EXPECT_TRUE(all_close(tiled, whole, 0));
 }
 
 TEST_P(Matmul, ThinProductMatchesItsTwinAndLeavesThePaddingAlone) {
