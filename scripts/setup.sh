@@ -33,6 +33,7 @@ has() {
   case $1 in
     g++) [[ -n ${CXX:-} ]] || command -v c++ || command -v g++ ;;
     ninja-build) command -v ninja ;;
+    chromium) command -v chromium || command -v chromium-browser ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     libhwy-dev) has_header hwy/highway.h ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
