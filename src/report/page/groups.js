@@ -24,7 +24,7 @@ function groupRuns(runs) {
   return [...byKey.values()].map((members, index) => {
     const first = members[0];
     const settings = differing.map((name) => `${name}=${first.options[name] ?? "unset"}`).join(", ");
-    const name = differing.length >= 1 && differing.length <= 2 ? settings : first.name + (members.length > 1 ? " …" : "");
+    const name = differing.length >= 1 && differing.length <= 4 ? settings : first.name + (members.length > 1 ? " …" : "");
     const seeds = new Set(members.map((run) => run.options["run.seed"])).size;
     const count = plural(members.length, seeds === members.length ? "seed" : "run");
     const label = members.length === 1 ? name : differing.length === 0 ? count : `${name} (${count})`;
@@ -48,7 +48,9 @@ function band(group, metric, axis) {
   const curves = group.runs
     .map((run) => (run.curves[metric] ?? []).filter((point) => point[2] !== null).map((point) => [point[axis], point[2]]))
     .filter((points) => points.length > 0);
-  const xs = [...new Set(curves.flat().map((point) => point[0]))].sort((a, b) => a - b);
+  // The mean would jump as each run joined, so it starts when all have, unless one has ended by then.
+  const start = Math.min(Math.max(...curves.map((points) => points[0][0])), ...curves.map((points) => points.at(-1)[0]));
+  const xs = [...new Set(curves.flat().map((point) => point[0]))].filter((x) => x >= start).sort((a, b) => a - b);
   const stride = Math.ceil(xs.length / 500);
   return xs
     .filter((_, i) => i % stride === 0 || i === xs.length - 1)

@@ -31,7 +31,8 @@ function summary() {
   return html("div", { class: "stack" },
     soft(`${plural(runs.length, "run")} of ${plural(groups.length, "configuration")}`),
     html("details", { class: "card", ...(runs.length <= 12 && { open: "" }) }, html("summary", {}, "Runs"),
-      table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)));
+      table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)),
+    differences());
 }
 
 function legend() {
@@ -62,17 +63,19 @@ function losses() {
   return html("div", { class: "grid small" }, names.map((name) => chart(groups, name, name, 0, 140)));
 }
 
-function options() {
-  const differing = differingOptions(runs);
+function differences() {
+  const names = differingOptions(runs);
   const valuesIn = (group, name) => [...new Set(group.runs.map((run) => run.options[name] ?? "unset"))].join(", ");
-  const shared = optionNames(runs).filter((name) => !differing.includes(name));
-  return html("div", { class: "stack" },
-    differing.length > 0 && card("Options that differ", table(["Runs", ...differing], groups.map((group) => [
-      [chip(group.colour), group.runs[0].name, group.runs.length > 1 && ` and ${group.runs.length - 1} more`],
-      ...differing.map((name) => valuesIn(group, name)),
-    ]))),
-    card(runs.length > 1 && "Options that all share", html("div", { class: "options" }, shared.map((name) =>
-      html("div", {}, html("span", { class: "soft" }, name), html("span", {}, runs[0].options[name]))))));
+  return names.length > 0 && card("Options that differ", table(["Runs", ...names], groups.map((group) => [
+    [chip(group.colour), group.runs[0].name, group.runs.length > 1 && ` +${group.runs.length - 1}`],
+    ...names.map((name) => valuesIn(group, name)),
+  ])));
+}
+
+function sharedOptions() {
+  const differing = differingOptions(runs);
+  return card(null, html("div", { class: "options" }, optionNames(runs).filter((name) => !differing.includes(name)).map((name) =>
+    html("div", {}, html("span", { class: "soft" }, name), html("span", {}, runs[0].options[name])))));
 }
 
 const title = `${distinct("run.algorithm")} on ${distinct("run.env")}`;
@@ -87,7 +90,7 @@ filled(document.querySelector("main"), {}, [
   profileSection(runs, groups),
   html("h2", {}, "Losses and other metrics, against steps"),
   losses(),
-  html("h2", {}, "Options"),
-  options(),
+  html("h2", {}, runs.length > 1 ? "Options that all share" : "Options"),
+  sharedOptions(),
   html("footer", {}, `Made by rollick ${version}. A training return is the mean of the last 100 episodes. Long curves are averaged down to fit.`),
 ]);
