@@ -8,11 +8,16 @@ namespace rollick {
 
 /// One named part of an observation. Make one with a static function.
 struct Field {
-  enum class Type { real };
+  enum class Type { real, discrete };
 
   /// Real numbers, one for each pair of bounds. A bound may be infinite.
   static Field real(std::string name, std::vector<float> low, std::vector<float> high) {
     return {std::move(name), Type::real, std::move(low), std::move(high)};
+  }
+
+  /// One number, which is one of 0 to `count` - 1. A table is indexed by it, and a network sees it one-hot.
+  static Field discrete(std::string name, int count) {
+    return {std::move(name), Type::discrete, {0}, {static_cast<float>(count - 1)}};
   }
 
   bool operator==(const Field&) const = default;

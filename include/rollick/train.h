@@ -23,7 +23,7 @@ struct TrainOptions {
 
 struct ResumeOptions {
   std::filesystem::path run{};
-  /// Only run.steps and run.seconds, which are new totals, run.until_return, run.threads, run.trace and
+  /// Only run.steps, run.seconds and run.episodes, which are new totals, run.until_return, run.threads, run.trace and
   /// run.checkpoint_seconds.
   std::vector<std::string> settings{};
   bool quiet = false;
@@ -37,6 +37,8 @@ struct TrainResult {
   std::optional<double> mean_return{};  ///< Of the last 100 training episodes; empty until one has ended.
   std::optional<double> best_return{};  ///< The evaluation of best.safetensors; empty if evaluation is off.
   int signal = 0;                       ///< The signal that stopped the run early, or 0.
+  std::string findings{};  ///< What only this algorithm has to say, such as a grid's values, as text for people.
+  std::string findings_json = "{}";  ///< The same as a JSON object, with the keys that `--json` adds.
 };
 
 /// Trains until the stopping rule holds. Meanwhile SIGINT, SIGTERM and SIGHUP make it save and return.

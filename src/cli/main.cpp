@@ -32,6 +32,10 @@ void print(const std::string& text) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
 }
 
+std::size_t count_of(const std::string& flag, const std::string& text, Bounds bounds) {
+  return static_cast<std::size_t>(read_count(flag, text, bounds));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -42,6 +46,7 @@ class CommandLine {
     declare_train();
     declare_resume();
     declare_eval();
+    declare_sweep();
     declare_report();
     command("list", "Show the algorithms, envs and benchmarks", [this] { print(catalogue(json_)); });
     declare_bench();
@@ -82,6 +87,13 @@ class CommandLine {
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
 
+  template <typename Count>
+  static void count_flag(CLI::App& to, const std::string& flag, Count& count, Bounds bounds, const std::string& help) {
+    text_flag(to, flag, "N", help, [flag, &count, bounds](const std::string& text) {
+      count = static_cast<Count>(count_of(flag, text, bounds));
+    });
+  }
+
   /// A flag that is short for the option run.NAME.
   void run_flag(CLI::App& to, const std::string& flag, const std::string& value, const std::string& help) {
     std::string option = "run." + flag.substr(2);
@@ -90,10 +102,14 @@ class CommandLine {
               [this, option](const std::string& text) { flags_.push_back(fmt::format("{}=\"{}\"", option, text)); });
   }
 
-  void declare_resumable_flags(CLI::App& to) {
+  void declare_stopping(CLI::App& to) {
     run_flag(to, "--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
     run_flag(to, "--seconds", "S", "Stop at this much training time in all");
     run_flag(to, "--until-return", "R", "Stop early once the last 100 training episodes average this");
+  }
+
+  void declare_resumable_flags(CLI::App& to) {
+    declare_stopping(to);
     run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
     to.add_flag_callback(
         "--trace", [this] { flags_.emplace_back("run.trace=true"); }, "Also write a Perfetto trace and folded stacks");
@@ -119,9 +135,18 @@ class CommandLine {
   }
 
   void declare_resume() {
-    CLI::App& resume = command("resume", "Continue a run from its newest checkpoint",
-                               [this] { finish(rollick::resume({.run = run_, .settings = settings()})); });
-    resume.add_option("RUN", run_, "A run folder")->type_name("")->required();
+    CLI::App& resume = command("resume", "Continue a run or a sweep", [this] {
+      if (!is_sweep(run_)) return finish(rollick::resume({.run = run_, .settings = settings()}));
+      std::size_t threads = 0;
+      for (const std::string& word : settings()) {
+        const Setting setting = parse_assignment(word);
+        if (setting.name != "run.threads" || setting.is_list)
+          throw InputError("a sweep resumes as it was planned, so only --threads can change");
+        threads = count_of("--threads", setting.items[0], {0, 1024});
+      }
+      finish(resume_sweep(run_, threads));
+    });
+    resume.add_option("RUN", run_, "The folder of a run or a sweep")->type_name("")->required();
     resume.add_option("key=value", words_, "Only the stopping rule, run.threads, run.trace and run.checkpoint_seconds")
         ->type_name("");
     declare_resumable_flags(resume);
@@ -134,25 +159,47 @@ class CommandLine {
       if (!json_) print(next_command(eval_));
     });
     eval.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
-    text_flag(eval, "--episodes", "N", "Default: 100", [this](const std::string& text) {
-      eval_.episodes = read_count("--episodes", text, {1, 1e7});
-    });
-    text_flag(eval, "--seed", "N", "Default: 0",
-              [this](const std::string& text) { eval_.seed = read_count("--seed", text, {0}); });
-    text_flag(eval, "--threads", "N", "Default: one for each core", [this](const std::string& text) {
-      eval_.threads = static_cast<int>(read_count("--threads", text, {0, 1024}));
-    });
+    count_flag(eval, "--episodes", eval_.episodes, {1, 1e7}, "Default: 100");
+    count_flag(eval, "--seed", eval_.seed, {0}, "Default: 0");
+    count_flag(eval, "--threads", eval_.threads, {0, 1024}, "Default: one for each core");
     text_flag(eval, "--device", "NAME", "Default: cpu", [this](const std::string& text) { eval_.device = text; });
     eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
   }
 
+  void declare_sweep() {
+    CLI::App& command_line = command("sweep", "Train many settings by many seeds, and rank them", [this] {
+      sweep_.words = settings();
+      finish(sweep(sweep_, out_, threads_));
+    });
+    command_line.add_option("ALGO", sweep_.algorithm, "An algorithm from 'rollick list'")->type_name("")->required();
+    command_line.add_option("ENV", sweep_.env, "An env from 'rollick list'")->type_name("")->required();
+    command_line
+        .add_option("key=values", words_,
+                    "Options: one value, several as a,b,c, or a range as LOW..HIGH or log:LOW..HIGH")
+        ->type_name("");
+    count_flag(command_line, "--seeds", sweep_.seeds, {1, 1e4}, "Trials of each setting. Default: 3");
+    count_flag(command_line, "--seed", sweep_.first_seed, {0, 1e18},
+               "The first of them, which also seeds a random search. Default: 1");
+    count_flag(command_line, "--samples", sweep_.samples, {1, 1e5},
+               "Search this many settings at random, not the whole grid");
+    count_flag(command_line, "--episodes", sweep_.episodes, {1, 1e7}, "Episodes that score each trial. Default: 100");
+    text_flag(command_line, "--config", "FILE", "A TOML file of options for every trial",
+              [this](const std::string& text) { sweep_.config = text; });
+    declare_stopping(command_line);
+    run_flag(command_line, "--init", "RUN", "Start every trial from these weights");
+    count_flag(command_line, "--threads", threads_, {0, 1024}, "Trials at a time. Default: one for each core");
+    text_flag(command_line, "--out", "FOLDER",
+              "Default: a fresh one under runs/. The same command goes on from where it stopped",
+              [this](const std::string& text) { out_ = text; });
+  }
+
   void declare_report() {
     CLI::App& report = command("report", "Write one HTML page about one or more runs", [this] {
-      print(describe_report(write_report({words_.begin(), words_.end()}, page_), json_));
+      print(describe_report(write_report({words_.begin(), words_.end()}, out_), json_));
     });
     report.add_option("RUN", words_, "Run folders, finished or not")->type_name("")->required();
     text_flag(report, "--out", "FILE", "Default: report.html, in the run's folder if there is only one",
-              [this](const std::string& text) { page_ = text; });
+              [this](const std::string& text) { out_ = text; });
   }
 
   void declare_bench() {
@@ -167,9 +214,7 @@ class CommandLine {
         ->type_name("");
     run_flag(bench, "--threads", "N", "Default: 1");
     run_flag(bench, "--seed", "N", "Default: 0");
-    text_flag(bench, "--repeats", "N", "Default: 5", [this](const std::string& text) {
-      bench_.repeats = static_cast<std::size_t>(read_count("--repeats", text, {1, 1000}));
-    });
+    count_flag(bench, "--repeats", bench_.repeats, {1, 1000}, "Default: 5");
     text_flag(bench, "--compare", "FILE", "Flag changes beyond the noise from an earlier 'rollick bench --json'",
               [this](const std::string& text) { bench_.compare = text; });
   }
@@ -180,7 +225,8 @@ class CommandLine {
     return all;
   }
 
-  void finish(const TrainResult& result) {
+  template <typename Result>
+  void finish(const Result& result) {
     print(describe(result, json_));
     json_ ? write_to_standard_error(next_command(result)) : print(next_command(result));
     status_ = status_after(result.signal);
@@ -225,7 +271,9 @@ class CommandLine {
   TrainOptions train_;
   EvaluateOptions eval_;
   BenchRequest bench_;
-  Path page_;
+  SweepRequest sweep_;
+  std::size_t threads_ = 0;
+  Path out_;
   int status_ = 0;
 };
 

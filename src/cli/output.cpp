@@ -17,8 +17,6 @@
 namespace rollick {
 namespace {
 
-Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-
 std::string line(const Json& json) { return to_text(json) + "\n"; }
 
 /// scripts/run sets the variable to its own path, so that the command works where rollick is not installed.
@@ -34,21 +32,42 @@ std::optional<std::string> default_of(const Option& option) {
   return from_pair ? std::nullopt : option.write();
 }
 
+/// The options of every algorithm and env, with the defaults that hold for all. Their fields are gone, so they cannot
+/// be set.
+std::vector<Option> every_option() {
+  std::vector<Option> all;
+  for (const std::string& algorithm : algorithm_names()) {
+    for (const std::string& env : env_names()) {
+      const Setup setup(algorithm, env);
+      auto place = all.begin();
+      for (Option option : setup.options().all()) {
+        const auto known =
+            std::find_if(all.begin(), all.end(), [&](const Option& each) { return each.name == option.name; });
+        option.write = [value = default_of(option)] { return value; };
+        place = 1 + (known != all.end() ? known : all.insert(place, std::move(option)));
+      }
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string describe(const TrainResult& result, bool json) {
   if (json) {
-    return line({{"run", result.run.string()},
-                 {"steps", result.steps},
-                 {"seconds", result.seconds},
-                 {"steps_per_second", result.steps_per_second},
-                 {"mean_return", or_null(result.mean_return)},
-                 {"best_return", or_null(result.best_return)},
-                 {"interrupted", result.signal != 0}});
+    const Json common({{"run", result.run.string()},
+                       {"steps", result.steps},
+                       {"seconds", result.seconds},
+                       {"steps_per_second", result.steps_per_second},
+                       {"mean_return", or_null(result.mean_return)},
+                       {"best_return", or_null(result.best_return)},
+                       {"interrupted", result.signal != 0}});
+    return merged_objects(to_text(common), result.findings_json) + "\n";
   }
-  std::string text =
-      fmt::format("{} {} steps in {} ({} steps/s)\n", result.signal != 0 ? "Interrupted, and saved after" : "Trained",
-                  with_commas(result.steps), as_duration(result.seconds), abbreviated(result.steps_per_second));
+  std::string text = result.findings + fmt::format("{} {} steps in {} ({} steps/s)\n",
+                                                   result.signal != 0 ? "Interrupted, and saved after" : "Trained",
+                                                   with_commas(result.steps), as_duration(result.seconds),
+                                                   abbreviated(result.steps_per_second));
   text += fmt::format("  recent training episodes  {}\n",
                       result.mean_return ? as_return(*result.mean_return) : "none has ended yet");
   if (result.best_return) text += fmt::format("  best evaluation           {}\n", as_return(*result.best_return));
@@ -102,6 +121,40 @@ std::string describe(const BenchResult& result, bool json) {
               : text;
 }
 
+std::string describe(const SweepResult& result, bool json) {
+  const auto path_or_null = [](const Path& path) { return path.empty() ? Json() : Json(path.string()); };
+  Json ranking = Json::array();
+  std::string failures;
+  std::size_t finished = 0;
+  for (const Standing& standing : result.ranking) {
+    Json settings = Json::object();
+    for (const std::string& setting : standing.settings)
+      settings[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
+    ranking.push_back({{"settings", settings},
+                       {"mean_return", or_null(standing.mean)},
+                       {"interval", or_null(standing.interval)},
+                       {"return_while_learning", or_null(standing.while_learning)},
+                       {"returns", standing.returns},
+                       {"failed", standing.failed},
+                       {"error", standing.failed > 0 ? Json(standing.error) : Json()}});
+    if (standing.failed > 0)
+      failures += fmt::format("Rank {} failed: {}\n", ranking.size(), on_one_line(standing.error));
+    finished += standing.returns.size();
+  }
+  if (json) {
+    return line({{"sweep", result.folder.string()},
+                 {"trials", result.trials},
+                 {"ranking", ranking},
+                 {"best_config", path_or_null(result.best_config)},
+                 {"best_run", path_or_null(result.best_run)},
+                 {"report", path_or_null(result.report)},
+                 {"interrupted", result.signal != 0}});
+  }
+  if (result.signal != 0) return fmt::format("Interrupted, with {} of {} trials finished\n", finished, result.trials);
+  return fmt::format("{}{}Best config: {}\nReport: {}\n", aligned(ranking_table(result.ranking)), failures,
+                     result.best_config.string(), result.report.string());
+}
+
 std::string describe_report(const Path& page, bool json) {
   return json ? line({{"report", page.string()}})
               : fmt::format("Wrote {}\nNext: xdg-open {}\n", page.string(), argument(page));
@@ -117,16 +170,17 @@ std::string catalogue(bool json) {
                     {"observation_size", size},
                     {"actions", describe(spec.actions)},
                     {"max_steps", spec.max_steps}});
-    table += fmt::format("  {:<26}{:<14}{:<14}{}\n", name, size, describe(spec.actions), spec.max_steps);
+    table += fmt::format("  {:<26}{:<14}{:<14}{}\n", name,
+                         has_discrete_field(spec.observation) ? describe(spec.observation) : std::to_string(size),
+                         describe(spec.actions), spec.max_steps);
   }
   if (!json) {
     return fmt::format("Algorithms: {}\n\nEnvs:\n{}\nBenchmarks: {}\n\nNext: {} train ppo cartpole\n",
                        joined(algorithm_names(), ", "), table, joined(benchmark_names(), ", "), program());
   }
   Json options = Json::array();
-  const Setup setup(algorithm_names()[0], env_names()[0]);
-  for (const Option& option : setup.options().all()) {
-    const std::optional<std::string> value = default_of(option);
+  for (const Option& option : every_option()) {
+    const std::optional<std::string> value = option.write();
     options.push_back({{"name", option.name},
                        {"default", value ? Json(*value) : Json()},
                        {"takes", option.expected},
@@ -146,8 +200,8 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
   std::string text =
       pair ? fmt::format("Options for key=value and --config, as they are for {} on {}:\n", algorithm, env)
            : "Options for key=value and --config, with their defaults. Give ALGO and ENV to see a preset's.\n";
-  for (const Option& option : setup.options().all()) {
-    const std::optional<std::string> value = pair ? option.write() : default_of(option);
+  for (const Option& option : pair ? setup.options().all() : every_option()) {
+    const std::optional<std::string> value = option.write();
     text +=
         fmt::format("  {}{}  ({})\n      {}\n", option.name, value ? " = " + *value : "", option.expected, option.help);
   }
@@ -157,6 +211,12 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
 std::string next_command(const TrainResult& result) {
   return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program(), result.signal != 0 ? "resume" : "eval",
                      argument(result.run));
+}
+
+std::string next_command(const SweepResult& result) {
+  if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program(), argument(result.folder));
+  return fmt::format("Next: {} train {} {} --config {}\n", program(), result.algorithm, result.env,
+                     argument(result.best_config));
 }
 
 std::string next_command(const EvaluateOptions& options) {

@@ -6,12 +6,14 @@
 
 #include "rollick/train.h"
 #include "run/bench.h"
+#include "run/sweep/sweep.h"
 
 namespace rollick {
 
 std::string describe(const TrainResult& result, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
 std::string describe(const BenchResult& result, bool json);
+std::string describe(const SweepResult& result, bool json);
 std::string describe_report(const Path& page, bool json);
 
 /// The algorithms, envs and benchmarks. The JSON has the options too.
@@ -22,6 +24,7 @@ std::string options_help(const std::string& algorithm, const std::string& env);
 
 /// The command to paste after one that ended with `result`, or that evaluated `options`.
 std::string next_command(const TrainResult& result);
+std::string next_command(const SweepResult& result);
 std::string next_command(const EvaluateOptions& options);
 
 }  // namespace rollick

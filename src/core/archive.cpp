@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "core/hash.h"
 #include "core/json.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -39,7 +37,7 @@ void Archive::reject(std::string_view problem) const {
 void Archive::put_bytes(const std::string& name, std::string_view type, std::string_view bytes,
                         std::vector<std::size_t> shape) {
   if (shape.empty()) shape = {bytes.size() / element_size(type)};
-  tensors_[name] = {std::string(type), std::move(shape), std::string(bytes)};
+  tensors_[name] = {std::string(type), std::move(shape), bytes};
 }
 
 std::string_view Archive::bytes(const std::string& name) const {
@@ -65,7 +63,7 @@ const std::string& Archive::text(const std::string& key) const {
 // This covers content and not layout, so a file that another safetensors writer has rewritten still passes.
 std::string Archive::checksum() const {
   std::uint64_t hash = 0;
-  const auto add = [&hash](std::string_view bytes) { hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash); };
+  const auto add = [&hash](std::string_view bytes) { hash = hash_of(bytes, hash); };
   for (const auto& [key, text] : texts_) {
     add(key);
     add(text);
@@ -83,20 +81,25 @@ std::string Archive::serialize(Format format) const {
   Json metadata = {{"format", format.name}, {"version", std::to_string(format.version)}, {"checksum", checksum()}};
   for (const auto& [key, text] : texts_) metadata[key] = text;
   Json header = {{"__metadata__", metadata}};
-  std::string data;
+  std::vector<std::string_view> arrays;
+  std::size_t offset = 0;
   for (const std::size_t size : {8U, 4U, 1U}) {  // Wide types go first, so that each array is aligned.
     for (const auto& [name, tensor] : tensors_) {
       if (element_size(tensor.type) != size) continue;
-      header[name] = {{"dtype", tensor.type},
-                      {"shape", tensor.shape},
-                      {"data_offsets", {data.size(), data.size() + tensor.bytes.size()}}};
-      data += tensor.bytes;
+      header[name] = {
+          {"dtype", tensor.type}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + tensor.bytes.size()}}};
+      arrays.push_back(tensor.bytes);
+      offset += tensor.bytes.size();
     }
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const std::uint64_t length = text.size();
-  return std::string(reinterpret_cast<const char*>(&length), length_bytes).append(text).append(data);
+  std::string file(bytes_of(std::span(&length, 1)));
+  file.reserve(length_bytes + length + offset);
+  file += text;
+  for (const std::string_view array : arrays) file += array;
+  return file;
 }
 
 Archive Archive::parse(std::string_view bytes, Format format, const std::string& source) {
@@ -122,8 +125,9 @@ Archive Archive::parse(std::string_view bytes, Format format, const std::string&
       }
       const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
       fits = fits && begin <= end && end <= data.size() && (total += end - begin) <= data.size();
-      if (fits)
-        archive.tensors_[name] = {entry.at("dtype"), entry.at("shape"), std::string(data.substr(begin, end - begin))};
+      if (!fits) continue;
+      const auto owner = std::make_shared<const std::string>(data.substr(begin, end - begin));
+      archive.tensors_[name] = {entry.at("dtype"), entry.at("shape"), *owner, owner};
     }
   } catch (const std::exception&) {
     archive.reject("its header cannot be read");

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/files.h"
 #include "rollick/error.h"
 
@@ -37,9 +39,16 @@ class Archive {
   /// Floats, doubles and 64-bit integers keep their type. Any other plain type is stored as bytes.
   template <typename Values>
   void put(const std::string& name, const Values& values, const std::vector<std::size_t>& shape = {}) {
-    const auto bytes = std::as_bytes(std::span(values));
-    put_bytes(name, type_of<typename Values::value_type>(), {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-              shape);
+    refer_to(name, values, shape);
+    Tensor& tensor = tensors_[name];
+    tensor.owner = std::make_shared<const std::string>(tensor.bytes);
+    tensor.bytes = *tensor.owner;
+  }
+
+  /// The same with no copy, so `values` must outlive the archive.
+  template <typename Values>
+  void refer_to(const std::string& name, const Values& values, const std::vector<std::size_t>& shape = {}) {
+    put_bytes(name, type_of<typename Values::value_type>(), bytes_of(values), shape);
   }
 
   /// Fills `values`, which must be just the size that was stored.
@@ -77,7 +86,8 @@ class Archive {
   struct Tensor {
     std::string type;
     std::vector<std::size_t> shape;
-    std::string bytes;
+    std::string_view bytes;
+    std::shared_ptr<const std::string> owner{};
   };
 
   template <typename T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string_view>
 
 #include "rollick/error.h"
@@ -17,6 +18,8 @@ inline Json parse_json(std::string_view text) {
     return true;
   });
 }
+
+inline Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 /// Bytes that are not UTF-8, which a file name may hold, become U+FFFD.
 inline std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -59,7 +59,8 @@ void Options::add_numbers(std::string name, Field& field, Bounds bounds, std::st
   constexpr bool is_schedule = std::is_same_v<Field, Schedule>;
   constexpr bool is_list = std::is_same_v<Field, std::vector<Item>>;
   const std::string noun = std::is_integral_v<Item> ? "whole number" : "number";
-  Option option{std::move(name), "a " + noun + describe(bounds), std::move(help), Origin::built_in, {}, {}};
+  Option option{std::move(name),         "a " + noun + describe(bounds), std::move(help), Origin::built_in, {}, {},
+                std::is_integral_v<Item>};
   if (is_schedule) option.expected += ", or a list of them";
   if (is_list) option.expected = fmt::format("a list of {}s{}", noun, describe(bounds));
 
@@ -116,6 +117,10 @@ void Options::add(std::string name, std::optional<double>& field, Bounds bounds,
   add_numbers<double>(std::move(name), field, bounds, std::move(help));
 }
 
+void Options::add(std::string name, std::vector<double>& field, Bounds bounds, std::string help) {
+  add_numbers<double>(std::move(name), field, bounds, std::move(help));
+}
+
 void Options::add(std::string name, Schedule& field, Bounds bounds, std::string help) {
   schedules_.emplace_back(name, &field);
   add_numbers<double>(std::move(name), field, bounds, std::move(help));
@@ -147,30 +152,44 @@ void Options::add(std::string name, std::string& field, std::vector<std::string>
   options_.push_back({std::move(name), std::move(expected), std::move(help), Origin::built_in, read, write});
 }
 
-void Options::set(const Setting& setting, Origin origin) {
+void Options::add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help) {
+  add(std::move(name), field, std::move(help));
+  Option& option = options_.back();
+  option.expected = names.empty() ? "a path" : fmt::format("a path, or {}", joined(names, " or "));
+  option.read = [&field, names = std::move(names)](const Setting& setting) {
+    if (setting.is_list) return false;
+    field = setting.items[0];
+    if (field.empty()) return names.empty();
+    if (std::find(names.begin(), names.end(), field) == names.end())
+      field = std::filesystem::absolute(setting.folder / field).string();
+    return true;
+  };
+}
+
+std::size_t Options::index_of(const Setting& setting) const {
   std::vector<std::string> names;
-  for (Option& option : options_) {
+  for (const Option& option : options_) {
+    if (option.name == setting.name) return names.size();
     names.push_back(option.name);
-    if (option.name != setting.name) continue;
-    if (!option.read(setting)) {
-      const std::string given = setting.is_list ? "[" + joined(setting.items, ", ") + "]" : setting.items[0];
-      const std::string limit =
-          setting.items.size() > max_list_items ? fmt::format(" (a list holds at most {})", max_list_items) : "";
-      throw InputError(
-          setting.at(fmt::format("{} takes {}, but got {}{}", option.name, option.expected, in_quotes(given), limit)));
-    }
-    option.origin = origin;
-    return;
   }
   throw InputError(setting.at(fmt::format("unknown option {}; {}", in_quotes(setting.name),
                                           name_hint(setting.name, names, "'rollick train --help' lists them"))));
 }
 
-const Option& Options::named(std::string_view name) const {
-  for (const Option& option : options_) {
-    if (option.name == name) return option;
+void Options::set(const Setting& setting, Origin origin) {
+  Option& option = options_[index_of(setting)];
+  if (!option.read(setting)) {
+    const std::string given = setting.is_list ? "[" + joined(setting.items, ", ") + "]" : setting.items[0];
+    const std::string limit =
+        setting.items.size() > max_list_items ? fmt::format(" (a list holds at most {})", max_list_items) : "";
+    throw InputError(
+        setting.at(fmt::format("{} takes {}, but got {}{}", option.name, option.expected, in_quotes(given), limit)));
   }
-  throw Error(fmt::format("no option is declared as {}", name));
+  option.origin = origin;
+}
+
+const Option& Options::named(std::string_view name) const {
+  return options_[index_of({std::string(name), {}, false, {}})];
 }
 
 std::vector<std::string> Options::moving_schedules() const {

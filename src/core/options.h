@@ -29,6 +29,7 @@ struct Option {
   Origin origin = Origin::built_in;
   std::function<bool(const Setting&)> read;           ///< False if the value is not what `expected` says.
   std::function<std::optional<std::string>()> write;  ///< The value as TOML, or nothing if it is unset.
+  bool whole_numbers = false;
 };
 
 /// The one declaration of each option. It is bound to a field, whose value at that time is the default and which must
@@ -41,15 +42,21 @@ class Options {
   void add(std::string name, std::vector<std::size_t>& field, Bounds bounds, std::string help);
   void add(std::string name, double& field, Bounds bounds, std::string help);
   void add(std::string name, std::optional<double>& field, Bounds bounds, std::string help);
+  void add(std::string name, std::vector<double>& field, Bounds bounds, std::string help);
   void add(std::string name, Schedule& field, Bounds bounds, std::string help);
   void add(std::string name, bool& field, std::string help);
   void add(std::string name, std::string& field, std::string help);
   void add(std::string name, std::string& field, std::vector<std::string> choices, std::string help);
 
+  /// A path, which is kept absolute, or one of `names`. In a config file, it is relative to that file.
+  void add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help);
+
   /// Throws InputError for an unknown name or a value that the option does not take.
   void set(const Setting& setting, Origin origin);
 
   const std::vector<Option>& all() const { return options_; }
+
+  /// Throws InputError for an unknown name.
   const Option& named(std::string_view name) const;
   bool set_by_user(std::string_view name) const { return named(name).origin == Origin::user; }
 
@@ -62,6 +69,8 @@ class Options {
  private:
   template <typename Item, typename Field>
   void add_numbers(std::string name, Field& field, Bounds bounds, std::string help);
+
+  std::size_t index_of(const Setting& setting) const;
 
   std::vector<Option> options_;
   std::vector<std::pair<std::string, const Schedule*>> schedules_;

@@ -15,6 +15,7 @@ enum class Purpose : std::uint64_t {
   validation_envs = 5,  ///< Evaluation during training, which picks the best policy.
   test_envs = 6,        ///< `rollick eval`.
   evaluation_actions = 7,
+  sweep_points = 8,
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

@@ -97,9 +97,7 @@ Setting parse_assignment(std::string_view text) {
 }
 
 std::vector<Setting> parse_toml(std::string_view text, const std::string& source) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", source));
-  }
+  text = utf8_content(text, source);
   check_nesting(text, source);
   NumberedSettings numbered;
   try {
@@ -114,7 +112,11 @@ std::vector<Setting> parse_toml(std::string_view text, const std::string& source
   return settings;
 }
 
-std::vector<Setting> read_toml(const Path& path) { return parse_toml(read_file(path, max_file_bytes), path.string()); }
+std::vector<Setting> read_toml(const Path& path) {
+  std::vector<Setting> settings = parse_toml(read_file(path, max_file_bytes), path.string());
+  for (Setting& setting : settings) setting.folder = path.parent_path();
+  return settings;
+}
 
 std::string toml_string(std::string_view text) {
   std::string escaped;

@@ -14,6 +14,7 @@ struct Setting {
   std::vector<std::string> items;  ///< Exactly one, unless `is_list`.
   bool is_list = false;
   std::string where;  ///< Such as "config.toml:12"; empty for the command line.
+  Path folder{};      ///< What a path in it is relative to.
 
   /// `message`, with the place in front of it.
   std::string at(std::string_view message) const;

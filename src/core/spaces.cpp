@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -32,6 +33,20 @@ std::string element_name(const std::vector<Field>& fields, std::size_t index) {
   return field->low.size() == 1 ? field->name : fmt::format("{}[{}]", field->name, index);
 }
 
+std::vector<std::size_t> category_counts(const std::vector<Field>& fields) {
+  std::vector<std::size_t> counts;
+  for (const Field& field : fields) {
+    for (const float high : field.high)
+      counts.push_back(field.type == Field::Type::discrete ? static_cast<std::size_t>(high) + 1 : 0);
+  }
+  return counts;
+}
+
+bool has_discrete_field(const std::vector<Field>& fields) {
+  return std::any_of(fields.begin(), fields.end(),
+                     [](const Field& field) { return field.type == Field::Type::discrete; });
+}
+
 std::size_t action_size(const ActionSpace& actions) {
   return actions.kind == ActionSpace::Kind::box ? actions.low.size() : actions.choices.size();
 }
@@ -48,6 +63,10 @@ std::string describe(const std::vector<Field>& fields) {
   std::vector<std::string> parts;
   parts.reserve(fields.size());
   for (const Field& field : fields) {
+    if (field.type == Field::Type::discrete) {
+      parts.push_back(fmt::format("{} of {:.0f}", field.name, field.high[0] + 1));
+      continue;
+    }
     parts.push_back(field.low.size() == 1 ? field.name : fmt::format("{}[{}]", field.name, field.low.size()));
   }
   return joined(parts, ", ");
@@ -70,6 +89,10 @@ void check_spec(const EnvSpec& spec, const std::string& owner) {
   std::set<std::string> names;
   for (const Field& field : spec.observation) {
     require(!field.name.empty() && names.insert(field.name).second, "each observation field needs a name of its own");
+    require(field.type != Field::Type::discrete ||
+                (field.low == std::vector{0.0F} && valid_bounds(field.low, field.high) && field.high[0] < max_choices &&
+                 field.high[0] == std::floor(field.high[0])),
+            fmt::format("field {} needs from 1 to {} values", in_quotes(field.name), with_commas(max_choices)));
     require(valid_bounds(field.low, field.high),
             fmt::format("field {} needs one or more pairs of bounds, each with low <= high", in_quotes(field.name)));
   }

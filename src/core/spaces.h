@@ -14,6 +14,18 @@ std::size_t observation_size(const std::vector<Field>& fields);
 /// The name of float `index` of an observation, such as "velocity" or "joints[2]".
 std::string element_name(const std::vector<Field>& fields, std::size_t index);
 
+/// For each float of an observation, the number of values that it takes, or 0 if it is real.
+std::vector<std::size_t> category_counts(const std::vector<Field>& fields);
+
+bool has_discrete_field(const std::vector<Field>& fields);
+
+/// The row of a table that a discrete observation stands for. Its first number varies slowest.
+inline std::size_t state_index(const std::vector<std::size_t>& categories, const float* observation) {
+  std::size_t index = 0;
+  for (const std::size_t count : categories) index = index * count + static_cast<std::size_t>(*observation++);
+  return index;
+}
+
 /// Numbers in one action. Inside the engine they are all floats, which hold every choice exactly.
 std::size_t action_size(const ActionSpace& actions);
 

@@ -13,11 +13,14 @@
 #include <fstream>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "core/text.h"
 
 namespace rollick {
 namespace {
+
+thread_local const NoticeFilter* notice_filter = nullptr;
 
 /// The file's text, or nothing at all if there is no such file.
 std::string text_of(const Path& path) {
@@ -99,6 +102,12 @@ std::optional<std::size_t> terminal_columns() {
 
 void write_to_standard_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-void notice(std::string_view text) { write_to_standard_error(fmt::format("note: {}\n", on_one_line(text))); }
+NoticeFilter::NoticeFilter(Show show) : show_(show), earlier_(std::exchange(notice_filter, this)) {}
+NoticeFilter::~NoticeFilter() { notice_filter = earlier_; }
+
+void notice(std::string_view text) {
+  if (notice_filter == nullptr || notice_filter->passes(text))
+    write_to_standard_error(fmt::format("note: {}\n", on_one_line(text)));
+}
 
 }  // namespace rollick

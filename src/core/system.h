@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,24 @@ void write_to_standard_error(std::string_view text);
 
 /// One line on standard error about something that rollick decided or worked around.
 void notice(std::string_view text);
+
+/// While this lives, it holds back the calling thread's notices: all of them, or those that it has seen.
+class NoticeFilter {
+ public:
+  enum class Show { none, once };
+
+  explicit NoticeFilter(Show show);
+  NoticeFilter(const NoticeFilter&) = delete;
+  NoticeFilter& operator=(const NoticeFilter&) = delete;
+  ~NoticeFilter();
+
+  bool passes(std::string_view text) const { return show_ == Show::once && seen_.emplace(text).second; }
+
+ private:
+  Show show_;
+  const NoticeFilter* earlier_;
+  mutable std::set<std::string> seen_;
+};
 
 class Stopwatch {
  public:

@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include "rollick/error.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -88,6 +90,36 @@ std::string wrapped(std::string text, std::size_t columns) {
     text[space] = '\n';
     start = space + 1;
   }
+  return text;
+}
+
+std::string aligned(const TextTable& table) {
+  std::vector<std::size_t> widths;
+  for (const std::vector<std::string>& row : table) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : table) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      text.append("  ").append(row[i]).append(i + 1 < row.size() ? widths[i] - row[i].size() : 0, ' ');
+    text += '\n';
+  }
+  return text;
+}
+
+std::string_view utf8_content(std::string_view bytes, const std::string& source) {
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", source));
+  }
+  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::string merged_objects(std::string_view first, std::string_view second) {
+  if (first == "{}" || second == "{}") return std::string(first == "{}" ? second : first);
+  std::string text(first);
+  text.back() = ',';
+  text += second.substr(1);
   return text;
 }
 

@@ -20,6 +20,17 @@ std::string on_one_line(std::string_view text);
 /// `text` with spaces turned into line breaks, so that no line is longer than `columns` unless one word is.
 std::string wrapped(std::string text, std::size_t columns);
 
+using TextTable = std::vector<std::vector<std::string>>;
+
+/// The rows as indented lines, with their columns lined up.
+std::string aligned(const TextTable& table);
+
+/// A text file's bytes, less a byte order mark. Throws InputError, starting with `source`, if they are UTF-16.
+std::string_view utf8_content(std::string_view bytes, const std::string& source);
+
+/// The members of two JSON objects in one. Each text has no space around its braces.
+std::string merged_objects(std::string_view first, std::string_view second);
+
 /// `text` as one word for a POSIX shell.
 std::string shell_word(std::string_view text);
 

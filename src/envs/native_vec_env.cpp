@@ -57,13 +57,17 @@ class NativeVecEnv final : public VecEnv {
     env_->observe(state(rows.first), rows.count, observations[rows.first], observations.columns, observations.stride);
   }
 
+  void mask_rows(Range rows, MatrixView masks) {
+    if (masks.empty()) return;
+    std::fill_n(legal_.get(), rows.count * masks.columns, false);
+    env_->legal_actions(state(rows.first), rows.count, legal_.get(), masks.columns);
+    for (std::size_t i = 0; i < rows.count; ++i)
+      std::copy_n(&legal_[i * masks.columns], masks.columns, masks[rows.first + i]);
+  }
+
   void write_observations(EnvBuffers& out) override {
     observe_rows({0, size()}, out.observations);
-    if (!info().has_masks) return;
-    const std::size_t choices = out.masks.columns();
-    std::fill_n(legal_.get(), size() * choices, false);
-    env_->legal_actions(states_.data(), size(), legal_.get(), choices);
-    for (std::size_t i = 0; i < size(); ++i) std::copy_n(&legal_[i * choices], choices, out.masks[i]);
+    mask_rows({0, size()}, out.masks);
   }
 
   void advance(ConstMatrixView actions, EnvBuffers& out) override {
@@ -78,6 +82,7 @@ class NativeVecEnv final : public VecEnv {
       out.truncated[i] = truncated ? 1 : 0;
       if (!truncated && !outcomes_[i].terminated) continue;
       observe_rows({i, 1}, out.final_observations);
+      if (!outcomes_[i].terminated) mask_rows({i, 1}, out.final_masks);
       env_->reset(state(i), randoms_[i]);
       elapsed_[i] = 0;
     }

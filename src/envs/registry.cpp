@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "core/text.h"
 #include "envs/acrobot.h"
 #include "envs/cartpole.h"
+#include "envs/grid/builder.h"
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
 #include "rollick/error.h"
@@ -20,7 +22,12 @@ namespace {
 struct Entry {
   std::string name;
   std::shared_ptr<const detail::ErasedEnv> env;
+  std::function<std::unique_ptr<EnvBuilder>()> make_builder{};  ///< In place of `env`.
 };
+
+Entry grid(std::string name, const char* map, const GridRules& rules) {
+  return {std::move(name), nullptr, [map, rules] { return make_grid_builder(map, rules); }};
+}
 
 template <Env E>
 Entry built_in(std::string name) {
@@ -36,6 +43,9 @@ std::vector<Entry>& entries() {
       built_in<Acrobot>("acrobot"),
       built_in<MountainCar>("mountain-car"),
       built_in<ContinuousMountainCar>("mountain-car-continuous"),
+      grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
+      grid("frozen-lake", "4x4", {.slip = 2.0 / 3}),
+      grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),
   };
   return all;
 }
@@ -83,7 +93,7 @@ EnvSource find_env(const std::string& name) {
   {
     const std::lock_guard lock(mutex);
     for (const Entry& entry : entries()) {
-      if (entry.name == name) return {name, entry.env};
+      if (entry.name == name) return entry.env ? EnvSource(name, entry.env) : EnvSource(name, entry.make_builder());
     }
   }
   throw InputError(

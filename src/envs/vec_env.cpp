@@ -17,9 +17,12 @@ EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
       rewards(count),
       terminated(count),
       truncated(count),
-      final_observations(count, observations.columns()) {}
+      final_observations(count, observations.columns()),
+      final_masks(masks) {}
 
-VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices) {}
+VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices) {
+  if (has_discrete_field(info_.spec.observation)) categories_ = category_counts(info_.spec.observation);
+}
 
 void VecEnv::observe(EnvBuffers& out) {
   write_observations(out);
@@ -54,6 +57,14 @@ inline void VecEnv::check_observation(std::span<const float> observation, std::s
     if (std::isfinite(observation[i])) [[likely]]
       continue;
     fail(row, fmt::format("an observation whose {} is {}", element_name(info_.spec.observation, i), observation[i]));
+  }
+  for (std::size_t i = 0; i < categories_.size(); ++i) {
+    const float value = observation[i];
+    if (categories_[i] == 0 || (value >= 0 && value < static_cast<float>(categories_[i]) &&
+                                value == static_cast<float>(static_cast<int>(value))))
+      continue;
+    fail(row, fmt::format("an observation whose {} is {}, not one of 0 to {}", element_name(info_.spec.observation, i),
+                          value, categories_[i] - 1));
   }
 }
 

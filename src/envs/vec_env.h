@@ -28,6 +28,7 @@ struct EnvBuffers {
   Buffer<std::uint8_t> terminated;  ///< The task itself ended.
   Buffer<std::uint8_t> truncated;   ///< The time limit was reached. Both can hold at once.
   Matrix final_observations;        ///< Written only in rows that have just ended.
+  Matrix final_masks;               ///< Written only in rows that have just been truncated and not terminated.
 };
 
 /// A batch of envs for one thread, each at the start of an episode when made. It owns time limits, and resets an env in
@@ -42,7 +43,7 @@ class VecEnv {
   std::size_t size() const { return indices_.count; }
 
   /// Writes the present observations and masks. Like `step`, it throws Error, naming the env, for a number that is not
-  /// finite or a mask with no legal choice.
+  /// finite or not one of its field's values, or a mask with no legal choice.
   void observe(EnvBuffers& out);
 
   /// `actions` is [envs, action size], with tight rows.
@@ -62,6 +63,7 @@ class VecEnv {
 
   EnvInfo info_;
   Range indices_;
+  std::vector<std::size_t> categories_;  ///< Empty if no field is discrete.
 };
 
 }  // namespace rollick

@@ -31,12 +31,19 @@ inline constexpr const char* learning_flop = "learning_flop";
 
 /// The options through which an algorithm's user changes each cost.
 struct Levers {
-  std::string_view memory;
-  std::string_view inference_batch;
-  std::string_view learning_batch;
-  std::string_view passes;  ///< How often each step is learnt from.
-  std::string_view network_size;
-  std::string_view parallel_work;
+  std::string_view memory{};
+  std::string_view inference_batch{};
+  std::string_view iteration_size{};
+  std::string_view learning_batch{};
+  std::string_view passes{};        ///< How often each step is learnt from.
+  std::string_view network_size{};  ///< Empty for a table.
+  std::string_view parallel_work{};
+};
+
+/// What an algorithm has to say at the end of a run, beyond its returns.
+struct Findings {
+  std::string text{};
+  std::string json = "{}";
 };
 
 /// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
@@ -49,7 +56,7 @@ class Learner {
   virtual void iterate(double progress, Metrics& metrics) = 0;
 
   virtual std::int64_t steps() const = 0;
-  virtual const RecentEpisodes& episodes() const = 0;
+  virtual EpisodeSummary episodes() const = 0;
 
   /// The FLOP of the matrix products that the algorithm has called for, since this object was made.
   virtual double arithmetic() const = 0;
@@ -58,7 +65,10 @@ class Learner {
   /// How it acts now. The caller fills in where the policy came from.
   virtual Policy policy() const = 0;
 
-  /// All that later iterations depend on, whatever the number of threads.
+  virtual Findings findings() const { return {}; }
+
+  /// All that later iterations depend on, whatever the number of threads. The archive may refer to the learner's
+  /// memory.
   virtual void save(Archive& archive) const = 0;
   virtual void load(const Archive& archive) = 0;
 };
@@ -86,6 +96,9 @@ class Algorithm {
 
   /// An upper estimate of the learner's memory.
   virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
+
+  /// More threads than this would have nothing to do.
+  virtual std::size_t useful_threads() const = 0;
 
   virtual Levers levers() const = 0;
 

@@ -1,18 +1,15 @@
 #include "learn/recent_episodes.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace rollick {
 
-void RecentEpisodes::add(const Episode& episode) {
-  const std::size_t place = static_cast<std::size_t>(added_++) % capacity;
-  returns_[place] = episode.total_reward;
-  lengths_[place] = static_cast<double>(episode.length);
-}
-
-std::optional<double> RecentEpisodes::mean_of(const Ring& ring) const {
-  if (added_ == 0) return std::nullopt;
-  return std::accumulate(ring.begin(), ring.end(), 0.0) / (full() ? capacity : static_cast<double>(added_));
+EpisodeSummary RecentEpisodes::summary() const {
+  if (added_ == 0) return {};
+  const auto count = static_cast<double>(std::min<std::int64_t>(added_, capacity));
+  return {added_, std::accumulate(returns_.begin(), returns_.end(), 0.0) / count,
+          std::accumulate(lengths_.begin(), lengths_.end(), 0.0) / count};
 }
 
 void RecentEpisodes::save(Archive& archive) const {

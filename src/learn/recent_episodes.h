@@ -9,26 +9,33 @@
 
 namespace rollick {
 
-/// The last 100 training episodes.
+struct EpisodeSummary {
+  std::int64_t count = 0;               ///< All that have ended; with several agents, the fewest of any.
+  std::optional<double> mean_return{};  ///< Of the recent ones. Empty until one has ended.
+  double mean_length = 0;
+};
+
+/// The last 100 training episodes. Q-learning's checkpoints hold this object's bytes.
 class RecentEpisodes {
  public:
   static constexpr std::size_t capacity = 100;
 
-  void add(const Episode& episode);
+  void add(const Episode& episode) {
+    const std::size_t place = static_cast<std::size_t>(added_++) % capacity;
+    returns_[place] = episode.total_reward;
+    lengths_[place] = static_cast<double>(episode.length);
+  }
 
-  bool full() const { return added_ >= static_cast<std::int64_t>(capacity); }
+  /// Counts episodes that the next `capacity` would push out anyway.
+  void skip(std::size_t count) { added_ += static_cast<std::int64_t>(count); }
 
-  /// Empty until an episode has ended.
-  std::optional<double> mean_return() const { return mean_of(returns_); }
-  std::optional<double> mean_length() const { return mean_of(lengths_); }
+  EpisodeSummary summary() const;
 
   void save(Archive& archive) const;
   void load(const Archive& archive);
 
  private:
   using Ring = std::array<double, capacity>;
-
-  std::optional<double> mean_of(const Ring& ring) const;
 
   Ring returns_{};
   Ring lengths_{};

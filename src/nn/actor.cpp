@@ -12,6 +12,21 @@
 #include "rollick/error.h"
 
 namespace rollick {
+namespace {
+
+/// From the logits themselves: a table's values can differ by less than a log-probability can show.
+void pick_largest(ConstMatrixView logits, ConstMatrixView legal, float* choices) {
+  for (std::size_t row = 0; row < logits.columns; ++row) {
+    float largest = -INFINITY;
+    for (std::size_t choice = 0; choice < logits.rows; ++choice) {
+      if (logits[choice][row] <= largest || (!legal.empty() && legal[choice][row] == 0)) continue;
+      largest = logits[choice][row];
+      choices[row] = static_cast<float>(choice);
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
   if (actions.kind == ActionSpace::Kind::box) return {"policy", "log_std"};
@@ -49,11 +64,17 @@ void Actor::choose(ConstMatrixView masks, std::span<Random> randoms) {
   for (std::size_t part = 0; part < space_.choices.size(); ++part) {
     choices = {choices.end(), static_cast<std::size_t>(space_.choices[part])};
     const MatrixView logits = outputs_.view().row_range(choices);
-    kernels::log_softmax(logits, masks.empty() ? MatrixView{} : masks_.view().row_range(choices));
-    for (std::size_t row = 0; row < randoms.size(); ++row) {
-      uniforms_[0][row] = static_cast<float>(static_cast<std::int32_t>(randoms[row].bits() >> 40)) * 0x1p-24F;
+    const ConstMatrixView legal = masks.empty() ? MatrixView{} : masks_.view().row_range(choices);
+    if (randoms.empty()) pick_largest(logits, legal, samples_[part]);
+    kernels::log_softmax(logits, legal);
+    for (std::size_t row = 0; row < logits.columns; ++row) {
+      if (randoms.empty()) {
+        log_probabilities_[0][row] += logits[static_cast<std::size_t>(samples_[part][row])][row];
+      } else {
+        uniforms_[0][row] = static_cast<float>(static_cast<std::int32_t>(randoms[row].bits() >> 40)) * 0x1p-24F;
+      }
     }
-    kernels::choose(logits, randoms.empty() ? nullptr : uniforms_[0], samples_[part], log_probabilities_[0]);
+    if (!randoms.empty()) kernels::choose(logits, uniforms_[0], samples_[part], log_probabilities_[0]);
   }
   kernels::transpose(samples_, actions_);
 }

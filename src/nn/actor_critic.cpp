@@ -15,14 +15,15 @@ constexpr float hidden_gain = std::numbers::sqrt2_v<float>;
 constexpr float policy_gain = 0.01F;  // The first policy is near uniform,
 constexpr float branch_gain = 0.1F;   // and each residual block near the identity.
 
-std::size_t add_trunk(NetworkSpec& spec, const NetworkOptions& options, const std::string& name) {
+std::size_t add_trunk(NetworkSpec& spec, const NetworkOptions& options, const std::string& name,
+                      std::size_t input_layer) {
   const Activation activation = options.activation == "relu" ? Activation::relu : Activation::tanh;
   const auto add_hidden = [&](const std::string& layer, std::size_t input, std::size_t width) {
     if (!options.layer_norm) return spec.add({LayerKind::dense, layer, {input}, width, activation, hidden_gain});
     const std::size_t dense = spec.add({LayerKind::dense, layer, {input}, width, Activation::none, hidden_gain});
     return spec.add({LayerKind::layer_norm, layer + ".norm", {dense}, width, activation});
   };
-  std::size_t last = 0;
+  std::size_t last = input_layer;
   for (std::size_t i = 0; i < options.hidden.size(); ++i)
     last = add_hidden(fmt::format("{}.{}", name, i), last, options.hidden[i]);
   for (std::size_t i = 0; i < options.residual_blocks; ++i) {
@@ -59,7 +60,18 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
   const auto add_output = [&spec](const Layer& layer) { spec.outputs.push_back({layer.name, spec.add(layer)}); };
   const std::size_t width = policy_width(env.actions);
   spec.add({LayerKind::input, "observation", {}, observation_size(env.observation)});
-  const std::size_t actor = add_trunk(spec, options, options.shared ? "trunk" : "actor");
+  std::size_t input = 0;
+  if (const std::vector<std::size_t> categories = category_counts(env.observation);
+      has_discrete_field(env.observation)) {
+    if (options.normalize_observations)
+      throw InputError("network.normalize_observations is for envs whose observations are all real");
+    input = spec.add({.kind = LayerKind::one_hot,
+                      .name = "encoded",
+                      .inputs = {0},
+                      .width = encoded_width(categories),
+                      .categories = categories});
+  }
+  const std::size_t actor = add_trunk(spec, options, options.shared ? "trunk" : "actor", input);
   add_output({LayerKind::dense, "policy", {actor}, width, Activation::none, policy_gain});
   if (env.actions.kind == ActionSpace::Kind::box) {
     add_output({LayerKind::constant,
@@ -69,7 +81,7 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
                 Activation::none,
                 static_cast<float>(std::log(options.initial_std))});
   }
-  const std::size_t critic = options.shared ? actor : add_trunk(spec, options, "critic");
+  const std::size_t critic = options.shared ? actor : add_trunk(spec, options, "critic", input);
   add_output({LayerKind::dense, "value", {critic}, 1, Activation::none, 1});
   spec.check();
   return spec;

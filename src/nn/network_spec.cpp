@@ -43,17 +43,29 @@ void fill_orthogonal(MatrixView weights, float gain, Random& random) {
   }
 }
 
+double state_count(const Layer& table) {
+  double states = 1;
+  for (const std::size_t count : table.categories) states *= static_cast<double>(count);
+  return states;
+}
+
 double flop(const NetworkSpec& spec, double first_layer_products, double other_products) {
   double total = 0;
   for (const Layer& layer : spec.layers) {
     if (layer.kind != LayerKind::dense) continue;
     const auto weights = static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width);
-    total += 2 * weights * (layer.inputs[0] == 0 ? first_layer_products : other_products);
+    total += 2 * weights * (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
   }
   return total;
 }
 
 }  // namespace
+
+std::size_t encoded_width(const std::vector<std::size_t>& categories) {
+  std::size_t width = 0;
+  for (const std::size_t count : categories) width += std::max<std::size_t>(count, 1);
+  return width;
+}
 
 std::size_t NetworkSpec::add(Layer layer) {
   layers.push_back(std::move(layer));
@@ -73,7 +85,9 @@ std::vector<Parameter> NetworkSpec::parameters() const {
   std::size_t offset = 0;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
-    if (layer.kind == LayerKind::input || layer.kind == LayerKind::add || !seen.insert(layer.name).second) continue;
+    if (layer.kind == LayerKind::table)
+      return {{layer.name + ".weight", i, false, static_cast<std::size_t>(state_count(layer)), layer.width, 0}};
+    if (is_observation(i) || layer.kind == LayerKind::add || !seen.insert(layer.name).second) continue;
     if (layer.kind != LayerKind::constant) {
       const std::size_t rows = layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : 1;
       all.push_back({layer.name + ".weight", i, false, rows, layer.width, offset});
@@ -97,7 +111,7 @@ double NetworkSpec::training_flop() const { return flop(*this, 2, 3); }
 
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
-    return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation);
+    return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories);
   };
   return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
                     [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });
@@ -115,10 +129,17 @@ void NetworkSpec::check() const {
             "is out of place: the first layer, and no other, is the input");
     require(layer.width >= 1 && layer.width <= max_layer_width, "has a width that is out of range");
     require(layer.inputs.size() == inputs_wanted(layer.kind), "has the wrong number of inputs");
-    require(!layer.inputs.empty() || layer.activation == Activation::none, "cannot have an activation");
+    const bool encodes = layer.kind == LayerKind::one_hot || layer.kind == LayerKind::table;
+    require((!layer.inputs.empty() && !encodes) || layer.activation == Activation::none, "cannot have an activation");
+    require(!encodes || (layer.inputs[0] == 0 && layer.categories.size() == layers[0].width),
+            "does not fit the observation");
+    require(layer.kind != LayerKind::one_hot || layer.width == encoded_width(layer.categories),
+            "does not fit the observation");
+    require(layer.kind != LayerKind::table || (layers.size() == 2 && state_count(layer) >= 1), "is not a whole table");
+    require(layer.kind != LayerKind::table || state_count(layer) <= 0x1p32, "has more than 4,294,967,296 states");
     for (const std::size_t input : layer.inputs) {
       require(input < i, "reads a layer that does not come before it");
-      require(layer.kind == LayerKind::dense || (input > 0 && layers[input].width == layer.width),
+      require(layer.kind == LayerKind::dense || encodes || (input > 0 && layers[input].width == layer.width),
               "does not fit its input");
     }
     const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width};

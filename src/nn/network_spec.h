@@ -12,11 +12,13 @@
 namespace rollick {
 
 enum class LayerKind {
-  input,       ///< The observation. Only dense layers may read it.
+  input,       ///< The observation. Only dense, one_hot and table layers may read it.
   dense,       ///< input times NAME.weight [inputs, width], plus NAME.bias.
   layer_norm,  ///< With NAME.weight [1, width] as its gain, and NAME.bias.
   add,         ///< The sum of two layers.
   constant,    ///< NAME.bias, for every row.
+  one_hot,     ///< The observation, with each discrete number spread over a column for each of its values.
+  table,       ///< The row of NAME.weight [states, width] for a discrete observation. It is the whole of its network.
 };
 
 struct Layer {
@@ -27,6 +29,7 @@ struct Layer {
   Activation activation = Activation::none;
   /// The gain of a dense layer's first, orthogonal weights; a constant's first value. Policy files do not keep it.
   float initial = 0;
+  std::vector<std::size_t> categories{};  ///< For one_hot and table: the observation's `category_counts`.
 };
 
 struct Output {
@@ -57,6 +60,11 @@ struct NetworkSpec {
   /// The layer behind an output. Throws InputError if there is none of that name.
   std::size_t output(std::string_view name) const;
 
+  bool is_table() const { return layers.back().kind == LayerKind::table; }
+
+  /// Whether the layer only presents the observation, so that it needs no gradient.
+  bool is_observation(std::size_t layer) const { return layer == 0 || layers[layer].kind == LayerKind::one_hot; }
+
   std::vector<Parameter> parameters() const;
   std::size_t parameter_count() const;
 
@@ -70,6 +78,9 @@ struct NetworkSpec {
   /// Throws InputError if the graph is not well formed.
   void check() const;
 };
+
+/// The width of a one_hot layer.
+std::size_t encoded_width(const std::vector<std::size_t>& categories);
 
 inline constexpr std::size_t max_layer_width = std::size_t{1} << 24;
 

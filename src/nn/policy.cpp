@@ -15,10 +15,10 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input", "dense", "layer_norm", "add", "constant"};
+constexpr std::array layer_words{"input", "dense", "layer_norm", "add", "constant", "one_hot", "table"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box"};
-constexpr std::array field_words{"real"};
+constexpr std::array field_words{"real", "discrete"};
 
 template <typename Enum, typename Words>
 const char* word_for(Enum value, const Words& words) {
@@ -54,6 +54,7 @@ Json to_json(const NetworkSpec& network) {
                               {"inputs", layer.inputs},
                               {"width", layer.width},
                               {"activation", word_for(layer.activation, activation_words)}});
+    if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
   }
   for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
   return json;
@@ -63,7 +64,8 @@ NetworkSpec network_from_json(const Json& json) {
   NetworkSpec network;
   for (const Json& layer : json.at("layers")) {
     network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
-                 layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words)});
+                 layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
+                 layer.value("categories", std::vector<std::size_t>())});
   }
   for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
   network.check();
@@ -112,6 +114,9 @@ Policy described_by(const Json& json) {
   for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
     fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
   }
+  for (const Layer& layer : policy.network.layers) {
+    fits = fits && (layer.categories.empty() || layer.categories == category_counts(policy.spaces.observation));
+  }
   if (!fits) throw InputError("its network does not fit its spaces");
   return policy;
 }
@@ -120,7 +125,8 @@ Policy described_by(const Json& json) {
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const {
   const auto same_field = [](const Field& a, const Field& b) {
-    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size();
+    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size() &&
+           (a.type == Field::Type::real || a.high == b.high);
   };
   const std::vector<Field>& fields = env_spec.observation;
   if (!std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field)) {
@@ -167,10 +173,12 @@ std::string serialize(const Policy& policy) {
                                       {"spaces", to_json(policy.spaces)},
                                       {"network", to_json(policy.network)}}));
   for (const Parameter& parameter : policy.network.parameters()) {
-    archive.put(parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
-                parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
+    archive.refer_to(
+        parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
+        parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
   }
   put_normalizer(archive, policy.normalizer);
+  if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
   return archive.serialize(policy_format);
 }
 
@@ -196,6 +204,9 @@ Policy read_policy(const Path& path) {
     }
   }
   policy.normalizer = get_normalizer(archive, policy.network.layers[0].width);
+  if (policy.normalizer.enabled() && has_discrete_field(policy.spaces.observation))
+    archive.reject("it normalises a discrete observation");
+  if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
   return policy;
 }
 

@@ -22,7 +22,8 @@ struct Policy {
 
   std::string algorithm{};
   std::string env{};
-  std::string options{};  ///< TOML: the run's env.*, network.* and eval.max_steps.
+  std::string options{};   ///< TOML: the run's env.*, network.* and eval.max_steps.
+  std::string env_data{};  ///< What the env read from files, such as its map.
   std::int64_t steps = 0;
 
   /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.

@@ -32,7 +32,7 @@ class Adviser {
               ? fmt::format(" Threads outnumber the cores, so lower --threads to {}.", run_.cores)
               : fmt::format(" Threads wait {:.0f}% of their time: raise {} to give each more work, or lower --threads.",
                             100 * breakdown_.share(Activity::waiting), levers_.parallel_work);
-    } else if (run_.profile.threads < run_.cores) {
+    } else if (run_.profile.threads < std::min(run_.cores, run_.useful_threads)) {
       advice.text += fmt::format(" There are {} cores, so more --threads may help too.", run_.cores);
     }
     return advice;
@@ -66,17 +66,29 @@ class Adviser {
   }
 
   Advice about(Activity activity) const {
+    if ((activity == Activity::inference || activity == Activity::learning) && levers_.network_size.empty())
+      return about_table();
     if (activity == Activity::inference) return about_inference();
     if (activity == Activity::learning) return about_learning();
     if (activity == Activity::evaluation) return about_evaluation();
     if (activity == Activity::saving) return about_saving();
     const double each_step =
         breakdown_.seconds(activity) / static_cast<double>(std::max<std::size_t>(run_.steps.count, 1));
+    return {"env",
+            fmt::format(
+                "the env. A step of {} takes {}, which is {}. Make its step faster{}.", run_.env,
+                as_duration(each_step), share(activity),
+                levers_.passes.empty() ? "" : fmt::format(", or raise {} to learn more from each", levers_.passes))};
+  }
+
+  Advice about_table() const {
+    const double seconds = breakdown_.seconds(Activity::learning) + breakdown_.seconds(Activity::inference);
     return {
-        "env",
+        "table",
         fmt::format(
-            "the env. A step of {} takes {}, which is {}. Make its step faster, or raise {} to learn more from each.",
-            run_.env, as_duration(each_step), share(activity), levers_.passes)};
+            "stepping and updating the table ({} values), at {:.3g} ns a step. Only {} spreads that over more cores.",
+            with_commas(static_cast<std::int64_t>(run_.parameters)),
+            1e9 * seconds / static_cast<double>(run_.steps.count), levers_.parallel_work)};
   }
 
   Advice about_inference() const {
@@ -109,16 +121,18 @@ class Adviser {
 
   Advice about_evaluation() const {
     const bool env = breakdown_.env_share_of_evaluation() > 0.5;
-    return {env ? "env" : "evaluation",
-            fmt::format("{} in evaluation, which takes {}. Lower eval.episodes, or raise eval.every.",
-                        env ? fmt::format("the env {}", run_.env) : network(), share(Activity::evaluation))};
+    return {
+        env ? "env" : "evaluation",
+        fmt::format("{} in evaluation, which takes {}. Lower eval.episodes, or raise eval.every.",
+                    env ? fmt::format("the env {}", run_.env) : (levers_.network_size.empty() ? "acting" : network()),
+                    share(Activity::evaluation))};
   }
 
   Advice about_saving() const {
     const ZoneProfile& root = run_.profile.root;
     if (seconds_in(root, "log") > seconds_in(root, "save")) {
       return {"saving", fmt::format("logging each iteration takes {}. Raise {}, for fewer and longer ones.",
-                                    share(Activity::saving), levers_.inference_batch)};
+                                    share(Activity::saving), levers_.iteration_size)};
     }
     const char* remedy = counter("checkpoints") > 1 ? "Raise run.checkpoint_seconds, or put --out on a faster disk."
                                                     : "It saved only once, so a longer run would not notice.";

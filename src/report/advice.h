@@ -7,7 +7,7 @@
 namespace rollick {
 
 struct Advice {
-  std::string bottleneck;  ///< "env", "network", "batch size", "evaluation" or "saving".
+  std::string bottleneck;  ///< "env", "network", "table", "batch size", "evaluation" or "saving".
   std::string text;        ///< What was measured, and the option that would help.
 };
 

@@ -38,9 +38,13 @@ Json to_json(const ReportedRun& run, std::size_t max_points) {
   const Curves curves = read_curves(run.metrics, max_points);
   if (curves.damaged_rows > 0)
     notice(fmt::format("{}: left out {} damaged line(s)", run.metrics.string(), curves.damaged_rows));
-  Json json = {{"name", run.name},          {"steps", curves.steps},
-               {"seconds", curves.seconds}, {"profile", read_profile(run.profile)},
-               {"options", Json::object()}, {"curves", Json::object()}};
+  Json json = {{"name", run.name},
+               {"steps", curves.steps},
+               {"seconds", curves.seconds},
+               {"profile", read_profile(run.profile)},
+               {"grid", parse_json(run.grid)},
+               {"options", Json::object()},
+               {"curves", Json::object()}};
   for (const Setting& setting : run.options) {
     json["options"][setting.name] = setting.is_list ? "[" + joined(setting.items, ", ") + "]" : setting.items[0];
   }
@@ -54,12 +58,16 @@ Json to_json(const ReportedRun& run, std::size_t max_points) {
 
 }  // namespace
 
-std::string html_report(const std::vector<ReportedRun>& runs) {
+std::string html_report(const std::vector<ReportedRun>& runs, const TextTable& ranking) {
   const std::size_t max_points = std::clamp<std::size_t>(3000 / runs.size(), 40, 500);
   Json all = Json::array();
   for (const ReportedRun& run : runs) all.push_back(to_json(run, max_points));
   std::string data;  // With no '<' in it, nothing in the data can end its element.
-  for (const char letter : to_text({{"version", ROLLICK_VERSION}, {"runs", all}}))
+  for (const char letter :
+       to_text({{"version", ROLLICK_VERSION},
+                {"runs", all},
+                {"ranking",
+                 std::vector(ranking.begin(), ranking.begin() + std::min<std::ptrdiff_t>(std::ssize(ranking), 201))}}))
     letter == '<' ? data += "\\u003c" : data += letter;
 
   // Each {{NAME}} in the page stands for another of its files, or for the data.

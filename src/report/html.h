@@ -5,6 +5,7 @@
 
 #include "core/embedded.h"
 #include "core/settings.h"
+#include "core/text.h"
 
 namespace rollick {
 
@@ -16,9 +17,11 @@ struct ReportedRun {
   std::vector<Setting> options;
   Path metrics;  ///< This and the profile need not exist yet.
   Path profile;
+  std::string grid = "null";  ///< From `heat_map_json`.
 };
 
 /// One page that needs no other file and no network. A damaged profile or row of metrics is left out, with a notice.
-std::string html_report(const std::vector<ReportedRun>& runs);
+/// `ranking` is a sweep's, or empty.
+std::string html_report(const std::vector<ReportedRun>& runs, const TextTable& ranking);
 
 }  // namespace rollick

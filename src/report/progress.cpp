@@ -26,14 +26,14 @@ Progress::~Progress() {
   if (line_open_) write_to_standard_error(clear_line);
 }
 
-void Progress::show(const Status& status) {
+void Progress::show(const std::string& line) {
   const double now = watch_.seconds();
   if (const std::optional<std::size_t> columns = terminal_columns()) {
-    write_to_standard_error(std::string(clear_line) + describe(status).substr(0, *columns - 1));
+    write_to_standard_error(std::string(clear_line) + line.substr(0, *columns - 1));
     line_open_ = true;
     next_ = now + 0.1;
   } else {
-    write_to_standard_error(describe(status) + "\n");
+    write_to_standard_error(line + "\n");
     next_ = now + std::clamp(now / 4, 1.0, 60.0);
   }
 }

@@ -27,7 +27,7 @@ class Progress {
   ~Progress();
 
   bool due() const { return watch_.seconds() >= next_; }
-  void show(const Status& status);
+  void show(const std::string& line);
 
  private:
   Stopwatch watch_;

@@ -27,9 +27,12 @@ Json to_json(const ZoneProfile& zone) {
 
 std::string profile_table(const RunProfile& run, std::size_t columns) {
   const Profile& profile = run.profile;
-  const std::string rates = fmt::format(
-      "  {:.3g} GFLOP/s, {:.0f}% of the {:.0f} peak; peak memory {}\n", run.flop_per_second() / 1e9,
-      100 * run.flop_per_second() / run.peak_of_threads(), run.peak_of_threads() / 1e9, as_bytes(run.peak_memory));
+  std::string rates = fmt::format("  Peak memory {}", as_bytes(run.peak_memory));
+  if (run.arithmetic > 0) {
+    rates += fmt::format("; {:.3g} GFLOP/s, {:.0f}% of the {:.0f} peak", run.flop_per_second() / 1e9,
+                         100 * run.flop_per_second() / run.peak_of_threads(), run.peak_of_threads() / 1e9);
+  }
+  rates += '\n';
   if (!profiler_compiled_in) return rates;
   const Breakdown breakdown(profile);
   std::string text = fmt::format("\nWhere {} went{}\n", as_duration(profile.seconds),

@@ -22,6 +22,7 @@ struct RunProfile {
   double peak = 0;        ///< FLOP/s of one core.
   double peak_memory = 0;
   std::size_t cores = 1;
+  std::size_t useful_threads = 1;
   std::size_t parameters = 0;
   Levers levers{};
 

@@ -1,5 +1,7 @@
 #include "report/tensorboard.h"
 
+#include "core/bytes.h"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -35,14 +37,14 @@ double unix_seconds() {
 }
 
 template <typename T>
-std::string bytes_of(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof(T)};
+std::string little_endian(T value) {
+  return std::string(bytes_of(std::span(&value, 1)));
 }
 
-std::string checksum_of(std::string_view bytes) { return bytes_of(std::rotr(crc32c(bytes), 15) + 0xa282ead8U); }
+std::string checksum_of(std::string_view bytes) { return little_endian(std::rotr(crc32c(bytes), 15) + 0xa282ead8U); }
 
 void append_record(std::string& bytes, std::string_view payload) {
-  const std::string length = bytes_of(std::uint64_t{payload.size()});
+  const std::string length = little_endian(std::uint64_t{payload.size()});
   bytes.append(length).append(checksum_of(length)).append(payload).append(checksum_of(payload));
 }
 

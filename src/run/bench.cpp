@@ -26,7 +26,8 @@ struct Workload {
 };
 
 constexpr std::array workloads{Workload{"ppo-wide", Measure::rate}, Workload{"ppo-pendulum", Measure::rate_and_return},
-                               Workload{"cartpole-solve", Measure::time_to_return}};
+                               Workload{"cartpole-solve", Measure::time_to_return}, Workload{"q-grid", Measure::rate},
+                               Workload{"q-grid-512", Measure::rate}};
 
 std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
@@ -83,6 +84,7 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
   const double flop_per_second = loop.learner().arithmetic() / result.seconds;
   add("", result.steps_per_second, "steps/s");
   add("/time", result.seconds, "s");
+  if (flop_per_second == 0) return;
   add("/arithmetic", flop_per_second / 1e9, "GFLOP/s");
   add("/share-of-peak", 100 * flop_per_second / (peak * static_cast<double>(setup.threads())), "%");
   add("/memory", peak_memory() / 1e6, "MB");

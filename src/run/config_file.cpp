@@ -2,9 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text.h"
+#include "envs/registry.h"
 
 namespace rollick {
+namespace {
+
+std::vector<Setting> without_version(std::vector<Setting> settings, const std::string& source) {
+  if (const Setting* stated = find_setting(settings, "version")) {
+    const std::int64_t version = stated->is_list ? 0 : parse_count(stated->items[0]).value_or(0);
+    if (version > config_format.version) throw NewerFormat(source, config_format, version);
+    if (version < 1) throw InputError(stated->at("version takes a whole number of at least 1"));
+    std::erase_if(settings, [](const Setting& setting) { return setting.name == "version"; });
+  }
+  return settings;
+}
+
+}  // namespace
 
 std::string config_text(const Setup& setup) {
   return fmt::format("# To repeat this run: rollick train {} {} --config config.toml\nversion = {}\n{}",
@@ -12,15 +28,10 @@ std::string config_text(const Setup& setup) {
                      setup.options().to_toml([](const std::string&) { return true; }));
 }
 
-std::vector<Setting> read_config(const Path& path) {
-  std::vector<Setting> settings = read_toml(path);
-  if (const Setting* stated = find_setting(settings, "version")) {
-    const std::int64_t version = stated->is_list ? 0 : parse_count(stated->items[0]).value_or(0);
-    if (version > config_format.version) throw NewerFormat(path.string(), config_format, version);
-    if (version < 1) throw InputError(stated->at("version takes a whole number of at least 1"));
-    std::erase_if(settings, [](const Setting& setting) { return setting.name == "version"; });
-  }
-  return settings;
+std::vector<Setting> read_config(const Path& path) { return without_version(read_toml(path), path.string()); }
+
+std::vector<Setting> parse_config(std::string_view text, const std::string& source) {
+  return without_version(parse_toml(text, source), source);
 }
 
 std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {
@@ -28,6 +39,20 @@ std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {
   settings.reserve(texts.size());
   for (const std::string& text : texts) settings.push_back(parse_assignment(text));
   return settings;
+}
+
+std::unique_ptr<Setup> setup_of(const Policy& policy, const std::string& source) {
+  const std::vector<std::string> known = env_names();
+  if (std::find(known.begin(), known.end(), policy.env) == known.end()) {
+    throw InputError(
+        fmt::format("{} was trained on {}, which is not built in; use it from the program that registers that env",
+                    source, in_quotes(policy.env)));
+  }
+  auto setup = std::make_unique<Setup>(policy.algorithm, policy.env);
+  setup->apply(parse_toml(policy.options, source), Origin::user);
+  setup->restore_env(policy.env_data);
+  policy.check_fits(setup->env().info().spec, policy.env, source);
+  return setup;
 }
 
 std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source) {

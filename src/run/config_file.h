@@ -15,9 +15,13 @@ std::string config_text(const Setup& setup);
 
 /// The settings of a config file. One that states no `version` is version 1. Throws InputError.
 std::vector<Setting> read_config(const Path& path);
+std::vector<Setting> parse_config(std::string_view text, const std::string& source);
 
 /// Reads key=value texts. Throws InputError.
 std::vector<Setting> parse_assignments(const std::vector<std::string>& texts);
+
+/// The setup in which a policy was trained, as far as playing it needs. Throws InputError.
+std::unique_ptr<Setup> setup_of(const Policy& policy, const std::string& source);
 
 /// The setup that a complete config names, with the config applied and no preset. Throws InputError.
 std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source);

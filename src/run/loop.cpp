@@ -28,8 +28,8 @@ std::string identity_of(const Setup& setup) {
 }  // namespace
 
 bool may_change_on_resume(const std::string& option) {
-  return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.threads" ||
-         option == "run.checkpoint_seconds" || option == "run.trace";
+  return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
+         option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -63,13 +63,15 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
 
 bool Loop::reached_return() const {
   const std::optional<double>& goal = setup_.run().until_return;
-  return goal && learner_->episodes().full() && learner_->episodes().mean_return() >= goal;
+  if (!goal) return false;
+  const EpisodeSummary episodes = learner_->episodes();
+  return episodes.count >= static_cast<std::int64_t>(RecentEpisodes::capacity) && episodes.mean_return >= goal;
 }
 
 bool Loop::finished() const {
   const RunOptions& run = setup_.run();
   return (run.steps && learner_->steps() >= *run.steps) || (run.seconds && seconds_ >= *run.seconds) ||
-         reached_return();
+         (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
 }
 
 TrainResult Loop::run(const RunFolder& folder, bool quiet) {
@@ -88,7 +90,7 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
       iterate(log);
       if (!quiet && progress.due()) {
         const Zone zone(Activity::saving, "progress");
-        progress.show(status());
+        progress.show(describe(status()));
       }
       if (watch_.seconds() < save_at) continue;
       save(folder, log);
@@ -130,9 +132,9 @@ void Loop::iterate(MetricsLog& log) {
   ++iterations_;
   const std::int64_t steps = learner_->steps();
 
-  const RecentEpisodes& episodes = learner_->episodes();
-  if (const std::optional<double> mean = episodes.mean_return()) {
-    metrics_.insert(metrics_.end(), {{"rollout/ep_rew_mean", *mean}, {"rollout/ep_len_mean", *episodes.mean_length()}});
+  const EpisodeSummary episodes = learner_->episodes();
+  if (const std::optional<double> mean = episodes.mean_return) {
+    metrics_.insert(metrics_.end(), {{"rollout/ep_rew_mean", *mean}, {"rollout/ep_len_mean", episodes.mean_length}});
   }
   const EvalOptions& eval = setup_.eval();
   if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
@@ -151,6 +153,7 @@ Policy Loop::policy() const {
   Policy policy = learner_->policy();
   policy.algorithm = setup_.run().algorithm;
   policy.env = setup_.run().env;
+  policy.env_data = setup_.env().data();
   policy.options = setup_.options().to_toml([](const std::string& name) {
     return name.starts_with("env.") || name.starts_with("network.") || name == "eval.max_steps";
   });
@@ -175,7 +178,9 @@ Evaluation Loop::evaluate() {
   }();
   const Evaluation evaluation = validate(current);
   const Zone zone(Activity::evaluation, "keep best");
-  if (!best_ || evaluation.mean_return >= best_->mean_return) best_ = {evaluation.mean_return, serialize(current)};
+  if (best_ && evaluation.mean_return < best_->mean_return) return evaluation;
+  best_.reset();  // A large table leaves no room for both.
+  best_ = {evaluation.mean_return, serialize(current)};
   return evaluation;
 }
 
@@ -216,7 +221,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     checkpoint.put_value("run.seconds", seconds_);
     if (best_) {
       checkpoint.put_value("best.return", best_->mean_return);
-      checkpoint.put("best.policy", best_->policy);
+      checkpoint.refer_to("best.policy", best_->policy);
     }
     write_checkpoint(folder.checkpoints(), learner_->steps(), checkpoint);
     saved_iterations_ = iterations_;
@@ -228,11 +233,13 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
 
 Status Loop::status() const {
   const RunOptions& run = setup_.run();
-  Status status{
-      .steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return()};
+  Status status{.steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return};
   if (seconds_ == 0) return status;
   status.steps_per_second = static_cast<double>(status.steps) / seconds_;
   if (run.steps) status.seconds_left = static_cast<double>(*run.steps - status.steps) / status.steps_per_second;
+  if (const auto ended = static_cast<double>(learner_->episodes().count); run.episodes && ended > 0) {
+    status.seconds_left = seconds_ * (static_cast<double>(*run.episodes) / ended - 1);
+  }
   if (run.seconds) status.seconds_left = std::min(*run.seconds - seconds_, status.seconds_left.value_or(*run.seconds));
   return status;
 }

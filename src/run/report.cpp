@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "core/system.h"
+#include "report/grid_view.h"
 #include "report/html.h"
 #include "run/config_file.h"
 #include "run/run_folder.h"
@@ -20,6 +22,22 @@ void check_output(const Path& path) {
   throw InputError(fmt::format("{} exists and is not an .html file; choose another --out", path.string()));
 }
 
+constexpr std::size_t max_heat_maps = 6;
+
+/// From the last policy, so a run in progress has one too.
+std::string heat_map_of(const RunFiles& files) {
+  if (!std::filesystem::exists(files.policy())) return "null";
+  try {
+    const Policy policy = read_policy(files.policy());
+    if (policy.env_data.empty() || !policy.network.is_table()) return "null";
+    const std::unique_ptr<Setup> setup = setup_of(policy, files.policy().string());
+    return setup->env().grid() != nullptr ? heat_map_json(*setup->env().grid(), policy.parameters, 64) : "null";
+  } catch (const InputError& error) {
+    notice(fmt::format("{}; the report has no heat map", error.what()));
+    return "null";
+  }
+}
+
 std::string name_of(const Path& run) {
   const Path path = std::filesystem::absolute(run).lexically_normal();
   return (path.has_filename() ? path : path.parent_path()).filename().string();
@@ -27,7 +45,7 @@ std::string name_of(const Path& run) {
 
 }  // namespace
 
-Path write_report(const std::vector<Path>& runs, const Path& out) {
+Path write_report(const std::vector<Path>& runs, const Path& out, const TextTable& ranking) {
   std::vector<RunFiles> distinct;
   std::set<Path> seen;
   std::multiset<std::string> names;
@@ -46,8 +64,14 @@ Path write_report(const std::vector<Path>& runs, const Path& out) {
         name_of(files.path());  // The page is for sending on, so it shows no more of a path than it must.
     reported.push_back({names.count(name) == 1 ? name : files.path().string(), read_config(files.config()),
                         files.metrics(), files.profile()});
+    const Setting* algorithm = find_setting(reported.back().options, "run.algorithm");
+    // A sweep's runs come best first, and one picture of the winner is enough.
+    if (algorithm == nullptr || algorithm->items != std::vector<std::string>{"q-learning"} ||
+        reported.size() > (ranking.empty() ? max_heat_maps : 1))
+      continue;
+    reported.back().grid = heat_map_of(files);
   }
-  const std::string page = html_report(reported);
+  const std::string page = html_report(reported, ranking);
   try {
     write_file_atomically(path, page);
   } catch (const Error& error) {

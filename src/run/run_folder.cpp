@@ -44,9 +44,15 @@ Path fresh_folder(const std::string& name) {
   }
 }
 
+void require_no_sweep(const Path& path) {
+  if (is_there(path / sweep_name))
+    throw InputError(fmt::format("{} is a sweep, with its own report.html; its runs are in {}", path.string(),
+                                 (path / "trials").string()));
+}
+
 void require_no_run(const Path& path) {
   for (const char* name : {config_name, policy_name, best_name, metrics_name, checkpoints_name, profile_name,
-                           trace_name, folded_name, initial_name}) {
+                           trace_name, folded_name, initial_name, sweep_name}) {
     if (!is_there(path / name)) continue;
     throw InputError(
         fmt::format("{} already holds a run (it has {}); continue it with 'rollick resume', or choose another --out",
@@ -56,22 +62,30 @@ void require_no_run(const Path& path) {
 
 }  // namespace
 
-RunFolder RunFolder::create(const Path& path, const std::string& name, const std::string& config) {
+ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text) {
   if (!path.empty()) {
     require_no_run(path);
     make_folder(path);
   }
-  RunFolder folder(path.empty() ? fresh_folder(name) : path);
-  require_no_run(folder.path());  // Another process may have been there before the lock was ours.
+  const Path chosen = path.empty() ? fresh_folder(name) : path;
+  ClaimedFolder folder{chosen, FolderLock(chosen)};
+  require_no_run(chosen);  // Another process may have been there before the lock was ours.
   try {
-    write_file_atomically(folder.config(), config);
+    write_file_atomically(chosen / file, text);
   } catch (const Error& error) {
     throw InputError(error.what());
   }
   return folder;
 }
 
+RunFolder RunFolder::create(const Path& path, const std::string& name, const std::string& config) {
+  return RunFolder(claim_folder(path, name, config_name, config));
+}
+
+bool RunFiles::exist_in(const Path& path) { return is_there(path / config_name); }
+
 RunFiles RunFiles::find(const Path& path) {
+  require_no_sweep(path);
   if (!is_there(path)) throw InputError(fmt::format("there is no run folder {}", path.string()));
   if (!is_folder(path)) {
     throw InputError(
@@ -94,6 +108,7 @@ Path RunFiles::folded_stacks() const { return path_ / folded_name; }
 Path policy_path(const Path& run) {
   if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));
   if (!is_folder(run)) return run;
+  require_no_sweep(run);
   if (is_there(run / policy_name)) return run / policy_name;
   if (!is_there(run / config_name))
     throw InputError(fmt::format("{} is not a run folder: it has no {}", run.string(), policy_name));

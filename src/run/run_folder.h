@@ -10,11 +10,23 @@ namespace rollick {
 /// A run keeps a copy of the policy that it started from, since the original may move or learn on.
 inline constexpr const char* initial_name = "initial.safetensors";
 
+inline constexpr const char* sweep_name = "sweep.json";
+
+struct ClaimedFolder {
+  Path path;
+  FolderLock lock;
+};
+
+/// Takes `path` for a run or a sweep by writing its first `file`. With no path, makes runs/`name`-N for the first free
+/// N. Throws InputError if the folder cannot be written or is already one of those.
+ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text);
+
 /// Where a run keeps what.
 class RunFiles {
  public:
   /// Throws InputError unless `path` is a run's folder.
   static RunFiles find(const Path& path);
+  static bool exist_in(const Path& path);
 
   const Path& path() const { return path_; }
   Path config() const;
@@ -36,15 +48,14 @@ class RunFiles {
 /// A run's folder, held against other processes while this lives.
 class RunFolder : public RunFiles {
  public:
-  /// Makes `path` a run's folder by writing `config` into it. With no path, makes runs/`name`-N for the first free N.
-  /// Throws InputError if it cannot be written or already holds a run.
+  /// As `claim_folder`.
   static RunFolder create(const Path& path, const std::string& name, const std::string& config);
 
   /// Throws InputError unless `path` holds a run that no other process is using.
-  static RunFolder open(const Path& path) { return RunFolder(find(path).path()); }
+  static RunFolder open(const Path& path) { return RunFolder({path, FolderLock(find(path).path())}); }
 
  private:
-  explicit RunFolder(const Path& path) : RunFiles(path), lock_(path) {}
+  explicit RunFolder(ClaimedFolder folder) : RunFiles(folder.path), lock_(std::move(folder.lock)) {}
 
   FolderLock lock_;
 };

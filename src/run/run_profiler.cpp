@@ -30,6 +30,7 @@ RunProfile RunProfiler::measure(const char* state) {
       .arithmetic = learner_.arithmetic(),
       .peak_memory = peak_memory(),
       .cores = usable_cores(),
+      .useful_threads = setup_.algorithm().useful_threads(),
       .parameters = learner_.parameter_count(),
       .levers = setup_.algorithm().levers()};
   if (peak_ == 0) peak_ = kernels::measure_fma_peak(peak_seconds);

@@ -10,6 +10,7 @@
 #include "core/zones.h"
 #include "envs/registry.h"
 #include "learn/ppo/algorithm.h"
+#include "learn/q/q_learning.h"
 #include "run/embedded.h"
 
 namespace rollick {
@@ -20,7 +21,7 @@ struct NamedAlgorithm {
   std::unique_ptr<Algorithm> (*make)();
 };
 
-constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}};
+constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   for (const NamedAlgorithm& algorithm : algorithms) {
@@ -37,15 +38,16 @@ void RunOptions::declare(Options& options) {
   options.add("run.seed", seed, {0}, "Decides every random draw.");
   options.add("run.steps", steps, {1, 1e18}, "Stop after the iteration that reaches this many env steps.");
   options.add("run.seconds", seconds, {1e-3, 1e9}, "Stop after the iteration that reaches this much training time.");
+  options.add("run.episodes", episodes, {1, 1e18},
+              "Stop after the iteration in which every agent has ended this many episodes.");
   options.add("run.until_return", until_return, {}, "Stop early once the last 100 training episodes average this.");
   options.add(
       "run.schedule_steps", schedule_steps, {1, 1e18},
       "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
   options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
   options.add("run.device", device, {"cpu"}, "Where the network runs.");
-  options.add("run.init", init,
-              "A run folder or policy file whose weights, network options and normaliser to start from. In a config "
-              "file, it is relative to that file.");
+  options.add_path("run.init", init, {},
+                   "A run folder or policy file whose weights, network options and normaliser to start from.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
               "The time between checkpoints; 0 for one each iteration.");
   options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
@@ -80,8 +82,9 @@ Setup::Setup(const std::string& algorithm, const std::string& env)
 }
 
 void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
-  if (find_setting(settings, "run.steps") != nullptr || find_setting(settings, "run.seconds") != nullptr) {
-    run_.steps = std::nullopt;
+  if (find_setting(settings, "run.steps") != nullptr || find_setting(settings, "run.seconds") != nullptr ||
+      find_setting(settings, "run.episodes") != nullptr) {
+    run_.steps = run_.episodes = std::nullopt;
     run_.seconds = run_.until_return = std::nullopt;
   }
   const std::string algorithm = run_.algorithm;
@@ -105,15 +108,17 @@ void Setup::apply_preset() {
     apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
 }
 
-std::size_t Setup::threads() const { return run_.threads > 0 ? run_.threads : usable_cores(); }
+std::size_t Setup::threads() const {
+  return run_.threads > 0 ? run_.threads : std::min(usable_cores(), algorithm_->useful_threads());
+}
 
 void Setup::settle() {
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
+  env_.settle();
   algorithm_->settle(options_, env_);
-  const double bytes = algorithm_->bytes(env_, threads());
-  if (bytes > usable_memory()) {
-    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes),
+  if (bytes() > usable_memory()) {
+    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes()),
                                  as_bytes(usable_memory()), algorithm_->levers().memory));
   }
   settle_schedules();

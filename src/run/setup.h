@@ -19,6 +19,7 @@ struct RunOptions {
   std::int64_t seed = 0;
   std::optional<std::int64_t> steps = 1'000'000;
   std::optional<double> seconds{};
+  std::optional<std::int64_t> episodes{};
   std::optional<double> until_return{};
   std::optional<std::int64_t> schedule_steps{};
   std::size_t threads = 0;
@@ -48,8 +49,8 @@ class Setup {
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
-  /// Lays settings over those before. Settings with run.steps or run.seconds replace the whole stopping rule, and
-  /// those with a schedule replace run.schedule_steps.
+  /// Lays settings over those before. Settings with run.steps, run.seconds or run.episodes replace the whole
+  /// stopping rule, and those with a schedule replace run.schedule_steps.
   void apply(const std::vector<Setting>& settings, Origin origin);
 
   /// Does nothing if the pair has no preset.
@@ -58,12 +59,19 @@ class Setup {
   /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
   void settle();
 
+  /// In place of `settle`, for playing a policy: builds the env from the data that the policy file kept.
+  void restore_env(const std::string& data) { env_.settle(data); }
+
+  /// Points run.init at the run's own copy, relative to its config.
+  void use_kept_initial(const std::string& name) { run_.init = name; }
+
   const RunOptions& run() const { return run_; }
   const EvalOptions& eval() const { return eval_; }
   const EnvSource& env() const { return env_; }
   const Algorithm& algorithm() const { return *algorithm_; }
   const Options& options() const { return options_; }
   std::size_t threads() const;
+  double bytes() const { return algorithm_->bytes(env_, threads()); }
 
  private:
   void settle_schedules();

@@ -5,9 +5,11 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "kernels/targets.h"
+#include "report/grid_view.h"
 #include "run/checkpoints.h"
 #include "run/config_file.h"
 #include "run/loop.h"
+#include "run/start.h"
 
 namespace rollick {
 namespace {
@@ -17,12 +19,10 @@ struct Initial {
   Policy policy;
 };
 
-std::optional<Initial> read_initial(const Setup& setup, const Path& relative_to) {
+std::optional<Initial> read_initial(const Setup& setup) {
   if (setup.run().init.empty()) return std::nullopt;
-  const Path path = policy_path(relative_to / setup.run().init);
-  Initial initial{path.string(), read_policy(path)};
-  initial.policy.check_fits(setup.env().info().spec, setup.run().env, initial.source);
-  return initial;
+  const Path path = policy_path(setup.run().init);
+  return Initial{path.string(), read_policy(path)};
 }
 
 std::vector<Setting> network_settings(const Initial& initial) {
@@ -33,11 +33,46 @@ std::vector<Setting> network_settings(const Initial& initial) {
 
 const Policy* checked(const std::optional<Initial>& initial, const Setup& setup) {
   if (!initial) return nullptr;
+  initial->policy.check_fits(setup.env().info().spec, setup.run().env, initial->source);
   setup.algorithm().check_initial(initial->policy, initial->source);
   return &initial->policy;
 }
 
-TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& folder, bool quiet) {
+/// Lays the request over the preset, and settles it.
+std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
+  const auto apply_users = [&] {
+    setup.apply(request.from_file, Origin::user);
+    setup.apply(request.given, Origin::user);
+  };
+  setup.apply_preset();
+  apply_users();
+  std::optional<Initial> initial = read_initial(setup);
+  if (initial) {  // Its network overrides the preset's, but not what the user asked for.
+    if (initial->policy.algorithm != request.algorithm) {
+      throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
+                                   in_quotes(initial->policy.algorithm), request.algorithm));
+    }
+    setup.apply(network_settings(*initial), Origin::preset);
+    apply_users();
+    setup.use_kept_initial(initial_name);
+  }
+  setup.settle();
+  return initial;
+}
+
+void add_findings(const Learner& learner, const Grid* grid, TrainResult& result) {
+  Findings findings = learner.findings();
+  if (const Policy policy = grid != nullptr ? learner.policy() : Policy();
+      grid != nullptr && policy.network.is_table()) {
+    findings.text.insert(0, grid_text(*grid, policy.parameters));
+    findings.json = merged_objects(findings.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
+  }
+  result.findings = std::move(findings.text);
+  result.findings_json = std::move(findings.json);
+}
+
+TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& folder, Telling telling) {
+  const bool quiet = telling != Telling::findings_and_progress;
   if (!quiet) {
     const std::int64_t steps = loop.learner().steps();
     write_to_standard_error(fmt::format("{} on {}{}, seed {}, {} thread{} ({}), in {}\n", setup.run().algorithm,
@@ -45,40 +80,46 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& fo
                                         setup.run().seed, setup.threads(), setup.threads() == 1 ? "" : "s",
                                         kernels::current_target(), on_one_line(folder.path().string())));
   }
-  return loop.run(folder, quiet);
+  TrainResult result = loop.run(folder, quiet);
+  if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env().grid(), result);
+  return result;
 }
+
+Telling telling_for(bool quiet) { return quiet ? Telling::findings : Telling::findings_and_progress; }
 
 }  // namespace
 
 TrainResult train(const TrainOptions& options) {
-  Setup setup(options.algorithm, options.env);
-  const std::vector<Setting> from_file = options.config.empty() ? std::vector<Setting>() : read_config(options.config);
-  const std::vector<Setting> given = parse_assignments(options.settings);
-  const auto apply_users = [&] {
-    setup.apply(from_file, Origin::user);
-    setup.apply(given, Origin::user);
-  };
-  setup.apply_preset();
-  apply_users();
-  const std::optional<Initial> initial =
-      read_initial(setup, find_setting(given, "run.init") != nullptr ? Path() : options.config.parent_path());
-  if (initial) {  // Its network overrides the preset's, but not what the user asked for.
-    setup.apply(network_settings(*initial), Origin::preset);
-    apply_users();
-    setup.apply({{"run.init", {initial_name}, false, {}}}, Origin::user);
-  }
-  setup.settle();
-  Loop loop(setup, checked(initial, setup));
-
-  const StopSignals signals;
-  const RunFolder folder = RunFolder::create(options.out, options.algorithm + "-" + options.env, config_text(setup));
-  if (initial) write_file_atomically(folder.path() / initial_name, serialize(initial->policy));
-  return announce_and_run(loop, setup, folder, options.quiet);
+  return start_run(
+      {options.algorithm, options.env, options.config.empty() ? std::vector<Setting>() : read_config(options.config),
+       parse_assignments(options.settings)},
+      options.out, telling_for(options.quiet));
 }
 
 TrainResult resume(const ResumeOptions& options) {
-  const std::vector<Setting> given = parse_assignments(options.settings);
-  const RunFolder folder = RunFolder::open(options.run);
+  return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
+}
+
+double check_run(const RunRequest& request) {
+  Setup setup(request.algorithm, request.env);
+  checked(prepare(setup, request), setup);
+  return setup.bytes();
+}
+
+TrainResult start_run(const RunRequest& request, const Path& out, Telling telling) {
+  Setup setup(request.algorithm, request.env);
+  std::optional<Initial> initial = prepare(setup, request);
+  Loop loop(setup, checked(initial, setup));
+
+  const StopSignals signals;
+  const RunFolder folder = RunFolder::create(out, request.algorithm + "-" + request.env, config_text(setup));
+  if (initial) write_file_atomically(folder.path() / initial_name, serialize(initial->policy));
+  initial.reset();
+  return announce_and_run(loop, setup, folder, telling);
+}
+
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling) {
+  const RunFolder folder = RunFolder::open(run);
   const std::unique_ptr<Setup> setup = setup_from(read_config(folder.config()), folder.config().string());
   setup->apply(given, Origin::user);
   for (const Setting& setting : given) {
@@ -97,7 +138,8 @@ TrainResult resume(const ResumeOptions& options) {
                     "starts from that",
                     folder.path().string()));
   }
-  const std::optional<Initial> initial = checkpoint ? std::nullopt : read_initial(*setup, folder.path());
+  const std::optional<Initial> initial = checkpoint ? std::nullopt : read_initial(*setup);
+  if (!setup->run().init.empty()) setup->use_kept_initial(initial_name);
   Loop loop(*setup, checked(initial, *setup));
   checkpoint ? loop.restore(*checkpoint, folder.config()) : notice("the run has no checkpoint yet, so it starts over");
   checkpoint.reset();
@@ -109,7 +151,7 @@ TrainResult resume(const ResumeOptions& options) {
   } else if (!given.empty()) {
     write_file_atomically(folder.config(), config_text(*setup));
   }
-  return announce_and_run(loop, *setup, folder, options.quiet);
+  return announce_and_run(loop, *setup, folder, telling);
 }
 
 }  // namespace rollick

@@ -87,8 +87,8 @@ TEST(Rollout, RewardsAreScaledForLearningButCountedRaw) {
   Moments discounted;
   for (const double value : {1.0, 2.5, 4.25}) discounted.add(value);
   EXPECT_NEAR(rollout[2][rig.columns.value_target], 3 / std::sqrt(discounted.variance()), 1e-5);
-  EXPECT_EQ(rig.collector.episodes().mean_return(), 6);
-  EXPECT_EQ(rig.collector.episodes().mean_length(), 3);
+  EXPECT_EQ(rig.collector.episodes().summary().mean_return, 6);
+  EXPECT_EQ(rig.collector.episodes().summary().mean_length, 3);
 }
 
 TEST(Rollout, TheNormaliserLearnsFromRawObservationsOnlyWhenAsked) {
@@ -104,11 +104,11 @@ TEST(Rollout, TheNormaliserLearnsFromRawObservationsOnlyWhenAsked) {
 
 TEST(RecentEpisodes, AveragesTheLastHundred) {
   RecentEpisodes episodes;
-  EXPECT_FALSE(episodes.mean_return());
+  EXPECT_FALSE(episodes.summary().mean_return);
   for (int i = 1; i <= 250; ++i) {
     episodes.add({static_cast<double>(i), 1});
-    EXPECT_EQ(episodes.full(), i >= 100);
-    EXPECT_EQ(episodes.mean_return(), (std::max(1, i - 99) + i) / 2.0);
+    EXPECT_EQ(episodes.summary().count, i);
+    EXPECT_EQ(episodes.summary().mean_return, (std::max(1, i - 99) + i) / 2.0);
   }
 }
 

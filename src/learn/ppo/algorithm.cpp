@@ -40,9 +40,12 @@ class Ppo final : public Algorithm {
            native::backend_bytes(network_, options_.shard_count(), threads);
   }
 
+  std::size_t useful_threads() const override { return options_.envs; }
+
   Levers levers() const override {
     return {.memory = "ppo.envs, ppo.horizon or network.hidden",
             .inference_batch = "ppo.envs",
+            .iteration_size = "ppo.envs",
             .learning_batch = "ppo.minibatch",
             .passes = "ppo.epochs",
             .network_size = "network.hidden",

@@ -98,6 +98,9 @@ void Collector::record_episodes() {
             [](const auto& a, const auto& b) { return std::tie(a.step, a.env) < std::tie(b.step, b.env); });
   // More lanes keep more episodes between them, so only the last are the same however envs are split.
   const std::size_t kept = std::min(finished_.size(), RecentEpisodes::capacity);
+  std::size_t count = 0;
+  for (const auto& lane : lanes_) count += lane->finished_count();
+  episodes_.skip(count - kept);
   for (const Lane::Finished& finished : std::span(finished_).last(kept)) episodes_.add(finished.episode);
 }
 

@@ -53,6 +53,7 @@ class alignas(cache_line) Lane {
 
   /// The last episodes that ended in the last rollout, in no order, up to RecentEpisodes::capacity.
   const std::vector<Finished>& finished() const { return finished_; }
+  std::size_t finished_count() const { return finished_count_; }
 
  private:
   struct Sums {

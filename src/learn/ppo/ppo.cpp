@@ -103,7 +103,7 @@ class PpoLearner final : public Learner {
   }
 
   std::int64_t steps() const override { return steps_; }
-  const RecentEpisodes& episodes() const override { return collector_.episodes(); }
+  EpisodeSummary episodes() const override { return collector_.episodes().summary(); }
   double arithmetic() const override { return arithmetic_; }
   std::size_t parameter_count() const override { return network_.parameter_count(); }
 

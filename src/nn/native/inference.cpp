@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/spaces.h"
 #include "kernels/elementwise.h"
 #include "nn/native/native.h"
 
@@ -15,6 +16,22 @@ std::vector<std::size_t> layers_of(const NetworkSpec& spec, const std::vector<st
   for (const std::string& name : outputs) layers.push_back(spec.output(name));
   return layers;
 }
+
+class TableInference final : public Inference {
+ public:
+  TableInference(const Layer& layer, std::span<const float> table) : categories_(layer.categories), table_(table) {}
+
+  void run(ConstMatrixView inputs, MatrixView outputs) override {
+    for (std::size_t row = 0; row < inputs.rows; ++row) {
+      const float* values = &table_[state_index(categories_, inputs[row]) * outputs.rows];
+      for (std::size_t action = 0; action < outputs.rows; ++action) outputs[action][row] = values[action];
+    }
+  }
+
+ private:
+  std::vector<std::size_t> categories_;
+  std::span<const float> table_;
+};
 
 }  // namespace
 
@@ -41,6 +58,7 @@ void TiledInference::run(ConstMatrixView inputs, MatrixView outputs) {
 
 std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                           const std::vector<std::string>& outputs) {
+  if (spec.is_table()) return std::make_unique<TableInference>(spec.layers.back(), parameters);
   return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters), outputs);
 }
 

@@ -7,6 +7,20 @@
 #include "kernels/matmul.h"
 
 namespace rollick::native {
+namespace {
+
+void encode(ConstMatrixView observations, const std::vector<std::size_t>& categories, MatrixView out) {
+  std::fill_n(out.data, out.rows * out.stride, 0.0F);
+  for (std::size_t row = 0; row < out.rows; ++row) {
+    float* columns = out[row];
+    for (std::size_t i = 0; i < categories.size(); columns += std::max<std::size_t>(categories[i++], 1)) {
+      const float value = observations[row][i];
+      columns[categories[i] > 0 ? static_cast<std::size_t>(value) : 0] = categories[i] > 0 ? 1 : value;
+    }
+  }
+}
+
+}  // namespace
 
 Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
     : weights_(weights), nodes_(weights.spec().layers.size()) {
@@ -59,13 +73,20 @@ void Tile::forward(ConstMatrixView input) {
           for (std::size_t row = 0; row < out.rows; ++row) out[row][column] = bias[column];
         }
         break;
+      case LayerKind::one_hot:
+        encode(input, layer.categories, out);
+        break;
       case LayerKind::input:
+      case LayerKind::table:
         break;
     }
   }
 }
 
-bool Tile::is_sparse(std::size_t layer) const { return weights_.spec().layers[layer].activation == Activation::relu; }
+bool Tile::is_sparse(std::size_t layer) const {
+  const Layer& each = weights_.spec().layers[layer];
+  return each.activation == Activation::relu || each.kind == LayerKind::one_hot;
+}
 
 MatrixView Tile::gradient(std::size_t layer) {
   Matrix& matrix = nodes_[layer].gradient;
@@ -103,7 +124,7 @@ void Tile::dense_backward(std::size_t index, float* packed) {
                    .transpose_a = true,
                    .a_is_sparse = is_sparse(place.thin ? index : source),
                    .accumulate = true});
-  if (source == 0) return;
+  if (weights_.spec().is_observation(source)) return;
 
   Node& below = nodes_[source];
   below.slope_applied = below.first_reader == index;
@@ -145,6 +166,8 @@ void Tile::backward(float* packed) {
       case LayerKind::constant:
         kernels::add_column_sums(incoming, packed + place.bias);
         break;
+      case LayerKind::one_hot:
+      case LayerKind::table:
       case LayerKind::input:
         break;
     }

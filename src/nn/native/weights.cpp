@@ -42,7 +42,8 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
   }
   for (const Layer& layer : spec_.layers) {
     const Place& place = by_name[layer.name];
-    if (layer.kind == LayerKind::dense && !place.thin && layer.inputs[0] > 0) hidden_dense_.push_back(places_.size());
+    if (layer.kind == LayerKind::dense && !place.thin && !spec_.is_observation(layer.inputs[0]))
+      hidden_dense_.push_back(places_.size());
     places_.push_back(place);
   }
   values_.resize(size);

@@ -1,6 +1,6 @@
 // The page, from top to bottom.
 
-const { version, runs } = JSON.parse(document.getElementById("data").textContent);
+const { version, runs, ranking } = JSON.parse(document.getElementById("data").textContent);
 const groups = groupRuns(runs);
 const metrics = new Set(runs.flatMap((run) => Object.keys(run.curves)));
 
@@ -32,7 +32,7 @@ function summary() {
     soft(`${plural(runs.length, "run")} of ${plural(groups.length, "configuration")}`),
     html("details", { class: "card", ...(runs.length <= 12 && { open: "" }) }, html("summary", {}, "Runs"),
       table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)),
-    differences());
+    ranking.length === 0 && differences());
 }
 
 function legend() {
@@ -83,9 +83,11 @@ document.title = `${title} · rollick`;
 filled(document.querySelector("main"), {}, [
   html("h1", {}, title),
   summary(),
+  ranking.length > 0 && [html("h2", {}, "Ranking"), card(null, table(ranking[0], ranking.slice(1)))],
   html("h2", {}, "Learning"),
   legend(),
   learningCurves(),
+  runs.some((run) => run.grid) && [html("h2", {}, "Values and policy"), html("div", { class: "grid" }, runs.filter((run) => run.grid).map(heatMap))],
   html("h2", {}, "Where the time went"),
   profileSection(runs, groups),
   html("h2", {}, "Losses and other metrics, against steps"),

@@ -70,8 +70,8 @@ function profileOf(run) {
       html("div", { class: "legend" }, shares([run]).map(([name, share]) =>
         html("span", {}, chip(activityColour(name)), `${name} `, html("span", { class: "soft" }, `${duration(share * profile.seconds)}, ${percent(share)}`)))),
       html("p", { class: "advice" }, html("b", {}, "Bottleneck: "), profile.advice),
-      soft(`Steps ${number(profile.first_step)} to ${number(profile.last_step)}, on ${plural(profile.threads, "thread")} with ${profile.instruction_set}: ` +
-        `${number(profile.gflops, 3)} GFLOP/s, ${percent(profile.gflops / profile.peak_gflops)} of the measured peak.`)),
+      soft(`Steps ${number(profile.first_step)} to ${number(profile.last_step)}, on ${plural(profile.threads, "thread")} with ${profile.instruction_set}` +
+        (profile.gflops > 0 ? `: ${number(profile.gflops, 3)} GFLOP/s, ${percent(profile.gflops / profile.peak_gflops)} of the measured peak.` : "."))),
     flameGraph(root),
     html("details", { class: "card" }, html("summary", {}, "Latency of each zone"),
       table(["Zone", "Share", "Calls", "Mean", "p50", "p95", "p99"], latencyRows(root, root.seconds, 0))),

@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/bytes.h"
+#include "envs/grid/grid.h"
+#include "learn/q/agent.h"
+
+namespace rollick {
+namespace {
+
+/// A set of moves, one bit each.
+using Moves = std::uint16_t;
+constexpr Moves all_moves = (1 << grid_moves) - 1;
+
+/// A set has 1, 2, 3 or 4 members, so twelfths split it fairly.
+constexpr std::size_t twelfths = 12;
+
+/// [twelfth, set]: the member of the set that the twelfth falls on.
+constexpr auto members = [] {
+  std::array<std::array<std::uint8_t, all_moves + 1>, twelfths> table{};
+  for (unsigned set = 1; set <= all_moves; ++set) {
+    for (unsigned twelfth = 0; twelfth < twelfths; ++twelfth) {
+      unsigned rest = set;
+      for (auto skipped = twelfth * static_cast<unsigned>(std::popcount(set)) / twelfths; skipped > 0; --skipped)
+        rest &= rest - 1;
+      table[twelfth][set] = static_cast<std::uint8_t>(std::countr_zero(rest));
+    }
+  }
+  return table;
+}();
+
+float best_of(const float* row) { return std::max(std::max(row[0], row[1]), std::max(row[2], row[3])); }
+
+Moves best_moves(const float* row) {
+  const float best = best_of(row);
+  return static_cast<Moves>((row[0] >= best ? 1 : 0) | (row[1] >= best ? 2 : 0) | (row[2] >= best ? 4 : 0) |
+                            (row[3] >= best ? 8 : 0));
+}
+
+/// One env. Checkpoints hold these bytes.
+struct Walker {
+  Random env_random;
+  Random action_random;
+  double total_reward = 0;
+  std::int64_t length = 0;
+  std::uint64_t cell = 0;
+};
+
+/// Each step waits on the one before, so the best moves of every cell are kept ready: choosing one is then two loads,
+/// and the arithmetic of the update overlaps the next steps.
+class GridAgent final : public Agent {
+ public:
+  GridAgent(const EnvSource& env, const EnvBatch& batch, std::span<float> table)
+      : grid_(*env.grid()), max_steps_(env.info().spec.max_steps), table_(table), greedy_(table.size() / grid_moves) {
+    for (std::size_t i = batch.indices.first; i < batch.indices.end(); ++i) {
+      Walker& walker = walkers_.emplace_back(
+          Walker{generator(batch.seed, i, batch.purpose), generator(batch.seed, i, Purpose::training_actions)});
+      walker.cell = grid_.reset(walker.env_random);
+    }
+    find_greedy_moves();
+  }
+
+  void learn(const QRule& rule, std::size_t steps) override {
+    if (walkers_.size() == 1) return walk(walkers_[0], rule, steps);
+    for (std::size_t step = 0; step < steps; ++step) {
+      for (Walker& walker : walkers_) walk(walker, rule, 1);
+    }
+  }
+
+  std::string save() const override { return std::string(bytes_of(walkers_)); }
+
+  void load(std::string_view bytes) override {
+    take_bytes(bytes, walkers_);
+    find_greedy_moves();
+  }
+
+ private:
+  void find_greedy_moves() {
+    for (std::size_t cell = 0; cell < greedy_.size(); ++cell) greedy_[cell] = best_moves(&table_[cell * grid_moves]);
+  }
+
+  [[gnu::always_inline]] void walk(Walker& walker, const QRule rule, std::size_t steps) {
+    float* const table = table_.data();
+    Moves* const greedy = greedy_.data();
+    Random random = walker.action_random;
+    Episode episode{walker.total_reward, walker.length};
+    auto cell = static_cast<Grid::State>(walker.cell);
+    for (; steps > 0; --steps) {
+      const std::size_t from = cell;
+      const std::uint64_t draw = random.bits();
+      const std::size_t move =
+          members[QRule::one_of(twelfths, draw)][greedy[from] | (rule.explores(draw) ? all_moves : 0)];
+      const Outcome outcome = grid_.step(cell, static_cast<int>(move), walker.env_random);
+
+      float* const row = table + from * grid_moves;
+      const float value =
+          rule.updated(row[move], outcome.reward, outcome.terminated ? 0 : best_of(table + cell * grid_moves));
+      if (value != row[move]) {
+        row[move] = value;
+        greedy[from] = best_moves(row);
+      }
+
+      episode.total_reward += outcome.reward;
+      if (++episode.length != max_steps_ && !outcome.terminated) continue;
+      episodes.add(episode);
+      episode = {};
+      cell = grid_.reset(walker.env_random);
+    }
+    walker.action_random = random;
+    walker.total_reward = episode.total_reward;
+    walker.length = episode.length;
+    walker.cell = cell;
+  }
+
+  Grid grid_;
+  std::int64_t max_steps_;
+  std::span<float> table_;
+  Buffer<Moves> greedy_;
+  Buffer<Walker> walkers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Agent> make_grid_agent(const EnvSource& env, const EnvBatch& batch, std::span<float> table) {
+  return std::make_unique<GridAgent>(env, batch, table);
+}
+
+}  // namespace rollick

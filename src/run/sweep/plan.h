@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/archive.h"
+
+namespace rollick {
+
+inline constexpr Format sweep_format{"rollick-sweep", 1};
+
+struct SweepRequest {
+  std::string algorithm{};
+  std::string env{};
+  std::vector<std::string> words{};  ///< As SweepSpace takes them.
+  Path config{};
+  std::size_t seeds = 3;
+  std::int64_t first_seed = 1;
+  std::size_t samples = 0;
+  std::int64_t episodes = 100;  ///< In the evaluation that scores a trial.
+};
+
+struct SweepPoint {
+  std::vector<std::string> settings;  ///< What sets it apart, as key=value.
+  std::string config;                 ///< Every option, as TOML.
+
+  bool operator==(const SweepPoint&) const = default;
+};
+
+/// All the trials of a sweep, which depend on nothing but this.
+struct SweepPlan {
+  /// Throws InputError for an unknown option or a value that it does not take.
+  static SweepPlan make(const SweepRequest& request);
+  static SweepPlan read(const Path& path);
+  std::string text() const;
+
+  std::size_t trials() const { return points.size() * seeds; }
+  bool operator==(const SweepPlan&) const = default;
+
+  std::string algorithm;
+  std::string env;
+  std::size_t seeds;
+  std::int64_t first_seed;
+  std::int64_t episodes;
+  std::vector<SweepPoint> points{};
+};
+
+}  // namespace rollick
