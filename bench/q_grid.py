@@ -14,7 +14,9 @@ def neighbours(cell: int) -> list[int]:
     return [cell - (column > 0), cell + SIDE * (row < SIDE - 1), cell + (column < SIDE - 1), cell - SIDE * (row > 0)]
 
 
-def learn(seed: int, episodes: int = 10_000, gamma: float = 0.9, rate: float = 0.5, epsilon: float = 0.1) -> dict[str, float]:
+def learn(
+    seed: int, episodes: int = 10_000, gamma: float = 0.9, rate: float = 0.5, epsilon: float = 0.1
+) -> dict[str, float]:
     """Breaks ties by order, knows the ends' values, and keeps no statistics, all of which spare it work."""
     uniform = random.Random(seed).random
     moves = [neighbours(cell) for cell in range(SIDE * SIDE)]

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +13,13 @@ from trials import Contender, Figures, NotRunError, physical_cores, run_pinned
 
 def program() -> str:
     return os.environ["ROLLICK_PROGRAM"]
+
+
+def unprofiled_program() -> str:
+    root = Path(__file__).parents[1]
+    for command in (["cmake", "--preset", "unprofiled"], ["cmake", "--build", "--preset", "unprofiled"]):
+        subprocess.run(command, cwd=root, stdout=sys.stderr, check=True)
+    return str(root / "build/unprofiled/rollick")
 
 
 def describe() -> str:
@@ -26,14 +34,24 @@ def by_name(results: list[dict[str, Any]]) -> Figures:
     return {result["name"]: result["value"] for result in results}
 
 
-def bench(workload: str, *settings: str, threads: int = 1) -> Contender:
+def bench(workload: str, *settings: str, threads: int = 1, executable: str = "") -> Contender:
     """`rollick bench`. The result `WORKLOAD/x` becomes the figure `x`; `WORKLOAD` itself, `time` or `rate`."""
     headline = "time" if workload == "cartpole-solve" else "rate"
 
     def run(seed: int) -> Figures:
         if len(physical_cores()) < threads:
             raise NotRunError(f"needs {threads} cores")
-        command = [program(), "bench", workload, *settings, "--threads", threads, "--seed", seed, "--json"]
+        command = [
+            executable or program(),
+            "bench",
+            workload,
+            *settings,
+            "--threads",
+            threads,
+            "--seed",
+            seed,
+            "--json",
+        ]
         command += ["--repeats", 1]
         figures = by_name(run_pinned(command, cores=threads)["results"])
         return {headline: figures[workload]} | {name.removeprefix(f"{workload}/"): figures[name] for name in figures}

@@ -25,9 +25,9 @@ def every_seed(figure: str, style: str) -> Column:
     return lambda trials: ", ".join(format(value, style) for value in trials.values(figure))
 
 
-def ratio(figure: str, baseline: Trials) -> Column:
+def ratio(figure: str, baseline: Trials, style: str = ".2f") -> Column:
     """The row's median over the baseline's."""
-    return lambda trials: f"{trials.median(figure) / baseline.median(figure):.2f}x" if baseline.runs else MISSING
+    return lambda trials: f"{trials.median(figure) / baseline.median(figure):{style}}x" if baseline.runs else MISSING
 
 
 def table(heading: str, rows: Mapping[str, Trials], columns: Mapping[str, Column]) -> str:

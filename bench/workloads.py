@@ -1,12 +1,14 @@
 """The sections of the report. Each takes the number of repeats, measures, and returns Markdown."""
 
+import os
+import shutil
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
-from rollick_program import bench, preset
+from rollick_program import bench, preset, program, unprofiled_program
 from tables import every_seed, median, median_and_range, ratio, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
@@ -118,11 +120,49 @@ def presets(repeats: int) -> str:
     return table("Env", rows, columns)
 
 
+def plain_python(interpreter: str) -> Contender:
+    return lambda seed: run_pinned([interpreter, Path(__file__).with_name("q_grid.py"), seed])
+
+
+def q_grid(repeats: int) -> str:
+    """Q-learning on the 5x5 lake, 10,000 episodes an agent, on one thread. The Python loop has no NumPy and keeps no
+    statistics; it runs in each interpreter at hand, since builds differ. Rates are env steps of all agents together."""
+    interpreters = {
+        "Python, the peers' interpreter": sys.executable,
+        "Python, the system's": shutil.which("python3", path=os.defpath),
+    }
+    contenders = {name: plain_python(path) for name, path in interpreters.items() if path}
+    rows = alternate(
+        contenders | {"rollick, 1 agent": bench("q-grid"), "rollick, 512 agents": bench("q-grid-512")}, repeats
+    )
+    fastest = max((rows[name] for name in contenders), key=lambda trials: trials.median("rate"))
+    return table(
+        "Program",
+        rows,
+        {"Steps/s": median_and_range("rate", ",.0f"), "Speed over Python's best": ratio("rate", fastest)},
+    )
+
+
+def profiler(repeats: int) -> str:
+    """`ppo-wide` on one thread, beside a build with the profiler compiled away. The cost is far below the machine's
+    drift, so each round is many short runs in turn, and gives each build's fastest."""
+    programs = {"Without the profiler": unprofiled_program(), "With it": program()}
+    contenders = {name: bench("ppo-wide", "run.steps=32768", executable=path) for name, path in programs.items()}
+    rows = {name: Trials() for name in programs}
+    for _ in range(repeats):
+        for name, trials in alternate(contenders, 20).items():
+            rows[name].runs.append({"rate": max(trials.values("rate"))})
+    columns = {"Steps/s": median_and_range("rate", ",.0f"), "Speed": ratio("rate", rows["Without the profiler"], ".3f")}
+    return table("Build", rows, columns)
+
+
 # A workload's docstring is printed above its table.
 WORKLOADS: dict[str, Callable[[int], str]] = {
     "ppo-wide": ppo_wide,
     "ppo-pendulum": ppo_pendulum,
     "cartpole-solve": cartpole_solve,
+    "q-grid": q_grid,
+    "profiler": profiler,
     "scaling": scaling,
     "presets": presets,
 }

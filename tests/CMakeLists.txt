@@ -17,5 +17,6 @@ foreach(layer core kernels nn envs evaluate learn report run)
 endforeach()
 
 add_executable(env_trace envs/trace/main.cpp)
-target_link_libraries(env_trace PRIVATE rollick_runtime rollick_internal)
+target_link_libraries(env_trace PRIVATE rollick rollick_internal)
+target_include_directories(env_trace PRIVATE .)
 target_compile_options(env_trace PRIVATE -O0)

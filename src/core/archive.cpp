@@ -77,11 +77,11 @@ std::string Archive::checksum() const {
   return fmt::format("{:016x}", hash);
 }
 
-std::string Archive::serialize(Format format) const {
+std::vector<std::string_view> Archive::pieces(Format format, std::string& head) const {
   Json metadata = {{"format", format.name}, {"version", std::to_string(format.version)}, {"checksum", checksum()}};
   for (const auto& [key, text] : texts_) metadata[key] = text;
   Json header = {{"__metadata__", metadata}};
-  std::vector<std::string_view> arrays;
+  std::vector<std::string_view> arrays(1);
   std::size_t offset = 0;
   for (const std::size_t size : {8U, 4U, 1U}) {  // Wide types go first, so that each array is aligned.
     for (const auto& [name, tensor] : tensors_) {
@@ -95,11 +95,25 @@ std::string Archive::serialize(Format format) const {
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const std::uint64_t length = text.size();
-  std::string file(bytes_of(std::span(&length, 1)));
-  file.reserve(length_bytes + length + offset);
-  file += text;
-  for (const std::string_view array : arrays) file += array;
+  head = std::string(bytes_of(std::span(&length, 1))) + text;
+  arrays[0] = head;
+  return arrays;
+}
+
+std::string Archive::serialize(Format format) const {
+  std::string head;
+  const std::vector<std::string_view> all = pieces(format, head);
+  std::size_t size = 0;
+  for (const std::string_view piece : all) size += piece.size();
+  std::string file;
+  file.reserve(size);
+  for (const std::string_view piece : all) file += piece;
   return file;
+}
+
+void Archive::write(const Path& path, Format format) const {
+  std::string head;
+  write_pieces_atomically(path, pieces(format, head));
 }
 
 Archive Archive::parse(std::string_view bytes, Format format, const std::string& source) {

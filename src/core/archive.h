@@ -36,6 +36,9 @@ class Archive {
   static Archive parse(std::string_view bytes, Format format, const std::string& source);
   std::string serialize(Format format) const;
 
+  /// Atomically, and with no copy of the arrays. Throws Error.
+  void write(const Path& path, Format format) const;
+
   /// Floats, doubles and 64-bit integers keep their type. Any other plain type is stored as bytes.
   template <typename Values>
   void put(const std::string& name, const Values& values, const std::vector<std::size_t>& shape = {}) {
@@ -102,6 +105,9 @@ class Archive {
                  std::vector<std::size_t> shape);
   std::string_view bytes(const std::string& name, std::string_view type, std::size_t size) const;
   std::string checksum() const;
+
+  /// The file in order. The first piece is `head`, which this fills.
+  std::vector<std::string_view> pieces(Format format, std::string& head) const;
 
   std::string source_;
   std::map<std::string, Tensor> tensors_;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -74,10 +75,13 @@ std::string read_file(const Path& path, std::uint64_t limit) {
   }
 }
 
-void write_file_atomically(const Path& path, std::string_view bytes) {
+void write_file_atomically(const Path& path, std::string_view bytes) { write_pieces_atomically(path, {&bytes, 1}); }
+
+void write_pieces_atomically(const Path& path, std::span<const std::string_view> pieces) {
   const Path temporary = Path(path) += ".tmp";
   const Descriptor file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.number() < 0 || !write_all(file, bytes) || ::fsync(file.number()) != 0 ||
+  const auto written = [&file](std::string_view piece) { return write_all(file, piece); };
+  if (file.number() < 0 || !std::all_of(pieces.begin(), pieces.end(), written) || ::fsync(file.number()) != 0 ||
       ::rename(temporary.c_str(), path.c_str()) != 0) {
     const std::string message = failure("write", path);
     ::unlink(temporary.c_str());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ std::string read_file(const Path& path, std::uint64_t limit);
 
 /// Writes to `path` + ".tmp", syncs, then renames, so that `path` is always whole. Throws Error.
 void write_file_atomically(const Path& path, std::string_view bytes);
+void write_pieces_atomically(const Path& path, std::span<const std::string_view> pieces);
 
 /// Owns a file descriptor.
 class Descriptor {

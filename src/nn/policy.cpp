@@ -121,6 +121,25 @@ Policy described_by(const Json& json) {
   return policy;
 }
 
+/// It refers to the policy's memory.
+Archive archive_of(const Policy& policy) {
+  Archive archive;
+  archive.put_text("policy", to_text({{"algorithm", policy.algorithm},
+                                      {"env", policy.env},
+                                      {"steps", policy.steps},
+                                      {"options", policy.options},
+                                      {"spaces", to_json(policy.spaces)},
+                                      {"network", to_json(policy.network)}}));
+  for (const Parameter& parameter : policy.network.parameters()) {
+    archive.refer_to(
+        parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
+        parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
+  }
+  put_normalizer(archive, policy.normalizer);
+  if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
+  return archive;
+}
+
 }  // namespace
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const {
@@ -164,23 +183,9 @@ Normalizer get_normalizer(const Archive& archive, std::size_t size) {
   return Normalizer(std::move(moments), clip);
 }
 
-std::string serialize(const Policy& policy) {
-  Archive archive;
-  archive.put_text("policy", to_text({{"algorithm", policy.algorithm},
-                                      {"env", policy.env},
-                                      {"steps", policy.steps},
-                                      {"options", policy.options},
-                                      {"spaces", to_json(policy.spaces)},
-                                      {"network", to_json(policy.network)}}));
-  for (const Parameter& parameter : policy.network.parameters()) {
-    archive.refer_to(
-        parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
-        parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
-  }
-  put_normalizer(archive, policy.normalizer);
-  if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
-  return archive.serialize(policy_format);
-}
+std::string serialize(const Policy& policy) { return archive_of(policy).serialize(policy_format); }
+
+void write_policy(const Path& path, const Policy& policy) { archive_of(policy).write(path, policy_format); }
 
 Policy read_policy(const Path& path) {
   const Archive archive = Archive::read(path, policy_format);

@@ -22,15 +22,16 @@ struct Policy {
 
   std::string algorithm{};
   std::string env{};
-  std::string options{};   ///< TOML: the run's env.*, network.* and eval.max_steps.
-  std::string env_data{};  ///< What the env read from files, such as its map.
+  std::string options{};  ///< TOML: the run's env.*, network.* and eval.max_steps.
   std::int64_t steps = 0;
+  std::string env_data{};  ///< What the env read from files, such as its map.
 
   /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
   void check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const;
 };
 
 std::string serialize(const Policy& policy);
+void write_policy(const Path& path, const Policy& policy);
 
 /// Throws InputError if the file is not a whole, consistent policy.
 Policy read_policy(const Path& path);

@@ -35,7 +35,7 @@ void write_checkpoint(const Path& folder, std::int64_t steps, const Archive& arc
   std::error_code ignored;  // A folder that cannot be made fails the write, and a file that stays does no harm.
   std::filesystem::create_directory(folder, ignored);
   for (const Path& torn : files_ending(folder, ".safetensors.tmp")) std::filesystem::remove(torn, ignored);
-  write_file_atomically(folder / fmt::format("step-{:015}.safetensors", steps), archive.serialize(checkpoint_format));
+  archive.write(folder / fmt::format("step-{:015}.safetensors", steps), checkpoint_format);
   const std::vector<Path> all = files_ending(folder, ".safetensors");
   for (std::size_t i = kept; i < all.size(); ++i) std::filesystem::remove(all[i], ignored);
 }

@@ -227,7 +227,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     saved_iterations_ = iterations_;
   }
   zone.next(Activity::saving, "policies");
-  write_file_atomically(folder.policy(), serialize(policy()));
+  write_policy(folder.policy(), policy());
   if (best_) write_file_atomically(folder.best_policy(), best_->policy);
 }
 

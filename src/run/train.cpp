@@ -113,7 +113,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Telling tellin
 
   const StopSignals signals;
   const RunFolder folder = RunFolder::create(out, request.algorithm + "-" + request.env, config_text(setup));
-  if (initial) write_file_atomically(folder.path() / initial_name, serialize(initial->policy));
+  if (initial) write_policy(folder.path() / initial_name, initial->policy);
   initial.reset();
   return announce_and_run(loop, setup, folder, telling);
 }

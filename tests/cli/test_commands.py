@@ -10,25 +10,40 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-GOALS = {"cartpole": 475, "pendulum": -200, "acrobot": -100, "mountain-car": -120, "mountain-car-continuous": 90}
+GOALS = {
+    "ppo cartpole": 475,
+    "ppo pendulum": -200,
+    "ppo acrobot": -100,
+    "ppo mountain-car": -120,
+    "ppo mountain-car-continuous": 90,
+    "ppo grid": 0.88,
+    "ppo frozen-lake": 0.6,
+    "ppo lake": -6,
+    "q-learning grid": 0.88,
+    "q-learning frozen-lake": 0.6,
+    "q-learning lake": -7,
+}
 
 
 def config_of(rollick, run):
     return tomllib.loads((rollick.folder / run / "config.toml").read_text())
 
 
-@pytest.mark.parametrize("env", GOALS)
-def test_preset_learns_on_four_of_five_seeds(rollick, env):
+@pytest.mark.parametrize("pair", GOALS)
+def test_preset_learns_on_four_of_five_seeds(rollick, pair):
     returns = []
     for seed in range(1, 6):
-        run = rollick.json(f"train ppo {env} --seed {seed}")["run"]
+        run = rollick.json(f"train {pair} --seed {seed}")["run"]
         returns.append(rollick.json(f"eval {run} --episodes 100")["mean_return"])
-    assert sum(value >= GOALS[env] for value in returns) >= 4, returns
+    assert sum(value >= GOALS[pair] for value in returns) >= 4, returns
 
 
 def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     listed = {env["name"] for env in rollick.json("list")["envs"]}
-    assert listed == set(GOALS) == {path.stem for path in (repository / "configs" / "ppo").iterdir()}
+    presets = {
+        f"{path.parent.name} {path.stem}" for path in repository.glob("configs/*/*.toml") if path.parent.name != "bench"
+    }
+    assert set(GOALS) == presets >= {f"ppo {env}" for env in listed}
 
 
 def test_each_command_prints_a_next_one_that_works(rollick, small):
@@ -73,10 +88,10 @@ def test_default_threads_follow_the_affinity(rollick, small):
     assert ", 1 thread " in rollick.run(f"{small} --steps 1", preexec_fn=lambda: os.sched_setaffinity(0, {core})).stderr
 
 
-@pytest.mark.parametrize("env", GOALS)
-def test_resuming_a_preset_equals_one_run(rollick, env):
-    rollick.run(f"train ppo {env} --steps 30k --out whole")
-    rollick.run(f"train ppo {env} --steps 10k --out parts")
+@pytest.mark.parametrize("pair", GOALS)
+def test_resuming_a_preset_equals_one_run(rollick, pair):
+    rollick.run(f"train {pair} --steps 30k --out whole")
+    rollick.run(f"train {pair} --steps 10k --out parts")
     rollick.run("resume parts --steps 30k --threads 1")
     assert rollick.outcome("parts") == rollick.outcome("whole")
 

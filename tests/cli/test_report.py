@@ -21,8 +21,8 @@ def show(rollick, browser):
     context = browser.new_context(offline=True)
     problems = []
 
-    def open_report(*runs, width=1200):
-        path = rollick.folder / rollick.json("report", *runs)["report"]
+    def open_report(*runs, width=1200, path=None):
+        path = rollick.folder / (path or rollick.json("report", *runs)["report"])
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.on("pageerror", problems.append)
@@ -86,6 +86,21 @@ def test_seeds_make_a_band_and_differing_options_are_listed(rollick, small, show
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_role("button", name="ppo.gamma=0.9 (3 seeds)").click()
     expect(curves.locator("polygon")).to_have_count(0)
+
+
+def test_a_grid_has_its_heat_map_and_reward_curve(rollick, show):
+    rollick.run("train q-learning lake --out a")
+    page = show("a", width=360)
+    expect(page.locator(".heat rect")).to_have_count(25)
+    assert page.locator(".heat g").first.locator("text").all_text_contents() == ["S→", "-5.27"]
+    expect(card(page, "Training return against steps").locator("polyline")).to_have_count(1)
+
+
+def test_a_sweeps_page_has_its_ranking(rollick, show):
+    result = rollick.json("sweep q-learning lake q.learning_rate=0,0.5 --seeds 2")
+    page = show(path=result["report"])
+    assert page.locator("h2:text('Ranking') + .card tr").nth(1).inner_text().split()[-1] == "0.5"
+    expect(card(page, "Training return against steps").locator("polygon")).to_have_count(2)
 
 
 def test_names_stay_text(rollick, small, show):

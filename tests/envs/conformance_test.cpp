@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/spaces.h"
+#include "envs/grid/grid.h"
 #include "envs/registry.h"
 #include "support/test_envs.h"
 
@@ -97,14 +98,17 @@ TEST_P(Conformance, AnEnvPlaysTheSameInAnyBatch) {
   EXPECT_EQ(RandomPlay(GetParam(), {{0, 5}, 7}).history(3), RandomPlay(GetParam(), {{3, 1}, 7}).history(0));
 }
 
-TEST_P(Conformance, SeedIndexAndPurposeEachChangeTheEpisodes) {
+TEST_P(Conformance, SeedIndexAndPurposeEachChangeTheEpisodesIfThereIsChance) {
   std::set<std::vector<float>> histories;
   for (const EnvBatch& batch : {EnvBatch{{0, 1}, 1}, {{0, 1}, 2}, {{1, 1}, 1}, {{0, 1}, 1, Purpose::test_envs}}) {
     RandomPlay play(GetParam(), batch);
     play.randoms[0] = Random(5);
     histories.insert(play.history(0));
   }
-  EXPECT_EQ(histories.size(), 4U);
+  const EnvSource env = find_env(GetParam());
+  const Grid* grid = env.grid();
+  const bool no_chance = grid != nullptr && grid->rules().slip == 0 && grid->starts().size() == 1;
+  EXPECT_EQ(histories.size(), no_chance ? 1U : 4U);
 }
 
 TEST_P(Conformance, ASavedEnvGoesOnExactly) {

@@ -63,3 +63,16 @@ def test_starts_have_the_same_distribution(traces, name):
     for quantile, tolerance in [(0, 0.01), (0.5, 0.07), (1, 0.01)]:
         gap = np.abs(np.quantile(ours, quantile, axis=0) - np.quantile(theirs, quantile, axis=0))
         assert np.all(gap <= tolerance * np.ptp(theirs, axis=0))
+
+
+@pytest.mark.parametrize(("name", "gym_id"), [("4x4", "FrozenLake-v1"), ("8x8", "FrozenLake8x8-v1")])
+def test_frozen_lake_has_the_same_chances(traces, name, gym_id):
+    env, trace = gymnasium.make(gym_id), traces[name]
+    theirs = {}
+    for cell, by_action in env.unwrapped.P.items():
+        for action, outcomes in by_action.items():
+            for chance, *end in outcomes if env.unwrapped.desc.flat[cell] not in b"HG" else []:
+                theirs[cell, action, *end] = theirs.get((cell, action, *end), 0) + chance
+    ours = {(cell, action, *end): share for cell, action, end, share in trace["transitions"]}
+    assert ours == pytest.approx(theirs, abs=0.03)
+    assert (trace["starts"], trace["max_steps"]) == ([0], env.spec.max_episode_steps)

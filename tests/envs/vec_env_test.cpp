@@ -62,6 +62,14 @@ TEST(VecEnv, NamesTheEnvAndFieldOfANumberThatIsNotFinite) {
   EXPECT_EQ(message({.bad_reward_at = 2}), "env 4 of faulty gave a reward of inf");
 }
 
+TEST(VecEnv, ADiscreteObservationMustBeOneOfItsValues) {
+  struct Overrunning : Counter {
+    static EnvSpec spec() { return {{Field::discrete("count", 2)}, ActionSpace::discrete(2)}; }
+  };
+  EXPECT_TRUE(
+      mentions(message_of<Error>([] { Batch(source_of(Overrunning{})).step(2); }), "count is 2, not one of 0 to 1"));
+}
+
 TEST(VecEnv, AnEmptyMaskIsAnErrorThatNamesTheEnv) {
   Batch batch(source_of(TwoLocks{.jammed = true}, "locks"));
   EXPECT_TRUE(mentions(message_of<Error>([&] { batch.envs->observe(batch.out); }),

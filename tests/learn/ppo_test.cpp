@@ -1,58 +1,20 @@
 #include <gtest/gtest.h>
 
-#include <map>
-#include <sstream>
-
 #include "envs/registry.h"
-#include "evaluate/episodes.h"
 #include "learn/ppo/algorithm.h"
+#include "support/learning.h"
 #include "support/matrices.h"
 #include "support/test_envs.h"
 
 namespace rollick {
 namespace {
 
-class Training {
- public:
-  /// `settings` are laid over a small rollout and network.
+/// `settings` are laid over a small rollout and network.
+struct Training : Learning {
   Training(EnvSource env, const std::string& settings, std::size_t threads = 1, std::uint64_t seed = 1)
-      : env_(std::move(env)), threads_(threads) {
-    const std::unique_ptr<Algorithm> ppo = make_ppo();
-    Options options;
-    ppo->declare(options);
-    std::istringstream words("ppo.envs=8 ppo.horizon=32 ppo.minibatch=64 ppo.epochs=2 network.hidden=[16] " + settings);
-    for (std::string word; words >> word;) options.set(parse_assignment(word), Origin::user);
-    ppo->settle(options, env_);
-    learner = ppo->start({env_, threads_, seed});
-  }
-
-  /// Returns the last iteration's metrics.
-  std::map<std::string_view, double> iterate(int times, double progress = 0) {
-    std::map<std::string_view, double> last;
-    for (int i = 0; i < times; ++i) {
-      Metrics metrics;
-      learner->iterate(progress, metrics);
-      last.clear();
-      for (const auto& [name, value] : metrics) last[name] = value;
-    }
-    return last;
-  }
-
-  Archive saved() const {
-    Archive archive;
-    learner->save(archive);
-    return archive;
-  }
-
-  std::string state() const { return saved().serialize({"test", 1}); }
-  double score() { return play_episodes(learner->policy(), env_, {.episodes = 200}, threads_).mean_return; }
-
- private:
-  EnvSource env_;
-  ThreadPool threads_;
-
- public:
-  std::unique_ptr<Learner> learner;
+      : Learning(make_ppo(), std::move(env),
+                 "ppo.envs=8 ppo.horizon=32 ppo.minibatch=64 ppo.epochs=2 network.hidden=[16] " + settings, threads,
+                 seed) {}
 };
 
 constexpr const char* everything_on =
@@ -79,6 +41,30 @@ TEST(Ppo, LearnsAnUnboundedBoxWithEachKindOfNetwork) {
     EXPECT_LT(training.iterate(60)["train/std"], 0.6) << network;
     EXPECT_GT(training.score(), -0.05) << network;
   }
+}
+
+TEST(Ppo, LearnsFromDiscreteAndRealFieldsTogether) {
+  /// Pays for naming the door, or the one after it if the sign is negative.
+  struct Doors {
+    struct State {
+      int door;
+      float sign;
+    };
+    static EnvSpec spec() {
+      return {{Field::real("sign", {-1}, {1}), Field::discrete("door", 3)}, ActionSpace::discrete(3)};
+    }
+    static State reset(Random& random) { return {random.below(3), random.below(2) == 0 ? -1.0F : 1.0F}; }
+    static Outcome step(State& state, int action, Random& /*random*/) {
+      return {action == (state.door + (state.sign < 0 ? 1 : 0)) % 3 ? 1.0F : 0.0F, true};
+    }
+    static void observe(const State& state, std::span<float> observation) {
+      observation[0] = state.sign;
+      observation[1] = static_cast<float>(state.door);
+    }
+  };
+  Training training(source_of(Doors{}), "ppo.learning_rate=1e-2 ppo.entropy_bonus=0.1 network.hidden=[64]");
+  training.iterate(40);
+  EXPECT_EQ(training.score(), 1);
 }
 
 TEST(Ppo, IsTheSameBitForBitOnOneTwoAndThreeThreads) {

@@ -8,9 +8,20 @@
 #include <string>
 
 #include "envs/env_source.h"
+#include "envs/registry.h"
 #include "rollick/register_env.h"
 
 namespace rollick {
+
+/// A built-in env with these key=value options.
+inline EnvSource built_in(const std::string& name, const std::vector<std::string>& settings) {
+  EnvSource source = find_env(name);
+  Options options;
+  source.declare(options);
+  for (const std::string& setting : settings) options.set(parse_assignment(setting), Origin::user);
+  source.settle();
+  return source;
+}
 
 template <Env E>
 EnvSource source_of(E env, std::string name = "test") {

@@ -50,10 +50,16 @@ class Grid {
   /// A step whose move is settled, and does not slip.
   Outcome follow(State& cell, std::size_t move) const {
     const std::uint8_t here = codes_[cell];
-    if (here >= ends) return {payments_[here / ends], true};
-    cell += shifts_[here * grid_moves + move];
-    if (pay_on_exit_ || codes_[cell] < ends) return {payments_[0], false};
-    return {payments_[0] + payments_[codes_[cell] / ends], true};
+    bool ended = here >= ends;
+    float reward = payments_[here / ends];
+    if (!ended) {
+      cell += shifts_[here * grid_moves + move];
+      if (!pay_on_exit_ && codes_[cell] >= ends) {
+        ended = true;
+        reward += payments_[codes_[cell] / ends];
+      }
+    }
+    return {reward, ended};
   }
 
   static void observe(State cell, std::span<float> observation) { observation[0] = static_cast<float>(cell); }

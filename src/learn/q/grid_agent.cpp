@@ -10,7 +10,7 @@ namespace rollick {
 namespace {
 
 /// A set of moves, one bit each.
-using Moves = std::uint16_t;
+using Moves = unsigned;
 constexpr Moves all_moves = (1 << grid_moves) - 1;
 
 /// A set has 1, 2, 3 or 4 members, so twelfths split it fairly.
@@ -30,12 +30,15 @@ constexpr auto members = [] {
   return table;
 }();
 
-float best_of(const float* row) { return std::max(std::max(row[0], row[1]), std::max(row[2], row[3])); }
+struct Best {
+  float value;
+  Moves moves;
+};
 
-Moves best_moves(const float* row) {
-  const float best = best_of(row);
-  return static_cast<Moves>((row[0] >= best ? 1 : 0) | (row[1] >= best ? 2 : 0) | (row[2] >= best ? 4 : 0) |
-                            (row[3] >= best ? 8 : 0));
+inline Best best_of(const float* row) {
+  const float best = std::max(std::max(row[0], row[1]), std::max(row[2], row[3]));
+  return {best, (row[0] >= best ? 1U : 0U) | (row[1] >= best ? 2U : 0U) | (row[2] >= best ? 4U : 0U) |
+                    (row[3] >= best ? 8U : 0U)};
 }
 
 /// One env. Checkpoints hold these bytes.
@@ -47,8 +50,8 @@ struct Walker {
   std::uint64_t cell = 0;
 };
 
-/// Each step waits on the one before, so the best moves of every cell are kept ready: choosing one is then two loads,
-/// and the arithmetic of the update overlaps the next steps.
+/// Each step waits on the one before, so the best moves and value of every cell are kept ready: choosing one is then
+/// two loads, and the arithmetic of the update overlaps the next steps.
 class GridAgent final : public Agent {
  public:
   GridAgent(const EnvSource& env, const EnvBatch& batch, std::span<float> table)
@@ -77,12 +80,12 @@ class GridAgent final : public Agent {
 
  private:
   void find_greedy_moves() {
-    for (std::size_t cell = 0; cell < greedy_.size(); ++cell) greedy_[cell] = best_moves(&table_[cell * grid_moves]);
+    for (std::size_t cell = 0; cell < greedy_.size(); ++cell) greedy_[cell] = best_of(&table_[cell * grid_moves]);
   }
 
   [[gnu::always_inline]] void walk(Walker& walker, const QRule rule, std::size_t steps) {
     float* const table = table_.data();
-    Moves* const greedy = greedy_.data();
+    Best* const greedy = greedy_.data();
     Random random = walker.action_random;
     Episode episode{walker.total_reward, walker.length};
     auto cell = static_cast<Grid::State>(walker.cell);
@@ -90,15 +93,14 @@ class GridAgent final : public Agent {
       const std::size_t from = cell;
       const std::uint64_t draw = random.bits();
       const std::size_t move =
-          members[QRule::one_of(twelfths, draw)][greedy[from] | (rule.explores(draw) ? all_moves : 0)];
+          members[QRule::one_of(twelfths, draw)][greedy[from].moves | (rule.explores(draw) ? all_moves : 0)];
       const Outcome outcome = grid_.step(cell, static_cast<int>(move), walker.env_random);
 
       float* const row = table + from * grid_moves;
-      const float value =
-          rule.updated(row[move], outcome.reward, outcome.terminated ? 0 : best_of(table + cell * grid_moves));
+      const float value = rule.updated(row[move], outcome.reward, outcome.terminated ? 0 : greedy[cell].value);
       if (value != row[move]) {
         row[move] = value;
-        greedy[from] = best_moves(row);
+        greedy[from] = best_of(row);
       }
 
       episode.total_reward += outcome.reward;
@@ -116,7 +118,7 @@ class GridAgent final : public Agent {
   Grid grid_;
   std::int64_t max_steps_;
   std::span<float> table_;
-  Buffer<Moves> greedy_;
+  Buffer<Best> greedy_;
   Buffer<Walker> walkers_;
 };
 

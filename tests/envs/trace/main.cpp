@@ -7,8 +7,10 @@
 #include "core/spaces.h"
 #include "envs/acrobot.h"
 #include "envs/cartpole.h"
+#include "envs/grid/grid.h"
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
+#include "support/test_envs.h"
 
 namespace rollick {
 namespace {
@@ -53,6 +55,27 @@ void trace(const char* name, std::size_t velocity) {
   std::cout << json << '\n';
 }
 
+/// How often each cell and action leads where, as [cell, action, [next, reward, terminated], share].
+void trace_frozen_lake(const std::string& map) {
+  const EnvSource source = built_in("frozen-lake", {"env.map=" + map});
+  const Grid& grid = *source.grid();
+  Json json = {{"name", map}, {"max_steps", source.info().spec.max_steps}, {"starts", grid.starts()}};
+  constexpr int draws = 4000;
+  Random random(1);
+  for (Grid::State cell = 0; cell < grid.map().cells.size(); ++cell) {
+    for (int action = 0; action < 4 && grid.map().cells[cell] == Cell::floor; ++action) {
+      std::map<std::tuple<Grid::State, float, bool>, double> counts;
+      for (int draw = 0; draw < draws; ++draw) {
+        Grid::State next = cell;
+        const Outcome outcome = grid.step(next, action, random);
+        ++counts[{next, outcome.reward, outcome.terminated}];
+      }
+      for (const auto& [end, count] : counts) json["transitions"].push_back({cell, action, end, count / draws});
+    }
+  }
+  std::cout << json << '\n';
+}
+
 }  // namespace
 }  // namespace rollick
 
@@ -63,4 +86,6 @@ int main() {
   trace<Acrobot>("acrobot", 5);
   trace<MountainCar>("mountain-car", 1);
   trace<ContinuousMountainCar>("mountain-car-continuous", 1);
+  trace_frozen_lake("4x4");
+  trace_frozen_lake("8x8");
 }
