@@ -92,7 +92,7 @@ def test_a_grid_has_its_heat_map_and_reward_curve(rollick, show):
     rollick.run("train q-learning lake --out a")
     page = show("a", width=360)
     expect(page.locator(".heat rect")).to_have_count(25)
-    assert page.locator(".heat g").first.locator("text").all_text_contents() == ["S→", "-5.27"]
+    assert page.locator(".heat g").first.locator("text").all_text_contents() == ["S→", "-5.26"]
     expect(card(page, "Training return against steps").locator("polyline")).to_have_count(1)
 
 

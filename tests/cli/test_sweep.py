@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 
-SWEEP = "sweep ppo cartpole ppo.learning_rate=0,1e-3,1e-2 network.hidden=[8],[16,16] --seeds 3 --steps 30k"
+SWEEP = "sweep ppo cartpole ppo.learning_rate=0,1e-3,1e-2 network.hidden=[8],[16,16] --seeds 3 --steps 100k"
 
 
 def test_it_ranks_by_mean_and_its_winning_config_repeats_a_trial(rollick):

@@ -62,9 +62,13 @@ TEST(Ppo, LearnsFromDiscreteAndRealFieldsTogether) {
       observation[1] = static_cast<float>(state.door);
     }
   };
-  Training training(source_of(Doors{}), "ppo.learning_rate=1e-2 ppo.entropy_bonus=0.1 network.hidden=[64]");
-  training.iterate(40);
-  EXPECT_EQ(training.score(), 1);
+  for (const std::uint64_t seed : {1U, 2U, 3U}) {
+    Training training(source_of(Doors{}),
+                      "ppo.learning_rate=3e-3 ppo.entropy_bonus=0.5 network.hidden=[64] network.activation=relu", 1,
+                      seed);
+    training.iterate(60);
+    EXPECT_EQ(training.score(), 1);
+  }
 }
 
 TEST(Ppo, IsTheSameBitForBitOnOneTwoAndThreeThreads) {
