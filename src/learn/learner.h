@@ -97,6 +97,9 @@ class Algorithm {
   /// An upper estimate of the learner's memory.
   virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
 
+  /// Agents that learn apart from each other, and whose steps all count towards the run's.
+  virtual std::size_t agents() const { return 1; }
+
   /// More threads than this would have nothing to do.
   virtual std::size_t useful_threads() const = 0;
 

@@ -50,12 +50,17 @@ Path write_report(const std::vector<Path>& runs, const Path& out, const TextTabl
   std::set<Path> seen;
   std::multiset<std::string> names;
   for (const Path& run : runs) {
+    if (runs.size() > 1 && is_sweep(run)) {
+      notice(fmt::format("{} is a sweep, with its own report.html, so it is left out", run.string()));
+      continue;
+    }
     RunFiles files = RunFiles::find(run);
     if (!seen.insert(std::filesystem::canonical(run)).second) continue;
     names.insert(name_of(run));
     distinct.push_back(std::move(files));
   }
-  Path path = out.empty() ? (distinct.size() == 1 ? runs[0] : Path()) / "report.html" : out;
+  if (distinct.empty()) throw InputError("there is no run to report on");
+  Path path = out.empty() ? (distinct.size() == 1 ? distinct[0].path() : Path()) / "report.html" : out;
   check_output(path);
 
   std::vector<ReportedRun> reported;

@@ -45,7 +45,7 @@ Path fresh_folder(const std::string& name) {
 }
 
 void require_no_sweep(const Path& path) {
-  if (is_there(path / sweep_name))
+  if (is_sweep(path))
     throw InputError(fmt::format("{} is a sweep, with its own report.html; its runs are in {}", path.string(),
                                  (path / "trials").string()));
 }
@@ -61,6 +61,8 @@ void require_no_run(const Path& path) {
 }
 
 }  // namespace
+
+bool is_sweep(const Path& folder) { return is_there(folder / sweep_name); }
 
 ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text) {
   if (!path.empty()) {

@@ -12,6 +12,8 @@ inline constexpr const char* initial_name = "initial.safetensors";
 
 inline constexpr const char* sweep_name = "sweep.json";
 
+bool is_sweep(const Path& folder);
+
 struct ClaimedFolder {
   Path path;
   FolderLock lock;

@@ -112,7 +112,18 @@ std::size_t Setup::threads() const {
   return run_.threads > 0 ? run_.threads : std::min(usable_cores(), algorithm_->useful_threads());
 }
 
+void Setup::give_each_agent_its_steps() {
+  const auto scale = [this](const char* name, std::optional<std::int64_t>& steps) {
+    if (!steps || options_.set_by_user(name)) return;
+    steps = static_cast<std::int64_t>(
+        std::min(1e18, static_cast<double>(*steps) * static_cast<double>(algorithm_->agents())));
+  };
+  scale("run.steps", run_.steps);
+  scale("run.schedule_steps", run_.schedule_steps);
+}
+
 void Setup::settle() {
+  give_each_agent_its_steps();
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   env_.settle();

@@ -56,6 +56,10 @@ class Setup {
   /// Does nothing if the pair has no preset.
   void apply_preset();
 
+  /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the
+  /// agents. `settle` calls it.
+  void give_each_agent_its_steps();
+
   /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
   void settle();
 

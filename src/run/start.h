@@ -20,8 +20,13 @@ struct RunRequest {
 
 enum class Telling { none, findings, findings_and_progress };
 
-/// Makes every check that `start_run` would of the request. Returns the bytes that the run needs.
-double check_run(const RunRequest& request);
+struct CheckedRun {
+  double bytes;
+  std::string env_identity;
+};
+
+/// Makes every check that `start_run` would of the request.
+CheckedRun check_run(const RunRequest& request);
 
 TrainResult start_run(const RunRequest& request, const Path& out, Telling telling);
 TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling);

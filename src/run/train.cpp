@@ -100,10 +100,10 @@ TrainResult resume(const ResumeOptions& options) {
   return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
 }
 
-double check_run(const RunRequest& request) {
+CheckedRun check_run(const RunRequest& request) {
   Setup setup(request.algorithm, request.env);
   checked(prepare(setup, request), setup);
-  return setup.bytes();
+  return {setup.bytes(), setup.env().info().spec.identity};
 }
 
 TrainResult start_run(const RunRequest& request, const Path& out, Telling telling) {

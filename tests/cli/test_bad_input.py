@@ -50,6 +50,7 @@ TRAIN = "train ppo cartpole"
         ("sweep ppo cartpole ppo.gamma=0.9..1", "give --samples"),
         ("sweep ppo cartpole ppo.gamma=log:0..1 --samples 3", "both above 0"),
         ("sweep ppo cartpole ppo.gamma=0.9,1 ppo.gamma=0.5", "given twice"),
+        ("sweep ppo cartpole ppo.gamma=0..1.01 --samples 1", "ppo.gamma takes"),
         ("sweep ppo cartpole run.seed=1,2", "use --seeds"),
         ("sweep ppo cartpole ppo.gamma=0..1 --samples 100 --seeds 10k", "more than the limit"),
         ("sweep q-learning cartpole q.gamma=0.9,0.99", "needs discrete observations"),

@@ -66,6 +66,12 @@ def test_frozen_lake_8x8_is_within_five_percent_by_gymnasiums_own_model(rollick)
         assert (result["policy_start_value"], result["optimal_start_value"]) == pytest.approx((value, optimum[0]))
 
 
+def test_the_grid_preset_gives_each_agent_its_steps_and_copes_with_slip(rollick):
+    result = rollick.json("train q-learning grid env.slip=0.1 q.agents=2")
+    assert result["steps"] == 20_000_000
+    assert result["policy_start_value"] >= 0.9 * result["optimal_start_value"]
+
+
 def test_a_policy_keeps_its_map_and_resume_notices_a_changed_one(rollick):
     (rollick.folder / "in").mkdir()
     (rollick.folder / "in/c.toml").write_text('env.map = "my mäp.txt"')

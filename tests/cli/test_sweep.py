@@ -65,6 +65,22 @@ def test_a_folder_holds_one_sweep_and_nothing_replaces_it(rollick):
     assert "is damaged" in rollick.refuses("resume s")
 
 
+def test_a_changed_map_is_refused(rollick):
+    command = "sweep q-learning grid env.map=m q.epsilon=0.1,0.2 --steps 1k --out s"
+    (rollick.folder / "m").write_text("S.G")
+    rollick.run(command)
+    (rollick.folder / "m").write_text("S..G")
+    for again in (command, "resume s"):
+        assert "changed since the sweep began" in rollick.refuses(again)
+
+
+def test_a_report_of_many_folders_leaves_a_sweep_out(rollick):
+    rollick.run("sweep q-learning lake --out s")
+    rollick.run("train q-learning lake --out a")
+    assert "s is a sweep" in rollick.run("report s a").stderr
+    assert (rollick.folder / "a/report.html").exists()
+
+
 def test_a_version_1_sweep_goes_on(rollick, repository):
     shutil.copytree(repository / "tests/fixtures/sweep-v1", rollick.folder / "s")
     stored = json.loads((rollick.folder / "s/trials/001-seed1/score.json").read_text())

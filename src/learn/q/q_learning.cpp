@@ -195,6 +195,7 @@ class QLearning final : public Algorithm {
     return static_cast<double>(options_.all_agents()) * agent + 4 * table;
   }
 
+  std::size_t agents() const override { return options_.all_agents(); }
   std::size_t useful_threads() const override { return options_.all_agents(); }
 
   Levers levers() const override {

@@ -15,7 +15,7 @@ const figures = [
   ["Time", (run) => duration(run.seconds)],
   ["Steps/s", (run) => number(run.steps / run.seconds, 3)],
   ["Peak memory", (run) => (run.profile ? `${number(run.profile.peak_memory_bytes / 1e6, 3)} MB` : "–")],
-];
+].filter(([, text]) => runs.some((run) => text(run) !== "–"));
 
 function summary() {
   if (runs.length === 1) {
@@ -30,7 +30,7 @@ function summary() {
     .map((run) => [[chip(run.group.colour), run.name], run.options["run.seed"], ...figures.map(([, text]) => text(run)), stateOf(run)]);
   return html("div", { class: "stack" },
     soft(`${plural(runs.length, "run")} of ${plural(groups.length, "configuration")}`),
-    html("details", { class: "card", ...(runs.length <= 12 && { open: "" }) }, html("summary", {}, "Runs"),
+    html("details", { class: "card", ...(runs.length <= 12 && ranking.length === 0 && { open: "" }) }, html("summary", {}, "Runs"),
       table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)),
     ranking.length === 0 && differences());
 }

@@ -16,6 +16,7 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
     throw InputError(fmt::format("{} settings by {} seeds is more than the limit of {} trials", space.points.size(),
                                  request.seeds, with_commas(max_sweep_trials)));
   }
+  Setup(request.algorithm, request.env).apply(parse_assignments(space.range_ends), Origin::user);
   const std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
   SweepPlan plan{request.algorithm, request.env, request.seeds, request.first_seed, request.episodes};
   for (const std::vector<std::string>& point : space.points) {
@@ -25,6 +26,7 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
     setup.apply_preset();
     setup.apply(from_file, Origin::user);
     setup.apply(parse_assignments(words), Origin::user);
+    setup.give_each_agent_its_steps();
     const auto wanted = [&setup](const std::string& name) {
       // What is left out can still give way: a network to that of run.init, and a minibatch to a smaller rollout.
       const bool gives_way =
@@ -46,7 +48,8 @@ std::string SweepPlan::text() const {
                {"first_seed", first_seed},
                {"episodes", episodes}};
   for (const SweepPoint& point : points)
-    json["points"].push_back({{"settings", point.settings}, {"config", point.config}});
+    json["points"].push_back(
+        {{"settings", point.settings}, {"config", point.config}, {"env_identity", point.env_identity}});
   return to_text(json) + "\n";
 }
 
@@ -57,7 +60,8 @@ SweepPlan SweepPlan::read(const Path& path) {
     const std::int64_t version = json.at("version");
     if (version > sweep_format.version) throw NewerFormat(path.string(), sweep_format, version);
     SweepPlan plan{json.at("algorithm"), json.at("env"), json.at("seeds"), json.at("first_seed"), json.at("episodes")};
-    for (const Json& point : json.at("points")) plan.points.push_back({point.at("settings"), point.at("config")});
+    for (const Json& point : json.at("points"))
+      plan.points.push_back({point.at("settings"), point.at("config"), point.at("env_identity")});
     if (plan.seeds <= max_sweep_trials && plan.trials() >= 1 && plan.trials() <= max_sweep_trials) return plan;
   } catch (const Json::exception&) {
     // Reported below.

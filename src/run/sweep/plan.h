@@ -24,8 +24,10 @@ struct SweepRequest {
 struct SweepPoint {
   std::vector<std::string> settings;  ///< What sets it apart, as key=value.
   std::string config;                 ///< Every option, as TOML.
+  std::string env_identity{};         ///< When the sweep began.
 
-  bool operator==(const SweepPoint&) const = default;
+  /// Whether the same was asked for.
+  bool operator==(const SweepPoint& other) const { return settings == other.settings && config == other.config; }
 };
 
 /// All the trials of a sweep, which depend on nothing but this.

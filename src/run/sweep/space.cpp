@@ -120,6 +120,8 @@ SweepSpace SweepSpace::expand(const std::vector<std::string>& words, const Optio
   }
   for (const Axis& axis : axes) {
     if (names.count(axis.name) > 1) throw InputError(fmt::format("{} is given twice", axis.name));
+    if (!axis.values.empty()) continue;
+    for (const double end : {axis.low, axis.high}) space.range_ends.push_back(fmt::format("{}={}", axis.name, end));
   }
   space.points = samples == 0 ? all_points(axes) : drawn_points(axes, samples, seed);
   return space;

@@ -19,6 +19,7 @@ struct SweepSpace {
                            std::uint64_t seed);
 
   std::vector<std::string> fixed;
+  std::vector<std::string> range_ends;  ///< To check, so that a bad range is refused whatever is drawn from it.
   std::vector<std::vector<std::string>> points;
 };
 

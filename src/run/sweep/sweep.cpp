@@ -32,15 +32,25 @@ struct Checked {
   double most_bytes = 1;
 };
 
-Checked check_points(const SweepPlan& plan) {
+/// Notes each env's identity in a new plan, and throws InputError if one has changed since an old plan was made.
+Checked check_points(SweepPlan& plan) {
   Checked checked{std::vector<std::string>(plan.points.size())};
   const NoticeFilter filter(NoticeFilter::Show::once);
   for (std::size_t point = 0; point < plan.points.size(); ++point) {
+    CheckedRun run{};
     try {
-      checked.most_bytes = std::max(checked.most_bytes, check_run(request_for(plan, point, 0)));
+      run = check_run(request_for(plan, point, 0));
     } catch (const InputError& error) {
       checked.errors[point] = error.what();
+      continue;
     }
+    checked.most_bytes = std::max(checked.most_bytes, run.bytes);
+    std::string& identity = plan.points[point].env_identity;
+    if (!identity.empty() && identity != run.env_identity) {
+      throw InputError(
+          fmt::format("{} has changed since the sweep began, from [{}] to [{}]", plan.env, identity, run.env_identity));
+    }
+    identity = run.env_identity;
   }
   if (std::count(checked.errors.begin(), checked.errors.end(), "") == 0) throw InputError(checked.errors[0]);
   return checked;
@@ -176,11 +186,6 @@ class Sweep {
 };
 
 }  // namespace
-
-bool is_sweep(const Path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / sweep_name, ignored);
-}
 
 SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t threads) {
   SweepPlan plan = SweepPlan::make(request);

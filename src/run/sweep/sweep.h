@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "run/run_folder.h"
 #include "run/sweep/plan.h"
 #include "run/sweep/ranking.h"
 
@@ -23,8 +24,6 @@ struct SweepResult {
 /// holds this same sweep, it goes on. With no `out`, it makes a fresh folder under runs/. Throws InputError before any
 /// work, and Error if every trial fails.
 SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t threads);
-
-bool is_sweep(const Path& folder);
 
 /// Goes on with the trials that have not finished, those that failed included.
 SweepResult resume_sweep(const Path& folder, std::size_t threads);
