@@ -13,7 +13,7 @@ namespace {
 
 Json profile_after(const std::string& env, std::vector<std::string> settings) {
   const TemporaryFolder folder;
-  settings.insert(settings.begin(), {"ppo.envs=4", "ppo.horizon=64", "run.steps=256", "eval.episodes=1"});
+  settings.insert(settings.begin(), {"ppo.envs=4", "ppo.horizon=64", "eval.episodes=1"});
   train({.env = env, .settings = settings, .out = folder / "run", .quiet = true});
   return parse_json(read_file(folder / "run/profile.json", 1'000'000));
 }
@@ -27,14 +27,15 @@ TEST(RunProfile, NamesAnEnvThatIsSlowOnPurposeOnAnyNumberOfThreads) {
   };
   register_env("sleepy", Sleepy{{.length = 5}});
   for (const char* threads : {"run.threads=1", "run.threads=2"}) {
-    const Json profile = profile_after("sleepy", {threads, "network.hidden=[8]", "ppo.epochs=1"});
+    const Json profile = profile_after("sleepy", {threads, "run.steps=256", "network.hidden=[8]", "ppo.epochs=1"});
     EXPECT_EQ(profile["bottleneck"], "env");
     EXPECT_TRUE(mentions(profile["advice"].get<std::string>(), "A step of sleepy takes"));
   }
 }
 
 TEST(RunProfile, NamesALargeNetwork) {
-  const Json profile = profile_after("cartpole", {"network.hidden=[512,512]", "ppo.epochs=100", "env.max_steps=10"});
+  const Json profile = profile_after("cartpole", {"network.hidden=[512,512]", "network.shared=true", "run.seconds=3",
+                                                  "ppo.epochs=4", "env.max_steps=10"});
   EXPECT_EQ(profile["bottleneck"], "network");
   EXPECT_TRUE(mentions(profile["advice"].get<std::string>(), "network.hidden"));
 }
