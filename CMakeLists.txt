@@ -33,7 +33,8 @@ endfunction()
 
 rollick_sources(runtime_sources core kernels nn)
 add_library(rollick_runtime SHARED ${runtime_sources})
-target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>)
+target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
+  ${CMAKE_DL_LIBS})
 target_include_directories(rollick_runtime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)

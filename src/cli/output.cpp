@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/json.h"
 #include "core/spaces.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "envs/plugin.h"
+#include "envs/python_env.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "run/run_folder.h"
@@ -37,7 +40,9 @@ std::optional<std::string> default_of(const Option& option) {
 std::vector<Option> every_option() {
   std::vector<Option> all;
   for (const std::string& algorithm : algorithm_names()) {
-    for (const std::string& env : env_names()) {
+    std::vector<std::string> envs = env_names();
+    envs.emplace_back("gym:ID");
+    for (const std::string& env : envs) {
       const Setup setup(algorithm, env);
       auto place = all.begin();
       for (Option option : setup.options().all()) {
@@ -155,6 +160,18 @@ std::string describe(const SweepResult& result, bool json) {
                      result.best_config.string(), result.report.string());
 }
 
+std::string describe(const std::vector<Check>& checks, bool json) {
+  constexpr std::array words{"passed", "doubtful", "failed"};
+  Json list = Json::array();
+  std::string text;
+  for (const auto& [rule, verdict, detail] : checks) {
+    const char* word = words[static_cast<std::size_t>(verdict)];
+    list.push_back({{"rule", rule}, {"verdict", word}, {"detail", detail}});
+    text += fmt::format("{:<10}{}{}{}\n", word, rule, detail.empty() ? "" : ": ", on_one_line(detail));
+  }
+  return json ? line({{"passed", all_hold(checks)}, {"checks", list}}) : text;
+}
+
 std::string describe_report(const Path& page, bool json) {
   return json ? line({{"report", page.string()}})
               : fmt::format("Wrote {}\nNext: xdg-open {}\n", page.string(), argument(page));
@@ -175,8 +192,10 @@ std::string catalogue(bool json) {
                          describe(spec.actions), spec.max_steps);
   }
   if (!json) {
-    return fmt::format("Algorithms: {}\n\nEnvs:\n{}\nBenchmarks: {}\n\nNext: {} train ppo cartpole\n",
-                       joined(algorithm_names(), ", "), table, joined(benchmark_names(), ", "), program());
+    return fmt::format(
+        "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nBenchmarks: "
+        "{}\n\nNext: {} train ppo cartpole\n",
+        joined(algorithm_names(), ", "), table, joined(benchmark_names(), ", "), program());
   }
   Json options = Json::array();
   for (const Option& option : every_option()) {
@@ -194,7 +213,8 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
   const auto among = [](const std::vector<std::string>& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
-  const bool pair = among(algorithm_names(), algorithm) && among(env_names(), env);
+  const bool pair =
+      among(algorithm_names(), algorithm) && (among(env_names(), env) || is_gym_name(env) || is_plugin_path(env));
   Setup setup(pair ? algorithm : algorithm_names()[0], pair ? env : env_names()[0]);
   if (pair) setup.apply_preset();
   std::string text =
@@ -215,18 +235,25 @@ std::string next_command(const TrainResult& result) {
 
 std::string next_command(const SweepResult& result) {
   if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program(), argument(result.folder));
-  return fmt::format("Next: {} train {} {} --config {}\n", program(), result.algorithm, result.env,
+  return fmt::format("Next: {} train {} {} --config {}\n", program(), result.algorithm, shell_word(result.env),
                      argument(result.best_config));
 }
 
-std::string next_command(const EvaluateOptions& options) {
-  const Policy policy = read_policy(policy_path(options.run));
-  if (std::filesystem::is_directory(options.run)) {
-    return fmt::format("Next: {} resume {} --steps {}\n", program(), argument(options.run),
+std::string next_command(const StoredPolicy& stored, const Path& run) {
+  const Policy& policy = stored.policy;
+  if (is_python_object(policy.env)) return {};
+  if (std::filesystem::is_directory(run)) {
+    return fmt::format("Next: {} resume {} --steps {}\n", program(), argument(run),
                        std::max<std::int64_t>(2 * policy.steps, 1));
   }
-  return fmt::format("Next: {} train {} {} --init {}\n", program(), policy.algorithm, policy.env,
-                     argument(options.run));
+  return fmt::format("Next: {} train {} {} --init {}\n", program(), policy.algorithm, shell_word(policy.env),
+                     argument(run));
+}
+
+std::string next_command(const std::string& env, const std::vector<std::string>& settings) {
+  std::string text = fmt::format("Next: {} train ppo {}", program(), shell_word(env));
+  for (const std::string& setting : settings) text += " " + shell_word(setting);
+  return text + "\n";
 }
 
 }  // namespace rollick

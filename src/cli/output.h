@@ -4,8 +4,10 @@
 
 #include <string>
 
+#include "envs/conformance.h"
 #include "rollick/train.h"
 #include "run/bench.h"
+#include "run/stored_policy.h"
 #include "run/sweep/sweep.h"
 
 namespace rollick {
@@ -14,6 +16,7 @@ std::string describe(const TrainResult& result, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
 std::string describe(const BenchResult& result, bool json);
 std::string describe(const SweepResult& result, bool json);
+std::string describe(const std::vector<Check>& checks, bool json);
 std::string describe_report(const Path& page, bool json);
 
 /// The algorithms, envs and benchmarks. The JSON has the options too.
@@ -22,9 +25,10 @@ std::string catalogue(bool json);
 /// Every option, with the value that it has for this pair. With no valid pair, the defaults.
 std::string options_help(const std::string& algorithm, const std::string& env);
 
-/// The command to paste after one that ended with `result`, or that evaluated `options`.
+/// The command to paste after one that ended with `result`, that evaluated `run`, or that checked `env`.
 std::string next_command(const TrainResult& result);
 std::string next_command(const SweepResult& result);
-std::string next_command(const EvaluateOptions& options);
+std::string next_command(const StoredPolicy& stored, const Path& run);
+std::string next_command(const std::string& env, const std::vector<std::string>& settings);
 
 }  // namespace rollick

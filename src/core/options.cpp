@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <type_traits>
 #include <utility>
@@ -152,6 +153,48 @@ void Options::add(std::string name, std::string& field, std::vector<std::string>
   options_.push_back({std::move(name), std::move(expected), std::move(help), Origin::built_in, read, write});
 }
 
+void Options::add(std::string name, std::vector<std::string>& field, std::string help) {
+  const auto read = [&field](const Setting& setting) {
+    field = setting.items;
+    return true;
+  };
+  const auto write = [&field]() -> std::optional<std::string> {
+    if (field.empty()) return std::nullopt;
+    std::vector<std::string> items(field.size());
+    std::transform(field.begin(), field.end(), items.begin(), toml_string);
+    return fmt::format("[{}]", joined(items, ", "));
+  };
+  options_.push_back({std::move(name), "a list of texts", std::move(help), Origin::built_in, read, write});
+}
+
+void Options::add_open(std::string table, std::string inner, std::string help) {
+  open_table_ = std::move(table) + ".";
+  open_inner_ = open_table_ + std::move(inner) + ".";
+  options_.push_back({open_inner_ + "NAME", "any value", std::move(help), Origin::built_in,
+                      [](const Setting&) { return false; }, [] { return std::nullopt; }});
+}
+
+bool Options::passes_on(std::string_view name) const {
+  if (open_table_.empty() || !name.starts_with(open_table_)) return false;
+  return name.starts_with(open_inner_) ||
+         std::none_of(options_.begin(), options_.end(), [name](const Option& option) { return option.name == name; });
+}
+
+void Options::pass_on(const Setting& setting, Origin origin) {
+  const std::string key =
+      setting.name.substr((setting.name.starts_with(open_inner_) ? open_inner_ : open_table_).size());
+  const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '.'; };
+  if (!std::all_of(key.begin(), key.end(), plain) || ("." + key + ".").find("..") != std::string::npos)
+    throw InputError(setting.at(fmt::format("{} is not a name of letters, digits and '_'", in_quotes(setting.name))));
+  const std::string name = open_inner_ + key;
+  // A table and its members replace each other.
+  std::erase_if(options_, [&](const Option& option) {
+    return option.origin != Origin::built_in && option.name.starts_with(open_inner_) &&
+           (option.name == name || option.name.starts_with(name + ".") || name.starts_with(option.name + "."));
+  });
+  options_.push_back({name, "any value", "", origin, {}, [literal = setting.literal] { return literal; }});
+}
+
 void Options::add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help) {
   add(std::move(name), field, std::move(help));
   Option& option = options_.back();
@@ -177,6 +220,7 @@ std::size_t Options::index_of(const Setting& setting) const {
 }
 
 void Options::set(const Setting& setting, Origin origin) {
+  if (passes_on(setting.name)) return pass_on(setting, origin);
   Option& option = options_[index_of(setting)];
   if (!option.read(setting)) {
     const std::string given = setting.is_list ? "[" + joined(setting.items, ", ") + "]" : setting.items[0];

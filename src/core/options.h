@@ -46,10 +46,18 @@ class Options {
   void add(std::string name, Schedule& field, Bounds bounds, std::string help);
   void add(std::string name, bool& field, std::string help);
   void add(std::string name, std::string& field, std::string help);
+  void add(std::string name, std::vector<std::string>& field, std::string help);
   void add(std::string name, std::string& field, std::vector<std::string> choices, std::string help);
 
   /// A path, which is kept absolute, or one of `names`. In a config file, it is relative to that file.
   void add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help);
+
+  /// Takes any option `table`.`inner`.NAME, and any `table`.NAME that is not declared, and passes it on unread: it
+  /// shows only in `to_toml`, under the longer name.
+  void add_open(std::string table, std::string inner, std::string help);
+
+  /// Whether `add_open` takes this name.
+  bool passes_on(std::string_view name) const;
 
   /// Throws InputError for an unknown name or a value that the option does not take.
   void set(const Setting& setting, Origin origin);
@@ -72,7 +80,11 @@ class Options {
 
   std::size_t index_of(const Setting& setting) const;
 
+  void pass_on(const Setting& setting, Origin origin);
+
   std::vector<Option> options_;
+  std::string open_table_;  ///< With its dot, as is the next.
+  std::string open_inner_;
   std::vector<std::pair<std::string, const Schedule*>> schedules_;
 };
 

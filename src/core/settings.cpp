@@ -27,13 +27,51 @@ std::string unquoted(std::string_view text) {
   return std::string(has_quotes ? text.substr(1, text.size() - 2) : text);
 }
 
-std::string text_of(const toml::node& node, const Setting& setting) {
-  if (const auto* value = node.as_string()) return value->get();
+std::string literal_of(const toml::node& node) {
+  std::vector<std::string> parts;
+  if (const auto* value = node.as_string()) return toml_string(value->get());
   if (const auto* value = node.as_integer()) return std::to_string(value->get());
-  if (const auto* value = node.as_floating_point()) return fmt::format("{}", value->get());
   if (const auto* value = node.as_boolean()) return value->get() ? "true" : "false";
-  throw InputError(setting.at(
-      fmt::format("{} takes a number, a string, true or false, or a plain list of them", in_quotes(setting.name))));
+  if (const auto* value = node.as_floating_point()) {
+    const std::string text = fmt::format("{}", value->get());
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  }
+  if (const toml::array* list = node.as_array()) {
+    for (const toml::node& item : *list) parts.push_back(literal_of(item));
+    return fmt::format("[{}]", joined(parts, ", "));
+  }
+  const toml::table* table = node.as_table();
+  if (table == nullptr) throw InputError("no option takes a date or a time");
+  for (const auto& [key, item] : *table)
+    parts.push_back(fmt::format("{} = {}", toml_string(key.str()), literal_of(item)));
+  return fmt::format("{{{}}}", joined(parts, ", "));
+}
+
+std::string text_of(const toml::node& node) {
+  if (const auto* value = node.as_string()) return value->get();
+  if (const auto* value = node.as_floating_point()) return fmt::format("{}", value->get());
+  return literal_of(node);
+}
+
+/// What a value on the command line means as TOML. Text needs no quotes there, and Python's spellings count too.
+std::string literal_of_typed(std::string_view text, int depth = 0) {
+  if (text == "True" || text == "False") return text == "True" ? "true" : "false";
+  if (depth < 8 && ((text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')')))) {
+    std::vector<std::string> items;
+    for (const std::string& item : split_at_commas(text.substr(1, text.size() - 2))) {
+      if (!item.empty()) items.push_back(literal_of_typed(item, depth + 1));
+    }
+    return fmt::format("[{}]", joined(items, ", "));
+  }
+  try {
+    if (std::count(text.begin(), text.end(), '.') <= max_dots_in_line) {
+      const toml::table table = toml::parse(fmt::format("value = {}", text));
+      if (table.size() == 1 && text.find('#') == std::string_view::npos) return literal_of(*table.get("value"));
+    }
+  } catch (const std::runtime_error&) {
+    // It is plain text.
+  }
+  return toml_string(unquoted(text));
 }
 
 using NumberedSettings = std::vector<std::pair<std::size_t, Setting>>;
@@ -46,10 +84,15 @@ void flatten(const toml::table& table, const std::string& prefix, const std::str
       flatten(*inner, setting.name + ".", source, out);
       continue;
     }
+    try {
+      setting.literal = literal_of(node);
+    } catch (const InputError& error) {
+      throw InputError(setting.at(fmt::format("{}: {}", in_quotes(setting.name), error.what())));
+    }
     if (const toml::array* list = node.as_array()) {
-      for (const toml::node& item : *list) setting.items.push_back(text_of(item, setting));
+      for (const toml::node& item : *list) setting.items.push_back(text_of(item));
     } else {
-      setting.items.push_back(text_of(node, setting));
+      setting.items.push_back(text_of(node));
     }
     out.emplace_back(line, std::move(setting));
   }
@@ -81,18 +124,16 @@ Setting parse_assignment(std::string_view text) {
     throw InputError(fmt::format("expected key=value, such as ppo.envs=64, but got {}", in_quotes(text)));
   }
   Setting setting{std::string(trimmed(text.substr(0, equals))), {}, false, {}};
-  std::string_view value = trimmed(text.substr(equals + 1));
+  const std::string_view value = trimmed(text.substr(equals + 1));
+  setting.literal = literal_of_typed(value);
   setting.is_list = value.starts_with('[') && value.ends_with(']');
   if (!setting.is_list) {
     setting.items.push_back(unquoted(value));
     return setting;
   }
-  value = value.substr(1, value.size() - 2);
-  while (!trimmed(value).empty()) {
-    const std::size_t comma = std::min(value.find(','), value.size());
-    setting.items.push_back(unquoted(value.substr(0, comma)));
-    value.remove_prefix(std::min(comma + 1, value.size()));
-  }
+  std::vector<std::string> items = split_at_commas(value.substr(1, value.size() - 2));
+  if (items.back().empty()) items.pop_back();
+  for (const std::string& item : items) setting.items.push_back(unquoted(item));
   return setting;
 }
 

@@ -13,8 +13,9 @@ struct Setting {
   std::string name;
   std::vector<std::string> items;  ///< Exactly one, unless `is_list`.
   bool is_list = false;
-  std::string where;  ///< Such as "config.toml:12"; empty for the command line.
-  Path folder{};      ///< What a path in it is relative to.
+  std::string where;      ///< Such as "config.toml:12"; empty for the command line.
+  Path folder{};          ///< What a path in it is relative to.
+  std::string literal{};  ///< The value as TOML, with its type, for an option that is passed on unread.
 
   /// `message`, with the place in front of it.
   std::string at(std::string_view message) const;

@@ -28,7 +28,10 @@ void on_stop_signal(int signal) {
     first_signal = signal;
   } else if (signal == SIGINT && milliseconds - first_milliseconds > 50) {
     // The wait is for launchers such as timeout(1), which deliver one interrupt twice in quick succession.
-    _exit(128 + SIGINT);
+    const struct sigaction& before = earlier[0];
+    if ((before.sa_flags & SA_SIGINFO) != 0 || before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN)
+      _exit(128 + SIGINT);
+    before.sa_handler(signal);
   }
 }
 

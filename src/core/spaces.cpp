@@ -63,11 +63,11 @@ std::string describe(const std::vector<Field>& fields) {
   std::vector<std::string> parts;
   parts.reserve(fields.size());
   for (const Field& field : fields) {
-    if (field.type == Field::Type::discrete) {
-      parts.push_back(fmt::format("{} of {:.0f}", field.name, field.high[0] + 1));
-      continue;
-    }
     parts.push_back(field.low.size() == 1 ? field.name : fmt::format("{}[{}]", field.name, field.low.size()));
+    if (field.type == Field::Type::real) continue;
+    const bool alike = std::equal(field.high.begin() + 1, field.high.end(), field.high.begin());
+    for (std::size_t i = 0; i < (alike ? 1 : field.high.size()); ++i)
+      parts.back() += fmt::format("{}{:.0f}", i == 0 ? " of " : "x", field.high[i] + 1);
   }
   return joined(parts, ", ");
 }
@@ -89,9 +89,11 @@ void check_spec(const EnvSpec& spec, const std::string& owner) {
   std::set<std::string> names;
   for (const Field& field : spec.observation) {
     require(!field.name.empty() && names.insert(field.name).second, "each observation field needs a name of its own");
+    const auto countable = [](float low, float high) {
+      return low == 0 && high >= 0 && high < max_choices && high == std::floor(high);
+    };
     require(field.type != Field::Type::discrete ||
-                (field.low == std::vector{0.0F} && valid_bounds(field.low, field.high) && field.high[0] < max_choices &&
-                 field.high[0] == std::floor(field.high[0])),
+                std::equal(field.low.begin(), field.low.end(), field.high.begin(), field.high.end(), countable),
             fmt::format("field {} needs from 1 to {} values", in_quotes(field.name), with_commas(max_choices)));
     require(valid_bounds(field.low, field.high),
             fmt::format("field {} needs one or more pairs of bounds, each with low <= high", in_quotes(field.name)));

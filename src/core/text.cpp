@@ -76,6 +76,22 @@ std::string on_one_line(std::string_view text) {
   return line;
 }
 
+std::vector<std::string> split_at_commas(std::string_view text) {
+  std::vector<std::string> parts;
+  int depth = 0;
+  char quote = 0;
+  for (std::size_t start = 0, i = 0; i <= text.size(); ++i) {
+    const char letter = i < text.size() ? text[i] : ',';
+    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote = quote == 0 ? letter : '\0';
+    if (quote == 0 && (letter == '[' || letter == '(' || letter == '{')) ++depth;
+    if (quote == 0 && (letter == ']' || letter == ')' || letter == '}')) --depth;
+    if (i < text.size() && (letter != ',' || depth > 0 || quote != 0)) continue;
+    parts.emplace_back(trimmed(text.substr(start, i - start)));
+    start = i + 1;
+  }
+  return parts;
+}
+
 std::string in_quotes(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length < text.size() && length > 0 && (text[length] & 0xc0) == 0x80) --length;  // Keep UTF-8 letters whole.

@@ -11,6 +11,9 @@ namespace rollick {
 std::string_view trimmed(std::string_view text);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
+/// Splits at the commas that are outside brackets and quotes, and trims each part.
+std::vector<std::string> split_at_commas(std::string_view text);
+
 /// Text from outside, fit for a one-line message: in single quotes, shortened, with control characters escaped.
 std::string in_quotes(std::string_view text);
 

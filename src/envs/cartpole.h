@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "rollick/env.h"
 
@@ -39,15 +40,26 @@ struct CartPole {
     return {draw(), draw(), draw(), draw()};
   }
 
+  /// A pole that is still up leans so little that Taylor's series is exact in doubles, and several times faster.
+  static std::pair<double, double> sine_and_cosine(double x) {
+    if (std::abs(x) > 0.25) return {std::sin(x), std::cos(x)};
+    const double s = x * x;
+    const double s2 = s * s;
+    const double odd =
+        (-1.0 / 6 + s * (1.0 / 120)) + s2 * ((-1.0 / 5040 + s * (1.0 / 362880)) + s2 * (-1.0 / 39916800));
+    const double even = (-1.0 / 2 + s * (1.0 / 24)) +
+                        s2 * ((-1.0 / 720 + s * (1.0 / 40320)) + s2 * (-1.0 / 3628800 + s * (1.0 / 479001600)));
+    return {x + x * s * odd, 1 + s * even};
+  }
+
   static Outcome step(State& state, int action, Random& /*random*/) {
     constexpr double moment = pole_mass * half_length;
-    const double sine = std::sin(state.angle);
-    const double cosine = std::cos(state.angle);
+    const auto [sine, cosine] = sine_and_cosine(state.angle);
     const double spin = state.angular_velocity;
-    const double drive = ((action == 1 ? push : -push) + moment * (spin * spin) * sine) / total_mass;
+    const double drive = ((2 * action - 1) * push + moment * (spin * spin) * sine) * (1 / total_mass);
     const double angular_acceleration =
-        (gravity * sine - cosine * drive) / (half_length * (4.0 / 3.0 - pole_mass * (cosine * cosine) / total_mass));
-    const double acceleration = drive - moment * angular_acceleration * cosine / total_mass;
+        (gravity * sine - cosine * drive) / (half_length * (4.0 / 3.0 - pole_mass / total_mass * (cosine * cosine)));
+    const double acceleration = drive - moment / total_mass * angular_acceleration * cosine;
     state.position += dt * state.velocity;
     state.velocity += dt * acceleration;
     state.angle += dt * spin;

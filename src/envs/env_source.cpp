@@ -1,48 +1,81 @@
 #include "envs/env_source.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/spaces.h"
 #include "envs/native_vec_env.h"
+#include "rollick/error.h"
 
 namespace rollick {
 
-EnvSource::EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> env)
-    : name_(std::move(name)), built_{std::move(env)}, spec_(built_.env->spec()) {}
+namespace {
 
-EnvSource::EnvSource(std::string name, std::shared_ptr<EnvBuilder> builder)
-    : name_(std::move(name)), builder_(std::move(builder)) {
+class FixedBuilder final : public EnvBuilder {
+ public:
+  explicit FixedBuilder(BuiltEnv env) : env_(std::move(env)) {}
+  void declare(Options& /*options*/) override {}
+  BuiltEnv build(const std::string& /*stored*/) const override { return env_; }
+
+ private:
+  BuiltEnv env_;
+};
+
+}  // namespace
+
+std::size_t fitting_env_count(const EnvInfo& env, const Options& options, const char* option, std::size_t wanted) {
+  if (env.fixed_count == 0 || env.fixed_count == wanted) return wanted;
+  if (!options.set_by_user(option)) return env.fixed_count;
+  throw InputError(fmt::format("{} is {}, but {} has {}; for another count, pass a function that makes one env", option,
+                               wanted, env.name, env.fixed_count));
+}
+
+std::unique_ptr<EnvBuilder> make_fixed_builder(BuiltEnv env) { return std::make_unique<FixedBuilder>(std::move(env)); }
+
+EnvSource::EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> env)
+    : EnvSource({std::move(name), make_fixed_builder({std::move(env)})}) {
   settle();
 }
 
+EnvSource::EnvSource(EnvChoice choice) : name_(std::move(choice.name)), builder_(std::move(choice.builder)) {}
+
 void EnvSource::settle(const std::string& stored_data) {
-  if (!builder_) return;
   built_ = builder_->build(stored_data);
-  spec_ = built_.env->spec();
+  info_ = built_.batched ? built_.batched->info() : EnvInfo{{}, built_.env->spec(), built_.env->has_masks()};
+  info_.name = name_;
 }
 
 void EnvSource::declare(Options& options) {
   options.add("env.max_steps", max_steps_, {0, 2'147'483'647},
               "An episode is truncated after this many steps; 0 for no limit. Unset: the env's own.");
-  if (builder_) builder_->declare(options);
+  builder_->declare(options);
 }
 
 EnvInfo EnvSource::info() const {
-  EnvInfo info{name_, spec_, built_.env->has_masks()};
+  EnvInfo info = info_;
   if (max_steps_) info.spec.max_steps = static_cast<int>(*max_steps_);
   return info;
 }
 
 std::unique_ptr<VecEnv> EnvSource::make(const EnvBatch& batch) const {
-  return make_native_vec_env(built_.env, info(), batch);
+  return built_.batched ? built_.batched->make(info(), batch) : make_native_vec_env(built_.env, info(), batch);
+}
+
+ConfiguredEnv::ConfiguredEnv(EnvChoice env, const std::vector<Setting>& settings) : source_(std::move(env)) {
+  source_.declare(options_);
+  for (const Setting& setting : settings) options_.set(setting, Origin::user);
+  source_.settle();
 }
 
 double EnvSource::bytes_per_env() const {
   constexpr std::size_t copies = 5;  // The state itself, and a checkpoint on its way to the disk.
   constexpr std::size_t bookkeeping = 64;
 
-  const std::size_t floats = 2 * padded(observation_size(spec_.observation)) + 3 * padded(policy_width(spec_.actions));
-  return static_cast<double>(copies * (built_.env->state_size() + bookkeeping) + floats * sizeof(float));
+  const std::size_t floats =
+      2 * padded(observation_size(info_.spec.observation)) + 3 * padded(policy_width(info_.spec.actions));
+  const std::size_t state = built_.batched ? built_.batched->state_size() : built_.env->state_size();
+  return static_cast<double>(copies * (state + bookkeeping) + info_.agents * floats * sizeof(float));
 }
 
 }  // namespace rollick

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "core/options.h"
 #include "core/seeds.h"
+#include "envs/screen.h"
 #include "envs/vec_env.h"
 #include "rollick/detail/env_adapter.h"
 
@@ -19,15 +21,33 @@ struct EnvBatch {
   Range indices;
   std::uint64_t seed = 0;
   Purpose purpose = Purpose::training_envs;
+  bool one_episode = false;  ///< Nothing after an env's first episode is read, so its rows may stay idle from then on.
+  Screen* screen = nullptr;
+};
+
+/// Means, by name, of what envs report besides their rewards.
+using EnvStatistics = std::map<std::string, double>;
+
+/// An env that makes its own batches, where the Env concept does not fit.
+class BatchedEnv {
+ public:
+  virtual ~BatchedEnv() = default;
+  virtual EnvInfo info() const = 0;
+  virtual std::size_t state_size() const = 0;
+  virtual std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const = 0;
+
+  /// Of the training batches, since the last call.
+  virtual EnvStatistics take_statistics() const { return {}; }
 };
 
 struct BuiltEnv {
-  std::shared_ptr<const detail::ErasedEnv> env;
-  std::shared_ptr<const Grid> grid{};  ///< The same env, if it is a grid.
-  std::string data{};                  ///< What it read from files, which a policy file keeps.
+  std::shared_ptr<const detail::ErasedEnv> env{};
+  std::shared_ptr<const Grid> grid{};           ///< The same env, if it is a grid.
+  std::string data{};                           ///< What it read from files, which a policy file keeps.
+  std::shared_ptr<const BatchedEnv> batched{};  ///< In place of `env`.
 };
 
-/// Makes an env that has options of its own.
+/// Makes an env from its options.
 class EnvBuilder {
  public:
   virtual ~EnvBuilder() = default;
@@ -37,19 +57,37 @@ class EnvBuilder {
   virtual BuiltEnv build(const std::string& stored) const = 0;
 };
 
+/// How many envs to make when `option` says `wanted`. Throws InputError if the user chose a count that cannot be had.
+std::size_t fitting_env_count(const EnvInfo& env, const Options& options, const char* option, std::size_t wanted);
+
+std::unique_ptr<EnvBuilder> make_fixed_builder(BuiltEnv env);
+
+/// An env that is not built yet.
+struct EnvChoice {
+  std::string name;
+  std::shared_ptr<EnvBuilder> builder;
+};
+
 /// An env with its options, from which batches are made.
 class EnvSource {
  public:
   EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> env);
-  EnvSource(std::string name, std::shared_ptr<EnvBuilder> builder);
+
+  /// Until `settle` has run, only `declare` may be called.
+  explicit EnvSource(EnvChoice choice);
 
   void declare(Options& options);
 
-  /// Builds the env again from its options as they now are. Throws InputError.
+  /// Builds the env from its options as they now are. Throws InputError.
   void settle(const std::string& stored_data = {});
 
   EnvInfo info() const;
   std::unique_ptr<VecEnv> make(const EnvBatch& batch) const;
+
+  EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
+
+  /// Null unless the env meets the Env concept.
+  const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }
 
   /// Null unless the env is a grid, whose whole model is known.
   const Grid* grid() const { return built_.grid.get(); }
@@ -62,8 +100,22 @@ class EnvSource {
   std::string name_;
   std::shared_ptr<EnvBuilder> builder_;
   BuiltEnv built_;
-  EnvSpec spec_;
+  EnvInfo info_;
   std::optional<std::int64_t> max_steps_;
+};
+
+/// An env built from env.* settings, outside any run. Throws InputError.
+class ConfiguredEnv {
+ public:
+  ConfiguredEnv(EnvChoice env, const std::vector<Setting>& settings);
+  ConfiguredEnv(const ConfiguredEnv&) = delete;
+  ConfiguredEnv& operator=(const ConfiguredEnv&) = delete;
+
+  const EnvSource& source() const { return source_; }
+
+ private:
+  EnvSource source_;
+  Options options_;
 };
 
 }  // namespace rollick

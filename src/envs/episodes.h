@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "envs/vec_env.h"
@@ -15,14 +16,20 @@ struct Episode {
 struct EpisodeTally {
   explicit EpisodeTally(std::size_t envs) : rewards(envs), lengths(envs) {}
 
+  /// Forgets the episodes that are under way.
+  void clear() {
+    std::fill(rewards.begin(), rewards.end(), 0.0);
+    std::fill(lengths.begin(), lengths.end(), 0);
+  }
+
   /// Counts one step, and calls `finished(row, episode)` for each episode that it ended.
   template <typename Finished>
   void add(const EnvBuffers& step, const Finished& finished) {
     for (std::size_t row = 0; row < rewards.size(); ++row) {
       rewards[row] += step.rewards[row];
-      ++lengths[row];
+      lengths[row] += step.acted[row];
       if (!step.ended(row)) continue;
-      finished(row, Episode{rewards[row], lengths[row]});
+      if (lengths[row] > 0) finished(row, Episode{rewards[row], lengths[row]});
       rewards[row] = 0;
       lengths[row] = 0;
     }

@@ -14,6 +14,8 @@
 #include "envs/grid/builder.h"
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
+#include "envs/plugin.h"
+#include "envs/python_env.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -89,15 +91,46 @@ std::vector<std::string> env_names() {
   return names;
 }
 
-EnvSource find_env(const std::string& name) {
+std::string full_env_name(const std::string& name) {
+  return is_plugin_path(name) ? std::filesystem::absolute(name).lexically_normal().string() : name;
+}
+
+std::string short_env_name(const std::string& name) {
+  std::string last = name.substr(name.find_last_of(":/") + 1, 100);
+  if (last.ends_with(".so")) last.resize(last.size() - 3);
+  std::erase_if(last, [](char letter) { return letter != '-' && letter != '_' && !is_plain_name({letter}); });
+  return last.empty() ? "env" : last;
+}
+
+EnvChoice choose_env(const std::string& name) {
+  if (is_plugin_path(name)) return {full_env_name(name), make_plugin_builder(full_env_name(name))};
+  if (is_gym_name(name)) {
+    return {name, make_python_builder(
+                      [name](const std::string& options) { return python_host(name).opener_for(name)(options); })};
+  }
+  if (is_python_object(name)) {
+    throw InputError(
+        fmt::format("the env {} was an object in a Python program, so pass it again, as in "
+                    "rollick.evaluate(run, env) or rollick.resume(run, env)",
+                    in_quotes(name)));
+  }
   {
     const std::lock_guard lock(mutex);
     for (const Entry& entry : entries()) {
-      if (entry.name == name) return entry.env ? EnvSource(name, entry.env) : EnvSource(name, entry.make_builder());
+      if (entry.name == name) return {name, entry.env ? make_fixed_builder({entry.env}) : entry.make_builder()};
     }
   }
+  const bool versioned = name.find("-v") != std::string::npos && name.back() >= '0' && name.back() <= '9';
   throw InputError(
-      fmt::format("unknown env {}; {}", in_quotes(name), name_hint(name, env_names(), "'rollick list' shows them")));
+      fmt::format("unknown env {}; {}{}", in_quotes(name),
+                  versioned ? fmt::format("for Gymnasium's, write {}; otherwise, ", in_quotes("gym:" + name)) : "",
+                  name_hint(name, env_names(), "'rollick list' shows them")));
+}
+
+EnvSource find_env(const std::string& name) {
+  EnvSource source(choose_env(name));
+  source.settle();
+  return source;
 }
 
 }  // namespace rollick

@@ -17,6 +17,8 @@ EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
       rewards(count),
       terminated(count),
       truncated(count),
+      acted(count, 1),
+      acting(count, 1),
       final_observations(count, observations.columns()),
       final_masks(masks) {}
 
@@ -30,8 +32,9 @@ void VecEnv::observe(EnvBuffers& out) {
 }
 
 void VecEnv::step(ConstMatrixView actions, EnvBuffers& out) {
+  if (info_.may_idle) out.acted = out.acting;
   advance(actions, out);
-  for (std::size_t row = 0; row < size(); ++row) {
+  for (std::size_t row = 0; row < rows(); ++row) {
     if (!std::isfinite(out.rewards[row])) fail(row, fmt::format("a reward of {}", out.rewards[row]));
     // Nothing reads the observation of a state that has terminated.
     if (out.truncated[row] > out.terminated[row]) check_observation(out.final_observations.view().row(row), row);
@@ -39,8 +42,13 @@ void VecEnv::step(ConstMatrixView actions, EnvBuffers& out) {
   check_observations(out);
 }
 
-void VecEnv::check_observations(const EnvBuffers& out) const {
-  for (std::size_t row = 0; row < size(); ++row) check_observation(out.observations.view().row(row), row);
+void VecEnv::check_observations(EnvBuffers& out) const {
+  for (std::size_t row = 0; info_.may_idle && row < rows(); ++row) {
+    if (out.acting[row] != 0) continue;  // An idle row still passes through the network.
+    std::fill_n(out.observations[row], out.observations.columns(), 0.0F);
+    if (info_.has_masks) std::fill_n(out.masks[row], out.masks.columns(), 1.0F);
+  }
+  for (std::size_t row = 0; row < rows(); ++row) check_observation(out.observations.view().row(row), row);
   const std::vector<int>& parts = info_.spec.actions.choices;
   for (std::size_t row = 0; row < out.masks.rows(); ++row) {
     const float* mask = out.masks[row];
@@ -69,7 +77,8 @@ inline void VecEnv::check_observation(std::span<const float> observation, std::s
 }
 
 void VecEnv::fail(std::size_t row, const std::string& problem) const {
-  throw Error(fmt::format("env {} of {} gave {}", indices_.first + row, info_.name, problem));
+  const std::string agent = info_.agents > 1 ? fmt::format(", to agent {}", row % info_.agents) : "";
+  throw Error(fmt::format("env {} of {} gave {}{}", indices_.first + row / info_.agents, info_.name, problem, agent));
 }
 
 }  // namespace rollick

@@ -14,9 +14,18 @@ struct EnvInfo {
   std::string name;
   EnvSpec spec;
   bool has_masks = false;
+  std::size_t agents = 1;  ///< Rows that each env has, one after another.
+  bool may_idle = false;   ///< A row may not act at every step.
+  /// It is Python's: one thread steps all its envs, and a checkpoint cannot hold their state.
+  bool foreign = false;
+  std::size_t fixed_count =
+      0;                   ///< Every batch has this many envs, whatever is asked for; 0 if it has as many as asked.
+  bool one_batch = false;  ///< It is an object of the user's, so there cannot be two batches at once.
+  std::string layout{};    ///< As in Policy.
 };
 
-/// What a batch of envs writes. Row i belongs to its env i.
+/// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,
+/// or the end of its episode; both belong to its last action.
 struct EnvBuffers {
   EnvBuffers(const EnvInfo& env, std::size_t count);
 
@@ -27,6 +36,8 @@ struct EnvBuffers {
   Buffer<float> rewards;
   Buffer<std::uint8_t> terminated;  ///< The task itself ended.
   Buffer<std::uint8_t> truncated;   ///< The time limit was reached. Both can hold at once.
+  Buffer<std::uint8_t> acted;       ///< The row took part in the last step.
+  Buffer<std::uint8_t> acting;      ///< Its action in the next step counts. If not, its observation means nothing.
   Matrix final_observations;        ///< Written only in rows that have just ended.
   Matrix final_masks;               ///< Written only in rows that have just been truncated and not terminated.
 };
@@ -40,16 +51,17 @@ class VecEnv {
   virtual ~VecEnv() = default;
 
   const EnvInfo& info() const { return info_; }
-  std::size_t size() const { return indices_.count; }
+  std::size_t rows() const { return indices_.count * info_.agents; }
 
   /// Writes the present observations and masks. Like `step`, it throws Error, naming the env, for a number that is not
   /// finite or not one of its field's values, or a mask with no legal choice.
   void observe(EnvBuffers& out);
 
-  /// `actions` is [envs, action size], with tight rows.
+  /// `actions` is [rows, action size], with tight rows.
   void step(ConstMatrixView actions, EnvBuffers& out);
 
   /// One record for each env, all of one size, so that a run can be split into other batches when it is loaded.
+  /// A foreign env starts new episodes when it is loaded.
   virtual std::string save() const = 0;
   virtual void load(std::string_view records) = 0;
 
@@ -57,7 +69,7 @@ class VecEnv {
   virtual void write_observations(EnvBuffers& out) = 0;
   virtual void advance(ConstMatrixView actions, EnvBuffers& out) = 0;
 
-  void check_observations(const EnvBuffers& out) const;
+  void check_observations(EnvBuffers& out) const;
   void check_observation(std::span<const float> observation, std::size_t row) const;
   [[noreturn]] void fail(std::size_t row, const std::string& problem) const;
 

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "core/moments.h"
+#include "core/signals.h"
 #include "core/zones.h"
 #include "envs/episodes.h"
 #include "nn/actor.h"
 #include "nn/native/native.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {
@@ -16,67 +18,109 @@ namespace {
 /// A batch steps until its longest episode ends, so a larger one wastes more.
 constexpr std::size_t batch_envs = 16;
 
-/// Plays the first episode of each env in `indices`. Returns how many were cut short.
-std::int64_t play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
-                        std::span<Episode> episodes) {
+struct Played {
+  double total_reward = 0;
+  double length = 0;
+  bool cut_short = false;
+};
+
+/// The first episode of each row.
+class FirstEpisodes {
+ public:
+  explicit FirstEpisodes(std::size_t rows) : tally_(rows), episodes_(rows) {}
+
+  void add(const EnvBuffers& step) {
+    tally_.add(step, [this](std::size_t row, const Episode& episode) {
+      if (episodes_[row].length == 0) episodes_[row] = episode;
+    });
+  }
+
+  bool going_on(const EnvBuffers& step, Range rows) const {
+    for (std::size_t row = rows.first; row < rows.end(); ++row) {
+      if (episodes_[row].length == 0 && step.acting[row] != 0) return true;
+    }
+    return false;
+  }
+
+  Played of(const EnvBuffers& step, Range rows) const {
+    Moments rewards;
+    Moments lengths;
+    for (std::size_t row = rows.first; row < rows.end(); ++row) {
+      const Episode episode =
+          episodes_[row].length > 0 ? episodes_[row] : Episode{tally_.rewards[row], tally_.lengths[row]};
+      if (episode.length == 0) continue;
+      rewards.add(episode.total_reward);
+      lengths.add(static_cast<double>(episode.length));
+    }
+    return {rewards.mean, lengths.mean, going_on(step, rows)};
+  }
+
+ private:
+  EpisodeTally tally_;
+  std::vector<Episode> episodes_;
+};
+
+/// Plays the first episode of each env in `indices`.
+void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
+                std::span<Played> played) {
   Zone zone(Activity::evaluation, "prepare");
-  const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose});
+  const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.screen});
   const EnvSpec& spec = envs->info().spec;
+  const std::size_t agents = envs->info().agents;
   Actor actor(spec, policy.normalizer,
               native::make_inference(policy.network, policy.parameters, Actor::outputs_for(spec.actions)),
-              indices.count);
+              envs->rows());
   std::vector<Random> randoms;
-  for (std::size_t i = indices.first; plan.stochastic && i < indices.end(); ++i) {
-    randoms.push_back(generator(plan.seed, i, Purpose::evaluation_actions));
+  for (std::size_t row = 0; plan.stochastic && row < envs->rows(); ++row) {
+    randoms.push_back(generator(plan.seed, indices.first * agents + row, Purpose::evaluation_actions));
   }
-  EnvBuffers buffers(envs->info(), indices.count);
-  EpisodeTally tally(indices.count);
-  auto unfinished = static_cast<std::int64_t>(indices.count);
+  EnvBuffers buffers(envs->info(), envs->rows());
+  FirstEpisodes episodes(envs->rows());
   envs->observe(buffers);
-  for (std::int64_t step = 0; unfinished > 0 && step < plan.max_steps; ++step) {
+  if (plan.screen != nullptr) plan.screen->show(buffers.observations.view().row(0));
+  for (std::int64_t step = 0; step < plan.max_steps && episodes.going_on(buffers, {0, indices.count * agents});
+       ++step) {
+    if (plan.interruptible && StopSignals::received() != 0) throw Error("the evaluation was interrupted");
     zone.next(Activity::inference, "act");
     actor.act(buffers.observations, buffers.masks, randoms);
     zone.next(Activity::env, "env step");
     envs->step(actor.actions(), buffers);
-    tally.add(buffers, [&](std::size_t row, const Episode& episode) {
-      if (episodes[row].length > 0) return;
-      episodes[row] = episode;
-      --unfinished;
-    });
+    episodes.add(buffers);
+    if (plan.screen != nullptr)
+      plan.screen->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));
   }
-  for (std::size_t row = 0; row < indices.count; ++row) {
-    if (episodes[row].length == 0) episodes[row] = {tally.rewards[row], tally.lengths[row]};
-  }
-  return unfinished;
+  for (std::size_t env = 0; env < indices.count; ++env) played[env] = episodes.of(buffers, {env * agents, agents});
 }
 
 }  // namespace
 
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
+  const EnvInfo info = env.info();
+  const bool shared = !info.foreign && plan.screen == nullptr;
+  const std::size_t most = plan.screen != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : batch_envs);
   const std::size_t batches =
-      std::min(plan.episodes, round_up((plan.episodes + batch_envs - 1) / batch_envs, threads.size()));
-  std::vector<Episode> episodes(plan.episodes);
-  std::vector<std::int64_t> cut_short(batches);
-  threads.for_each(batches, [&](std::size_t batch, std::size_t) {
+      std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
+  std::vector<Played> episodes(plan.episodes);
+  threads.for_each(batches, shared, [&](std::size_t batch, std::size_t) {
     const Range indices = Range{0, plan.episodes}.part(batch, batches);
-    cut_short[batch] =
-        play_batch(policy, env, plan, indices, std::span(episodes).subspan(indices.first, indices.count));
+    play_batch(policy, env, plan, indices, std::span(episodes).subspan(indices.first, indices.count));
   });
 
   Evaluation result{
       .episodes = static_cast<std::int64_t>(plan.episodes), .min_return = INFINITY, .max_return = -INFINITY};
   Moments returns;
-  for (const Episode& episode : episodes) {
+  for (const Played& episode : episodes) {
+    result.cut_short += episode.cut_short ? 1 : 0;
     returns.add(episode.total_reward);
     result.mean_return += episode.total_reward;  // A plain sum keeps the mean of whole numbers free of rounding noise.
-    result.mean_length += static_cast<double>(episode.length);
+    result.mean_length += episode.length;
     result.min_return = std::min(result.min_return, episode.total_reward);
     result.max_return = std::max(result.max_return, episode.total_reward);
   }
   result.mean_return /= returns.count;
   result.mean_length /= returns.count;
   result.std_return = std::sqrt(returns.variance());
-  for (const std::int64_t count : cut_short) result.cut_short += count;
+
   return result;
 }
 

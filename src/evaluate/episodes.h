@@ -15,9 +15,12 @@ struct EpisodePlan {
   Purpose purpose = Purpose::test_envs;
   bool stochastic = false;
   std::int64_t max_steps = 100'000;  ///< Where an episode that has not ended is cut short.
+  Screen* screen = nullptr;          ///< Shows the episodes, one after another.
+  bool interruptible = false;        ///< It throws Error once a StopSignals has received a signal.
 };
 
 /// Each episode has an env of its own, so short episodes are not favoured and threads do not change the result.
+/// With several agents, an episode counts as the mean of those that took part.
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads);
 
 }  // namespace rollick

@@ -15,7 +15,7 @@
 namespace rollick {
 
 struct Metric {
-  std::string_view name;  ///< A literal. Where Stable-Baselines3 has the same measure, its name.
+  std::string_view name;  ///< It outlives the iteration. Where Stable-Baselines3 has the same measure, its name.
   double value;
 };
 

@@ -47,7 +47,7 @@ void NetworkOptions::declare(Options& options) {
   options.add("network.residual_blocks", residual_blocks, {0, 256},
               "Two-layer residual blocks after the last hidden layer, at its width.");
   options.add("network.normalize_observations", normalize_observations,
-              "Standardise observations by their running mean and variance, clipped at 10.");
+              "Standardise real observations by their running mean and variance, clipped at 10.");
   options.add("network.initial_std", initial_std, {1e-6, 1e6},
               "The first standard deviation of continuous actions in a new network.");
 }
@@ -63,8 +63,6 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
   std::size_t input = 0;
   if (const std::vector<std::size_t> categories = category_counts(env.observation);
       has_discrete_field(env.observation)) {
-    if (options.normalize_observations)
-      throw InputError("network.normalize_observations is for envs whose observations are all real");
     input = spec.add({.kind = LayerKind::one_hot,
                       .name = "encoded",
                       .inputs = {0},

@@ -12,6 +12,13 @@ Normalizer::Normalizer(std::vector<Moments> moments, float clip)
   for (std::size_t i = 0; i < moments_.size(); ++i) refresh(i);
 }
 
+void Normalizer::skip_discrete(const std::vector<std::size_t>& categories) {
+  discrete_.clear();
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    if (categories[i] > 0) discrete_.push_back(i);
+  }
+}
+
 void Normalizer::refresh(std::size_t index) {
   const Moments& moments = moments_[index];
   mean_[index] = static_cast<float>(moments.mean);
@@ -26,6 +33,9 @@ void Normalizer::merge(std::size_t index, const Moments& more) {
 ConstMatrixView Normalizer::apply(ConstMatrixView raw, MatrixView scratch) const {
   if (!enabled()) return raw;
   kernels::standardize(raw, mean_.data(), scale_.data(), clip_, scratch);
+  for (const std::size_t i : discrete_) {
+    for (std::size_t row = 0; row < raw.rows; ++row) scratch[row][i] = raw[row][i];
+  }
   return scratch.top(raw.rows);
 }
 

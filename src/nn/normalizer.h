@@ -16,6 +16,9 @@ class Normalizer {
   Normalizer() = default;
   explicit Normalizer(std::vector<Moments> moments, float clip = default_clip);
 
+  /// Makes it pass on unchanged each number that has categories, given the observation's `category_counts`.
+  void skip_discrete(const std::vector<std::size_t>& categories);
+
   bool enabled() const { return !moments_.empty(); }
   const std::vector<Moments>& moments() const { return moments_; }
   float clip() const { return clip_; }
@@ -32,6 +35,7 @@ class Normalizer {
   float clip_ = default_clip;
   Buffer<float> mean_;
   Buffer<float> scale_;
+  std::vector<std::size_t> discrete_;
 };
 
 }  // namespace rollick

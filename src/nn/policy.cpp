@@ -109,7 +109,9 @@ Policy described_by(const Json& json) {
                 .algorithm = json.at("algorithm"),
                 .env = json.at("env"),
                 .options = json.at("options"),
-                .steps = json.at("steps")};
+                .steps = json.at("steps"),
+                .masked = json.value("masked", false),
+                .layout = json.contains("layout") ? to_text(json["layout"]) : ""};
   bool fits = policy.network.layers[0].width == observation_size(policy.spaces.observation);
   for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
     fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
@@ -124,12 +126,15 @@ Policy described_by(const Json& json) {
 /// It refers to the policy's memory.
 Archive archive_of(const Policy& policy) {
   Archive archive;
-  archive.put_text("policy", to_text({{"algorithm", policy.algorithm},
-                                      {"env", policy.env},
-                                      {"steps", policy.steps},
-                                      {"options", policy.options},
-                                      {"spaces", to_json(policy.spaces)},
-                                      {"network", to_json(policy.network)}}));
+  Json json = {{"algorithm", policy.algorithm},
+               {"env", policy.env},
+               {"steps", policy.steps},
+               {"options", policy.options},
+               {"spaces", to_json(policy.spaces)},
+               {"network", to_json(policy.network)}};
+  if (policy.masked) json["masked"] = true;
+  if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
+  archive.put_text("policy", to_text(json));
   for (const Parameter& parameter : policy.network.parameters()) {
     archive.refer_to(
         parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
@@ -142,19 +147,31 @@ Archive archive_of(const Policy& policy) {
 
 }  // namespace
 
-void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const {
+void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
+                        const std::string& source) const {
   const auto same_field = [](const Field& a, const Field& b) {
     return a.name == b.name && a.type == b.type && a.low.size() == b.low.size() &&
            (a.type == Field::Type::real || a.high == b.high);
   };
   const std::vector<Field>& fields = env_spec.observation;
-  if (!std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field)) {
+  // A plain array, as Gymnasium and plug-ins give, does not name its numbers.
+  const auto unnamed = [](const std::vector<Field>& all) { return all.size() == 1 && all[0].name == "observation"; };
+  const bool same =
+      unnamed(fields) || unnamed(spaces.observation)
+          ? category_counts(fields) == category_counts(spaces.observation)
+          : std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field);
+  if (!same) {
     throw InputError(fmt::format("{} observes ({}), but {} gives ({})", source, describe(spaces.observation), env_name,
                                  describe(fields)));
   }
   if (spaces.actions != env_spec.actions) {
     throw InputError(fmt::format("{} acts in {}, but {} takes {}", source, describe(spaces.actions), env_name,
                                  describe(env_spec.actions)));
+  }
+  const auto shown = [](const std::string& text) { return text.empty() ? "plain arrays" : to_text(parse_json(text)); };
+  if (shown(layout) != shown(env_layout)) {
+    throw InputError(fmt::format("{} has the keys, shapes and starts {}, but {} has {}", source, shown(layout),
+                                 env_name, shown(env_layout)));
   }
 }
 
@@ -167,7 +184,8 @@ void put_normalizer(Archive& archive, const Normalizer& normalizer) {
   archive.put_value("normalizer.clip", normalizer.clip());
 }
 
-Normalizer get_normalizer(const Archive& archive, std::size_t size) {
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation) {
+  const std::size_t size = observation_size(observation);
   if (!archive.has("normalizer.moments")) return {};
   std::vector<double> rows(3 * size);
   archive.get("normalizer.moments", rows);
@@ -180,7 +198,9 @@ Normalizer get_normalizer(const Archive& archive, std::size_t size) {
   if (!(clip > 0 && std::all_of(moments.begin(), moments.end(), possible))) {
     archive.reject("its normalizer holds an impossible number");
   }
-  return Normalizer(std::move(moments), clip);
+  Normalizer normalizer(std::move(moments), clip);
+  normalizer.skip_discrete(category_counts(observation));
+  return normalizer;
 }
 
 std::string serialize(const Policy& policy) { return archive_of(policy).serialize(policy_format); }
@@ -208,9 +228,7 @@ Policy read_policy(const Path& path) {
       archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
     }
   }
-  policy.normalizer = get_normalizer(archive, policy.network.layers[0].width);
-  if (policy.normalizer.enabled() && has_discrete_field(policy.spaces.observation))
-    archive.reject("it normalises a discrete observation");
+  policy.normalizer = get_normalizer(archive, policy.spaces.observation);
   if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
   return policy;
 }

@@ -25,9 +25,13 @@ struct Policy {
   std::string options{};  ///< TOML: the run's env.*, network.* and eval.max_steps.
   std::int64_t steps = 0;
   std::string env_data{};  ///< What the env read from files, such as its map.
+  bool masked = false;     ///< It learnt with action masks, so it knows nothing of illegal actions.
+  /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
+  std::string layout{};
 
   /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
-  void check_fits(const EnvSpec& env_spec, const std::string& env_name, const std::string& source) const;
+  void check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
+                  const std::string& source) const;
 };
 
 std::string serialize(const Policy& policy);
@@ -37,6 +41,6 @@ void write_policy(const Path& path, const Policy& policy);
 Policy read_policy(const Path& path);
 
 void put_normalizer(Archive& archive, const Normalizer& normalizer);
-Normalizer get_normalizer(const Archive& archive, std::size_t size);
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation);
 
 }  // namespace rollick

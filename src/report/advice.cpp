@@ -26,6 +26,10 @@ class Adviser {
 
   Advice advice() const {
     Advice advice = about(busiest());
+    if (run_.python_env && busiest() == Activity::env) {
+      advice.text += " If a step takes over 100 us or so, env.workers spreads the envs over processes.";
+      return advice;
+    }
     if (breakdown_.share(Activity::waiting) > 0.35) {
       advice.text +=
           run_.profile.threads > run_.cores

@@ -17,6 +17,7 @@ struct RunProfile {
   Profile profile{};
   std::string state{};  ///< "running", "finished" or "interrupted".
   std::string env{};
+  bool python_env = false;
   Range steps{};
   double arithmetic = 0;  ///< FLOP.
   double peak = 0;        ///< FLOP/s of one core.

@@ -88,7 +88,7 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
   add("/arithmetic", flop_per_second / 1e9, "GFLOP/s");
   add("/share-of-peak", 100 * flop_per_second / (peak * static_cast<double>(setup.threads())), "%");
   add("/memory", peak_memory() / 1e6, "MB");
-  if (workload.measure == Measure::rate_and_return) {
+  if (workload.measure == Measure::rate_and_return && StopSignals::received() == 0) {
     add("/return", evaluate({.run = result.run, .seed = setup.run().seed, .threads = 1}).mean_return, "return");
   }
 }

@@ -24,7 +24,7 @@ std::vector<Setting> without_version(std::vector<Setting> settings, const std::s
 
 std::string config_text(const Setup& setup) {
   return fmt::format("# To repeat this run: rollick train {} {} --config config.toml\nversion = {}\n{}",
-                     setup.run().algorithm, setup.run().env, config_format.version,
+                     setup.run().algorithm, on_one_line(shell_word(setup.run().env)), config_format.version,
                      setup.options().to_toml([](const std::string&) { return true; }));
 }
 
@@ -41,28 +41,16 @@ std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {
   return settings;
 }
 
-std::unique_ptr<Setup> setup_of(const Policy& policy, const std::string& source) {
-  const std::vector<std::string> known = env_names();
-  if (std::find(known.begin(), known.end(), policy.env) == known.end()) {
-    throw InputError(
-        fmt::format("{} was trained on {}, which is not built in; use it from the program that registers that env",
-                    source, in_quotes(policy.env)));
-  }
-  auto setup = std::make_unique<Setup>(policy.algorithm, policy.env);
-  setup->apply(parse_toml(policy.options, source), Origin::user);
-  setup->restore_env(policy.env_data);
-  policy.check_fits(setup->env().info().spec, policy.env, source);
-  return setup;
-}
-
-std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source) {
+std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source,
+                                  const std::shared_ptr<EnvBuilder>& builder) {
   const auto text_of = [&](std::string_view name) {
     const Setting* setting = find_setting(config, name);
     if (setting == nullptr || setting->is_list)
       throw InputError(fmt::format("{} is damaged: it has no {}", source, name));
     return setting->items[0];
   };
-  auto setup = std::make_unique<Setup>(text_of("run.algorithm"), text_of("run.env"));
+  const std::string env = text_of("run.env");
+  auto setup = std::make_unique<Setup>(text_of("run.algorithm"), builder ? EnvChoice{env, builder} : choose_env(env));
   setup->apply(config, Origin::user);
   return setup;
 }

@@ -20,10 +20,9 @@ std::vector<Setting> parse_config(std::string_view text, const std::string& sour
 /// Reads key=value texts. Throws InputError.
 std::vector<Setting> parse_assignments(const std::vector<std::string>& texts);
 
-/// The setup in which a policy was trained, as far as playing it needs. Throws InputError.
-std::unique_ptr<Setup> setup_of(const Policy& policy, const std::string& source);
-
-/// The setup that a complete config names, with the config applied and no preset. Throws InputError.
-std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source);
+/// The setup that a complete config names, with the config applied and no preset. `builder`, if there is one, makes the
+/// env in place of its name. Throws InputError.
+std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source,
+                                  const std::shared_ptr<EnvBuilder>& builder = {});
 
 }  // namespace rollick

@@ -1,30 +1,36 @@
+#include "run/evaluate.h"
+
 #include "core/system.h"
 #include "evaluate/episodes.h"
-#include "rollick/train.h"
-#include "run/config_file.h"
-#include "run/run_folder.h"
 
 namespace rollick {
 
-Evaluation evaluate(const EvaluateOptions& options) {
+Evaluation evaluate(const EvaluateOptions& options) { return evaluate(StoredPolicy::read(options.run), {options}); }
+
+Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) {
+  const EvaluateOptions& options = request.options;
   const std::int64_t episodes = read_count("episodes", std::to_string(options.episodes), {1, 1e7});
-  const Path path = policy_path(options.run);
-  const Policy policy = read_policy(path);
-  if (options.stochastic && policy.network.is_table())
+  if (options.stochastic && stored.policy.network.is_table())
     throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
-  const std::unique_ptr<Setup> setup = setup_of(policy, path.string());
+  const std::unique_ptr<Setup> setup = stored.setup(request.env, request.given);
   setup->apply({{"run.seed", {std::to_string(options.seed)}, false, {}},
                 {"run.threads", {std::to_string(options.threads)}, false, {}},
                 {"run.device", {options.device}, false, {}}},
                Origin::user);
 
+  const std::unique_ptr<Screen> screen =
+      request.viewing.wanted() ? python_host("drawing an env").screen_for(setup->env(), request.viewing) : nullptr;
   ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());
   const EpisodePlan plan{.episodes = static_cast<std::size_t>(episodes),
                          .seed = static_cast<std::uint64_t>(options.seed),
                          .purpose = Purpose::test_envs,
                          .stochastic = options.stochastic,
-                         .max_steps = setup->eval().max_steps};
-  return play_episodes(policy, setup->env(), plan, threads);
+                         .max_steps = setup->eval().max_steps,
+                         .screen = screen.get(),
+                         .interruptible = true};
+  const Evaluation evaluation = play_episodes(stored.policy, setup->env(), plan, threads);
+  if (screen) screen->finish();
+  return evaluation;
 }
 
 }  // namespace rollick

@@ -29,7 +29,8 @@ std::string identity_of(const Setup& setup) {
 
 bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
-         option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace";
+         option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
+         option == "env.workers" || option == "env.step_timeout";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -55,6 +56,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
                     setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
   }
   learner_->load(checkpoint);
+  if (setup_.env().info().foreign) notice("a checkpoint cannot hold a Python env, so its episodes start anew");
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
   seconds_ = checkpoint.value<double>("run.seconds");
   if (checkpoint.has("best.policy"))
@@ -74,7 +76,7 @@ bool Loop::finished() const {
          (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
 }
 
-TrainResult Loop::run(const RunFolder& folder, bool quiet) {
+TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watcher) {
   MetricsLog log(folder.metrics(), learner_->steps());
   RunProfiler profiler(setup_, *learner_, folder);
   const std::optional<Path> earlier_best = set_aside_best(folder);
@@ -88,6 +90,7 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
     Progress progress;
     for (double save_at = next_save(0); !finished() && StopSignals::received() == 0;) {
       iterate(log);
+      if (watcher && !may_go_on(watcher, folder, log)) break;
       if (!quiet && progress.due()) {
         const Zone zone(Activity::saving, "progress");
         progress.show(describe(status()));
@@ -102,7 +105,8 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   save(folder, log);
 
   // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
-  if (setup_.eval().episodes > 0 && (signal == 0 || !best_)) {
+  // A Python env may be too slow to keep someone waiting who has asked for a stop.
+  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
     evaluate();
     const Zone zone(Activity::saving, "save best");
     write_file_atomically(folder.best_policy(), best_->policy);
@@ -110,7 +114,7 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet) {
   if (earlier_best && signal == 0) keep_if_better(*earlier_best);
   const std::string profile = profiler.finish(signal != 0);
   if (!quiet) write_to_standard_error(profile);
-  if (signal == 0 && setup_.run().until_return && !reached_return()) {
+  if (finished() && setup_.run().until_return && !reached_return()) {
     notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
   }
   const Status last = status();
@@ -136,6 +140,11 @@ void Loop::iterate(MetricsLog& log) {
   if (const std::optional<double> mean = episodes.mean_return) {
     metrics_.insert(metrics_.end(), {{"rollout/ep_rew_mean", *mean}, {"rollout/ep_len_mean", episodes.mean_length}});
   }
+  {
+    const Zone zone(Activity::env, "statistics");
+    statistics_ = setup_.env().take_statistics();
+    for (const auto& [name, mean] : statistics_) metrics_.push_back({name, mean});
+  }
   const EvalOptions& eval = setup_.eval();
   if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
     const Evaluation evaluation = evaluate();
@@ -149,13 +158,27 @@ void Loop::iterate(MetricsLog& log) {
   log.add(steps, seconds_, metrics_);
 }
 
+bool Loop::may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log) {
+  try {
+    const Zone zone(Activity::saving, "callback");
+    return watcher(learner_->steps(), seconds_, metrics_);
+  } catch (...) {
+    save(folder, log);
+    throw;
+  }
+}
+
 Policy Loop::policy() const {
   Policy policy = learner_->policy();
   policy.algorithm = setup_.run().algorithm;
   policy.env = setup_.run().env;
   policy.env_data = setup_.env().data();
+  const EnvInfo env = setup_.env().info();
+  policy.masked = env.has_masks;
+  policy.layout = env.layout;
   policy.options = setup_.options().to_toml([](const std::string& name) {
-    return name.starts_with("env.") || name.starts_with("network.") || name == "eval.max_steps";
+    return (name.starts_with("env.") && !may_change_on_resume(name)) || name.starts_with("network.") ||
+           name == "eval.max_steps";
   });
   return policy;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ namespace rollick {
 
 /// Whether `resume` may change this option. The others decide what the run computes.
 bool may_change_on_resume(const std::string& option);
+
+/// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
+using Watcher = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
 
 /// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner.
 class Loop {
@@ -32,7 +36,7 @@ class Loop {
   bool reached_return() const;
 
   /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
-  TrainResult run(const RunFolder& folder, bool quiet);
+  TrainResult run(const RunFolder& folder, bool quiet, const Watcher& watcher = {});
 
   const Learner& learner() const { return *learner_; }
 
@@ -43,6 +47,7 @@ class Loop {
   };
 
   void iterate(MetricsLog& log);
+  bool may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log);
   Policy policy() const;
   Evaluation validate(const Policy& policy);
   Evaluation evaluate();
@@ -59,6 +64,7 @@ class Loop {
   ThreadPool threads_;
   std::unique_ptr<Learner> learner_;
   Metrics metrics_;
+  EnvStatistics statistics_;
   std::int64_t iterations_ = 0;
   std::int64_t saved_iterations_ = 0;
   std::optional<Best> best_;

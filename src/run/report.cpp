@@ -9,6 +9,7 @@
 #include "report/html.h"
 #include "run/config_file.h"
 #include "run/run_folder.h"
+#include "run/stored_policy.h"
 
 namespace rollick {
 namespace {
@@ -28,9 +29,10 @@ constexpr std::size_t max_heat_maps = 6;
 std::string heat_map_of(const RunFiles& files) {
   if (!std::filesystem::exists(files.policy())) return "null";
   try {
-    const Policy policy = read_policy(files.policy());
+    const StoredPolicy stored = StoredPolicy::read(files.policy());
+    const Policy& policy = stored.policy;
     if (policy.env_data.empty() || !policy.network.is_table()) return "null";
-    const std::unique_ptr<Setup> setup = setup_of(policy, files.policy().string());
+    const std::unique_ptr<Setup> setup = stored.setup();
     return setup->env().grid() != nullptr ? heat_map_json(*setup->env().grid(), policy.parameters, 64) : "null";
   } catch (const InputError& error) {
     notice(fmt::format("{}; the report has no heat map", error.what()));

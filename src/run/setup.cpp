@@ -8,6 +8,7 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "core/zones.h"
+#include "envs/python_env.h"
 #include "envs/registry.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
@@ -73,8 +74,10 @@ const Setting* find_setting(const std::vector<Setting>& settings, std::string_vi
   return found == settings.rend() ? nullptr : &*found;
 }
 
-Setup::Setup(const std::string& algorithm, const std::string& env)
-    : run_{.algorithm = algorithm, .env = env}, algorithm_(make_algorithm(algorithm)), env_(find_env(env)) {
+Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algorithm, choose_env(env)) {}
+
+Setup::Setup(const std::string& algorithm, EnvChoice env)
+    : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
   run_.declare(options_);
   eval_.declare(options_);
   env_.declare(options_);
@@ -91,6 +94,7 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   const std::string env = run_.env;
   for (const Setting& setting : settings) {
     options_.set(setting, origin);
+    run_.env = full_env_name(run_.env);
     if (run_.algorithm == algorithm && run_.env == env) continue;
     throw InputError(setting.at(fmt::format("{} is {}, but the command is for {} on {}", setting.name,
                                             in_quotes(setting.items[0]), algorithm, env)));
@@ -103,7 +107,9 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
 }
 
 void Setup::apply_preset() {
-  const auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, run_.env));
+  const std::string env = is_gym_name(run_.env) ? "gym/" + run_.env.substr(4) : run_.env;
+  auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, env));
+  if (preset == embedded_configs().end()) preset = embedded_configs().find(run_.algorithm + "/default.toml");
   if (preset != embedded_configs().end())
     apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
 }
@@ -128,6 +134,12 @@ void Setup::settle() {
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   env_.settle();
   algorithm_->settle(options_, env_);
+  if (env_.info().one_batch && eval_.episodes > 0) {
+    const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
+    if (options_.set_by_user("eval.episodes")) throw InputError(remedy);
+    notice(fmt::format("there will be no best.safetensors: {}", remedy));
+    eval_.episodes = 0;
+  }
   if (bytes() > usable_memory()) {
     throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes()),
                                  as_bytes(usable_memory()), algorithm_->levers().memory));

@@ -46,6 +46,7 @@ class Setup {
  public:
   /// With the defaults, not the preset.
   Setup(const std::string& algorithm, const std::string& env);
+  Setup(const std::string& algorithm, EnvChoice env);
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
@@ -53,7 +54,7 @@ class Setup {
   /// stopping rule, and those with a schedule replace run.schedule_steps.
   void apply(const std::vector<Setting>& settings, Origin origin);
 
-  /// Does nothing if the pair has no preset.
+  /// The pair's own, or else the algorithm's default one.
   void apply_preset();
 
   /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/settings.h"
+#include "envs/conformance.h"
 #include "rollick/train.h"
+#include "run/loop.h"
 #include "run/run_folder.h"
 
 namespace rollick {
@@ -14,8 +16,9 @@ namespace rollick {
 struct RunRequest {
   std::string algorithm;
   std::string env;
-  std::vector<Setting> from_file;  ///< Laid over the preset,
-  std::vector<Setting> given;      ///< and these over them.
+  std::vector<Setting> from_file;         ///< Laid over the preset,
+  std::vector<Setting> given;             ///< and these over them.
+  std::shared_ptr<EnvBuilder> builder{};  ///< Makes the env, if its name does not.
 };
 
 enum class Telling { none, findings, findings_and_progress };
@@ -28,7 +31,13 @@ struct CheckedRun {
 /// Makes every check that `start_run` would of the request.
 CheckedRun check_run(const RunRequest& request);
 
-TrainResult start_run(const RunRequest& request, const Path& out, Telling telling);
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling);
+TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher = {});
+
+/// `builder`, if there is one, makes the run's env in place of its name.
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher = {},
+                       const std::shared_ptr<EnvBuilder>& builder = {});
+
+/// Holds an env, with these env.* options, to the conformance suite.
+std::vector<Check> check_env(EnvChoice env, const std::vector<Setting>& given);
 
 }  // namespace rollick

@@ -4,6 +4,7 @@
 
 #include "core/signals.h"
 #include "core/text.h"
+#include "envs/registry.h"
 #include "kernels/targets.h"
 #include "report/grid_view.h"
 #include "run/checkpoints.h"
@@ -33,7 +34,8 @@ std::vector<Setting> network_settings(const Initial& initial) {
 
 const Policy* checked(const std::optional<Initial>& initial, const Setup& setup) {
   if (!initial) return nullptr;
-  initial->policy.check_fits(setup.env().info().spec, setup.run().env, initial->source);
+  const EnvInfo env = setup.env().info();
+  initial->policy.check_fits(env.spec, env.layout, env.name, initial->source);
   setup.algorithm().check_initial(initial->policy, initial->source);
   return &initial->policy;
 }
@@ -71,7 +73,8 @@ void add_findings(const Learner& learner, const Grid* grid, TrainResult& result)
   result.findings_json = std::move(findings.json);
 }
 
-TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& folder, Telling telling) {
+TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& folder, Telling telling,
+                             const Watcher& watcher) {
   const bool quiet = telling != Telling::findings_and_progress;
   if (!quiet) {
     const std::int64_t steps = loop.learner().steps();
@@ -80,9 +83,13 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& fo
                                         setup.run().seed, setup.threads(), setup.threads() == 1 ? "" : "s",
                                         kernels::current_target(), on_one_line(folder.path().string())));
   }
-  TrainResult result = loop.run(folder, quiet);
+  TrainResult result = loop.run(folder, quiet, watcher);
   if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env().grid(), result);
   return result;
+}
+
+EnvChoice env_of(const RunRequest& request) {
+  return request.builder ? EnvChoice{request.env, request.builder} : choose_env(request.env);
 }
 
 Telling telling_for(bool quiet) { return quiet ? Telling::findings : Telling::findings_and_progress; }
@@ -100,27 +107,33 @@ TrainResult resume(const ResumeOptions& options) {
   return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
 }
 
+std::vector<Check> check_env(EnvChoice env, const std::vector<Setting>& given) {
+  return check_conformance(ConfiguredEnv(std::move(env), given).source());
+}
+
 CheckedRun check_run(const RunRequest& request) {
-  Setup setup(request.algorithm, request.env);
+  Setup setup(request.algorithm, env_of(request));
   checked(prepare(setup, request), setup);
   return {setup.bytes(), setup.env().info().spec.identity};
 }
 
-TrainResult start_run(const RunRequest& request, const Path& out, Telling telling) {
-  Setup setup(request.algorithm, request.env);
+TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher) {
+  Setup setup(request.algorithm, env_of(request));
   std::optional<Initial> initial = prepare(setup, request);
   Loop loop(setup, checked(initial, setup));
 
   const StopSignals signals;
-  const RunFolder folder = RunFolder::create(out, request.algorithm + "-" + request.env, config_text(setup));
+  const RunFolder folder =
+      RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(setup));
   if (initial) write_policy(folder.path() / initial_name, initial->policy);
   initial.reset();
-  return announce_and_run(loop, setup, folder, telling);
+  return announce_and_run(loop, setup, folder, telling, watcher);
 }
 
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling) {
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher,
+                       const std::shared_ptr<EnvBuilder>& builder) {
   const RunFolder folder = RunFolder::open(run);
-  const std::unique_ptr<Setup> setup = setup_from(read_config(folder.config()), folder.config().string());
+  const std::unique_ptr<Setup> setup = setup_from(read_config(folder.config()), folder.config().string(), builder);
   setup->apply(given, Origin::user);
   for (const Setting& setting : given) {
     if (may_change_on_resume(setting.name)) continue;
@@ -151,7 +164,7 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
   } else if (!given.empty()) {
     write_file_atomically(folder.config(), config_text(*setup));
   }
-  return announce_and_run(loop, *setup, folder, telling);
+  return announce_and_run(loop, *setup, folder, telling, watcher);
 }
 
 }  // namespace rollick

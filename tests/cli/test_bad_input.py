@@ -43,7 +43,6 @@ TRAIN = "train ppo cartpole"
         ("train q-learning cartpole", "needs discrete observations, but position of cartpole is real"),
         ("train q-learning frozen-lake env.map=8x9", "did you mean '8x8'?"),
         ("train q-learning lake q.agents=1e8 q.envs=1e8", "of memory"),
-        ("train ppo lake network.normalize_observations=true", "all real"),
         ("sweep ppo cartpole ppo.gama=0.9,0.99", "did you mean 'ppo.gamma'?"),
         ("sweep ppo cartpole ppo.gamma=0.9,2", "ppo.gamma takes"),
         ("sweep ppo cartpole ppo.gamma=0.9,", "ppo.gamma takes"),

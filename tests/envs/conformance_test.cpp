@@ -1,125 +1,37 @@
-// What every registered env must do, checked by random play.
+#include "envs/conformance.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <set>
 
-#include "core/spaces.h"
 #include "envs/grid/grid.h"
 #include "envs/registry.h"
+#include "support/errors.h"
 #include "support/test_envs.h"
 
 namespace rollick {
 namespace {
 
-constexpr std::size_t steps = 2100;
-
-/// A batch in which each env takes random legal actions of its own.
-class RandomPlay {
- public:
-  RandomPlay(const std::string& name, const EnvBatch& batch)
-      : envs(find_env(name).make(batch)),
-        buffers(envs->info(), envs->size()),
-        actions_(envs->size(), action_size(envs->info().spec.actions), Matrix::Rows::tight) {
-    for (std::size_t i = batch.indices.first; i < batch.indices.end(); ++i) randoms.emplace_back(99, i);
-    envs->observe(buffers);
+/// Each check that did not pass, as "rule: detail".
+std::string complaints(const EnvSource& env) {
+  std::string all;
+  for (const Check& check : check_conformance(env)) {
+    if (check.verdict != Check::Verdict::passed) all += check.rule + ": " + check.detail + "\n";
   }
-
-  void step() {
-    const ActionSpace& space = envs->info().spec.actions;
-    for (std::size_t row = 0; row < envs->size(); ++row) {
-      for (std::size_t i = 0; i < space.low.size(); ++i) {
-        actions_[row][i] = std::clamp(static_cast<float>(randoms[row].normal()), space.low[i], space.high[i]);
-      }
-      for (std::size_t part = 0, first = 0; part < space.choices.size();
-           first += static_cast<std::size_t>(space.choices[part++])) {
-        int choice = randoms[row].below(space.choices[part]);
-        while (envs->info().has_masks && (buffers.masks[row] + first)[choice] == 0)
-          choice = randoms[row].below(space.choices[part]);
-        actions_[row][part] = static_cast<float>(choice);
-      }
-    }
-    envs->step(actions_, buffers);
-  }
-
-  /// All that one env gives over the next steps.
-  std::vector<float> history(std::size_t row) {
-    std::vector<float> all;
-    for (std::size_t i = 0; i < steps; ++i) {
-      step();
-      all.insert(all.end(), buffers.observations[row], buffers.observations[row] + buffers.observations.columns());
-      all.insert(all.end(), {buffers.rewards[row], static_cast<float>(buffers.terminated[row]),
-                             static_cast<float>(buffers.truncated[row])});
-    }
-    return all;
-  }
-
-  std::unique_ptr<VecEnv> envs;
-  EnvBuffers buffers;
-  std::vector<Random> randoms;
-
- private:
-  Matrix actions_;
-};
+  return all;
+}
 
 class Conformance : public testing::TestWithParam<std::string> {};
 
-TEST_P(Conformance, SpecIsValid) { EXPECT_NO_THROW(check_spec(find_env(GetParam()).info().spec, GetParam())); }
-
-TEST_P(Conformance, ObservationsStayWithinTheirBounds) {
-  RandomPlay play(GetParam(), {{0, 8}});
-  for (std::size_t step = 0; step < steps; ++step, play.step()) {
-    for (std::size_t row = 0; row < 8; ++row) {
-      const float* value = play.buffers.observations[row];
-      for (const Field& field : play.envs->info().spec.observation) {
-        for (std::size_t i = 0; i < field.low.size(); ++i, ++value) {
-          ASSERT_TRUE(*value >= field.low[i] && *value <= field.high[i]) << field.name << " is " << *value;
-        }
-      }
-    }
-  }
-}
-
-TEST_P(Conformance, EpisodesEndAndAreTruncatedExactlyAtTheLimit) {
-  RandomPlay play(GetParam(), {{0, 1}});
-  int episodes = 0;
-  for (int step = 0, length = 1; step < static_cast<int>(steps); ++step, ++length) {
-    play.step();
-    ASSERT_EQ(play.buffers.truncated[0] != 0, length == play.envs->info().spec.max_steps);
-    if (!play.buffers.ended(0)) continue;
-    ++episodes;
-    length = 0;
-  }
-  EXPECT_GE(episodes, 2);
-}
-
-TEST_P(Conformance, AnEnvPlaysTheSameInAnyBatch) {
-  EXPECT_EQ(RandomPlay(GetParam(), {{0, 5}, 7}).history(3), RandomPlay(GetParam(), {{3, 1}, 7}).history(0));
-}
-
-TEST_P(Conformance, SeedIndexAndPurposeEachChangeTheEpisodesIfThereIsChance) {
-  std::set<std::vector<float>> histories;
-  for (const EnvBatch& batch : {EnvBatch{{0, 1}, 1}, {{0, 1}, 2}, {{1, 1}, 1}, {{0, 1}, 1, Purpose::test_envs}}) {
-    RandomPlay play(GetParam(), batch);
-    play.randoms[0] = Random(5);
-    histories.insert(play.history(0));
-  }
+TEST_P(Conformance, HoldsForEveryRegisteredEnv) {
   const EnvSource env = find_env(GetParam());
   const Grid* grid = env.grid();
   const bool no_chance = grid != nullptr && grid->rules().slip == 0 && grid->starts().size() == 1;
-  EXPECT_EQ(histories.size(), no_chance ? 1U : 4U);
-}
-
-TEST_P(Conformance, ASavedEnvGoesOnExactly) {
-  RandomPlay original(GetParam(), {{0, 2}, 1});
-  for (int step = 0; step < 37; ++step) original.step();
-  const std::string records = original.envs->save();
-  RandomPlay copy(GetParam(), {{1, 1}, 2});
-  copy.envs->load(records.substr(records.size() / 2));
-  copy.envs->observe(copy.buffers);
-  copy.randoms[0] = original.randoms[1];
-  EXPECT_EQ(original.history(1), copy.history(0));
+  EXPECT_EQ(complaints(env),
+            no_chance
+                ? "another seed gives other episodes: they were the same, which is right only if it has no chance\n"
+                : "");
 }
 
 const std::vector<std::string> enrolled = [] {
@@ -133,6 +45,55 @@ INSTANTIATE_TEST_SUITE_P(Envs, Conformance, testing::ValuesIn(enrolled), [](cons
   std::replace(name.begin(), name.end(), '-', '_');
   return name;
 });
+
+struct Faulty {
+  enum class Flaw { overrun, bounds, own_chance, shared, endless };
+  using State = float;
+
+  Flaw flaw;
+  std::shared_ptr<float> outside = std::make_shared<float>();
+
+  EnvSpec spec() const {
+    return {{Field::real("x", {0}, {1})}, ActionSpace::discrete(2), flaw == Flaw::endless ? 0 : 20};
+  }
+
+  State reset(Random& random) const {
+    if (flaw == Flaw::shared) *outside = 0;
+    return static_cast<float>(random.uniform());
+  }
+
+  Outcome step(State& /*state*/, int /*action*/, Random& /*random*/) const {
+    return {flaw == Flaw::own_chance || flaw == Flaw::shared ? ++*outside : 0, false};
+  }
+
+  void observe(State x, std::span<float> observation) const {
+    observation.data()[flaw == Flaw::overrun ? 1 : 0] = flaw == Flaw::bounds ? 2 * x : x;
+  }
+};
+
+TEST(ConformanceSuite, NamesEachFlaw) {
+  using Flaw = Faulty::Flaw;
+  const auto about = [](Flaw flaw) { return complaints(source_of(Faulty{flaw})); };
+  EXPECT_TRUE(mentions(about(Flaw::overrun), "observe wrote more than 1 numbers"));
+  EXPECT_TRUE(mentions(about(Flaw::bounds), "outside 0 to 1"));
+  EXPECT_TRUE(mentions(about(Flaw::own_chance), "the same seed gives the same episodes: they differ at step 1"));
+  EXPECT_TRUE(mentions(about(Flaw::shared), "envs do not affect each other"));
+  EXPECT_TRUE(mentions(about(Flaw::shared), "a saved env goes on exactly"));
+  EXPECT_TRUE(mentions(about(Flaw::endless), "none ended"));
+  EXPECT_TRUE(mentions(complaints(source_of(Counter{.bad_observation_at = 3})), "count is nan"));
+  EXPECT_TRUE(mentions(complaints(source_of(TwoLocks{.jammed = true})), "legal"));
+}
+
+TEST(Seeds, SeedIndexAndPurposeEachChangeAnEnvsStart) {
+  std::set<float> starts;
+  for (const EnvBatch& batch : {EnvBatch{{0, 1}, 1}, {{0, 1}, 2}, {{1, 1}, 1}, {{0, 1}, 1, Purpose::test_envs}}) {
+    const auto envs = find_env("cartpole").make(batch);
+    EnvBuffers buffers(envs->info(), 1);
+    envs->observe(buffers);
+    starts.insert(buffers.observations[0][0]);
+  }
+  EXPECT_EQ(starts.size(), 4U);
+}
 
 }  // namespace
 }  // namespace rollick

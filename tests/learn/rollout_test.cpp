@@ -118,7 +118,7 @@ TEST(Shuffler, DealsEveryRowOnceAnEpochWithAShareOfEachShard) {
   const Dataset rollout = rig.collector.collect();
   std::set<std::vector<std::uint32_t>> orders;
   for (int epoch = 0; epoch < 3; ++epoch) {
-    shuffler.shuffle(rollout, rig.columns.advantage);
+    shuffler.shuffle(rollout, rig.collector.lengths(), rig.columns.advantage);
     std::vector<std::uint32_t> order;
     for (std::size_t index = 0; index < 4; ++index) {
       const Minibatch shares = shuffler.minibatch(index);

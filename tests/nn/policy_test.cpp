@@ -124,7 +124,7 @@ TEST_F(PolicyFile, AParameterThatIsNotFiniteIsRefused) {
 TEST(Policy, FitsOnlyAnEnvWithItsFieldsAndActions) {
   const Policy policy = small_policy();
   EnvSpec env = policy.spaces;
-  const auto check = [&] { policy.check_fits(env, "maze", "old.safetensors"); };
+  const auto check = [&] { policy.check_fits(env, "", "maze", "old.safetensors"); };
   env.observation[0].high = {5};
   env.max_steps = 7;
   EXPECT_NO_THROW(check());

@@ -17,7 +17,7 @@ class Ppo final : public Algorithm {
 
   void settle(const Options& options, const EnvSource& env) override {
     network_ = actor_critic(options_.network, env.info().spec);
-    options_.settle(options);
+    options_.settle(options, env.info());
   }
 
   void check_initial(const Policy& policy, const std::string& source) const override {
@@ -32,9 +32,9 @@ class Ppo final : public Algorithm {
     const auto number = [](std::size_t count) { return static_cast<double>(count); };
     const std::size_t lanes = std::min(threads, options_.envs);
     const double by_row = number(options_.rollout_rows()) * number(columns.count + 3);
-    const double by_step = 5 * number(options_.horizon + 1) * number(lanes * padded(options_.envs / lanes + 1));
+    const double by_step = 5 * number(options_.horizon + 1) * number(lanes * padded(options_.slots() / lanes + 1));
     const double by_env =
-        number(options_.envs) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
+        number(options_.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
     return sizeof(float) * (by_row + by_step + by_env) + number(options_.envs) * env.bytes_per_env() +
            number(options_.shard_count() * options_.minibatches() * sizeof(Moments)) +
            native::backend_bytes(network_, options_.shard_count(), threads);

@@ -45,10 +45,12 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
       collective_(collective),
       normalizer_(std::move(normalizer)),
       rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info()).count, Matrix::Rows::tight),
-      lanes_(std::min(options.envs, threads_.size())) {
+      lanes_(workplace.env.info().foreign ? 1 : std::min(options.envs, threads_.size())),
+      lengths_(options.slots()) {
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
     const Range envs = Range{0, options.envs}.part(index, lanes_.size());
-    const MatrixView rows = rollout_.view().row_range({envs.first * options.horizon, envs.count * options.horizon});
+    const std::size_t each = options.agents * options.horizon;
+    const MatrixView rows = rollout_.view().row_range({envs.first * each, envs.count * each});
     lanes_[index] = std::make_unique<Lane>(options, workplace, backend, normalizer_, envs, rows);
   });
 }
@@ -62,20 +64,28 @@ Dataset Collector::collect() {
                     [&](std::size_t index, std::size_t) { lanes_[index]->estimate_advantages(reward_scale); });
   zone.next(Activity::learning, "episodes");
   record_episodes();
+  for (const auto& lane : lanes_)
+    std::copy_n(lane->lengths().begin(), lane->slots().count, &lengths_[lane->slots().first]);
   return rollout_;
 }
 
-template <typename OfEnv>
-Moments Collector::merge_envs(const OfEnv& of_env) {
+std::size_t Collector::actions_taken() const {
+  std::size_t count = 0;
+  for (const auto& lane : lanes_) count += lane->actions_taken();
+  return count;
+}
+
+template <typename OfSlot>
+Moments Collector::merge_slots(const OfSlot& of_slot) {
   auto lane = lanes_.begin();
-  return collective_.merge(options_.envs, [&](std::size_t env) {
-    if (env == (*lane)->indices().end()) ++lane;
-    return of_env(**lane, env - (*lane)->indices().first);
+  return collective_.merge(options_.slots(), [&](std::size_t slot) {
+    if (slot == (*lane)->slots().end()) ++lane;
+    return of_slot(**lane, slot - (*lane)->slots().first);
   });
 }
 
 float Collector::update_reward_scale() {
-  discounted_returns_.merge(merge_envs([](const Lane& lane, std::size_t row) { return lane.return_moments(row); }));
+  discounted_returns_.merge(merge_slots([](const Lane& lane, std::size_t row) { return lane.return_moments(row); }));
   return static_cast<float>(1 / std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor));
 }
 
@@ -83,19 +93,19 @@ void Collector::update_normalizer() {
   const Zone zone(Activity::learning, "normalizer");
   for (std::size_t i = 0; i < normalizer_.moments().size(); ++i) {
     normalizer_.merge(i,
-                      merge_envs([i](const Lane& lane, std::size_t row) { return lane.observation_moments(row, i); }));
+                      merge_slots([i](const Lane& lane, std::size_t row) { return lane.observation_moments(row, i); }));
   }
 }
 
 Moments Collector::target_moments() {
-  return merge_envs([](const Lane& lane, std::size_t row) { return lane.target_moments(row); });
+  return merge_slots([](const Lane& lane, std::size_t row) { return lane.target_moments(row); });
 }
 
 void Collector::record_episodes() {
   finished_.clear();
   for (const auto& lane : lanes_) finished_.insert(finished_.end(), lane->finished().begin(), lane->finished().end());
   std::sort(finished_.begin(), finished_.end(),
-            [](const auto& a, const auto& b) { return std::tie(a.step, a.env) < std::tie(b.step, b.env); });
+            [](const auto& a, const auto& b) { return std::tie(a.step, a.slot) < std::tie(b.step, b.slot); });
   // More lanes keep more episodes between them, so only the last are the same however envs are split.
   const std::size_t kept = std::min(finished_.size(), RecentEpisodes::capacity);
   std::size_t count = 0;
@@ -114,7 +124,8 @@ void Collector::save(Archive& archive) const {
 }
 
 void Collector::load(const Archive& archive) {
-  normalizer_ = get_normalizer(archive, normalizer_.moments().size());
+  const EnvInfo& env = lanes_[0]->envs().info();
+  normalizer_ = get_normalizer(archive, env.spec.observation);
   episodes_.load(archive);
   std::array<double, 3> moments{};
   archive.get("rewards.moments", moments);
@@ -124,13 +135,17 @@ void Collector::load(const Archive& archive) {
   archive.get("envs.records", records);
   const std::size_t size = records.size() / options_.envs;
   for (const auto& lane : lanes_)
-    lane->envs().load({&records[lane->indices().first * size], lane->indices().count * size});
+    lane->envs().load({&records[lane->slots().first / env.agents * size], lane->slots().count / env.agents * size});
   for_each_carried([&](const char* name, const auto& array_of) {
     auto all = in_env_order(lanes_, array_of);
     archive.get(name, all);
     for (const auto& lane : lanes_)
-      std::copy_n(&all[lane->indices().first], lane->indices().count, array_of(*lane).begin());
+      std::copy_n(&all[lane->slots().first], lane->slots().count, array_of(*lane).begin());
   });
+  if (!env.foreign) return;
+  Lane::Carried& carried = lanes_[0]->carried();
+  carried.tally.clear();
+  std::fill(carried.discounted_returns.begin(), carried.discounted_returns.end(), 0.0);
 }
 
 }  // namespace rollick

@@ -18,6 +18,10 @@ class Collector {
   /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
   Dataset collect();
 
+  /// For each slot, how many of its rows in the last rollout are in use.
+  std::span<const std::uint32_t> lengths() const { return lengths_; }
+  std::size_t actions_taken() const;
+
   /// The last rollout's observations join the normaliser only here, after learning, so that acting and learning see
   /// the same inputs.
   void update_normalizer();
@@ -32,8 +36,8 @@ class Collector {
   void load(const Archive& archive);
 
  private:
-  template <typename OfEnv>
-  Moments merge_envs(const OfEnv& of_env);
+  template <typename OfSlot>
+  Moments merge_slots(const OfSlot& of_slot);
   float update_reward_scale();
   void record_episodes();
 
@@ -43,6 +47,7 @@ class Collector {
   Normalizer normalizer_;
   Matrix rollout_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::uint32_t> lengths_;
   Moments discounted_returns_;
   RecentEpisodes episodes_;
   std::vector<Lane::Finished> finished_;

@@ -1,6 +1,8 @@
 #include "learn/ppo/lane.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "core/zones.h"
 #include "kernels/advantages.h"
@@ -23,29 +25,32 @@ Actor make_actor(const PpoOptions& options, const EnvSpec& env, const Backend& b
 }  // namespace
 
 Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
-           Range indices, MatrixView rollout)
+           Range envs, MatrixView rollout)
     : options_(options),
       normalizer_(normalizer),
-      indices_(indices),
+      slots_{envs.first * options.agents, envs.count * options.agents},
       rollout_(rollout),
-      envs_(workplace.env.make({indices, workplace.seed, Purpose::training_envs})),
+      envs_(workplace.env.make({envs, workplace.seed, Purpose::training_envs})),
       columns_(envs_->info()),
-      buffers_(envs_->info(), indices.count),
-      actor_(make_actor(options, envs_->info().spec, backend, normalizer, indices.count)),
+      buffers_(envs_->info(), slots_.count),
+      actor_(make_actor(options, envs_->info().spec, backend, normalizer, slots_.count)),
       critic_(backend.inference({"value"})),
-      carried_{{}, EpisodeTally(indices.count), Buffer<double>(indices.count)},
-      normalized_(normalizer.enabled() ? indices.count : 0, columns_.observation.count),
-      rewards_(options.horizon, indices.count),
+      carried_{{}, EpisodeTally(slots_.count), Buffer<double>(slots_.count)},
+      lengths_(slots_.count),
+      open_(slots_.count),
+      cut_(slots_.count),
+      normalized_(normalizer.enabled() ? slots_.count : 0, columns_.observation.count),
+      rewards_(options.horizon, slots_.count),
       continues_(rewards_),
       final_values_(rewards_),
       advantages_(rewards_),
-      values_(options.horizon + 1, indices.count),
+      values_(options.horizon + 1, slots_.count),
       values_by_row_(options.network.shared ? 0 : 1, rollout.rows),
       observation_sums_(normalized_.rows() * normalized_.columns()),
-      return_sums_(options.normalize_rewards ? indices.count : 0),
-      target_moments_(indices.count) {
-  for (std::size_t env = indices.first; env < indices.end(); ++env) {
-    carried_.randoms.push_back(generator(workplace.seed, env, Purpose::training_actions));
+      return_sums_(options.normalize_rewards ? slots_.count : 0),
+      target_moments_(slots_.count) {
+  for (std::size_t slot = slots_.first; slot < slots_.end(); ++slot) {
+    carried_.randoms.push_back(generator(workplace.seed, slot, Purpose::training_actions));
   }
   finished_.reserve(RecentEpisodes::capacity);
 }
@@ -54,6 +59,8 @@ void Lane::collect() {
   Zone zone(Activity::learning, "record");
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
+  std::fill(lengths_.begin(), lengths_.end(), 0);
+  std::fill(open_.begin(), open_.end(), 0);
   finished_.clear();
   finished_count_ = 0;
   zone.next(Activity::env, "observe");
@@ -62,64 +69,72 @@ void Lane::collect() {
     zone.next(Activity::inference, "act");
     actor_.act(buffers_.observations, buffers_.masks, carried_.randoms);
     zone.next(Activity::learning, "record");
-    record_action(step);
+    record_action();
     zone.next(Activity::env, "env step");
     envs_->step(actor_.actions(), buffers_);
     zone.next(Activity::learning, "record");
     if (!record_outcome(step)) continue;
     zone.next(Activity::inference, "bootstrap");
-    bootstrap(step);
+    bootstrap();
   }
   zone.next(Activity::inference, "value");
   value_observations();
+  actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
   add_to_counter(counters::inference_batches, static_cast<double>(options_.horizon));
   add_to_counter(counters::inference_rows, static_cast<double>(rollout_.rows));
 }
 
-void Lane::record_action(std::size_t step) {
+void Lane::record_action() {
   const ConstMatrixView inputs = actor_.inputs();
   const ConstMatrixView samples = actor_.samples();
-  for (std::size_t env = 0; env < indices_.count; ++env) {
-    float* row = rollout_[env * options_.horizon + step];
-    std::copy_n(inputs[env], inputs.columns, row);
-    for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][env];
-    if (columns_.mask.count > 0) std::copy_n(buffers_.masks[env], columns_.mask.count, row + columns_.mask.first);
-    row[columns_.log_probability] = actor_.log_probabilities()[env];
-  }
-  if (options_.network.shared) std::copy_n(actor_.last_output(), indices_.count, values_[step]);
-  for (std::size_t env = 0; env < normalized_.rows(); ++env) {
-    for (std::size_t i = 0; i < inputs.columns; ++i) {
-      observation_sums_[env * inputs.columns + i].add(buffers_.observations[env][i] - normalizer_.moments()[i].mean);
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+    if (buffers_.acting[slot] == 0) continue;
+    const std::size_t index = lengths_[slot]++;
+    float* row = rollout_[slot * options_.horizon + index];
+    std::copy_n(inputs[slot], inputs.columns, row);
+    for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
+    if (columns_.mask.count > 0) std::copy_n(buffers_.masks[slot], columns_.mask.count, row + columns_.mask.first);
+    row[columns_.log_probability] = actor_.log_probabilities()[slot];
+    if (options_.network.shared) values_[index][slot] = actor_.last_output()[slot];
+    rewards_[index][slot] = final_values_[index][slot] = 0;
+    continues_[index][slot] = 1;
+    open_[slot] = 1;
+    for (std::size_t i = 0; normalizer_.enabled() && i < inputs.columns; ++i) {
+      observation_sums_[slot * inputs.columns + i].add(buffers_.observations[slot][i] - normalizer_.moments()[i].mean);
     }
   }
 }
 
 bool Lane::record_outcome(std::size_t step) {
-  for (std::size_t env = 0; env < indices_.count; ++env) {
-    rewards_[step][env] = buffers_.rewards[env];
-    continues_[step][env] = buffers_.ended(env) ? 0 : 1;
-    final_values_[step][env] = 0;
-  }
-  for (std::size_t env = 0; env < return_sums_.size(); ++env) {
-    const double discounted = carried_.discounted_returns[env] * options_.gamma + buffers_.rewards[env];
-    return_sums_[env].add(discounted);
-    carried_.discounted_returns[env] = buffers_.ended(env) ? 0 : discounted;
+  for (std::size_t slot = 0; slot < return_sums_.size(); ++slot) {
+    const double discount = buffers_.acted[slot] != 0 ? options_.gamma : 1;
+    const double discounted = carried_.discounted_returns[slot] * discount + buffers_.rewards[slot];
+    if (open_[slot] != 0 && (buffers_.acting[slot] != 0 || buffers_.ended(slot))) return_sums_[slot].add(discounted);
+    carried_.discounted_returns[slot] = buffers_.ended(slot) ? 0 : discounted;
   }
   bool cut = false;
-  carried_.tally.add(buffers_, [&](std::size_t env, const Episode& episode) {
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+    if (open_[slot] == 0) continue;
+    rewards_[lengths_[slot] - 1][slot] += buffers_.rewards[slot];
+    if (!buffers_.ended(slot)) continue;
+    continues_[lengths_[slot] - 1][slot] = 0;
+    open_[slot] = 0;
+    cut_[slot] = buffers_.terminated[slot] == 0 ? 1 : 0;
+    cut = cut || cut_[slot] != 0;
+  }
+  carried_.tally.add(buffers_, [&](std::size_t slot, const Episode& episode) {
     if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
-    finished_[finished_count_++ % RecentEpisodes::capacity] = {step, indices_.first + env, episode};
-    cut = cut || buffers_.terminated[env] == 0;
+    finished_[finished_count_++ % RecentEpisodes::capacity] = {step, slots_.first + slot, episode};
   });
   return cut;
 }
 
 // A time limit is not part of the task, so the return goes on from the final observation's value.
-void Lane::bootstrap(std::size_t step) {
-  for (std::size_t env = 0; env < indices_.count; ++env) {
-    if (buffers_.truncated[env] == 0 || buffers_.terminated[env] != 0) continue;
-    critic_->run(normalizer_.apply(buffers_.final_observations.view().row_range({env, 1}), normalized_),
-                 {&final_values_[step][env], 1, 1, 1});
+void Lane::bootstrap() {
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+    if (std::exchange(cut_[slot], 0) == 0) continue;
+    critic_->run(normalizer_.apply(buffers_.final_observations.view().row_range({slot, 1}), normalized_),
+                 {&final_values_[lengths_[slot] - 1][slot], 1, 1, 1});
   }
 }
 
@@ -128,7 +143,18 @@ void Lane::value_observations() {
   critic_->run(normalizer_.apply(buffers_.observations, normalized_), values_.view().row_range({horizon, 1}));
   if (options_.network.shared) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
-  kernels::transpose({values_by_row_[0], indices_.count, horizon, horizon}, values_.view().top(horizon));
+  kernels::transpose({values_by_row_[0], slots_.count, horizon, horizon}, values_.view().top(horizon));
+}
+
+// The row after a slot's last holds the value to go on from, and has no advantage to pass back. If the slot is waiting
+// for its turn, what its last action led to is not known yet, so that row serves only as the value for the one before.
+void Lane::end_trace(std::size_t slot) {
+  const bool waiting = open_[slot] != 0 && buffers_.acting[slot] == 0;
+  const std::size_t end = waiting ? --lengths_[slot] : lengths_[slot];
+  if (end == options_.horizon) return;
+  if (!waiting) values_[end][slot] = values_[options_.horizon][slot];
+  rewards_[end][slot] = values_[end][slot];
+  continues_[end][slot] = final_values_[end][slot] = 0;
 }
 
 void Lane::estimate_advantages(float reward_scale) {
@@ -138,31 +164,31 @@ void Lane::estimate_advantages(float reward_scale) {
       reward = std::clamp(reward * reward_scale, -max_normalized_reward, max_normalized_reward);
     }
   }
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) end_trace(slot);
   kernels::estimate_advantages({rewards_, values_, continues_, final_values_}, static_cast<float>(options_.gamma),
                                static_cast<float>(options_.lambda), advantages_);
-  for (std::size_t env = 0; env < indices_.count; ++env) {
-    const double origin = values_[0][env];
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+    const double origin = values_[0][slot];
     Sums targets;
-    for (std::size_t step = 0; step < options_.horizon; ++step) {
-      float* row = rollout_[env * options_.horizon + step];
-      row[columns_.value] = values_[step][env];
-      row[columns_.advantage] = advantages_[step][env];
-      row[columns_.value_target] = values_[step][env] + advantages_[step][env];
+    for (std::size_t index = 0; index < lengths_[slot]; ++index) {
+      float* row = rollout_[slot * options_.horizon + index];
+      row[columns_.value] = values_[index][slot];
+      row[columns_.advantage] = advantages_[index][slot];
+      row[columns_.value_target] = values_[index][slot] + advantages_[index][slot];
       targets.add(row[columns_.value_target] - origin);
     }
-    target_moments_[env] =
-        Moments::from_sums(static_cast<double>(options_.horizon), origin, targets.sum, targets.squares);
+    target_moments_[slot] = Moments::from_sums(targets.count, origin, targets.sum, targets.squares);
   }
 }
 
 Moments Lane::observation_moments(std::size_t row, std::size_t element) const {
   const Sums& sums = observation_sums_[row * normalized_.columns() + element];
-  return Moments::from_sums(static_cast<double>(options_.horizon), normalizer_.moments()[element].mean, sums.sum,
-                            sums.squares);
+  return Moments::from_sums(sums.count, normalizer_.moments()[element].mean, sums.sum, sums.squares);
 }
 
 Moments Lane::return_moments(std::size_t row) const {
-  return Moments::from_sums(static_cast<double>(options_.horizon), 0, return_sums_[row].sum, return_sums_[row].squares);
+  const Sums& sums = return_sums_[row];
+  return Moments::from_sums(sums.count, 0, sums.sum, sums.squares);
 }
 
 }  // namespace rollick

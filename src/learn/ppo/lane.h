@@ -14,25 +14,25 @@
 namespace rollick {
 
 /// One thread's envs, which it steps through a whole rollout without meeting another thread. Whatever is summed is kept
-/// for each env apart, so that no result depends on how envs are split into lanes.
+/// for each slot apart, so that no result depends on how envs are split into lanes.
 class alignas(cache_line) Lane {
  public:
   struct Finished {
     std::size_t step;
-    std::size_t env;
+    std::size_t slot;
     Episode episode;
   };
 
-  /// What carries over from one rollout to the next, with one entry for each env.
+  /// What carries over from one rollout to the next, with one entry for each slot.
   struct Carried {
     Buffer<Random> randoms;
     EpisodeTally tally;
     Buffer<double> discounted_returns;
   };
 
-  /// `rollout` is the rows of the envs in `indices`. It, the backend and the normaliser must outlive the lane.
+  /// `rollout` is the rows of `envs`. It, the backend and the normaliser must outlive the lane.
   Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
-       Range indices, MatrixView rollout);
+       Range envs, MatrixView rollout);
 
   /// Fills the rollout up to its log-probabilities, and values each observation.
   void collect();
@@ -40,9 +40,13 @@ class alignas(cache_line) Lane {
   /// Fills the remaining columns. With reward normalisation, rewards are first multiplied by `reward_scale`.
   void estimate_advantages(float reward_scale);
 
-  Range indices() const { return indices_; }
+  Range slots() const { return slots_; }
   VecEnv& envs() const { return *envs_; }
   Carried& carried() { return carried_; }
+
+  /// For each slot, the rows of the last rollout that can be learnt from.
+  std::span<const std::uint32_t> lengths() const { return lengths_; }
+  std::size_t actions_taken() const { return actions_taken_; }
 
   /// Of the last rollout, and only if the matching normalisation is on.
   Moments observation_moments(std::size_t row, std::size_t element) const;
@@ -57,24 +61,27 @@ class alignas(cache_line) Lane {
 
  private:
   struct Sums {
+    double count = 0;
     double sum = 0;
     double squares = 0;
 
     void add(double value) {
+      ++count;
       sum += value;
       squares += value * value;
     }
   };
 
-  void record_action(std::size_t step);
+  void record_action();
   /// Returns whether a time limit cut an episode short.
   bool record_outcome(std::size_t step);
-  void bootstrap(std::size_t step);
+  void bootstrap();
   void value_observations();
+  void end_trace(std::size_t slot);
 
   const PpoOptions& options_;
   const Normalizer& normalizer_;
-  Range indices_;
+  Range slots_;
   MatrixView rollout_;
   std::unique_ptr<VecEnv> envs_;
   RolloutColumns columns_;
@@ -83,14 +90,18 @@ class alignas(cache_line) Lane {
   std::unique_ptr<Inference> critic_;
   Carried carried_;
 
+  Buffer<std::uint32_t> lengths_;
+  Buffer<std::uint8_t> open_;  ///< The slot's last row is of the episode that it is in, and so takes its rewards.
+  Buffer<std::uint8_t> cut_;   ///< A time limit has just closed that row.
+  std::size_t actions_taken_ = 0;
   Matrix normalized_;
-  Matrix rewards_;  ///< This and the next four are [steps, envs].
+  Matrix rewards_;  ///< This and the next four are [actions, slots].
   Matrix continues_;
   Matrix final_values_;
   Matrix advantages_;
   Matrix values_;
   Matrix values_by_row_;
-  Buffer<Sums> observation_sums_;  ///< [envs, observation size], about the normaliser's mean.
+  Buffer<Sums> observation_sums_;  ///< [slots, observation size], about the normaliser's mean.
   Buffer<Sums> return_sums_;
   Buffer<Moments> target_moments_;
   std::vector<Finished> finished_;

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/system.h"
+#include "envs/env_source.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -16,7 +17,7 @@ namespace rollick {
 // Stored runs depend on this rule.
 std::size_t PpoOptions::shard_count() const {
   const std::size_t wanted = std::max<std::size_t>(minibatch / 256, minibatch >= 128 ? 2 : 1);
-  return shards > 0 ? shards : std::bit_floor(std::min({envs, wanted, std::size_t{64}}));
+  return shards > 0 ? shards : std::bit_floor(std::min({slots(), wanted, std::size_t{64}}));
 }
 
 void PpoOptions::declare(Options& options) {
@@ -46,9 +47,14 @@ void PpoOptions::declare(Options& options) {
   network.declare(options);
 }
 
-void PpoOptions::settle(const Options& options) {
-  const std::string rollout =
-      fmt::format("the rollout of {} rows (ppo.envs {} x ppo.horizon {})", rollout_rows(), envs, horizon);
+void PpoOptions::settle(const Options& options, const EnvInfo& env) {
+  const std::size_t steps = envs * horizon;
+  envs = fitting_env_count(env, options, "ppo.envs", envs);
+  agents = env.agents;
+  if (!options.set_by_user("ppo.horizon") && env.fixed_count > 0)
+    horizon = std::max(steps / envs, std::min<std::size_t>(horizon, 32));
+  const std::string rollout = fmt::format("the rollout of {} rows (ppo.envs {}{} x ppo.horizon {})", rollout_rows(),
+                                          envs, agents > 1 ? fmt::format(" x {} agents", agents) : "", horizon);
   if (rollout_rows() > std::numeric_limits<std::uint32_t>::max()) {
     throw InputError(fmt::format("{} is too large: it may have at most 4,294,967,295", rollout));
   }
@@ -58,7 +64,7 @@ void PpoOptions::settle(const Options& options) {
     }
     notice(fmt::format("ppo.minibatch is lowered from {} to {}", minibatch, rollout));
     minibatch = rollout_rows();
-  } else if (rollout_rows() % minibatch != 0) {
+  } else if (rollout_rows() % minibatch != 0 && !env.may_idle) {
     notice(fmt::format("ppo.minibatch {} does not divide {}, so each epoch has {} minibatches of about {}", minibatch,
                        rollout, minibatches(), rollout_rows() / minibatches()));
   }
@@ -66,7 +72,7 @@ void PpoOptions::settle(const Options& options) {
     throw InputError(
         fmt::format("ppo.accumulation is {}, but an epoch has only {} minibatches", accumulation, minibatches()));
   }
-  if (envs / shard_count() * horizon < minibatches()) {
+  if (slots() / shard_count() * horizon < minibatches()) {
     throw InputError(
         fmt::format("ppo.shards is {}, but each shard needs an env, and a row in every minibatch; "
                     "set it to 0 to have it chosen",

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "core/options.h"
+#include "envs/vec_env.h"
 #include "nn/actor_critic.h"
 
 namespace rollick {
@@ -27,14 +28,16 @@ struct PpoOptions {
   bool normalize_advantages = true;
   bool normalize_rewards = false;
   NetworkOptions network{};
+  std::size_t agents = 1;  ///< Of each env. It is no option: `settle` sets it.
 
   void declare(Options& options);
 
-  /// Fits the minibatch to the rollout . Throws InputError if the sizes do not agree.
-  void settle(const Options& options);
+  /// Fits the sizes to the env and to each other. Throws InputError if they do not agree.
+  void settle(const Options& options, const EnvInfo& env);
 
   std::size_t shard_count() const;
-  std::size_t rollout_rows() const { return envs * horizon; }
+  std::size_t slots() const { return envs * agents; }
+  std::size_t rollout_rows() const { return slots() * horizon; }
   std::size_t minibatches() const { return (rollout_rows() + minibatch - 1) / minibatch; }
 };
 

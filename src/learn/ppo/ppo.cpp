@@ -27,9 +27,11 @@ struct Totals {
   }
 };
 
-Normalizer first_normalizer(const NetworkOptions& options, const NetworkSpec& network, const Policy* initial) {
+Normalizer first_normalizer(const NetworkOptions& options, const std::vector<Field>& fields, const Policy* initial) {
   if (initial != nullptr) return initial->normalizer;
-  return Normalizer(std::vector<Moments>(options.normalize_observations ? network.layers[0].width : 0));
+  Normalizer normalizer(std::vector<Moments>(options.normalize_observations ? observation_size(fields) : 0));
+  normalizer.skip_discrete(category_counts(fields));
+  return normalizer;
 }
 
 class PpoLearner final : public Learner {
@@ -45,7 +47,7 @@ class PpoLearner final : public Learner {
             workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
             workplace.threads, collective_)),
         collector_(options_, workplace, *backend_, collective_,
-                   first_normalizer(options_.network, network_, workplace.initial)),
+                   first_normalizer(options_.network, env_.spec.observation, workplace.initial)),
         shuffler_(options_, workplace, collective_) {
     policy_loss() = {.kind = continuous() ? Loss::Kind::gaussian_policy : Loss::Kind::categorical_policy,
                      .target = columns_.action,
@@ -77,10 +79,11 @@ class PpoLearner final : public Learner {
     Totals last_epoch;
     bool diverged = false;
     for (std::size_t epoch = 0; epoch < options_.epochs && !diverged; ++epoch, ++epochs_) {
-      shuffler_.shuffle(rollout, columns_.advantage);
+      shuffler_.shuffle(rollout, collector_.lengths(), columns_.advantage);
       last_epoch = {};
       for (std::size_t first = 0; first < options_.minibatches() && !diverged; first += options_.accumulation) {
         const Totals step = accumulate({first, std::min(options_.accumulation, options_.minibatches() - first)});
+        if (step.rows == 0) continue;
         last_epoch += step;
         diverged = options_.target_kl > 0 && step.policy.kl / step.rows > 1.5 * options_.target_kl;
         if (!diverged) backend_->apply(adam);
@@ -90,7 +93,7 @@ class PpoLearner final : public Learner {
     if (diverged) backend_->take_gradient();
     collector_.update_normalizer();
 
-    steps_ += static_cast<std::int64_t>(rollout.rows);
+    steps_ += static_cast<std::int64_t>(collector_.actions_taken());
     const Zone zone(Activity::learning, "metrics");
     const double acting = static_cast<double>(rollout.rows) * forward_flop_;
     arithmetic_ += acting + all.rows * training_flop_;
@@ -139,6 +142,7 @@ class PpoLearner final : public Learner {
   /// Leaves the backend holding the gradient of the mean loss over these minibatches.
   Totals accumulate(Range minibatches) {
     const Moments advantages = shuffler_.moments(minibatches);
+    if (advantages.count == 0) return {};
     kernels::LossSettings& settings = policy_loss().settings;
     const bool normalize = options_.normalize_advantages && advantages.count > 1;
     settings.advantage_mean = normalize ? static_cast<float>(advantages.mean) : 0;

@@ -8,7 +8,8 @@
 
 namespace rollick {
 
-/// The columns of a rollout. Step t of env e is row e * horizon + t, so a range of envs is a range of rows.
+/// The columns of a rollout. Action k of slot s is row s * horizon + k, so a range of envs is a range of rows.
+/// A slot that was idle for some steps leaves its last rows unused.
 struct RolloutColumns {
   explicit RolloutColumns(const EnvInfo& env)
       : observation{0, observation_size(env.spec.observation)},

@@ -8,13 +8,14 @@ namespace rollick {
 Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective)
     : threads_(workplace.threads),
       collective_(collective),
+      horizon_(options.horizon),
       minibatches_(options.minibatches()),
       shares_(options.shard_count()) {
   for (std::size_t index = 0; index < options.shard_count(); ++index) {
-    const Range envs = Range{0, options.envs}.part(index, options.shard_count());
-    const std::size_t rows = envs.count * options.horizon;
-    shards_.push_back({generator(workplace.seed, index, Purpose::shuffling), envs.first * options.horizon,
-                       Buffer<std::uint32_t>(rows), Matrix(1, rows / minibatches_ + 1), Buffer<Moments>(minibatches_)});
+    const Range slots = Range{0, options.slots()}.part(index, options.shard_count());
+    const std::size_t rows = slots.count * options.horizon;
+    shards_.push_back({generator(workplace.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
+                       Matrix(1, rows / minibatches_ + 1), Buffer<Moments>(minibatches_)});
   }
 }
 
@@ -23,20 +24,25 @@ std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t m
   return std::span(shard.order).subspan(part.first, part.count);
 }
 
-void Shuffler::shuffle(Dataset rollout, std::size_t column) {
+void Shuffler::shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column) {
   const Zone zone(Activity::learning, "shuffle");
   threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
     Shard& shard = shards_[index];
     // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.
-    for (std::size_t i = 0; i < shard.order.size(); ++i) {
-      const std::size_t other = (shard.random.bits() >> 32) * (i + 1) >> 32;
-      shard.order[i] = shard.order[other];
-      shard.order[other] = static_cast<std::uint32_t>(shard.first_row + i);
+    shard.order.resize(shard.slots.count * horizon_);
+    std::size_t dealt = 0;
+    for (std::size_t slot = shard.slots.first; slot < shard.slots.end(); ++slot) {
+      for (std::size_t row = slot * horizon_, end = row + lengths[slot]; row < end; ++row, ++dealt) {
+        const std::size_t other = (shard.random.bits() >> 32) * (dealt + 1) >> 32;
+        shard.order[dealt] = shard.order[other];
+        shard.order[other] = static_cast<std::uint32_t>(row);
+      }
     }
+    shard.order.resize(dealt);
     for (std::size_t minibatch = 0; minibatch < minibatches_; ++minibatch) {
       const std::span<const std::uint32_t> rows = share(shard, minibatch);
       for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = rollout[rows[i]][column];
-      shard.moments[minibatch] = kernels::moments_of({shard.values[0], rows.size()});
+      shard.moments[minibatch] = rows.empty() ? Moments{} : kernels::moments_of({shard.values[0], rows.size()});
     }
   });
 }

@@ -17,8 +17,8 @@ class Shuffler {
  public:
   Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective);
 
-  /// Deals a new epoch, and measures `column` of the rollout in each minibatch.
-  void shuffle(Dataset rollout, std::size_t column);
+  /// Deals a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch.
+  void shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column);
 
   /// Valid until the next call.
   Minibatch minibatch(std::size_t index);
@@ -32,7 +32,7 @@ class Shuffler {
  private:
   struct alignas(cache_line) Shard {
     Random random;
-    std::size_t first_row;
+    Range slots;
     Buffer<std::uint32_t> order;
     Matrix values;
     Buffer<Moments> moments;  ///< For each minibatch.
@@ -42,6 +42,7 @@ class Shuffler {
 
   ThreadPool& threads_;
   Collective& collective_;
+  std::size_t horizon_;
   std::size_t minibatches_;
   std::vector<Shard> shards_;
   std::vector<std::span<const std::uint32_t>> shares_;

@@ -45,6 +45,7 @@ class alignas(cache_line) Agent {
   virtual void load(std::string_view bytes) = 0;
 
   RecentEpisodes episodes;
+  std::int64_t idle_steps = 0;  ///< Steps in which an env only reset itself. The learner takes them away.
 };
 
 /// `table` is [states, actions], and outlives the agent.

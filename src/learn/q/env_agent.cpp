@@ -19,10 +19,10 @@ class EnvAgent final : public Agent {
         categories_(category_counts(envs_->info().spec.observation)),
         choices_(choice_count(envs_->info().spec.actions)),
         table_(table),
-        buffers_(envs_->info(), envs_->size()),
-        actions_(envs_->size(), 1, Matrix::Rows::tight),
-        taken_(envs_->size()),
-        tally_(envs_->size()) {
+        buffers_(envs_->info(), envs_->rows()),
+        actions_(envs_->rows(), 1, Matrix::Rows::tight),
+        taken_(envs_->rows()),
+        tally_(envs_->rows()) {
     for (std::size_t i = batch.indices.first; i < batch.indices.end(); ++i)
       randoms_.push_back(generator(batch.seed, i, Purpose::training_actions));
   }
@@ -53,6 +53,7 @@ class EnvAgent final : public Agent {
     take_bytes(bytes, tally_.rewards);
     take_bytes(bytes, tally_.lengths);
     envs_->load(bytes);
+    if (envs_->info().foreign) tally_.clear();
   }
 
  private:
@@ -90,6 +91,10 @@ class EnvAgent final : public Agent {
   }
 
   void update(const QRule& rule, std::size_t env) {
+    if (buffers_.acted[env] == 0) {
+      ++idle_steps;
+      return;
+    }
     float next = 0;
     if (!buffers_.ended(env)) {
       next = row(buffers_.observations, buffers_.masks, env).best();

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "core/bytes.h"
 #include "core/spaces.h"
@@ -17,6 +19,7 @@ namespace {
 
 /// An iteration of all agents together grows no longer than this, so that a run stays quick to stop.
 constexpr std::size_t max_iteration_steps = 10'000'000;
+constexpr std::size_t max_foreign_iteration_steps = 10'000;
 
 /// A policy whose one layer looks the observation up.
 NetworkSpec table_for(const EnvSpec& env) {
@@ -37,11 +40,12 @@ class QLearner final : public Learner {
         settings_(options_.settings()),
         env_(workplace.env),
         threads_(workplace.threads),
+        parallel_(!env_.info().foreign),
         network_(table_for(env_.info().spec)),
         table_size_(network_.parameter_count()),
         agents_(options_.all_agents()),
         tables_(agents_.size() * padded(table_size_), static_cast<float>(options_.initial_value)) {
-    threads_.for_each(agents_.size(), [&](std::size_t i, std::size_t) {
+    threads_.for_each(agents_.size(), parallel_, [&](std::size_t i, std::size_t) {
       if (workplace.initial != nullptr)
         std::copy_n(workplace.initial->parameters.begin(), table_size_, table(i).begin());
       const EnvBatch batch{{i * options_.envs, options_.envs}, workplace.seed, Purpose::training_envs};
@@ -53,12 +57,14 @@ class QLearner final : public Learner {
   void iterate(double progress, Metrics& metrics) override {
     const std::size_t steps = iteration_steps();
     Zone zone(Activity::learning, "step and learn");
-    threads_.for_each(agents_.size(), [&](std::size_t i, std::size_t) {
-      const kernels::FlushDenormals flush;
+    threads_.for_each(agents_.size(), parallel_, [&](std::size_t i, std::size_t) {
+      std::optional<kernels::FlushDenormals> flush;
+      if (parallel_) flush.emplace();  // Python is not to be run with other arithmetic than its own.
       const QSetting& setting = settings_[i / options_.agents];
       agents_[i]->learn({options_.gamma, setting.learning_rate.at(progress), setting.epsilon.at(progress)}, steps);
     });
     steps_of_each_ += static_cast<std::int64_t>(steps);
+    for (const auto& agent : agents_) idle_steps_ += std::exchange(agent->idle_steps, 0);
 
     zone.next(Activity::learning, "metrics");
     summarize();
@@ -69,7 +75,7 @@ class QLearner final : public Learner {
       metrics.push_back({"rollout/ep_rew_std", std::sqrt(returns_.squares / (returns_.count - 1))});
   }
 
-  std::int64_t steps() const override { return steps_of_each_ * static_cast<std::int64_t>(all_envs()); }
+  std::int64_t steps() const override { return steps_of_each_ * static_cast<std::int64_t>(all_envs()) - idle_steps_; }
   EpisodeSummary episodes() const override { return summary_; }
   double arithmetic() const override { return 0; }
   std::size_t parameter_count() const override { return table_size_; }
@@ -94,11 +100,13 @@ class QLearner final : public Learner {
     archive.refer_to("q.tables", tables_);
     archive.put("q.agents", agent_records());
     archive.put_value("q.steps_of_each_env", steps_of_each_);
+    if (idle_steps_ > 0) archive.put_value("q.idle_steps", idle_steps_);
   }
 
   void load(const Archive& archive) override {
     archive.get("q.tables", tables_);
     steps_of_each_ = archive.value<std::int64_t>("q.steps_of_each_env");
+    if (archive.has("q.idle_steps")) idle_steps_ = archive.value<std::int64_t>("q.idle_steps");
     std::string records = agent_records();
     archive.get("q.agents", records);
     const std::size_t size = records.size() / agents_.size();
@@ -121,7 +129,8 @@ class QLearner final : public Learner {
   /// few hundred rows of metrics, and stops exactly at a round number of steps.
   std::size_t iteration_steps() const {
     std::size_t steps = options_.horizon;
-    while (100 * steps <= static_cast<std::size_t>(steps_of_each_) && 10 * steps * all_envs() <= max_iteration_steps)
+    while (100 * steps <= static_cast<std::size_t>(steps_of_each_) &&
+           10 * steps * all_envs() <= (parallel_ ? max_iteration_steps : max_foreign_iteration_steps))
       steps *= 10;
     return steps;
   }
@@ -155,11 +164,13 @@ class QLearner final : public Learner {
   std::vector<QSetting> settings_;
   const EnvSource& env_;
   ThreadPool& threads_;
+  bool parallel_;
   NetworkSpec network_;
   std::size_t table_size_;
   std::vector<std::unique_ptr<Agent>> agents_;
   Buffer<float> tables_;
   std::int64_t steps_of_each_ = 0;
+  std::int64_t idle_steps_ = 0;
   EpisodeSummary summary_;
   Moments returns_;
   std::size_t leader_ = 0;  ///< The agent with the best recent episodes, whose table is the policy.
@@ -169,8 +180,13 @@ class QLearning final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& /*options*/, const EnvSource& env) override {
+  void settle(const Options& options, const EnvSource& env) override {
     const EnvInfo info = env.info();
+    if (info.agents > 1)
+      throw InputError(fmt::format("q-learning is for one agent, but {} has {}; try ppo", info.name, info.agents));
+    if (info.one_batch && options_.all_agents() > 1)
+      throw InputError("each agent needs envs of its own, so pass a function that makes the env, not the env itself");
+    options_.envs = fitting_env_count(info, options, "q.envs", options_.envs);
     for (const Field& field : info.spec.observation) {
       if (field.type == Field::Type::discrete) continue;
       throw InputError(

@@ -4,6 +4,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "envs/registry.h"
 #include "run/config_file.h"
 #include "run/sweep/space.h"
 
@@ -18,7 +19,7 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
   }
   Setup(request.algorithm, request.env).apply(parse_assignments(space.range_ends), Origin::user);
   const std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
-  SweepPlan plan{request.algorithm, request.env, request.seeds, request.first_seed, request.episodes};
+  SweepPlan plan{request.algorithm, full_env_name(request.env), request.seeds, request.first_seed, request.episodes};
   for (const std::vector<std::string>& point : space.points) {
     std::vector<std::string> words = space.fixed;
     words.insert(words.end(), point.begin(), point.end());

@@ -34,19 +34,10 @@ struct Axis {
   }
 };
 
-/// Splits at the commas that are outside brackets and quotes, and drops repeats.
 std::vector<std::string> alternatives(std::string_view text) {
   std::vector<std::string> parts;
-  int depth = 0;
-  char quote = 0;
-  for (std::size_t start = 0, i = 0; i <= text.size(); ++i) {
-    const char letter = i < text.size() ? text[i] : ',';
-    if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) quote = quote == 0 ? letter : '\0';
-    if (quote == 0) depth += (letter == '[' ? 1 : 0) - (letter == ']' ? 1 : 0);
-    if (i < text.size() && (letter != ',' || depth > 0 || quote != 0)) continue;
-    const std::string part(trimmed(text.substr(start, i - start)));
+  for (const std::string& part : split_at_commas(text)) {
     if (std::find(parts.begin(), parts.end(), part) == parts.end()) parts.push_back(part);
-    start = i + 1;
   }
   return parts;
 }
@@ -66,7 +57,11 @@ Axis read_axis(const std::string& word, const Options& options) {
     throw InputError(fmt::format("{}: a range goes from a number to a higher one{}", in_quotes(word),
                                  axis.logarithmic ? ", both above 0" : ""));
   }
-  return {axis.name, {}, *low, *high, axis.logarithmic, options.named(axis.name).whole_numbers};
+  const bool whole = options.passes_on(axis.name)
+                         ? text.find_first_not_of("-0123456789", 0) == dots &&
+                               text.find_first_not_of("-0123456789", dots + 2) == std::string_view::npos
+                         : options.named(axis.name).whole_numbers;
+  return {axis.name, {}, *low, *high, axis.logarithmic, whole};
 }
 
 std::vector<std::vector<std::string>> all_points(const std::vector<Axis>& axes) {

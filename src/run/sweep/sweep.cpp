@@ -8,6 +8,7 @@
 
 #include "core/json.h"
 #include "core/signals.h"
+#include "envs/registry.h"
 #include "report/curves.h"
 #include "report/progress.h"
 #include "run/config_file.h"
@@ -142,6 +143,7 @@ class Sweep {
                                                             {"while_learning", or_null(score.while_learning)}}));
       return {score};
     } catch (const std::exception& error) {
+      if (StopSignals::received() != 0) return {};
       return {.error = *error.what() != '\0' ? error.what() : "an error with no message"};
     }
   }
@@ -196,7 +198,7 @@ SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t thre
   }
   Checked checked = check_points(plan);
   const ClaimedFolder folder =
-      claim_folder(out, fmt::format("sweep-{}-{}", plan.algorithm, plan.env), sweep_name, plan.text());
+      claim_folder(out, fmt::format("sweep-{}-{}", plan.algorithm, short_env_name(plan.env)), sweep_name, plan.text());
   return Sweep(std::move(plan), std::move(checked), folder.path).run(threads);
 }
 

@@ -1,0 +1,332 @@
+#include "cli/command_line.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <new>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "cli/output.h"
+#include "core/options.h"
+#include "core/signals.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "envs/registry.h"
+#include "rollick/error.h"
+#include "run/config_file.h"
+#include "run/evaluate.h"
+#include "run/report.h"
+#include "run/start.h"
+
+namespace rollick {
+namespace {
+
+constexpr int failed = 1;
+constexpr int bad_input = 2;
+constexpr const char* env_help = "An env from 'rollick list', gym:ID, gym:module:ID, or the path of a plug-in";
+
+int status_after(int signal) { return signal == 0 ? 0 : 128 + signal; }
+
+/// A reader that has gone away is no failure: it wanted no more.
+void print(const std::string& text) {
+  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE)
+    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
+}
+
+std::size_t count_of(const std::string& flag, const std::string& text, Bounds bounds) {
+  return static_cast<std::size_t>(read_count(flag, text, bounds));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "rollick " ROLLICK_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.allow_extras();
+    app_.footer("Start with: rollick train ppo cartpole");
+    declare_train();
+    declare_resume();
+    declare_eval();
+    declare_sweep();
+    declare_report();
+    command("list", "Show the algorithms, envs and benchmarks", [this] { print(catalogue(json_)); });
+    declare_check();
+    declare_bench();
+  }
+
+  int run(std::vector<std::string> arguments) {
+    std::reverse(arguments.begin(), arguments.end());  // As CLI11 takes them.
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      reject_extras();
+      throw InputError(fmt::format("{}; see '{} --help'", error.what(), chosen_name()));
+    }
+    reject_extras();
+    if (!action_)
+      throw InputError(fmt::format("expected a command: {}; see 'rollick --help'", joined(command_names(), ", ")));
+    action_();
+    return status_;
+  }
+
+ private:
+  CLI::App& command(const std::string& name, const std::string& help, const std::function<void()>& action) {
+    CLI::App& added = *app_.add_subcommand(name, help)->footer("");
+    added.add_flag("--json", json_, "Print one JSON object on standard output");
+    added.callback([this, action] { action_ = action; });
+    return added;
+  }
+
+  static CLI::Option* text_flag(CLI::App& to, const std::string& flag, const std::string& value,
+                                const std::string& help, const std::function<void(const std::string&)>& take) {
+    const auto not_empty = [flag, take](const std::string& text) {
+      if (text.empty()) throw InputError(fmt::format("{} needs a value, but got an empty one", flag));
+      take(text);
+    };
+    return to.add_option_function<std::string>(flag, not_empty, help)
+        ->type_name(value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  template <typename Count>
+  static void count_flag(CLI::App& to, const std::string& flag, Count& count, Bounds bounds, const std::string& help) {
+    text_flag(to, flag, "N", help, [flag, &count, bounds](const std::string& text) {
+      count = static_cast<Count>(count_of(flag, text, bounds));
+    });
+  }
+
+  /// A flag that is short for the option run.NAME.
+  void run_flag(CLI::App& to, const std::string& flag, const std::string& value, const std::string& help) {
+    std::string option = "run." + flag.substr(2);
+    std::replace(option.begin(), option.end(), '-', '_');
+    text_flag(to, flag, value, help,
+              [this, option](const std::string& text) { flags_.push_back(fmt::format("{}=\"{}\"", option, text)); });
+  }
+
+  void declare_stopping(CLI::App& to) {
+    run_flag(to, "--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
+    run_flag(to, "--seconds", "S", "Stop at this much training time in all");
+    run_flag(to, "--until-return", "R", "Stop early once the last 100 training episodes average this");
+  }
+
+  void declare_resumable_flags(CLI::App& to) {
+    declare_stopping(to);
+    run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
+    to.add_flag_callback(
+        "--trace", [this] { flags_.emplace_back("run.trace=true"); }, "Also write a Perfetto trace and folded stacks");
+  }
+
+  void declare_train() {
+    CLI::App& train = command("train", "Train a new policy", [this] {
+      train_.settings = settings();
+      finish(rollick::train(train_));
+    });
+    train.add_option("ALGO", train_.algorithm, "An algorithm from 'rollick list'")->type_name("")->required();
+    train.add_option("ENV", train_.env, env_help)->type_name("")->required();
+    train.add_option("key=value", words_, "Options, which override the preset and --config")->type_name("");
+    text_flag(train, "--config", "FILE", "A TOML file of options",
+              [this](const std::string& text) { train_.config = text; });
+    declare_resumable_flags(train);
+    run_flag(train, "--seed", "N", "Default: 0");
+    run_flag(train, "--device", "NAME", "Default: cpu");
+    run_flag(train, "--init", "RUN", "Start from the weights of this run folder or policy file");
+    text_flag(train, "--out", "RUN", "The run folder. Default: a fresh one under runs/",
+              [this](const std::string& text) { train_.out = text; });
+    train.footer([this] { return options_help(train_.algorithm, train_.env); });
+  }
+
+  void declare_resume() {
+    CLI::App& resume = command("resume", "Continue a run or a sweep", [this] {
+      if (!is_sweep(run_)) return finish(rollick::resume({.run = run_, .settings = settings()}));
+      std::size_t threads = 0;
+      for (const std::string& word : settings()) {
+        const Setting setting = parse_assignment(word);
+        if (setting.name != "run.threads" || setting.is_list)
+          throw InputError("a sweep resumes as it was planned, so only --threads can change");
+        threads = count_of("--threads", setting.items[0], {0, 1024});
+      }
+      finish(resume_sweep(run_, threads));
+    });
+    resume.add_option("RUN", run_, "The folder of a run or a sweep")->type_name("")->required();
+    resume.add_option("key=value", words_, "Only the stopping rule, and options that do not change the result")
+        ->type_name("");
+    declare_resumable_flags(resume);
+  }
+
+  void declare_eval() {
+    CLI::App& eval = command("eval", "Measure a policy on episodes that training never saw", [this] {
+      if (eval_.episodes == 0) eval_.episodes = viewing_.wanted() ? 3 : EvaluateOptions().episodes;
+      eval_.run = run_;
+      const StoredPolicy stored = StoredPolicy::read(run_);
+      const EvaluateRequest request{eval_, env_.empty() ? std::nullopt : std::optional(choose_env(env_)),
+                                    parse_assignments(words_), viewing_};
+      print(describe(evaluate(stored, request), eval_, json_));
+      if (!json_) print(next_command(stored, eval_.run));
+    });
+    eval.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
+    eval.add_option("key=value", words_, "Changes to the env.* options that it was trained with")->type_name("");
+    text_flag(eval, "--env", "ENV", "Default: the one that it was trained on",
+              [this](const std::string& text) { env_ = text; });
+    eval.add_flag("--render", viewing_.render, "Show the episodes");
+    text_flag(eval, "--record", "FILE", "Save the episodes as .gif, .mp4 or .webm, or as .txt if the env draws in text",
+              [this](const std::string& text) { viewing_.record = text; });
+    count_flag(eval, "--episodes", eval_.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
+    count_flag(eval, "--seed", eval_.seed, {0}, "Default: 0");
+    count_flag(eval, "--threads", eval_.threads, {0, 1024}, "Default: one for each core");
+    text_flag(eval, "--device", "NAME", "Default: cpu", [this](const std::string& text) { eval_.device = text; });
+    eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
+  }
+
+  void declare_sweep() {
+    CLI::App& command_line = command("sweep", "Train many settings by many seeds, and rank them", [this] {
+      sweep_.words = settings();
+      finish(sweep(sweep_, out_, threads_));
+    });
+    command_line.add_option("ALGO", sweep_.algorithm, "An algorithm from 'rollick list'")->type_name("")->required();
+    command_line.add_option("ENV", sweep_.env, env_help)->type_name("")->required();
+    command_line
+        .add_option("key=values", words_,
+                    "Options: one value, several as a,b,c, or a range as LOW..HIGH or log:LOW..HIGH")
+        ->type_name("");
+    count_flag(command_line, "--seeds", sweep_.seeds, {1, 1e4}, "Trials of each setting. Default: 3");
+    count_flag(command_line, "--seed", sweep_.first_seed, {0, 1e18},
+               "The first of them, which also seeds a random search. Default: 1");
+    count_flag(command_line, "--samples", sweep_.samples, {1, 1e5},
+               "Search this many settings at random, not the whole grid");
+    count_flag(command_line, "--episodes", sweep_.episodes, {1, 1e7}, "Episodes that score each trial. Default: 100");
+    text_flag(command_line, "--config", "FILE", "A TOML file of options for every trial",
+              [this](const std::string& text) { sweep_.config = text; });
+    declare_stopping(command_line);
+    run_flag(command_line, "--init", "RUN", "Start every trial from these weights");
+    count_flag(command_line, "--threads", threads_, {0, 1024}, "Trials at a time. Default: one for each core");
+    text_flag(command_line, "--out", "FOLDER",
+              "Default: a fresh one under runs/. The same command goes on from where it stopped",
+              [this](const std::string& text) { out_ = text; });
+  }
+
+  void declare_report() {
+    CLI::App& report = command("report", "Write one HTML page about one or more runs", [this] {
+      print(describe_report(write_report({words_.begin(), words_.end()}, out_), json_));
+    });
+    report.add_option("RUN", words_, "Run folders, finished or not")->type_name("")->required();
+    text_flag(report, "--out", "FILE", "Default: report.html, in the run's folder if there is only one",
+              [this](const std::string& text) { out_ = text; });
+  }
+
+  void declare_check() {
+    CLI::App& check = command("check", "Test an env by random play, and say what is wrong with it", [this] {
+      const std::vector<Check> checks = check_env(choose_env(env_), parse_assignments(words_));
+      print(describe(checks, json_));
+      status_ = all_hold(checks) ? 0 : failed;
+      if (status_ == 0 && !json_) print(next_command(env_, words_));
+    });
+    check.add_option("ENV", env_, env_help)->type_name("")->required();
+    check.add_option("key=value", words_, "Its env.* options")->type_name("");
+  }
+
+  void declare_bench() {
+    CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
+      for (const std::string& word : settings())
+        (word.find('=') == std::string::npos ? bench_.names : bench_.settings).push_back(word);
+      const BenchResult result = run_benchmarks(bench_);
+      print(describe(result, json_));
+      status_ = status_after(result.signal);
+    });
+    bench.add_option("NAME", words_, "Benchmarks from 'rollick list' (default: all), and key=value changes to them")
+        ->type_name("");
+    run_flag(bench, "--threads", "N", "Default: 1");
+    run_flag(bench, "--seed", "N", "Default: 0");
+    count_flag(bench, "--repeats", bench_.repeats, {1, 1000}, "Default: 5");
+    text_flag(bench, "--compare", "FILE", "Flag changes beyond the noise from an earlier 'rollick bench --json'",
+              [this](const std::string& text) { bench_.compare = text; });
+  }
+
+  std::vector<std::string> settings() const {
+    std::vector<std::string> all = words_;
+    all.insert(all.end(), flags_.begin(), flags_.end());
+    return all;
+  }
+
+  template <typename Result>
+  void finish(const Result& result) {
+    print(describe(result, json_));
+    json_ ? write_to_standard_error(next_command(result)) : print(next_command(result));
+    status_ = status_after(result.signal);
+  }
+
+  std::vector<std::string> command_names() const {
+    std::vector<std::string> names;
+    for (const CLI::App* each : app_.get_subcommands({})) names.push_back(each->get_name());
+    return names;
+  }
+
+  std::string chosen_name() const {
+    return app_.get_subcommands().empty() ? "rollick" : "rollick " + app_.get_subcommands()[0]->get_name();
+  }
+
+  /// CLI11 would refuse these too, but without the nearest valid name.
+  void reject_extras() const {
+    std::vector<std::string> extras = app_.remaining(true);
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    const std::string& word = extras[0];
+    if (app_.get_subcommands().empty()) {
+      throw InputError(fmt::format("unknown command {}; {}", in_quotes(word), name_hint(word, command_names())));
+    }
+    if (!app_.remaining().empty() || !word.starts_with('-')) {
+      throw InputError(fmt::format("unexpected argument {}; see '{} --help'", in_quotes(word), chosen_name()));
+    }
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : std::as_const(*app_.get_subcommands()[0]).get_options()) {
+      if (option->nonpositional()) flags.push_back(option->get_name());
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    throw InputError(fmt::format("{} has no flag {}; {}", chosen_name(), in_quotes(flag), name_hint(flag, flags)));
+  }
+
+  CLI::App app_{"rollick, a fast reinforcement-learning engine", "rollick"};
+  std::function<void()> action_;
+  bool json_ = false;
+  std::vector<std::string> words_;
+  std::vector<std::string> flags_;
+  std::string run_;
+  TrainOptions train_;
+  std::string env_;
+  EvaluateOptions eval_{.episodes = 0};
+  Viewing viewing_;
+  BenchRequest bench_;
+  SweepRequest sweep_;
+  std::size_t threads_ = 0;
+  Path out_;
+  int status_ = 0;
+};
+
+}  // namespace
+
+int report_error(std::string_view message, int status) {
+  write_to_standard_error(fmt::format("error: {}\n", on_one_line(message)));
+  return status;
+}
+
+int run_command_line(std::vector<std::string> arguments) {
+  ignore_closed_pipes();
+  try {
+    return CommandLine().run(std::move(arguments));
+  } catch (const InputError& error) {
+    return report_error(error.what(), bad_input);
+  } catch (const Error& error) {
+    return report_error(error.what());
+  } catch (const std::bad_alloc&) {
+    return report_error("out of memory");
+  }
+}
+
+}  // namespace rollick

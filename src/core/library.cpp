@@ -1,0 +1,18 @@
+#include "core/library.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "rollick/error.h"
+
+namespace rollick {
+
+Library::Library(const Path& path) {
+  void* handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw InputError(fmt::format("cannot load a plug-in: {}", dlerror()));
+  handle_.reset(handle, dlclose);
+}
+
+void* Library::symbol(const char* name) const { return dlsym(handle_.get(), name); }
+
+}  // namespace rollick

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "core/files.h"
+
+namespace rollick {
+
+/// A shared library, loaded while any copy of this lives.
+class Library {
+ public:
+  /// Runs the library's initialisers. Throws InputError.
+  explicit Library(const Path& path);
+
+  /// The function of that name, or null.
+  template <typename Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  void* symbol(const char* name) const;
+
+  std::shared_ptr<void> handle_;
+};
+
+}  // namespace rollick

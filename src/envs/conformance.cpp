@@ -1,0 +1,242 @@
+#include "envs/conformance.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/spaces.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+/// What went wrong, or nothing.
+using Fault = std::string;
+
+float random_choice(int choices, const float* mask, Random& random) {
+  int choice = random.below(choices);
+  while (mask != nullptr && mask[choice] == 0) choice = random.below(choices);
+  return static_cast<float>(choice);
+}
+
+void draw_action(const ActionSpace& space, const float* mask, Random& random, float* action) {
+  for (std::size_t i = 0; i < space.low.size(); ++i) {
+    const double width = double{space.high[i]} - space.low[i];
+    const double value = width < 1e6 ? random.uniform(space.low[i], space.high[i]) : random.normal();
+    action[i] = std::clamp(static_cast<float>(value), space.low[i], space.high[i]);
+  }
+  for (const int choices : space.choices) {
+    *action++ = random_choice(choices, mask, random);
+    if (mask != nullptr) mask += choices;
+  }
+}
+
+/// A batch in which each row takes random legal actions, which depend only on its place in its env.
+class RandomPlay {
+ public:
+  RandomPlay(const EnvSource& env, const EnvBatch& batch)
+      : envs(env.make(batch)),
+        buffers(envs->info(), envs->rows()),
+        actions_(envs->rows(), action_size(envs->info().spec.actions), Matrix::Rows::tight) {
+    for (std::size_t row = 0; row < envs->rows(); ++row)
+      randoms.emplace_back(0, batch.indices.first * envs->info().agents + row);
+    envs->observe(buffers);
+  }
+
+  void step() {
+    for (std::size_t row = 0; row < envs->rows(); ++row) {
+      draw_action(envs->info().spec.actions, envs->info().has_masks ? buffers.masks[row] : nullptr, randoms[row],
+                  actions_[row]);
+    }
+    envs->step(actions_, buffers);
+  }
+
+  /// All that one env gives, for each of the next steps.
+  std::vector<std::vector<float>> history(std::size_t env, std::size_t steps) {
+    std::vector<std::vector<float>> all(steps);
+    for (std::vector<float>& numbers : all) {
+      step();
+      for (std::size_t row = env * envs->info().agents; row < (env + 1) * envs->info().agents; ++row) {
+        numbers.insert(numbers.end(), buffers.observations[row],
+                       buffers.observations[row] + buffers.observations.columns());
+        numbers.insert(numbers.end(), {buffers.rewards[row], buffers.ended(row) ? 1.0F : 0.0F});
+      }
+    }
+    return all;
+  }
+
+  std::unique_ptr<VecEnv> envs;
+  EnvBuffers buffers;
+  std::vector<Random> randoms;
+
+ private:
+  Matrix actions_;
+};
+
+/// Memory with a known pattern behind it.
+class Fenced {
+ public:
+  explicit Fenced(std::size_t size) : size_(size), bytes_(size + 4096, pattern) { clear(); }
+  void clear() { std::fill_n(bytes_.begin(), size_, 0); }
+  void* data() { return bytes_.data(); }
+  bool overrun() const {
+    return std::any_of(bytes_.begin() + static_cast<std::ptrdiff_t>(size_), bytes_.end(),
+                       [](char byte) { return byte != pattern; });
+  }
+
+ private:
+  static constexpr char pattern = 0x5a;
+  std::size_t size_;
+  Buffer<char> bytes_;
+};
+
+class Suite {
+ public:
+  explicit Suite(const EnvSource& env) : env_(env), info_(env.info()), steps_(info_.foreign ? 1100 : 10'000) {}
+
+  std::vector<Check> run() {
+    using Verdict = Check::Verdict;
+    if (env_.native() && !check("it writes only within its state, observation and mask", &Suite::overrun))
+      return checks_;
+    if (!check("it gives finite numbers of the right shape, and a legal action", &Suite::play)) return checks_;
+    check("observations stay within their bounds", &Suite::out_of_bounds);
+    check("episodes end", &Suite::endless, Verdict::doubtful);
+    if (!check("the same seed gives the same episodes", &Suite::unrepeatable)) return checks_;
+    check("another seed gives other episodes", &Suite::seed_ignored, Verdict::doubtful);
+    if (info_.fixed_count == 0) check("envs do not affect each other", &Suite::entangled);
+    if (!info_.foreign) check("a saved env goes on exactly", &Suite::unrestorable);
+    return checks_;
+  }
+
+ private:
+  bool check(const char* rule, Fault (Suite::*find)(), Check::Verdict otherwise = Check::Verdict::failed) {
+    Fault fault;
+    try {
+      fault = (this->*find)();
+    } catch (const Error& error) {
+      fault = error.what();
+      otherwise = Check::Verdict::failed;
+    }
+    checks_.push_back({rule, fault.empty() ? Check::Verdict::passed : otherwise, fault});
+    return fault.empty();
+  }
+
+  Fault overrun() {
+    const detail::ErasedEnv& env = *env_.native();
+    const std::size_t size = observation_size(info_.spec.observation);
+    const std::size_t choices = info_.has_masks ? choice_count(info_.spec.actions) : 0;
+    Fenced state(env.state_size());
+    Fenced observation(size * sizeof(float));
+    Fenced legal(choices);
+    std::vector<float> action(action_size(info_.spec.actions));
+    Random random;
+    Outcome outcome{.terminated = true};
+    for (std::size_t step = 0, length = 0; step < steps_; ++step, ++length) {
+      if (outcome.terminated || (info_.spec.max_steps > 0 && static_cast<int>(length) == info_.spec.max_steps)) {
+        env.reset(state.data(), random);
+        length = 0;
+      }
+      observation.clear();
+      legal.clear();
+      auto* flags = static_cast<bool*>(legal.data());
+      env.observe(state.data(), 1, static_cast<float*>(observation.data()), size, size);
+      if (choices > 0) env.legal_actions(state.data(), 1, flags, choices);
+      if (state.overrun()) return fmt::format("it wrote past its state of {} bytes", env.state_size());
+      if (observation.overrun()) return fmt::format("observe wrote more than {} numbers", size);
+      if (legal.overrun()) return fmt::format("legal_actions wrote more than {} flags", choices);
+      const std::vector<float> mask(flags, flags + choices);
+      for (std::size_t part = 0; choices > 0 && part < action.size(); flags += info_.spec.actions.choices[part++]) {
+        if (std::count(flags, flags + info_.spec.actions.choices[part], true) == 0) return {};  // For the next check.
+      }
+      draw_action(info_.spec.actions, choices > 0 ? mask.data() : nullptr, random, action.data());
+      const std::vector<int> whole(action.begin(), action.begin() + std::ssize(info_.spec.actions.choices));
+      env.step({1, state.data(), &random, whole.data(), action.data(), action.size(), &outcome});
+    }
+    return {};
+  }
+
+  Fault play() {
+    RandomPlay batch(env_, {{0, info_.foreign ? 2U : 8U}});
+    for (std::size_t step = 0; step < steps_; ++step) {
+      for (std::size_t row = 0; row < batch.envs->rows(); ++row) {
+        if (batch.buffers.acting[row] != 0) note_bounds(batch.buffers.observations[row], step);
+        ended_ = ended_ || batch.buffers.ended(row);
+      }
+      batch.step();
+    }
+    return {};
+  }
+
+  void note_bounds(const float* observation, std::size_t step) {
+    std::size_t index = 0;
+    for (const Field& field : info_.spec.observation) {
+      for (std::size_t i = 0; i < field.low.size() && bounds_.empty(); ++i, ++index) {
+        if (observation[index] >= field.low[i] && observation[index] <= field.high[i]) continue;
+        bounds_ =
+            fmt::format("after {} steps {} is {}, outside {} to {}", step, element_name(info_.spec.observation, index),
+                        observation[index], field.low[i], field.high[i]);
+      }
+    }
+  }
+
+  Fault out_of_bounds() { return bounds_; }
+
+  Fault endless() {
+    if (ended_ || info_.spec.max_steps >= static_cast<int>(steps_)) return {};
+    return fmt::format("none ended in {} random steps; env.max_steps sets a time limit", steps_);
+  }
+
+  std::vector<std::vector<float>> history(const EnvBatch& batch, std::size_t env = 0) const {
+    return RandomPlay(env_, batch).history(env, steps_ / 2);
+  }
+
+  static Fault difference(const std::vector<std::vector<float>>& a, const std::vector<std::vector<float>>& b,
+                          const char* cause) {
+    const auto step = std::mismatch(a.begin(), a.end(), b.begin()).first - a.begin();
+    return a == b ? Fault() : fmt::format("they differ at step {}; {}", step + 1, cause);
+  }
+
+  Fault unrepeatable() {
+    return difference(history({{0, 1}, 1}), history({{0, 1}, 1}),
+                      info_.foreign
+                          ? "call super().reset(seed=seed), and draw all chance from self.np_random"
+                          : "draw all chance from the generator given, and keep all that changes in the state");
+  }
+
+  Fault seed_ignored() {
+    return history({{0, 1}, 1}) != history({{0, 1}, 2}) ? ""
+                                                        : "they were the same, which is right only if it has no chance";
+  }
+
+  Fault entangled() {
+    return difference(history({{0, 3}, 1}, 1), history({{1, 1}, 1}),
+                      "they share something, such as a global or a generator");
+  }
+
+  Fault unrestorable() {
+    RandomPlay original(env_, {{0, 1}, 1});
+    original.history(0, 37);
+    const std::string record = original.envs->save();
+    const std::vector<Random> randoms = original.randoms;
+    const auto expected = original.history(0, steps_ / 2);
+    RandomPlay copy(env_, {{0, 1}, 2});
+    copy.envs->load(record);
+    copy.envs->observe(copy.buffers);
+    copy.randoms = randoms;
+    return difference(expected, copy.history(0, steps_ / 2), "the state must hold all that changes, and no pointer");
+  }
+
+  const EnvSource& env_;
+  EnvInfo info_;
+  std::size_t steps_;
+  std::vector<Check> checks_;
+  Fault bounds_;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::vector<Check> check_conformance(const EnvSource& env) { return Suite(env).run(); }
+
+}  // namespace rollick

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "envs/env_source.h"
+
+namespace rollick {
+
+struct Check {
+  enum class Verdict { passed, doubtful, failed };
+
+  std::string rule;
+  Verdict verdict = Verdict::passed;
+  std::string detail{};  ///< What went wrong, and its likely cause.
+};
+
+inline bool all_hold(const std::vector<Check>& checks) {
+  return std::none_of(checks.begin(), checks.end(),
+                      [](const Check& check) { return check.verdict == Check::Verdict::failed; });
+}
+
+/// Holds a settled env to what every learner relies on, by random play. It stops at a fault that would spoil the
+/// checks after it.
+std::vector<Check> check_conformance(const EnvSource& env);
+
+}  // namespace rollick

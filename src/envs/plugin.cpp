@@ -1,0 +1,146 @@
+#include "envs/plugin.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "core/hash.h"
+#include "core/library.h"
+#include "core/spaces.h"
+#include "core/system.h"
+#include "envs/python_env.h"
+#include "rollick/error.h"
+#include "rollick/plugin.h"
+
+namespace rollick {
+namespace {
+
+constexpr int max_space_size = 1 << 24;
+constexpr std::size_t max_state_size = std::size_t{1} << 30;
+
+RollickRandom lend(Random& random) {
+  return {[](RollickRandom* self) { return static_cast<Random*>(self->generator)->uniform(); },
+          [](RollickRandom* self) { return static_cast<Random*>(self->generator)->normal(); }, &random};
+}
+
+std::vector<float> bounds(const RollickSpace& space, const float* given, float absent) {
+  const auto size = static_cast<std::size_t>(space.size);
+  return given != nullptr ? std::vector(given, given + size) : std::vector(size, absent);
+}
+
+Field field_of(const RollickSpace& space) {
+  Field field = Field::real("observation", bounds(space, space.low, -INFINITY), bounds(space, space.high, INFINITY));
+  for (std::size_t i = 0; space.counts != nullptr && i < field.low.size(); ++i) {
+    field.type = Field::Type::discrete;
+    field.low[i] = 0;
+    field.high[i] = static_cast<float>(space.counts[i]) - 1;
+  }
+  return field;
+}
+
+ActionSpace actions_of(const RollickSpace& space) {
+  if (space.counts == nullptr)
+    return ActionSpace::box(bounds(space, space.low, -INFINITY), bounds(space, space.high, INFINITY));
+  return space.size == 1 ? ActionSpace::discrete(space.counts[0])
+                         : ActionSpace::multi_discrete({space.counts, space.counts + space.size});
+}
+
+const RollickEnv& checked(const RollickEnv* env, const std::string& name) {
+  const auto require = [&name](bool holds, std::string_view rule) {
+    if (!holds) throw InputError(fmt::format("{}: {}", name, rule));
+  };
+  require(env != nullptr, "rollick_env returned null");
+  require(env->version >= 1, "set version to ROLLICK_PLUGIN_VERSION");
+  require(env->version <= ROLLICK_PLUGIN_VERSION,
+          fmt::format("it is for version {} of the plug-in interface, and this rollick knows up to {}; upgrade rollick",
+                      env->version, ROLLICK_PLUGIN_VERSION));
+  require(env->state_size > 0 && env->state_size <= max_state_size, "state_size must be from 1 byte to 1 GiB");
+  require(env->reset != nullptr && env->step != nullptr && env->observe != nullptr, "it needs reset, step and observe");
+  for (const RollickSpace& space : {env->observation, env->actions})
+    require(space.size > 0 && space.size <= max_space_size,
+            "observation.size and actions.size must be from 1 to 16,777,216");
+  require(env->legal_actions == nullptr || env->actions.counts != nullptr, "legal_actions needs discrete actions");
+  return *env;
+}
+
+class PluginEnv final : public detail::ErasedEnv {
+ public:
+  PluginEnv(Library library, const RollickEnv& env, std::string identity)
+      : library_(std::move(library)),
+        env_(env),
+        spec_{{field_of(env.observation)}, actions_of(env.actions), env.max_steps, std::move(identity)} {}
+
+  EnvSpec spec() const override { return spec_; }
+  std::size_t state_size() const override { return env_.state_size; }
+  bool has_masks() const override { return env_.legal_actions != nullptr; }
+  bool takes(ActionSpace::Kind /*kind*/) const override { return true; }
+
+  void reset(void* state, Random& random) const override {
+    std::memset(state, 0, env_.state_size);
+    RollickRandom lent = lend(random);
+    env_.reset(state, &lent);
+  }
+
+  void step(const detail::StepArrays& batch) const override {
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      RollickRandom lent = lend(batch.randoms[i]);
+      Outcome& outcome = batch.outcomes[i] = {};
+      outcome.reward = env_.step(static_cast<char*>(batch.states) + i * env_.state_size,
+                                 batch.values + i * batch.action_size, &outcome.terminated, &lent);
+    }
+  }
+
+  void observe(const void* states, std::size_t count, float* out, std::size_t /*size*/,
+               std::size_t stride) const override {
+    for (std::size_t i = 0; i < count; ++i) env_.observe(state(states, i), out + i * stride);
+  }
+
+  void legal_actions(const void* states, std::size_t count, bool* out, std::size_t size) const override {
+    for (std::size_t i = 0; i < count; ++i) env_.legal_actions(state(states, i), out + i * size);
+  }
+
+ private:
+  const void* state(const void* states, std::size_t index) const {
+    return static_cast<const char*>(states) + index * env_.state_size;
+  }
+
+  Library library_;
+  RollickEnv env_;
+  EnvSpec spec_;
+};
+
+class PluginBuilder final : public EnvBuilder {
+ public:
+  explicit PluginBuilder(Path path) : path_(std::move(path)) {}
+
+  void declare(Options& /*options*/) override {}
+
+  BuiltEnv build(const std::string& /*stored*/) const override {
+    const std::string name = path_.string();
+    const std::string identity =
+        fmt::format("plug-in {:016x}", hash_of(read_file(path_, static_cast<std::uint64_t>(usable_memory()))));
+    const Library library(path_);
+    auto* describe = library.find<decltype(rollick_env)>("rollick_env");
+    if (describe == nullptr)
+      throw InputError(fmt::format("{} is not a plug-in: it exports no rollick_env; see rollick/plugin.h", name));
+    auto env = std::make_shared<PluginEnv>(library, checked(describe(), name), identity);
+    check_spec(env->spec(), name);
+    return {std::move(env)};
+  }
+
+ private:
+  Path path_;
+};
+
+}  // namespace
+
+bool is_plugin_path(const std::string& name) {
+  return !is_gym_name(name) && !is_python_object(name) &&
+         (name.find('/') != std::string::npos || name.ends_with(".so"));
+}
+
+std::unique_ptr<EnvBuilder> make_plugin_builder(const Path& path) { return std::make_unique<PluginBuilder>(path); }
+
+}  // namespace rollick

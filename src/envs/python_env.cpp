@@ -1,0 +1,61 @@
+#include "envs/python_env.h"
+
+#include <utility>
+
+#include "core/spaces.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+PythonHost host;
+
+class PythonBuilder final : public EnvBuilder {
+ public:
+  explicit PythonBuilder(PythonOpener opener) : opener_(std::move(opener)) {}
+
+  void declare(Options& options) override {
+    options_ = &options;
+    options.add("env.wrappers", wrappers_,
+                "Python envs: wrappers, innermost first, such as FrameStackObservation(4) or module:Name(scale=2).");
+    options.add("env.masks", masks_, "Python envs: obey the action masks that the env offers.");
+    options.add("env.workers", workers_, {0, 1024},
+                "Python envs: processes that share the envs; 0 for none. They do not change the result.");
+    options.add("env.step_timeout", step_timeout_, {0, 1e9},
+                "Python envs: seconds that a worker may take to step its envs; 0 for no limit.");
+    options.add_open("env", "kwargs", "Python envs: an argument for the constructor. env.NAME is short for it.");
+  }
+
+  BuiltEnv build(const std::string& /*stored*/) const override {
+    if (step_timeout_ > 0 && workers_ == 0)
+      throw InputError("env.step_timeout needs env.workers, since only a process can be stopped in mid-step");
+    auto env = opener_(options_->to_toml([](const std::string& name) { return name.starts_with("env."); }));
+    check_spec(env->info().spec, "the env");
+    return {.batched = std::move(env)};
+  }
+
+ private:
+  PythonOpener opener_;
+  const Options* options_ = nullptr;
+  std::vector<std::string> wrappers_;
+  bool masks_ = true;
+  std::size_t workers_ = 0;
+  double step_timeout_ = 0;
+};
+
+}  // namespace
+
+void set_python_host(PythonHost new_host) { host = std::move(new_host); }
+
+const PythonHost& python_host(const std::string& what) {
+  if (host.opener_for) return host;
+  throw InputError(what +
+                   " needs Python: run 'pip install \".[gym]\"' in rollick's source folder, and use the rollick "
+                   "command that it installs");
+}
+
+std::unique_ptr<EnvBuilder> make_python_builder(PythonOpener opener) {
+  return std::make_unique<PythonBuilder>(std::move(opener));
+}
+
+}  // namespace rollick

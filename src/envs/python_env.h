@@ -1,0 +1,42 @@
+#pragma once
+
+// The engine's side of envs that are written in Python. The Python package supplies the other.
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/files.h"
+#include "envs/env_source.h"
+
+namespace rollick {
+
+/// Opens one Python env, given its env.* options as TOML. Throws InputError.
+using PythonOpener = std::function<std::shared_ptr<const BatchedEnv>(const std::string& options)>;
+
+/// What to do with episodes besides scoring them.
+struct Viewing {
+  bool render = false;
+  Path record{};
+
+  bool wanted() const { return render || !record.empty(); }
+};
+
+struct PythonHost {
+  std::function<PythonOpener(const std::string& name)> opener_for;
+  std::function<std::unique_ptr<Screen>(const EnvSource& env, const Viewing& viewing)> screen_for;
+};
+
+/// Call it once, before any other thread uses rollick.
+void set_python_host(PythonHost host);
+
+/// Throws InputError, starting with `what`, if this process is not the Python package's.
+const PythonHost& python_host(const std::string& what);
+
+std::unique_ptr<EnvBuilder> make_python_builder(PythonOpener opener);
+
+/// "gym:ID" and "gym:module:ID" say how to make an env. "python:NAME" only tells people what was passed as an object.
+inline bool is_gym_name(const std::string& name) { return name.starts_with("gym:"); }
+inline bool is_python_object(const std::string& name) { return name.starts_with("python:"); }
+
+}  // namespace rollick

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "envs/python_env.h"
+#include "rollick/train.h"
+#include "run/stored_policy.h"
+
+namespace rollick {
+
+struct EvaluateRequest {
+  EvaluateOptions options{};  ///< Less its `run`.
+  std::optional<EnvChoice> env{};
+  std::vector<Setting> given{};
+  Viewing viewing{};
+};
+
+/// It throws Error once a StopSignals of the caller's has received a signal.
+Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request);
+
+}  // namespace rollick
