@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rollick VERSION 0.1.0 DESCRIPTION "A fast reinforcement-learning engine" LANGUAGES CXX)
 
 option(ROLLICK_PROFILER "Compile in the profiler's zones and counters" ON)
+option(ROLLICK_PYTHON "Build the Python extension" OFF)
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -46,12 +47,18 @@ add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page
 target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal>)
 add_library(rollick::rollick ALIAS rollick)
 
-rollick_sources(cli_sources cli)
-add_executable(rollick_cli ${cli_sources})
-target_link_libraries(rollick_cli PRIVATE rollick rollick_internal CLI11::CLI11)
-target_compile_options(rollick_cli PRIVATE -O0)  # It only parses and prints, and CLI11 is slow to optimise.
+rollick_sources(command_sources cli)
+list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(rollick_commands OBJECT ${command_sources})
+target_link_libraries(rollick_commands PUBLIC rollick rollick_internal PRIVATE CLI11::CLI11)
+target_compile_options(rollick_commands PRIVATE -O0)  # It only parses and prints, and CLI11 is slow to optimise.
+add_executable(rollick_cli src/cli/main.cpp)
+target_link_libraries(rollick_cli PRIVATE rollick_commands)
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
 
+if(ROLLICK_PYTHON)
+  include(cmake/python.cmake)
+endif()
 include(cmake/install.cmake)
 
 if(ROLLICK_TESTS)

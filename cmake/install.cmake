@@ -3,11 +3,14 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(rollick_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 # Highway has a folder of its own, so that it never replaces or shadows the system's copy.
-set_target_properties(rollick rollick_runtime PROPERTIES
-  INSTALL_RPATH "$ORIGIN;$ORIGIN/rollick" VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(rollick rollick_runtime PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/rollick")
 set_target_properties(rollick_runtime PROPERTIES EXPORT_NAME runtime)
 
-install(TARGETS rollick_cli)
+if(NOT SKBUILD)  # A wheel holds no links, and its command is a Python script.
+  set_target_properties(rollick rollick_runtime PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  install(TARGETS rollick_cli)
+endif()
 install(TARGETS rollick rollick_runtime EXPORT rollick)
 install(DIRECTORY include/rollick TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

@@ -24,7 +24,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 def public_objection(header: PurePosixPath, quoted: bool) -> str | None:
     """Why a public header may not include `header`, or None if it may."""
-    standard = not quoted and re.fullmatch(r"[a-z_]+", str(header))
+    standard = not quoted and re.fullmatch(r"[a-z_]+|std(bool|def|int)\.h", str(header))
     if standard or (header.parts[0] == "rollick" and ".." not in header.parts):
         return None
     return "a public header includes only the standard library and other public headers"

@@ -8,7 +8,7 @@ python=$root/.venv/bin/python
 toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
   libxxhash-dev libprotozero-dev)
 # shellcheck disable=SC2034 # What the preset `test` adds.
-test_libraries=(libgtest-dev libbenchmark-dev)
+test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 
 say() { echo "${0##*/}: $*" >&2; }
 
@@ -35,6 +35,7 @@ has() {
     ninja-build) command -v ninja ;;
     chromium) command -v chromium || command -v chromium-browser ;;
     python3-venv) python3 -c 'import ensurepip' ;;
+    python3-dev) python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' ;;
     libhwy-dev) has_header hwy/highway.h ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
     libtomlplusplus-dev) has_header toml++/toml.h ;;

@@ -41,6 +41,10 @@ def portable(text: str) -> str:
     return text.replace(f"{Path.cwd()}/", "")
 
 
+def outside_flags(source: str) -> list[str]:
+    return ["-std=c99", "-Iinclude"] if source.endswith(".c") else OUTSIDE_FLAGS
+
+
 def build_flags(build: Path) -> dict[str, list[str]]:
     """For each source of the build, the flags that decide what it means."""
     flags = {}
@@ -103,7 +107,9 @@ def main() -> int:
 
     counts = dict.fromkeys(Verdict, 0)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        checks = pool.map(lambda name: check(name, flags.get(name, OUTSIDE_FLAGS), tool, began), arguments.sources)
+        checks = pool.map(
+            lambda name: check(name, flags.get(name, outside_flags(name)), tool, began), arguments.sources
+        )
         for verdict, output in checks:
             counts[verdict] += 1
             print(output, end="", flush=True)

@@ -22,9 +22,7 @@ EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
       final_observations(count, observations.columns()),
       final_masks(masks) {}
 
-VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices) {
-  if (has_discrete_field(info_.spec.observation)) categories_ = category_counts(info_.spec.observation);
-}
+VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices), check_(info_.spec.observation) {}
 
 void VecEnv::observe(EnvBuffers& out) {
   write_observations(out);
@@ -49,31 +47,14 @@ void VecEnv::check_observations(EnvBuffers& out) const {
     if (info_.has_masks) std::fill_n(out.masks[row], out.masks.columns(), 1.0F);
   }
   for (std::size_t row = 0; row < rows(); ++row) check_observation(out.observations.view().row(row), row);
-  const std::vector<int>& parts = info_.spec.actions.choices;
   for (std::size_t row = 0; row < out.masks.rows(); ++row) {
-    const float* mask = out.masks[row];
-    for (std::size_t part = 0; part < parts.size(); mask += parts[part++]) {
-      if (std::any_of(mask, mask + parts[part], [](float legal) { return legal > 0; })) continue;
-      fail(row, fmt::format("no legal action{} in an episode that has not ended",
-                            parts.size() > 1 ? fmt::format(" for part {}", part) : ""));
-    }
+    const std::string fault = mask_fault(info_.spec.actions, out.masks[row]);
+    if (!fault.empty()) fail(row, fault + " in an episode that has not ended");
   }
 }
 
 inline void VecEnv::check_observation(std::span<const float> observation, std::size_t row) const {
-  for (std::size_t i = 0; i < observation.size(); ++i) {
-    if (std::isfinite(observation[i])) [[likely]]
-      continue;
-    fail(row, fmt::format("an observation whose {} is {}", element_name(info_.spec.observation, i), observation[i]));
-  }
-  for (std::size_t i = 0; i < categories_.size(); ++i) {
-    const float value = observation[i];
-    if (categories_[i] == 0 || (value >= 0 && value < static_cast<float>(categories_[i]) &&
-                                value == static_cast<float>(static_cast<int>(value))))
-      continue;
-    fail(row, fmt::format("an observation whose {} is {}, not one of 0 to {}", element_name(info_.spec.observation, i),
-                          value, categories_[i] - 1));
-  }
+  if (!check_.holds(observation)) fail(row, check_.fault(observation));
 }
 
 void VecEnv::fail(std::size_t row, const std::string& problem) const {

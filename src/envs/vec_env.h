@@ -6,6 +6,7 @@
 
 #include "core/matrix.h"
 #include "rollick/spaces.h"
+#include "core/observation_check.h"
 
 namespace rollick {
 
@@ -75,7 +76,7 @@ class VecEnv {
 
   EnvInfo info_;
   Range indices_;
-  std::vector<std::size_t> categories_;  ///< Empty if no field is discrete.
+  ObservationCheck check_;
 };
 
 }  // namespace rollick

@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+rollick_sources(binding_sources bindings)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
+target_link_libraries(_native PRIVATE rollick_commands)
+
+if(SKBUILD)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
+  install(TARGETS _native LIBRARY DESTINATION .)
+  return()
+endif()
+
+# With python/ of the build folder on PYTHONPATH, the package runs from the source tree as it is.
+set(package ${PROJECT_BINARY_DIR}/python/rollick)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB stale ${package}/*.py ${package}/*.pyi)
+file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/rollick/*.py*)
+file(REMOVE ${stale} ${package}/include)
+file(MAKE_DIRECTORY ${package})
+foreach(path ${modules} ${PROJECT_SOURCE_DIR}/include)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,23 @@
+"""A fast reinforcement-learning engine.
+
+    policy = rollick.train("ppo", "LunarLander-v3", steps=1_000_000)
+    print(rollick.evaluate(policy).mean_return)
+    action = policy.act(observation)
+
+`rollick.gym` offers the native envs to other learners.
+"""
+
+from pathlib import Path as _Path
+
+from rollick import _native
+from rollick._errors import Error, InputError
+from rollick._policy import Evaluation, Policy, evaluate, load
+from rollick._training import resume, train
+
+__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "get_include", "load", "resume", "train"]
+__version__: str = _native.version
+
+
+def get_include() -> str:
+    """The folder that a compiler needs, as `-I`, to find rollick/plugin.h."""
+    return str(_Path(__file__).parent / "include")

@@ -1,0 +1,36 @@
+"""The package's errors. The engine's own arrive as these."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class Error(RuntimeError):
+    """Work that had started could not go on: a NaN, an empty action mask, a dead worker, a full disk."""
+
+    __module__ = "rollick"
+
+
+class InputError(Error, ValueError):
+    """An option, name, space or file that rollick was given is wrong."""
+
+    __module__ = "rollick"
+
+
+class MisfitError(Exception):
+    """A value that does not fit its space. The text is a noun phrase, for a caller that knows where it came from."""
+
+
+def hint(name: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name, names, 1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"expected one of {', '.join(names)}"
+
+
+def import_extra(module: str, purpose: str) -> ModuleType:
+    """Imports a library of the `gym` extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f"{purpose} needs {error.name}: run 'pip install \".[gym]\"' in rollick's folder") from None

@@ -1,0 +1,169 @@
+"""How nested observations and actions map to the flat rows of numbers that the engine sees. It needs no Gymnasium.
+
+A node describes a space, as JSON that policy files keep: `{"space": "Dict", "items": {key: node}}` with sorted keys,
+`{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` if that is not zero.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rollick._errors import MisfitError
+
+Node = dict[str, Any]
+Path = tuple[str | int, ...]
+Numbers = NDArray[np.float32]
+
+MASK_KEY = "action_mask"
+DTYPES = {"Box": np.float32, "MultiBinary": np.int8}
+
+
+class Flat(NamedTuple):
+    """Spaces as the engine knows them."""
+
+    fields: list[tuple[str, bool, list[float], list[float]]]  # Name, whether it is discrete, low and high.
+    multi: bool  # Discrete actions are multi-discrete.
+    choices: list[int]  # Empty for a box, whose bounds follow.
+    low: list[float]
+    high: list[float]
+
+    def plain_nodes(self) -> Node:
+        """The spaces that these numbers are without any nesting, shape or start."""
+        size = sum(len(low) for _, _, low, _ in self.fields)
+        discrete = all(discrete for _, discrete, _, _ in self.fields)
+
+        def node(discrete: bool, multi: bool, size: int) -> Node:
+            if discrete and not multi:
+                return {"space": "Discrete", "shape": []}
+            return {"space": "MultiDiscrete" if discrete else "Box", "shape": [size]}
+
+        return {
+            "observation": node(discrete, size > 1, size),
+            "actions": node(bool(self.choices), self.multi, len(self.choices or self.low)),
+        }
+
+
+@dataclass(slots=True)
+class Leaf:
+    """One array of a space, and its place in a row."""
+
+    path: Path
+    shape: tuple[int, ...]
+    span: slice
+    dtype: Any
+    start: Any = None
+    bounds: tuple[Any, Any] | None = None  # Of a box whose type is not the engine's.
+
+    def find(self, value: Any) -> NDArray[Any]:
+        try:
+            for key in self.path:
+                value = value[key]
+        except (KeyError, IndexError, TypeError):
+            raise MisfitError(f"an observation with no {place(self.path)}") from None
+        try:
+            array = np.asarray(value)
+        except ValueError:
+            raise MisfitError(f"{self.subject()} is ragged") from None
+        if array.dtype.kind not in "fiub":
+            raise MisfitError(f"{self.subject()} is not numbers but {value!r:.60}")
+        return array
+
+    def subject(self) -> str:
+        return f"an observation whose {place(self.path)}" if self.path else "an observation that"
+
+    def read(self, numbers: Numbers) -> Any:
+        part = numbers[..., self.span].reshape(numbers.shape[:-1] + self.shape)
+        whole_box = self.bounds is not None and np.dtype(self.dtype).kind != "f"
+        value = (part.round() if whole_box else part).astype(self.dtype)
+        if self.start is not None:
+            value += self.start.astype(self.dtype)
+        return (value if self.bounds is None else np.asarray(value.clip(*self.bounds)))[()]
+
+
+def place(path: Path) -> str:
+    return "".join(f"[{key!r}]" for key in path)
+
+
+def walk(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
+    if "items" not in node:
+        yield path, node
+        return
+    for key, item in node["items"].items() if node["space"] == "Dict" else enumerate(node["items"]):
+        yield from walk(item, (*path, key))
+
+
+class Codec:
+    """Values of one space to rows, and back. Axes before the last of a row are batch axes."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.leaves: list[Leaf] = []
+        self.size = 0
+        for path, leaf in walk(node):
+            shape = tuple(leaf["shape"])
+            span = slice(self.size, self.size + math.prod(shape))
+            start = np.reshape(leaf["start"], shape) if "start" in leaf else None
+            bounds = (None, 2**62) if leaf["space"] == "WholeBox" else None
+            self.leaves.append(Leaf(path, shape, span, DTYPES.get(leaf["space"], np.int64), start, bounds))
+            self.size = span.stop
+
+    def batch_shape(self, value: Any) -> tuple[int, ...]:
+        """Empty for one value, or the length of a batch."""
+        first = self.leaves[0]
+        shape = first.find(value).shape
+        return shape[:1] if len(shape) == len(first.shape) + 1 else ()
+
+    def write(self, value: Any, out: Numbers) -> None:
+        batch = out.shape[:-1]
+        for leaf in self.leaves:
+            array = leaf.find(value)
+            if array.shape != batch + leaf.shape:
+                raise MisfitError(f"{leaf.subject()} has the shape {array.shape}, not {batch + leaf.shape}")
+            if leaf.start is not None:
+                array = array - leaf.start
+            out[..., leaf.span] = array if len(leaf.shape) == 1 else array.reshape(*batch, math.prod(leaf.shape))
+
+    def read(self, numbers: Numbers) -> Any:
+        if "items" not in self.node:
+            return self.leaves[0].read(numbers)
+        return nest(self.node, (leaf.read(numbers) for leaf in self.leaves))
+
+
+def nest(node: Node, values: Iterator[Any]) -> Any:
+    if node["space"] == "Dict":
+        return {key: nest(item, values) for key, item in node["items"].items()}
+    return tuple(nest(item, values) for item in node["items"]) if node["space"] == "Tuple" else next(values)
+
+
+def write_mask(mask: Any, out: Numbers) -> None:
+    """`mask` has a flag for each choice: in one array, or as Gymnasium has it, in a tuple with an array for each part."""
+    try:
+        flags = np.concatenate(mask, axis=-1) if isinstance(mask, tuple) and np.ndim(mask[0]) else np.asarray(mask)
+        if flags.ndim > out.ndim:
+            flags = flags.reshape(*flags.shape[: out.ndim - 1], -1)
+    except (ValueError, IndexError):
+        raise MisfitError("a ragged action mask") from None
+    if flags.shape != out.shape or flags.dtype.kind not in "fiub":
+        raise MisfitError(f"an action mask of {flags.dtype} in the shape {flags.shape}, not flags in {out.shape}")
+    out[...] = flags > 0
+
+
+class Layout:
+    """An env's spaces: flat, and as its Python code has them."""
+
+    def __init__(self, flat: Flat, nodes: Node | None = None) -> None:
+        plain = flat.plain_nodes()
+        nodes = nodes or plain
+        self.flat = flat
+        self.text = "" if nodes == plain else json.dumps(nodes)
+        self.observation = Codec(nodes["observation"])
+        self.actions = Codec(nodes["actions"])
+        self.choices = sum(flat.choices)
+
+    def has_mask_key(self) -> bool:
+        return any(leaf.path[:1] == (MASK_KEY,) for leaf in self.observation.leaves)

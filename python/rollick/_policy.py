@@ -1,0 +1,163 @@
+"""A trained policy: acting, saving and evaluating."""
+
+import json
+import os
+import secrets
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rollick import _native
+from rollick._errors import Error, InputError, MisfitError
+from rollick._layout import MASK_KEY, Layout, write_mask
+from rollick._options import to_toml
+from rollick._source import EnvLike, choose
+
+PathLike = str | os.PathLike[str]
+
+
+class Policy:
+    """Maps an env's observations to its actions. `train`, `resume` and `load` return one."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._native = _native.Policy(path)
+        self._run = Path(path) if os.path.isdir(path) else None
+        self._given_env: EnvLike = None
+        try:
+            self._layout = Layout(self._native.flat, json.loads(self._native.layout or "null"))
+            plain = Layout(self._native.flat)
+            if (self._layout.observation.size, self._layout.actions.size) != (
+                plain.observation.size,
+                plain.actions.size,
+            ):
+                raise ValueError(path)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{path} is damaged: its layout does not fit its spaces") from None
+
+    @property
+    def run(self) -> Path | None:
+        """Its run folder, unless it was loaded from a bare file."""
+        return self._run
+
+    @property
+    def steps(self) -> int:
+        """The env steps that it was trained for."""
+        return self._native.steps
+
+    def __repr__(self) -> str:
+        return f"<rollick.Policy: {self._native.algorithm} on {self._native.env}, {self.steps:,} steps>"
+
+    def act(self, observation: Any, mask: Any = None, *, stochastic: bool = False, seed: int | None = None) -> Any:
+        """The likeliest action for one observation, or the actions for a batch, in the form that the env takes.
+
+        A policy that was trained with action masks needs `mask`, unless the observation holds an "action_mask".
+        `stochastic` samples as in training, repeatably if there is a `seed`.
+        """
+        layout = self._layout
+        if mask is not None and not layout.choices:
+            raise InputError("a mask needs discrete actions, but the policy's are a box")
+        try:
+            batch = layout.observation.batch_shape(observation)
+            numbers = np.empty((*batch, layout.observation.size), np.float32)
+            layout.observation.write(observation, numbers)
+            if mask is None and self._native.masked:
+                if not layout.has_mask_key():
+                    raise InputError(
+                        "the policy was trained with action masks, so pass one, such as info['action_mask']"
+                    )
+                mask = observation[MASK_KEY]
+            flags = None
+            if mask is not None:
+                flags = np.empty((*batch, layout.choices), np.float32)
+                write_mask(mask, flags)
+                flags = flags.reshape(-1, layout.choices)
+        except MisfitError as problem:
+            raise InputError(f"the policy got {problem}") from None
+        numbers = numbers.reshape(-1, layout.observation.size)
+        actions = np.empty((len(numbers), layout.actions.size), np.float32)
+        drawn_from = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
+        self._native.act(numbers, flags, drawn_from, actions)
+        return layout.actions.read(actions if batch else actions[0])
+
+    def predict(
+        self,
+        observation: Any,
+        state: None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        """`act` as Stable-Baselines3 has it: it returns (action, None), and a network samples unless `deterministic`."""
+        return self.act(observation, action_masks, stochastic=not deterministic and not self._native.is_table), None
+
+    def save(self, path: PathLike) -> None:
+        """Writes one file, for `load` and the command line. By custom its name ends in .safetensors."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        self._native.save(path)
+
+
+def load(path: PathLike) -> Policy:
+    """Reads a policy file, or the last policy of a run folder. Loading runs no code."""
+    return Policy(path)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The returns of whole episodes. With several agents, an episode's is the mean of theirs."""
+
+    episodes: int
+    mean_return: float
+    std_return: float
+    min_return: float
+    max_return: float
+    mean_length: float
+    cut_short: int  # Episodes that had not ended at eval.max_steps.
+
+
+def evaluate(
+    policy: Policy | PathLike,
+    env: EnvLike = None,
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    stochastic: bool = False,
+    threads: int = 0,
+    render: bool = False,
+    record: PathLike | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Evaluation:
+    """Plays episodes from seeds that training never uses: 100 by default, or 3 to show or record.
+
+    `env` is anything that `train` takes; by default, the one that the policy was trained on. `env_kwargs` and the
+    env.* `options` change that. `render` shows the episodes, and `record` saves them as .gif, .mp4, .webm or .txt.
+    """
+    if not isinstance(policy, Policy):
+        policy = load(policy)
+    if env is None:
+        env = policy._given_env
+    name, source = (None, None) if env is None else choose(env)
+    if episodes is None:
+        episodes = 3 if render or record else 100
+    plan: dict[str, Any] = {
+        "stochastic": bool(stochastic),
+        "render": bool(render),
+        "record": Path(record) if record else "",
+    }
+    for key, count in {"episodes": episodes, "seed": seed, "threads": threads}.items():
+        if (
+            not isinstance(count, int | float | np.integer)
+            or count % 1
+            or not 0 <= count < (2**63 if key == "seed" else 2**31)
+        ):
+            raise InputError(f"{key} takes a whole number of at least 0, but got {count!r}")
+        plan[key] = int(count)
+    result = policy._native.play(name, source, to_toml(options, env_kwargs, {}), plan)
+    if isinstance(result, int):
+        signal.raise_signal(result)
+        raise Error("the evaluation was interrupted")
+    return Evaluation(*result)

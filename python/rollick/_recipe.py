@@ -1,0 +1,130 @@
+"""Makes Python envs from a source and its env.* options."""
+
+import ast
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import load_env_creator
+from gymnasium.vector import VectorEnv
+
+from rollick._errors import InputError, hint
+from rollick._source import Source, import_users
+
+OWN_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
+
+
+def parameters_of(maker: Any) -> set[str] | None:
+    """The keywords that `maker` takes, or None if it takes any."""
+    try:
+        parameters = inspect.signature(maker).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return {parameter.name for parameter in parameters}
+
+
+def check_call(maker: Any, owner: str, *arguments: Any, **keywords: Any) -> None:
+    try:
+        signature = inspect.signature(maker)
+    except (TypeError, ValueError):
+        return
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(f"{owner}: {error}") from None
+
+
+class Wrapping:
+    """One item of env.wrappers: `Name`, `Name(1, scale=2)` or `module:Name(...)`, with literal arguments."""
+
+    def __init__(self, text: str) -> None:
+        self.owner = f"env.wrappers has {text!r}"
+        head, bracket, rest = text.partition("(")
+        module, _, self.name = head.strip().rpartition(":" if ":" in head else ".")
+        try:
+            call = ast.parse(f"wrap({rest if bracket else ')'}", mode="eval").body
+            if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+                raise ValueError(text)
+            self.arguments = [ast.literal_eval(argument) for argument in call.args]
+            self.keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+        except (SyntaxError, ValueError):
+            raise InputError(f"{self.owner}; expected Name or module:Name, with plain values as arguments") from None
+        self.wrapper = self.find(import_users(module, self.owner)) if module else None
+
+    def find(self, module: Any) -> Any:
+        if not callable(getattr(module, self.name, None)):
+            names = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]
+            raise InputError(f"{self.owner}, which is not in {module.__name__}; {hint(self.name, names)}")
+        return getattr(module, self.name)
+
+    def __call__(self, env: Any) -> Any:
+        wrapper = self.wrapper or self.find(
+            gymnasium.wrappers.vector if isinstance(env, VectorEnv) else gymnasium.wrappers
+        )
+        check_call(wrapper, self.owner, env, *self.arguments, **self.keywords)
+        return wrapper(env, *self.arguments, **self.keywords)
+
+
+class Recipe:
+    """It is sent to workers, so it holds no env unless the source is one."""
+
+    def __init__(self, source: Source, options: dict[str, Any]) -> None:
+        self.name = source.name
+        self.is_object = source.is_object
+        self.keywords: dict[str, Any] = options.get("kwargs", {})
+        self.wrappers = [Wrapping(text) for text in options.get("wrappers", [])]
+        self.max_steps: int | None = options.get("max_steps")
+        self.constructor: Any = source.given
+        self.make_bare: Callable[..., Any] = source.given
+        if self.is_object:
+            self.constructor = self.make_bare = lambda: source.given
+        elif source.given is None:
+            self.look_up(source.name.removeprefix("gym:"))
+        known = parameters_of(self.constructor)
+        for key in self.keywords:
+            if known is not None and key not in known:
+                advice = hint(f"env.{key}", (f"env.{name}" for name in (*known, *OWN_OPTIONS)))
+                raise InputError(f"{self.name} takes no argument {key!r}; {advice}")
+        if self.make_bare is self.constructor:
+            check_call(self.constructor, self.name, **self.keywords)
+
+    def look_up(self, text: str) -> None:
+        module_name, _, name = text.rpartition(":")
+        module = import_users(module_name, self.name) if module_name else None
+        if name not in gymnasium.registry and callable(getattr(module, name, None)):
+            self.constructor = self.make_bare = getattr(module, name)
+            return
+        try:
+            spec = gymnasium.spec(name)
+            entry = spec.entry_point or spec.vector_entry_point
+            self.constructor = load_env_creator(entry) if isinstance(entry, str) else entry
+        except gymnasium.error.Error as error:
+            also = f"; nor has {module_name} a class or function of that name" if module else ""
+            raise InputError(f"{self.name}: {str(error).rstrip('.')}{also}") from None
+        if spec.entry_point is None:
+            self.make_bare = functools.partial(gymnasium.make_vec, spec)
+            return
+        limit = None if self.max_steps is None else self.max_steps or -1
+        self.make_bare = functools.partial(gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True)
+
+    def takes_render_mode(self) -> bool:
+        known = parameters_of(self.constructor)
+        return known is None or "render_mode" in known
+
+    def make(self, render_mode: str | None = None) -> Any:
+        try:
+            env = self.make_bare(**self.keywords | ({"render_mode": render_mode} if render_mode else {}))
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise InputError(f"{self.name}: {error}") from None
+        for wrap in self.wrappers:
+            env = wrap(env)
+        return env
+
+    def release(self, env: Any) -> None:
+        """Closes an env, unless it is the user's own object."""
+        if not self.is_object:
+            env.close()

@@ -1,0 +1,93 @@
+"""Gymnasium's spaces to layouts, and back."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from rollick._errors import InputError
+from rollick._layout import Flat, Layout, Node, Path, place
+
+Space = spaces.Space[Any]
+SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of those"
+
+
+def describe(space: Space, owner: str, leaves: list[tuple[Path, Space]], path: Path = ()) -> Node:
+    """The node of `space`. Its arrays are added to `leaves` in the order of a row."""
+    if isinstance(space, spaces.Dict) and space and all(isinstance(key, str) for key in space):
+        items = {key: describe(space[key], owner, leaves, (*path, key)) for key in sorted(space)}
+        return {"space": "Dict", "items": items}
+    if isinstance(space, spaces.Tuple) and len(space):
+        return {"space": "Tuple", "items": [describe(item, owner, leaves, (*path, i)) for i, item in enumerate(space)]}
+    for kind in (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary):
+        if isinstance(space, kind):
+            leaves.append((path, space))
+            start = np.ravel(getattr(space, "start", 0))
+            node = {"space": kind.__name__, "shape": [int(size) for size in space.shape or ()]}
+            return node | {"start": start.tolist()} if start.any() else node
+    raise InputError(f"{owner}{place(path)} is {space!r:.100}, which is not supported; expected {SUPPORTED}")
+
+
+def counts(space: Any) -> NDArray[np.int64]:
+    if isinstance(space, spaces.MultiBinary):
+        return np.full(space.shape, 2).ravel()
+    return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
+
+
+def bounds(box: Any) -> tuple[list[float], list[float]]:
+    with np.errstate(over="ignore"):
+        return box.low.astype(np.float32).ravel().tolist(), box.high.astype(np.float32).ravel().tolist()
+
+
+def mark_whole_boxes(node: Node, whole: list[bool]) -> None:
+    items = node.get("items", ())
+    for item in items.values() if isinstance(items, dict) else items:
+        mark_whole_boxes(item, whole)
+    if not items and whole.pop(0):
+        node["space"] = "WholeBox"
+
+
+def layout_of(observation_space: Space, action_space: Space, name: str) -> Layout:
+    seen: list[tuple[Path, Any]] = []
+    taken: list[tuple[Path, Any]] = []
+    nodes = {
+        "observation": describe(observation_space, f"{name}: observation_space", seen),
+        "actions": describe(action_space, f"{name}: action_space", taken),
+    }
+    fields = []
+    for path, space in seen:
+        field = ".".join(map(str, path)) or "observation"
+        if isinstance(space, spaces.Box):
+            fields.append((field, False, *bounds(space)))
+        else:
+            fields.append((field, True, [0.0] * counts(space).size, (counts(space) - 1.0).tolist()))
+
+    boxes = [space for _, space in taken if isinstance(space, spaces.Box)]
+    if 0 < len(boxes) < len(taken):
+        raise InputError(f"{name}: action_space {action_space!r:.100} mixes Box and discrete parts; use one kind")
+    if boxes:
+        mark_whole_boxes(nodes["actions"], [np.dtype(box.dtype).kind != "f" for box in boxes])
+    low, high = ([number for box in boxes for number in bounds(box)[side]] for side in (0, 1))
+    choices = [] if boxes else [min(int(count), 2**30) for _, space in taken for count in counts(space)]
+    layout = Layout(Flat(fields, bool(choices) and nodes["actions"]["space"] != "Discrete", choices, low, high), nodes)
+    for leaf, (_, space) in zip(layout.actions.leaves, taken, strict=True):
+        leaf.dtype = space.dtype
+        leaf.bounds = (space.low, space.high) if boxes and space.dtype != np.float32 else None
+    return layout
+
+
+def spaces_of(flat: Flat) -> tuple[Space, Space]:
+    """The observation and action spaces of a native env."""
+
+    def space(node: Node, low: list[float], high: list[float]) -> Space:
+        if node["space"] == "Box":
+            return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+        sizes = np.array(high, np.int64) + 1
+        return spaces.Discrete(int(sizes[0])) if node["space"] == "Discrete" else spaces.MultiDiscrete(sizes)
+
+    nodes = flat.plain_nodes()
+    low = [number for _, _, numbers, _ in flat.fields for number in numbers]
+    high = [number for _, _, _, numbers in flat.fields for number in numbers]
+    highest = flat.high or [count - 1.0 for count in flat.choices]
+    return space(nodes["observation"], low, high), space(nodes["actions"], flat.low, highest)

@@ -1,0 +1,102 @@
+"""Starting and resuming runs."""
+
+import signal
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rollick import _native
+from rollick._errors import InputError
+from rollick._options import full_names, to_toml
+from rollick._policy import PathLike, Policy
+from rollick._source import EnvLike, Source, choose
+
+Callback = Callable[[dict[str, float]], bool | None]
+
+
+def check_callback(callback: Callback | None) -> None:
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback takes a function of the metrics, but got {callback!r:.60}")
+
+
+def finish(run: Path, stop_signal: int, env: EnvLike) -> Policy:
+    if stop_signal:
+        try:
+            signal.raise_signal(stop_signal)  # The engine held it back while it saved.
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"The run is saved; rollick.resume({str(run)!r}) goes on with it.")
+            raise
+    policy = Policy(run)
+    policy._given_env = env
+    return policy
+
+
+def train(
+    algorithm: str,
+    env: EnvLike,
+    steps: float | None = None,
+    *,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    callback: Callback | None = None,
+    quiet: bool = False,
+    env_kwargs: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> Policy:
+    """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns it as it is at the end.
+
+    Args:
+        algorithm: "ppo" or "q-learning".
+        env: A native env's name, a Gymnasium id, a plug-in's path, or a function that makes a Gymnasium env, a vector
+            env or a PettingZoo parallel env. Such an env itself will do too, but is then the only one.
+        steps: When to stop. Default: the preset's rule.
+        config: A TOML file of options.
+        callback: Gets each iteration's row of metrics.jsonl. If it returns False, the run saves and stops.
+        quiet: Prints no progress.
+        env_kwargs: Arguments for the env's constructor.
+        options: Options by their full names, such as {"ppo.envs": 64, "env.workers": 2}.
+        keywords: Options by their last names, such as seconds=60, gamma=0.9 or hidden=[128, 128], or by
+            Stable-Baselines3's, such as n_steps=512.
+
+    Ctrl-C saves the run, and then raises KeyboardInterrupt.
+    """
+    if not isinstance(algorithm, str):
+        raise InputError(f"the algorithm comes first, as in train('ppo', env), but got {algorithm!r:.60}")
+    check_callback(callback)
+    algorithm = algorithm.lower()
+    name, source = choose(env)
+    named = {"run.steps": steps, "run.seed": seed} | full_names(algorithm, keywords)
+    settings = to_toml(options, env_kwargs, named)
+    run, stop_signal = _native.train(algorithm, name, source, settings, config, out, bool(quiet), callback)
+    return finish(run, stop_signal, env if source else None)
+
+
+def resume(
+    run: Policy | PathLike,
+    env: EnvLike = None,
+    *,
+    steps: float | None = None,
+    seconds: float | None = None,
+    callback: Callback | None = None,
+    quiet: bool = False,
+    options: Mapping[str, Any] | None = None,
+) -> Policy:
+    """Goes on with a run from its newest checkpoint. `steps` and `seconds` are new totals.
+
+    `env` stands in for a Python env that the run cannot make again by name, such as one from a lambda.
+    """
+    check_callback(callback)
+    if isinstance(run, Policy):
+        if run.run is None:
+            raise InputError("a bare policy file has no checkpoints; train(..., init=path) starts a run from it")
+        env = run._given_env if env is None else env
+        run = run.run
+    name, source = ("", None) if env is None else choose(env)
+    if name.startswith("gym:"):
+        source = source or Source(name)
+    elif name and source is None:
+        raise InputError(f"a run knows its native env, so leave out {name!r}")
+    settings = to_toml(options, None, {"run.steps": steps, "run.seconds": seconds})
+    return finish(*_native.resume(run, source, settings, bool(quiet), callback), env)

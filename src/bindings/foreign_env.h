@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bindings/python.h"
+#include "envs/python_env.h"
+
+namespace rollick {
+
+/// `source` is a `rollick._source.Source`.
+PythonOpener opener_of(nb::object source);
+
+/// Lets the engine open gym: envs and draw episodes.
+void host_python_envs();
+
+}  // namespace rollick

@@ -1,0 +1,21 @@
+// rollick._native, which only the package calls. python/rollick/_native.pyi describes it.
+
+#include "bindings/foreign_env.h"
+#include "cli/command_line.h"
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  namespace nb = nanobind;
+  nb::set_leak_warnings(false);  // A policy that is still alive at exit is no fault of the user's.
+  rollick::translate_errors();
+  rollick::host_python_envs();
+  rollick::bind_runs(module);
+  rollick::bind_lent_envs(module);
+  module.attr("version") = ROLLICK_VERSION;
+  module.def("main", [](const std::vector<nb::bytes>& arguments) {
+    std::vector<std::string> words;
+    words.reserve(arguments.size());
+    for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str(), argument.size());
+    const nb::gil_scoped_release unlocked;
+    return rollick::run_command_line(words);
+  });
+}

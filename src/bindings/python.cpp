@@ -1,0 +1,77 @@
+#include "bindings/python.h"
+
+#include <cstring>
+#include <utility>
+
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+/// Name, whether it is discrete, low and high.
+using PlainField = std::tuple<std::string, bool, std::vector<float>, std::vector<float>>;
+
+nb::object error_type(const char* name) { return nb::module_::import_("rollick._errors").attr(name); }
+
+void raise(const char* type, const char* message) {
+  // A path in the message need not be UTF-8.
+  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
+  PyErr_SetObject(error_type(type).ptr(), text.ptr());
+}
+
+}  // namespace
+
+Held hold(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+void throw_if_ours(const nb::python_error& error) {
+  if (error.matches(error_type("InputError"))) throw InputError(nb::str(error.value()).c_str());
+  if (error.matches(error_type("Error"))) throw Error(nb::str(error.value()).c_str());
+}
+
+void translate_errors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+      raise("InputError", error.what());
+    } catch (const Error& error) {
+      raise("Error", error.what());
+    }
+  });
+}
+
+std::vector<Setting> settings_from(const std::string& toml) {
+  std::vector<Setting> settings = parse_toml(toml, "the options");
+  for (Setting& setting : settings) setting.where.clear();
+  return settings;
+}
+
+nb::object to_python(const EnvSpec& spec) {
+  std::vector<PlainField> fields;
+  fields.reserve(spec.observation.size());
+  for (const Field& field : spec.observation)
+    fields.emplace_back(field.name, field.type == Field::Type::discrete, field.low, field.high);
+  const ActionSpace& actions = spec.actions;
+  return nb::module_::import_("rollick._layout")
+      .attr("Flat")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low, actions.high);
+}
+
+EnvSpec spec_from(nb::handle flat) {
+  EnvSpec spec;
+  for (auto& [name, discrete, low, high] : nb::cast<std::vector<PlainField>>(flat.attr("fields")))
+    spec.observation.push_back({name, discrete ? Field::Type::discrete : Field::Type::real, low, high});
+  const auto choices = nb::cast<std::vector<int>>(flat.attr("choices"));
+  if (choices.empty()) {
+    spec.actions = ActionSpace::box(nb::cast<std::vector<float>>(flat.attr("low")), nb::cast<std::vector<float>>(flat.attr("high")));
+  } else {
+    spec.actions = nb::cast<bool>(flat.attr("multi")) ? ActionSpace::multi_discrete(choices) : ActionSpace::discrete(choices[0]);
+  }
+  return spec;
+}
+
+}  // namespace rollick

@@ -1,0 +1,66 @@
+#pragma once
+
+// Crossing between Python and the engine, which runs without the GIL.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/matrix.h"
+#include "core/settings.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+namespace nb = nanobind;
+
+template <typename T>
+using Rows = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+template <typename T>
+View<T> view_of(const Rows<T>& array) {
+  return {array.data(), array.shape(0), array.shape(1), array.shape(1)};
+}
+
+/// A Python object that may be copied and dropped without the GIL.
+using Held = std::shared_ptr<const nb::object>;
+Held hold(nb::object object);
+
+/// If `error` is one of the package's own, throws the engine's.
+void throw_if_ours(const nb::python_error& error);
+
+/// Runs `call` with the GIL. An exception of the user's passes through the engine whole.
+template <typename Call>
+auto with_python(const Call& call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    throw_if_ours(error);
+    throw;
+  }
+}
+
+/// Makes the engine's errors arrive as the package's.
+void translate_errors();
+
+/// Options that the package wrote as TOML from Python arguments.
+std::vector<Setting> settings_from(const std::string& toml);
+
+/// Spaces cross as the plain lists of `rollick._layout.Flat`.
+nb::object to_python(const EnvSpec& spec);
+EnvSpec spec_from(nb::handle flat);
+
+void bind_runs(nb::module_& module);
+void bind_lent_envs(nb::module_& module);
+
+}  // namespace rollick

@@ -1,0 +1,136 @@
+// Training, and what is done with a policy.
+
+#include <mutex>
+#include <utility>
+
+#include "bindings/foreign_env.h"
+#include "core/signals.h"
+#include "core/spaces.h"
+#include "envs/registry.h"
+#include "nn/responder.h"
+#include "run/config_file.h"
+#include "run/evaluate.h"
+#include "run/start.h"
+
+namespace rollick {
+namespace {
+
+std::shared_ptr<EnvBuilder> builder_of(const nb::object& source) {
+  return source.is_none() ? nullptr : make_python_builder(opener_of(source));
+}
+
+Watcher watcher_of(const nb::object& callback) {
+  if (callback.is_none()) return {};
+  return [held = hold(callback)](std::int64_t steps, double seconds, const Metrics& metrics) {
+    return with_python([&] {
+      const nb::dict row;
+      row["step"] = steps;
+      row["seconds"] = seconds;
+      for (const auto& [name, value] : metrics) row[nb::str(name.data(), name.size())] = value;
+      const nb::object answer = (*held)(row);
+      return answer.is_none() || static_cast<bool>(nb::bool_(answer));
+    });
+  };
+}
+
+Telling telling_for(bool quiet) { return quiet ? Telling::none : Telling::findings_and_progress; }
+
+/// The run's folder, and the signal that stopped it.
+using Ending = std::tuple<Path, int>;
+
+Ending train_run(const std::string& algorithm, const std::string& env, const nb::object& source,
+                 const std::string& options, const std::optional<Path>& config, const std::optional<Path>& out,
+                 bool quiet, const nb::object& callback) {
+  const RunRequest request{algorithm, env, config ? read_config(*config) : std::vector<Setting>(),
+                           settings_from(options), builder_of(source)};
+  const Watcher watcher = watcher_of(callback);
+  const nb::gil_scoped_release unlocked;
+  const TrainResult result = start_run(request, out.value_or(Path()), telling_for(quiet), watcher);
+  return {result.run, result.signal};
+}
+
+Ending resume_folder(const Path& run, const nb::object& source, const std::string& options, bool quiet,
+                     const nb::object& callback) {
+  const std::shared_ptr<EnvBuilder> builder = builder_of(source);
+  const Watcher watcher = watcher_of(callback);
+  const nb::gil_scoped_release unlocked;
+  const TrainResult result = resume_run(run, settings_from(options), telling_for(quiet), watcher, builder);
+  return {result.run, result.signal};
+}
+
+class LoadedPolicy {
+ public:
+  explicit LoadedPolicy(const Path& run) : stored_(StoredPolicy::read(run)) {}
+
+  const Policy& policy() const { return stored_.policy; }
+
+  void act(const Rows<const float>& observations, const std::optional<Rows<const float>>& masks,
+           std::optional<std::uint64_t> seed, const Rows<float>& actions) {
+    const nb::gil_scoped_release unlocked;
+    const std::lock_guard lock(mutex_);
+    if (!responder_) responder_.emplace(policy());
+    responder_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions));
+  }
+
+  /// The fields of an Evaluation, or else the signal that interrupted it.
+  nb::object play(const std::optional<std::string>& env, const nb::object& source, const std::string& options,
+                  const nb::dict& plan) const {
+    EvaluateRequest request{{.episodes = nb::cast<std::int64_t>(plan["episodes"]),
+                             .seed = nb::cast<std::int64_t>(plan["seed"]),
+                             .stochastic = nb::cast<bool>(plan["stochastic"]),
+                             .threads = nb::cast<int>(plan["threads"])},
+                            std::nullopt,
+                            settings_from(options),
+                            {nb::cast<bool>(plan["render"]), nb::cast<Path>(plan["record"])}};
+    if (env) request.env = source.is_none() ? choose_env(*env) : EnvChoice{*env, builder_of(source)};
+    const StopSignals signals;
+    try {
+      const Evaluation all = [&] {
+        const nb::gil_scoped_release unlocked;
+        return evaluate(stored_, request);
+      }();
+      if (StopSignals::received() == 0) {
+        return nb::make_tuple(all.episodes, all.mean_return, all.std_return, all.min_return, all.max_return,
+                              all.mean_length, all.cut_short);
+      }
+    } catch (const Error&) {
+      if (StopSignals::received() == 0) throw;
+    }
+    return nb::int_(StopSignals::received());
+  }
+
+ private:
+  StoredPolicy stored_;
+  std::mutex mutex_;
+  std::optional<Responder> responder_;
+};
+
+std::vector<std::string> option_names(const std::string& algorithm) {
+  const Setup setup(algorithm, EnvChoice{"", make_fixed_builder({})});
+  std::vector<std::string> names;
+  for (const Option& option : setup.options().all()) names.push_back(option.name);
+  return names;
+}
+
+}  // namespace
+
+void bind_runs(nb::module_& module) {
+  const auto optional = [] { return nb::arg().none(); };
+  module.def("train", train_run, nb::arg(), nb::arg(), optional(), nb::arg(), optional(), optional(), nb::arg(), optional());
+  module.def("resume", resume_folder, nb::arg(), optional(), nb::arg(), nb::arg(), optional());
+  module.def("option_names", option_names);
+  nb::class_<LoadedPolicy>(module, "Policy")
+      .def(nb::init<const Path&>())
+      .def_prop_ro("algorithm", [](const LoadedPolicy& self) { return self.policy().algorithm; })
+      .def_prop_ro("env", [](const LoadedPolicy& self) { return self.policy().env; })
+      .def_prop_ro("steps", [](const LoadedPolicy& self) { return self.policy().steps; })
+      .def_prop_ro("masked", [](const LoadedPolicy& self) { return self.policy().masked; })
+      .def_prop_ro("is_table", [](const LoadedPolicy& self) { return self.policy().network.is_table(); })
+      .def_prop_ro("layout", [](const LoadedPolicy& self) { return self.policy().layout; })
+      .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })
+      .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
+      .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert())
+      .def("play", &LoadedPolicy::play, optional(), optional(), nb::arg(), nb::arg());
+}
+
+}  // namespace rollick
