@@ -31,7 +31,9 @@ def peer_version(package: str) -> str:
 
 
 def preamble(repeats: int) -> str:
-    peers = ", ".join(map(peer_version, ("stable-baselines3", "torch", "gymnasium", "numpy", "rltools", "mkl")))
+    peers = ", ".join(
+        map(peer_version, ("stable-baselines3", "torch", "gymnasium", "numpy", "rltools", "mkl", "envpool"))
+    )
     return (
         f"- CPU: {cpu_model()}; cores available: {len(physical_cores())}\n"
         f"- {rollick_program.describe()}\n"

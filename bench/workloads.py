@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
+from python_workloads import gym_training, vector_env
 from rollick_program import bench, preset, program, unprofiled_program
 from tables import every_seed, median, median_and_range, ratio, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
@@ -165,4 +166,6 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "profiler": profiler,
     "scaling": scaling,
     "presets": presets,
+    "vector-env": vector_env,
+    "gym-training": gym_training,
 }

@@ -2,6 +2,7 @@
 
 A node describes a space, as JSON that policy files keep: `{"space": "Dict", "items": {key: node}}` with sorted keys,
 `{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` if that is not zero.
+An action of integers has a `dtype` if that is not its space's usual one.
 """
 
 import json
@@ -57,7 +58,7 @@ class Leaf:
     span: slice
     dtype: Any
     start: Any = None
-    bounds: tuple[Any, Any] | None = None  # Of a box whose type is not the engine's.
+    rounds: bool = False  # It is a box of integers.
 
     def find(self, value: Any) -> NDArray[Any]:
         try:
@@ -78,11 +79,10 @@ class Leaf:
 
     def read(self, numbers: Numbers) -> Any:
         part = numbers[..., self.span].reshape(numbers.shape[:-1] + self.shape)
-        whole_box = self.bounds is not None and np.dtype(self.dtype).kind != "f"
-        value = (part.round() if whole_box else part).astype(self.dtype)
+        value = (part.round() if self.rounds else part).astype(self.dtype)
         if self.start is not None:
             value += self.start.astype(self.dtype)
-        return (value if self.bounds is None else np.asarray(value.clip(*self.bounds)))[()]
+        return value[()]
 
 
 def place(path: Path) -> str:
@@ -108,8 +108,8 @@ class Codec:
             shape = tuple(leaf["shape"])
             span = slice(self.size, self.size + math.prod(shape))
             start = np.reshape(leaf["start"], shape) if "start" in leaf else None
-            bounds = (None, 2**62) if leaf["space"] == "WholeBox" else None
-            self.leaves.append(Leaf(path, shape, span, DTYPES.get(leaf["space"], np.int64), start, bounds))
+            dtype = np.dtype(leaf.get("dtype") or DTYPES.get(leaf["space"], np.int64))
+            self.leaves.append(Leaf(path, shape, span, dtype, start, leaf["space"] == "Box" and dtype.kind != "f"))
             self.size = span.stop
 
     def batch_shape(self, value: Any) -> tuple[int, ...]:
@@ -141,7 +141,7 @@ def nest(node: Node, values: Iterator[Any]) -> Any:
 
 
 def write_mask(mask: Any, out: Numbers) -> None:
-    """`mask` has a flag for each choice: in one array, or as Gymnasium has it, in a tuple with an array for each part."""
+    """`mask` has a flag for each choice: in one array, or in a tuple with an array for each part."""
     try:
         flags = np.concatenate(mask, axis=-1) if isinstance(mask, tuple) and np.ndim(mask[0]) else np.asarray(mask)
         if flags.ndim > out.ndim:

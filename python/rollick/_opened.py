@@ -10,7 +10,6 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 
 from rollick._errors import InputError, MisfitError
-
 from rollick._layout import MASK_KEY, Layout
 from rollick._recipe import Recipe
 from rollick._screen import Screen

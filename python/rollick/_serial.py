@@ -135,7 +135,8 @@ class SerialBatch(Batch):
 
     def step(self) -> None:
         with self.blame():
-            for self.current, env in enumerate(self.envs, self.first):
+            for index, env in enumerate(self.envs, self.first):
+                self.current = index
                 if env.over:
                     env.rows[:, :ACTING] = 0
                     continue

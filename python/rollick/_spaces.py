@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rollick._errors import InputError
-from rollick._layout import Flat, Layout, Node, Path, place
+from rollick._layout import DTYPES, Flat, Layout, Node, Path, place, walk
 
 Space = spaces.Space[Any]
 SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of those"
@@ -40,12 +40,11 @@ def bounds(box: Any) -> tuple[list[float], list[float]]:
         return box.low.astype(np.float32).ravel().tolist(), box.high.astype(np.float32).ravel().tolist()
 
 
-def mark_whole_boxes(node: Node, whole: list[bool]) -> None:
-    items = node.get("items", ())
-    for item in items.values() if isinstance(items, dict) else items:
-        mark_whole_boxes(item, whole)
-    if not items and whole.pop(0):
-        node["space"] = "WholeBox"
+def inner_bounds(box: Any) -> tuple[list[float], list[float]]:
+    """Rounded inwards, so that the box contains every action."""
+    low, high = (np.array(side, np.float32) for side in bounds(box))
+    low = np.where(low < box.low.ravel(), np.nextafter(low, high), low)
+    return low.tolist(), np.where(high > box.high.ravel(), np.nextafter(high, low), high).tolist()
 
 
 def layout_of(observation_space: Space, action_space: Space, name: str) -> Layout:
@@ -66,14 +65,15 @@ def layout_of(observation_space: Space, action_space: Space, name: str) -> Layou
     boxes = [space for _, space in taken if isinstance(space, spaces.Box)]
     if 0 < len(boxes) < len(taken):
         raise InputError(f"{name}: action_space {action_space!r:.100} mixes Box and discrete parts; use one kind")
-    if boxes:
-        mark_whole_boxes(nodes["actions"], [np.dtype(box.dtype).kind != "f" for box in boxes])
-    low, high = ([number for box in boxes for number in bounds(box)[side]] for side in (0, 1))
+    for (_, node), (_, space) in zip(walk(nodes["actions"]), taken, strict=True):
+        if space.dtype.kind != "f" and space.dtype != DTYPES.get(node["space"], np.int64):
+            node["dtype"] = space.dtype.name
+    low, high = ([number for box in boxes for number in inner_bounds(box)[side]] for side in (0, 1))
     choices = [] if boxes else [min(int(count), 2**30) for _, space in taken for count in counts(space)]
     layout = Layout(Flat(fields, bool(choices) and nodes["actions"]["space"] != "Discrete", choices, low, high), nodes)
     for leaf, (_, space) in zip(layout.actions.leaves, taken, strict=True):
         leaf.dtype = space.dtype
-        leaf.bounds = (space.low, space.high) if boxes and space.dtype != np.float32 else None
+
     return layout
 
 

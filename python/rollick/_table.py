@@ -69,7 +69,7 @@ STEP = ("observation", "reward", "terminated", "truncated", "info")
 
 
 class Batch(ABC):
-    """The engine writes `actions`, calls `step` and reads `table`. It keeps their addresses, so they are never replaced."""
+    """The engine writes `actions`, calls `step` and reads `table`. It keeps their addresses: never replace them."""
 
     def __init__(self, plan: Plan, first: int, count: int) -> None:
         self.plan = plan

@@ -34,8 +34,8 @@ Info = dict[str, Any]
 class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ignore]
     """`num_envs` native envs, stepped in one call without the GIL. `name` is from `rollick list`, or a plug-in's path.
 
-    An env with action masks puts them in info["action_mask"]. `max_episode_steps` replaces the env's own time limit, and
-    -1 lifts it.
+    An env with action masks puts them in info["action_mask"]. `max_episode_steps` replaces the env's own time limit,
+    and -1 lifts it.
     """
 
     def __init__(

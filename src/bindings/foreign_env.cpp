@@ -41,13 +41,15 @@ class ForeignVecEnv final : public VecEnv {
 
   ~ForeignVecEnv() override {
     const nb::gil_scoped_acquire gil;
-    if (!nb::steal(PyObject_CallMethod(batch_->ptr(), "close", nullptr)).is_valid()) PyErr_WriteUnraisable(batch_->ptr());
+    if (!nb::steal(PyObject_CallMethod(batch_->ptr(), "close", nullptr)).is_valid())
+      PyErr_WriteUnraisable(batch_->ptr());
   }
 
   // All that is kept is the count of steps, from which the next seeds follow, so that a resume repeats no episodes.
   std::string save() const override {
     std::string records(plan_.indices.count * sizeof steps_, '\0');
-    for (std::size_t at = 0; at < records.size(); at += sizeof steps_) std::memcpy(&records[at], &steps_, sizeof steps_);
+    for (std::size_t at = 0; at < records.size(); at += sizeof steps_)
+      std::memcpy(&records[at], &steps_, sizeof steps_);
     return records;
   }
 
@@ -153,9 +155,7 @@ std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing)
 
 PythonOpener opener_of(nb::object source) {
   return [held = hold(std::move(source))](const std::string& options) {
-    return with_python([&] {
-      return std::make_shared<const ForeignEnv>(held->attr("open")(options));
-    });
+    return with_python([&] { return std::make_shared<const ForeignEnv>(held->attr("open")(options)); });
   };
 }
 

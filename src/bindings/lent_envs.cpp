@@ -27,8 +27,8 @@ class SharedEnvs {
     use([&] { envs_.reset({which.data(), which.size()}); });
   }
 
-  void step(const Rows<const float>& actions, bool restart, const Column<float>& rewards, const Column<bool>& terminated,
-            const Column<bool>& truncated) {
+  void step(const Rows<const float>& actions, bool restart, const Column<float>& rewards,
+            const Column<bool>& terminated, const Column<bool>& truncated) {
     use([&] { envs_.step(view_of(actions), restart, {rewards.data(), terminated.data(), truncated.data()}); });
   }
 

@@ -15,7 +15,8 @@ nb::object error_type(const char* name) { return nb::module_::import_("rollick._
 
 void raise(const char* type, const char* message) {
   // A path in the message need not be UTF-8.
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
+  const nb::object text =
+      nb::steal(PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
   PyErr_SetObject(error_type(type).ptr(), text.ptr());
 }
 
@@ -58,7 +59,8 @@ nb::object to_python(const EnvSpec& spec) {
     fields.emplace_back(field.name, field.type == Field::Type::discrete, field.low, field.high);
   const ActionSpace& actions = spec.actions;
   return nb::module_::import_("rollick._layout")
-      .attr("Flat")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low, actions.high);
+      .attr("Flat")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low,
+                    actions.high);
 }
 
 EnvSpec spec_from(nb::handle flat) {
@@ -67,9 +69,11 @@ EnvSpec spec_from(nb::handle flat) {
     spec.observation.push_back({name, discrete ? Field::Type::discrete : Field::Type::real, low, high});
   const auto choices = nb::cast<std::vector<int>>(flat.attr("choices"));
   if (choices.empty()) {
-    spec.actions = ActionSpace::box(nb::cast<std::vector<float>>(flat.attr("low")), nb::cast<std::vector<float>>(flat.attr("high")));
+    spec.actions = ActionSpace::box(nb::cast<std::vector<float>>(flat.attr("low")),
+                                    nb::cast<std::vector<float>>(flat.attr("high")));
   } else {
-    spec.actions = nb::cast<bool>(flat.attr("multi")) ? ActionSpace::multi_discrete(choices) : ActionSpace::discrete(choices[0]);
+    spec.actions =
+        nb::cast<bool>(flat.attr("multi")) ? ActionSpace::multi_discrete(choices) : ActionSpace::discrete(choices[0]);
   }
   return spec;
 }

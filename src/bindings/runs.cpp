@@ -116,7 +116,8 @@ std::vector<std::string> option_names(const std::string& algorithm) {
 
 void bind_runs(nb::module_& module) {
   const auto optional = [] { return nb::arg().none(); };
-  module.def("train", train_run, nb::arg(), nb::arg(), optional(), nb::arg(), optional(), optional(), nb::arg(), optional());
+  module.def("train", train_run, nb::arg(), nb::arg(), optional(), nb::arg(), optional(), optional(), nb::arg(),
+             optional());
   module.def("resume", resume_folder, nb::arg(), optional(), nb::arg(), nb::arg(), optional());
   module.def("option_names", option_names);
   nb::class_<LoadedPolicy>(module, "Policy")

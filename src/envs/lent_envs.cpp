@@ -54,12 +54,14 @@ void LentEnvs::take(ConstMatrixView actions, bool restart) {
       const float within = actions_[env][i] = std::clamp(value, low, high);
       if (std::isfinite(value) && (box || value == static_cast<float>(static_cast<int>(within)))) continue;
       if (phases_[env] == Phase::ended) continue;
-      throw InputError(fmt::format("env {} of {} got the action {}, but takes {}", env, info_.name, value, describe(space)));
+      throw InputError(
+          fmt::format("env {} of {} got the action {}, but takes {}", env, info_.name, value, describe(space)));
     }
   }
   for (std::size_t env = 0; (info_.has_masks || !restart) && env < count(); ++env) {
     if (phases_[env] == Phase::ended && !restart)
-      throw InputError(fmt::format("the episode of env {} of {} has ended, so reset it before the next step", env, info_.name));
+      throw InputError(
+          fmt::format("the episode of env {} of {} has ended, so reset it before the next step", env, info_.name));
     if (phases_[env] == Phase::playing && info_.has_masks) check_choices(env);
   }
 }

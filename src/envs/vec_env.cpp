@@ -22,7 +22,8 @@ EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
       final_observations(count, observations.columns()),
       final_masks(masks) {}
 
-VecEnv::VecEnv(EnvInfo info, Range indices) : info_(std::move(info)), indices_(indices), check_(info_.spec.observation) {}
+VecEnv::VecEnv(EnvInfo info, Range indices)
+    : info_(std::move(info)), indices_(indices), check_(info_.spec.observation) {}
 
 void VecEnv::observe(EnvBuffers& out) {
   write_observations(out);

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/matrix.h"
-#include "rollick/spaces.h"
 #include "core/observation_check.h"
+#include "rollick/spaces.h"
 
 namespace rollick {
 

@@ -32,7 +32,8 @@ void Responder::check(ConstMatrixView observations, ConstMatrixView masks) const
     std::string fault = masks.empty() ? "" : mask_fault(policy_.spaces.actions, masks[row]);
     if (!check_.holds(observations.row(row))) fault = check_.fault(observations.row(row));
     if (fault.empty()) continue;
-    throw InputError(fmt::format("the policy got {}{}", fault, observations.rows > 1 ? fmt::format(", in row {}", row) : ""));
+    throw InputError(
+        fmt::format("the policy got {}{}", fault, observations.rows > 1 ? fmt::format(", in row {}", row) : ""));
   }
 }
 

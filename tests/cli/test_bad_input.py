@@ -55,7 +55,7 @@ TRAIN = "train ppo cartpole"
         ("sweep q-learning cartpole q.gamma=0.9,0.99", "needs discrete observations"),
         ("eval missing", "missing"),
         ("eval .", "not a run folder"),
-        ("eval a b", "unexpected argument 'b'"),
+        ("list b", "unexpected argument 'b'"),
         ("eval a --episodes 0", "--episodes"),
         ("resume missing", "missing"),
         ("resume .", "not a run folder"),

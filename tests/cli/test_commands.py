@@ -43,7 +43,7 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     presets = {
         f"{path.parent.name} {path.stem}" for path in repository.glob("configs/*/*.toml") if path.parent.name != "bench"
     }
-    assert set(GOALS) == presets >= {f"ppo {env}" for env in listed}
+    assert set(GOALS) == presets - {"ppo default", "q-learning default"} >= {f"ppo {env}" for env in listed}
 
 
 def test_each_command_prints_a_next_one_that_works(rollick, small):

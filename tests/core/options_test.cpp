@@ -172,8 +172,8 @@ TEST(Settings, AFileAsPeopleSaveItReadsLikeACleanOne) {
 }
 
 TEST(Settings, BadTomlIsRefusedWithItsPlace) {
-  for (const char* second_line : {"envs = ", "envs = 1M", "[ppo", "[", "[!]", "[[", "a = 2", "b = \"\xff\"",
-                                  "b = [}", "b = {!}", "b = 1979-05-27"}) {
+  for (const char* second_line : {"envs = ", "envs = 1M", "[ppo", "[", "[!]", "[[", "a = 2", "b = \"\xff\"", "b = [}",
+                                  "b = {!}", "b = 1979-05-27"}) {
     EXPECT_TRUE(mentions(refusal_of_file(std::string("a = 1\n") + second_line), "my.toml:2")) << second_line;
   }
   EXPECT_TRUE(mentions(refusal_of_file("\xff\xfe["), "UTF-16"));

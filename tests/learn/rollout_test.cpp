@@ -57,6 +57,46 @@ TEST(Rollout, ATimeLimitBootstrapsFromTheNormalisedFinalObservation) {
   }
 }
 
+/// A Counter that sits out every other step, and is paid in that one.
+struct Turns final : BatchedEnv {
+  struct Batch final : VecEnv {
+    using VecEnv::VecEnv;
+    std::string save() const override { return {}; }
+    void load(std::string_view /*records*/) override {}
+    void write_observations(EnvBuffers& out) override {
+      for (std::size_t row = 0; row < rows(); ++row) {
+        out.observations[row][0] = static_cast<float>(calls >> 1);
+        out.acting[row] = calls % 2 == 0 ? 1 : 0;
+      }
+    }
+    void advance(ConstMatrixView /*actions*/, EnvBuffers& out) override {
+      std::fill(out.rewards.begin(), out.rewards.end(), ++calls % 2 == 0 ? 10.0F : 1.0F);
+      write_observations(out);
+    }
+    int calls = 0;
+  };
+
+  EnvInfo info() const override { return {.name = {}, .spec = Counter{}.spec(), .may_idle = true}; }
+  std::size_t state_size() const override { return 0; }
+  std::unique_ptr<VecEnv> make(EnvInfo given, const EnvBatch& batch) const override {
+    return std::make_unique<Batch>(std::move(given), batch.indices);
+  }
+};
+
+TEST(Rollout, IdleStepsAreLeftOutAndTheirRewardsGoToTheLastAction) {
+  for (const std::size_t horizon : {4U, 5U}) {  // In the second, the last action's outcome is not known yet.
+    EnvSource turns({"turns", make_fixed_builder({.batched = std::make_shared<Turns>()})});
+    turns.settle();
+    Rig rig(std::move(turns), one_step_targets(horizon));
+    const Dataset rollout = rig.collector.collect();
+    EXPECT_EQ(rig.collector.lengths()[1], 2U);
+    for (std::size_t index = 0; index < 2; ++index) {
+      const double next_value = rig.output("value", {static_cast<float>(index + 1)});
+      EXPECT_NEAR(rollout[horizon + index][rig.columns.value_target], 11 + 0.5 * next_value, 1e-5);
+    }
+  }
+}
+
 TEST(Rollout, TerminationNeverBootstrapsEvenAtTheTimeLimit) {
   for (const int max_steps : {0, 3}) {
     Rig rig(source_of(Counter{.length = 3, .max_steps = max_steps}), one_step_targets(4));

@@ -1,21 +1,28 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
+# The package as the build has laid it out, for this process and those that it starts.
+PACKAGE = Path(os.environ.get("ROLLICK_BUILD", Path(__file__).parents[1] / "build/test")) / "python"
+sys.path.insert(0, str(PACKAGE))
+os.environ["PYTHONPATH"] = str(PACKAGE)
+
 
 class Program:
     """The rollick program, run in a folder of its own. A command is one string of words, then any odd arguments."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, launcher):
         self.folder = folder
+        self.launcher = launcher
         self.started = []
 
     def arguments(self, command, *more):
-        return [os.environ["ROLLICK_PROGRAM"], *command.split(), *map(str, more)]
+        return [*self.launcher, *command.split(), *map(str, more)]
 
     def run(self, command, *more, status=0, **options):
         done = subprocess.run(
@@ -64,13 +71,23 @@ class Program:
         return {path: path.read_bytes() for path in (self.folder / run).rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def rollick(tmp_path):
-    program = Program(tmp_path)
+def program_in(folder, *launcher):
+    program = Program(folder, launcher)
     yield program
     for process in program.started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def rollick(tmp_path):
+    yield from program_in(tmp_path, os.environ["ROLLICK_PROGRAM"])
+
+
+@pytest.fixture
+def command(tmp_path):
+    """The Python package's command. Like the installed script, it does not start with its folder on the path."""
+    yield from program_in(tmp_path, sys.executable, "-P", "-m", "rollick")
 
 
 @pytest.fixture
@@ -85,4 +102,4 @@ def small():
 
 @pytest.fixture
 def repository():
-    return Path(__file__).parents[2]
+    return Path(__file__).parents[1]

@@ -1,0 +1,64 @@
+"""The wheel, in a new virtual environment. `scripts/test --optional` runs this."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+# The flags of the test build, so that ccache can reuse what that compiled.
+SETTINGS = ("-Cbuild-dir=build/wheel", "-Ccmake.define.ROLLICK_WERROR=ON")
+
+
+def output_of(*command, cwd, **variables):
+    environment = {name: value for name, value in os.environ.items() if name not in ("LD_LIBRARY_PATH", "PYTHONPATH")}
+    done = subprocess.run(command, cwd=cwd, env=environment | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.rmtree(ROOT / "build/wheel", ignore_errors=True)
+    build = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, *SETTINGS, ".")
+    output_of(*build, cwd=ROOT, CCACHE_BASEDIR=str(ROOT), CCACHE_NOHASHDIR="1")
+    return next(folder.glob("rollick-*.whl"))
+
+
+@pytest.fixture(scope="module")
+def venv(wheel):
+    output_of(sys.executable, "-m", "venv", "venv", cwd=wheel.parent)
+    output_of("venv/bin/pip", "install", wheel, cwd=wheel.parent)
+    return wheel.parent / "venv"
+
+
+def test_the_command_and_the_package_train_cartpole(venv, tmp_path):
+    trained = output_of(venv / "bin/rollick", "train", "ppo", "cartpole", "--json", cwd=tmp_path)
+    assert json.loads(trained)["best_return"] > 475
+    program = "import rollick; print(rollick.evaluate(rollick.train('ppo', 'cartpole')).mean_return)"
+    assert float(output_of(venv / "bin/python", "-c", program, cwd=tmp_path)) > 475
+
+
+def test_without_the_extra_a_python_env_says_what_to_install(venv):
+    done = subprocess.run([venv / "bin/rollick", "check", "gym:CartPole-v1"], env={}, capture_output=True, text=True)
+    assert (done.returncode, "[gym]" in done.stderr) == (2, True)
+
+
+def test_it_is_typed_and_holds_the_headers_and_highways_licence(venv):
+    (package,) = venv.glob("lib/*/site-packages/rollick")
+    for pattern in ("py.typed", "_native.pyi", "include/rollick/plugin.h", "**/LICENSE.highway"):
+        assert list(package.glob(pattern)), pattern
+
+
+def test_it_needs_only_its_own_files_and_the_language_runtimes(venv):
+    (extension,) = venv.glob("lib/*/site-packages/rollick/_native*.so")
+    libraries = dict(re.findall(r"(\S+?)\.so\S* => (.+)", output_of("ldd", extension, cwd=venv)))
+    outside = {name for name, path in libraries.items() if not path.startswith(str(venv))}
+    assert "librollick" in libraries
+    assert outside <= {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
