@@ -40,7 +40,7 @@ target_include_directories(rollick_runtime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 
-rollick_sources(engine_sources envs evaluate learn report run)
+rollick_sources(engine_sources games envs search evaluate learn report run)
 rollick_embed(embedded_configs configs run/embedded.h configs *.toml)
 rollick_embed(embedded_page page report/html.h src/report/page *)
 add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page})

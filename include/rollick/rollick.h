@@ -4,7 +4,9 @@
 
 #include "rollick/env.h"
 #include "rollick/error.h"
+#include "rollick/game.h"
 #include "rollick/random.h"
 #include "rollick/register_env.h"
+#include "rollick/register_game.h"
 #include "rollick/spaces.h"
 #include "rollick/train.h"

@@ -4,17 +4,17 @@
     print(rollick.evaluate(policy).mean_return)
     action = policy.act(observation)
 
-`rollick.gym` offers the native envs to other learners.
+`rollick.gym` offers the native envs to other learners. `rollick.games` has games, search and matches.
 """
 
 from pathlib import Path as _Path
 
-from rollick import _native
+from rollick import _native, games
 from rollick._errors import Error, InputError
 from rollick._policy import Evaluation, Policy, evaluate, load
 from rollick._training import resume, train
 
-__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "get_include", "load", "resume", "train"]
+__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "games", "get_include", "load", "resume", "train"]
 __version__: str = _native.version
 
 

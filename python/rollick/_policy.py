@@ -14,7 +14,7 @@ import numpy as np
 from rollick import _native
 from rollick._errors import Error, InputError, MisfitError
 from rollick._layout import MASK_KEY, Layout, write_mask
-from rollick._options import to_toml
+from rollick._options import count, to_toml
 from rollick._source import EnvLike, choose
 
 PathLike = str | os.PathLike[str]
@@ -146,14 +146,11 @@ def evaluate(
         "render": bool(render),
         "record": Path(record) if record else "",
     }
-    for key, count in {"episodes": episodes, "seed": seed, "threads": threads}.items():
-        if (
-            not isinstance(count, int | float | np.integer)
-            or count % 1
-            or not 0 <= count < (2**63 if key == "seed" else 2**31)
-        ):
-            raise InputError(f"{key} takes a whole number of at least 0, but got {count!r}")
-        plan[key] = int(count)
+    plan |= {
+        "episodes": count("episodes", episodes),
+        "seed": count("seed", seed, 2**63),
+        "threads": count("threads", threads),
+    }
     result = policy._native.play(name, source, to_toml(options, env_kwargs, {}), plan)
     if isinstance(result, int):
         signal.raise_signal(result)

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 
 from rollick._errors import InputError, hint
-from rollick._source import Source, import_users
+from rollick._source import Source, check_call, import_users
 
 OWN_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
 
@@ -25,17 +25,6 @@ def parameters_of(maker: Any) -> set[str] | None:
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return None
     return {parameter.name for parameter in parameters}
-
-
-def check_call(maker: Any, owner: str, *arguments: Any, **keywords: Any) -> None:
-    try:
-        signature = inspect.signature(maker)
-    except (TypeError, ValueError):
-        return
-    try:
-        signature.bind(*arguments, **keywords)
-    except TypeError as error:
-        raise InputError(f"{owner}: {error}") from None
 
 
 class Wrapping:

@@ -1,6 +1,7 @@
 """What a user means by an env: a name, a function that makes one, or the object itself."""
 
 import importlib
+import inspect
 import os
 import re
 import sys
@@ -25,14 +26,34 @@ class Source:
 
     def open(self, options_toml: str) -> Any:
         """The engine calls this. Gymnasium is not imported before."""
+        if self.name.startswith("game:") or is_game(self.given):
+            from rollick._opened_game import OpenedGame
+
+            return OpenedGame(self, options_toml)
         import_extra("gymnasium", self.name)
         from rollick._opened import OpenedEnv
 
         return OpenedEnv(self, options_toml)
 
 
+def is_game(value: Any) -> bool:
+    """A game's class, or an object of it."""
+    return hasattr(value, "legal_moves") and hasattr(value, "player")
+
+
 def is_env(value: Any) -> bool:
     return not isinstance(value, type) and hasattr(value, "step") and hasattr(value, "reset")
+
+
+def check_call(maker: Any, owner: str, *arguments: Any, **keywords: Any) -> None:
+    try:
+        signature = inspect.signature(maker)
+    except (TypeError, ValueError):
+        return
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(f"{owner}: {error}") from None
 
 
 def import_users(module: str, wanted_by: str) -> ModuleType:
@@ -51,12 +72,12 @@ def import_users(module: str, wanted_by: str) -> ModuleType:
 
 
 def name_of(given: Any) -> str:
-    if is_env(given):
+    if is_env(given) or not callable(given):
         spec = getattr(given, "spec", None)
         return f"python:{getattr(spec, 'id', None) or type(getattr(given, 'unwrapped', given)).__name__}"
     module, name = getattr(given, "__module__", None) or "", getattr(given, "__name__", "factory")
     if module != "__main__" and getattr(sys.modules.get(module), name, None) is given:
-        return f"gym:{module}:{name}"
+        return f"{'game' if is_game(given) else 'gym'}:{module}:{name}"
     return f"python:{name if name.isidentifier() else 'factory'}"
 
 
@@ -65,9 +86,9 @@ def choose(env: EnvLike) -> tuple[str, Source | None]:
     if isinstance(env, os.PathLike):
         return os.path.abspath(env), None
     if isinstance(env, str):
-        bare_id = not env.startswith(("gym:", "python:")) and (":" in env or re.search(r"-v\d+$", env))
+        bare_id = not env.startswith(("gym:", "game:", "python:")) and (":" in env or re.search(r"-v\d+$", env))
         return (f"gym:{env}" if bare_id and env not in _native.env_names() and not os.path.isfile(env) else env), None
-    if not (is_env(env) or callable(env)):
+    if not (is_env(env) or is_game(env) or callable(env)):
         raise InputError(
             f"expected an env's name, a Gymnasium id, a function that makes an env, or an env: {env!r:.80}"
         )

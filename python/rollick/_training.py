@@ -48,9 +48,10 @@ def train(
     """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns it as it is at the end.
 
     Args:
-        algorithm: "ppo" or "q-learning".
+        algorithm: "ppo", "q-learning" or "alphazero".
         env: A native env's name, a Gymnasium id, a plug-in's path, or a function that makes a Gymnasium env, a vector
-            env or a PettingZoo parallel env. Such an env itself will do too, but is then the only one.
+            env or a PettingZoo parallel env. Such an env itself will do too, but is then the only one. Or a game: its
+            name, a plug-in's path or a class.
         steps: When to stop. Default: the preset's rule.
         config: A TOML file of options.
         callback: Gets each iteration's row of metrics.jsonl. If it returns False, the run saves and stops.
@@ -94,7 +95,7 @@ def resume(
         env = run._given_env if env is None else env
         run = run.run
     name, source = ("", None) if env is None else choose(env)
-    if name.startswith("gym:"):
+    if name.startswith(("gym:", "game:")):
         source = source or Source(name)
     elif name and source is None:
         raise InputError(f"a run knows its native env, so leave out {name!r}")

@@ -22,7 +22,7 @@ from rollick import _native
 from rollick._drawing import TWINS, Drawing
 from rollick._errors import InputError
 from rollick._layout import MASK_KEY, Layout
-from rollick._options import to_toml
+from rollick._options import count, to_toml
 from rollick._screen import show_in_window
 from rollick._spaces import spaces_of
 
@@ -49,18 +49,17 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         **options: Any,
     ) -> None:
         name = os.fspath(name)
-        if not isinstance(num_envs, int | np.integer) or not 0 < num_envs < 2**31:
-            raise InputError(f"num_envs takes a whole number of at least 1, but got {num_envs!r}")
+        num_envs = count("num_envs", num_envs, least=1)
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode takes None or 'rgb_array', but got {render_mode!r}")
         if "max_steps" in options:
             raise InputError("here the time limit is max_episode_steps, not max_steps")
         limit = {"env.max_steps": 0 if max_episode_steps == -1 else max_episode_steps}
-        self._envs = _native.Envs(name, to_toml(None, options, limit), int(num_envs))
+        self._envs = _native.Envs(name, to_toml(None, options, limit), num_envs)
         self._layout = Layout(self._envs.flat)
         self._drawing = Drawing(name) if render_mode else None
         self._seeded = False
-        self.num_envs, self.render_mode = int(num_envs), render_mode
+        self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = _metadata(name) | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space, self.single_action_space = spaces_of(self._envs.flat)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -4,7 +4,10 @@
 #include <cstring>
 #include <utility>
 
+#include "bindings/foreign_game.h"
 #include "core/spaces.h"
+#include "envs/game_env.h"
+#include "envs/registry.h"
 
 namespace rollick {
 namespace {
@@ -155,8 +158,16 @@ std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing)
 
 PythonOpener opener_of(nb::object source) {
   return [held = hold(std::move(source))](const std::string& options) {
-    return with_python([&] { return std::make_shared<const ForeignEnv>(held->attr("open")(options)); });
+    return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
+      const nb::object opened = held->attr("open")(options);
+      if (nb::hasattr(opened, "legal_moves")) return make_game_env(rules_of(opened));
+      return std::make_shared<const ForeignEnv>(opened);
+    });
   };
+}
+
+EnvChoice choice_of(const std::string& name, const nb::object& source) {
+  return source.is_none() ? choose_env(name) : EnvChoice{name, make_python_builder(opener_of(source))};
 }
 
 void host_python_envs() { set_python_host({opener_for, screen_for}); }

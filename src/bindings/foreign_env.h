@@ -8,6 +8,9 @@ namespace rollick {
 /// `source` is a `rollick._source.Source`.
 PythonOpener opener_of(nb::object source);
 
+/// The env of that name, made by `source` unless that is None.
+EnvChoice choice_of(const std::string& name, const nb::object& source);
+
 /// Lets the engine open gym: envs and draw episodes.
 void host_python_envs();
 

@@ -8,6 +8,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // A policy that is still alive at exit is no fault of the user's.
   rollick::translate_errors();
   rollick::host_python_envs();
+  rollick::bind_games(module);
   rollick::bind_runs(module);
   rollick::bind_lent_envs(module);
   module.attr("version") = ROLLICK_VERSION;

@@ -61,6 +61,7 @@ nb::object to_python(const EnvSpec& spec);
 EnvSpec spec_from(nb::handle flat);
 
 void bind_runs(nb::module_& module);
+void bind_games(nb::module_& module);
 void bind_lent_envs(nb::module_& module);
 
 }  // namespace rollick

@@ -6,8 +6,8 @@
 #include "bindings/foreign_env.h"
 #include "core/signals.h"
 #include "core/spaces.h"
-#include "envs/registry.h"
 #include "nn/responder.h"
+#include "run/arena.h"
 #include "run/config_file.h"
 #include "run/evaluate.h"
 #include "run/start.h"
@@ -72,6 +72,10 @@ class LoadedPolicy {
     responder_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions));
   }
 
+  Strategy strategy(const Rules& rules, const std::string& options) const {
+    return strategy_for(std::make_shared<Policy>(policy()), stored_.source, rules, settings_from(options));
+  }
+
   /// The fields of an Evaluation, or else the signal that interrupted it.
   nb::object play(const std::optional<std::string>& env, const nb::object& source, const std::string& options,
                   const nb::dict& plan) const {
@@ -82,7 +86,7 @@ class LoadedPolicy {
                             std::nullopt,
                             settings_from(options),
                             {nb::cast<bool>(plan["render"]), nb::cast<Path>(plan["record"])}};
-    if (env) request.env = source.is_none() ? choose_env(*env) : EnvChoice{*env, builder_of(source)};
+    if (env) request.env = choice_of(*env, source);
     const StopSignals signals;
     try {
       const Evaluation all = [&] {
@@ -131,6 +135,7 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })
       .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
       .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert())
+      .def("strategy", &LoadedPolicy::strategy)
       .def("play", &LoadedPolicy::play, optional(), optional(), nb::arg(), nb::arg());
 }
 

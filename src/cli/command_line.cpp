@@ -4,11 +4,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <new>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "cli/output.h"
@@ -21,23 +18,18 @@
 #include "run/config_file.h"
 #include "run/evaluate.h"
 #include "run/report.h"
-#include "run/start.h"
+
+#include "cli/game_commands.h"
 
 namespace rollick {
 namespace {
 
 constexpr int failed = 1;
 constexpr int bad_input = 2;
-constexpr const char* env_help = "An env from 'rollick list', gym:ID, gym:module:ID, or the path of a plug-in";
+constexpr const char* env_help =
+    "A name from 'rollick list', gym:ID, gym:module:ID, game:module:Class, or a plug-in's path";
 
 int status_after(int signal) { return signal == 0 ? 0 : 128 + signal; }
-
-/// A reader that has gone away is no failure: it wanted no more.
-void print(const std::string& text) {
-  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  if (!written && errno != EPIPE)
-    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
-}
 
 std::size_t count_of(const std::string& flag, const std::string& text, Bounds bounds) {
   return static_cast<std::size_t>(read_count(flag, text, bounds));
@@ -55,8 +47,9 @@ class CommandLine {
     declare_eval();
     declare_sweep();
     declare_report();
-    command("list", "Show the algorithms, envs and benchmarks", [this] { print(catalogue(json_)); });
+    command("list", "Show the algorithms, envs, games and benchmarks", [this] { print(catalogue(json_)); });
     declare_check();
+    declare_games();
     declare_bench();
   }
 
@@ -166,10 +159,17 @@ class CommandLine {
       if (eval_.episodes == 0) eval_.episodes = viewing_.wanted() ? 3 : EvaluateOptions().episodes;
       eval_.run = run_;
       const StoredPolicy stored = StoredPolicy::read(run_);
+      std::optional<EvalOptions> against;
       const EvaluateRequest request{eval_, env_.empty() ? std::nullopt : std::optional(choose_env(env_)),
-                                    parse_assignments(words_), viewing_};
-      print(describe(evaluate(stored, request), eval_, json_));
-      if (!json_) print(next_command(stored, eval_.run));
+                                    parse_assignments(words_), viewing_,
+                                    [&](const EvalOptions& how) { against = how; }};
+      const Evaluation evaluation = evaluate(stored, request);
+      print(describe(evaluation, eval_, json_));
+      if (json_) return;
+      if (!against) return print(next_command(stored, eval_.run));
+      print(fmt::format("  against {}, with {} simulations a move\n", joined(against->opponents, " and "),
+                        against->simulations));
+      if (!is_python_object(stored.policy.env)) print(next_words({"play", stored.policy.env, run_}));
     });
     eval.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
     eval.add_option("key=value", words_, "Changes to the env.* options that it was trained with")->type_name("");
@@ -222,14 +222,58 @@ class CommandLine {
   }
 
   void declare_check() {
-    CLI::App& check = command("check", "Test an env by random play, and say what is wrong with it", [this] {
-      const std::vector<Check> checks = check_env(choose_env(env_), parse_assignments(words_));
+    CLI::App& check = command("check", "Test an env or a game by random play, and say what is wrong with it", [this] {
+      const ConfiguredEnv env(choose_env(env_), parse_assignments(words_));
+      const std::vector<Check> checks = check_conformance(env.source());
       print(describe(checks, json_));
       status_ = all_hold(checks) ? 0 : failed;
-      if (status_ == 0 && !json_) print(next_command(env_, words_));
+      words_.insert(words_.begin(), {"train", env.source().game() != nullptr ? "alphazero" : "ppo", env_});
+      if (status_ == 0 && !json_) print(next_words(words_));
     });
     check.add_option("ENV", env_, env_help)->type_name("")->required();
     check.add_option("key=value", words_, "Its env.* options")->type_name("");
+  }
+
+  CLI::App& game_command(const std::string& name, const std::string& help, int players,
+                         std::string (GameCommand::*work)() const) {
+    CLI::App& added = command(name, help, [this, work] {
+      game_.settings = settings();
+      game_.json = json_;
+      print((game_.*work)());
+    });
+    const char* player_help = "A run folder, a policy file, random, greedy, or mcts:N for N random rollouts";
+    added.add_option("GAME", game_.game, "A game from 'rollick list', game:module:Class, or the path of a plug-in")
+        ->type_name("")
+        ->required();
+    if (players > 0) added.add_option("PLAYER", game_.first, player_help)->type_name("")->required();
+    if (players > 1)
+      added.add_option("OPPONENT", game_.second, "Another, who takes all the other seats")->type_name("")->required();
+    added.add_option("key=value", words_, "The game's env.* options, and search.* for a RUN")->type_name("");
+    count_flag(added, "--seed", game_.seed, {0}, name == "play" ? "Default: a new one each time" : "Default: 0");
+    if (players == 0) return added;
+    text_flag(added, "--simulations", "N", "For each move of a RUN; 0 for no search. Default: 200, or 0 for PPO's",
+              [this](const std::string& text) {
+                flags_.push_back(fmt::format("search.simulations={}", count_of("--simulations", text, {0, 1e7})));
+              });
+    if (name != "play") count_flag(added, "--threads", game_.threads, {0, 1024}, "Default: one for each core");
+    return added;
+  }
+
+  void declare_games() {
+    for (CLI::App* each :
+         {&game_command("moves", "List the legal moves in positions of a game", 0, &GameCommand::moves),
+          &game_command("analyze", "Find the best move and the value in positions of a game", 1,
+                        &GameCommand::analyze)}) {
+      text_flag(*each, "--positions", "FILE", "One on each line", [this](const std::string& text) {
+        game_.positions = text;
+      })->required();
+    }
+    CLI::App& match = game_command("match", "Let two players meet, with seats alternated", 2, &GameCommand::match);
+    count_flag(match, "--games", game_.games, {1, 1e7}, "Default: 100");
+    count_flag(match, "--opening", game_.opening, {0, 1e4},
+               "Random first moves. Default: 2 between RUNs in a game with no chance, else 0");
+    CLI::App& play = game_command("play", "Play a game yourself, in the terminal", 1, &GameCommand::play);
+    count_flag(play, "--seat", game_.seat, {1, 64}, "Yours. Default: 1, which moves first");
   }
 
   void declare_bench() {
@@ -302,6 +346,7 @@ class CommandLine {
   std::string env_;
   EvaluateOptions eval_{.episodes = 0};
   Viewing viewing_;
+  GameCommand game_;
   BenchRequest bench_;
   SweepRequest sweep_;
   std::size_t threads_ = 0;

@@ -6,6 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
 #include "core/json.h"
 #include "core/spaces.h"
 #include "core/system.h"
@@ -40,7 +43,7 @@ std::optional<std::string> default_of(const Option& option) {
 std::vector<Option> every_option() {
   std::vector<Option> all;
   for (const std::string& algorithm : algorithm_names()) {
-    std::vector<std::string> envs = env_names();
+    std::vector<std::string> envs = env_and_game_names();
     envs.emplace_back("gym:ID");
     for (const std::string& env : envs) {
       const Setup setup(algorithm, env);
@@ -57,6 +60,12 @@ std::vector<Option> every_option() {
 }
 
 }  // namespace
+
+void print(const std::string& text) {
+  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE)
+    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
+}
 
 std::string describe(const TrainResult& result, bool json) {
   if (json) {
@@ -193,9 +202,9 @@ std::string catalogue(bool json) {
   }
   if (!json) {
     return fmt::format(
-        "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nBenchmarks: "
-        "{}\n\nNext: {} train ppo cartpole\n",
-        joined(algorithm_names(), ", "), table, joined(benchmark_names(), ", "), program());
+        "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nGames: "
+        "{}\n\nBenchmarks: {}\n\nNext: {} train ppo cartpole\n",
+        joined(algorithm_names(), ", "), table, joined(game_names(), ", "), joined(benchmark_names(), ", "), program());
   }
   Json options = Json::array();
   for (const Option& option : every_option()) {
@@ -205,16 +214,19 @@ std::string catalogue(bool json) {
                        {"takes", option.expected},
                        {"help", option.help}});
   }
-  return line(
-      {{"algorithms", algorithm_names()}, {"envs", envs}, {"benchmarks", benchmark_names()}, {"options", options}});
+  return line({{"algorithms", algorithm_names()},
+               {"envs", envs},
+               {"games", game_names()},
+               {"benchmarks", benchmark_names()},
+               {"options", options}});
 }
 
 std::string options_help(const std::string& algorithm, const std::string& env) {
   const auto among = [](const std::vector<std::string>& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
-  const bool pair =
-      among(algorithm_names(), algorithm) && (among(env_names(), env) || is_gym_name(env) || is_plugin_path(env));
+  const bool pair = among(algorithm_names(), algorithm) &&
+                    (among(env_and_game_names(), env) || is_python_name(env) || is_plugin_path(env));
   Setup setup(pair ? algorithm : algorithm_names()[0], pair ? env : env_names()[0]);
   if (pair) setup.apply_preset();
   std::string text =
@@ -250,9 +262,9 @@ std::string next_command(const StoredPolicy& stored, const Path& run) {
                      argument(run));
 }
 
-std::string next_command(const std::string& env, const std::vector<std::string>& settings) {
-  std::string text = fmt::format("Next: {} train ppo {}", program(), shell_word(env));
-  for (const std::string& setting : settings) text += " " + shell_word(setting);
+std::string next_words(const std::vector<std::string>& words) {
+  std::string text = "Next: " + program();
+  for (const std::string& word : words) text += " " + shell_word(word);
   return text + "\n";
 }
 

@@ -12,6 +12,9 @@
 
 namespace rollick {
 
+/// To standard output. A reader that has gone away is no failure: it wanted no more.
+void print(const std::string& text);
+
 std::string describe(const TrainResult& result, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
 std::string describe(const BenchResult& result, bool json);
@@ -25,10 +28,10 @@ std::string catalogue(bool json);
 /// Every option, with the value that it has for this pair. With no valid pair, the defaults.
 std::string options_help(const std::string& algorithm, const std::string& env);
 
-/// The command to paste after one that ended with `result`, that evaluated `run`, or that checked `env`.
+/// The command to paste after one that ended with `result`, or that evaluated `run`; or just these words.
 std::string next_command(const TrainResult& result);
 std::string next_command(const SweepResult& result);
 std::string next_command(const StoredPolicy& stored, const Path& run);
-std::string next_command(const std::string& env, const std::vector<std::string>& settings);
+std::string next_words(const std::vector<std::string>& words);
 
 }  // namespace rollick

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <mutex>
+#include <set>
 #include "rollick/error.h"
 
 namespace rollick {
@@ -11,6 +13,13 @@ Library::Library(const Path& path) {
   void* handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw InputError(fmt::format("cannot load a plug-in: {}", dlerror()));
   handle_.reset(handle, dlclose);
+}
+
+void Library::keep_loaded() const {
+  static std::mutex mutex;
+  static auto* const kept = new std::set<std::shared_ptr<void>>();
+  const std::lock_guard lock(mutex);
+  kept->insert(handle_);
 }
 
 void* Library::symbol(const char* name) const { return dlsym(handle_.get(), name); }

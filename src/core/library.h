@@ -12,6 +12,9 @@ class Library {
   /// Runs the library's initialisers. Throws InputError.
   explicit Library(const Path& path);
 
+  /// Until the process ends.
+  void keep_loaded() const;
+
   /// The function of that name, or null.
   template <typename Function>
   Function* find(const char* name) const {

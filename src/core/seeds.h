@@ -16,6 +16,8 @@ enum class Purpose : std::uint64_t {
   test_envs = 6,        ///< `rollick eval`.
   evaluation_actions = 7,
   sweep_points = 8,
+  game_chance = 9,  ///< In a match, or a position that leaves it open.
+  game_players = 10,
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

@@ -17,6 +17,9 @@ class StopSignals {
   static int received();
 };
 
+/// Throws Error once a StopSignals has received a signal. It is for work that has nothing to save.
+void stop_if_asked();
+
 /// Makes a write to a closed pipe fail instead of ending the process.
 void ignore_closed_pipes();
 

@@ -111,15 +111,8 @@ class Suite {
 
  private:
   bool check(const char* rule, Fault (Suite::*find)(), Check::Verdict otherwise = Check::Verdict::failed) {
-    Fault fault;
-    try {
-      fault = (this->*find)();
-    } catch (const Error& error) {
-      fault = error.what();
-      otherwise = Check::Verdict::failed;
-    }
-    checks_.push_back({rule, fault.empty() ? Check::Verdict::passed : otherwise, fault});
-    return fault.empty();
+    return add_check(
+        checks_, rule, [&] { return (this->*find)(); }, otherwise);
   }
 
   Fault overrun() {
@@ -237,6 +230,21 @@ class Suite {
 
 }  // namespace
 
-std::vector<Check> check_conformance(const EnvSource& env) { return Suite(env).run(); }
+bool add_check(std::vector<Check>& checks, const char* rule, const std::function<std::string()>& find,
+               Check::Verdict otherwise) {
+  Fault fault;
+  try {
+    fault = find();
+  } catch (const Error& error) {
+    fault = error.what();
+    otherwise = Check::Verdict::failed;
+  }
+  checks.push_back({rule, fault.empty() ? Check::Verdict::passed : otherwise, fault});
+  return fault.empty();
+}
+
+std::vector<Check> check_conformance(const EnvSource& env) {
+  return env.game() != nullptr ? check_conformance(*env.game()) : Suite(env).run();
+}
 
 }  // namespace rollick

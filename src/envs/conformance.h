@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "envs/env_source.h"
 
 namespace rollick {
@@ -24,5 +25,11 @@ inline bool all_hold(const std::vector<Check>& checks) {
 /// Holds a settled env to what every learner relies on, by random play. It stops at a fault that would spoil the
 /// checks after it.
 std::vector<Check> check_conformance(const EnvSource& env);
+std::vector<Check> check_conformance(const Rules& rules);
+
+/// For the suites. `find` returns what went wrong, or nothing; an Error from it fails the check. Returns whether it
+/// passed.
+bool add_check(std::vector<Check>& checks, const char* rule, const std::function<std::string()>& find,
+               Check::Verdict otherwise = Check::Verdict::failed);
 
 }  // namespace rollick

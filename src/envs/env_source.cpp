@@ -44,6 +44,8 @@ void EnvSource::settle(const std::string& stored_data) {
   built_ = builder_->build(stored_data);
   info_ = built_.batched ? built_.batched->info() : EnvInfo{{}, built_.env->spec(), built_.env->has_masks()};
   info_.name = name_;
+  if (max_steps_ && game() != nullptr)
+    throw InputError(fmt::format("{} is a game, which ends by its own rules, so it takes no env.max_steps", name_));
 }
 
 void EnvSource::declare(Options& options) {

@@ -10,6 +10,7 @@
 #include "core/seeds.h"
 #include "envs/screen.h"
 #include "envs/vec_env.h"
+#include "games/rules.h"
 #include "rollick/detail/env_adapter.h"
 
 namespace rollick {
@@ -38,6 +39,9 @@ class BatchedEnv {
 
   /// Of the training batches, since the last call.
   virtual EnvStatistics take_statistics() const { return {}; }
+
+  /// Null unless it is a game.
+  virtual const Rules* rules() const { return nullptr; }
 };
 
 struct BuiltEnv {
@@ -88,6 +92,9 @@ class EnvSource {
 
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }
+
+  /// Null unless the env is a game.
+  const Rules* game() const { return built_.batched ? built_.batched->rules() : nullptr; }
 
   /// Null unless the env is a grid, whose whole model is known.
   const Grid* grid() const { return built_.grid.get(); }

@@ -10,6 +10,7 @@
 #include "core/library.h"
 #include "core/spaces.h"
 #include "core/system.h"
+#include "envs/game_env.h"
 #include "envs/python_env.h"
 #include "rollick/error.h"
 #include "rollick/plugin.h"
@@ -122,9 +123,17 @@ class PluginBuilder final : public EnvBuilder {
     const std::string identity =
         fmt::format("plug-in {:016x}", hash_of(read_file(path_, static_cast<std::uint64_t>(usable_memory()))));
     const Library library(path_);
+    if (auto* game_for = library.find<const detail::ErasedGame*(int)>("rollick_game")) {
+      library.keep_loaded();  // An exception of the game's may outlive the game.
+      const detail::ErasedGame* game = game_for(detail::game_abi);
+      if (game == nullptr)
+        throw InputError(fmt::format("{} was built for another release of rollick; build it again", name));
+      return {.batched = make_game_env(Rules(name, {std::shared_ptr<void>(), game}, identity))};
+    }
     auto* describe = library.find<decltype(rollick_env)>("rollick_env");
     if (describe == nullptr)
-      throw InputError(fmt::format("{} is not a plug-in: it exports no rollick_env; see rollick/plugin.h", name));
+      throw InputError(
+          fmt::format("{} is not a plug-in: it has no rollick_env and no ROLLICK_GAME; see docs/plugins.md", name));
     auto env = std::make_shared<PluginEnv>(library, checked(describe(), name), identity);
     check_spec(env->spec(), name);
     return {std::move(env)};
@@ -137,7 +146,7 @@ class PluginBuilder final : public EnvBuilder {
 }  // namespace
 
 bool is_plugin_path(const std::string& name) {
-  return !is_gym_name(name) && !is_python_object(name) &&
+  return !is_python_name(name) && !is_python_object(name) &&
          (name.find('/') != std::string::npos || name.ends_with(".so"));
 }
 

@@ -35,8 +35,9 @@ const PythonHost& python_host(const std::string& what);
 
 std::unique_ptr<EnvBuilder> make_python_builder(PythonOpener opener);
 
-/// "gym:ID" and "gym:module:ID" say how to make an env. "python:NAME" only tells people what was passed as an object.
-inline bool is_gym_name(const std::string& name) { return name.starts_with("gym:"); }
+/// "gym:ID" and "gym:module:ID" say how to make an env, and "game:module:NAME" a game. "python:NAME" only tells people
+/// what was passed as an object.
+inline bool is_python_name(const std::string& name) { return name.starts_with("gym:") || name.starts_with("game:"); }
 inline bool is_python_object(const std::string& name) { return name.starts_with("python:"); }
 
 }  // namespace rollick

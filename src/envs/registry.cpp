@@ -11,11 +11,15 @@
 #include "core/text.h"
 #include "envs/acrobot.h"
 #include "envs/cartpole.h"
+#include "envs/game_env.h"
 #include "envs/grid/builder.h"
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
 #include "envs/plugin.h"
 #include "envs/python_env.h"
+#include "games/azul.h"
+#include "games/connect_four.h"
+#include "games/tic_tac_toe.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -25,6 +29,7 @@ struct Entry {
   std::string name;
   std::shared_ptr<const detail::ErasedEnv> env;
   std::function<std::unique_ptr<EnvBuilder>()> make_builder{};  ///< In place of `env`.
+  bool is_game = false;
 };
 
 Entry grid(std::string name, const char* map, const GridRules& rules) {
@@ -35,6 +40,26 @@ template <Env E>
 Entry built_in(std::string name) {
   return {std::move(name), std::make_shared<detail::EnvAdapter<E>>(E{})};
 }
+
+template <Game G>
+BuiltEnv built_game(const std::string& name, G game) {
+  return {.batched = make_game_env(Rules(name, std::make_shared<detail::GameAdapter<G>>(std::move(game))))};
+}
+
+Entry game(std::string name, const BuiltEnv& built) {
+  return {std::move(name), nullptr, [built] { return make_fixed_builder(built); }, true};
+}
+
+class AzulBuilder final : public EnvBuilder {
+ public:
+  void declare(Options& options) override {
+    options.add("env.players", players_, {2, 4}, "Azul: the number of players.");
+  }
+  BuiltEnv build(const std::string& /*stored*/) const override { return built_game("azul", Azul(players_)); }
+
+ private:
+  std::size_t players_ = 2;
+};
 
 std::mutex mutex;
 
@@ -48,6 +73,9 @@ std::vector<Entry>& entries() {
       grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
       grid("frozen-lake", "4x4", {.slip = 2.0 / 3}),
       grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),
+      game("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
+      game("connect-four", built_game("connect-four", ConnectFour{})),
+      {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, true},
   };
   return all;
 }
@@ -61,13 +89,35 @@ bool is_plain_name(const std::string& name) {
   return !name.empty() && name.size() <= 100 && alphanumeric(name[0]) && std::all_of(name.begin(), name.end(), allowed);
 }
 
+void add(Entry added) {
+  const std::string owner = (added.is_game ? "game " : "env ") + in_quotes(added.name);
+  if (!is_plain_name(added.name)) {
+    throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
+  }
+  const std::lock_guard lock(mutex);
+  for (const Entry& entry : entries()) {
+    if (entry.name == added.name) throw InputError(owner + " is already registered");
+  }
+  entries().push_back(std::move(added));
+}
+
+std::vector<std::string> names_of(bool envs, bool games) {
+  const std::lock_guard lock(mutex);
+  std::vector<std::string> names;
+  for (const Entry& entry : entries()) {
+    if (entry.is_game ? games : envs) names.push_back(entry.name);
+  }
+  return names;
+}
+
 }  // namespace
+
+void detail::register_erased_game(const std::string& name, std::shared_ptr<const ErasedGame> erased) {
+  add(game(name, {.batched = make_game_env(Rules(name, std::move(erased)))}));
+}
 
 void detail::register_erased_env(const std::string& name, std::shared_ptr<const ErasedEnv> env) {
   const std::string owner = "env " + in_quotes(name);
-  if (!is_plain_name(name)) {
-    throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
-  }
   const EnvSpec spec = env->spec();
   check_spec(spec, owner);
   if (!env->takes(spec.actions.kind)) {
@@ -77,19 +127,12 @@ void detail::register_erased_env(const std::string& name, std::shared_ptr<const 
   if (env->has_masks() && spec.actions.kind == ActionSpace::Kind::box) {
     throw InputError(owner + ": legal_actions needs discrete actions, not a box");
   }
-  const std::lock_guard lock(mutex);
-  for (const Entry& entry : entries()) {
-    if (entry.name == name) throw InputError(owner + " is already registered");
-  }
-  entries().push_back({name, std::move(env)});
+  add({name, std::move(env)});
 }
 
-std::vector<std::string> env_names() {
-  const std::lock_guard lock(mutex);
-  std::vector<std::string> names;
-  for (const Entry& entry : entries()) names.push_back(entry.name);
-  return names;
-}
+std::vector<std::string> env_names() { return names_of(true, false); }
+std::vector<std::string> game_names() { return names_of(false, true); }
+std::vector<std::string> env_and_game_names() { return names_of(true, true); }
 
 std::string full_env_name(const std::string& name) {
   return is_plugin_path(name) ? std::filesystem::absolute(name).lexically_normal().string() : name;
@@ -104,7 +147,7 @@ std::string short_env_name(const std::string& name) {
 
 EnvChoice choose_env(const std::string& name) {
   if (is_plugin_path(name)) return {full_env_name(name), make_plugin_builder(full_env_name(name))};
-  if (is_gym_name(name)) {
+  if (is_python_name(name)) {
     return {name, make_python_builder(
                       [name](const std::string& options) { return python_host(name).opener_for(name)(options); })};
   }
@@ -124,7 +167,7 @@ EnvChoice choose_env(const std::string& name) {
   throw InputError(
       fmt::format("unknown env {}; {}{}", in_quotes(name),
                   versioned ? fmt::format("for Gymnasium's, write {}; otherwise, ", in_quotes("gym:" + name)) : "",
-                  name_hint(name, env_names(), "'rollick list' shows them")));
+                  name_hint(name, env_and_game_names(), "'rollick list' shows them")));
 }
 
 EnvSource find_env(const std::string& name) {

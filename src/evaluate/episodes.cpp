@@ -8,6 +8,7 @@
 #include "core/signals.h"
 #include "core/zones.h"
 #include "envs/episodes.h"
+#include "evaluate/ladder.h"
 #include "nn/actor.h"
 #include "nn/native/native.h"
 #include "rollick/error.h"
@@ -17,12 +18,6 @@ namespace {
 
 /// A batch steps until its longest episode ends, so a larger one wastes more.
 constexpr std::size_t batch_envs = 16;
-
-struct Played {
-  double total_reward = 0;
-  double length = 0;
-  bool cut_short = false;
-};
 
 /// The first episode of each row.
 class FirstEpisodes {
@@ -42,7 +37,7 @@ class FirstEpisodes {
     return false;
   }
 
-  Played of(const EnvBuffers& step, Range rows) const {
+  PlayedEpisode of(const EnvBuffers& step, Range rows) const {
     Moments rewards;
     Moments lengths;
     for (std::size_t row = rows.first; row < rows.end(); ++row) {
@@ -62,7 +57,7 @@ class FirstEpisodes {
 
 /// Plays the first episode of each env in `indices`.
 void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
-                std::span<Played> played) {
+                std::span<PlayedEpisode> played) {
   Zone zone(Activity::evaluation, "prepare");
   const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.screen});
   const EnvSpec& spec = envs->info().spec;
@@ -80,7 +75,7 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
   if (plan.screen != nullptr) plan.screen->show(buffers.observations.view().row(0));
   for (std::int64_t step = 0; step < plan.max_steps && episodes.going_on(buffers, {0, indices.count * agents});
        ++step) {
-    if (plan.interruptible && StopSignals::received() != 0) throw Error("the evaluation was interrupted");
+    if (plan.interruptible) stop_if_asked();
     zone.next(Activity::inference, "act");
     actor.act(buffers.observations, buffers.masks, randoms);
     zone.next(Activity::env, "env step");
@@ -95,21 +90,25 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
 }  // namespace
 
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
+  if (env.game() != nullptr) return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
   const EnvInfo info = env.info();
   const bool shared = !info.foreign && plan.screen == nullptr;
   const std::size_t most = plan.screen != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : batch_envs);
   const std::size_t batches =
       std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
-  std::vector<Played> episodes(plan.episodes);
+  std::vector<PlayedEpisode> episodes(plan.episodes);
   threads.for_each(batches, shared, [&](std::size_t batch, std::size_t) {
     const Range indices = Range{0, plan.episodes}.part(batch, batches);
     play_batch(policy, env, plan, indices, std::span(episodes).subspan(indices.first, indices.count));
   });
 
-  Evaluation result{
-      .episodes = static_cast<std::int64_t>(plan.episodes), .min_return = INFINITY, .max_return = -INFINITY};
+  return evaluation_of(episodes);
+}
+
+Evaluation evaluation_of(const std::vector<PlayedEpisode>& episodes) {
+  Evaluation result{.episodes = std::ssize(episodes), .min_return = INFINITY, .max_return = -INFINITY};
   Moments returns;
-  for (const Played& episode : episodes) {
+  for (const PlayedEpisode& episode : episodes) {
     result.cut_short += episode.cut_short ? 1 : 0;
     returns.add(episode.total_reward);
     result.mean_return += episode.total_reward;  // A plain sum keeps the mean of whole numbers free of rounding noise.

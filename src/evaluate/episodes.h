@@ -14,13 +14,24 @@ struct EpisodePlan {
   std::uint64_t seed = 0;
   Purpose purpose = Purpose::test_envs;
   bool stochastic = false;
-  std::int64_t max_steps = 100'000;  ///< Where an episode that has not ended is cut short.
-  Screen* screen = nullptr;          ///< Shows the episodes, one after another.
-  bool interruptible = false;        ///< It throws Error once a StopSignals has received a signal.
+  std::int64_t max_steps = 100'000;              ///< Where an episode that has not ended is cut short.
+  Screen* screen = nullptr;                      ///< Shows the episodes, one after another.
+  bool interruptible = false;                    ///< It throws Error once a StopSignals has received a signal.
+  std::vector<std::string> opponents{"greedy"};  ///< In a game. Each is a `fixed_strategy`.
+  std::size_t simulations = 0;                   ///< In a game.
 };
 
+struct PlayedEpisode {
+  double total_reward = 0;
+  double length = 0;
+  bool cut_short = false;
+};
+
+Evaluation evaluation_of(const std::vector<PlayedEpisode>& episodes);
+
 /// Each episode has an env of its own, so short episodes are not favoured and threads do not change the result.
-/// With several agents, an episode counts as the mean of those that took part.
+/// With several agents, an episode counts as the mean of those that took part. In a game, it is one seat's
+/// return against the opponents.
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads);
 
 }  // namespace rollick

@@ -119,6 +119,23 @@ LossSums value_loss(ConstMatrixView values, const float* returns, const float* o
   return {sum_of(sum)};
 }
 
+LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
+                            MatrixView gradient) {
+  Vector loss = zero();
+  Vector entropy = zero();
+  for (std::size_t choice = 0; choice < targets.rows; ++choice) {
+    for (std::size_t i = 0; i < targets.columns; i += lanes) {
+      const Vector log_probability = load(log_probabilities[choice] + i);
+      const Vector probability = exp(log_probability);
+      const Vector target = load(targets[choice] + i);
+      loss -= first_lanes(target * log_probability, targets.columns - i);
+      entropy -= first_lanes(probability * log_probability, targets.columns - i);
+      store((probability - target) * splat(weight), gradient[choice] + i);
+    }
+  }
+  return {sum_of(loss), sum_of(entropy)};
+}
+
 }  // namespace rollick::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -128,6 +145,12 @@ namespace rollick::kernels {
 HWY_EXPORT(categorical_policy_loss);
 HWY_EXPORT(gaussian_policy_loss);
 HWY_EXPORT(value_loss);
+HWY_EXPORT(cross_entropy_loss);
+
+LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
+                            MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(cross_entropy_loss)(log_probabilities, targets, weight, gradient);
+}
 
 LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
                                  const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient) {

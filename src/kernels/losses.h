@@ -54,4 +54,9 @@ LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& t
 LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,
                     MatrixView gradient);
 
+/// The cross-entropy of what `log_softmax` gave, against `targets` that add up to 1 in each row. The gradient is with
+/// respect to the logits.
+LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
+                            MatrixView gradient);
+
 }  // namespace rollick::kernels

@@ -11,6 +11,7 @@
 #include "envs/env_source.h"
 #include "learn/recent_episodes.h"
 #include "nn/policy.h"
+#include "search/model.h"
 
 namespace rollick {
 
@@ -66,6 +67,9 @@ class Learner {
   virtual Policy policy() const = 0;
 
   virtual Findings findings() const { return {}; }
+
+  /// Since this object was made.
+  virtual SearchCounts searched() const { return {}; }
 
   /// All that later iterations depend on, whatever the number of threads. The archive may refer to the learner's
   /// memory.

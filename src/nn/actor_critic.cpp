@@ -46,13 +46,15 @@ void NetworkOptions::declare(Options& options) {
   options.add("network.layer_norm", layer_norm, "LayerNorm before each activation.");
   options.add("network.residual_blocks", residual_blocks, {0, 256},
               "Two-layer residual blocks after the last hidden layer, at its width.");
+  options.add("network.heads", heads, {1, 1e6},
+              "Widths of further hidden layers, which the policy and the value each have to themselves.");
   options.add("network.normalize_observations", normalize_observations,
               "Standardise real observations by their running mean and variance, clipped at 10.");
   options.add("network.initial_std", initial_std, {1e-6, 1e6},
               "The first standard deviation of continuous actions in a new network.");
 }
 
-NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
+NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats) {
   if (options.residual_blocks > 0 && options.hidden.empty()) {
     throw InputError("network.residual_blocks takes its width from network.hidden, which is empty");
   }
@@ -69,8 +71,16 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
                       .width = encoded_width(categories),
                       .categories = categories});
   }
+  NetworkOptions head = options;
+  head.hidden = options.heads;
+  head.residual_blocks = 0;
   const std::size_t actor = add_trunk(spec, options, options.shared ? "trunk" : "actor", input);
-  add_output({LayerKind::dense, "policy", {actor}, width, Activation::none, policy_gain});
+  add_output({LayerKind::dense,
+              "policy",
+              {add_trunk(spec, head, "policy_head", actor)},
+              width,
+              Activation::none,
+              policy_gain});
   if (env.actions.kind == ActionSpace::Kind::box) {
     add_output({LayerKind::constant,
                 "log_std",
@@ -80,7 +90,9 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env) {
                 static_cast<float>(std::log(options.initial_std))});
   }
   const std::size_t critic = options.shared ? actor : add_trunk(spec, options, "critic", input);
-  add_output({LayerKind::dense, "value", {critic}, 1, Activation::none, 1});
+  const std::size_t last = add_trunk(spec, head, "value_head", critic);
+  add_output(seats == 0 ? Layer{LayerKind::dense, "value", {last}, 1, Activation::none, 1}
+                        : Layer{LayerKind::dense, "value", {last}, seats, Activation::tanh, branch_gain});
   spec.check();
   return spec;
 }

@@ -17,11 +17,13 @@ struct NetworkOptions {
   std::size_t residual_blocks = 0;
   bool normalize_observations = false;
   double initial_std = 1;
+  std::vector<std::size_t> heads{};
 
   void declare(Options& options);
 };
 
 /// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.
-NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env);
+/// With `seats`, "value" has one from -1 to 1 for each of them.
+NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats = 0);
 
 }  // namespace rollick

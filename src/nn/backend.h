@@ -19,11 +19,11 @@ using kernels::LossSums;
 
 /// A loss as data. Its ranges are columns of the dataset.
 struct Loss {
-  enum class Kind { categorical_policy, gaussian_policy, value };
+  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy };
 
   Kind kind = Kind::value;
   std::vector<std::size_t> outputs{};  ///< Layers: logits; or means and log standard deviations; or values.
-  Range target{};                      ///< The action taken, or the return.
+  Range target{};                      ///< The action taken; or a return for each value; or probabilities.
   std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
   std::size_t advantage = 0;
   Range mask{};                ///< Empty if every choice is legal.
@@ -44,6 +44,9 @@ class Inference {
 
   /// `inputs` is [rows, input width]. `outputs` is planar: [the widths of the chosen outputs together, rows].
   virtual void run(ConstMatrixView inputs, MatrixView outputs) = 0;
+
+  /// The same with `outputs` as [rows, those widths].
+  virtual void run_by_row(ConstMatrixView inputs, MatrixView outputs) = 0;
 };
 
 /// A network that learns.

@@ -145,6 +145,31 @@ Archive archive_of(const Policy& policy) {
   return archive;
 }
 
+Policy policy_in(const Archive& archive) {
+  const std::string& description = archive.text("policy");
+  Policy policy;
+  try {
+    policy = described_by(parse_json(description));
+  } catch (const std::exception& error) {
+    archive.reject(on_one_line(error.what()));
+  }
+  for (const Parameter& parameter : policy.network.parameters()) {
+    // Grow only by what the file really holds, whatever size its description claims.
+    if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
+      archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+    }
+    policy.parameters.resize(parameter.range().end());
+    const std::span values = std::span(policy.parameters).subspan(parameter.offset);
+    archive.get(parameter.name, values);
+    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+      archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
+    }
+  }
+  policy.normalizer = get_normalizer(archive, policy.spaces.observation);
+  if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
+  return policy;
+}
+
 }  // namespace
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
@@ -173,6 +198,12 @@ void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, 
     throw InputError(fmt::format("{} has the keys, shapes and starts {}, but {} has {}", source, shown(layout),
                                  env_name, shown(env_layout)));
   }
+}
+
+void check_same_network(const Policy& policy, const NetworkSpec& network, bool normalized, const std::string& source) {
+  if (policy.network.same_graph(network) && policy.normalizer.enabled() == normalized) return;
+  throw InputError(fmt::format(
+      "{} has another network than the network.* options describe; leave them out to take its own", source));
 }
 
 void put_normalizer(Archive& archive, const Normalizer& normalizer) {
@@ -207,30 +238,10 @@ std::string serialize(const Policy& policy) { return archive_of(policy).serializ
 
 void write_policy(const Path& path, const Policy& policy) { archive_of(policy).write(path, policy_format); }
 
-Policy read_policy(const Path& path) {
-  const Archive archive = Archive::read(path, policy_format);
-  const std::string& description = archive.text("policy");
-  Policy policy;
-  try {
-    policy = described_by(parse_json(description));
-  } catch (const std::exception& error) {
-    archive.reject(on_one_line(error.what()));
-  }
-  for (const Parameter& parameter : policy.network.parameters()) {
-    // Grow only by what the file really holds, whatever size its description claims.
-    if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
-      archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
-    }
-    policy.parameters.resize(parameter.range().end());
-    const std::span values = std::span(policy.parameters).subspan(parameter.offset);
-    archive.get(parameter.name, values);
-    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
-      archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
-    }
-  }
-  policy.normalizer = get_normalizer(archive, policy.spaces.observation);
-  if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
-  return policy;
+Policy read_policy(const Path& path) { return policy_in(Archive::read(path, policy_format)); }
+
+Policy parse_policy(std::string_view bytes, const std::string& source) {
+  return policy_in(Archive::parse(bytes, policy_format, source));
 }
 
 }  // namespace rollick

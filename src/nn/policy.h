@@ -39,6 +39,10 @@ void write_policy(const Path& path, const Policy& policy);
 
 /// Throws InputError if the file is not a whole, consistent policy.
 Policy read_policy(const Path& path);
+Policy parse_policy(std::string_view bytes, const std::string& source);
+
+/// Throws InputError, starting with `source`, unless training `network` can start from `policy`.
+void check_same_network(const Policy& policy, const NetworkSpec& network, bool normalized, const std::string& source);
 
 void put_normalizer(Archive& archive, const Normalizer& normalizer);
 Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation);

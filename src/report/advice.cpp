@@ -76,6 +76,12 @@ class Adviser {
     if (activity == Activity::learning) return about_learning();
     if (activity == Activity::evaluation) return about_evaluation();
     if (activity == Activity::saving) return about_saving();
+    if (activity == Activity::search) {
+      return {"search", fmt::format("the tree and the rules of {}. They take {} a simulation, which is {}. Make the "
+                                    "rules faster, or use a larger network, which costs little here.",
+                                    run_.env, as_duration(breakdown_.seconds(activity) / run_.search.simulations),
+                                    share(activity))};
+    }
     const double each_step =
         breakdown_.seconds(activity) / static_cast<double>(std::max<std::size_t>(run_.steps.count, 1));
     return {"env",

@@ -33,6 +33,12 @@ std::string profile_table(const RunProfile& run, std::size_t columns) {
                          100 * run.flop_per_second() / run.peak_of_threads(), run.peak_of_threads() / 1e9);
   }
   rates += '\n';
+  if (const SearchCounts& search = run.search; search.batches > 0) {
+    rates += fmt::format(
+        "  Each second: {} simulations, {} evaluations, {} games; batches {:.0f}% full; {:.0f}% cache hits\n",
+        abbreviated(search.simulations / profile.seconds), abbreviated(search.evaluations / profile.seconds),
+        abbreviated(search.games / profile.seconds), 100 * search.batch_fill(), 100 * search.hit_rate());
+  }
   if (!profiler_compiled_in) return rates;
   const Breakdown breakdown(profile);
   std::string text = fmt::format("\nWhere {} went{}\n", as_duration(profile.seconds),
@@ -63,6 +69,17 @@ std::string profile_json(const RunProfile& run) {
                {"gflops", run.flop_per_second() / 1e9},
                {"peak_gflops", run.peak_of_threads() / 1e9},
                {"peak_memory_bytes", static_cast<std::int64_t>(run.peak_memory)}};
+  if (const SearchCounts& search = run.search; search.batches > 0) {
+    json["search"] = {{"simulations", search.simulations},
+                      {"evaluations", search.evaluations},
+                      {"cache_hits", search.cache_hits},
+                      {"games", search.games},
+                      {"batch_fill", search.batch_fill()},
+                      {"cache_hit_rate", search.hit_rate()},
+                      {"simulations_per_second", search.simulations / profile.seconds},
+                      {"evaluations_per_second", search.evaluations / profile.seconds},
+                      {"games_per_second", search.games / profile.seconds}};
+  }
   if (profiler_compiled_in) {
     const Breakdown breakdown(profile);
     for (std::size_t i = 0; i < activity_names.size(); ++i) {

@@ -26,6 +26,7 @@ struct RunProfile {
   std::size_t useful_threads = 1;
   std::size_t parameters = 0;
   Levers levers{};
+  SearchCounts search{};
 
   double flop_per_second() const { return arithmetic / profile.seconds; }
   double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }

@@ -6,7 +6,9 @@
 #include <array>
 
 #include "core/signals.h"
+#include "core/system.h"
 #include "core/text.h"
+#include "evaluate/match.h"
 #include "kernels/peak.h"
 #include "kernels/targets.h"
 #include "run/config_file.h"
@@ -18,16 +20,20 @@ namespace {
 
 constexpr const char* peak_name = "fma-peak";
 
-enum class Measure { rate, rate_and_return, time_to_return };
+enum class Measure { rate, rate_and_return, time_to_return, simulations };
 
 struct Workload {
   const char* name;
   Measure measure;
 };
 
-constexpr std::array workloads{Workload{"ppo-wide", Measure::rate}, Workload{"ppo-pendulum", Measure::rate_and_return},
-                               Workload{"cartpole-solve", Measure::time_to_return}, Workload{"q-grid", Measure::rate},
-                               Workload{"q-grid-512", Measure::rate}};
+constexpr std::array workloads{Workload{"ppo-wide", Measure::rate},
+                               Workload{"ppo-pendulum", Measure::rate_and_return},
+                               Workload{"cartpole-solve", Measure::time_to_return},
+                               Workload{"q-grid", Measure::rate},
+                               Workload{"q-grid-512", Measure::rate},
+                               Workload{"search-azul", Measure::simulations},
+                               Workload{"search-connect-four", Measure::simulations}};
 
 std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
@@ -66,6 +72,20 @@ BenchRequest matched(BenchRequest request, const Baseline& baseline) {
   return request;
 }
 
+/// Rows a second through the policy's network alone, on one thread, in batches of `rows` real positions.
+double bare_network_rate(const Policy& policy, const Rules& rules, std::size_t rows) {
+  Matrix observations(rows, rules.observation_size());
+  Matrix outputs(rows, rules.moves() + rules.players());
+  Random random;
+  for (std::size_t row = 0; row < rows; ++row)
+    rules.observe(random_opening(rules, row % 40, random).data(), observations[row]);
+  const std::unique_ptr<Evaluator> network = make_evaluator(policy);
+  const Stopwatch watch;
+  double done = 0;
+  for (; watch.seconds() < 0.5; done += static_cast<double>(rows)) network->run(observations, {}, outputs);
+  return done / watch.seconds();
+}
+
 void measure(const Workload& workload, const Setup& setup, double peak, BenchResult& out) {
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
@@ -79,6 +99,17 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
       throw Error(fmt::format("{} did not reach its return in {} steps", workload.name, with_commas(result.steps)));
     add("", result.seconds, "s");
     add("/steps", static_cast<double>(result.steps), "steps");
+    return;
+  }
+  if (const Rules* rules = setup.env().game(); workload.measure == Measure::simulations && rules != nullptr) {
+    const SearchCounts counts = loop.learner().searched();
+    const auto threads = static_cast<double>(setup.threads());
+    const double bare = bare_network_rate(loop.learner().policy(), *rules,
+                                          static_cast<std::size_t>(counts.batch_room / counts.batches));
+    add("", counts.simulations / result.seconds, "simulations/s");
+    add("/network", bare, "evaluations/s");
+    add("/share-of-network", 100 * counts.evaluations / result.seconds / threads / bare, "%");
+    add("/outside-network", 1e6 * (threads * result.seconds - counts.network_seconds) / counts.simulations, "us");
     return;
   }
   const double flop_per_second = loop.learner().arithmetic() / result.seconds;

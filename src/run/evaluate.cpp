@@ -18,16 +18,19 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
                 {"run.device", {options.device}, false, {}}},
                Origin::user);
 
+  if (setup->env().game() != nullptr) {
+    if (options.stochastic || request.viewing.wanted())
+      throw InputError("in a game, eval neither samples nor draws; 'rollick play' shows the board");
+    if (request.describe_game) request.describe_game(setup->eval());
+  }
   const std::unique_ptr<Screen> screen =
       request.viewing.wanted() ? python_host("drawing an env").screen_for(setup->env(), request.viewing) : nullptr;
   ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());
-  const EpisodePlan plan{.episodes = static_cast<std::size_t>(episodes),
-                         .seed = static_cast<std::uint64_t>(options.seed),
-                         .purpose = Purpose::test_envs,
-                         .stochastic = options.stochastic,
-                         .max_steps = setup->eval().max_steps,
-                         .screen = screen.get(),
-                         .interruptible = true};
+  EpisodePlan plan = setup->episode_plan(static_cast<std::size_t>(episodes), static_cast<std::uint64_t>(options.seed),
+                                         Purpose::test_envs);
+  plan.stochastic = options.stochastic;
+  plan.screen = screen.get();
+  plan.interruptible = true;
   const Evaluation evaluation = play_episodes(stored.policy, setup->env(), plan, threads);
   if (screen) screen->finish();
   return evaluation;

@@ -11,6 +11,7 @@ struct EvaluateRequest {
   std::optional<EnvChoice> env{};
   std::vector<Setting> given{};
   Viewing viewing{};
+  std::function<void(const EvalOptions&)> describe_game{};  ///< Told the opponents, if the env is a game.
 };
 
 /// It throws Error once a StopSignals of the caller's has received a signal.

@@ -37,7 +37,10 @@ Loop::Loop(const Setup& setup, const Policy* initial)
     : setup_(setup),
       threads_(setup.threads()),
       learner_(
-          setup.algorithm().start({setup.env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial})) {}
+          setup.algorithm().start({setup.env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial})) {
+  if (setup.env().game() != nullptr && setup.eval().episodes > 0)
+    ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
+}
 
 void Loop::restore(const Archive& checkpoint, const Path& config) {
   const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
@@ -56,6 +59,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
                     setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
   }
   learner_->load(checkpoint);
+  if (ladder_) ladder_->load(checkpoint);
   if (setup_.env().info().foreign) notice("a checkpoint cannot hold a Python env, so its episodes start anew");
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
   seconds_ = checkpoint.value<double>("run.seconds");
@@ -147,7 +151,8 @@ void Loop::iterate(MetricsLog& log) {
   }
   const EvalOptions& eval = setup_.eval();
   if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
-    const Evaluation evaluation = evaluate();
+    const Evaluation evaluation = evaluate(true);
+    for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
     metrics_.insert(metrics_.end(),
                     {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
   }
@@ -176,30 +181,30 @@ Policy Loop::policy() const {
   const EnvInfo env = setup_.env().info();
   policy.masked = env.has_masks;
   policy.layout = env.layout;
-  policy.options = setup_.options().to_toml([](const std::string& name) {
+  policy.options = setup_.options().to_toml([this](const std::string& name) {
     return (name.starts_with("env.") && !may_change_on_resume(name)) || name.starts_with("network.") ||
-           name == "eval.max_steps";
+           (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps");
   });
   return policy;
 }
 
 Evaluation Loop::validate(const Policy& policy) {
   const Zone zone(Activity::evaluation, "play");
-  return play_episodes(policy, setup_.env(),
-                       {.episodes = setup_.eval().episodes,
-                        .seed = static_cast<std::uint64_t>(setup_.run().seed),
-                        .purpose = Purpose::validation_envs,
-                        .max_steps = setup_.eval().max_steps},
-                       threads_);
+  return play_episodes(policy, setup_.env(), validation_plan(), threads_);
 }
 
-Evaluation Loop::evaluate() {
+EpisodePlan Loop::validation_plan() const {
+  return setup_.episode_plan(setup_.eval().episodes, static_cast<std::uint64_t>(setup_.run().seed),
+                             Purpose::validation_envs);
+}
+
+Evaluation Loop::evaluate(bool rate) {
   const Zone outer(Activity::evaluation, "evaluate");
   const Policy current = [this] {
     const Zone zone(Activity::evaluation, "copy policy");
     return policy();
   }();
-  const Evaluation evaluation = validate(current);
+  const Evaluation evaluation = rate && ladder_ ? ladder_->rate(current, ratings_) : validate(current);
   const Zone zone(Activity::evaluation, "keep best");
   if (best_ && evaluation.mean_return < best_->mean_return) return evaluation;
   best_.reset();  // A large table leaves no room for both.
@@ -238,6 +243,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     add_to_counter("checkpoints", 1);
     Archive checkpoint;
     learner_->save(checkpoint);
+    if (ladder_) ladder_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
     checkpoint.put_text("env", identity_of(setup_));
     checkpoint.put_value("run.iterations", iterations_);

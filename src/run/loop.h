@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "evaluate/ladder.h"
 #include "report/metrics_log.h"
 #include "report/progress.h"
 #include "rollick/train.h"
@@ -50,7 +51,10 @@ class Loop {
   bool may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log);
   Policy policy() const;
   Evaluation validate(const Policy& policy);
-  Evaluation evaluate();
+  EpisodePlan validation_plan() const;
+
+  /// With `rate`, a policy for a game also climbs the ladder.
+  Evaluation evaluate(bool rate = false);
 
   /// The last evaluation before a pause may have picked a best policy that a run with no pause never sees. Resume is
   /// exact, so that one is copied aside, and stays only if nothing later beats it.
@@ -65,6 +69,8 @@ class Loop {
   std::unique_ptr<Learner> learner_;
   Metrics metrics_;
   EnvStatistics statistics_;
+  std::optional<Ladder> ladder_;
+  Ladder::Ratings ratings_;
   std::int64_t iterations_ = 0;
   std::int64_t saved_iterations_ = 0;
   std::optional<Best> best_;

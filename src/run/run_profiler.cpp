@@ -33,7 +33,8 @@ RunProfile RunProfiler::measure(const char* state) {
       .cores = usable_cores(),
       .useful_threads = setup_.algorithm().useful_threads(),
       .parameters = learner_.parameter_count(),
-      .levers = setup_.algorithm().levers()};
+      .levers = setup_.algorithm().levers(),
+      .search = learner_.searched()};
   if (peak_ == 0) peak_ = kernels::measure_fma_peak(peak_seconds);
   run.peak = peak_;
   return run;

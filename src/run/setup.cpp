@@ -10,6 +10,8 @@
 #include "core/zones.h"
 #include "envs/python_env.h"
 #include "envs/registry.h"
+#include "evaluate/players.h"
+#include "learn/alphazero/alphazero.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
 #include "run/embedded.h"
@@ -22,7 +24,8 @@ struct NamedAlgorithm {
   std::unique_ptr<Algorithm> (*make)();
 };
 
-constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning}};
+constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
+                                NamedAlgorithm{"alphazero", make_alphazero}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   for (const NamedAlgorithm& algorithm : algorithms) {
@@ -59,6 +62,8 @@ void EvalOptions::declare(Options& options) {
               "Training steps between evaluations, which pick best.safetensors; 0 for one at the end only.");
   options.add("eval.episodes", episodes, {0, 1e6}, "Episodes in each of those evaluations; 0 for none at all.");
   options.add("eval.max_steps", max_steps, {1, 1e18}, "Where evaluation cuts short an episode that has not ended.");
+  options.add("eval.opponents", opponents, "Games: those who share the episodes, each random, greedy or mcts:N.");
+  options.add("eval.simulations", simulations, {0, 1e7}, "Games: the policy's simulations for each move against them.");
 }
 
 std::vector<std::string> algorithm_names() {
@@ -107,14 +112,33 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
 }
 
 void Setup::apply_preset() {
-  const std::string env = is_gym_name(run_.env) ? "gym/" + run_.env.substr(4) : run_.env;
+  const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
   auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, env));
   if (preset == embedded_configs().end()) preset = embedded_configs().find(run_.algorithm + "/default.toml");
   if (preset != embedded_configs().end())
     apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
 }
 
+void Setup::restore_env(const std::string& data) {
+  if (eval_.opponents.empty()) throw InputError("eval.opponents needs at least one of random, greedy and mcts:N");
+  for (const std::string& opponent : eval_.opponents) {
+    if (!fixed_strategy(opponent))
+      throw InputError(fmt::format("eval.opponents has {}; expected random, greedy or mcts:N", in_quotes(opponent)));
+  }
+  env_.settle(data);
+}
+
+EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const {
+  return {.episodes = episodes,
+          .seed = seed,
+          .purpose = purpose,
+          .max_steps = eval_.max_steps,
+          .opponents = eval_.opponents,
+          .simulations = eval_.simulations};
+}
+
 std::size_t Setup::threads() const {
+  if (run_.threads == 0 && env_.game() != nullptr && env_.game()->game().one_thread()) return 1;
   return run_.threads > 0 ? run_.threads : std::min(usable_cores(), algorithm_->useful_threads());
 }
 
@@ -132,7 +156,7 @@ void Setup::settle() {
   give_each_agent_its_steps();
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
-  env_.settle();
+  restore_env({});
   algorithm_->settle(options_, env_);
   if (env_.info().one_batch && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";

@@ -35,9 +35,16 @@ struct EvalOptions {
   std::int64_t every = 100'000;
   std::size_t episodes = 16;
   std::int64_t max_steps = EpisodePlan{}.max_steps;
+  std::vector<std::string> opponents = EpisodePlan{}.opponents;
+  std::size_t simulations = 0;
 
   void declare(Options& options);
 };
+
+/// Whether this eval.* option says how to play a policy, so that its file keeps it.
+inline bool is_for_playing(const std::string& option) {
+  return option == "eval.max_steps" || option == "eval.opponents" || option == "eval.simulations";
+}
 
 std::vector<std::string> algorithm_names();
 
@@ -65,7 +72,10 @@ class Setup {
   void settle();
 
   /// In place of `settle`, for playing a policy: builds the env from the data that the policy file kept.
-  void restore_env(const std::string& data) { env_.settle(data); }
+  void restore_env(const std::string& data);
+
+  /// With the eval.* options.
+  EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
   /// Points run.init at the run's own copy, relative to its config.
   void use_kept_initial(const std::string& name) { run_.init = name; }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/settings.h"
-#include "envs/conformance.h"
+
 #include "rollick/train.h"
 #include "run/loop.h"
 #include "run/run_folder.h"
@@ -36,8 +36,5 @@ TrainResult start_run(const RunRequest& request, const Path& out, Telling tellin
 /// `builder`, if there is one, makes the run's env in place of its name.
 TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher = {},
                        const std::shared_ptr<EnvBuilder>& builder = {});
-
-/// Holds an env, with these env.* options, to the conformance suite.
-std::vector<Check> check_env(EnvChoice env, const std::vector<Setting>& given);
 
 }  // namespace rollick

@@ -13,7 +13,7 @@
 namespace rollick {
 namespace {
 
-bool names_module(const std::string& env) { return is_gym_name(env) && env.find(':', 4) != std::string::npos; }
+bool names_module(const std::string& env) { return is_python_name(env) && env.find(':', 4) != std::string::npos; }
 
 /// A wrapper without a module is one of Gymnasium's.
 bool is_users_wrapper(const std::string& wrapper) { return wrapper.find_first_of(":.") < wrapper.find('('); }
@@ -24,7 +24,7 @@ EnvChoice own_env(const StoredPolicy& stored) {
     throw InputError(fmt::format("{} names code to load; if you trust that, name it yourself with --env {}",
                                  stored.source, shell_word(env)));
   }
-  const std::vector<std::string> known = env_names();
+  const std::vector<std::string> known = env_and_game_names();
   if (env.find_first_of(":/") == std::string::npos && std::find(known.begin(), known.end(), env) == known.end()) {
     throw InputError(
         fmt::format("{} was trained on {}, which is not built in; use it from the program that registers that env",
@@ -35,7 +35,7 @@ EnvChoice own_env(const StoredPolicy& stored) {
 
 /// Whether options for the one are meant for the other: it has only moved, or is an object that was passed again.
 bool same_env(const std::string& stored, const std::string& chosen) {
-  const auto in_python = [](const std::string& name) { return is_gym_name(name) || is_python_object(name); };
+  const auto in_python = [](const std::string& name) { return is_python_name(name) || is_python_object(name); };
   if (in_python(stored) != in_python(chosen)) return false;
   return short_env_name(stored) == short_env_name(chosen) || (is_python_object(stored) && is_python_object(chosen));
 }
@@ -61,9 +61,10 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   }
   setup->apply(stored, Origin::user);
   for (const Setting& setting : given) {
-    if (!setting.name.starts_with("env.") && setting.name != "eval.max_steps")
+    if (!setting.name.starts_with("env.") && !is_for_playing(setting.name))
       throw InputError(
-          fmt::format("playing a policy takes only env.* and eval.max_steps, not {}", in_quotes(setting.name)));
+          fmt::format("playing a policy takes only env.*, eval.max_steps, eval.opponents and eval.simulations, not {}",
+                      in_quotes(setting.name)));
   }
   setup->apply(given, Origin::user);
   setup->restore_env(same && find_setting(given, "env.map") == nullptr ? policy.env_data : "");

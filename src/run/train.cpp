@@ -107,10 +107,6 @@ TrainResult resume(const ResumeOptions& options) {
   return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
 }
 
-std::vector<Check> check_env(EnvChoice env, const std::vector<Setting>& given) {
-  return check_conformance(ConfiguredEnv(std::move(env), given).source());
-}
-
 CheckedRun check_run(const RunRequest& request) {
   Setup setup(request.algorithm, env_of(request));
   checked(prepare(setup, request), setup);

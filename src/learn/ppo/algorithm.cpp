@@ -1,7 +1,5 @@
 #include "learn/ppo/algorithm.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "learn/ppo/ppo.h"
@@ -21,10 +19,7 @@ class Ppo final : public Algorithm {
   }
 
   void check_initial(const Policy& policy, const std::string& source) const override {
-    if (policy.network.same_graph(network_) && policy.normalizer.enabled() == options_.network.normalize_observations)
-      return;
-    throw InputError(fmt::format(
-        "{} has another network than the network.* options describe; leave them out to take its own", source));
+    check_same_network(policy, network_, options_.network.normalize_observations, source);
   }
 
   double bytes(const EnvSource& env, std::size_t threads) const override {

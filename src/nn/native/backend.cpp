@@ -60,7 +60,16 @@ class alignas(cache_line) TileTrainer {
     };
     const auto column = [&](std::size_t index) { return targets_[index - input_width_]; };
     if (loss.kind == Loss::Kind::value) {
-      return kernels::value_loss(outputs, column(loss.target.first), column(loss.old), loss.settings, slopes);
+      LossSums sums;
+      for (std::size_t i = 0; i < outputs.rows; ++i) {
+        sums += kernels::value_loss(outputs.row_range({i, 1}), column(loss.target.first + i), column(loss.old),
+                                    loss.settings, slopes.row_range({i, 1}));
+      }
+      return sums;
+    }
+    if (loss.kind == Loss::Kind::cross_entropy) {
+      kernels::log_softmax(outputs, loss.mask.count > 0 ? columns(loss.mask) : ConstMatrixView{});
+      return kernels::cross_entropy_loss(outputs, columns(loss.target), loss.settings.weight, slopes);
     }
     const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
     if (loss.kind == Loss::Kind::gaussian_policy)

@@ -28,6 +28,11 @@ class TableInference final : public Inference {
     }
   }
 
+  void run_by_row(ConstMatrixView inputs, MatrixView outputs) override {
+    for (std::size_t row = 0; row < inputs.rows; ++row)
+      std::copy_n(&table_[state_index(categories_, inputs[row]) * outputs.columns], outputs.columns, outputs[row]);
+  }
+
  private:
   std::vector<std::size_t> categories_;
   std::span<const float> table_;
@@ -53,6 +58,19 @@ void TiledInference::run(ConstMatrixView inputs, MatrixView outputs) {
     const Range rows{first, std::min(tile_rows, inputs.rows - first)};
     tile_.forward(inputs.row_range(rows));
     to_planar(tile_, layers_, outputs.column_range(rows));
+  }
+}
+
+void TiledInference::run_by_row(ConstMatrixView inputs, MatrixView outputs) {
+  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
+    tile_.forward(inputs.row_range({first, std::min(tile_rows, inputs.rows - first)}));
+    std::size_t column = 0;
+    for (const std::size_t layer : layers_) {
+      const ConstMatrixView value = tile_.value(layer);
+      for (std::size_t row = 0; row < value.rows; ++row)
+        std::copy_n(value[row], value.columns, outputs[first + row] + column);
+      column += value.columns;
+    }
   }
 }
 

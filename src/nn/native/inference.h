@@ -13,6 +13,7 @@ class TiledInference final : public Inference {
  public:
   TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs);
   void run(ConstMatrixView inputs, MatrixView outputs) override;
+  void run_by_row(ConstMatrixView inputs, MatrixView outputs) override;
 
  private:
   std::shared_ptr<const Weights> weights_;

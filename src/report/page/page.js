@@ -11,9 +11,12 @@ const distinct = (option) => [...new Set(runs.map((run) => run.options[option] ?
 const figures = [
   ["Return", (run) => number(lastOf(run, "rollout/ep_rew_mean"))],
   ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
+  ["Elo", (run) => number(lastOf(run, "rating/elo"))],
   ["Steps", (run) => number(run.steps, 3)],
   ["Time", (run) => duration(run.seconds)],
   ["Steps/s", (run) => number(run.steps / run.seconds, 3)],
+  ["Simulations/s", (run) => number(run.profile?.search?.simulations_per_second, 3)],
+  ["Games/s", (run) => number(run.profile?.search?.games_per_second, 3)],
   ["Peak memory", (run) => (run.profile ? `${number(run.profile.peak_memory_bytes / 1e6, 3)} MB` : "–")],
 ].filter(([, text]) => runs.some((run) => text(run) !== "–"));
 
@@ -55,10 +58,16 @@ function learningCurves() {
     ["steps", "seconds"].map((unit, axis) => chart(groups, `${title} against ${unit}`, metric, axis, i === 0 ? 280 : 190))));
 }
 
+function ratings() {
+  const names = [...metrics].filter((name) => name.startsWith("rating/")).sort();
+  const title = (name) => (name === "rating/elo" ? "Elo over the first policy" : name.replace("rating/score_vs_", "Score against "));
+  return names.length > 0 && [html("h2", {}, "Rating"), html("div", { class: "grid" }, names.map((name) => chart(groups, title(name), name, 0, 190)))];
+}
+
 function losses() {
   const drawnElsewhere = ["rollout/ep_rew_mean", "eval/mean_reward", "time/iterations", "train/n_updates"];
   const rank = (name) => (name.includes("loss") ? 0 : name.startsWith("train/") ? 1 : 2);
-  const names = [...metrics].filter((name) => !drawnElsewhere.includes(name)).sort((a, b) => rank(a) - rank(b));
+  const names = [...metrics].filter((name) => !drawnElsewhere.includes(name) && !name.startsWith("rating/")).sort((a, b) => rank(a) - rank(b));
   if (names.length === 0) return card(null, soft("No iteration has ended yet."));
   return html("div", { class: "grid small" }, names.map((name) => chart(groups, name, name, 0, 140)));
 }
@@ -87,6 +96,7 @@ filled(document.querySelector("main"), {}, [
   html("h2", {}, "Learning"),
   legend(),
   learningCurves(),
+  ratings(),
   runs.some((run) => run.grid) && [html("h2", {}, "Values and policy"), html("div", { class: "grid" }, runs.filter((run) => run.grid).map(heatMap))],
   html("h2", {}, "Where the time went"),
   profileSection(runs, groups),

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "bindings/python.h"
+#include "games/rules.h"
+
+namespace rollick {
+
+/// `opened` is a `rollick._opened_game.OpenedGame`. Call it with the GIL.
+Rules rules_of(const nb::object& opened);
+
+}  // namespace rollick

@@ -1,0 +1,89 @@
+#include "cli/game_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/json.h"
+#include "core/text.h"
+
+namespace rollick {
+
+std::string describe_moves(const Rules& rules, const std::vector<Position>& positions, bool json) {
+  Json list = Json::array();
+  std::string text;
+  for (const Position& position : positions) {
+    const std::vector<std::string> names = move_names(rules, sorted_moves(rules, position.state.data()));
+    list.push_back({{"position", position.text}, {"moves", names}});
+    text += fmt::format("{}: {}\n", position.text, names.empty() ? "the game is over" : joined(names, " "));
+  }
+  return json ? to_text({{"positions", list}}) + "\n" : text;
+}
+
+std::string describe(const Analysis& analysis, const Rules& rules, const std::vector<Position>& positions, bool json) {
+  Json list = Json::array();
+  TextTable table{{"position", "best", "value", "policy"}};
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const Decision& decision = analysis.decisions[i];
+    const auto mover = static_cast<std::size_t>(rules.player(positions[i].state.data()));
+    const auto value = decision.values.empty() ? std::nullopt : std::optional<double>(decision.values[mover]);
+    const std::string best = rules.game().move_name(decision.best);
+    Json moves = Json::array();
+    for (const auto& [move, share, visits, gain] : decision.choices)
+      moves.push_back(
+          {{"move", rules.game().move_name(move)}, {"share", share}, {"visits", visits}, {"value", or_null(gain)}});
+    list.push_back({{"position", positions[i].text},
+                    {"best", best},
+                    {"value", or_null(value)},
+                    {"solved", decision.solved},
+                    {"moves", moves}});
+
+    std::vector<Decision::Choice> ranked = decision.choices;
+    std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.share > b.share; });
+    std::vector<std::string> shares;
+    for (std::size_t k = 0; k < std::min<std::size_t>(ranked.size(), 4) && ranked[k].share >= 0.005F; ++k)
+      shares.push_back(fmt::format("{} {:.0f}%", rules.game().move_name(ranked[k].move), 100 * ranked[k].share));
+    table.push_back({positions[i].text, best,
+                     value ? fmt::format("{:+.2f}{}", *value, decision.solved ? " exact" : "") : "-",
+                     joined(shares, ", ")});
+  }
+  return json ? to_text({{"positions", list},
+                         {"simulations", static_cast<std::int64_t>(analysis.counts.simulations)},
+                         {"seconds", analysis.seconds}}) +
+                    "\n"
+              : aligned(table);
+}
+
+std::string describe(const MatchResult& match, const std::vector<std::string>& players, bool json) {
+  const Estimate score = match.score();
+  const Estimate elo = match.elo();
+  if (json) {
+    return to_text({{"games", match.games.size()},
+                    {"wins", match.wins},
+                    {"draws", match.draws},
+                    {"losses", match.losses},
+                    {"score", score.value},
+                    {"score_interval", {score.low, score.high}},
+                    {"elo", elo.value},
+                    {"elo_interval", {elo.low, elo.high}},
+                    {"truncated", match.truncated},
+                    {"opening", match.opening}}) +
+           "\n";
+  }
+  std::string text = fmt::format("{} against {}: {} won, {} drawn, {} lost\n", players[0], players[1], match.wins,
+                                 match.draws, match.losses);
+  text += fmt::format("  score {:.1f}% (95% interval {:.1f} to {:.1f})\n", 100 * score.value, 100 * score.low,
+                      100 * score.high);
+  text += fmt::format("  Elo {:+.0f} ({:+.0f} to {:+.0f}{})\n", elo.value, elo.low, elo.high,
+                      score.value == 0 || score.value == 1 ? " or beyond" : "");
+  if (match.opening > 0) text += fmt::format("  each game began with {} random moves (--opening)\n", match.opening);
+  if (match.truncated > 0)
+    text += fmt::format("  {} went on too long, and were scored as they stood\n", match.truncated);
+  return text;
+}
+
+std::string describe(const PlayedGame& game) {
+  return to_text({{"moves", game.moves}, {"returns", game.returns.empty() ? Json() : Json(game.returns)}}) + "\n";
+}
+
+}  // namespace rollick

@@ -1,0 +1,92 @@
+#include "evaluate/ladder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/signals.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::size_t kept_rungs = 3;
+
+Strategy strategy_of(Policy policy, const Rules& rules, const EpisodePlan& plan) {
+  return policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules,
+                         playing_search(plan.simulations));
+}
+
+MatchPlan match_plan(const EpisodePlan& plan, std::size_t games, std::uint64_t number) {
+  const auto watch = [interruptible = plan.interruptible](std::size_t) {
+    if (interruptible) stop_if_asked();
+  };
+  return {.games = games, .seed = generator(plan.seed, number, plan.purpose).bits(), .watch = watch};
+}
+
+}  // namespace
+
+std::vector<MatchResult> play_opponents(const Policy& policy, const Rules& rules, const EpisodePlan& plan,
+                                        ThreadPool& threads) {
+  const Strategy own = strategy_of(policy, rules, plan);
+  std::vector<MatchResult> matches;
+  const std::size_t count = std::min(plan.opponents.size(), plan.episodes);
+  for (std::size_t i = 0; i < count; ++i) {
+    matches.push_back(play_match(rules, own, fixed_strategy(plan.opponents[i]).value_or(Strategy()),
+                                 match_plan(plan, Range{0, plan.episodes}.part(i, count).count, i), threads));
+  }
+  return matches;
+}
+
+Evaluation evaluation_of(const std::vector<MatchResult>& matches) {
+  std::vector<PlayedEpisode> episodes;
+  for (const MatchResult& match : matches) {
+    for (const auto [own_return, length] : match.games) episodes.push_back({own_return, static_cast<double>(length)});
+  }
+  return evaluation_of(episodes);
+}
+
+Ladder::Ladder(const Rules& rules, EpisodePlan plan, ThreadPool& threads, const Policy& first)
+    : rules_(rules), plan_(std::move(plan)), threads_(threads), rungs_{{serialize(first), 0}} {}
+
+Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
+  const std::vector<MatchResult> matches = play_opponents(policy, rules_, plan_, threads_);
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    std::string name = plan_.opponents[i];
+    std::replace(name.begin(), name.end(), ':', '_');
+    ratings["rating/score_vs_" + name] = matches[i].score().value;
+  }
+  const Strategy own = strategy_of(policy, rules_, plan_);
+  const std::size_t games = round_up(std::max<std::size_t>(plan_.episodes / rungs_.size(), 1), rules_.players());
+  double score = 0;
+  double elo = 0;
+  for (std::size_t i = 0; i < rungs_.size(); ++i) {
+    const Strategy older = strategy_of(parse_policy(rungs_[i].policy, "the checkpoint"), rules_, plan_);
+    const MatchResult match = play_match(
+        rules_, own, older, match_plan(plan_, games, static_cast<std::uint64_t>(policy.steps) + i), threads_);
+    score += match.score().value / static_cast<double>(rungs_.size());
+    elo += (rungs_[i].elo + match.elo().value) / static_cast<double>(rungs_.size());
+  }
+  ratings["rating/score_vs_older"] = score;
+  ratings["rating/elo"] = elo;
+  rungs_.push_back({serialize(policy), elo});
+  if (rungs_.size() > kept_rungs) rungs_.pop_front();
+  return evaluation_of(matches);
+}
+
+void Ladder::save(Archive& archive) const {
+  for (std::size_t i = 0; i < rungs_.size(); ++i) {
+    archive.refer_to(fmt::format("ladder.{}.policy", i), rungs_[i].policy);
+    archive.put_value(fmt::format("ladder.{}.elo", i), rungs_[i].elo);
+  }
+}
+
+void Ladder::load(const Archive& archive) {
+  rungs_.clear();
+  for (std::size_t i = 0; i == 0 || archive.has(fmt::format("ladder.{}.elo", i)); ++i) {
+    rungs_.push_back({std::string(archive.bytes(fmt::format("ladder.{}.policy", i))),
+                      archive.value<double>(fmt::format("ladder.{}.elo", i))});
+  }
+}
+
+}  // namespace rollick

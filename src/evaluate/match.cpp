@@ -1,0 +1,146 @@
+#include "evaluate/match.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <utility>
+
+#include "core/seeds.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::size_t games_at_once = 256;
+
+struct Table {
+  std::size_t index;
+  GameState state;
+  Random chance;
+  Random random;
+  std::size_t length = 0;
+};
+
+struct Ending {
+  MatchResult::Played played;
+  float best_other;
+  bool truncated;
+};
+
+/// Plays some of a match's games side by side.
+class Hall {
+ public:
+  Hall(const Rules& rules, const MatchPlan& plan, std::size_t opening, std::span<Ending> endings,
+       std::atomic<std::size_t>& ended)
+      : rules_(rules), plan_(plan), opening_(opening), endings_(endings), ended_(ended) {}
+
+  void play(Range games, Player& first, Player& second) {
+    std::vector<Table> tables;
+    std::array<std::vector<Turn>, 2> turns;
+    for (std::size_t next = games.first; next < games.end() || !tables.empty();) {
+      for (; next < games.end() && tables.size() < games_at_once; ++next) tables.push_back(start(next));
+      for (Table& table : tables) turns[side(table)].push_back({&table.state, &table.random});
+      first.decide(turns[0]);
+      second.decide(turns[1]);
+      const Zone zone(Activity::env, "moves");
+      std::array<std::size_t, 2> taken{};
+      for (Table& table : tables) {
+        const std::size_t mover = side(table);
+        rules_.game().play(table.state.data(), turns[mover][taken[mover]++].decision.best);
+        rules_.check_length(++table.length);
+      }
+      turns = {};
+      for (Table& table : tables) rules_.settle(table.state.data(), table.chance);
+      std::erase_if(tables, [this](const Table& table) { return has_ended(table); });
+      if (plan_.watch) plan_.watch(ended_);
+    }
+  }
+
+ private:
+  std::size_t seat(const Table& table) const { return table.index % rules_.players(); }
+  std::size_t side(const Table& table) const {
+    return static_cast<std::size_t>(rules_.player(table.state.data())) == seat(table) ? 0 : 1;
+  }
+
+  Table start(std::size_t index) const {
+    Random chance = generator(plan_.seed, index / rules_.players(), Purpose::game_chance);
+    GameState state = random_opening(rules_, opening_, chance);
+    return {index, std::move(state), chance, generator(plan_.seed, index, Purpose::game_players)};
+  }
+
+  bool has_ended(const Table& table) {
+    if (rules_.player(table.state.data()) != game_over) return false;
+    std::vector<float> returns(rules_.players());
+    rules_.returns(table.state.data(), returns);
+    const float own = std::exchange(returns[seat(table)], returns.size() > 1 ? -INFINITY : 0);
+    endings_[table.index] = {{own, table.length},
+                             *std::max_element(returns.begin(), returns.end()),
+                             rules_.game().truncated(table.state.data())};
+    ++ended_;
+    return true;
+  }
+
+  const Rules& rules_;
+  const MatchPlan& plan_;
+  std::size_t opening_;
+  std::span<Ending> endings_;
+  std::atomic<std::size_t>& ended_;
+};
+
+}  // namespace
+
+GameState random_opening(const Rules& rules, std::size_t moves, Random& random) {
+  GameState state = rules.start(random);
+  std::vector<int> legal;
+  for (GameState next; moves > 0; --moves, state = next) {
+    next = state;
+    rules.legal_moves(next.data(), legal);
+    rules.game().play(next.data(), random_move(legal, random));
+    if (rules.settle(next.data(), random) == game_over) break;
+  }
+  return state;
+}
+
+Estimate MatchResult::score() const {
+  constexpr double z = 1.96;
+  const auto count = static_cast<double>(games.size());
+  const double mean = (static_cast<double>(wins) + static_cast<double>(draws) / 2) / count;
+  const double middle = (mean * count + z * z / 2) / (count + z * z);
+  const double radius = z * std::sqrt(mean * (1 - mean) * count + z * z / 4) / (count + z * z);
+  return {mean, std::max(0.0, middle - radius), std::min(1.0, middle + radius)};
+}
+
+Estimate MatchResult::elo() const {
+  const double margin = 0.5 / static_cast<double>(games.size() + 1);
+  const auto of = [&](double share) {
+    share = std::clamp(share, margin, 1 - margin);
+    // Among equals, one seat of several wins less than half.
+    return 400 * std::log10(static_cast<double>(std::max<std::size_t>(seats - 1, 1)) * share / (1 - share));
+  };
+  const auto [mean, low, high] = score();
+  return {of(mean), of(low), of(high)};
+}
+
+MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy& second, const MatchPlan& plan,
+                       ThreadPool& threads) {
+  const bool alike = first.is_deterministic() && second.is_deterministic() && !rules.game().has_chance();
+  MatchResult result{.opening = plan.opening.value_or(alike ? 2 : 0), .seats = rules.players()};
+  std::vector<Ending> endings(plan.games);
+  std::atomic<std::size_t> ended = 0;
+  const bool shared = !first.one_thread && !second.one_thread && !rules.game().one_thread();
+  const std::size_t parts = std::min(plan.games, shared ? threads.size() : 1);
+  threads.for_each(parts, shared, [&](std::size_t part, std::size_t) {
+    const Range games = Range{0, plan.games}.part(part, parts);
+    Player first_player(rules, first, games.count);
+    Player second_player(rules, second, games.count);
+    Hall(rules, plan, result.opening, endings, ended).play(games, first_player, second_player);
+  });
+  for (const auto& [played, best_other, truncated] : endings) {
+    result.games.push_back(played);
+    ++(played.own_return > best_other ? result.wins : (played.own_return < best_other ? result.losses : result.draws));
+    result.truncated += truncated ? 1 : 0;
+  }
+  return result;
+}
+
+}  // namespace rollick

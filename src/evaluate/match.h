@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "evaluate/players.h"
+
+namespace rollick {
+
+struct MatchPlan {
+  std::size_t games = 100;
+  std::uint64_t seed = 0;
+  /// Random moves with which each game starts. Unset: 2 where nothing else would tell the games apart, and otherwise
+  /// none.
+  std::optional<std::size_t> opening{};
+  /// Called between moves, from any thread, with the games that have ended. It may throw.
+  std::function<void(std::size_t)> watch{};
+};
+
+struct Estimate {
+  double value;
+  double low;  ///< This and the next bound its 95% interval.
+  double high;
+};
+
+/// From the first player's side. It wins a game if its return is the highest, and draws if it shares that.
+struct MatchResult {
+  struct Played {
+    float own_return;
+    std::size_t length;
+  };
+
+  std::vector<Played> games{};
+  std::size_t wins = 0;
+  std::size_t draws = 0;
+  std::size_t losses = 0;
+  std::size_t truncated = 0;
+  std::size_t opening = 0;
+  std::size_t seats = 2;
+
+  /// A draw counts a half. The interval is Wilson's, which draws make cautious.
+  Estimate score() const;
+
+  /// Over the other player. A score of 0 or 1 is taken as half a game short of that.
+  Estimate elo() const;
+};
+
+/// The first player takes each seat in turn, against the same opening and chance, and the second takes the others.
+/// Threads do not change the result.
+MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy& second, const MatchPlan& plan,
+                       ThreadPool& threads);
+
+/// A game after `moves` random ones, or after as many as do not end it.
+GameState random_opening(const Rules& rules, std::size_t moves, Random& random);
+
+}  // namespace rollick

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/thread_pool.h"
+#include "search/game_model.h"
+#include "search/tree.h"
+
+namespace rollick {
+
+/// A way to choose moves, from which each thread makes a Player.
+struct Strategy {
+  enum class Kind { random, greedy, search };
+
+  Kind kind = Kind::random;
+  SearchOptions search{};
+  std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With none, a search plays random games.
+  bool one_thread = false;
+
+  bool is_deterministic() const { return static_cast<bool>(make_evaluator); }
+};
+
+/// The search for playing to win, as opposed to exploring.
+SearchOptions playing_search(std::size_t simulations);
+
+/// `random`, `greedy` or `mcts:N`; nothing for any other text. Throws InputError for a bad N.
+std::optional<Strategy> fixed_strategy(const std::string& text);
+
+/// Throws InputError, starting with `source`, unless the policy fits the game.
+Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
+                         const SearchOptions& search);
+
+/// A position in which a player is to move, and the answer.
+struct Turn {
+  const GameState* state;
+  Random* random;
+  Decision decision{};
+};
+
+/// Chooses moves on one thread. An answer depends only on its own turn.
+class Player {
+ public:
+  /// It will be given about `turns` at a time. With `one_game`, they are of one game, so a search may reuse its
+  /// subtree. Throws InputError if a tree would not fit in memory.
+  Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game = false);
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+
+  void decide(std::span<Turn> turns);
+  SearchCounts counts() const { return model_ ? model_->counts : SearchCounts(); }
+
+ private:
+  void decide_without_search(Turn& turn);
+
+  Rules rules_;
+  Strategy strategy_;
+  std::optional<GameModel> model_;
+  std::vector<Tree> trees_;
+};
+
+/// The same for many turns, shared among threads. A stop signal ends it with Error.
+SearchCounts decide_all(const Rules& rules, const Strategy& strategy, std::span<Turn> turns, ThreadPool& threads);
+
+}  // namespace rollick

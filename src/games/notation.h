@@ -1,0 +1,34 @@
+#pragma once
+
+// Moves and positions as text. Every function throws InputError.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.h"
+#include "games/rules.h"
+
+namespace rollick {
+
+/// In the order of their numbers; none if the game is over.
+std::vector<int> sorted_moves(const Rules& rules, const void* state);
+std::vector<std::string> move_names(const Rules& rules, const std::vector<int>& moves);
+
+/// The legal move of that name. Case counts only where it tells two apart.
+int read_move(const Rules& rules, const void* state, std::string_view name);
+
+/// The game's own notation, or "start", or the moves from the start. Among those, @N is the outcome N of chance or,
+/// where it is drawn, its seed. Chance that the text leaves open falls by `random`.
+GameState read_position(const Rules& rules, std::string_view text, Random& random);
+
+struct Position {
+  std::string text;
+  std::string where;  ///< File and line.
+  GameState state;
+};
+
+/// One on each line that is not blank and does not start with '#'.
+std::vector<Position> read_positions(const Rules& rules, const Path& path, std::uint64_t seed);
+
+}  // namespace rollick

@@ -1,0 +1,255 @@
+#include "learn/alphazero/alphazero.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "learn/alphazero/self_play.h"
+#include "nn/native/native.h"
+
+namespace rollick {
+namespace {
+
+/// A row of a minibatch.
+struct Columns {
+  explicit Columns(const Rules& rules)
+      : policy{rules.observation_size(), rules.moves()},
+        mask{policy.end(), rules.moves()},
+        values{mask.end(), rules.players()} {}
+
+  Range policy;  ///< The observation comes before it.
+  Range mask;
+  Range values;  ///< From the mover's seat on.
+};
+
+class AlphaZeroLearner final : public Learner {
+ public:
+  AlphaZeroLearner(AlphaZeroOptions options, NetworkSpec network, const Workplace& workplace)
+      : options_(std::move(options)),
+        network_(std::move(network)),
+        rules_(*workplace.env.game()),
+        spaces_(workplace.env.info().spec),
+        threads_(workplace.threads),
+        seed_(workplace.seed),
+        collective_(threads_),
+        backend_(native::make_backend(
+            network_,
+            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, seed_),
+            threads_, collective_)),
+        self_play_(options_, workplace, *backend_),
+        records_(rules_),
+        replay_(records_.size(), options_.replay),
+        columns_(rules_),
+        minibatch_(options_.minibatch, columns_.values.end()),
+        rows_(options_.minibatch),
+        drawers_(options_.shards()) {
+    std::iota(rows_.begin(), rows_.end(), 0);
+    for (std::size_t shard = 0; shard < options_.shards(); ++shard) {
+      const Range range = Range{0, rows_.size()}.part(shard, options_.shards());
+      shards_.emplace_back(&rows_[range.first], range.count);
+    }
+    const auto weight = 1 / static_cast<float>(options_.minibatch);
+    losses_[0] = {.kind = Loss::Kind::cross_entropy,
+                  .outputs = {network_.output("policy")},
+                  .target = columns_.policy,
+                  .mask = columns_.mask,
+                  .settings = {weight}};
+    losses_[1] = {
+        .kind = Loss::Kind::value,
+        .outputs = {network_.output("value")},
+        .target = columns_.values,
+        .old = columns_.values.first,
+        .settings = {weight * static_cast<float>(options_.value_weight) / static_cast<float>(rules_.players())}};
+  }
+
+  void iterate(double progress, Metrics& metrics) override {
+    const SearchCounts before = self_play_.counts();
+    self_play_.play(replay_);
+    steps_ += static_cast<std::int64_t>(options_.games * options_.horizon);
+
+    const AdamSettings adam{.learning_rate = options_.learning_rate.at(progress),
+                            .epsilon = 1e-6,
+                            .max_gradient_norm = options_.max_gradient_norm};
+    const auto due = static_cast<std::int64_t>(static_cast<double>(replay_.added()) * options_.passes /
+                                               static_cast<double>(options_.minibatch));
+    const double rows = static_cast<double>(due - updates_) * static_cast<double>(options_.minibatch);
+    std::array<LossSums, 2> totals;
+    for (; updates_ < due; ++updates_) {
+      draw_minibatch();
+      const std::span<const LossSums> sums = backend_->gradients(shards_, losses_);
+      totals[0] += sums[0];
+      totals[1] += sums[1];
+      backend_->apply(adam);
+    }
+
+    const Zone zone(Activity::learning, "metrics");
+    const SearchCounts now = self_play_.counts();
+    const double acting = (now.evaluations - before.evaluations) * network_.forward_flop();
+    arithmetic_ += acting + rows * network_.training_flop();
+    add_to_counter(counters::inference_batches, now.batches - before.batches);
+    add_to_counter(counters::inference_rows, now.evaluations - before.evaluations);
+    add_to_counter(counters::inference_flop, acting);
+    add_to_counter(counters::learning_flop, rows * network_.training_flop());
+    metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
+                                   {"train/n_updates", static_cast<double>(updates_)},
+                                   {"train/replay_size", static_cast<double>(replay_.count())}});
+    if (now.games > before.games)
+      metrics.push_back(
+          {"rollout/truncated", static_cast<double>(self_play_.truncated()) / (now.games - before.games)});
+    if (rows == 0) return;
+    metrics.insert(metrics.end(),
+                   {{"train/policy_loss", totals[0].loss / rows},
+                    {"train/entropy_loss", -totals[0].entropy / rows},
+                    {"train/value_loss", totals[1].loss / rows / static_cast<double>(rules_.players())}});
+  }
+
+  std::int64_t steps() const override { return steps_; }
+  EpisodeSummary episodes() const override { return self_play_.episodes().summary(); }
+  double arithmetic() const override { return arithmetic_; }
+  std::size_t parameter_count() const override { return network_.parameter_count(); }
+  SearchCounts searched() const override { return self_play_.counts(); }
+
+  Policy policy() const override {
+    return {.network = network_, .parameters = backend_->parameters(), .spaces = spaces_, .steps = steps_};
+  }
+
+  void save(Archive& archive) const override {
+    put_optimizer(archive, backend_->state());
+    self_play_.save(archive);
+    replay_.save(archive);
+    archive.put_value("alphazero.steps", steps_);
+  }
+
+  void load(const Archive& archive) override {
+    const OptimizerState state = get_optimizer(archive, network_.parameter_count());
+    backend_->restore(state);
+    updates_ = state.steps;
+    self_play_.load(archive);
+    replay_.load(archive);
+    steps_ = archive.value<std::int64_t>("alphazero.steps");
+  }
+
+ private:
+  /// One shard's scratch.
+  struct alignas(cache_line) Drawer {
+    GameState state;
+    std::vector<int> legal;
+    std::vector<int> images;
+    std::vector<float> values;
+  };
+
+  void draw_minibatch() {
+    const Zone zone(Activity::learning, "sample");
+    threads_.for_each(shards_.size(), [&](std::size_t shard, std::size_t) {
+      Random random = generator(seed_, static_cast<std::size_t>(updates_) * shards_.size() + shard, Purpose::shuffling);
+      for (const std::uint32_t row : shards_[shard])
+        write_row(replay_.sample(random), drawers_[shard], random, minibatch_[row]);
+    });
+    backend_->set_dataset(minibatch_);
+  }
+
+  void write_row(const char* record, Drawer& scratch, Random& random, float* row) const {
+    auto& [state, legal, images, values] = scratch;
+    values.resize(rules_.players());
+    records_.read(record, state, values);
+    std::rotate_copy(values.begin(), values.begin() + rules_.player(state.data()), values.end(),
+                     row + columns_.values.first);
+    rules_.legal_moves(state.data(), legal);
+    images.resize(rules_.moves());
+    std::iota(images.begin(), images.end(), 0);
+    if (options_.symmetries) rules_.game().symmetry(state.data(), images, random);
+    rules_.observe(state.data(), row);
+    float total = 0;
+    for (const int move : legal) total += records_.share(record, move);
+    std::fill(row + columns_.policy.first, row + columns_.mask.end(), 0.0F);
+    for (const int move : legal) {
+      const auto image = static_cast<std::size_t>(images[static_cast<std::size_t>(move)]);
+      if (image >= rules_.moves()) rules_.fail("a symmetry that takes a move out of range");
+      row[columns_.policy.first + image] = records_.share(record, move) / total;
+      row[columns_.mask.first + image] = 1;
+    }
+  }
+
+  AlphaZeroOptions options_;
+  NetworkSpec network_;
+  const Rules& rules_;
+  EnvSpec spaces_;
+  ThreadPool& threads_;
+  std::uint64_t seed_;
+  Collective collective_;
+  std::unique_ptr<Backend> backend_;
+  SelfPlay self_play_;
+  Records records_;
+  Replay replay_;
+  Columns columns_;
+  Matrix minibatch_;
+  std::vector<std::uint32_t> rows_;
+  std::vector<std::span<const std::uint32_t>> shards_;
+  std::vector<Drawer> drawers_;
+  std::array<Loss, 2> losses_;
+  std::int64_t steps_ = 0;
+  std::int64_t updates_ = 0;
+  double arithmetic_ = 0;
+};
+
+class AlphaZero final : public Algorithm {
+ public:
+  void declare(Options& options) override { options_.declare(options); }
+
+  void settle(const Options& /*options*/, const EnvSource& env) override {
+    if (env.game() == nullptr)
+      throw InputError(
+          fmt::format("alphazero needs a game, which {} is not; 'rollick list' shows them, and ppo takes any env",
+                      env.info().name));
+    if (options_.network.normalize_observations)
+      throw InputError("alphazero does not take network.normalize_observations; scale the game's own instead");
+    if (options_.search.simulations == 0)
+      throw InputError("alphazero learns from its search, so search.simulations must be at least 1");
+    network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
+  }
+
+  void check_initial(const Policy& policy, const std::string& source) const override {
+    check_same_network(policy, network_, false, source);
+  }
+
+  double bytes(const EnvSource& env, std::size_t threads) const override {
+    const Rules& rules = *env.game();
+    const auto number = [](std::size_t count) { return static_cast<double>(count); };
+    constexpr std::size_t usual_length = 200;
+    const double records =
+        3 * number(options_.replay) + 4 * number(options_.games) * number(options_.horizon + usual_length);
+    const double rows = number(options_.minibatch) + number(options_.games) * number(options_.search.leaves);
+    return records * number(Records(rules).size()) +
+           rows * number(sizeof(float) * padded(Columns(rules).values.end())) +
+           number(options_.games) * options_.search.tree_bytes(rules.state_size(), rules.players(), rules.moves()) +
+           1e6 * number(options_.search.cache * threads) + native::backend_bytes(network_, options_.shards(), threads);
+  }
+
+  std::size_t useful_threads() const override { return options_.games; }
+
+  Levers levers() const override {
+    return {.memory = "alphazero.replay, alphazero.games, search.simulations or network.hidden",
+            .inference_batch = "alphazero.games",
+            .iteration_size = "alphazero.horizon",
+            .learning_batch = "alphazero.minibatch",
+            .passes = "alphazero.passes",
+            .network_size = "network.hidden",
+            .parallel_work = "alphazero.games and alphazero.minibatch"};
+  }
+
+  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
+    return std::make_unique<AlphaZeroLearner>(options_, network_, workplace);
+  }
+
+ private:
+  AlphaZeroOptions options_;
+  NetworkSpec network_;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_alphazero() { return std::make_unique<AlphaZero>(); }
+
+}  // namespace rollick

@@ -1,0 +1,88 @@
+#include "run/arena.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "envs/registry.h"
+#include "run/stored_policy.h"
+
+namespace rollick {
+namespace {
+
+StoredPolicy read_player(const std::string& player) {
+  std::error_code ignored;
+  if (std::filesystem::exists(player, ignored)) return StoredPolicy::read(player);
+  throw InputError(fmt::format("unknown player {}; expected a run folder, a policy file, random, greedy or mcts:N",
+                               in_quotes(player)));
+}
+
+}  // namespace
+
+Rules open_game(EnvChoice game, const std::vector<Setting>& given, const std::vector<std::string>& players) {
+  std::vector<Setting> settings;
+  const auto run =
+      std::find_if(players.begin(), players.end(), [](const std::string& player) { return !fixed_strategy(player); });
+  if (run != players.end()) {
+    const StoredPolicy stored = read_player(*run);
+    if (short_env_name(stored.policy.env) == short_env_name(game.name))
+      settings = parse_toml(stored.policy.options, stored.source);
+    std::erase_if(settings, [](const Setting& setting) {
+      return !setting.name.starts_with("env.") || setting.name == "env.wrappers";
+    });
+  }
+  std::copy_if(given.begin(), given.end(), std::back_inserter(settings),
+               [](const Setting& setting) { return setting.name.starts_with("env."); });
+  search_for_playing(given);
+  const ConfiguredEnv env(std::move(game), settings);
+  if (const Rules* rules = env.source().game()) return *rules;
+  throw InputError(fmt::format("{} is not a game; expected one of {}, or your own", env.source().info().name,
+                               joined(game_names(), ", ")));
+}
+
+SearchOptions search_for_playing(const std::vector<Setting>& given, std::size_t simulations) {
+  SearchOptions search = playing_search(simulations);
+  Options options;
+  search.declare(options);
+  for (const Setting& setting : given) {
+    if (!setting.name.starts_with("env.")) options.set(setting, Origin::user);
+  }
+  return search;
+}
+
+Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
+                      const std::vector<Setting>& given) {
+  const SearchOptions search = search_for_playing(given, policy->algorithm == "alphazero" ? default_simulations : 0);
+  return policy_strategy(std::move(policy), source, rules, search);
+}
+
+Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given) {
+  if (std::optional<Strategy> fixed = fixed_strategy(player)) return *fixed;
+  StoredPolicy stored = read_player(player);
+  return strategy_for(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, given);
+}
+
+Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,
+                 std::uint64_t seed, ThreadPool& threads) {
+  std::vector<Random> randoms;
+  randoms.reserve(positions.size());
+  std::vector<Turn> turns;
+  for (const Position& position : positions) {
+    if (rules.player(position.state.data()) == game_over)
+      throw InputError(fmt::format("{}: the game is over, so there is no move to find", position.where));
+    turns.push_back({&position.state, &randoms.emplace_back(generator(seed, turns.size(), Purpose::game_players))});
+  }
+  const Stopwatch watch;
+  Analysis analysis{{}, decide_all(rules, strategy, turns, threads), watch.seconds()};
+  for (Turn& turn : turns) {
+    std::vector<Decision::Choice>& choices = turn.decision.choices;
+    std::sort(choices.begin(), choices.end(), [](const auto& a, const auto& b) { return a.move < b.move; });
+    analysis.decisions.push_back(std::move(turn.decision));
+  }
+  return analysis;
+}
+
+}  // namespace rollick

@@ -1,0 +1,39 @@
+#pragma once
+
+// What the game commands and the Python package share. Every function throws InputError for bad input.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "envs/env_source.h"
+#include "evaluate/match.h"
+#include "games/notation.h"
+
+namespace rollick {
+
+inline constexpr std::size_t default_simulations = 200;
+
+/// Takes env.* settings. Those that the first RUN among `players` was trained with come before them.
+Rules open_game(EnvChoice game, const std::vector<Setting>& given, const std::vector<std::string>& players = {});
+
+/// The search for a network, with the search.* settings among `given`.
+SearchOptions search_for_playing(const std::vector<Setting>& given, std::size_t simulations = default_simulations);
+
+/// AlphaZero's policy searches by default, and another does not.
+Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
+                      const std::vector<Setting>& given);
+
+/// `player` is random, greedy, mcts:N or a RUN.
+Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given);
+
+struct Analysis {
+  std::vector<Decision> decisions;  ///< For each position. Their choices are in the order of the moves.
+  SearchCounts counts{};
+  double seconds = 0;
+};
+
+Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,
+                 std::uint64_t seed, ThreadPool& threads);
+
+}  // namespace rollick

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "core/options.h"
+
+namespace rollick {
+
+/// docs/alphazero.md gives the formulas.
+struct SearchOptions {
+  std::size_t simulations = 32;
+  std::string rule = "gumbel";
+  std::size_t considered = 16;
+  double value_scale = 0.1;
+  double exploration = 1.25;
+  bool rescale = true;
+  double noise = 0.25;
+  double noise_alpha = 0.3;
+  std::size_t batch = 64;
+  std::size_t leaves = 1;
+  bool reuse = true;
+  std::size_t cache = 16;
+
+  void declare(Options& options);
+
+  /// An upper estimate of one tree's memory.
+  double tree_bytes(std::size_t state_size, std::size_t players, std::size_t moves) const;
+};
+
+}  // namespace rollick

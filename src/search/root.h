@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "search/nodes.h"
+#include "search/options.h"
+
+namespace rollick {
+
+/// What a search has found.
+struct Decision {
+  struct Choice {
+    int move;
+    float share;  ///< Of the improved policy, which is what a network learns.
+    std::uint32_t visits = 0;
+    std::optional<float> value{};  ///< For the mover.
+  };
+
+  int best = 0;
+  std::vector<Choice> choices;  ///< Every legal move.
+  std::vector<float> values;    ///< For each seat, after the best move. Empty from a player that does not search.
+  bool solved = false;          ///< Those values are exact.
+};
+
+/// What is special about a tree's root: noise, Gumbel's sharing out of simulations, and the final choice.
+class Root {
+ public:
+  explicit Root(const SearchOptions& options) : options_(&options), gumbel_(options.rule == "gumbel") {}
+
+  /// For each search anew. With `noise` it explores, as self-play must.
+  void prepare(Nodes& nodes, Random* noise);
+
+  bool chooses_itself() const { return gumbel_; }
+
+  /// Under Gumbel, the child for simulation number `simulation`.
+  NodeIndex select(const Nodes& nodes, std::size_t simulation);
+
+  /// The last simulation that `select` gave out has come to nothing.
+  void take_back() { --candidates_[last_].visits; }
+
+  void decide(const Nodes& nodes, Decision& out) const;
+
+ private:
+  struct Candidate {
+    std::uint32_t slot;
+    float score;  ///< Its logit, with Gumbel noise.
+    NodeIndex node = no_node;
+    std::uint32_t visits = 0;  ///< In this search.
+  };
+
+  void draw_candidates(Nodes& nodes, Random* noise);
+  void add_dirichlet(Nodes& nodes, Random& noise);
+  void write_shares(const Nodes& nodes, Decision& out) const;
+
+  const SearchOptions* options_;
+  bool gumbel_;
+  std::vector<Candidate> candidates_;
+  std::vector<std::uint32_t> plan_;
+  std::size_t planned_for_ = 0;
+  std::size_t last_ = 0;
+};
+
+}  // namespace rollick

@@ -1,0 +1,128 @@
+#include "search/selection.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace rollick {
+namespace {
+
+constexpr float least_range = 1e-8F;
+
+float number(std::uint32_t count) { return static_cast<float>(count); }
+
+/// A simulation in flight counts as a loss.
+float cautious_gain(const Node& child) {
+  return child.in_flight == 0 ? child.gain
+                              : (child.gain * number(child.visits) - number(child.in_flight)) / number(child.load());
+}
+
+/// The child with the highest score, unless the untried branch has a higher. A move that is known to lose is passed
+/// over.
+template <typename Score>
+NodeIndex best_of(const Nodes& nodes, const Node& node, float untried_score, const Score& score) {
+  NodeIndex best = node.has_untried() ? no_node : node.first_child;
+  float highest = node.has_untried() ? untried_score : -INFINITY;
+  nodes.for_children(node, [&](NodeIndex index, const Node& child) {
+    const float value = node.player >= 0 && child.is_lost() ? -INFINITY : score(child);
+    best = value > highest ? index : best;
+    highest = std::max(highest, value);
+  });
+  return best;
+}
+
+}  // namespace
+
+NodeIndex select_puct(const Nodes& nodes, const Node& node, const SearchOptions& options) {
+  const float own = nodes.values(node)[static_cast<std::size_t>(node.player)];
+  float low = own;
+  float high = own;
+  float tried = 0;
+  nodes.for_children(node, [&](NodeIndex, const Node& child) {
+    if (child.visits == 0) return;
+    low = std::min(low, child.gain);
+    high = std::max(high, child.gain);
+    tried += child.prior;
+  });
+  if (!options.rescale) low = -1, high = 1;
+  const float scale = 1 / std::max(high - low, least_range);
+  const float unvisited = options.rescale ? 0 : (own - 0.33F * std::sqrt(tried) - low) * scale;
+  const float visits = number(node.load() - 1);  // Less this simulation.
+  const float urge = std::sqrt(visits) * (static_cast<float>(options.exploration) + std::log((visits + 19653) / 19652));
+  return best_of(nodes, node, unvisited + urge * node.next_prior, [&](const Node& child) {
+    const float value = child.load() == 0 ? unvisited : std::max(0.0F, (cautious_gain(child) - low) * scale);
+    return value + urge * child.prior / number(1 + child.load());
+  });
+}
+
+NodeIndex select_uct(const Nodes& nodes, const Node& node, const SearchOptions& options) {
+  if (node.has_untried()) return no_node;
+  const float urge = static_cast<float>(options.exploration * options.exploration) * std::log(number(node.load()));
+  return best_of(nodes, node, 0, [&](const Node& child) {
+    return child.load() == 0 ? INFINITY : cautious_gain(child) + std::sqrt(urge / number(child.load()));
+  });
+}
+
+CompletedValues::CompletedValues(const Nodes& nodes, const Node& node, const SearchOptions& options) {
+  float low = 1;
+  float mass = 0;
+  float weighted = 0;
+  std::uint32_t visits = 0;
+  std::uint32_t most = 0;
+  std::uint32_t visited = 0;
+  nodes.for_children(node, [&](NodeIndex, const Node& child) {
+    if (child.visits == 0) return;
+    low = std::min(low, child.gain);
+    high_ = std::max(high_, child.gain);
+    mass += child.prior;
+    weighted += child.prior * child.gain;
+    visits += child.visits;
+    most = std::max(most, child.visits);
+    ++visited;
+  });
+  mixed_ = visits == 0 ? node.first_value : (node.first_value + number(visits) * weighted / mass) / number(1 + visits);
+  if (visited < node.branch_count) low = std::min(low, mixed_), high_ = std::max(high_, mixed_);
+  scale_ = number(50 + most) * static_cast<float>(options.value_scale) /
+           (options.rescale ? std::max(high_ - low, least_range) : 2);
+}
+
+NodeIndex select_gumbel(const Nodes& nodes, const Node& node, const SearchOptions& options) {
+  if (node.children == 0) return no_node;
+  const CompletedValues values(nodes, node, options);
+  const auto factor = [](float value) { return std::exp(std::max(value, -80.0F)); };
+  const float untried_factor = factor(values.of_untried());
+  float untried = 1;
+  float sum = 0;
+  nodes.for_children(node, [&](NodeIndex, const Node& child) {
+    untried -= child.prior;
+    sum += child.prior * factor(values.of(child));
+  });
+  if (node.has_untried()) sum += std::max(untried, node.next_prior) * untried_factor;
+  const float each_visit = sum / number(node.load() - 1);
+  return best_of(nodes, node, node.next_prior * untried_factor, [&](const Node& child) {
+    return child.prior * factor(values.of(child)) - each_visit * number(child.load());
+  });
+}
+
+NodeIndex select_chance(const Nodes& nodes, const Node& node, const SearchOptions& /*options*/) {
+  if (node.branch_count > 0)
+    return best_of(nodes, node, node.next_prior,
+                   [](const Node& child) { return child.prior / number(1 + child.load()); });
+  // Samples grow as the root of the visits, so that none stands for the future, and each is still searched in depth.
+  if (std::uint64_t{node.children} * node.children < node.load()) return no_node;
+  return best_of(nodes, node, 0, [](const Node& child) { return -number(child.load()); });
+}
+
+void plan_halving(std::size_t considered, std::size_t simulations, std::vector<std::uint32_t>& plan) {
+  plan.clear();
+  const std::size_t phases = std::max<std::size_t>(std::bit_width(considered - 1), 1);
+  std::uint32_t visits = 0;
+  for (std::size_t left = considered; plan.size() < simulations;
+       left = std::max(left / 2, std::min<std::size_t>(considered, 2))) {
+    for (std::size_t each = std::max<std::size_t>(simulations / (phases * left), 1); each > 0; --each)
+      plan.insert(plan.end(), left, visits++);
+  }
+  plan.resize(simulations);
+}
+
+}  // namespace rollick

@@ -1,0 +1,179 @@
+#include "search/tree.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/zones.h"
+#include "rollick/error.h"
+#include "search/selection.h"
+
+namespace rollick {
+namespace {
+
+using Status = Node::Status;
+constexpr std::size_t max_depth = 100'000;
+
+}  // namespace
+
+Tree::Tree(const SearchOptions& options, std::size_t state_size, std::size_t players)
+    : options_(&options),
+      rule_(options.rule == "gumbel" ? select_gumbel : (options.rule == "puct" ? select_puct : select_uct)),
+      nodes_(state_size, players, options.simulations + 1),
+      spare_(state_size, players, options.reuse ? options.simulations + 1 : 0),
+      root_(options),
+      leaves_(options.leaves, {Buffer<char>(state_size), 0, {}, std::vector<float>(players)}) {
+  nodes_.clear();
+}
+
+bool Tree::reuse(std::span<const char> state) {
+  NodeIndex found = no_node;
+  for (NodeIndex index = 1; index < nodes_.size(); ++index) {
+    const Node& node = nodes_[index];
+    if (node.visits <= (found == no_node ? 0 : nodes_[found].visits)) continue;
+    if (std::memcmp(nodes_.state(node).data(), state.data(), state.size()) == 0) found = index;
+  }
+  if (found == no_node) return false;
+  spare_.copy_subtree(nodes_, found);
+  std::swap(nodes_, spare_);
+  return true;
+}
+
+void Tree::start(std::span<const char> state, Random& random, bool explore) {
+  random_ = &random;
+  explore_ = explore;
+  prepared_ = false;
+  simulations_ = 0;
+  waiting_.clear();
+  if (options_->reuse && reuse(state)) return;
+  nodes_.clear();
+  std::copy(state.begin(), state.end(), leaves_[0].state.begin());
+}
+
+// Returns whether the node is described already.
+bool Tree::open(Model& model, NodeIndex index) {
+  using Kind = Model::Step::Kind;
+  Leaf& leaf = leaves_[waiting_.size()];
+  Model::Step step;
+  if (index > 0) {
+    const Node& parent = nodes_[nodes_[index].parent];
+    std::memcpy(leaf.state.data(), nodes_.state(parent).data(), leaf.state.size());
+    step.kind = parent.player >= 0 ? Kind::move : (parent.branch_count > 0 ? Kind::outcome : Kind::sample);
+    if (step.kind != Kind::sample) step.number = nodes_.branches(parent)[nodes_[index].slot].move;
+  }
+  const Model::Answer answer = model.open(leaf, step, *random_);
+  // With several leaves in flight, the order of their backups matters, and a cache must not change it.
+  if (answer == Model::Answer::given || (answer == Model::Answer::remembered && leaves_.size() == 1)) {
+    nodes_.describe(index, leaf);
+    return true;
+  }
+  nodes_[index].status = Status::waiting;
+  waiting_.push_back(index);
+  return false;
+}
+
+NodeIndex Tree::descend(NodeIndex index) {
+  if (index == 0 && root_.chooses_itself()) return root_.select(nodes_, simulations_);
+  Node& node = nodes_[index];
+  if (!node.weighed) nodes_.weigh(node);
+  const NodeIndex chosen = (node.player == chance_player ? select_chance : rule_)(nodes_, node, *options_);
+  if (chosen != no_node) return chosen;
+  const NodeIndex child = nodes_.add_child(index, node.children);
+  nodes_.line_up(nodes_[index]);
+  return child;
+}
+
+// Returns false, and leaves no trace, if it runs into a leaf that is still waiting.
+bool Tree::simulate(Model& model) {
+  NodeIndex index = 0;
+  for (std::size_t depth = 0; depth < max_depth; ++depth, index = descend(index)) {
+    ++nodes_[index].in_flight;
+    const Status status = nodes_[index].status;
+    if (status == Status::waiting) {
+      for (; index != no_node; index = nodes_[index].parent) --nodes_[index].in_flight;
+      if (root_.chooses_itself()) root_.take_back();
+      return false;
+    }
+    if (status == Status::untried && !open(model, index)) return true;
+    if (status == Status::open || nodes_[index].player == chance_player) continue;
+    back_up(index);
+    return true;
+  }
+  throw Error("a line of play has not ended after 100,000 moves");
+}
+
+// A node's values are exact once one of its moves surely wins, or all are exact.
+bool Tree::solve(Node& node) {
+  if (node.player < 0) return false;
+  const Node* best = nullptr;
+  bool all = !node.has_untried();
+  nodes_.for_children(node, [&](NodeIndex, const Node& child) {
+    all = all && child.status == Status::solved;
+    if (child.status == Status::solved && (best == nullptr || child.gain > best->gain)) best = &child;
+  });
+  if (best == nullptr || !(all || best->is_won())) return false;
+  std::copy_n(nodes_.values(*best).begin(), nodes_.values(node).size(), nodes_.values(node).begin());
+  node.status = Status::solved;
+  return true;
+}
+
+void Tree::back_up(NodeIndex leaf) {
+  std::span<const float> result = nodes_.values(nodes_[leaf]);
+  bool below_is_solved = false;
+  for (NodeIndex index = leaf; index != no_node; index = nodes_[index].parent) {
+    Node& node = nodes_[index];
+    --node.in_flight;
+    ++node.visits;
+    const std::span<float> values = nodes_.values(node);
+    below_is_solved = node.status == Status::solved || (below_is_solved && solve(node));
+    if (below_is_solved) result = values;
+    const float share = 1 / static_cast<float>(node.visits);
+    for (std::size_t seat = 0; seat < values.size(); ++seat) values[seat] += (result[seat] - values[seat]) * share;
+    if (index > 0 && nodes_[node.parent].player >= 0)
+      node.gain = values[static_cast<std::size_t>(nodes_[node.parent].player)];
+  }
+}
+
+bool Tree::advance(Model& model) {
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    nodes_.describe(waiting_[i], leaves_[i]);
+    back_up(waiting_[i]);
+  }
+  waiting_.clear();
+  if (nodes_[0].status == Status::untried) {
+    nodes_[0].in_flight = 1;
+    if (!open(model, 0)) return true;
+    back_up(0);
+  }
+  if (!std::exchange(prepared_, true)) {
+    if (nodes_[0].player < 0) throw Error("a search needs a state in which a player is to move");
+    root_.prepare(nodes_, explore_ ? random_ : nullptr);
+  }
+  while (simulations_ < options_->simulations && nodes_[0].status != Status::solved &&
+         waiting_.size() < leaves_.size() && simulate(model)) {
+    ++simulations_;
+    ++model.counts.simulations;
+  }
+  return !waiting_.empty();
+}
+
+void run_searches(Model& model, std::span<Tree> trees, const std::function<bool(std::size_t)>& next) {
+  std::vector<std::size_t> running;
+  for (std::size_t i = 0; i < trees.size(); ++i) {
+    if (next(i)) running.push_back(i);
+  }
+  while (!running.empty()) {
+    {
+      const Zone zone(Activity::search, "simulate");
+      std::erase_if(running, [&](std::size_t i) {
+        while (!trees[i].advance(model)) {
+          if (!next(i)) return true;
+        }
+        return false;
+      });
+    }
+    model.evaluate();
+  }
+}
+
+}  // namespace rollick
