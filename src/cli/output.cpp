@@ -127,7 +127,7 @@ std::string describe(const BenchResult& result, bool json) {
       remark = fmt::format("was {:<10}{:+7.1f}%  noise {:3.0f}%  {}", figure(before), 100 * change, 100 * noise,
                            verdict == "same" ? "same" : (verdict == "worse" ? "<- WORSE" : "<- BETTER"));
     }
-    text += fmt::format("{:<27}{:>10} {:<9}{}\n", name, figure(measurement.median()), unit, remark);
+    text += fmt::format("{:<37}{:>10} {:<15}{}\n", name, figure(measurement.median()), unit, remark);
   }
   return json ? line({{"results", results},
                       {"instruction_set", kernels::current_target()},

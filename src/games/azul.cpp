@@ -133,15 +133,24 @@ void Azul::legal_moves(const State& state, std::vector<int>& moves) const {
         board.line_counts[row] == 0 ? ~colours_in_row(board.wall, row) : 1U << board.line_colours[row];
     takes[row] = board.line_counts[row] > row ? 0 : free & 31;
   }
-  std::uint32_t allowed = 0x20820820;  // Bit 6 * colour + line. The floor takes every colour.
-  for (std::size_t row = 0; row < 5; ++row) allowed |= (takes[row] * 0x108421 & 0x1041041) << row;
-  for (std::size_t source = 0; source < sources_; ++source) {
-    std::uint32_t present = 0;
-    for (std::size_t colour = 0; colour < 5; ++colour)
-      present |= (state.sources[source][colour] > 0 ? 63U : 0U) << 6 * colour;
-    for (present &= allowed; present != 0; present &= present - 1)
-      moves.push_back(static_cast<int>(30 * source) + std::countr_zero(present));
+  // Each colour's destinations are listed once. Copying a whole list, and keeping part of it or none, needs no branch.
+  std::array<std::array<int, 8>, 5> lines{};
+  std::array<std::size_t, 5> counts{};
+  for (std::size_t colour = 0; colour < 5; ++colour) {
+    for (std::size_t line = 0; line <= floor_line; ++line) {
+      lines[colour][counts[colour]] = static_cast<int>(6 * colour + line);
+      counts[colour] += line == floor_line ? 1 : takes[line] >> colour & 1;
+    }
   }
+  std::array<int, move_table.size() + 8> found;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::size_t count = 0;
+  for (std::size_t source = 0; source < sources_; ++source) {
+    for (std::size_t colour = 0; colour < 5; ++colour) {
+      for (std::size_t i = 0; i < 8; ++i) found[count + i] = lines[colour][i] + static_cast<int>(30 * source);
+      count += state.sources[source][colour] > 0 ? counts[colour] : 0;
+    }
+  }
+  moves.insert(moves.end(), found.data(), found.data() + count);
 }
 
 void Azul::play(State& state, int move) const {

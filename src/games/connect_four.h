@@ -48,8 +48,14 @@ struct ConnectFour {
   static int player(const State& state) { return state.won != 0 || state.count == 42 ? game_over : state.count & 1; }
 
   static void legal_moves(const State& state, std::vector<int>& moves) {
-    for (Cells free = ~state.taken & bottom << 5; free != 0; free &= free - 1)
-      moves.push_back(std::countr_zero(free) / 7);
+    std::array<int, 7> open{};
+    int count = 0;
+#pragma GCC unroll 7
+    for (int column = 0; column < 7; ++column) {
+      open[static_cast<std::size_t>(count)] = column;
+      count += static_cast<int>(~state.taken >> (7 * column + 5) & 1);
+    }
+    moves.insert(moves.end(), open.begin(), open.begin() + count);
   }
 
   static void play(State& state, int column) {

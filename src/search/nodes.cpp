@@ -48,7 +48,7 @@ void Nodes::describe(NodeIndex index, const Leaf& leaf) {
   if (leaf.player == chance_player) std::fill_n(values(node).begin(), players_, 0.0F);
 }
 
-float Nodes::prior(const Node& node, const Branch& branch) const {
+float Nodes::prior(const Node& node, const Branch& branch) {
   return node.player == chance_player ? branch.weight : std::exp(std::max(branch.weight - node.log_sum, -40.0F));
 }
 
@@ -62,7 +62,7 @@ void Nodes::line_up(Node& node) {
     largest = std::max(largest, untried[i].weight);
   }
   std::swap(untried[0], untried[best]);
-  node.next_prior = prior(node, untried[0]);
+  
 }
 
 void Nodes::weigh(Node& node) {
@@ -73,7 +73,7 @@ void Nodes::weigh(Node& node) {
   float sum = 0;
   for (const Branch& branch : branches(node)) sum += std::exp(std::max(branch.weight - largest, -40.0F));
   node.log_sum = largest + std::log(sum);
-  node.next_prior = 1 / sum;
+  
 }
 
 NodeIndex Nodes::add_child(NodeIndex parent, std::size_t slot) {

@@ -19,8 +19,10 @@ struct alignas(cache_line) Node {
   NodeIndex first_child = no_node;
   NodeIndex sibling = no_node;
   std::uint32_t slot = 0;  ///< Its place among its parent's branches.
+ 
   float prior = 0;
   float gain = 0;  ///< Its mean value for its parent's player.
+  float doubt = 0;  ///< One over the root of its visits.
   std::uint32_t visits = 0;
   std::uint32_t in_flight = 0;  ///< Simulations that have passed through and are not backed up yet.
 
@@ -29,8 +31,10 @@ struct alignas(cache_line) Node {
   std::uint32_t branch_count = 0;
   std::uint32_t children = 0;
   float first_value = 0;  ///< The model's, for its own player.
-  float log_sum = 0;      ///< Of the exponentials of its logits. This and the next hold once it is `weighed`.
-  float next_prior = 0;   ///< Of its likeliest untried branch, which comes next.
+  float log_sum = 0;      ///< Of the exponentials of its logits. It holds once the node is `weighed`.
+  
+  
+
   std::int8_t player = 0;
   Status status = Status::untried;
   bool weighed = false;
@@ -40,6 +44,8 @@ struct alignas(cache_line) Node {
   bool is_won() const { return status == Status::solved && gain >= 1; }  ///< For its parent's player, as is the next.
   bool is_lost() const { return status == Status::solved && gain <= -1; }
 };
+
+static_assert(sizeof(Node) == cache_line);
 
 /// One tree's memory: flat arrays that keep their room from search to search. Node 0 is the root.
 class Nodes {
@@ -71,9 +77,12 @@ class Nodes {
   /// Gives a node what the model has said of it.
   void describe(NodeIndex index, const Leaf& leaf);
 
-  /// Fills in `log_sum` and `next_prior`. Most nodes are never passed through, and never need them.
+  /// Fills in `log_sum`, and lines up. Most nodes are never passed through, and never need that.
   void weigh(Node& node);
-  float prior(const Node& node, const Branch& branch) const;
+  static float prior(const Node& node, const Branch& branch);
+
+  /// Of the likeliest untried branch, or 0 if there is none.
+  float next_prior(const Node& node) const { return node.has_untried() ? prior(node, branches(node)[node.children]) : 0; }
 
   /// Makes the node of an untried branch, or of one more sample of chance. References to nodes do not survive it.
   NodeIndex add_child(NodeIndex parent, std::size_t slot);

@@ -43,7 +43,7 @@ void Root::prepare(Nodes& nodes, Random* noise) {
   while (nodes[0].has_untried()) nodes.add_child(0, nodes[0].children);
   nodes.for_children(nodes[0], [&](NodeIndex index, const Node& child) {
     const Branch& branch = nodes.branches(nodes[0])[child.slot];
-    nodes[index].prior = nodes.prior(nodes[0], branch);  // Without the noise of an earlier search.
+    nodes[index].prior = Nodes::prior(nodes[0], branch);  // Without the noise of an earlier search.
     candidates_.push_back({child.slot, 0, index});
   });
   if (noise != nullptr && options_->noise > 0) add_dirichlet(nodes, *noise);

@@ -49,7 +49,7 @@ NodeIndex select_puct(const Nodes& nodes, const Node& node, const SearchOptions&
   const float unvisited = options.rescale ? 0 : (own - 0.33F * std::sqrt(tried) - low) * scale;
   const float visits = number(node.load() - 1);  // Less this simulation.
   const float urge = std::sqrt(visits) * (static_cast<float>(options.exploration) + std::log((visits + 19653) / 19652));
-  return best_of(nodes, node, unvisited + urge * node.next_prior, [&](const Node& child) {
+  return best_of(nodes, node, unvisited + urge * nodes.next_prior(node), [&](const Node& child) {
     const float value = child.load() == 0 ? unvisited : std::max(0.0F, (cautious_gain(child) - low) * scale);
     return value + urge * child.prior / number(1 + child.load());
   });
@@ -57,9 +57,10 @@ NodeIndex select_puct(const Nodes& nodes, const Node& node, const SearchOptions&
 
 NodeIndex select_uct(const Nodes& nodes, const Node& node, const SearchOptions& options) {
   if (node.has_untried()) return no_node;
-  const float urge = static_cast<float>(options.exploration * options.exploration) * std::log(number(node.load()));
+  const float urge = static_cast<float>(options.exploration) * std::sqrt(std::log(number(node.load())));
   return best_of(nodes, node, 0, [&](const Node& child) {
-    return child.load() == 0 ? INFINITY : cautious_gain(child) + std::sqrt(urge / number(child.load()));
+    if (child.in_flight > 0) return cautious_gain(child) + urge / std::sqrt(number(child.load()));
+    return child.visits == 0 ? INFINITY : child.gain + urge * child.doubt;
   });
 }
 
@@ -97,16 +98,17 @@ NodeIndex select_gumbel(const Nodes& nodes, const Node& node, const SearchOption
     untried -= child.prior;
     sum += child.prior * factor(values.of(child));
   });
-  if (node.has_untried()) sum += std::max(untried, node.next_prior) * untried_factor;
+  const float next_prior = nodes.next_prior(node);
+  if (node.has_untried()) sum += std::max(untried, next_prior) * untried_factor;
   const float each_visit = sum / number(node.load() - 1);
-  return best_of(nodes, node, node.next_prior * untried_factor, [&](const Node& child) {
+  return best_of(nodes, node, next_prior * untried_factor, [&](const Node& child) {
     return child.prior * factor(values.of(child)) - each_visit * number(child.load());
   });
 }
 
 NodeIndex select_chance(const Nodes& nodes, const Node& node, const SearchOptions& /*options*/) {
   if (node.branch_count > 0)
-    return best_of(nodes, node, node.next_prior,
+    return best_of(nodes, node, nodes.next_prior(node),
                    [](const Node& child) { return child.prior / number(1 + child.load()); });
   // Samples grow as the root of the visits, so that none stands for the future, and each is still searched in depth.
   if (std::uint64_t{node.children} * node.children < node.load()) return no_node;

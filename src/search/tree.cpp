@@ -128,6 +128,7 @@ void Tree::back_up(NodeIndex leaf) {
     below_is_solved = node.status == Status::solved || (below_is_solved && solve(node));
     if (below_is_solved) result = values;
     const float share = 1 / static_cast<float>(node.visits);
+    node.doubt = std::sqrt(share);
     for (std::size_t seat = 0; seat < values.size(); ++seat) values[seat] += (result[seat] - values[seat]) * share;
     if (index > 0 && nodes_[node.parent].player >= 0)
       node.gain = values[static_cast<std::size_t>(nodes_[node.parent].player)];

@@ -1,0 +1,46 @@
+"""The sections of the report about tree search."""
+
+import tempfile
+
+from python_workloads import script
+from rollick_program import bench, program
+from search_peers import POSITIONS, ROLLOUTS
+from tables import median, median_and_range, ratio, table
+from trials import Figures, alternate, run_pinned
+
+
+def search_azul(repeats: int) -> str:
+    """Two-player self-play, 20 simulations a move, with no cache; a 128-128 trunk and a 128-wide layer in each head. The
+    bare network runs at the same batch, 64. Outside it are the tree, Azul's rules and observations, and the replay."""
+    rows = alternate({"1": bench("search-azul"), "2": bench("search-azul", threads=2)}, repeats)
+    columns = {
+        "Simulations/s": median_and_range("rate", ",.0f"),
+        "Speed": ratio("rate", rows["1"]),
+        "Bare network (rows/s a thread)": median("network", ",.0f"),
+        "Share of that (%)": median("share-of-network", ".0f"),
+        "Outside it (µs a simulation)": median("outside-network", ".2f"),
+    }
+    return table("Threads", rows, columns)
+
+
+def rollouts(seed: int) -> Figures:
+    with tempfile.NamedTemporaryFile("w") as file:
+        print("\n".join(moves or "start" for moves in POSITIONS), file=file, flush=True)
+        command = [program(), "analyze", "connect-four", f"mcts:{ROLLOUTS}", "--positions", file.name, "--seed", seed]
+        found = run_pinned([*command, "--json"])
+    return {"rate": found["simulations"] / found["seconds"]}
+
+
+def search_connect_four(repeats: int) -> str:
+    """One core. With rollouts: UCT with a solver, 20,000 simulations from each of 8 openings. With a network: Gumbel
+    search, 256 games, 32 simulations a move, the layers of `search-azul`, no cache; JAX's compilation is not timed."""
+    pairs = {
+        "Random rollouts": {"OpenSpiel, C++": script("search_peers.py", "openspiel"), "rollick": rollouts},
+        "A network": {"mctx with Pgx": script("search_peers.py", "mctx"), "rollick": bench("search-connect-four")},
+    }
+    tables = []
+    for heading, contenders in pairs.items():
+        rows = alternate(contenders, repeats)
+        columns = {"Simulations/s": median_and_range("rate", ",.0f"), "Speed": ratio("rate", next(iter(rows.values())))}
+        tables.append(table(heading, rows, columns))
+    return "\n\n".join(tables)
