@@ -18,7 +18,11 @@ import bitbully
 
 SOLVER = bitbully.BitBully()
 # The moves played, and the moves still to come with best play.
-KINDS = {"early-medium": (range(4, 15), range(14, 28)), "middle-medium": (range(15, 29), range(14, 28)), "early-hard": (range(4, 15), range(28, 43))}
+KINDS = {
+    "early-medium": (range(4, 15), range(14, 28)),
+    "middle-medium": (range(15, 29), range(14, 28)),
+    "early-hard": (range(4, 15), range(28, 43)),
+}
 
 
 def board_of(moves: str) -> bitbully.Board:
@@ -39,7 +43,14 @@ def positions_in(path: Path) -> list[str]:
 
 
 def error_rate(player: str, path: Path, words: list[str]) -> float:
-    command = [os.environ.get("ROLLICK_PROGRAM", "rollick"), "analyze", "connect-four", player, "--positions", str(path)]
+    command = [
+        os.environ.get("ROLLICK_PROGRAM", "rollick"),
+        "analyze",
+        "connect-four",
+        player,
+        "--positions",
+        str(path),
+    ]
     found = json.loads(subprocess.check_output([*command, *words, "--json"]))["positions"]
     return statistics.mean(
         sign(scores(moves)[int(each["best"]) - 1]) < sign(max(scores(moves).values()))
@@ -60,7 +71,12 @@ def random_position(length: int, chance: random.Random) -> str:
 
 
 def make(folder: Path, count: int, avoid: list[Path]) -> None:
-    taken = {board.uid() for path in avoid for moves in positions_in(path) for board in (board_of(moves), board_of(moves).mirror())}
+    taken = {
+        board.uid()
+        for path in avoid
+        for moves in positions_in(path)
+        for board in (board_of(moves), board_of(moves).mirror())
+    }
     chance = random.Random(0)
     folder.mkdir(parents=True, exist_ok=True)
     for name, (played, to_come) in KINDS.items():
@@ -78,13 +94,24 @@ def make(folder: Path, count: int, avoid: list[Path]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--player", action="append", default=[], help="with any search.* options after it, in one argument")
+    parser.add_argument(
+        "--player", action="append", default=[], help="with any search.* options after it, in one argument"
+    )
     parser.add_argument("--simulations", default="600")
-    parser.add_argument("--make", type=Path, metavar="FOLDER", help="write positions there that are in none of the files")
+    parser.add_argument(
+        "--make", type=Path, metavar="FOLDER", help="write positions there that are in none of the files"
+    )
     arguments = parser.parse_args()
     if arguments.make:
         make(arguments.make, 1000, arguments.files)
     for player, *options in map(str.split, arguments.player):
-        rates = [error_rate(player, path, [*options, "--simulations", arguments.simulations]) for path in arguments.files]
-        print(player, *options, *(f"{path.name} {rate:.1%}," for path, rate in zip(arguments.files, rates, strict=True)), end=" ")
+        rates = [
+            error_rate(player, path, [*options, "--simulations", arguments.simulations]) for path in arguments.files
+        ]
+        print(
+            player,
+            *options,
+            *(f"{path.name} {rate:.1%}," for path, rate in zip(arguments.files, rates, strict=True)),
+            end=" ",
+        )
         print(f"mean {statistics.mean(rates):.2%}", flush=True)

@@ -32,7 +32,22 @@ def peer_version(package: str) -> str:
 
 def preamble(repeats: int) -> str:
     peers = ", ".join(
-        map(peer_version, ("stable-baselines3", "torch", "gymnasium", "numpy", "rltools", "mkl", "envpool", "open_spiel", "mctx", "pgx", "jax"))
+        map(
+            peer_version,
+            (
+                "stable-baselines3",
+                "torch",
+                "gymnasium",
+                "numpy",
+                "rltools",
+                "mkl",
+                "envpool",
+                "open_spiel",
+                "mctx",
+                "pgx",
+                "jax",
+            ),
+        )
     )
     return (
         f"- CPU: {cpu_model()}; cores available: {len(physical_cores())}\n"

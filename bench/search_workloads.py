@@ -10,8 +10,8 @@ from trials import Figures, alternate, run_pinned
 
 
 def search_azul(repeats: int) -> str:
-    """Two-player self-play, 20 simulations a move, with no cache; a 128-128 trunk and a 128-wide layer in each head. The
-    bare network runs at the same batch, 64. Outside it are the tree, Azul's rules and observations, and the replay."""
+    """Two-player self-play, 20 simulations a move, with no cache; a 128-128 trunk and a 128-wide layer in each head.
+    The bare network runs at the same batch, 64. Outside it are the tree, Azul's rules and the replay."""
     rows = alternate({"1": bench("search-azul"), "2": bench("search-azul", threads=2)}, repeats)
     columns = {
         "Simulations/s": median_and_range("rate", ",.0f"),

@@ -66,7 +66,7 @@ class Policy:
             layout.observation.write(observation, numbers)
             if mask is None and self._native.masked:
                 if not layout.has_mask_key():
-                    raise InputError("it was trained with action masks, so pass one, such as info['action_mask']")
+                    raise InputError("the policy was trained with action masks, so it needs one to act")
                 mask = observation[MASK_KEY]
             flags = None
             if mask is not None:

@@ -62,7 +62,6 @@ void Nodes::line_up(Node& node) {
     largest = std::max(largest, untried[i].weight);
   }
   std::swap(untried[0], untried[best]);
-  
 }
 
 void Nodes::weigh(Node& node) {
@@ -73,7 +72,6 @@ void Nodes::weigh(Node& node) {
   float sum = 0;
   for (const Branch& branch : branches(node)) sum += std::exp(std::max(branch.weight - largest, -40.0F));
   node.log_sum = largest + std::log(sum);
-  
 }
 
 NodeIndex Nodes::add_child(NodeIndex parent, std::size_t slot) {

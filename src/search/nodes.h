@@ -19,9 +19,9 @@ struct alignas(cache_line) Node {
   NodeIndex first_child = no_node;
   NodeIndex sibling = no_node;
   std::uint32_t slot = 0;  ///< Its place among its parent's branches.
- 
+
   float prior = 0;
-  float gain = 0;  ///< Its mean value for its parent's player.
+  float gain = 0;   ///< Its mean value for its parent's player.
   float doubt = 0;  ///< One over the root of its visits.
   std::uint32_t visits = 0;
   std::uint32_t in_flight = 0;  ///< Simulations that have passed through and are not backed up yet.
@@ -32,8 +32,6 @@ struct alignas(cache_line) Node {
   std::uint32_t children = 0;
   float first_value = 0;  ///< The model's, for its own player.
   float log_sum = 0;      ///< Of the exponentials of its logits. It holds once the node is `weighed`.
-  
-  
 
   std::int8_t player = 0;
   Status status = Status::untried;
@@ -82,7 +80,9 @@ class Nodes {
   static float prior(const Node& node, const Branch& branch);
 
   /// Of the likeliest untried branch, or 0 if there is none.
-  float next_prior(const Node& node) const { return node.has_untried() ? prior(node, branches(node)[node.children]) : 0; }
+  float next_prior(const Node& node) const {
+    return node.has_untried() ? prior(node, branches(node)[node.children]) : 0;
+  }
 
   /// Makes the node of an untried branch, or of one more sample of chance. References to nodes do not survive it.
   NodeIndex add_child(NodeIndex parent, std::size_t slot);

@@ -43,7 +43,9 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     presets = {
         f"{path.parent.name} {path.stem}" for path in repository.glob("configs/*/*.toml") if path.parent.name != "bench"
     }
-    assert set(GOALS) == presets - {"ppo default", "q-learning default"} >= {f"ppo {env}" for env in listed}
+    for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero") for game in rollick.json("list")["games"]}
+    assert set(GOALS) | for_games == {preset for preset in presets if not preset.endswith(" default")}
+    assert set(GOALS) >= {f"ppo {env}" for env in listed}
 
 
 def test_each_command_prints_a_next_one_that_works(rollick, small):

@@ -35,6 +35,33 @@ Matrix repeated(const std::vector<float>& values, std::size_t rows) {
   return planar;
 }
 
+TEST_P(Losses, CrossEntropyMatchesItsTwinAndFiniteDifferences) {
+  Random random(9);
+  for (const std::size_t rows : awkward_sizes) {
+    const Fenced legal = random_mask(7, rows, random);
+    const Fenced logits(7, rows, random, -2, 2);
+    Fenced targets(7, rows, random, -2, 2);
+    log_softmax(targets, legal);
+    for (std::size_t i = 0; i < 7 * rows; ++i) targets[i % 7][i / 7] = std::exp(targets[i % 7][i / 7]);
+    Fenced actual(7, rows, random);
+    Fenced expected = actual;
+    const auto twin_loss = [&](Fenced moved, MatrixView gradient) {
+      scalar::log_softmax(moved, legal);
+      LossSums sums;
+      for (std::size_t i = 0; i < rows; ++i) sums += scalar::cross_entropy_loss(moved, targets, 0.5F, gradient, i);
+      return sums.loss;
+    };
+    Fenced log_probabilities = logits;
+    log_softmax(log_probabilities, legal);
+    const double loss = twin_loss(logits, expected);
+    EXPECT_NEAR(cross_entropy_loss(log_probabilities, targets, 0.5F, actual).loss, loss, 1e-3);
+    ASSERT_TRUE(matches(actual, expected, 1e-5));
+    Fenced moved = logits;
+    moved[3][0] += 0.01F;
+    EXPECT_NEAR(0.5 * (twin_loss(moved, expected) - loss) / 0.01, actual[3][0], 2e-3);
+  }
+}
+
 TEST_P(Softmax, MatchesItsTwinWithAndWithoutMasks) {
   Random random(1);
   for (const std::size_t choices : awkward_sizes) {

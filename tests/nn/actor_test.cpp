@@ -20,6 +20,10 @@ class FixedOutputs final : public Inference {
  public:
   explicit FixedOutputs(std::vector<float> values) : values_(std::move(values)) {}
 
+  void run_by_row(ConstMatrixView /*inputs*/, MatrixView /*outputs*/) override {
+    FAIL() << "an actor reads planar outputs";
+  }
+
   void run(ConstMatrixView inputs, MatrixView outputs) override {
     ASSERT_EQ(outputs.rows, values_.size());
     for (std::size_t i = 0; i < values_.size(); ++i) std::fill_n(outputs[i], inputs.rows, values_[i]);

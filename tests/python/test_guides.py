@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("guide", ["python.md", "python-envs.md", "gymnasium.md", "plugins.md"])
+@pytest.mark.parametrize("guide", ["python.md", "python-envs.md", "gymnasium.md", "plugins.md", "own-games.md"])
 def test_the_examples_run(guide, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     prelude = f'python() {{ "{sys.executable}" "$@"; }}; rollick() {{ python -P -m rollick "$@"; }}\n'
