@@ -89,7 +89,7 @@ class Policy:
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, None]:
-        """`act` as Stable-Baselines3 has it: it returns (action, None), and a network samples unless `deterministic`."""
+        """`act` as Stable-Baselines3 has it: it gives (action, None), and a network samples unless `deterministic`."""
         return self.act(observation, action_masks, stochastic=not deterministic and not self._native.is_table), None
 
     def save(self, path: PathLike) -> None:

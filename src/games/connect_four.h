@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "rollick/game.h"
 
@@ -22,6 +23,13 @@ struct ConnectFour {
 
   static constexpr Cells bottom = 0x40810204081;
   static constexpr Cells all = bottom * 63;
+
+  /// A column's six flags as numbers.
+  static constexpr auto column_numbers = [] {
+    std::array<std::array<float, 6>, 64> table{};
+    for (unsigned i = 0; i < 64 * 6; ++i) table[i / 6][i % 6] = static_cast<float>(i / 6 >> i % 6 & 1);
+    return table;
+  }();
 
   static Cells playable(const State& state) { return (state.taken + bottom) & all; }
 
@@ -77,8 +85,8 @@ struct ConnectFour {
     float* plane = observation.data();
     for (Cells cells :
          {own, state.last, threats(own, state.taken), threats(state.last, state.taken), playable(state)}) {
-      for (; cells != 0; cells &= cells - 1) plane[std::countr_zero(cells) - std::countr_zero(cells) / 7] = 1;
-      plane += 42;
+      for (int column = 0; column < 7; ++column, cells >>= 7, plane += 6)
+        std::memcpy(plane, column_numbers[cells & 63].data(), sizeof column_numbers[0]);
     }
     *plane = static_cast<float>(state.count & 1);
   }

@@ -24,6 +24,10 @@ struct Product {
 /// less than 100 KB of stack.
 void matmul(const Product& product);
 
+/// A forward product with a bias, for an `a` that may be mostly zeros, as a board's planes are.
+/// It gives what `matmul` would, to the bit; or, where that is faster, does nothing and returns false.
+bool sparse_matmul(const Product& product);
+
 /// The widest output for which `thin_matmul` beats `matmul`, which would compute a whole vector for each row.
 inline constexpr std::size_t thin_columns = 6;
 

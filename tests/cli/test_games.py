@@ -92,7 +92,7 @@ BOARD = "-,-,-,-,-/-,-,-,-,-/-/0"
         ("moves conect-four", "start", "did you mean 'connect-four'"),
         ("analyze azul gredy", "start", "unknown player"),
         ("analyze azul mcts:0", "start", "mcts:N"),
-        ("analyze azul greedy search.rool=puct", "start", "did you mean 'search.rule'"),
+        ("analyze azul greedy search.rules=puct", "start", "did you mean 'search.rule'"),
     ],
 )
 def test_bad_input_gets_one_line(rollick, command, line, message):

@@ -61,6 +61,28 @@ testing::AssertionResult matches_twin(const Case& test, Random& random) {
                                          << static_cast<int>(test.activation) << ", slope " << test.slope;
 }
 
+TEST_P(Matmul, SparseInputsGiveTheSameBitsAndDenseOnesAreDeclined) {
+  Random random(5);
+  for (const std::size_t depth : {64U, 211U, 700U}) {
+    Fenced a(37, depth, random);
+    const Fenced b(depth, 192, random);
+    const Fenced bias(1, 192, random);
+    Fenced actual(37, 192, random);
+    Fenced expected = actual;
+    Product product{.a = a, .b = b, .c = actual, .bias = bias[0]};
+    EXPECT_FALSE(sparse_matmul(product));
+    for (std::size_t i = 0; i < 37 * depth; ++i) a[i % 37][i / 37] *= random.below(8) == 0 ? 1.0F : 0.0F;
+    for (const Activation activation : {Activation::none, Activation::relu}) {
+      product.activation = activation;
+      product.c = expected;
+      matmul(product);
+      product.c = actual;
+      ASSERT_TRUE(sparse_matmul(product));
+      ASSERT_TRUE(matches(actual, expected, 0));
+    }
+  }
+}
+
 TEST_P(Matmul, MatchesItsTwinAtAwkwardSizes) {
   Random random(1);
   for (const std::size_t rows : awkward_sizes) {

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include <array>
 #include "kernels/elementwise.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
 
 namespace rollick::native {
 namespace {
+
+constexpr std::array<float, padded(kernels::thin_columns)> zeros{};
 
 void encode(ConstMatrixView observations, const std::vector<std::size_t>& categories, MatrixView out) {
   std::fill_n(out.data, out.rows * out.stride, 0.0F);
@@ -52,13 +55,17 @@ void Tile::forward(ConstMatrixView input) {
       case LayerKind::dense:
         if (place.thin) {
           kernels::thin_matmul(value(layer.inputs[0]), place.weights_in(parameters), bias, out);
+          if (layer.activation != Activation::none)
+            kernels::add(out, {zeros.data(), out.rows, out.columns, 0}, layer.activation, out);
         } else {
-          kernels::matmul({.a = value(layer.inputs[0]),
-                           .b = place.weights_in(parameters),
-                           .c = out,
-                           .a_is_sparse = is_sparse(layer.inputs[0]),
-                           .bias = bias,
-                           .activation = layer.activation});
+          const kernels::Product product{.a = value(layer.inputs[0]),
+                                         .b = place.weights_in(parameters),
+                                         .c = out,
+                                         .a_is_sparse = is_sparse(layer.inputs[0]),
+                                         .bias = bias,
+                                         .activation = layer.activation};
+          if (!weights_.spec().is_observation(layer.inputs[0]) || !kernels::sparse_matmul(product))
+            kernels::matmul(product);
         }
         break;
       case LayerKind::layer_norm:

@@ -24,7 +24,7 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
   std::set<std::string_view> never_thin;
   for (const Layer& layer : spec_.layers) {
     const bool thin = layer.kind == LayerKind::dense && layer.width <= kernels::thin_columns &&
-                      layer.activation == Activation::none && layer.inputs[0] > 0;  // The input is not padded.
+                      layer.inputs[0] > 0;  // The input is not padded.
     if (!thin) never_thin.insert(layer.name);
   }
   std::map<std::string_view, Place> by_name;
