@@ -14,7 +14,7 @@ from rollick._layout import MASK_KEY, Layout
 from rollick._recipe import Recipe
 from rollick._screen import Screen
 from rollick._serial import SerialBatch
-from rollick._source import Source
+from rollick._source import Source, is_game
 from rollick._spaces import layout_of
 from rollick._statistics import means, merge
 from rollick._table import RESET, Batch, Columns, MaskSource, Plan, unpack
@@ -45,6 +45,8 @@ class OpenedEnv:
         self.training: list[weakref.ref[Batch]] = []
         env = self.recipe.make()
         if not isinstance(env, gymnasium.Env | VectorEnv) and not hasattr(env, "possible_agents"):
+            if is_game(env):
+                raise InputError(f"{source.name} makes a game; pass the game's class, or an object of it")
             kind = f"{type(env).__module__}.{type(env).__name__}"
             raise InputError(
                 f"{source.name} is a {kind}, not a Gymnasium env or vector env or a PettingZoo parallel env"
@@ -127,4 +129,8 @@ def mask_source(env: Any, layout: Layout, agents: tuple[Any, ...] | None) -> Mas
     except MisfitError:
         return None  # The first batch reports it.
     infos = info.values() if agents and isinstance(info, Mapping) else [info]
-    return "info" if any(isinstance(one, Mapping) and MASK_KEY in one for one in infos) else None
+    if any(isinstance(one, Mapping) and MASK_KEY in one for one in infos):
+        return "info"
+    if agents and hasattr(env, "action_masks"):
+        raise InputError(f"put each agent's mask in its observation or info, as {MASK_KEY!r}, or set env.masks=false")
+    return None

@@ -71,7 +71,10 @@ class OpenedGame:
         array = np.asarray(value)
         if array.size != size or array.dtype.kind not in "fiub":
             raise Error(f"{self.name} gave {array.size} of {array.dtype} from {method}, not {size} numbers")
-        return array.astype(dtype, copy=False).tobytes()
+        cast = array.astype(dtype, copy=False)
+        if cast is not array and cast.dtype.kind != "f" and not np.array_equal(cast, array):
+            raise Error(f"{self.name} gave {array!r:.60} from {method}, which {cast.dtype} cannot hold")
+        return cast.tobytes()
 
     def changed(self, method: str, state: bytes, argument: Any) -> bytes:
         if not hasattr(self.game, method):
@@ -87,7 +90,8 @@ class OpenedGame:
         return self.whole("the player", self.game.player(self.array(state)))
 
     def legal_moves(self, state: bytes) -> list[int]:
-        return [self.whole("a move", move) for move in self.game.legal_moves(self.array(state))]
+        moves = self.game.legal_moves(self.array(state))
+        return [] if moves is None else [self.whole("a move", move) for move in moves]
 
     def play(self, state: bytes, move: int) -> bytes:
         return self.changed("play", state, move)

@@ -88,6 +88,8 @@ def choose(env: EnvLike) -> tuple[str, Source | None]:
     if isinstance(env, str):
         bare_id = not env.startswith(("gym:", "game:", "python:")) and (":" in env or re.search(r"-v\d+$", env))
         return (f"gym:{env}" if bare_id and env not in _native.env_names() and not os.path.isfile(env) else env), None
+    if type(env).__module__ == "rollick.games":
+        raise InputError("pass the game's name or class here, with its options as env_kwargs")
     if not (is_env(env) or is_game(env) or callable(env)):
         raise InputError(
             f"expected an env's name, a Gymnasium id, a function that makes an env, or an env: {env!r:.80}"

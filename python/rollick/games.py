@@ -48,6 +48,8 @@ class Game:
 
     def position(self, text: str = "start", *, seed: int | None = None) -> "Position":
         """Reads the game's notation. Chance that the text leaves open falls by `seed`, or anew each time."""
+        if not isinstance(text, str):
+            raise InputError(f"a position is text, such as 'start' or '4453', but got {text!r:.60}")
         return Position(self, self._rules.read(text, _seed(seed)))
 
     def move_name(self, move: int) -> str:
@@ -72,8 +74,9 @@ class Position:
 
     def play(self, move: int | str, *, seed: int | None = None) -> "Position":
         """The position after a move, given by number or by name, and after any chance that follows it."""
-        name = move if isinstance(move, str) else self.game.move_name(move)
-        return Position(self.game, self.game._rules.play(self._state, name, _seed(seed)))
+        rules = self.game._rules
+        number = rules.read_move(self._state, move) if isinstance(move, str) else count("move", move, self.game.moves)
+        return Position(self.game, rules.play(self._state, number, _seed(seed)))
 
     def returns(self) -> list[float]:
         """For each seat, from -1 to 1; all 0 until the end."""

@@ -74,13 +74,15 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         return observations if is_box else self._layout.observation.read(observations), info
 
     def _seed(self, seed: Any, which: NDArray[np.bool_]) -> None:
-        one = seed is None or isinstance(seed, int | np.integer)
-        seeds = [seed] * self.num_envs if one else list(seed)
-        if len(seeds) != self.num_envs or any(each is not None and not 0 <= each < 2**64 for each in seeds):
-            raise InputError(f"seed takes a whole number of at least 0, or one for each of the {self.num_envs} envs")
+        one = np.ndim(seed) == 0
+        seeds = [None if each is None else count("seed", each, 2**64) for each in ([seed] if one else seed)]
+        seeds *= self.num_envs if one else 1
+        if len(seeds) != self.num_envs:
+            raise InputError(f"seed takes one number, or one for each of the {self.num_envs} envs")
         for env in np.flatnonzero(which).tolist():
             if seeds[env] is not None or not self._seeded:
-                self._envs.seed(env, secrets.randbits(64) if seeds[env] is None else int(seeds[env]), env if one else 0)
+                chosen = seeds[env]
+                self._envs.seed(env, secrets.randbits(64) if chosen is None else chosen, env if one else 0)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[NDArray[Any], Info]:
         """`seed` is one number or one for each env. options["reset_mask"] flags the envs to reset; by default, all."""

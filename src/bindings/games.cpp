@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "bindings/foreign_env.h"
 #include "core/signals.h"
 #include "core/system.h"
@@ -85,7 +86,7 @@ nb::tuple match(const Rules& rules, const Strategy& first, const Strategy& secon
                 std::optional<std::size_t> opening, std::uint64_t seed, std::size_t threads) {
   const MatchResult result = interruptibly([&] {
     ThreadPool pool(threads > 0 ? threads : usable_cores());
-    return play_match(rules, first, second, {games, seed, opening, [](std::size_t) { stop_if_asked(); }}, pool);
+    return play_match(rules, first, second, {games, seed, opening}, pool);
   });
   const Estimate score = result.score();
   const Estimate elo = result.elo();
@@ -93,10 +94,13 @@ nb::tuple match(const Rules& rules, const Strategy& first, const Strategy& secon
                         nb::make_tuple(score.low, score.high), elo.value, nb::make_tuple(elo.low, elo.high));
 }
 
-nb::bytes after_move(const Rules& rules, const nb::bytes& before, const std::string& move, std::uint64_t seed) {
+nb::bytes after_move(const Rules& rules, const nb::bytes& before, int move, std::uint64_t seed) {
   GameState state = state_of(before);
   Random random = generator(seed, 0, Purpose::game_chance);
-  rules.game().play(state.data(), read_move(rules, state.data(), move));
+  const std::vector<int> legal = sorted_moves(rules, state.data());
+  if (!std::binary_search(legal.begin(), legal.end(), move))
+    throw InputError(std::to_string(move) + " is not a legal move here");
+  rules.game().play(state.data(), move);
   rules.settle(state.data(), random);
   return bytes_from(state);
 }
@@ -108,6 +112,8 @@ void bind_positions(nb::class_<Rules>& type) {
              return bytes_from(read_position(rules, text, random));
            })
       .def("play", after_move)
+      .def("read_move", [](const Rules& rules, const nb::bytes& state,
+                           const std::string& name) { return read_move(rules, state_of(state).data(), name); })
       .def("player", [](const Rules& rules, const nb::bytes& state) { return rules.player(state_of(state).data()); })
       .def("legal_moves",
            [](const Rules& rules, const nb::bytes& state) { return sorted_moves(rules, state_of(state).data()); })

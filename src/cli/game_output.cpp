@@ -74,8 +74,8 @@ std::string describe(const MatchResult& match, const std::vector<std::string>& p
                                  match.draws, match.losses);
   text += fmt::format("  score {:.1f}% (95% interval {:.1f} to {:.1f})\n", 100 * score.value, 100 * score.low,
                       100 * score.high);
-  text += fmt::format("  Elo {:+.0f} ({:+.0f} to {:+.0f}{})\n", elo.value, elo.low, elo.high,
-                      score.value == 0 || score.value == 1 ? " or beyond" : "");
+  text += fmt::format("  Elo {:+.0f} ({:+.0f}{} to {:+.0f}{})\n", elo.value, elo.low,
+                      score.value == 0 ? " or less" : "", elo.high, score.value == 1 ? " or more" : "");
   if (match.opening > 0) text += fmt::format("  each game began with {} random moves (--opening)\n", match.opening);
   if (match.truncated > 0)
     text += fmt::format("  {} went on too long, and were scored as they stood\n", match.truncated);

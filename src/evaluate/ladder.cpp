@@ -5,23 +5,23 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/signals.h"
-
 namespace rollick {
 namespace {
 
 constexpr std::size_t kept_rungs = 3;
 
+Strategy under(const EpisodePlan& plan, Strategy strategy) {
+  strategy.interruptible = plan.interruptible;
+  return strategy;
+}
+
 Strategy strategy_of(Policy policy, const Rules& rules, const EpisodePlan& plan) {
-  return policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules,
-                         playing_search(plan.simulations));
+  return under(plan, policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules,
+                                     playing_search(plan.simulations)));
 }
 
 MatchPlan match_plan(const EpisodePlan& plan, std::size_t games, std::uint64_t number) {
-  const auto watch = [interruptible = plan.interruptible](std::size_t) {
-    if (interruptible) stop_if_asked();
-  };
-  return {.games = games, .seed = generator(plan.seed, number, plan.purpose).bits(), .watch = watch};
+  return {.games = games, .seed = generator(plan.seed, number, plan.purpose).bits()};
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ std::vector<MatchResult> play_opponents(const Policy& policy, const Rules& rules
   std::vector<MatchResult> matches;
   const std::size_t count = std::min(plan.opponents.size(), plan.episodes);
   for (std::size_t i = 0; i < count; ++i) {
-    matches.push_back(play_match(rules, own, fixed_strategy(plan.opponents[i]).value_or(Strategy()),
+    matches.push_back(play_match(rules, own, under(plan, fixed_strategy(plan.opponents[i]).value_or(Strategy())),
                                  match_plan(plan, Range{0, plan.episodes}.part(i, count).count, i), threads));
   }
   return matches;

@@ -15,7 +15,7 @@ struct MatchPlan {
   /// Random moves with which each game starts. Unset: 2 where nothing else would tell the games apart, and otherwise
   /// none.
   std::optional<std::size_t> opening{};
-  /// Called between moves, from any thread, with the games that have ended. It may throw.
+  /// Called between moves, from any thread, with the games that have ended.
   std::function<void(std::size_t)> watch{};
 };
 

@@ -55,6 +55,7 @@ Player::Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game)
   const std::size_t count = std::max<std::size_t>(std::min(turns, most), 1);
   model_.emplace(rules_, strategy_.make_evaluator ? strategy_.make_evaluator() : nullptr, count * search.leaves,
                  search.cache);
+  if (strategy_.interruptible) model_->obey_signals();
   for (std::size_t i = 0; i < count; ++i) trees_.emplace_back(search, rules_.state_size(), rules_.players());
 }
 
@@ -90,6 +91,7 @@ void Player::decide_without_search(Turn& turn) {
 void Player::decide(std::span<Turn> turns) {
   if (!model_) {
     const Zone zone(Activity::search, "heuristic");
+    if (strategy_.interruptible) stop_if_asked();
     for (Turn& turn : turns) decide_without_search(turn);
     return;
   }
@@ -110,9 +112,7 @@ SearchCounts decide_all(const Rules& rules, const Strategy& strategy, std::span<
   threads.for_each(counts.size(), shared, [&](std::size_t part, std::size_t) {
     const Range range = Range{0, turns.size()}.part(part, counts.size());
     Player player(rules, strategy, range.count);
-    constexpr std::size_t at_once = 512;
-    for (std::size_t first = range.first; first < range.end(); first += at_once, stop_if_asked())
-      player.decide(turns.subspan(first, std::min(at_once, range.end() - first)));
+    player.decide(turns.subspan(range.first, range.count));
     counts[part] = player.counts();
   });
   SearchCounts total;

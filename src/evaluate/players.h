@@ -20,6 +20,7 @@ struct Strategy {
   SearchOptions search{};
   std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With none, a search plays random games.
   bool one_thread = false;
+  bool interruptible = true;  ///< It throws Error once a StopSignals has received a signal.
 
   bool is_deterministic() const { return static_cast<bool>(make_evaluator); }
 };
@@ -62,7 +63,7 @@ class Player {
   std::vector<Tree> trees_;
 };
 
-/// The same for many turns, shared among threads. A stop signal ends it with Error.
+/// The same for many turns, shared among threads.
 SearchCounts decide_all(const Rules& rules, const Strategy& strategy, std::span<Turn> turns, ThreadPool& threads);
 
 }  // namespace rollick

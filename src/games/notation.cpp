@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <cmath>
 #include "core/seeds.h"
 #include "core/text.h"
 
@@ -33,10 +34,11 @@ std::vector<std::string_view> words_of(const Rules& rules, std::string_view text
   }
   if (!words.empty() && (words[0] == "-" || same_but_for_case(words[0], "start"))) words.erase(words.begin());
   if (!has_one_letter_moves(rules)) return words;
-  // Solvers' test sets put a score after the moves.
-  const bool scored = words.size() == 2 && parse_count(words[1]) && words[1].size() <= 3 &&
-                      (words[1][0] == '-' || words[1] == "0" || (words[0].size() > 1 && words[1].size() <= 2));
-  if (scored) words.pop_back();
+  // Connect Four's test sets put a solver's score after the moves.
+  if (rules.name() == "connect-four" && words.size() == 2 && text.find(',') == std::string_view::npos) {
+    const double score = parse_number(words[1]).value_or(99);
+    if (std::abs(score) <= 21 && (score <= 0 || words[0].size() > 1)) words.pop_back();
+  }
   std::vector<std::string_view> letters;
   for (const std::string_view word : words) {
     const std::size_t each = word.starts_with('@') ? word.size() : 1;

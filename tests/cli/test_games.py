@@ -64,9 +64,11 @@ def test_ppo_learns_a_game_by_self_play(rollick):
 
 
 def test_moves_reads_positions_as_people_write_them(rollick):
-    (rollick.folder / "p").write_bytes(b"\xef\xbb\xbfstart\r\n\r\n# note\r\n 444444 -3\r\n1, 1 1,1 1 1\r\n1212121")
+    (rollick.folder / "p").write_bytes(
+        b"\xef\xbb\xbfstart\r\n\r\n# note\r\n 444444 -3\r\n1, 1 1,1 1 1\r\n444 444\n44444 4\n44444,4\n1212121"
+    )
     found = ["".join(each["moves"]) for each in rollick.json("moves connect-four --positions p")["positions"]]
-    assert found == ["1234567", "123567", "234567", ""]
+    assert found == ["1234567", "123567", "234567", "123567", "1234567", "123567", ""]
 
 
 def test_analyze_gives_the_movers_best_and_value(rollick):

@@ -1,4 +1,6 @@
+import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -64,6 +66,7 @@ def test_a_class_with_chance_is_searched_and_learnt(kind):
         ({"legal_moves": lambda *_: [0.5]}, "not a whole number"),
         ({"returns": lambda *_: [1, 2]}, "from returns"),
         ({"returns": lambda *_: [5]}, "not from -1 to 1"),
+        ({"play": lambda *_: [0.5, -1]}, "cannot hold"),
         ({"start": lambda _: (1, 2)}, "NumPy array"),
     ],
 )
@@ -108,6 +111,18 @@ def test_an_evaluators_faults_arrive():
         search(start, lambda _, masks: (masks[:, :3], [0]))
     with pytest.raises(rollick.Error, match="not finite"):
         search(start, lambda _, masks: (masks, [np.nan]))
+
+
+def test_ctrl_c_ends_a_search_at_once():
+    calls = []
+
+    def interrupt(observations, masks):
+        calls.append(os.kill(os.getpid(), signal.SIGINT))
+        return masks, [0]
+
+    with pytest.raises(KeyboardInterrupt):
+        search([Game("connect-four").position()], interrupt, simulations=1000)
+    assert len(calls) == 1
 
 
 def test_search_with_a_policy_equals_the_commands(command):
