@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -35,6 +36,24 @@ constexpr auto spread = [] {
   return table;
 }();
 
+/// For a flag for each line that may take a colour: those lines, and then the floor.
+struct Destinations {
+  std::array<int, 6> lines;
+  int count;
+};
+constexpr auto destinations = [] {
+  std::array<Destinations, 32> table{};
+  for (unsigned flags = 0; flags < 32; ++flags) {
+    for (int line = 0; line < 6; ++line) {
+      if (((flags | 32) >> line & 1) != 0) table[flags].lines[static_cast<std::size_t>(table[flags].count++)] = line;
+    }
+  }
+  return table;
+}();
+
+/// The first of each row's five flags, side by side.
+std::uint32_t gathered(std::uint32_t rows) { return (rows & first_column) * 0x11111 >> 16 & 31; }
+
 /// A wall row's flags, by colour instead of by column.
 unsigned colours_in_row(std::uint32_t wall, std::size_t row) {
   const unsigned flags = wall >> 5 * row & 31;
@@ -48,8 +67,11 @@ unsigned full_rows(std::uint32_t wall) { return wall & wall >> 1 & wall >> 2 & w
 /// A board's wall and score, were the round to end now.
 struct Tiling {
   explicit Tiling(const Board& board) : wall(board.wall), points(-Azul::floor_cost(board)) {
-    for (std::size_t row = 0; row < 5; ++row) {
-      if (board.line_counts[row] <= row) continue;
+    unsigned full = 0;
+#pragma GCC unroll 5
+    for (std::size_t row = 0; row < 5; ++row) full |= static_cast<unsigned>(board.line_counts[row] > row) << row;
+    for (; full != 0; full &= full - 1) {
+      const auto row = static_cast<std::size_t>(std::countr_zero(full));
       wall |= Azul::wall_bit(row, board.line_colours[row]);
       points += Azul::tile_points(wall, row, (board.line_colours[row] + row) % 5);
     }
@@ -62,10 +84,11 @@ struct Tiling {
 };
 
 void observe_board(const Board& board, const Tiling& tiling, float* out) {
+#pragma GCC unroll 5
   for (std::size_t row = 0; row < 5; ++row) {
     constexpr std::array shares{1.0F, 1.0F / 2, 1.0F / 3, 1.0F / 4, 1.0F / 5};
     out[5 * row + board.line_colours[row]] = static_cast<float>(board.line_counts[row]) * shares[row];
-    std::copy_n(spread[colours_in_row(tiling.wall, row)].begin(), 5, out + 25 + 5 * row);
+    std::memcpy(out + 25 + 5 * row, spread[colours_in_row(tiling.wall, row)].data(), sizeof spread[0]);
     out[50 + row] = static_cast<float>(board.line_counts[row] > row);
   }
   out[55] = static_cast<float>(board.floor_slots) * 0.25F;
@@ -78,7 +101,7 @@ void observe_board(const Board& board, const Tiling& tiling, float* out) {
 
 int Azul::tile_points(std::uint32_t wall, std::size_t row, std::size_t column) {
   const int across = runs[wall >> 5 * row & 31][column];
-  const int down = runs[(wall >> column & first_column) * 0x11111 >> 16 & 31][row];
+  const int down = runs[gathered(wall >> column)][row];
   return across > 1 && down > 1 ? across + down : std::max(across, down);
 }
 
@@ -89,6 +112,8 @@ int Azul::floor_cost(const Board& board) {
 
 int Azul::bonus(std::uint32_t wall) {
   unsigned colours = 31;
+
+#pragma GCC unroll 5
   for (std::size_t row = 0; row < 5; ++row) colours &= colours_in_row(wall, row);
   const unsigned columns = wall & wall >> 5 & wall >> 10 & wall >> 15 & wall >> 20;
   if ((colours | columns | full_rows(wall)) == 0) return 0;
@@ -114,7 +139,8 @@ void Azul::sample(State& state, Random& random) const {
     if (in_bag == 0) in_bag = total(state.bag = std::exchange(state.lid, {}));
     if (in_bag == 0) break;
     std::size_t colour = 0;
-    for (int drawn = random.below(in_bag--); drawn >= state.bag[colour];) drawn -= state.bag[colour++];
+    int drawn = random.below(in_bag--);
+    for (std::size_t i = 0; i < 4; ++i) colour += static_cast<std::size_t>((drawn -= state.bag[i]) >= 0);
     --state.bag[colour];
     ++state.sources[place / 4][colour];
     ++state.on_offer;
@@ -127,27 +153,33 @@ void Azul::sample(State& state, Random& random) const {
 
 void Azul::legal_moves(const State& state, std::vector<int>& moves) const {
   const Board& board = state.boards[static_cast<std::size_t>(state.player)];
-  std::array<unsigned, 5> takes{};  // For each line, a flag for each colour.
+  std::uint32_t takes = 0;  // Bit 5 * line + colour.
+
+#pragma GCC unroll 5
   for (std::size_t row = 0; row < 5; ++row) {
     const unsigned free =
         board.line_counts[row] == 0 ? ~colours_in_row(board.wall, row) : 1U << board.line_colours[row];
-    takes[row] = board.line_counts[row] > row ? 0 : free & 31;
+    takes |= (board.line_counts[row] > row ? 0 : free & 31) << 5 * row;
   }
-  // Each colour's destinations are listed once. Copying a whole list, and keeping part of it or none, needs no branch.
-  std::array<std::array<int, 8>, 5> lines{};
+  // Each colour's moves are listed once, two to a word. Copying a whole list, and keeping part of it or none, needs no
+  // branch.
+  std::array<std::array<std::uint64_t, 3>, 5> pairs{};
   std::array<std::size_t, 5> counts{};
   for (std::size_t colour = 0; colour < 5; ++colour) {
-    for (std::size_t line = 0; line <= floor_line; ++line) {
-      lines[colour][counts[colour]] = static_cast<int>(6 * colour + line);
-      counts[colour] += line == floor_line ? 1 : takes[line] >> colour & 1;
-    }
+    const std::uint32_t lines = gathered(takes >> colour);
+    counts[colour] = static_cast<std::size_t>(destinations[lines].count);
+    std::memcpy(pairs[colour].data(), destinations[lines].lines.data(), sizeof pairs[colour]);
+    for (std::uint64_t& pair : pairs[colour]) pair += 6 * colour * 0x100000001;
   }
-  std::array<int, move_table.size() + 8> found;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<int, move_table.size()> found;
   std::size_t count = 0;
   for (std::size_t source = 0; source < sources_; ++source) {
+    const std::uint64_t offsets = 30 * source * 0x100000001;
+#pragma GCC unroll 5
     for (std::size_t colour = 0; colour < 5; ++colour) {
-      for (std::size_t i = 0; i < 8; ++i) found[count + i] = lines[colour][i] + static_cast<int>(30 * source);
-      count += state.sources[source][colour] > 0 ? counts[colour] : 0;
+      const std::array moved{pairs[colour][0] + offsets, pairs[colour][1] + offsets, pairs[colour][2] + offsets};
+      for (std::size_t i = 0; i < 3; ++i) std::memcpy(&found[count + 2 * i], &moved[i], sizeof moved[i]);
+      count += counts[colour] * static_cast<std::size_t>(state.sources[source][colour] > 0);
     }
   }
   moves.insert(moves.end(), found.data(), found.data() + count);
@@ -219,6 +251,7 @@ void Azul::returns(const State& state, std::span<float> each) const {
 void Azul::observe(const State& state, std::span<float> observation) const {
   float* out = observation.data();
   for (const Tiles& tiles : std::span(state.sources).first(sources_)) {
+#pragma GCC unroll 5
     for (const std::uint8_t count : tiles) *out++ = static_cast<float>(count) * 0.5F;
   }
   int own = 0;

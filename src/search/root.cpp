@@ -81,10 +81,13 @@ void Root::draw_candidates(Nodes& nodes, Random* noise) {
 
 NodeIndex Root::select(const Nodes& nodes, std::size_t simulation) {
   const std::uint32_t wanted = plan_[simulation];
-  // If every candidate is to have a first visit, their order does not matter.
-  if (wanted == 0 && candidates_.size() <= plan_.size()) {
-    last_ = simulation;
-  } else {
+  std::size_t due = 0;
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
+    last_ = candidates_[i].visits == wanted ? i : last_;
+    due += candidates_[i].visits == wanted ? 1U : 0U;
+  }
+  // If all that are due will get this visit, their order does not matter.
+  if (simulation + due > plan_.size() || plan_[simulation + due - 1] != wanted) {
     const CompletedValues values(nodes, nodes[0], *options_);
     float highest = -INFINITY;
     for (std::size_t i = 0; i < candidates_.size(); ++i) {
