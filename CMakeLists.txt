@@ -3,6 +3,7 @@ project(rollick VERSION 0.1.0 DESCRIPTION "A fast reinforcement-learning engine"
 
 option(ROLLICK_PROFILER "Compile in the profiler's zones and counters" ON)
 option(ROLLICK_PYTHON "Build the Python extension" OFF)
+option(ROLLICK_UNITY "Compile each folder as one file, which is faster from cold" ON)
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -29,6 +30,13 @@ include(cmake/embed.cmake)
 function(rollick_sources result)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(NOT group STREQUAL kernels)  # Highway includes each of those again for every instruction set.
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -55,6 +63,8 @@ target_compile_options(rollick_commands PRIVATE -O0)  # It only parses and print
 add_executable(rollick_cli src/cli/main.cpp)
 target_link_libraries(rollick_cli PRIVATE rollick_commands)
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
+
+set_target_properties(rollick_runtime rollick rollick_commands PROPERTIES UNITY_BUILD ${ROLLICK_UNITY} UNITY_BUILD_MODE GROUP)
 
 if(ROLLICK_PYTHON)
   include(cmake/python.cmake)

@@ -12,11 +12,11 @@
 namespace rollick {
 namespace {
 
-constexpr std::string_view letters = "BYRKW";
+constexpr std::string_view colour_letters = "BYRKW";
 
 std::string text_of(const Azul::Tiles& tiles) {
   std::string text;
-  for (std::size_t colour = 0; colour < 5; ++colour) text.append(tiles[colour], letters[colour]);
+  for (std::size_t colour = 0; colour < 5; ++colour) text.append(tiles[colour], colour_letters[colour]);
   return text;
 }
 
@@ -51,9 +51,11 @@ class Reader {
         *marker = true;
         continue;
       }
-      const std::size_t colour = letters.find(static_cast<char>(std::toupper(static_cast<unsigned char>(letter))));
-      require(colour < 5, fmt::format("{} has {}; expected letters of {}, or '-'", place, in_quotes(text), letters));
-      require(state_.bag[colour]-- > 0, fmt::format("there are more than 20 tiles of {}", letters[colour]));
+      const std::size_t colour =
+          colour_letters.find(static_cast<char>(std::toupper(static_cast<unsigned char>(letter))));
+      require(colour < 5,
+              fmt::format("{} has {}; expected letters of {}, or '-'", place, in_quotes(text), colour_letters));
+      require(state_.bag[colour]-- > 0, fmt::format("there are more than 20 tiles of {}", colour_letters[colour]));
       ++found[colour];
     }
     require(text_of(found).size() <= most,
@@ -71,7 +73,7 @@ class Reader {
       const Azul::Tiles wall = tiles(rows[row], 4, "a wall row of a game that goes on");
       for (std::uint8_t colour = 0; colour < 5; ++colour) {
         require(wall[colour] + std::min<int>(line[colour], 1) <= 1,
-                fmt::format("row {} has {} twice on its wall and line", row + 1, letters[colour]));
+                fmt::format("row {} has {} twice on its wall and line", row + 1, colour_letters[colour]));
         if (wall[colour] > 0) board.wall |= Azul::wall_bit(row, colour);
         if (line[colour] == 0) continue;
         require(board.line_counts[row] == 0, fmt::format("a line holds one colour, but has {}", in_quotes(lines[row])));
@@ -99,7 +101,7 @@ class Reader {
 
 std::string Azul::move_name(int move) {
   const auto [source, colour, line] = move_table[static_cast<std::size_t>(move)];
-  return {"C123456789"[source], letters[colour], "12345F"[line]};
+  return {"C123456789"[source], colour_letters[colour], "12345F"[line]};
 }
 
 std::string Azul::board(const State& state) const {
@@ -114,10 +116,10 @@ std::string Azul::board(const State& state) const {
     table[0].push_back(fmt::format("Player {}: {} points  ", seat + 1, each.score));
     for (std::size_t row = 0; row < 5; ++row) {
       std::string line(row + 1 - each.line_counts[row], '.');
-      line.append(each.line_counts[row], letters[each.line_colours[row]]);
+      line.append(each.line_counts[row], colour_letters[each.line_colours[row]]);
       std::string wall;
       for (std::size_t colour = 5 - row; colour < 10 - row; ++colour)
-        wall += (each.wall & wall_bit(row, colour % 5)) != 0 ? letters[colour % 5] : "byrkw"[colour % 5];
+        wall += (each.wall & wall_bit(row, colour % 5)) != 0 ? colour_letters[colour % 5] : "byrkw"[colour % 5];
       table[row + 1].push_back(fmt::format("{} {:>5} | {}", row + 1, line, wall));
     }
     const bool marker = state.player >= 0 && !state.marker_in_centre && state.starter == seat;

@@ -66,7 +66,7 @@ std::optional<std::int64_t> read_step(std::ifstream& file) {
   return event.next(event_step, protozero::pbf_wire_type::varint) ? event.get_int64() : 0;
 }
 
-std::uint64_t bytes_up_to(const Path& path, std::int64_t last_step) {
+std::uint64_t events_up_to(const Path& path, std::int64_t last_step) {
   std::ifstream file(path, std::ios::binary);
   std::uint64_t kept = 0;
   for (auto step = read_step(file); step && *step <= last_step; step = read_step(file))
@@ -100,7 +100,7 @@ std::uint32_t crc32c(std::string_view bytes) {
 
 AppendFile open_event_file(const Path& folder, std::int64_t last_step) {
   const std::optional<Path> earlier = existing_file(folder);
-  const std::uint64_t kept = earlier ? bytes_up_to(*earlier, last_step) : 0;
+  const std::uint64_t kept = earlier ? events_up_to(*earlier, last_step) : 0;
   if (kept > 0 && kept == std::filesystem::file_size(*earlier)) return {*earlier, kept};
 
   // A TensorBoard that is watching remembers its place in each file, so one that loses its end needs a new name.

@@ -11,8 +11,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-# The flags of the test build, so that ccache can reuse what that compiled.
-SETTINGS = ("-Cbuild-dir=build/wheel", "-Ccmake.define.ROLLICK_WERROR=ON")
 
 
 def output_of(*command, cwd, **variables):
@@ -26,7 +24,7 @@ def output_of(*command, cwd, **variables):
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     shutil.rmtree(ROOT / "build/wheel", ignore_errors=True)
-    build = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, *SETTINGS, ".")
+    build = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, "-Cbuild-dir=build/wheel", ".")
     output_of(*build, cwd=ROOT, CCACHE_BASEDIR=str(ROOT), CCACHE_NOHASHDIR="1")
     return next(folder.glob("rollick-*.whl"))
 
