@@ -328,7 +328,10 @@ void matmul(const Product& product) {
   if (product.c.rows >= rows_worth_slabs && depth >= slab_depth && !product.transpose_a) {
     columns_done = in_slabs(product, columns_done);
   }
-  const bool packed = product.b.stride > 64 && product.c.rows >= rows_worth_packing && depth > 32;
+  // One tile's forward pass does not repay copying a b that is only twice as wide as a panel.
+  const std::size_t widest_unpacked = product.bias != nullptr && product.c.rows <= 64 ? 2 * panel_columns : 0;
+  const bool packed = product.b.stride > std::max<std::size_t>(64, widest_unpacked) &&
+                      product.c.rows >= rows_worth_packing && depth > 32;
   for (std::size_t k = 0; k < depth; k += panel_depth) {
     std::size_t width = product.c.rows <= few_rows ? 4 : block_vectors;
     for (std::size_t done = columns_done / lanes; done < vectors;) {

@@ -1,6 +1,7 @@
 #include "search/selection.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -94,15 +95,19 @@ NodeIndex select_gumbel(const Nodes& nodes, const Node& node, const SearchOption
   const float untried_factor = factor(values.of_untried());
   float untried = 1;
   float sum = 0;
+  std::array<float, 16> weights{};  // Of the first children, which are nearly always all.
+  const auto weight = [&](const Node& child) { return child.prior * factor(values.of(child)); };
   nodes.for_children(node, [&](NodeIndex, const Node& child) {
+    const float own = weight(child);
+    if (child.slot < weights.size()) weights[child.slot] = own;
     untried -= child.prior;
-    sum += child.prior * factor(values.of(child));
+    sum += own;
   });
   const float next_prior = nodes.next_prior(node);
   if (node.has_untried()) sum += std::max(untried, next_prior) * untried_factor;
   const float each_visit = sum / number(node.load() - 1);
   return best_of(nodes, node, next_prior * untried_factor, [&](const Node& child) {
-    return child.prior * factor(values.of(child)) - each_visit * number(child.load());
+    return (child.slot < weights.size() ? weights[child.slot] : weight(child)) - each_visit * number(child.load());
   });
 }
 
