@@ -22,7 +22,8 @@ class Void final : public Model {
 
   Answer open(Leaf& leaf, Step /*step*/, Random& random) override {
     const Branch* first = &branches_[random.bits() % 1024];
-    leaf.player = leaf.state[0] ^= 1;
+    leaf.state[0] ^= 1;
+    leaf.player = leaf.state[0] == 0 ? 0 : 1;
     leaf.branches.assign(first, first + width_);
     leaf.values[1] = -(leaf.values[0] = first->weight / 5);
     return Answer::queued;
