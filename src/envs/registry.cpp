@@ -46,7 +46,7 @@ BuiltEnv built_game(const std::string& name, G game) {
   return {.batched = make_game_env(Rules(name, std::make_shared<detail::GameAdapter<G>>(std::move(game))))};
 }
 
-Entry game(std::string name, const BuiltEnv& built) {
+Entry game_entry(std::string name, const BuiltEnv& built) {
   return {std::move(name), nullptr, [built] { return make_fixed_builder(built); }, true};
 }
 
@@ -73,8 +73,8 @@ std::vector<Entry>& entries() {
       grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
       grid("frozen-lake", "4x4", {.slip = 2.0 / 3}),
       grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),
-      game("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
-      game("connect-four", built_game("connect-four", ConnectFour{})),
+      game_entry("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
+      game_entry("connect-four", built_game("connect-four", ConnectFour{})),
       {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, true},
   };
   return all;
@@ -112,8 +112,8 @@ std::vector<std::string> names_of(bool envs, bool games) {
 
 }  // namespace
 
-void detail::register_erased_game(const std::string& name, std::shared_ptr<const ErasedGame> erased) {
-  add(game(name, {.batched = make_game_env(Rules(name, std::move(erased)))}));
+void detail::register_erased_game(const std::string& name, std::shared_ptr<const ErasedGame> game) {
+  add(game_entry(name, {.batched = make_game_env(Rules(name, std::move(game)))}));
 }
 
 void detail::register_erased_env(const std::string& name, std::shared_ptr<const ErasedEnv> env) {
