@@ -28,7 +28,7 @@ class GameSuite {
       return add_check(checks_, rule, [&] { return (this->*find)(); });
     };
     if (!check("random games end, with valid players, moves, chances and returns", &GameSuite::play)) return checks_;
-    check("observations are finite, and stay within their size", &GameSuite::observe);
+    if (!check("observations are finite, and stay within their size", &GameSuite::observe)) return checks_;
     check("a state and a generator decide all that follows", &GameSuite::replay);
     check("each move has one word of its own as its name", &GameSuite::names);
     check("a symmetry keeps the mover, the moves and the result", &GameSuite::symmetry);

@@ -74,7 +74,9 @@ struct Twice : TicTacToe {
   }
 };
 struct Overrun : TicTacToe {
-  static GameSpec spec() { return {.players = 2, .moves = 9, .observation_size = 17}; }
+  static void observe(const State& /*state*/, std::span<float> observation) {
+    std::fill_n(observation.data(), 19, 1.0F);
+  }
 };
 struct FewMoves : TicTacToe {
   static GameSpec spec() { return {.players = 2, .moves = 8, .observation_size = 18}; }
@@ -94,7 +96,7 @@ struct Endless : Gamble {
 
 TEST(GameConformance, SaysWhatIsWrong) {
   for (const auto& [rules, fault] : {std::pair{rules_of(Twice{}), "twice"},
-                                     {rules_of(Overrun{}), "more than 17"},
+                                     {rules_of(Overrun{}), "more than 18"},
                                      {rules_of(FewMoves{}), "the move 8"},
                                      {rules_of(Crooked{}), "image"},
                                      {rules_of(Nameless{}), "both 'go'"},
