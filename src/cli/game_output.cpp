@@ -15,6 +15,7 @@ std::string describe_moves(const Rules& rules, const std::vector<Position>& posi
   for (const Position& position : positions) {
     const std::vector<std::string> names = move_names(rules, sorted_moves(rules, position.state.data()));
     list.push_back({{"position", position.text}, {"moves", names}});
+    if (const auto ends = json ? turn_ends(rules, position.state.data()) : std::nullopt) list.back()["ends"] = *ends;
     text += fmt::format("{}: {}\n", position.text, names.empty() ? "the game is over" : joined(names, " "));
   }
   return json ? to_text({{"positions", list}}) + "\n" : text;
