@@ -19,9 +19,9 @@
 #include "envs/python_env.h"
 #include "games/azul.h"
 #include "games/connect_four.h"
+#include "games/narde/narde.h"
 #include "games/tic_tac_toe.h"
 #include "rollick/error.h"
-#include "games/narde/narde.h"
 
 namespace rollick {
 namespace {
@@ -77,7 +77,7 @@ std::vector<Entry>& entries() {
       game_entry("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
       game_entry("connect-four", built_game("connect-four", ConnectFour{})),
       {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, true},
- game_entry("narde", built_game("narde", Narde{})),
+      game_entry("narde", built_game("narde", Narde{})),
   };
   return all;
 }

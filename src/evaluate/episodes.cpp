@@ -55,6 +55,39 @@ class FirstEpisodes {
   std::vector<Episode> episodes_;
 };
 
+/// Chooses each row's action by searching a policy's model.
+class SearchingActor {
+ public:
+  SearchingActor(const Policy& policy, const EpisodePlan& plan, std::size_t rows)
+      : search_(playing_search(plan.simulations, &policy)),
+        moves_(model_of(policy).shape.moves),
+        planner_(policy, search_,
+                 trees_for(search_, rows, LearnedModel::state_size(model_of(policy).shape), 1, moves_)),
+        actions_(rows, 1, Matrix::Rows::tight) {
+    planner_.model().obeys_signals = plan.interruptible;
+  }
+
+  ConstMatrixView act(const EnvBuffers& seen) {
+    const auto ask = [&](std::size_t row, Planner::Question& question) {
+      std::copy_n(seen.observations[row], seen.observations.columns(), question.observation);
+      for (std::size_t move = 0; move < moves_; ++move)
+        question.mask[move] = seen.masks.rows() > 0 ? seen.masks[row][move] : 1;
+      question.random = &unused_;
+    };
+    planner_.plan(actions_.rows(), false, ask, [&](std::size_t row, const Decision& decision) {
+      actions_[row][0] = static_cast<float>(decision.best);
+    });
+    return actions_;
+  }
+
+ private:
+  SearchOptions search_;
+  std::size_t moves_;
+  Planner planner_;
+  Matrix actions_;
+  Random unused_;
+};
+
 /// Plays the first episode of each env in `indices`.
 void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
                 std::span<PlayedEpisode> played) {
@@ -65,6 +98,8 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
   Actor actor(spec, policy.normalizer,
               native::make_inference(policy.network, policy.parameters, Actor::outputs_for(spec.actions)),
               envs->rows());
+  std::optional<SearchingActor> searcher;
+  if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher.emplace(policy, plan, envs->rows());
   std::vector<Random> randoms;
   for (std::size_t row = 0; plan.stochastic && row < envs->rows(); ++row) {
     randoms.push_back(generator(plan.seed, indices.first * agents + row, Purpose::evaluation_actions));
@@ -77,9 +112,10 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
        ++step) {
     if (plan.interruptible) stop_if_asked();
     zone.next(Activity::inference, "act");
-    actor.act(buffers.observations, buffers.masks, randoms);
+    if (!searcher) actor.act(buffers.observations, buffers.masks, randoms);
+    const ConstMatrixView actions = searcher ? searcher->act(buffers) : actor.actions();
     zone.next(Activity::env, "env step");
-    envs->step(actor.actions(), buffers);
+    envs->step(actions, buffers);
     episodes.add(buffers);
     if (plan.screen != nullptr)
       plan.screen->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));

@@ -18,7 +18,7 @@ struct EpisodePlan {
   Screen* screen = nullptr;                      ///< Shows the episodes, one after another.
   bool interruptible = false;                    ///< It throws Error once a StopSignals has received a signal.
   std::vector<std::string> opponents{"greedy"};  ///< In a game. Each is a `fixed_strategy`.
-  std::size_t simulations = 0;                   ///< In a game.
+  std::size_t simulations = 0;                   ///< In a game, or for a policy with a model.
 };
 
 struct PlayedEpisode {

@@ -16,8 +16,8 @@ Strategy under(const EpisodePlan& plan, Strategy strategy) {
 }
 
 Strategy strategy_of(Policy policy, const Rules& rules, const EpisodePlan& plan) {
-  return under(plan, policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules,
-                                     playing_search(plan.simulations)));
+  const SearchOptions search = playing_search(plan.simulations, &policy);
+  return under(plan, policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules, search));
 }
 
 MatchPlan match_plan(const EpisodePlan& plan, std::size_t games, std::uint64_t number) {

@@ -13,8 +13,35 @@
 
 namespace rollick {
 
-SearchOptions playing_search(std::size_t simulations) {
-  return {.simulations = simulations, .rule = "puct", .rescale = false};
+SearchOptions playing_search(std::size_t simulations, const Policy* policy) {
+  SearchOptions search{.rule = "puct", .rescale = false};
+  if (policy != nullptr && policy->model) {
+    Options options;
+    search.declare(options);
+    for (const Setting& setting : parse_toml(policy->model->search, "the policy's search"))
+      options.set(setting, Origin::preset);
+  }
+  search.simulations = simulations;
+  return search;
+}
+
+std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_t state_size, std::size_t players,
+                      std::size_t moves) {
+  const double bytes = search.tree_bytes(state_size, players, moves);
+  if (bytes > usable_memory() / 2)
+    throw InputError(fmt::format("a tree of {} simulations may need {} of memory; ask for fewer",
+                                 with_commas(static_cast<std::int64_t>(search.simulations)), as_bytes(bytes)));
+  constexpr double budget = 500e6;
+  return std::max<std::size_t>(std::min({turns, search.batch, static_cast<std::size_t>(budget / bytes)}), 1);
+}
+
+void pose(const Rules& rules, const void* state, Planner::Question& question) {
+  thread_local std::vector<int> moves;
+  rules.observe(state, question.observation);
+  rules.legal_moves(state, moves);
+  std::fill_n(question.mask, rules.moves(), 0.0F);
+  for (const int move : moves) question.mask[move] = 1;
+  question.seat = rules.player(state);
 }
 
 std::optional<Strategy> fixed_strategy(const std::string& text) {
@@ -28,15 +55,17 @@ std::optional<Strategy> fixed_strategy(const std::string& text) {
 Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                          const SearchOptions& search) {
   if (policy->network.is_table() || !policy->masked || !policy->layout.empty() ||
-      policy->spaces.actions.choices.size() != 1)
+      policy->spaces.actions.choices.size() != 1 || (policy->model && policy->model->shape.rewards))
     throw InputError(fmt::format("{} was trained on {}, which is not a game", source, policy->env));
   if (choice_count(policy->spaces.actions) != rules.moves() ||
       observation_size(policy->spaces.observation) != rules.observation_size())
     throw InputError(fmt::format("{} was trained on {}, with other moves or observations than {} has here", source,
                                  policy->env, rules.name()));
-  const std::size_t values = policy->network.layers[policy->network.output("value")].width;
-  if (values != 1 && values != rules.players())
+  const std::size_t values =
+      policy->model ? policy->model->shape.seats : policy->network.layers[policy->network.output("value")].width;
+  if ((values != 1 || policy->model) && values != rules.players())
     throw InputError(fmt::format("{} is for {} players, but {} has {}", source, values, rules.name(), rules.players()));
+  if (policy->model) return {.kind = Strategy::Kind::search, .search = search, .planning = std::move(policy)};
   return {Strategy::Kind::search, search, [held = std::move(policy)] { return make_evaluator(*held); }};
 }
 
@@ -44,18 +73,18 @@ Player::Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game)
     : rules_(std::move(rules)), strategy_(std::move(strategy)) {
   if (strategy_.kind != Strategy::Kind::search) return;
   SearchOptions& search = strategy_.search;
-  search.reuse = search.reuse && one_game;
-  const double bytes = search.tree_bytes(rules_.state_size(), rules_.players(), rules_.moves());
-  if (bytes > usable_memory() / 2)
-    throw InputError(fmt::format("a tree of {} simulations may need {} of memory; ask for fewer",
-                                 with_commas(static_cast<std::int64_t>(search.simulations)), as_bytes(bytes)));
-  constexpr double budget = 500e6;
-  const std::size_t most =
-      strategy_.make_evaluator ? std::min(search.batch, static_cast<std::size_t>(budget / bytes)) : 1;
-  const std::size_t count = std::max<std::size_t>(std::min(turns, most), 1);
+  search.reuse = search.reuse && one_game && !strategy_.planning;
+  if (const Policy* policy = strategy_.planning.get()) {
+    const std::size_t state_size = LearnedModel::state_size(model_of(*policy).shape);
+    planner_.emplace(*policy, search, trees_for(search, turns, state_size, rules_.players(), rules_.moves()));
+    planner_->model().obeys_signals = strategy_.interruptible;
+    return;
+  }
+  const std::size_t count =
+      trees_for(search, strategy_.make_evaluator ? turns : 1, rules_.state_size(), rules_.players(), rules_.moves());
   model_.emplace(rules_, strategy_.make_evaluator ? strategy_.make_evaluator() : nullptr, count * search.leaves,
                  search.cache);
-  if (strategy_.interruptible) model_->obey_signals();
+  model_->obeys_signals = strategy_.interruptible;
   for (std::size_t i = 0; i < count; ++i) trees_.emplace_back(search, rules_.state_size(), rules_.players());
 }
 
@@ -89,6 +118,14 @@ void Player::decide_without_search(Turn& turn) {
 }
 
 void Player::decide(std::span<Turn> turns) {
+  if (planner_) {
+    const auto ask = [&](std::size_t i, Planner::Question& question) {
+      pose(rules_, turns[i].state->data(), question);
+      question.random = turns[i].random;
+    };
+    return planner_->plan(turns.size(), false, ask,
+                          [&](std::size_t i, const Decision& decision) { turns[i].decision = decision; });
+  }
   if (!model_) {
     const Zone zone(Activity::search, "heuristic");
     if (strategy_.interruptible) stop_if_asked();

@@ -8,6 +8,7 @@
 
 #include "core/thread_pool.h"
 #include "search/game_model.h"
+#include "search/planner.h"
 #include "search/tree.h"
 
 namespace rollick {
@@ -20,13 +21,22 @@ struct Strategy {
   SearchOptions search{};
   std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With none, a search plays random games.
   bool one_thread = false;
-  bool interruptible = true;  ///< It throws Error once a StopSignals has received a signal.
+  bool interruptible = true;                 ///< It throws Error once a StopSignals has received a signal.
+  std::shared_ptr<const Policy> planning{};  ///< In place of an evaluator: one whose own model is searched.
 
-  bool is_deterministic() const { return static_cast<bool>(make_evaluator); }
+  bool is_deterministic() const { return make_evaluator || planning; }
 };
 
-/// The search for playing to win, as opposed to exploring.
-SearchOptions playing_search(std::size_t simulations);
+/// The search for playing to win, as opposed to exploring. A policy with a model keeps to the rule that it learnt with.
+SearchOptions playing_search(std::size_t simulations, const Policy* policy = nullptr);
+
+/// How many trees of this search to run side by side, for about `turns` searches at a time. Throws InputError if one
+/// would not fit in memory.
+std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_t state_size, std::size_t players,
+                      std::size_t moves);
+
+/// Writes what a planner needs to know of a position.
+void pose(const Rules& rules, const void* state, Planner::Question& question);
 
 /// `random`, `greedy` or `mcts:N`; nothing for any other text. Throws InputError for a bad N.
 std::optional<Strategy> fixed_strategy(const std::string& text);
@@ -52,7 +62,7 @@ class Player {
   Player& operator=(const Player&) = delete;
 
   void decide(std::span<Turn> turns);
-  SearchCounts counts() const { return model_ ? model_->counts : SearchCounts(); }
+  SearchCounts counts() const { return model_ ? model_->counts : (planner_ ? planner_->counts() : SearchCounts()); }
 
  private:
   void decide_without_search(Turn& turn);
@@ -61,6 +71,7 @@ class Player {
   Strategy strategy_;
   std::optional<GameModel> model_;
   std::vector<Tree> trees_;
+  std::optional<Planner> planner_;
 };
 
 /// The same for many turns, shared among threads.

@@ -123,17 +123,25 @@ LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView t
                             MatrixView gradient) {
   Vector loss = zero();
   Vector entropy = zero();
-  for (std::size_t choice = 0; choice < targets.rows; ++choice) {
-    for (std::size_t i = 0; i < targets.columns; i += lanes) {
+  Vector counted = zero();
+  for (std::size_t i = 0; i < targets.columns; i += lanes) {
+    Vector mass = zero();
+    for (std::size_t choice = 0; choice < targets.rows; ++choice) mass += load(targets[choice] + i);
+    Vector row_loss = zero();
+    Vector row_entropy = zero();
+    for (std::size_t choice = 0; choice < targets.rows; ++choice) {
       const Vector log_probability = load(log_probabilities[choice] + i);
-      const Vector probability = exp(log_probability);
+      const Vector expected = mass * exp(log_probability);
       const Vector target = load(targets[choice] + i);
-      loss -= first_lanes(target * log_probability, targets.columns - i);
-      entropy -= first_lanes(probability * log_probability, targets.columns - i);
-      store((probability - target) * splat(weight), gradient[choice] + i);
+      row_loss = hn::NegMulAdd(target, log_probability, row_loss);
+      row_entropy = hn::NegMulAdd(expected, log_probability, row_entropy);
+      store((expected - target) * splat(weight), gradient[choice] + i);
     }
+    loss += first_lanes(row_loss, targets.columns - i);
+    entropy += first_lanes(row_entropy, targets.columns - i);
+    counted += first_lanes(mass, targets.columns - i);
   }
-  return {sum_of(loss), sum_of(entropy)};
+  return {.loss = sum_of(loss), .entropy = sum_of(entropy), .rows = sum_of(counted)};
 }
 
 }  // namespace rollick::kernels::HWY_NAMESPACE

@@ -16,12 +16,14 @@ struct LossSums {
   double entropy = 0;
   double kl = 0;       ///< Of ratio - 1 - log(ratio), which estimates the divergence from the old policy.
   double clipped = 0;  ///< Rows whose ratio was outside the clip range.
+  double rows = 0;     ///< That had a target, in a cross-entropy.
 
   LossSums& operator+=(const LossSums& other) {
     loss += other.loss;
     entropy += other.entropy;
     kl += other.kl;
     clipped += other.clipped;
+    rows += other.rows;
     return *this;
   }
 };
@@ -54,8 +56,8 @@ LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& t
 LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,
                     MatrixView gradient);
 
-/// The cross-entropy of what `log_softmax` gave, against `targets` that add up to 1 in each row. The gradient is with
-/// respect to the logits.
+/// The cross-entropy of what `log_softmax` gave, against `targets` that add up to 1 in each row, or to 0 in a row that
+/// has none. The gradient is with respect to the logits.
 LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
                             MatrixView gradient);
 

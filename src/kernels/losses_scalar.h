@@ -77,8 +77,9 @@ inline LossSums value_loss(ConstMatrixView values, const float* returns, const f
 inline LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
                                    MatrixView gradient, std::size_t i) {
   LossSums sums;
+  for (std::size_t c = 0; c < targets.rows; ++c) sums.rows += targets[c][i];
   for (std::size_t c = 0; c < targets.rows; ++c) {
-    const float probability = std::exp(log_probabilities[c][i]);
+    const float probability = static_cast<float>(sums.rows) * std::exp(log_probabilities[c][i]);
     sums.loss -= targets[c][i] * log_probabilities[c][i];
     sums.entropy -= probability * log_probabilities[c][i];
     gradient[c][i] = weight * (probability - targets[c][i]);

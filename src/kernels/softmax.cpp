@@ -49,6 +49,23 @@ void choose(ConstMatrixView log_probabilities, const float* uniforms, float* cho
   }
 }
 
+float softmax_mean(std::span<const float> logits, const float* values) {
+  const auto logits_at = [&](std::size_t i) ROLLICK_INLINE_LAMBDA {
+    return hn::IfThenElse(hn::FirstN(tag, logits.size() - i), load(&logits[i]), splat(illegal_log_probability));
+  };
+  Vector largest = splat(illegal_log_probability);
+  for (std::size_t i = 0; i < logits.size(); i += lanes) largest = hn::Max(largest, logits_at(i));
+  largest = hn::MaxOfLanes(tag, largest);
+  Vector total = zero();
+  Vector weighted = zero();
+  for (std::size_t i = 0; i < logits.size(); i += lanes) {
+    const Vector odds = exp(logits_at(i) - largest);
+    total += odds;
+    weighted = hn::MulAdd(odds, first_lanes(load(values + i), logits.size() - i), weighted);
+  }
+  return sum_of(weighted) / sum_of(total);
+}
+
 }  // namespace rollick::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -57,6 +74,11 @@ namespace rollick::kernels {
 
 HWY_EXPORT(log_softmax);
 HWY_EXPORT(choose);
+HWY_EXPORT(softmax_mean);
+
+float softmax_mean(std::span<const float> logits, const float* values) {
+  return HWY_DYNAMIC_DISPATCH(softmax_mean)(logits, values);
+}
 
 void log_softmax(MatrixView logits, ConstMatrixView legal) { HWY_DYNAMIC_DISPATCH(log_softmax)(logits, legal); }
 

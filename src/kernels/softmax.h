@@ -1,8 +1,9 @@
 #pragma once
 
-// These kernels take *planar* data, [choices, rows] and padded, so that a vector holds one choice of many rows and
-// two choices fill it as well as two hundred.
+// The first two kernels take *planar* data, [choices, rows] and padded, so that a vector holds one choice of many rows
+// and two choices fill it as well as two hundred.
 
+#include <span>
 #include "core/matrix.h"
 
 namespace rollick::kernels {
@@ -17,5 +18,8 @@ void log_softmax(MatrixView logits, ConstMatrixView legal);
 /// Draws a choice for each row with its number from `uniforms`, in [0, 1). With no `uniforms`, takes the first of the
 /// likeliest. Writes it to `choices` and adds its log-probability to `chosen_log_probabilities`.
 void choose(ConstMatrixView log_probabilities, const float* uniforms, float* choices, float* chosen_log_probabilities);
+
+/// Unlike those, for one row: the mean of `values` under the softmax of `logits`. Both need a Matrix's slack.
+float softmax_mean(std::span<const float> logits, const float* values);
 
 }  // namespace rollick::kernels

@@ -39,4 +39,15 @@ inline void choose(ConstMatrixView log_probabilities, const float* uniforms, flo
   }
 }
 
+inline float softmax_mean(std::span<const float> logits, const float* values) {
+  const float largest = *std::max_element(logits.begin(), logits.end());
+  float total = 0;
+  float weighted = 0;
+  for (std::size_t i = 0; i < logits.size(); ++i) {
+    total += std::exp(logits[i] - largest);
+    weighted += std::exp(logits[i] - largest) * values[i];
+  }
+  return weighted / total;
+}
+
 }  // namespace rollick::kernels::scalar

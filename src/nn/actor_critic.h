@@ -5,6 +5,7 @@
 
 #include "core/options.h"
 #include "nn/network_spec.h"
+#include "nn/trunk.h"
 #include "rollick/spaces.h"
 
 namespace rollick {
@@ -20,6 +21,10 @@ struct NetworkOptions {
   std::vector<std::size_t> heads{};
 
   void declare(Options& options);
+
+  /// Only the options that make `trunk`.
+  void declare_trunk(Options& options);
+  Trunk trunk() const;
 };
 
 /// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.

@@ -27,8 +27,10 @@ struct Loss {
   std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
   std::size_t advantage = 0;
   Range mask{};                ///< Empty if every choice is legal.
-  std::vector<int> choices{};  ///< In each part of a discrete action.
+  std::vector<int> choices{};  ///< In each part of a discrete action. A cross-entropy may have equal parts too.
   kernels::LossSettings settings{};
+  std::size_t code =
+      0;  ///< If not 0, the code layer that gives a cross-entropy its target, and gets no gradient from it.
 };
 
 /// Rows to learn from: the network's input in the first columns, then the targets. It needs a Matrix's slack.
@@ -54,13 +56,15 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// It follows the parameters as they change, must not run while they do, and must not outlive the backend.
+  /// It follows the parameters as they change, must not run while they do, and must not outlive the backend. A network
+  /// with BatchNorm has none: fold a copy of its parameters instead.
   virtual std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const = 0;
 
   /// The rows stay in place and unchanged until the next call.
   virtual void set_dataset(Dataset dataset) = 0;
 
-  /// Adds the gradient of the losses to the one held. Returns their sums, valid until the next call.
+  /// Adds the gradient of the losses to the one held. Returns their sums, valid until the next call. BatchNorm takes
+  /// each shard in groups of `batch_norm_rows`.
   virtual std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) = 0;
 
   /// Takes one step of Adam and clears the gradient. Returns its norm before clipping.

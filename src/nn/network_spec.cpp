@@ -18,7 +18,44 @@ namespace {
 
 std::size_t inputs_wanted(LayerKind kind) {
   if (kind == LayerKind::input || kind == LayerKind::constant) return 0;
-  return kind == LayerKind::add ? 2 : 1;
+  return kind == LayerKind::add || kind == LayerKind::code ? 2 : 1;
+}
+
+bool takes_activation(LayerKind kind) {
+  return kind == LayerKind::dense || kind == LayerKind::layer_norm || kind == LayerKind::batch_norm ||
+         kind == LayerKind::add;
+}
+
+bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer) {
+  const auto input = [&](std::size_t which) -> const Layer& { return spec.layers[layer.inputs[which]]; };
+  const auto is_alike = [&](std::size_t which) { return layer.inputs[which] > 0 && input(which).width == layer.width; };
+  const auto is_number = [&](std::size_t which) {
+    return input(which).kind == LayerKind::slice && input(which).width == 1;
+  };
+  switch (layer.kind) {
+    case LayerKind::layer_norm:
+      return is_alike(0);
+    case LayerKind::batch_norm:
+      return is_alike(0) && input(0).kind == LayerKind::dense && input(0).activation == Activation::none;
+    case LayerKind::add:
+      return is_alike(0) && is_alike(1);
+    case LayerKind::code:
+      return is_alike(0) && is_number(1);
+    case LayerKind::embedding:
+      return is_number(0);
+    case LayerKind::slice:
+      return layer.inputs[0] == 0 && layer.first < input(0).width && layer.first + layer.width <= input(0).width;
+    case LayerKind::one_hot:
+      return (layer.inputs[0] == 0 || input(0).kind == LayerKind::slice) && layer.categories.size() == input(0).width &&
+             layer.width == encoded_width(layer.categories);
+    case LayerKind::table:
+      return layer.inputs[0] == 0 && layer.categories.size() == input(0).width;
+    case LayerKind::input:
+    case LayerKind::dense:
+    case LayerKind::constant:
+      break;
+  }
+  return true;
 }
 
 /// Gaussian vectors made orthonormal by Gram-Schmidt: the rows or the columns, whichever are fewer.
@@ -87,14 +124,21 @@ std::vector<Parameter> NetworkSpec::parameters() const {
     const Layer& layer = layers[i];
     if (layer.kind == LayerKind::table)
       return {{layer.name + ".weight", i, false, static_cast<std::size_t>(state_count(layer)), layer.width, 0}};
-    if (is_observation(i) || layer.kind == LayerKind::add || !seen.insert(layer.name).second) continue;
+    if (is_observation(i) || inputs_wanted(layer.kind) == 2 || !seen.insert(layer.name).second) continue;
     if (layer.kind != LayerKind::constant) {
-      const std::size_t rows = layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : 1;
+      const std::size_t rows =
+          layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : std::max<std::size_t>(layer.rows, 1);
       all.push_back({layer.name + ".weight", i, false, rows, layer.width, offset});
       offset += rows * layer.width;
     }
-    all.push_back({layer.name + ".bias", i, true, 1, layer.width, offset});
-    offset += layer.width;
+    const auto add_row = [&](const char* suffix, Parameter::Statistic statistic) {
+      all.push_back({layer.name + suffix, i, true, 1, layer.width, offset, statistic});
+      offset += layer.width;
+    };
+    if (layer.kind != LayerKind::embedding) add_row(".bias", Parameter::Statistic::none);
+    if (layer.kind != LayerKind::batch_norm) continue;
+    add_row(".mean", Parameter::Statistic::mean);
+    add_row(".variance", Parameter::Statistic::variance);
   }
   return all;
 }
@@ -111,15 +155,21 @@ double NetworkSpec::training_flop() const { return flop(*this, 2, 3); }
 
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
-    return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories);
+    return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories, layer.first,
+                    layer.rows);
   };
   return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
                     [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });
 }
 
+bool NetworkSpec::has_batch_norm() const {
+  return std::any_of(layers.begin(), layers.end(),
+                     [](const Layer& layer) { return layer.kind == LayerKind::batch_norm; });
+}
+
 void NetworkSpec::check() const {
   if (layers.empty()) throw InputError("the network has no layers");
-  std::map<std::string_view, std::tuple<LayerKind, std::size_t, std::size_t>> shapes;
+  std::map<std::string_view, std::tuple<LayerKind, std::size_t, std::size_t, std::size_t>> shapes;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
     const auto require = [&](bool holds, std::string_view problem) {
@@ -128,21 +178,17 @@ void NetworkSpec::check() const {
     require((layer.kind == LayerKind::input) == (i == 0),
             "is out of place: the first layer, and no other, is the input");
     require(layer.width >= 1 && layer.width <= max_layer_width, "has a width that is out of range");
+    require((layer.kind == LayerKind::embedding) == (layer.rows > 0) && layer.rows <= max_layer_width,
+            "has a count of rows that is out of range");
     require(layer.inputs.size() == inputs_wanted(layer.kind), "has the wrong number of inputs");
+    for (const std::size_t input : layer.inputs) require(input < i, "reads a layer that does not come before it");
+    require(takes_activation(layer.kind) || layer.activation == Activation::none, "cannot have an activation");
     const bool encodes = layer.kind == LayerKind::one_hot || layer.kind == LayerKind::table;
-    require((!layer.inputs.empty() && !encodes) || layer.activation == Activation::none, "cannot have an activation");
-    require(!encodes || (layer.inputs[0] == 0 && layer.categories.size() == layers[0].width),
-            "does not fit the observation");
-    require(layer.kind != LayerKind::one_hot || layer.width == encoded_width(layer.categories),
-            "does not fit the observation");
+    require(fits_its_inputs(*this, layer), encodes ? "does not fit the observation" : "does not fit its input");
     require(layer.kind != LayerKind::table || (layers.size() == 2 && state_count(layer) >= 1), "is not a whole table");
     require(layer.kind != LayerKind::table || state_count(layer) <= 0x1p32, "has more than 4,294,967,296 states");
-    for (const std::size_t input : layer.inputs) {
-      require(input < i, "reads a layer that does not come before it");
-      require(layer.kind == LayerKind::dense || encodes || (input > 0 && layers[input].width == layer.width),
-              "does not fit its input");
-    }
-    const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width};
+    const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width,
+                           layer.rows};
     require(shapes.emplace(layer.name, shape).first->second == shape,
             "shares parameters with a layer of another shape");
   }
@@ -153,17 +199,31 @@ void NetworkSpec::check() const {
   }
 }
 
+void Network::share_from(const NetworkSpec& other, std::span<const float> values) {
+  parameters.resize(spec.parameter_count());
+  std::map<std::string, Range> offered;
+  for (const Parameter& parameter : other.parameters()) offered[parameter.name] = parameter.range();
+  for (const Parameter& parameter : spec.parameters()) {
+    const auto found = offered.find(parameter.name);
+    if (found != offered.end() && found->second.count == parameter.range().count)
+      std::copy_n(&values[found->second.first], found->second.count, &parameters[parameter.offset]);
+  }
+}
+
 std::vector<float> initial_parameters(const NetworkSpec& spec, std::uint64_t seed) {
   std::vector<float> values(spec.parameter_count());
   for (const Parameter& parameter : spec.parameters()) {
     const Layer& layer = spec.layers[parameter.layer];
     const MatrixView matrix{values.data() + parameter.offset, parameter.rows, parameter.columns, parameter.columns};
     if (layer.kind == LayerKind::constant) std::fill_n(matrix.data, layer.width, layer.initial);
-    if (parameter.is_bias) continue;
-    if (layer.kind == LayerKind::layer_norm) {
+    if (parameter.is_bias && parameter.statistic != Parameter::Statistic::variance) continue;
+    Random random = generator(seed, parameter.layer, Purpose::weights);
+    if (layer.kind == LayerKind::layer_norm || layer.kind == LayerKind::batch_norm) {
       std::fill_n(matrix.data, layer.width, 1.0F);
+    } else if (layer.kind == LayerKind::embedding) {
+      std::generate_n(matrix.data, parameter.range().count,
+                      [&] { return layer.initial * static_cast<float>(random.normal()); });
     } else {
-      Random random = generator(seed, parameter.layer, Purpose::weights);
       fill_orthogonal(matrix, layer.initial, random);
     }
   }

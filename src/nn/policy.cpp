@@ -15,7 +15,8 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input", "dense", "layer_norm", "add", "constant", "one_hot", "table"};
+constexpr std::array layer_words{"input", "dense", "layer_norm", "add",        "constant", "one_hot",
+                                 "table", "slice", "embedding",  "batch_norm", "code"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box"};
 constexpr std::array field_words{"real", "discrete"};
@@ -55,6 +56,8 @@ Json to_json(const NetworkSpec& network) {
                               {"width", layer.width},
                               {"activation", word_for(layer.activation, activation_words)}});
     if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
+    if (layer.kind == LayerKind::slice) json["layers"].back()["first"] = layer.first;
+    if (layer.kind == LayerKind::embedding) json["layers"].back()["rows"] = layer.rows;
   }
   for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
   return json;
@@ -65,7 +68,8 @@ NetworkSpec network_from_json(const Json& json) {
   for (const Json& layer : json.at("layers")) {
     network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
                  layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
-                 layer.value("categories", std::vector<std::size_t>())});
+                 layer.value("categories", std::vector<std::size_t>()), layer.value("first", std::size_t{0}),
+                 layer.value("rows", std::size_t{0})});
   }
   for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
   network.check();
@@ -103,6 +107,41 @@ EnvSpec spaces_from_json(const Json& json) {
   return spaces;
 }
 
+Json to_json(const WorldModel& model) {
+  const WorldModel::Shape& shape = model.shape;
+  Json json = {{"seats", shape.seats},       {"outcomes", shape.outcomes}, {"latent", shape.latent},
+               {"bins", shape.bins},         {"rewards", shape.rewards},   {"limit", shape.limit},
+               {"discount", shape.discount}, {"search", model.search},     {"dynamics", to_json(model.dynamics.spec)}};
+  if (model.encoder) json["encoder"] = to_json(model.encoder->spec);
+  return json;
+}
+
+WorldModel model_from_json(const Json& json, const Policy& policy) {
+  WorldModel model{.shape = {.seats = json.at("seats"),
+                             .moves = choice_count(policy.spaces.actions),
+                             .outcomes = json.at("outcomes"),
+                             .learned_codes = json.contains("encoder"),
+                             .latent = json.at("latent"),
+                             .bins = json.at("bins"),
+                             .rewards = json.at("rewards"),
+                             .limit = json.at("limit"),
+                             .discount = json.at("discount")},
+                   .dynamics = {network_from_json(json.at("dynamics"))},
+                   .search = json.at("search")};
+  if (model.shape.learned_codes) model.encoder = {network_from_json(json.at("encoder"))};
+  model.check(policy.network);
+  return model;
+}
+
+/// Calls `visit(spec, parameters)`. A parameter that two networks share has one array in the file.
+template <typename SomePolicy, typename Visit>
+void for_each_network(SomePolicy& policy, const Visit& visit) {
+  visit(policy.network, policy.parameters);
+  if (!policy.model) return;
+  visit(policy.model->dynamics.spec, policy.model->dynamics.parameters);
+  if (policy.model->encoder) visit(policy.model->encoder->spec, policy.model->encoder->parameters);
+}
+
 Policy described_by(const Json& json) {
   Policy policy{.network = network_from_json(json.at("network")),
                 .spaces = spaces_from_json(json.at("spaces")),
@@ -120,6 +159,7 @@ Policy described_by(const Json& json) {
     fits = fits && (layer.categories.empty() || layer.categories == category_counts(policy.spaces.observation));
   }
   if (!fits) throw InputError("its network does not fit its spaces");
+  if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;
 }
 
@@ -134,12 +174,15 @@ Archive archive_of(const Policy& policy) {
                {"network", to_json(policy.network)}};
   if (policy.masked) json["masked"] = true;
   if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
+  if (policy.model) json["model"] = to_json(*policy.model);
   archive.put_text("policy", to_text(json));
-  for (const Parameter& parameter : policy.network.parameters()) {
-    archive.refer_to(
-        parameter.name, std::span(policy.parameters).subspan(parameter.offset, parameter.range().count),
-        parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
-  }
+  for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
+    for (const Parameter& parameter : network.parameters()) {
+      archive.refer_to(
+          parameter.name, std::span(parameters).subspan(parameter.offset, parameter.range().count),
+          parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
+    }
+  });
   put_normalizer(archive, policy.normalizer);
   if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
   return archive;
@@ -153,18 +196,20 @@ Policy policy_in(const Archive& archive) {
   } catch (const std::exception& error) {
     archive.reject(on_one_line(error.what()));
   }
-  for (const Parameter& parameter : policy.network.parameters()) {
-    // Grow only by what the file really holds, whatever size its description claims.
-    if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
-      archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+  for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
+    for (const Parameter& parameter : network.parameters()) {
+      // Grow only by what the file really holds, whatever size its description claims.
+      if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
+        archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+      }
+      parameters.resize(parameter.range().end());
+      const std::span values = std::span(parameters).subspan(parameter.offset);
+      archive.get(parameter.name, values);
+      if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+        archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
+      }
     }
-    policy.parameters.resize(parameter.range().end());
-    const std::span values = std::span(policy.parameters).subspan(parameter.offset);
-    archive.get(parameter.name, values);
-    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
-      archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
-    }
-  }
+  });
   policy.normalizer = get_normalizer(archive, policy.spaces.observation);
   if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
   return policy;

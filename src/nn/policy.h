@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "core/archive.h"
 #include "nn/network_spec.h"
 #include "nn/normalizer.h"
+#include "nn/world_model.h"
 #include "rollick/spaces.h"
 
 namespace rollick {
@@ -28,6 +30,7 @@ struct Policy {
   bool masked = false;     ///< It learnt with action masks, so it knows nothing of illegal actions.
   /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
   std::string layout{};
+  std::optional<WorldModel> model{};  ///< MuZero's.
 
   /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
   void check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,

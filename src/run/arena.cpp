@@ -43,8 +43,9 @@ Rules open_game(EnvChoice game, const std::vector<Setting>& given, const std::ve
                                joined(game_names(), ", ")));
 }
 
-SearchOptions search_for_playing(const std::vector<Setting>& given, std::size_t simulations) {
-  SearchOptions search = playing_search(simulations);
+SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy* policy) {
+  const bool searches = policy == nullptr || policy->algorithm == "alphazero" || policy->model;
+  SearchOptions search = playing_search(searches ? default_simulations : 0, policy);
   Options options;
   search.declare(options);
   for (const Setting& setting : given) {
@@ -55,7 +56,7 @@ SearchOptions search_for_playing(const std::vector<Setting>& given, std::size_t 
 
 Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                       const std::vector<Setting>& given) {
-  const SearchOptions search = search_for_playing(given, policy->algorithm == "alphazero" ? default_simulations : 0);
+  const SearchOptions search = search_for_playing(given, policy.get());
   return policy_strategy(std::move(policy), source, rules, search);
 }
 

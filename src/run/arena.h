@@ -18,9 +18,9 @@ inline constexpr std::size_t default_simulations = 200;
 Rules open_game(EnvChoice game, const std::vector<Setting>& given, const std::vector<std::string>& players = {});
 
 /// The search for a network, with the search.* settings among `given`.
-SearchOptions search_for_playing(const std::vector<Setting>& given, std::size_t simulations = default_simulations);
+SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy* policy = nullptr);
 
-/// AlphaZero's policy searches by default, and another does not.
+/// AlphaZero's and MuZero's policies search by default, and another does not.
 Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                       const std::vector<Setting>& given);
 

@@ -181,9 +181,10 @@ Policy Loop::policy() const {
   const EnvInfo env = setup_.env().info();
   policy.masked = env.has_masks;
   policy.layout = env.layout;
-  policy.options = setup_.options().to_toml([this](const std::string& name) {
+  policy.options = setup_.options().to_toml([&](const std::string& name) {
     return (name.starts_with("env.") && !may_change_on_resume(name)) || name.starts_with("network.") ||
-           (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps");
+           (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
+           (policy.model && name == "eval.simulations");
   });
   return policy;
 }

@@ -12,6 +12,7 @@
 #include "envs/registry.h"
 #include "evaluate/players.h"
 #include "learn/alphazero/alphazero.h"
+#include "learn/muzero/muzero.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
 #include "run/embedded.h"
@@ -25,7 +26,7 @@ struct NamedAlgorithm {
 };
 
 constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
-                                NamedAlgorithm{"alphazero", make_alphazero}};
+                                NamedAlgorithm{"alphazero", make_alphazero}, NamedAlgorithm{"muzero", make_muzero}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   for (const NamedAlgorithm& algorithm : algorithms) {
@@ -63,7 +64,8 @@ void EvalOptions::declare(Options& options) {
   options.add("eval.episodes", episodes, {0, 1e6}, "Episodes in each of those evaluations; 0 for none at all.");
   options.add("eval.max_steps", max_steps, {1, 1e18}, "Where evaluation cuts short an episode that has not ended.");
   options.add("eval.opponents", opponents, "Games: those who share the episodes, each random, greedy or mcts:N.");
-  options.add("eval.simulations", simulations, {0, 1e7}, "Games: the policy's simulations for each move against them.");
+  options.add("eval.simulations", simulations, {0, 1e7},
+              "Games, and MuZero: the policy's simulations for each move in an evaluation.");
 }
 
 std::vector<std::string> algorithm_names() {

@@ -24,9 +24,6 @@ class GameModel final : public Model {
   /// Empties the cache. Call it whenever the evaluator's weights have changed.
   void forget() { ++generation_; }
 
-  /// From now on a stop signal ends its searches with Error.
-  void obey_signals() { obeys_signals_ = true; }
-
  private:
   void play_out(Leaf& leaf, Random& random);
   Answer look_up(Leaf& leaf);
@@ -34,7 +31,7 @@ class GameModel final : public Model {
 
   Rules rules_;
   std::unique_ptr<Evaluator> evaluator_;
-  bool obeys_signals_ = false;
+
   detail::Scratch scratch_;
   GameState played_out_;
   Matrix observations_;

@@ -19,7 +19,13 @@ struct Leaf {
   Buffer<char> state;
   int player = 0;                ///< Or chance_player, or game_over.
   std::vector<Branch> branches;  ///< None if the game is over, or if chance must be sampled.
-  std::vector<float> values;     ///< For each seat. Chance has none.
+  std::vector<float> values;     ///< For each seat. Under true rules, those of chance are not read.
+
+  /// All this is a learned model's estimate, even the end of the game, so it proves nothing. Only then do the next two
+  /// count.
+  bool estimated = false;
+  float reward = 0;  ///< This and the next are of the step that led here.
+  float discount = 1;
 };
 
 /// What a search has done.
@@ -31,6 +37,7 @@ struct SearchCounts {
   double cache_hits = 0;
   double games = 0;
   double network_seconds = 0;
+  double roots = 0;  ///< Those of the evaluations that were by a learned model's first network.
 
   double batch_fill() const { return evaluations / batch_room; }
   double hit_rate() const { return cache_hits / (cache_hits + evaluations); }
@@ -43,6 +50,7 @@ struct SearchCounts {
     cache_hits += other.cache_hits;
     games += other.games;
     network_seconds += other.network_seconds;
+    roots += other.roots;
     return *this;
   }
 };
@@ -73,6 +81,7 @@ class Model {
   virtual void evaluate() = 0;
 
   SearchCounts counts;
+  bool obeys_signals = false;  ///< A stop signal ends its searches with Error.
 };
 
 }  // namespace rollick

@@ -17,7 +17,7 @@ Nodes::Nodes(std::size_t state_size, std::size_t players, std::size_t expected)
 
 std::size_t Nodes::bytes() const {
   return nodes_.capacity() * sizeof(Node) + branches_.capacity() * sizeof(Branch) + states_.capacity() +
-         values_.capacity() * sizeof(float);
+         (values_.capacity() + estimates_.capacity()) * sizeof(float);
 }
 
 void Nodes::clear() {
@@ -25,6 +25,7 @@ void Nodes::clear() {
   branches_.clear();
   states_.clear();
   values_.clear();
+  estimates_.clear();
   places_ = 0;
 }
 
@@ -43,9 +44,16 @@ void Nodes::describe(NodeIndex index, const Leaf& leaf) {
   Node& node = nodes_[index];
   store(node, leaf.state, leaf.values, leaf.branches);
   node.player = static_cast<std::int8_t>(leaf.player);
-  node.status = leaf.player == game_over ? Node::Status::solved : Node::Status::open;
+  node.status =
+      leaf.player != game_over ? Node::Status::open : (leaf.estimated ? Node::Status::ended : Node::Status::solved);
   if (leaf.player >= 0) node.first_value = leaf.values[static_cast<std::size_t>(leaf.player)];
-  if (leaf.player == chance_player) std::fill_n(values(node).begin(), players_, 0.0F);
+  if (leaf.estimated) {
+    estimates_.push_back(leaf.reward);
+    estimates_.push_back(leaf.discount);
+    for (const float value : leaf.values) estimates_.push_back(value);
+  } else if (leaf.player == chance_player) {
+    std::fill_n(values(node).begin(), players_, 0.0F);
+  }
 }
 
 float Nodes::prior(const Node& node, const Branch& branch) {
@@ -53,7 +61,7 @@ float Nodes::prior(const Node& node, const Branch& branch) {
 }
 
 void Nodes::line_up(Node& node) {
-  if (!node.has_untried()) return;
+  if (!node.has_untried() || node.player < 0) return;
   const std::span untried = branches(node).subspan(node.children);
   std::size_t best = 0;
   float largest = untried[0].weight;
@@ -62,6 +70,15 @@ void Nodes::line_up(Node& node) {
     largest = std::max(largest, untried[i].weight);
   }
   std::swap(untried[0], untried[best]);
+}
+
+std::size_t Nodes::draw_untried(const Node& node, float uniform) const {
+  const std::span<const Branch> all = branches(node);
+  float left = 0;
+  for (const Branch& branch : all.subspan(node.children)) left += uniform * branch.weight;
+  std::size_t slot = node.children;
+  for (; slot + 1 < all.size() && left >= all[slot].weight; ++slot) left -= all[slot].weight;
+  return slot;
 }
 
 void Nodes::weigh(Node& node) {

@@ -13,7 +13,7 @@ inline constexpr NodeIndex no_node = ~NodeIndex{0};
 
 /// Only a branch that has been tried has a node. Those branches come first among their node's, in the order tried.
 struct alignas(cache_line) Node {
-  enum class Status : std::uint8_t { untried, waiting, open, solved };
+  enum class Status : std::uint8_t { untried, waiting, open, solved, ended /* By a learned model's estimate. */ };
 
   NodeIndex parent = no_node;
   NodeIndex first_child = no_node;
@@ -63,6 +63,16 @@ class Nodes {
   std::span<float> values(const Node& node) { return {&values_[node.place * players_], players_}; }
   std::span<const float> values(const Node& node) const { return {&values_[node.place * players_], players_}; }
 
+  /// Whether a learned model has described the nodes. Then each has the reward and the discount of the step to it, and
+  /// the model's first values.
+  bool estimated() const { return !estimates_.empty(); }
+  std::span<const float> first_values(const Node& node) const { return {estimates(node) + 2, players_}; }
+
+  /// What a value at the node is worth one step before.
+  float before(const Node& node, float value) const {
+    return estimated() ? estimates(node)[0] + estimates(node)[1] * value : value;
+  }
+
   template <typename Visit>
   void for_children(const Node& node, const Visit& visit) const {
     for (NodeIndex child = node.first_child; child != no_node; child = nodes_[child].sibling)
@@ -79,7 +89,7 @@ class Nodes {
   void weigh(Node& node);
   static float prior(const Node& node, const Branch& branch);
 
-  /// Of the likeliest untried branch, or 0 if there is none.
+  /// Of the likeliest untried move, or 0 if there is none.
   float next_prior(const Node& node) const {
     return node.has_untried() ? prior(node, branches(node)[node.children]) : 0;
   }
@@ -87,13 +97,17 @@ class Nodes {
   /// Makes the node of an untried branch, or of one more sample of chance. References to nodes do not survive it.
   NodeIndex add_child(NodeIndex parent, std::size_t slot);
 
-  /// Brings the likeliest untried branch to the front of those.
+  /// The slot of an untried outcome of chance, by their probabilities and a number from 0 to 1.
+  std::size_t draw_untried(const Node& node, float uniform) const;
+
+  /// Brings the likeliest untried move to the front of those.
   void line_up(Node& node);
 
-  /// Becomes a copy of the subtree of `other` under `root`.
+  /// Becomes a copy of the subtree of `other`, which is not `estimated`, under `root`.
   void copy_subtree(const Nodes& other, NodeIndex root);
 
  private:
+  const float* estimates(const Node& node) const { return &estimates_[node.place * (players_ + 2)]; }
   void store(Node& node, std::span<const char> state, std::span<const float> values, std::span<const Branch> branches);
 
   std::size_t state_size_;
@@ -103,6 +117,7 @@ class Nodes {
   std::uint32_t places_ = 0;
   std::vector<char> states_;
   std::vector<float> values_;  ///< Means, for each seat. Those of a solved node are exact.
+  std::vector<float> estimates_;
 };
 
 }  // namespace rollick

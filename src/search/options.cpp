@@ -21,9 +21,9 @@ void SearchOptions::declare(Options& options) {
               "Trees whose leaves go through the network together. It does not change the result.");
   options.add("search.leaves", leaves, {1, 4096},
               "Leaves that each tree gives to a batch, kept apart by virtual loss.");
-  options.add("search.reuse", reuse, "Start each search from the last one's subtree.");
+  options.add("search.reuse", reuse, "With true rules, start each search from the last one's subtree.");
   options.add("search.cache", cache, {0, 1e6},
-              "Megabytes of evaluations that each thread remembers. It does not change the result.");
+              "With true rules, megabytes of evaluations that each thread remembers. It does not change the result.");
 }
 
 double SearchOptions::tree_bytes(std::size_t state_size, std::size_t players, std::size_t moves) const {

@@ -36,6 +36,15 @@ void softmax(Items& items, Number number) {
 
 }  // namespace
 
+int Decision::drawn_by_share(Random& random) const {
+  double left = random.uniform();
+  for (const Choice& choice : choices) {
+    left -= choice.share;
+    if (left < 0) return choice.move;
+  }
+  return best;
+}
+
 void Root::prepare(Nodes& nodes, Random* noise) {
   if (!nodes[0].weighed) nodes.weigh(nodes[0]);
   candidates_.clear();
@@ -148,6 +157,7 @@ void Root::decide(const Nodes& nodes, Decision& out) const {
   out.best = nodes.branches(root)[nodes[best].slot].move;
   const std::span values = nodes.values(nodes[best].visits > 0 ? nodes[best] : root);
   out.values.assign(values.begin(), values.end());
+  for (float& value : out.values) value = nodes[best].visits > 0 ? nodes.before(nodes[best], value) : value;
 }
 
 }  // namespace rollick

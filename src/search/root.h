@@ -19,8 +19,13 @@ struct Decision {
 
   int best = 0;
   std::vector<Choice> choices;  ///< Every legal move.
-  std::vector<float> values;    ///< For each seat, after the best move. Empty from a player that does not search.
+  std::vector<float> values;    ///< For each seat, with the best move. Empty from a player that does not search.
   bool solved = false;          ///< Those values are exact.
+
+  int drawn_by_share(Random& random) const;
+  int any(Random& random) const {
+    return choices[static_cast<std::size_t>(random.below(static_cast<int>(choices.size())))].move;
+  }
 };
 
 /// What is special about a tree's root: noise, Gumbel's sharing out of simulations, and the final choice.

@@ -112,9 +112,11 @@ NodeIndex select_gumbel(const Nodes& nodes, const Node& node, const SearchOption
 }
 
 NodeIndex select_chance(const Nodes& nodes, const Node& node, const SearchOptions& /*options*/) {
-  if (node.branch_count > 0)
-    return best_of(nodes, node, nodes.next_prior(node),
-                   [](const Node& child) { return child.prior / number(1 + child.load()); });
+  if (node.branch_count > 0) {
+    float untried = 0;
+    for (const Branch& branch : nodes.branches(node).subspan(node.children)) untried = std::max(untried, branch.weight);
+    return best_of(nodes, node, untried, [](const Node& child) { return child.prior / number(1 + child.load()); });
+  }
   // Samples grow as the root of the visits, so that none stands for the future, and each is still searched in depth.
   if (std::uint64_t{node.children} * node.children < node.load()) return no_node;
   return best_of(nodes, node, 0, [](const Node& child) { return -number(child.load()); });

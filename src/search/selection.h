@@ -1,7 +1,7 @@
 #pragma once
 
-// Which way a simulation goes from a node. Each rule returns a child, or `no_node` for the likeliest untried branch.
-// Untried branches differ only in their priors, so a rule looks at that one alone.
+// Which way a simulation goes from a node. Each rule returns a child, or `no_node` for an untried branch.
+// Untried branches differ only in their priors, so a rule looks at the likeliest alone.
 
 #include <vector>
 

@@ -22,7 +22,8 @@ Tree::Tree(const SearchOptions& options, std::size_t state_size, std::size_t pla
       nodes_(state_size, players, options.simulations + 1),
       spare_(state_size, players, options.reuse ? options.simulations + 1 : 0),
       root_(options),
-      leaves_(options.leaves, {Buffer<char>(state_size), 0, {}, std::vector<float>(players)}) {
+      leaves_(options.leaves, {Buffer<char>(state_size), 0, {}, std::vector<float>(players)}),
+      result_(players) {
   nodes_.clear();
 }
 
@@ -43,9 +44,10 @@ void Tree::start(std::span<const char> state, Random& random, bool explore) {
   random_ = &random;
   explore_ = explore;
   prepared_ = false;
+  luck_.reset();
   simulations_ = 0;
   waiting_.clear();
-  if (options_->reuse && reuse(state)) return;
+  if (options_->reuse && !nodes_.estimated() && reuse(state)) return;
   nodes_.clear();
   std::copy(state.begin(), state.end(), leaves_[0].state.begin());
 }
@@ -72,13 +74,25 @@ bool Tree::open(Model& model, NodeIndex index) {
   return false;
 }
 
+// In a fixed order, a short search would always expect the same few outcomes, and learn a bias. All nodes after equally
+// many chance events share their draws, so that luck does not decide between moves.
+std::size_t Tree::draw_outcome(NodeIndex index) {
+  if (!luck_) luck_ = random_->bits();
+  std::uint64_t earlier = 0;
+  for (NodeIndex above = nodes_[index].parent; above != no_node; above = nodes_[above].parent)
+    earlier += nodes_[above].player == chance_player ? 1U : 0U;
+  return nodes_.draw_untried(nodes_[index],
+                             static_cast<float>(Random(*luck_, earlier, nodes_[index].children).uniform()));
+}
+
 NodeIndex Tree::descend(NodeIndex index) {
   if (index == 0 && root_.chooses_itself()) return root_.select(nodes_, simulations_);
   Node& node = nodes_[index];
   if (!node.weighed) nodes_.weigh(node);
   const NodeIndex chosen = (node.player == chance_player ? select_chance : rule_)(nodes_, node, *options_);
   if (chosen != no_node) return chosen;
-  const NodeIndex child = nodes_.add_child(index, node.children);
+  const bool listed = node.player == chance_player && node.branch_count > 0;
+  const NodeIndex child = nodes_.add_child(index, listed ? draw_outcome(index) : node.children);
   nodes_.line_up(nodes_[index]);
   return child;
 }
@@ -117,7 +131,38 @@ bool Tree::solve(Node& node) {
   return true;
 }
 
+// An afterstate's estimate already averages over chance, which a few outcomes would only make noisier. So it stands in
+// for each outcome that has not been tried, and what passes up is the expectation.
+void Tree::expect(const Node& node) {
+  const std::span<const float> first = nodes_.first_values(node);
+  std::copy(first.begin(), first.end(), result_.begin());
+  nodes_.for_children(node, [&](NodeIndex, const Node& child) {
+    for (std::size_t seat = 0; child.visits > 0 && seat < first.size(); ++seat)
+      result_[seat] += child.prior * (nodes_.before(child, nodes_.values(child)[seat]) - first[seat]);
+  });
+}
+
+void Tree::back_up_estimate(NodeIndex leaf) {
+  std::ranges::copy(nodes_.first_values(nodes_[leaf]), result_.begin());
+  for (NodeIndex index = leaf; index != no_node; index = nodes_[index].parent) {
+    Node& node = nodes_[index];
+    --node.in_flight;
+    const float share = 1 / static_cast<float>(++node.visits);
+    node.doubt = std::sqrt(share);
+    const bool chance = node.player == chance_player;
+    if (chance) expect(node);
+    const std::span<float> values = nodes_.values(node);
+    for (std::size_t seat = 0; seat < values.size(); ++seat) {
+      values[seat] += (result_[seat] - values[seat]) * (chance ? 1 : share);
+      result_[seat] = nodes_.before(node, result_[seat]);
+    }
+    if (index > 0 && nodes_[node.parent].player >= 0)
+      node.gain = nodes_.before(node, values[static_cast<std::size_t>(nodes_[node.parent].player)]);
+  }
+}
+
 void Tree::back_up(NodeIndex leaf) {
+  if (nodes_.estimated()) return back_up_estimate(leaf);
   std::span<const float> result = nodes_.values(nodes_[leaf]);
   bool below_is_solved = false;
   for (NodeIndex index = leaf; index != no_node; index = nodes_[index].parent) {
@@ -161,14 +206,14 @@ bool Tree::advance(Model& model) {
 void run_searches(Model& model, std::span<Tree> trees, const std::function<bool(std::size_t)>& next) {
   std::vector<std::size_t> running;
   for (std::size_t i = 0; i < trees.size(); ++i) {
-    if (next(i)) running.push_back(i);
+    if (!next || next(i)) running.push_back(i);
   }
   while (!running.empty()) {
     {
       const Zone zone(Activity::search, "simulate");
       std::erase_if(running, [&](std::size_t i) {
         while (!trees[i].advance(model)) {
-          if (!next(i)) return true;
+          if (!next || !next(i)) return true;
         }
         return false;
       });

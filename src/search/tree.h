@@ -37,10 +37,13 @@ class Tree {
 
   bool reuse(std::span<const char> state);
   bool open(Model& model, NodeIndex index);
+  std::size_t draw_outcome(NodeIndex index);
   NodeIndex descend(NodeIndex index);
   bool simulate(Model& model);
   void back_up(NodeIndex leaf);
   bool solve(Node& node);
+  void back_up_estimate(NodeIndex leaf);
+  void expect(const Node& node);
 
   const SearchOptions* options_;
   Rule rule_;
@@ -48,15 +51,18 @@ class Tree {
   Nodes spare_;
   Root root_;
   std::vector<Leaf> leaves_;
+  std::vector<float> result_;       ///< What an estimate is worth, on its way up.
   std::vector<NodeIndex> waiting_;  ///< The nodes of the first leaves.
   Random* random_ = nullptr;
+  std::optional<std::uint64_t> luck_;
   bool explore_ = false;
   bool prepared_ = false;
   std::size_t simulations_ = 0;  ///< With those in flight.
 };
 
 /// Runs searches side by side, so that the model sees their leaves as one batch. `next(i)` is called at first, and each
-/// time that tree i is done; it returns whether it has started that tree on another search.
+/// time that tree i is done; it returns whether it has started that tree on another search. With no `next`, the trees
+/// have been started, and each makes that one search.
 void run_searches(Model& model, std::span<Tree> trees, const std::function<bool(std::size_t)>& next);
 
 }  // namespace rollick

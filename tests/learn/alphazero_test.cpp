@@ -7,7 +7,7 @@
 
 #include "envs/registry.h"
 #include "games/tic_tac_toe.h"
-#include "learn/alphazero/replay.h"
+#include "learn/alphazero/records.h"
 #include "support/learning.h"
 #include "support/test_games.h"
 

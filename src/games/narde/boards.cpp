@@ -17,7 +17,8 @@ const std::int8_t* checked_board(Boards boards, std::size_t row) {
     own += std::max<int>(boards[row][i], 0);
     both += boards[row][i];
   }
-  if (own > checkers || own - both > checkers) throw InputError(fmt::format("board {} has more than 15 checkers of one side", row));
+  if (own > checkers || own - both > checkers)
+    throw InputError(fmt::format("board {} has more than 15 checkers of one side", row));
   return boards[row];
 }
 
@@ -26,7 +27,8 @@ const std::int8_t* checked_turn(View<const std::int8_t> turns, std::size_t row) 
   if (std::min(turn[0], turn[1]) < 1 || std::max(turn[0], turn[1]) > faces)
     throw InputError(fmt::format("board {} has the dice {}-{}; expected 1 to 6", row, turn[0], turn[1]));
   if (turn[2] < 0 || turn[2] > (turn[0] == turn[1] ? 4 : 2) || turn[3] < 0 || turn[3] > std::min<int>(turn[2], 2))
-    throw InputError(fmt::format("board {} cannot have played {} steps of {}-{}, with {} from the head", row, turn[2], turn[0], turn[1], turn[3]));
+    throw InputError(fmt::format("board {} cannot have played {} steps of {}-{}, with {} from the head", row, turn[2],
+                                 turn[0], turn[1], turn[3]));
   return turn;
 }
 

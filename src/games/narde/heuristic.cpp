@@ -10,7 +10,8 @@ float how_many(narde::Points set) { return static_cast<float>(std::popcount(set)
 /// Leave the head, come home, bear off, and pile up no spare checkers on the way.
 float advance(const narde::Side& own) {
   constexpr narde::Points beside_the_head = 0x7E0000;  // 23 to 18, where a checker has yet to get going.
-  float cost = 14.0F * own.counts[narde::points - 1] + 4 * static_cast<float>(own.left) + 2.2F * how_many(own.held & beside_the_head);
+  float cost = 14.0F * own.counts[narde::points - 1] + 4 * static_cast<float>(own.left) +
+               2.2F * how_many(own.held & beside_the_head);
   for (int i = 6; i < narde::points; ++i) {
     cost += 1.3F * static_cast<float>(own.counts[i] * (i - 5));
     if (i < narde::points - 1 && own.counts[i] > 2) cost += 3.7F * static_cast<float>(own.counts[i] - 2);

@@ -7,8 +7,7 @@ namespace {
 
 using narde::points;
 
-/// A search tries equally likely rolls in this order, so those nearest to the mean roll come first.
-constexpr std::array rolls{53, 62, 54, 63, 43, 61, 64, 52, 65, 51, 42, 41, 32, 31, 21, 22, 33, 11, 44, 55, 66};
+constexpr std::array rolls{21, 31, 32, 41, 42, 43, 51, 52, 53, 54, 61, 62, 63, 64, 65, 11, 22, 33, 44, 55, 66};
 constexpr std::size_t unequal_rolls = 15;
 
 constexpr std::size_t point_features = 3;

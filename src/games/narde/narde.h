@@ -10,8 +10,8 @@
 
 namespace rollick {
 
-/// Long Narde by the tournament rules, without the cube. The first seat has won the opening throw. An outcome of chance is
-/// the roll as two digits, the larger first.
+/// Long Narde by the tournament rules, without the cube. The first seat has won the opening throw. An outcome of chance
+/// is the roll as two digits, the larger first.
 struct Narde {
   struct State {
     std::array<narde::Side, 2> sides;

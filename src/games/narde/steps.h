@@ -155,8 +155,8 @@ ROLLICK_HOST_DEVICE int longest_run(Side& own, const Opposition& other, int die,
   }
 }
 
-/// Those of `steps`, played with `die`, after which the most steps of `next` can be played, up to `limit`. That number goes
-/// to `most`, which is -1 if there are no steps.
+/// Those of `steps`, played with `die`, after which the most steps of `next` can be played, up to `limit`. That number
+/// goes to `most`, which is -1 if there are no steps.
 ROLLICK_HOST_DEVICE inline Points best_openings(Side own, const Opposition& other, Points steps, int die, int next,
                                                 int heads, int limit, int& most) {
   Points kept = 0;
@@ -181,7 +181,8 @@ ROLLICK_HOST_DEVICE inline Steps legal_steps(const Side& own, const Opposition& 
   int most = 0;
   // With one number and no block in sight, no step can take another away, so every order plays as many.
   if (dice.high == dice.low)
-    return {may_block ? best_openings(own, other, high, dice.high, dice.high, dice.heads, dice.count - 1, most) : high, 0};
+    return {may_block ? best_openings(own, other, high, dice.high, dice.high, dice.heads, dice.count - 1, most) : high,
+            0};
 
   const Points low = single_steps(own, other, dice.low, dice.heads);
   // Nor can one step take away two of the other die's.
@@ -228,8 +229,9 @@ ROLLICK_HOST_DEVICE inline bool has_illegal_block(const std::int8_t* board) {
   return Opposition(sides.other).is_blocked_by(sides.own.held);
 }
 
-/// `turn` is the two dice, the steps already played, and the checkers that those took off the head. After one step of two
-/// unequal dice, the second is the one that is left. Writes `actions` flags, and none if the turn or the game is over.
+/// `turn` is the two dice, the steps already played, and the checkers that those took off the head. After one step of
+/// two unequal dice, the second is the one that is left. Writes `actions` flags, and none if the turn or the game is
+/// over.
 ROLLICK_HOST_DEVICE inline void write_valid_actions(const std::int8_t* board, const std::int8_t* turn, bool* valid) {
   const Sides sides = sides_of(board);
   Side before = sides.own;
@@ -241,8 +243,10 @@ ROLLICK_HOST_DEVICE inline void write_valid_actions(const std::int8_t* board, co
   for (int action = 0; action < actions; ++action) valid[action] = false;
   if (sides.own.left == 0 || sides.other.left == 0) return;
   const Steps steps = legal_steps(sides.own, Opposition(sides.other), dice);
-  for (Points left = steps.high; left != 0; left &= left - 1) valid[(dice.high - 1) * points + index_of_lowest(left)] = true;
-  for (Points left = steps.low; left != 0; left &= left - 1) valid[(dice.low - 1) * points + index_of_lowest(left)] = true;
+  for (Points left = steps.high; left != 0; left &= left - 1)
+    valid[(dice.high - 1) * points + index_of_lowest(left)] = true;
+  for (Points left = steps.low; left != 0; left &= left - 1)
+    valid[(dice.low - 1) * points + index_of_lowest(left)] = true;
   valid[pass] = steps.none() && turn[2] == 0;
 }
 

@@ -17,7 +17,8 @@ constexpr std::string_view blanks = " \t";
 std::string text_of(const narde::Side& side) {
   std::vector<std::string> words;
   for (int i = points - 1; i >= 0; --i) {
-    if (side.counts[i] > 0) words.push_back(side.counts[i] == 1 ? std::to_string(i + 1) : fmt::format("{}x{}", i + 1, side.counts[i]));
+    if (side.counts[i] > 0)
+      words.push_back(side.counts[i] == 1 ? std::to_string(i + 1) : fmt::format("{}x{}", i + 1, side.counts[i]));
   }
   return words.empty() ? "-" : joined(words, " ");
 }
@@ -31,7 +32,8 @@ int small_number(std::string_view text) {
 /// `turn` takes the text's numbers to the side's own.
 narde::Side read_side(std::string_view text, const char* whose, int turn) {
   narde::Side side{};
-  if (trimmed(text).empty()) throw InputError(fmt::format("the {} has no points; write '-' if all are borne off", whose));
+  if (trimmed(text).empty())
+    throw InputError(fmt::format("the {} has no points; write '-' if all are borne off", whose));
   if (trimmed(text) == "-") return side;
   for (std::size_t end = 0, first = 0; (first = text.find_first_not_of(blanks, end)) != std::string_view::npos;) {
     end = text.find_first_of(blanks, first);
@@ -40,7 +42,8 @@ narde::Side read_side(std::string_view text, const char* whose, int turn) {
     const int point = small_number(word.substr(0, times));
     const int count = times == std::string_view::npos ? 1 : small_number(word.substr(times + 1));
     if (point < 1 || point > points || count < 1)
-      throw InputError(fmt::format("the {} has {}; expected a point from 1 to 24, perhaps with a count, as in 24x13", whose, in_quotes(word)));
+      throw InputError(fmt::format("the {} has {}; expected a point from 1 to 24, perhaps with a count, as in 24x13",
+                                   whose, in_quotes(word)));
     if (side.left + count > narde::checkers) throw InputError(fmt::format("the {} has more than 15 checkers", whose));
     side.add((point - 1 + turn) % points, count);
   }
@@ -110,7 +113,9 @@ std::string Narde::board(const State& state) {
     for (int i = 1; i < state.dice.count; ++i) text += fmt::format("-{}", state.dice.low);
     text += "\n";
   } else if (state.player == game_over) {
-    text += truncated(state) ? "The game went on too long.\n" : (std::max(own.left, other.left) == narde::checkers ? "Mars: 2 points.\n" : "Oin: 1 point.\n");
+    text += truncated(state)
+                ? "The game went on too long.\n"
+                : (std::max(own.left, other.left) == narde::checkers ? "Mars: 2 points.\n" : "Oin: 1 point.\n");
   }
   return text;
 }
@@ -122,11 +127,14 @@ std::optional<Narde::State> Narde::parse(std::string_view text) {
   const std::size_t first = text.find('|');
   const std::size_t second = text.rfind('|');
   State state{};
-  state.sides = {read_side(text.substr(0, first), "mover", 0), read_side(text.substr(first + 1, second - first - 1), "opponent", 12)};
+  state.sides = {read_side(text.substr(0, first), "mover", 0),
+                 read_side(text.substr(first + 1, second - first - 1), "opponent", 12)};
   if (const narde::Points both = state.sides[0].held & narde::rotated(state.sides[1].held); both != 0)
-    throw InputError(fmt::format("both sides are on point {}; write both in the mover's numbers, where the opponent's head is 12",
-                                 narde::index_of_lowest(both) + 1));
-  if (state.sides[0].left + state.sides[1].left == 0) throw InputError("both sides cannot have borne off every checker");
+    throw InputError(
+        fmt::format("both sides are on point {}; write both in the mover's numbers, where the opponent's head is 12",
+                    narde::index_of_lowest(both) + 1));
+  if (state.sides[0].left + state.sides[1].left == 0)
+    throw InputError("both sides cannot have borne off every checker");
   const int roll = read_roll(text.substr(second + 1));
   state.player = game_over;
   if (truncated(state)) resolve(state, roll);

@@ -31,26 +31,16 @@ class AlphaZeroLearner final : public Learner {
         network_(std::move(network)),
         rules_(*workplace.env.game()),
         spaces_(workplace.env.info().spec),
-        threads_(workplace.threads),
-        seed_(workplace.seed),
-        collective_(threads_),
-        backend_(native::make_backend(
-            network_,
-            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, seed_),
-            threads_, collective_)),
-        self_play_(options_, workplace, *backend_),
+        columns_(rules_),
+        trainer_(
+            options_, network_,
+            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
+            columns_.values.end(), workplace),
+        self_play_(options_, workplace, trainer_.backend()),
         records_(rules_),
         replay_(records_.size(), options_.replay),
-        columns_(rules_),
-        minibatch_(options_.minibatch, columns_.values.end()),
-        rows_(options_.minibatch),
         drawers_(options_.shards()) {
-    std::iota(rows_.begin(), rows_.end(), 0);
-    for (std::size_t shard = 0; shard < options_.shards(); ++shard) {
-      const Range range = Range{0, rows_.size()}.part(shard, options_.shards());
-      shards_.emplace_back(&rows_[range.first], range.count);
-    }
-    const auto weight = 1 / static_cast<float>(options_.minibatch);
+    const float weight = options_.row_weight();
     losses_[0] = {.kind = Loss::Kind::cross_entropy,
                   .outputs = {network_.output("policy")},
                   .target = columns_.policy,
@@ -69,36 +59,20 @@ class AlphaZeroLearner final : public Learner {
     self_play_.play(replay_);
     steps_ += static_cast<std::int64_t>(options_.games * options_.horizon);
 
-    const AdamSettings adam{.learning_rate = options_.learning_rate.at(progress),
-                            .epsilon = 1e-6,
-                            .max_gradient_norm = options_.max_gradient_norm};
-    const auto due = static_cast<std::int64_t>(static_cast<double>(replay_.added()) * options_.passes /
-                                               static_cast<double>(options_.minibatch));
-    const double rows = static_cast<double>(due - updates_) * static_cast<double>(options_.minibatch);
-    std::array<LossSums, 2> totals;
-    for (; updates_ < due; ++updates_) {
-      draw_minibatch();
-      const std::span<const LossSums> sums = backend_->gradients(shards_, losses_);
-      totals[0] += sums[0];
-      totals[1] += sums[1];
-      backend_->apply(adam);
-    }
+    const auto write = [this](std::size_t shard, Random& random, float* row) {
+      write_row(replay_.sample(random), drawers_[shard], random, row);
+    };
+    const std::vector<LossSums> totals = trainer_.train(replay_.added(), progress, losses_, write, metrics);
 
     const Zone zone(Activity::learning, "metrics");
     const SearchCounts now = self_play_.counts();
-    const double acting = (now.evaluations - before.evaluations) * network_.forward_flop();
-    arithmetic_ += acting + rows * network_.training_flop();
-    add_to_counter(counters::inference_batches, now.batches - before.batches);
-    add_to_counter(counters::inference_rows, now.evaluations - before.evaluations);
-    add_to_counter(counters::inference_flop, acting);
-    add_to_counter(counters::learning_flop, rows * network_.training_flop());
-    metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
-                                   {"train/n_updates", static_cast<double>(updates_)},
-                                   {"train/replay_size", static_cast<double>(replay_.count())}});
+    trainer_.count_acting(before, now, (now.evaluations - before.evaluations) * network_.forward_flop());
+    metrics.push_back({"train/replay_size", static_cast<double>(replay_.count())});
     if (now.games > before.games)
       metrics.push_back(
           {"rollout/truncated", static_cast<double>(self_play_.truncated()) / (now.games - before.games)});
-    if (rows == 0) return;
+    if (totals.empty()) return;
+    const double rows = totals[0].rows;
     metrics.insert(metrics.end(),
                    {{"train/policy_loss", totals[0].loss / rows},
                     {"train/entropy_loss", -totals[0].entropy / rows},
@@ -107,25 +81,23 @@ class AlphaZeroLearner final : public Learner {
 
   std::int64_t steps() const override { return steps_; }
   EpisodeSummary episodes() const override { return self_play_.episodes().summary(); }
-  double arithmetic() const override { return arithmetic_; }
+  double arithmetic() const override { return trainer_.arithmetic(); }
   std::size_t parameter_count() const override { return network_.parameter_count(); }
   SearchCounts searched() const override { return self_play_.counts(); }
 
   Policy policy() const override {
-    return {.network = network_, .parameters = backend_->parameters(), .spaces = spaces_, .steps = steps_};
+    return {.network = network_, .parameters = trainer_.backend().parameters(), .spaces = spaces_, .steps = steps_};
   }
 
   void save(Archive& archive) const override {
-    put_optimizer(archive, backend_->state());
+    trainer_.save(archive);
     self_play_.save(archive);
     replay_.save(archive);
     archive.put_value("alphazero.steps", steps_);
   }
 
   void load(const Archive& archive) override {
-    const OptimizerState state = get_optimizer(archive, network_.parameter_count());
-    backend_->restore(state);
-    updates_ = state.steps;
+    trainer_.load(archive);
     self_play_.load(archive);
     replay_.load(archive);
     steps_ = archive.value<std::int64_t>("alphazero.steps");
@@ -139,16 +111,6 @@ class AlphaZeroLearner final : public Learner {
     std::vector<int> images;
     std::vector<float> values;
   };
-
-  void draw_minibatch() {
-    const Zone zone(Activity::learning, "sample");
-    threads_.for_each(shards_.size(), [&](std::size_t shard, std::size_t) {
-      Random random = generator(seed_, static_cast<std::size_t>(updates_) * shards_.size() + shard, Purpose::shuffling);
-      for (const std::uint32_t row : shards_[shard])
-        write_row(replay_.sample(random), drawers_[shard], random, minibatch_[row]);
-    });
-    backend_->set_dataset(minibatch_);
-  }
 
   void write_row(const char* record, Drawer& scratch, Random& random, float* row) const {
     auto& [state, legal, images, values] = scratch;
@@ -176,22 +138,14 @@ class AlphaZeroLearner final : public Learner {
   NetworkSpec network_;
   const Rules& rules_;
   EnvSpec spaces_;
-  ThreadPool& threads_;
-  std::uint64_t seed_;
-  Collective collective_;
-  std::unique_ptr<Backend> backend_;
+  Columns columns_;
+  ReplayTrainer trainer_;
   SelfPlay self_play_;
   Records records_;
   Replay replay_;
-  Columns columns_;
-  Matrix minibatch_;
-  std::vector<std::uint32_t> rows_;
-  std::vector<std::span<const std::uint32_t>> shards_;
   std::vector<Drawer> drawers_;
   std::array<Loss, 2> losses_;
   std::int64_t steps_ = 0;
-  std::int64_t updates_ = 0;
-  double arithmetic_ = 0;
 };
 
 class AlphaZero final : public Algorithm {

@@ -33,16 +33,9 @@ void SelfPlay::begin(Table& table) const {
 }
 
 int SelfPlay::choose(Table& table, const Decision& decision) const {
-  const std::vector<Decision::Choice>& choices = decision.choices;
-  if (table.random.uniform() < options_.random_moves)
-    return choices[static_cast<std::size_t>(table.random.below(static_cast<int>(choices.size())))].move;
-  if (table.history.size() >= options_.sampled_moves * records_.size()) return decision.best;
-  double left = table.random.uniform();
-  for (const Decision::Choice& choice : choices) {
-    left -= choice.share;
-    if (left < 0) return choice.move;
-  }
-  return decision.best;
+  if (table.random.uniform() < options_.random_moves) return decision.any(table.random);
+  return table.history.size() < options_.sampled_moves * records_.size() ? decision.drawn_by_share(table.random)
+                                                                         : decision.best;
 }
 
 void SelfPlay::move(Table& table, const Decision& decision) const {

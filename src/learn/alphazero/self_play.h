@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "learn/alphazero/options.h"
-#include "learn/alphazero/replay.h"
+#include "learn/alphazero/records.h"
 #include "learn/learner.h"
 #include "search/game_model.h"
 #include "search/tree.h"

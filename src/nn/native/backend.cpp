@@ -27,6 +27,10 @@ class alignas(cache_line) TileTrainer {
     for (const std::size_t layer : outputs) width += weights.spec().layers[layer].width;
     outputs_ = Matrix(width, tile_rows);
     gradient_ = Matrix(width, tile_rows);
+    std::size_t widest_code = 0;
+    for (const Layer& layer : weights.spec().layers)
+      widest_code = std::max(widest_code, layer.kind == LayerKind::code ? layer.width : 0);
+    codes_ = Matrix(widest_code, tile_rows);
   }
 
   void train(Dataset dataset, std::span<const std::uint32_t> indices, std::span<const Loss> losses, LossSums* sums,
@@ -54,7 +58,14 @@ class alignas(cache_line) TileTrainer {
   }
 
  private:
-  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView slopes) const {
+  ConstMatrixView planar_code(std::size_t layer) {
+    const ConstMatrixView code = tile_.value(layer);
+    const MatrixView planar = codes_.view().top(code.columns).left(code.rows);
+    kernels::transpose(code, planar);
+    return planar;
+  }
+
+  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView slopes) {
     const auto columns = [&](Range range) {
       return targets_.view().row_range({range.first - input_width_, range.count}).left(outputs.columns);
     };
@@ -68,8 +79,16 @@ class alignas(cache_line) TileTrainer {
       return sums;
     }
     if (loss.kind == Loss::Kind::cross_entropy) {
-      kernels::log_softmax(outputs, loss.mask.count > 0 ? columns(loss.mask) : ConstMatrixView{});
-      return kernels::cross_entropy_loss(outputs, columns(loss.target), loss.settings.weight, slopes);
+      const ConstMatrixView targets = loss.code > 0 ? planar_code(loss.code) : columns(loss.target);
+      LossSums sums;
+      for (Range part; part.end() < outputs.rows;) {
+        part = {part.end(), loss.choices.empty() ? outputs.rows : static_cast<std::size_t>(loss.choices[0])};
+        kernels::log_softmax(outputs.row_range(part),
+                             loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
+        sums += kernels::cross_entropy_loss(outputs.row_range(part), targets.row_range(part), loss.settings.weight,
+                                            slopes.row_range(part));
+      }
+      return sums;
     }
     const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
     if (loss.kind == Loss::Kind::gaussian_policy)
@@ -86,7 +105,8 @@ class alignas(cache_line) TileTrainer {
   Tile tile_;
   std::size_t input_width_;
   Matrix rows_;
-  Matrix targets_;  ///< This and the next two are planar.
+  Matrix targets_;  ///< This and the rest are planar.
+  Matrix codes_;
   Matrix outputs_;
   Matrix gradient_;
 };
@@ -106,6 +126,7 @@ class NativeBackend final : public Backend {
   }
 
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
+    if (weights_->spec().has_batch_norm()) throw Error("inference cannot follow a network with BatchNorm");
     return std::make_unique<TiledInference>(weights_, outputs);
   }
 
@@ -119,6 +140,7 @@ class NativeBackend final : public Backend {
     while (shards_.size() < rows.size()) {
       shards_.push_back({Buffer<float>(gradient_.size()), {}});
       shard_gradients_.push_back(shards_.back().gradient.data());
+      shard_statistics_.push_back(shards_.back().gradient.data() + weights_->trained());
     }
     threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t thread) {
       const kernels::FlushDenormals flush;
@@ -155,10 +177,12 @@ class NativeBackend final : public Backend {
     const std::size_t parts = std::clamp<std::size_t>(gradient_.size() / floats_worth_sharing, 1, threads_.size());
     threads_.for_each(parts, [&](std::size_t part, std::size_t) {
       const kernels::FlushDenormals flush;
-      const Range vectors = Range{0, gradient_.size() / vector_floats}.part(part, parts);
+      const Range vectors = Range{0, weights_->trained() / vector_floats}.part(part, parts);
       kernels::adam({weights_->values().data(), gradient_.data(), first_moments_.data(), second_moments_.data()},
                     {vectors.first * vector_floats, vectors.count * vector_floats}, settings, steps_, norm);
     });
+    constexpr float statistics_momentum = 0.05F;
+    weights_->follow_statistics(gradient_, std::max(statistics_momentum, 1 / static_cast<float>(steps_)));
     zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
     return norm;
@@ -167,6 +191,7 @@ class NativeBackend final : public Backend {
   std::vector<float> take_gradient() override {
     const Zone zone(Activity::learning, "take gradient");
     gather_gradient();
+    std::ranges::fill(std::span(gradient_).subspan(weights_->trained()), 0.0F);
     return weights_->unpack(gradient_);
   }
 
@@ -193,7 +218,9 @@ class NativeBackend final : public Backend {
   /// Moves the shards' gradients into `gradient_`, and returns the square of its norm.
   double gather_gradient() {
     const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
-    return collective_.sum(std::span(shard_gradients_).first(shards), gradient_);
+    const std::span statistics = std::span(gradient_).subspan(weights_->trained());
+    if (!statistics.empty()) collective_.sum(std::span(shard_statistics_).first(shards), statistics);
+    return collective_.sum(std::span(shard_gradients_).first(shards), std::span(gradient_).first(weights_->trained()));
   }
 
   std::shared_ptr<Weights> weights_;
@@ -209,6 +236,7 @@ class NativeBackend final : public Backend {
   std::vector<std::unique_ptr<TileTrainer>> trainers_;
   std::vector<Shard> shards_;
   std::vector<const float*> shard_gradients_;
+  std::vector<const float*> shard_statistics_;
   std::vector<LossSums> sums_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/spaces.h"
 #include "kernels/elementwise.h"
+#include "nn/folding.h"
 #include "nn/native/native.h"
 
 namespace rollick::native {
@@ -77,7 +78,10 @@ void TiledInference::run_by_row(ConstMatrixView inputs, MatrixView outputs) {
 std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                           const std::vector<std::string>& outputs) {
   if (spec.is_table()) return std::make_unique<TableInference>(spec.layers.back(), parameters);
-  return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters), outputs);
+  if (!spec.has_batch_norm())
+    return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters), outputs);
+  const Network folded = fold_batch_norms(spec, parameters);
+  return std::make_unique<TiledInference>(std::make_shared<Weights>(folded.spec, folded.parameters), outputs);
 }
 
 }  // namespace rollick::native

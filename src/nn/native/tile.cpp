@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <array>
+#include "kernels/batch_norm.h"
 #include "kernels/elementwise.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
@@ -23,6 +24,21 @@ void encode(ConstMatrixView observations, const std::vector<std::size_t>& catego
   }
 }
 
+/// The row that an embedding's input names. A number out of range takes the nearest.
+std::size_t row_of(float number, std::size_t rows) {
+  return number >= 1 ? static_cast<std::size_t>(std::min(number, static_cast<float>(rows - 1))) : 0;
+}
+
+void mark_largest(ConstMatrixView logits, ConstMatrixView gate, MatrixView out) {
+  std::fill_n(out.data, out.rows * out.stride, 0.0F);
+  for (std::size_t row = 0; row < out.rows; ++row)
+    out[row][std::max_element(logits[row], logits[row] + logits.columns) - logits[row]] = gate[row][0];
+}
+
+void add_row(const float* from, float* to, std::size_t width) {
+  kernels::add({from, 1, width, 0}, {to, 1, width, 0}, Activation::none, {to, 1, width, 0});
+}
+
 }  // namespace
 
 Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
@@ -35,6 +51,7 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
     order_.insert(order_.begin(), i);
     nodes_[i].value = Matrix(tile_rows, layers[i].width);
     if (layers[i].kind == LayerKind::layer_norm) nodes_[i].statistics = Matrix(tile_rows, 2, Matrix::Rows::tight);
+    if (layers[i].kind == LayerKind::batch_norm) nodes_[i].statistics = Matrix(2, layers[i].width);
     for (const std::size_t input : layers[i].inputs) {
       needed[input] = true;
       nodes_[input].first_reader = i;
@@ -81,7 +98,22 @@ void Tile::forward(ConstMatrixView input) {
         }
         break;
       case LayerKind::one_hot:
-        encode(input, layer.categories, out);
+        encode(value(layer.inputs[0]), layer.categories, out);
+        break;
+      case LayerKind::slice:
+        for (std::size_t row = 0; row < out.rows; ++row) std::copy_n(input[row] + layer.first, out.columns, out[row]);
+        break;
+      case LayerKind::embedding:
+        for (std::size_t row = 0; row < out.rows; ++row)
+          std::copy_n(place.weights_in(parameters)[row_of(value(layer.inputs[0])[row][0], layer.rows)], out.columns,
+                      out[row]);
+        break;
+      case LayerKind::batch_norm:
+        kernels::batch_norm({value(layer.inputs[0]), parameters + place.weight, nodes_[i].statistics}, bias,
+                            layer.activation, out);
+        break;
+      case LayerKind::code:
+        mark_largest(value(layer.inputs[0]), value(layer.inputs[1]), out);
         break;
       case LayerKind::input:
       case LayerKind::table:
@@ -173,6 +205,26 @@ void Tile::backward(float* packed) {
       case LayerKind::constant:
         kernels::add_column_sums(incoming, packed + place.bias);
         break;
+      case LayerKind::embedding:
+        for (std::size_t row = 0; row < incoming.rows; ++row)
+          add_row(incoming[row], place.weights_in(packed)[row_of(value(layer.inputs[0])[row][0], layer.rows)],
+                  layer.width);
+        break;
+      case LayerKind::batch_norm:
+        kernels::batch_norm_backward({value(layer.inputs[0]), weights_.values().data() + place.weight, node.statistics},
+                                     incoming, gradient_to_add_to(layer.inputs[0]), packed + place.weight,
+                                     packed + place.bias);
+        add_row(node.statistics[0], packed + place.statistics, 2 * padded(layer.width));
+        packed[place.statistics + 2 * padded(layer.width)] += 1;
+        break;
+      case LayerKind::code: {
+        const MatrixView outgoing = gradient_to_add_to(layer.inputs[0]);
+        for (std::size_t row = 0; row < incoming.rows; ++row) {
+          if (value(layer.inputs[1])[row][0] != 0) add_row(incoming[row], outgoing[row], layer.width);
+        }
+        break;
+      }
+      case LayerKind::slice:
       case LayerKind::one_hot:
       case LayerKind::table:
       case LayerKind::input:

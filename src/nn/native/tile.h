@@ -8,6 +8,7 @@ namespace rollick::native {
 
 /// Rows that go through the network together: few enough that their activations stay in cache for the backward pass.
 inline constexpr std::size_t tile_rows = 64;
+static_assert(tile_rows == batch_norm_rows);
 
 /// One thread's activations and gradients for a tile.
 class Tile {

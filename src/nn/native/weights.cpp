@@ -30,6 +30,7 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
   std::map<std::string_view, Place> by_name;
   std::size_t size = 0;
   for (const Parameter& parameter : parameters_) {
+    if (parameter.statistic != Parameter::Statistic::none) continue;
     const std::string& name = spec_.layers[parameter.layer].name;
     Place& place = by_name[name];
     if (parameter.is_bias) {
@@ -39,13 +40,21 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
       if (place.thin) std::swap(place.rows, place.columns);
       size += place.rows * padded(place.columns);
     }
+    place.owner = parameter.layer;
   }
+  trained_ = size;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.statistic == Parameter::Statistic::mean)
+      by_name[spec_.layers[parameter.layer].name].statistics =
+          std::exchange(size, size + 2 * padded(parameter.columns) + vector_floats);
+  }
+  std::set<std::size_t> carrying_back;
   for (const Layer& layer : spec_.layers) {
-    const Place& place = by_name[layer.name];
+    const Place& place = places_.emplace_back(by_name[layer.name]);
     if (layer.kind == LayerKind::dense && !place.thin && !spec_.is_observation(layer.inputs[0]))
-      hidden_dense_.push_back(places_.size());
-    places_.push_back(place);
+      carrying_back.insert(place.owner);
   }
+  hidden_dense_.assign(carrying_back.begin(), carrying_back.end());
   values_.resize(size);
   pack(flat, values_);
 }
@@ -53,6 +62,10 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
 template <typename T>
 View<T> Weights::packed_view(const Parameter& parameter, T* packed) const {
   const Place& place = places_[parameter.layer];
+  if (parameter.statistic != Parameter::Statistic::none) {
+    const std::size_t before = parameter.statistic == Parameter::Statistic::variance ? padded(parameter.columns) : 0;
+    return {packed + place.statistics + before, 1, parameter.columns};
+  }
   return parameter.is_bias ? View<T>{packed + place.bias, 1, parameter.columns} : place.weights_in(packed);
 }
 
@@ -74,7 +87,17 @@ std::vector<float> Weights::unpack(std::span<const float> packed) const {
 }
 
 ConstMatrixView Weights::transposed(std::size_t layer) const {
-  return places_[layer].thin ? places_[layer].weights_in(values_.data()) : transposes_[layer].view();
+  return places_[layer].thin ? places_[layer].weights_in(values_.data()) : transposes_[places_[layer].owner].view();
+}
+
+void Weights::follow_statistics(std::span<const float> gradient, float share) {
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.statistic != Parameter::Statistic::mean) continue;
+    const Range both{places_[parameter.layer].statistics, 2 * padded(parameter.columns)};
+    const float groups = gradient[both.end()];
+    for (std::size_t i = both.first; groups > 0 && i < both.end(); ++i)
+      values_[i] += share * (gradient[i] / groups - values_[i]);
+  }
 }
 
 void Weights::refresh_transposes(ThreadPool& threads) {

@@ -20,6 +20,8 @@ class Weights {
     std::size_t rows = 0;
     std::size_t columns = 0;
     std::size_t bias = 0;
+    std::size_t statistics = 0;  ///< A BatchNorm's means, variances, and one more vector. See `trained`.
+    std::size_t owner = 0;       ///< The first layer of this name.
 
     template <typename T>
     View<T> weights_in(T* packed) const {
@@ -33,6 +35,13 @@ class Weights {
   const Place& place(std::size_t layer) const { return places_[layer]; }
   std::span<float> values() { return values_; }
   std::span<const float> values() const { return values_; }
+
+  /// The floats that have a gradient. BatchNorms' running statistics follow them, and there a gradient holds the sums
+  /// of each group's statistics, and the number of groups.
+  std::size_t trained() const { return trained_; }
+
+  /// Moves the running statistics by `share` of the way to the means of those sums.
+  void follow_statistics(std::span<const float> gradient, float share);
 
   void pack(std::span<const float> flat, std::span<float> packed) const;
   std::vector<float> unpack(std::span<const float> packed) const;
@@ -49,6 +58,7 @@ class Weights {
   std::vector<Parameter> parameters_;
   std::vector<Place> places_;
   Buffer<float> values_;
+  std::size_t trained_ = 0;
   std::vector<std::size_t> hidden_dense_;  ///< The layers that need a transposed copy.
   std::vector<Matrix> transposes_;
 };

@@ -3,16 +3,14 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 
-#include "core/archive.h"
 #include "games/rules.h"
-#include "search/root.h"
+#include "learn/replay.h"
 
 namespace rollick {
 
 /// A searched position as bytes: its state, a value for each seat, a byte for each move's share of the policy, and a
-/// flag. A share is stored as its square root, which keeps small ones apart. Checkpoints hold these.
+/// flag. Checkpoints hold these.
 class Records {
  public:
   explicit Records(const Rules& rules);
@@ -33,26 +31,6 @@ class Records {
   std::size_t values_;  ///< This and the next two are offsets.
   std::size_t shares_;
   std::size_t flag_;
-};
-
-/// The newest records.
-class Replay {
- public:
-  Replay(std::size_t record_size, std::size_t capacity);
-
-  void add(std::string_view records);
-  std::size_t count() const { return bytes_.size() / record_size_; }
-  std::int64_t added() const { return added_; }
-  const char* sample(Random& random) const;
-
-  void save(Archive& archive) const;
-  void load(const Archive& archive);
-
- private:
-  std::size_t record_size_;
-  std::size_t capacity_;
-  std::int64_t added_ = 0;
-  std::string bytes_;
 };
 
 }  // namespace rollick

@@ -1,0 +1,208 @@
+#include "learn/muzero/muzero.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/spaces.h"
+#include "core/system.h"
+#include "learn/muzero/actors.h"
+#include "learn/muzero/targets.h"
+#include "nn/native/native.h"
+
+namespace rollick {
+namespace {
+
+/// The options that shape the search, and not those that only share out its work.
+std::string search_as_toml(SearchOptions search) {
+  Options options;
+  search.declare(options);
+  return options.to_toml([](const std::string& name) {
+    return name == "search.rule" || name == "search.considered" || name == "search.value_scale" ||
+           name == "search.exploration" || name == "search.rescale";
+  });
+}
+
+class MuZeroLearner final : public Learner {
+ public:
+  MuZeroLearner(MuZeroOptions options, MuZeroNetworks networks, const Workplace& workplace)
+      : options_(std::move(options)),
+        networks_(std::move(networks)),
+        search_(search_as_toml(options_.search)),
+        trainer_(options_, networks_.unrolled,
+                 workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial)
+                                              : initial_parameters(networks_.unrolled, workplace.seed),
+                 networks_.columns.count, workplace),
+        layout_(workplace.env),
+        replay_(layout_.size(), round_up(options_.replay, options_.envs)),
+        actors_(options_, layout_, workplace, policy()),
+        targets_(options_, networks_, layout_, replay_) {}
+
+  void iterate(double progress, Metrics& metrics) override {
+    const SearchCounts before = actors_.counts();
+    actors_.play(policy(), replay_);
+
+    const auto write = [this](std::size_t /*shard*/, Random& random, float* row) {
+      targets_.write_row(replay_.added() - 1 - random.below(static_cast<int>(replay_.count())), random, row);
+    };
+    const std::vector<LossSums> totals = trainer_.train(replay_.added(), progress, networks_.losses, write, metrics);
+
+    const Zone zone(Activity::learning, "metrics");
+    const SearchCounts now = actors_.counts();
+    const double roots = now.roots - before.roots;
+    trainer_.count_acting(before, now,
+                          roots * networks_.first.forward_flop() +
+                              (now.evaluations - before.evaluations - roots) * networks_.dynamics.forward_flop());
+    metrics.push_back({"train/replay_size", static_cast<double>(replay_.count())});
+    report(totals, metrics);
+    if (targets_.clipped() && !std::exchange(told_of_clipping_, true))
+      notice(fmt::format("rewards or returns go beyond network.max_value, {}, and are learnt as that; raise it",
+                         networks_.shape.limit));
+  }
+
+  std::int64_t steps() const override { return replay_.added(); }
+  EpisodeSummary episodes() const override { return actors_.episodes().summary(); }
+  double arithmetic() const override { return trainer_.arithmetic(); }
+  std::size_t parameter_count() const override { return networks_.unrolled.parameter_count(); }
+  SearchCounts searched() const override { return actors_.counts(); }
+
+  Policy policy() const override {
+    const Zone zone(Activity::learning, "copy weights");
+    Policy policy = networks_.policy(trainer_.backend().parameters(), search_);
+    policy.steps = steps();
+    return policy;
+  }
+
+  void save(Archive& archive) const override {
+    trainer_.save(archive);
+    replay_.save(archive);
+    actors_.save(archive);
+  }
+
+  void load(const Archive& archive) override {
+    trainer_.load(archive);
+    replay_.load(archive);
+    actors_.load(archive, replay_);
+  }
+
+ private:
+  /// Each loss is the mean over the stages that had a target for it.
+  void report(const std::vector<LossSums>& totals, Metrics& metrics) const {
+    std::map<std::string_view, LossSums> named;
+    for (std::size_t i = 0; i < totals.size(); ++i) named[networks_.loss_names[i]] += totals[i];
+    for (const auto& [name, sums] : named) {
+      if (sums.rows == 0) continue;
+      metrics.push_back({name, sums.loss / sums.rows});
+      if (name == "train/policy_loss") metrics.push_back({"train/entropy_loss", -sums.entropy / sums.rows});
+    }
+  }
+
+  MuZeroOptions options_;
+  MuZeroNetworks networks_;
+  std::string search_;
+  ReplayTrainer trainer_;
+  StepRecords layout_;
+  Replay replay_;
+  Actors actors_;
+  Targets targets_;
+  bool told_of_clipping_ = false;
+};
+
+WorldModel::Shape shape_for(const MuZeroOptions& options, const EnvSource& env) {
+  const Rules* game = env.game();
+  WorldModel::Shape shape{.seats = env.info().agents,
+                          .moves = choice_count(env.info().spec.actions),
+                          .latent = options.latent,
+                          .bins = options.bins,
+                          .rewards = game == nullptr};
+  if (shape.rewards) {
+    shape.limit = static_cast<float>(options.max_value);
+    shape.discount = static_cast<float>(options.gamma);
+  }
+  const bool dice = game != nullptr && game->game().has_chance();
+  if (options.chance == "auto" && dice) shape.outcomes = listed_outcomes(*game);
+  shape.learned_codes =
+      options.chance == "learned" ? dice || shape.rewards : options.chance == "auto" && dice && shape.outcomes == 0;
+  if (shape.learned_codes) shape.outcomes = options.codes;
+  return shape;
+}
+
+class MuZero final : public Algorithm {
+ public:
+  void declare(Options& options) override { options_.declare(options); }
+
+  void settle(const Options& options, const EnvSource& env) override {
+    const EnvInfo info = env.info();
+    if (info.spec.actions.choices.size() != 1)
+      throw InputError(fmt::format("muzero needs one discrete action, but {} takes {}; ppo takes any", info.name,
+                                   describe(info.spec.actions)));
+    if (env.game() == nullptr && (info.agents > 1 || info.may_idle))
+      throw InputError(
+          fmt::format("muzero needs a game or an env of one agent, which {} is not; ppo takes any env", info.name));
+    if (options_.search.simulations == 0)
+      throw InputError("muzero learns from its search, so search.simulations must be at least 1");
+    if (options_.search.rule == "uct")
+      throw InputError(
+          "muzero knows the legal moves only by its policy, which uct ignores; set search.rule to gumbel or puct");
+    if (options_.network.hidden.empty()) throw InputError("muzero needs at least one layer in network.hidden");
+    if (options_.batch_norm && options_.minibatch % batch_norm_rows != 0)
+      throw InputError(
+          fmt::format("network.batch_norm takes its statistics over groups of {} rows, so muzero.minibatch must be a "
+                      "multiple of that, not {}",
+                      batch_norm_rows, options_.minibatch));
+    options_.envs = fitting_env_count(info, options, "muzero.envs", options_.envs);
+    networks_ = std::make_unique<MuZeroNetworks>(options_, shape_for(options_, env), info.spec);
+    if (networks_->shape.outcomes > 0 && options_.unroll < 2)
+      throw InputError("with chance, muzero.unroll must be at least 2: a move, and an outcome");
+  }
+
+  void check_initial(const Policy& policy, const std::string& source) const override {
+    const bool same_model = policy.model && policy.model->dynamics.spec.same_graph(networks_->dynamics) &&
+                            policy.model->shape.limit == networks_->shape.limit;
+    check_same_network(policy, same_model ? networks_->first : NetworkSpec(), false, source);
+  }
+
+  double bytes(const EnvSource& env, std::size_t threads) const override {
+    const auto number = [](std::size_t count) { return static_cast<double>(count); };
+    const WorldModel::Shape& shape = networks_->shape;
+    const double trees = std::min(number(options_.envs), number(options_.search.batch * threads));
+    const double leaf = sizeof(float) * number(2 * shape.step_width() + 2 * shape.moves +
+                                               (shape.seats + 1) * shape.bins + networks_->columns.observation.count);
+    const double records =
+        3 * number(options_.replay + options_.envs) + number(options_.envs) * number(options_.horizon);
+    return records * number(StepRecords(env).size()) + number(options_.envs) * env.bytes_per_env() +
+           (number(options_.minibatch) + 2 * number(batch_norm_rows * threads)) *
+               number(sizeof(float) * padded(networks_->columns.count)) +
+           trees * (options_.search.tree_bytes(LearnedModel::state_size(shape), shape.seats, shape.moves) +
+                    leaf * number(options_.search.leaves)) +
+           native::backend_bytes(networks_->unrolled, options_.shards(), threads);
+  }
+
+  std::size_t useful_threads() const override { return std::max(options_.envs, options_.shards()); }
+
+  Levers levers() const override {
+    return {.memory = "muzero.replay, muzero.minibatch, search.simulations or network.hidden",
+            .inference_batch = "muzero.envs",
+            .iteration_size = "muzero.horizon",
+            .learning_batch = "muzero.minibatch",
+            .passes = "muzero.passes",
+            .network_size = "network.hidden",
+            .parallel_work = "muzero.envs and muzero.minibatch"};
+  }
+
+  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
+    return std::make_unique<MuZeroLearner>(options_, *networks_, workplace);
+  }
+
+ private:
+  MuZeroOptions options_;
+  std::unique_ptr<MuZeroNetworks> networks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_muzero() { return std::make_unique<MuZero>(); }
+
+}  // namespace rollick

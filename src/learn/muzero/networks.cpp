@@ -1,0 +1,217 @@
+#include "learn/muzero/networks.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+#include "core/spaces.h"
+#include "search/planner.h"
+
+namespace rollick {
+namespace {
+
+/// Adds MuZero's parts to a graph.
+class Parts {
+ public:
+  /// Layers. Those after the first three are 0 at a root, and where the model has none.
+  struct State {
+    std::size_t latent = 0;
+    std::size_t policy = 0;
+    std::size_t value = 0;
+    std::size_t turn = 0;
+    std::size_t chance = 0;
+    std::size_t reward = 0;
+  };
+
+  Parts(NetworkSpec& spec, std::size_t inputs, Trunk trunk, const MuZeroNetworks& networks)
+      : spec_(spec), trunk_(std::move(trunk)), shape_(networks.shape), fields_(networks.spaces.observation) {
+    spec.add({LayerKind::input, "observation", {}, inputs});
+  }
+
+  std::size_t slice(Range columns) {
+    return spec_.add({.kind = LayerKind::slice,
+                      .name = fmt::format("columns.{}", columns.first),
+                      .inputs = {0},
+                      .width = columns.count,
+                      .first = columns.first});
+  }
+
+  State represent(std::size_t observation) {
+    const std::size_t hidden = trunk_.add_to(spec_, "representation", add_encoding(spec_, observation, fields_));
+    return predict(bounded(dense("representation.latent", hidden, shape_.latent, 1)), false);
+  }
+
+  /// `code` counts only with learned codes.
+  State step(std::size_t latent, std::size_t event, std::size_t code) {
+    const std::size_t width = trunk_.hidden[0];
+    std::size_t happened = spec_.add({.kind = LayerKind::embedding,
+                                      .name = "dynamics.event",
+                                      .inputs = {event},
+                                      .width = width,
+                                      .initial = 0.5F,
+                                      .rows = shape_.events()});
+    if (shape_.learned_codes)
+      happened =
+          spec_.add({LayerKind::add, "dynamics.coded", {happened, dense("dynamics.code", code, width, 4)}, width});
+    const std::size_t hidden = trunk_.add_to(spec_, "dynamics", latent, happened);
+    const std::size_t change = dense("dynamics.change", hidden, shape_.latent, branch_gain);
+    State state =
+        predict(bounded(spec_.add({LayerKind::add, "dynamics.latent", {latent, change}, shape_.latent})), true);
+    state.turn = dense("turn", hidden, shape_.no_turn() + 1, head_gain);
+    if (shape_.rewards) state.reward = dense("reward", hidden, shape_.bins, head_gain);
+    return state;
+  }
+
+  /// Returns a logit for each code.
+  std::size_t encode(Range sequel) {
+    const std::size_t size = observation_size(fields_);
+    const std::size_t ending =
+        dense("encoder.ending", slice({sequel.first + size, sequel.count - size}), trunk_.hidden[0], 4);
+    Trunk plain = trunk_;
+    plain.norm.reset();  // Most rows of a group have no sequel.
+    return dense("encoder.codes",
+                 plain.add_to(spec_, "encoder", add_encoding(spec_, slice({sequel.first, size}), fields_), ending),
+                 shape_.outcomes, 1);
+  }
+
+  void name_outputs(const State& state, const std::string& suffix = {}) {
+    for (const auto& [name, layer] : {std::pair{"latent", state.latent},
+                                      {"policy", state.policy},
+                                      {"value", state.value},
+                                      {"turn", state.turn},
+                                      {"chance", state.chance},
+                                      {"reward", state.reward}}) {
+      if (layer > 0) spec_.outputs.push_back({name + suffix, layer});
+    }
+  }
+
+ private:
+  static constexpr float head_gain = 0.01F;  // Every distribution starts near uniform.
+
+  std::size_t dense(const char* name, std::size_t input, std::size_t width, float gain) {
+    return spec_.add({LayerKind::dense, name, {input}, width, Activation::none, gain});
+  }
+
+  /// A latent keeps its scale however deep the search goes.
+  std::size_t bounded(std::size_t layer) {
+    if (trunk_.norm == LayerKind::layer_norm)
+      return spec_.add({LayerKind::layer_norm, "latent.norm", {layer}, shape_.latent});
+    spec_.layers[layer].activation = Activation::tanh;
+    return layer;
+  }
+
+  State predict(std::size_t latent, bool may_be_afterstate) {
+    const std::size_t hidden = trunk_.add_to(spec_, "prediction", latent);
+    State state{latent, dense("policy", hidden, shape_.moves, head_gain),
+                dense("value", hidden, shape_.seats * shape_.bins, head_gain)};
+    if (may_be_afterstate && shape_.outcomes > 0) state.chance = dense("chance", hidden, shape_.outcomes, head_gain);
+    return state;
+  }
+
+  NetworkSpec& spec_;
+  Trunk trunk_;
+  const WorldModel::Shape& shape_;
+  const std::vector<Field>& fields_;
+};
+
+void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
+  const WorldModel::Shape& shape = networks.shape;
+  const UnrollColumns& columns = networks.columns;
+  NetworkSpec& spec = networks.unrolled;
+  const auto add_loss = [&](std::string_view name, std::size_t layer, Range target, double weight = 1,
+                            std::size_t code = 0) {
+    if (layer == 0) return;
+    const auto each = static_cast<float>(weight / static_cast<double>(columns.stages.size()));
+    networks.losses.push_back({.kind = Loss::Kind::cross_entropy,
+                               .outputs = {layer},
+                               .target = target,
+                               .settings = {each * options.row_weight()},
+                               .code = code});
+    networks.loss_names.push_back(name);
+  };
+  Parts parts(spec, columns.inputs, options.trunk(), networks);
+  Parts::State state = parts.represent(parts.slice(columns.observation));
+  std::size_t code = shape.learned_codes ? parts.slice(columns.no_code) : 0;
+  for (std::size_t k = 0; k < columns.stages.size(); ++k) {
+    const UnrollColumns::Stage& stage = columns.stages[k];
+    if (k > 0) state = parts.step(state.latent, parts.slice({stage.event, 1}), code);
+    parts.name_outputs(state, fmt::format(".{}", k));
+    if (k > 0 && shape.learned_codes) {
+      const std::size_t logits = parts.encode(stage.sequel);
+      code = spec.add({LayerKind::code, "code", {logits, parts.slice({stage.has_sequel, 1})}, shape.outcomes});
+      spec.outputs.push_back({fmt::format("code.{}", k), code});
+      spec.outputs.push_back({fmt::format("codes.{}", k), logits});
+      add_loss("train/commitment_loss", logits, {}, options.commitment_weight, code);
+    }
+    add_loss("train/policy_loss", state.policy, stage.policy);
+    add_loss("train/value_loss", state.value, stage.value, options.value_weight / static_cast<double>(shape.seats));
+    networks.losses.back().choices.assign(shape.seats, static_cast<int>(shape.bins));
+    add_loss("train/turn_loss", state.turn, stage.turn);
+    add_loss("train/chance_loss", state.chance, stage.chance, 1, code);
+    add_loss("train/reward_loss", state.reward, stage.reward);
+  }
+}
+
+}  // namespace
+
+UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t unroll)
+    : stages(unroll + 1) {
+  const auto take = [this](std::size_t width) { return Range{std::exchange(count, count + width), width}; };
+  observation = take(observation_size);
+  no_code = take(shape.learned_codes ? shape.outcomes : 0);
+  for (Stage& stage : std::span(stages).subspan(1)) {
+    stage.event = take(1).first;
+    if (!shape.learned_codes) continue;
+    stage.sequel = take(observation_size + 1 + shape.seats);
+    stage.has_sequel = take(1).first;
+  }
+  inputs = count;
+  for (Stage& stage : stages) {
+    stage.policy = take(shape.moves);
+    stage.value = take(shape.seats * shape.bins);
+    if (&stage == stages.data()) continue;
+    stage.turn = take(shape.no_turn() + 1);
+    stage.chance = take(shape.learned_codes ? 0 : shape.outcomes);
+    stage.reward = take(shape.rewards ? shape.bins : 0);
+  }
+}
+
+MuZeroNetworks::MuZeroNetworks(const MuZeroOptions& options, const WorldModel::Shape& model_shape, const EnvSpec& env)
+    : shape(model_shape), spaces(env), columns(shape, observation_size(env.observation), options.unroll) {
+  Parts root(first, columns.observation.count, options.trunk(), *this);
+  root.name_outputs(root.represent(0));
+
+  Parts step(dynamics, shape.step_width(), options.trunk(), *this);
+  const std::size_t latent = step.slice({0, shape.latent});
+  const std::size_t event = step.slice({shape.latent, 1});
+  step.name_outputs(step.step(latent, event, shape.learned_codes ? step.slice({shape.latent + 1, shape.outcomes}) : 0));
+
+  if (shape.learned_codes) {
+    const Range sequel{0, columns.stages[1].sequel.count};
+    const std::size_t codes = Parts(encoder, sequel.count, options.trunk(), *this).encode(sequel);
+    encoder.outputs.push_back({"codes", codes});
+  }
+  unroll(options, *this);
+  unrolled.check();
+}
+
+Policy MuZeroNetworks::policy(std::span<const float> parameters, const std::string& search) const {
+  const auto filled = [&](const NetworkSpec& spec) {
+    Network network{spec};
+    network.share_from(unrolled, parameters);
+    return network;
+  };
+  WorldModel model{shape, filled(dynamics), {}, search};
+  if (shape.learned_codes) model.encoder = filled(encoder);
+  return {.network = first, .parameters = filled(first).parameters, .spaces = spaces, .model = std::move(model)};
+}
+
+std::vector<float> MuZeroNetworks::parameters_in(const Policy& policy) const {
+  const WorldModel& model = model_of(policy);
+  Network all{unrolled};
+  all.share_from(policy.network, policy.parameters);
+  all.share_from(model.dynamics.spec, model.dynamics.parameters);
+  if (model.encoder) all.share_from(model.encoder->spec, model.encoder->parameters);
+  return all.parameters;
+}
+
+}  // namespace rollick

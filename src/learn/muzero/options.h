@@ -1,0 +1,33 @@
+#pragma once
+
+#include "learn/replay_trainer.h"
+#include "nn/actor_critic.h"
+#include "search/options.h"
+
+namespace rollick {
+
+struct MuZeroOptions : ReplayOptions {
+  std::size_t envs = 128;
+  std::size_t horizon = 8;
+  double random_moves = 0;
+  double reanalyze = 0;
+  std::size_t unroll = 5;
+  std::size_t return_steps = 10;
+  double gamma = 0.997;
+  double lambda = 1;
+  double commitment_weight = 0.01;
+  SearchOptions search{.simulations = 16};
+
+  NetworkOptions network{.hidden = {128}, .activation = "relu"};  ///< Only its trunk counts.
+  bool batch_norm = false;
+  std::size_t latent = 64;
+  std::size_t bins = 51;
+  double max_value = 300;
+  std::string chance = "auto";
+  std::size_t codes = 16;
+
+  void declare(Options& options);
+  Trunk trunk() const;
+};
+
+}  // namespace rollick

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/archive.h"
+#include "search/root.h"
+
+namespace rollick {
+
+/// A search's policy as a byte for each move. A share is stored as its square root, which keeps small ones apart.
+void write_shares(const Decision& decision, std::span<char> bytes);
+
+/// In proportion only.
+inline float read_share(char byte) {
+  const auto root = static_cast<float>(static_cast<std::uint8_t>(byte));
+  return root * root;
+}
+
+/// The newest records.
+class Replay {
+ public:
+  Replay(std::size_t record_size, std::size_t capacity);
+
+  void add(std::string_view records);
+  std::size_t count() const { return bytes_.size() / record_size_; }
+  std::int64_t added() const { return added_; }
+  const char* sample(Random& random) const;
+
+  /// The record that was added as number `number`, which must still be held.
+  char* at(std::int64_t number) { return &bytes_[static_cast<std::size_t>(number) % capacity_ * record_size_]; }
+  const char* at(std::int64_t number) const {
+    return &bytes_[static_cast<std::size_t>(number) % capacity_ * record_size_];
+  }
+
+  void save(Archive& archive) const;
+  void load(const Archive& archive);
+
+ private:
+  std::size_t record_size_;
+  std::size_t capacity_;
+  std::int64_t added_ = 0;
+  std::string bytes_;
+};
+
+}  // namespace rollick

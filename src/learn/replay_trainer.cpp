@@ -1,0 +1,87 @@
+#include "learn/replay_trainer.h"
+
+#include <numeric>
+
+#include "nn/native/native.h"
+
+namespace rollick {
+
+void ReplayOptions::declare(Options& options, const std::string& table) {
+  options.add(table + ".replay", replay, {1, 2e9}, "The newest positions that are kept to learn from.");
+  options.add(table + ".passes", passes, {0, 1e4}, "How often a position is drawn to learn from, on average.");
+  options.add(table + ".minibatch", minibatch, {1, 1e7}, "Positions that are drawn at a time.");
+  options.add(table + ".accumulate", accumulate, {1, 1e6}, "Minibatches whose gradients make one step of Adam.");
+  options.add(table + ".learning_rate", learning_rate, {0, 10}, "Adam's step size.");
+  options.add(table + ".value_weight", value_weight, {0, 1e6}, "The weight of the values' error in the loss.");
+  options.add(table + ".max_gradient_norm", max_gradient_norm, {0, 1e9},
+              "A longer gradient is scaled down to this; 0 for no limit.");
+}
+
+ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& network,
+                             std::span<const float> parameters, std::size_t columns, const Workplace& workplace)
+    : options_(options),
+      network_(network),
+      threads_(workplace.threads),
+      seed_(workplace.seed),
+      collective_(threads_),
+      backend_(native::make_backend(network, parameters, threads_, collective_)),
+      minibatch_(options.minibatch, columns),
+      rows_(options.minibatch) {
+  std::iota(rows_.begin(), rows_.end(), 0);
+  const std::size_t unit = rows_.size() % batch_norm_rows == 0 ? batch_norm_rows : 1;  // No shard splits a group.
+  for (std::size_t shard = 0; shard < options.shards(); ++shard) {
+    const Range units = Range{0, rows_.size() / unit}.part(shard, options.shards());
+    shards_.emplace_back(&rows_[units.first * unit], units.count * unit);
+  }
+}
+
+// Each row has a generator of its own, so accumulating draws the rows that one larger minibatch would.
+void ReplayTrainer::draw_minibatch(std::size_t number, const WriteRow& write_row) {
+  const Zone zone(Activity::learning, "sample");
+  threads_.for_each(shards_.size(), [&](std::size_t shard, std::size_t) {
+    for (const std::uint32_t row : shards_[shard]) {
+      Random random = generator(seed_, number * rows_.size() + row, Purpose::shuffling);
+      write_row(shard, random, minibatch_[row]);
+    }
+  });
+  backend_->set_dataset(minibatch_);
+}
+
+std::vector<LossSums> ReplayTrainer::train(std::int64_t added, double progress, std::span<const Loss> losses,
+                                           const WriteRow& write_row, Metrics& metrics) {
+  const AdamSettings adam{.learning_rate = options_.learning_rate.at(progress),
+                          .epsilon = 1e-6,
+                          .max_gradient_norm = options_.max_gradient_norm};
+  const auto rows_each = static_cast<double>(options_.minibatch * options_.accumulate);
+  const auto due = static_cast<std::int64_t>(static_cast<double>(added) * options_.passes / rows_each);
+  const double flop = static_cast<double>(due - updates_) * rows_each * network_.training_flop();
+  std::vector<LossSums> totals(updates_ < due ? losses.size() : 0);
+  for (; updates_ < due; ++updates_) {
+    for (std::size_t part = 0; part < options_.accumulate; ++part) {
+      draw_minibatch(static_cast<std::size_t>(updates_) * options_.accumulate + part, write_row);
+      const std::span<const LossSums> sums = backend_->gradients(shards_, losses);
+      for (std::size_t i = 0; i < sums.size(); ++i) totals[i] += sums[i];
+    }
+    backend_->apply(adam);
+  }
+  arithmetic_ += flop;
+  add_to_counter(counters::learning_flop, flop);
+  metrics.insert(metrics.end(),
+                 {{"train/learning_rate", adam.learning_rate}, {"train/n_updates", static_cast<double>(updates_)}});
+  return totals;
+}
+
+void ReplayTrainer::count_acting(const SearchCounts& before, const SearchCounts& now, double flop) {
+  arithmetic_ += flop;
+  add_to_counter(counters::inference_batches, now.batches - before.batches);
+  add_to_counter(counters::inference_rows, now.evaluations - before.evaluations);
+  add_to_counter(counters::inference_flop, flop);
+}
+
+void ReplayTrainer::load(const Archive& archive) {
+  const OptimizerState state = get_optimizer(archive, network_.parameter_count());
+  backend_->restore(state);
+  updates_ = state.steps;
+}
+
+}  // namespace rollick

@@ -1,0 +1,46 @@
+#include "nn/trunk.h"
+
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "core/spaces.h"
+#include "rollick/error.h"
+
+namespace rollick {
+
+std::size_t Trunk::add_to(NetworkSpec& spec, const std::string& name, std::size_t input, std::size_t extra) const {
+  if (residual_blocks > 0 && hidden.empty())
+    throw InputError("network.residual_blocks takes its width from network.hidden, which is empty");
+  const auto add_hidden = [&](const std::string& layer, std::size_t from, std::size_t width, std::size_t added) {
+    std::size_t last =
+        spec.add({LayerKind::dense, layer, {from}, width, Activation::none, std::numbers::sqrt2_v<float>});
+    if (norm) last = spec.add({*norm, layer + ".norm", {last}, width});
+    if (added > 0) last = spec.add({LayerKind::add, layer + ".sum", {last, added}, width});
+    spec.layers[last].activation = activation;
+    return last;
+  };
+  std::size_t last = input;
+  for (std::size_t i = 0; i < hidden.size(); ++i)
+    last = add_hidden(fmt::format("{}.{}", name, i), last, hidden[i], i == 0 ? extra : 0);
+  for (std::size_t i = 0; i < residual_blocks; ++i) {
+    const std::string block = fmt::format("{}.block{}", name, i);
+    const std::size_t inner = add_hidden(block + ".0", last, hidden.back(), 0);
+    const std::size_t branch =
+        spec.add({LayerKind::dense, block + ".1", {inner}, hidden.back(), Activation::none, branch_gain});
+    last = spec.add({LayerKind::add, block, {last, branch}, hidden.back()});
+  }
+  return last;
+}
+
+std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<Field>& observation) {
+  if (!has_discrete_field(observation)) return input;
+  const std::vector<std::size_t> categories = category_counts(observation);
+  return spec.add({.kind = LayerKind::one_hot,
+                   .name = "encoded",
+                   .inputs = {input},
+                   .width = encoded_width(categories),
+                   .categories = categories});
+}
+
+}  // namespace rollick

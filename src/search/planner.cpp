@@ -1,0 +1,51 @@
+#include "search/planner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/zones.h"
+#include "rollick/error.h"
+
+namespace rollick {
+
+const WorldModel& model_of(const Policy& policy) {
+  if (!policy.model) throw Error("the policy has no model to search");
+  return *policy.model;
+}
+
+Planner::Planner(const Policy& policy, SearchOptions options, std::size_t trees)
+    : options_(std::move(options)),
+      model_(model_of(policy).shape, policy.network.layers[0].width, trees, trees * options_.leaves),
+      limit_(model_of(policy).shape.limit) {
+  options_.reuse = false;
+  model_.load(policy);
+  for (std::size_t i = 0; i < trees; ++i) trees_.emplace_back(options_, model_.state_size(), model_.players());
+}
+
+void Planner::plan(std::size_t count, bool explore, const std::function<void(std::size_t, Question&)>& ask,
+                   const std::function<void(std::size_t, const Decision&)>& answer) {
+  for (std::size_t first = 0; first < count; first += trees_.size()) {
+    const std::span trees = std::span(trees_).first(std::min(trees_.size(), count - first));
+    {
+      const Zone zone(Activity::search, "roots");
+      for (std::size_t i = 0; i < trees.size(); ++i) {
+        Question question{model_.observations()[i], model_.masks()[i]};
+        ask(first + i, question);
+        trees[i].start(model_.root(i, question.seat), *question.random, explore);
+      }
+    }
+    model_.represent(trees.size());
+    run_searches(model_, trees, {});
+    const Zone zone(Activity::search, "decide");
+    for (std::size_t i = 0; i < trees.size(); ++i) {
+      trees[i].decide(decision_);
+      for (float& value : decision_.values) value *= limit_;
+      for (Decision::Choice& choice : decision_.choices) {
+        if (choice.value) *choice.value *= limit_;
+      }
+      answer(first + i, decision_);
+    }
+  }
+}
+
+}  // namespace rollick
