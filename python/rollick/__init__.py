@@ -9,12 +9,12 @@
 
 from pathlib import Path as _Path
 
-from rollick import _native, games
+from rollick import _native, games, narde
 from rollick._errors import Error, InputError
 from rollick._policy import Evaluation, Policy, evaluate, load
 from rollick._training import resume, train
 
-__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "games", "get_include", "load", "resume", "train"]
+__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "games", "get_include", "load", "narde", "resume", "train"]
 __version__: str = _native.version
 
 

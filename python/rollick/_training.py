@@ -48,7 +48,7 @@ def train(
     """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns it as it is at the end.
 
     Args:
-        algorithm: "ppo", "q-learning" or "alphazero".
+        algorithm: "ppo", "q-learning", "alphazero" or "muzero".
         env: A native env's name, a Gymnasium id, a plug-in's path, or a function that makes a Gymnasium env, a vector
             env or a PettingZoo parallel env. Such an env itself will do too, but is then the only one. Or a game: its
             name, a plug-in's path or a class.

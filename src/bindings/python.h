@@ -62,6 +62,7 @@ EnvSpec spec_from(nb::handle flat);
 
 void bind_runs(nb::module_& module);
 void bind_games(nb::module_& module);
+void bind_narde(nb::module_& module);
 void bind_lent_envs(nb::module_& module);
 
 }  // namespace rollick

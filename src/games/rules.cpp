@@ -63,13 +63,17 @@ void Rules::observe(const void* state, float* out) const {
   game_->observe(state, {out, observation_size()});
 }
 
+std::size_t Rules::let_fall(void* state, Random& random, std::vector<Chance>& listed) const {
+  chances(state, listed);
+  return detail::ErasedGame::draw_chance(*game_, state, random, listed);
+}
+
 int Rules::settle(void* state, Random& random) const {
   thread_local std::vector<Chance> outcomes;
   for (std::size_t length = 0;; check_length(++length)) {
     const int mover = player(state);
     if (mover != chance_player) return mover;
-    chances(state, outcomes);
-    detail::ErasedGame::draw_chance(*game_, state, random, outcomes);
+    let_fall(state, random, outcomes);
   }
 }
 

@@ -37,6 +37,10 @@ class Rules {
 
   void observe(const void* state, float* out) const;
 
+  /// Lets chance move once. `listed` gets the outcomes that there were. Returns the place of the one that came, or 0 if
+  /// it was sampled.
+  std::size_t let_fall(void* state, Random& random, std::vector<Chance>& listed) const;
+
   /// Lets chance fall until a player is to move or the game is over, and returns which.
   int settle(void* state, Random& random) const;
 

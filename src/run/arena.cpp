@@ -13,9 +13,18 @@
 namespace rollick {
 namespace {
 
+/// Where the ":N" of RUN:N starts, or else the end.
+std::size_t end_of_run(const std::string& player) {
+  std::error_code ignored;
+  const std::size_t colon = player.rfind(':');
+  const bool counted = colon != std::string::npos && !std::filesystem::exists(player, ignored);
+  return counted ? colon : player.size();
+}
+
 StoredPolicy read_player(const std::string& player) {
   std::error_code ignored;
-  if (std::filesystem::exists(player, ignored)) return StoredPolicy::read(player);
+  if (const std::string run = player.substr(0, end_of_run(player)); std::filesystem::exists(run, ignored))
+    return StoredPolicy::read(run);
   throw InputError(fmt::format("unknown player {}; expected a run folder, a policy file, random, greedy or mcts:N",
                                in_quotes(player)));
 }
@@ -63,7 +72,11 @@ Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& s
 Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given) {
   if (std::optional<Strategy> fixed = fixed_strategy(player)) return *fixed;
   StoredPolicy stored = read_player(player);
-  return strategy_for(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, given);
+  Strategy strategy = strategy_for(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, given);
+  if (const std::size_t end = end_of_run(player); end < player.size())
+    strategy.search.simulations =
+        static_cast<std::size_t>(read_count("the N of RUN:N", player.substr(end + 1), {0, 1e7}));
+  return strategy;
 }
 
 Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,

@@ -24,7 +24,7 @@ SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy
 Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                       const std::vector<Setting>& given);
 
-/// `player` is random, greedy, mcts:N or a RUN.
+/// `player` is random, greedy, mcts:N, a RUN, or RUN:N for that many simulations.
 Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given);
 
 struct Analysis {

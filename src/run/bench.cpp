@@ -8,9 +8,9 @@
 #include "core/signals.h"
 #include "core/system.h"
 #include "core/text.h"
-#include "evaluate/match.h"
 #include "kernels/peak.h"
 #include "kernels/targets.h"
+#include "run/bench_search.h"
 #include "run/config_file.h"
 #include "run/embedded.h"
 #include "run/loop.h"
@@ -20,7 +20,7 @@ namespace {
 
 constexpr const char* peak_name = "fma-peak";
 
-enum class Measure { rate, rate_and_return, time_to_return, simulations };
+enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps };
 
 struct Workload {
   const char* name;
@@ -33,7 +33,9 @@ constexpr std::array workloads{Workload{"ppo-wide", Measure::rate},
                                Workload{"q-grid", Measure::rate},
                                Workload{"q-grid-512", Measure::rate},
                                Workload{"search-azul", Measure::simulations},
-                               Workload{"search-connect-four", Measure::simulations}};
+                               Workload{"search-connect-four", Measure::simulations},
+                               Workload{"muzero-narde", Measure::simulations},
+                               Workload{"narde-steps", Measure::game_steps}};
 
 std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
@@ -72,21 +74,11 @@ BenchRequest matched(BenchRequest request, const Baseline& baseline) {
   return request;
 }
 
-/// Rows a second through the policy's network alone, on one thread, in batches of `rows` real positions.
-double bare_network_rate(const Policy& policy, const Rules& rules, std::size_t rows) {
-  Matrix observations(rows, rules.observation_size());
-  Matrix outputs(rows, rules.moves() + rules.players());
-  Random random;
-  for (std::size_t row = 0; row < rows; ++row)
-    rules.observe(random_opening(rules, row % 40, random).data(), observations[row]);
-  const std::unique_ptr<Evaluator> network = make_evaluator(policy);
-  const Stopwatch watch;
-  double done = 0;
-  for (; watch.seconds() < 0.5; done += static_cast<double>(rows)) network->run(observations, {}, outputs);
-  return done / watch.seconds();
-}
-
 void measure(const Workload& workload, const Setup& setup, double peak, BenchResult& out) {
+  if (const Rules* rules = setup.env().game(); workload.measure == Measure::game_steps && rules != nullptr) {
+    add_sample(out, workload.name, game_step_rate(*rules, false), "steps/s");
+    return add_sample(out, fmt::format("{}/with-observations", workload.name), game_step_rate(*rules, true), "steps/s");
+  }
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
   const TrainResult result = loop.run(RunFolder::create(temporary.path(), "", config_text(setup)), true);
@@ -104,8 +96,7 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
   if (const Rules* rules = setup.env().game(); workload.measure == Measure::simulations && rules != nullptr) {
     const SearchCounts counts = loop.learner().searched();
     const auto threads = static_cast<double>(setup.threads());
-    const double bare = bare_network_rate(loop.learner().policy(), *rules,
-                                          static_cast<std::size_t>(counts.batch_room / counts.batches));
+    const double bare = bare_network_rate(loop.learner().policy(), *rules, counts);
     add("", counts.simulations / result.seconds, "simulations/s");
     add("/network", bare, "evaluations/s");
     add("/share-of-network", 100 * counts.evaluations / result.seconds / threads / bare, "%");

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kernels/batch_norm_scalar.h"
 #include "kernels/elementwise_scalar.h"
 #include "kernels/layer_norm_scalar.h"
 #include "rollick/error.h"
@@ -172,6 +173,33 @@ TEST_P(Normalization, LayerNormMatchesItsTwinAndKeepsThePaddingZero) {
       EXPECT_TRUE(padding_is_zero(actual));
     }
   });
+}
+
+TEST_P(Normalization, BatchNormMatchesItsTwinsAndKeepsThePaddingZero) {
+  Random random(3);
+  for (const std::size_t width : awkward_sizes) {
+    constexpr std::size_t rows = 13;
+    const Fenced input = zero_padded(rows, width, random, -1, 3);
+    const Fenced weights = zero_padded(2, width, random);
+    const Fenced gradient = zero_padded(rows, width, random);
+    Fenced statistics(2, width, random);
+    Matrix expected_statistics(2, width);
+    Fenced actual = zero_padded(rows, width, random);
+    Fenced expected = actual;
+    batch_norm({input, weights[0], statistics}, weights[1], Activation::tanh, actual);
+    scalar::batch_norm({input, weights[0], expected_statistics}, weights[1], Activation::tanh, expected);
+    EXPECT_TRUE(matches(actual, expected, 2e-5));
+    EXPECT_TRUE(matches(statistics, expected_statistics, 2e-5));
+
+    Fenced slopes = zero_padded(2, width, random);
+    Fenced expected_slopes = slopes;
+    batch_norm_backward({input, weights[0], statistics}, gradient, actual, slopes[0], slopes[1]);
+    scalar::batch_norm_backward({input, weights[0], expected_statistics}, gradient, expected, expected_slopes[0],
+                                expected_slopes[1]);
+    EXPECT_TRUE(matches(actual, expected, 1e-4));
+    EXPECT_TRUE(matches(slopes, expected_slopes, 1e-4));
+    EXPECT_TRUE(padding_is_zero(actual) && padding_is_zero(slopes));
+  }
 }
 
 TEST_P(Normalization, LayerNormBackwardMatchesTheJacobianAndKeepsThePaddingZero) {

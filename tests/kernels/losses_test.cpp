@@ -42,7 +42,8 @@ TEST_P(Losses, CrossEntropyMatchesItsTwinAndFiniteDifferences) {
     const Fenced logits(7, rows, random, -2, 2);
     Fenced targets(7, rows, random, -2, 2);
     log_softmax(targets, legal);
-    for (std::size_t i = 0; i < 7 * rows; ++i) targets[i % 7][i / 7] = std::exp(targets[i % 7][i / 7]);
+    for (std::size_t i = 0; i < 7 * rows; ++i)
+      targets[i % 7][i / 7] = i / 7 % 3 == 1 ? 0 : std::exp(targets[i % 7][i / 7]);  // Some rows have none.
     Fenced actual(7, rows, random);
     Fenced expected = actual;
     const auto twin_loss = [&](Fenced moved, MatrixView gradient) {
@@ -59,6 +60,18 @@ TEST_P(Losses, CrossEntropyMatchesItsTwinAndFiniteDifferences) {
     Fenced moved = logits;
     moved[3][0] += 0.01F;
     EXPECT_NEAR(0.5 * (twin_loss(moved, expected) - loss) / 0.01, actual[3][0], 2e-3);
+  }
+}
+
+TEST_P(Softmax, ItsMeanMatchesItsTwin) {
+  Random random(2);
+  for (const std::size_t count : awkward_sizes) {
+    for (const double size : {3.0, 1e4}) {
+      const Fenced logits(1, count, random, -size, size);
+      const Fenced values(1, count, random);
+      EXPECT_NEAR(softmax_mean({logits[0], count}, values[0]), scalar::softmax_mean({logits[0], count}, values[0]),
+                  1e-5);
+    }
   }
 }
 

@@ -70,6 +70,50 @@ TEST_P(Search, WeighsListedChanceByItsProbabilities) {
   EXPECT_NEAR(decision.choices[1].value.value_or(9), -0.2, 0.05);
 }
 
+TEST(ShortSearch, MeetsListedChanceWithoutBias) {
+  Searcher searcher(rules_of(ListedGamble{}), {.simulations = 2, .reuse = false});
+  double mean = 0;
+  for (int trial = 0; trial < 2000; ++trial) mean += searcher.search().choices[1].value.value_or(9) / 2000;
+  EXPECT_NEAR(mean, -0.2, 0.07);
+}
+
+/// Move 0 pays 0.3 for an end that is worth 0.4, at a discount of a half. Move 1 leads to an afterstate worth 0.6, of
+/// whose four outcomes the first three pay 1.
+struct Estimates final : Model {
+  std::size_t state_size() const override { return 1; }
+  std::size_t players() const override { return 1; }
+  void evaluate() override {}
+  Answer open(Leaf& leaf, Step step, Random& /*random*/) override {
+    const auto describe = [&](int player, std::vector<Branch> branches, float value, float reward, float discount) {
+      leaf = {leaf.state, player, std::move(branches), {value}, true, reward, discount};
+      return Answer::queued;
+    };
+    if (step.kind == Step::Kind::none) return describe(0, {{0, 0}, {1, 0}}, 0, 0, 1);
+    if (step.kind == Step::Kind::outcome) return describe(game_over, {}, 0, step.number < 3 ? 1 : 0, 0.5F);
+    if (step.number == 0) return describe(game_over, {}, 0.4F, 0.3F, 0.5F);
+    return describe(chance_player, {{0, 0.25F}, {1, 0.25F}, {2, 0.25F}, {3, 0.25F}}, 0.6F, 0, 1);
+  }
+};
+
+TEST(LearnedSearch, AddsRewardsAndLetsAnAfterstateStandForUntriedOutcomes) {
+  for (const auto& [simulations, allowed] :
+       {std::pair{2U, std::array{0.6F, 0.6F}}, {4U, {0.7F, 0.45F}}, {40U, {0.75F, 0.75F}}}) {
+    const SearchOptions options{.simulations = simulations};
+    Estimates model;
+    Tree tree(options, 1, 1);
+    Random random;
+    tree.start(std::array<char, 1>{}, random, false);
+    while (tree.advance(model)) model.evaluate();
+    Decision decision;
+    tree.decide(decision);
+    EXPECT_FALSE(decision.solved);
+    EXPECT_FLOAT_EQ(decision.choices[0].value.value_or(9), 0.5F);
+    const float found = decision.choices[1].value.value_or(9);
+    EXPECT_NEAR(std::min(std::abs(found - allowed[0]), std::abs(found - allowed[1])), 0, 1e-6) << simulations;
+    EXPECT_FLOAT_EQ(decision.values[0], std::max(found, 0.5F));
+  }
+}
+
 TEST_P(Search, KeepsNoSampleOfChanceForGood) {
   Searcher searcher(rules_of(SampledGamble{}), with({.simulations = 4000, .exploration = 30}));
   double mean = 0;

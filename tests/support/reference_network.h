@@ -1,6 +1,6 @@
 #pragma once
 
-// A network and its losses in doubles, one row at a time, straight from their definitions.
+// A network and its losses in doubles, straight from their definitions.
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/moments.h"
 #include "kernels/layer_norm.h"
 #include "nn/backend.h"
 
@@ -27,23 +28,59 @@ class Network {
   }
 
   /// The value of every layer.
-  std::vector<Values> forward(const float* input) const {
-    std::vector<Values> values{Values(input, input + spec_.layers[0].width)};
+  std::vector<Values> forward(const float* input) const { return forward({input, 1, 0, 0}, false)[0]; }
+
+  /// The same for each row. While `learning`, BatchNorm takes its statistics from these rows.
+  std::vector<std::vector<Values>> forward(ConstMatrixView inputs, bool learning) const {
+    std::vector<std::vector<Values>> rows;
+    for (std::size_t row = 0; row < inputs.rows; ++row)
+      rows.push_back({Values(inputs[row], inputs[row] + spec_.layers[0].width)});
     for (const Layer& layer : std::span(spec_.layers).subspan(1)) {
-      Values out = before_activation(layer, values);
-      for (double& value : out) {
-        if (layer.activation == Activation::tanh) value = std::tanh(value);
-        if (layer.activation == Activation::relu) value = std::max(value, 0.0);
+      for (std::vector<Values>& values : rows) values.push_back(before_activation(layer, values));
+      if (layer.kind == LayerKind::batch_norm) normalize(layer, rows, learning);
+      for (std::vector<Values>& values : rows) {
+        for (double& value : values.back()) {
+          if (layer.activation == Activation::tanh) value = std::tanh(value);
+          if (layer.activation == Activation::relu) value = std::max(value, 0.0);
+        }
       }
-      values.push_back(std::move(out));
     }
-    return values;
+    return rows;
   }
 
   Values parameters;
 
  private:
+  const double* array(const Layer& layer, const char* suffix) const {
+    return &parameters[offsets_.at(layer.name + suffix)];
+  }
+
+  void normalize(const Layer& layer, std::vector<std::vector<Values>>& rows, bool learning) const {
+    for (std::size_t j = 0; j < layer.width; ++j) {
+      Moments moments;
+      for (const std::vector<Values>& values : rows) moments.add(values.back()[j]);
+      const double mean = learning ? moments.mean : array(layer, ".mean")[j];
+      const double variance = learning ? moments.variance() : array(layer, ".variance")[j];
+      const double scale = array(layer, ".weight")[j] / std::sqrt(variance + kernels::layer_norm_epsilon);
+      for (std::vector<Values>& values : rows)
+        values.back()[j] = (values.back()[j] - mean) * scale + array(layer, ".bias")[j];
+    }
+  }
+
   Values before_activation(const Layer& layer, const std::vector<Values>& values) const {
+    if (layer.kind == LayerKind::batch_norm) return values[layer.inputs[0]];
+    if (layer.kind == LayerKind::slice) return {&values[0][layer.first], &values[0][layer.first] + layer.width};
+    if (layer.kind == LayerKind::embedding) {
+      const double* row = array(layer, ".weight") + static_cast<std::size_t>(values[layer.inputs[0]][0]) * layer.width;
+      return {row, row + layer.width};
+    }
+    if (layer.kind == LayerKind::code) {
+      const Values& logits = values[layer.inputs[0]];
+      Values code(layer.width);
+      code[static_cast<std::size_t>(std::max_element(logits.begin(), logits.end()) - logits.begin())] =
+          values[layer.inputs[1]][0];
+      return code;
+    }
     if (layer.kind == LayerKind::add) {
       Values sum = values[layer.inputs[0]];
       for (std::size_t j = 0; j < layer.width; ++j) sum[j] += values[layer.inputs[1]][j];
@@ -104,6 +141,18 @@ inline Likelihood likelihood(const Loss& loss, const std::vector<Values>& values
     result.log_probability += std::log(odds[static_cast<std::size_t>(row[loss.target.first + part])] / total);
   }
   return result;
+}
+
+inline double cross_entropy(const Loss& loss, const std::vector<Values>& values, const float* row) {
+  const Values& logits = values[loss.outputs[0]];
+  const std::size_t width = loss.choices.empty() ? logits.size() : static_cast<std::size_t>(loss.choices[0]);
+  double total = 0;
+  for (std::size_t c = 0; c < logits.size(); ++c) {
+    double odds = 0;
+    for (std::size_t k = 0; k < width; ++k) odds += std::exp(logits[c / width * width + k] - logits[c]);
+    total += (loss.code > 0 ? values[loss.code][c] : row[loss.target.first + c]) * std::log(odds);
+  }
+  return total;
 }
 
 /// The loss and the entropy of one row.

@@ -59,17 +59,20 @@ class ErasedGame {
     play_out_as(*this, state, random, scratch);
   }
 
+  /// Returns the place in `outcomes`, which the game has listed, of the one that came.
   template <typename Self>
-  static void draw_chance(const Self& game, void* state, Random& random, std::vector<Chance>& outcomes) {
-    outcomes.clear();
-    game.chances(state, outcomes);
-    if (outcomes.empty()) return game.sample(state, random);
+  static std::size_t draw_chance(const Self& game, void* state, Random& random, const std::vector<Chance>& outcomes) {
+    if (outcomes.empty()) {
+      game.sample(state, random);
+      return 0;
+    }
     double left = random.uniform();
     std::size_t drawn = 0;
     for (std::size_t i = 0; i < outcomes.size() && left >= 0; left -= outcomes[i++].probability) {
       if (outcomes[i].probability > 0) drawn = i;
     }
     game.resolve(state, outcomes[drawn].outcome);
+    return drawn;
   }
 
  protected:
@@ -80,6 +83,8 @@ class ErasedGame {
       const int mover = game.player(state);
       if (mover == game_over) return;
       if (mover == chance_player) {
+        scratch.chances.clear();
+        game.chances(state, scratch.chances);
         draw_chance(game, state, random, scratch.chances);
         continue;
       }

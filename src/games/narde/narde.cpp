@@ -7,8 +7,17 @@ namespace {
 
 using narde::points;
 
-constexpr std::array rolls{21, 31, 32, 41, 42, 43, 51, 52, 53, 54, 61, 62, 63, 64, 65, 11, 22, 33, 44, 55, 66};
-constexpr std::size_t unequal_rolls = 15;
+/// With `doubles`, all 21.
+template <bool doubles>
+constexpr auto rolls = [] {
+  std::array<Chance, doubles ? 21 : 15> all{};
+  std::size_t count = 0;
+  for (int high = 1; high <= narde::faces; ++high) {
+    for (int low = 1; low < high + (doubles ? 1 : 0); ++low)
+      all[count++] = {10 * high + low, (low == high ? 1.0F : 2.0F) / (doubles ? 36 : 30)};
+  }
+  return all;
+}();
 
 constexpr std::size_t point_features = 3;
 constexpr std::size_t side_features = point_features * points + 2;
@@ -63,19 +72,14 @@ void Narde::play(State& state, int move) {
 }
 
 void Narde::chances(const State& state, std::vector<Chance>& outcomes) {
-  for (std::size_t i = 0; i < (state.turns == 0 ? unequal_rolls : rolls.size()); ++i)
-    outcomes.push_back({rolls[i], state.turns == 0 ? 1.0F / 15 : (i < unequal_rolls ? 2.0F / 36 : 1.0F / 36)});
+  const std::span all = state.turns == 0 ? std::span<const Chance>(rolls<false>) : rolls<true>;
+  outcomes.insert(outcomes.end(), all.begin(), all.end());
 }
 
 void Narde::resolve(State& state, int outcome) {
   state.dice = narde::Dice::rolled(outcome / 10, outcome % 10, state.sides[state.seat]);
   state.player = static_cast<std::int8_t>(state.seat);
   find_steps(state);
-}
-
-void Narde::sample(State& state, Random& random) {
-  const auto drawn = static_cast<std::size_t>(random.below(state.turns == 0 ? 15 : 36));
-  resolve(state, rolls[drawn < unequal_rolls ? drawn : drawn - unequal_rolls]);
 }
 
 void Narde::returns(const State& state, std::span<float> each) {

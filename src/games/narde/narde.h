@@ -31,7 +31,6 @@ struct Narde {
   static void play(State& state, int move);
   static void chances(const State& state, std::vector<Chance>& outcomes);
   static void resolve(State& state, int outcome);
-  static void sample(State& state, Random& random);
 
   /// Half the points: 0.5 for an oin, and 1 for a mars.
   static void returns(const State& state, std::span<float> each);

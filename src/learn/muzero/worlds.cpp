@@ -10,20 +10,6 @@ namespace {
 
 using Ending = StepRecords::Ending;
 
-/// Lets chance move once. Returns the outcome's place in `listed`, or 0 if that stays empty.
-std::int32_t fall(const Rules& rules, void* state, Random& random, std::vector<Chance>& listed) {
-  rules.chances(state, listed);
-  if (listed.empty()) {
-    rules.game().sample(state, random);
-    return 0;
-  }
-  std::size_t place = 0;
-  for (double left = random.uniform(); place + 1 < listed.size() && left >= listed[place].probability; ++place)
-    left -= listed[place].probability;
-  rules.game().resolve(state, listed[place].outcome);
-  return static_cast<std::int32_t>(place);
-}
-
 class GameWorld final : public World {
  public:
   GameWorld(const Rules& rules, const StepRecords& layout, const EnvBatch& batch)
@@ -44,7 +30,8 @@ class GameWorld final : public World {
       StepRecords::Step step = StepRecords::step(records);
       step.seat = static_cast<std::uint8_t>(rules_.player(state));
       rules_.game().play(state, step.action);
-      if (rules_.player(state) == chance_player) step.outcome = fall(rules_, state, randoms_[i], listed_);
+      if (rules_.player(state) == chance_player)
+        step.outcome = static_cast<std::int32_t>(rules_.let_fall(state, randoms_[i], listed_));
       std::fill(returns_.begin(), returns_.end(), 0.0F);
       if (rules_.settle(state, randoms_[i]) == game_over) {
         step.ending = Ending::terminated;
@@ -139,7 +126,7 @@ std::size_t listed_outcomes(const Rules& rules) {
     rules.legal_moves(state.data(), moves);
     rules.game().play(state.data(), random_move(moves, random));
     if (rules.player(state.data()) == chance_player) {
-      fall(rules, state.data(), random, listed);
+      rules.let_fall(state.data(), random, listed);
       if (listed.empty() || listed.size() > too_many || rules.player(state.data()) == chance_player) return 0;
       longest = std::max(longest, listed.size());
     }

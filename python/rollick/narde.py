@@ -1,0 +1,64 @@
+"""Long Narde's rules over arrays of boards.
+
+A board is 24 whole numbers, for the points 1 to 24 as the mover numbers them: the mover's checkers, or the opponent's
+as a negative count. Those that are missing from 15 are borne off. Boards may come in an array of any shape [..., 24].
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rollick import _native
+from rollick._errors import InputError
+
+__all__ = ["ACTIONS", "illegal_blocks", "rotate", "valid_actions"]
+
+ACTIONS = 145  # The step from point p with the die d is (d - 1) * 24 + p - 1. The last is the pass.
+
+
+def _small(name: str, given: ArrayLike, width: int | None = None) -> NDArray[np.int8]:
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{name} must have rows of one length") from error
+    if array.dtype.kind not in "iu" or (width is not None and array.shape[-1:] != (width,)):
+        shape = "" if width is None else f" of the shape [..., {width}]"
+        raise InputError(f"{name} must be whole numbers{shape}, but got {array.dtype} of the shape {list(array.shape)}")
+    if array.dtype != np.int8 and array.size > 0 and (array.min() < -15 or array.max() > 15):
+        raise InputError(f"{name} has a number beyond 15")
+    return array.astype(np.int8, order="C", copy=False)
+
+
+def rotate(boards: ArrayLike) -> NDArray[np.int8]:
+    """The same boards from the opponent's side."""
+    given = _small("boards", boards, 24)
+    turned = np.empty(given.shape, np.int8)
+    _native.rotate_boards(given.reshape(-1, 24), turned.reshape(-1, 24))
+    return turned
+
+
+def illegal_blocks(boards: ArrayLike) -> NDArray[np.bool_]:
+    """For each board, whether the mover holds six points in a row that no opposing checker has passed."""
+    given = _small("boards", boards, 24)
+    blocked = np.empty(given.shape[:-1], np.bool_)
+    _native.find_illegal_blocks(given.reshape(-1, 24), blocked.reshape(-1, 1))
+    return blocked
+
+
+def valid_actions(
+    boards: ArrayLike, dice: ArrayLike, *, played: ArrayLike = 0, from_head: ArrayLike = 0
+) -> NDArray[np.bool_]:
+    """Flags [..., ACTIONS] for the actions that begin a legal way to finish the turn; none if it is over.
+
+    `dice` is [..., 2]. Within a turn, `played` counts its steps so far, and `from_head` those that left the head. After
+    one step of unequal dice, the second die is the one that is left. All three broadcast to the boards.
+    """
+    given = _small("boards", boards, 24)
+    turns = np.empty((*given.shape[:-1], 4), np.int8)
+    parts = _small("dice", dice, 2), _small("played", played), _small("from_head", from_head)
+    try:
+        turns[..., :2], turns[..., 2], turns[..., 3] = parts
+    except ValueError as error:
+        raise InputError(f"dice, played and from_head must fit boards of the shape {list(given.shape)}") from error
+    valid = np.empty((*given.shape[:-1], ACTIONS), np.bool_)
+    _native.find_valid_actions(given.reshape(-1, 24), turns.reshape(-1, 4), valid.reshape(-1, ACTIONS))
+    return valid

@@ -1,0 +1,18 @@
+#pragma once
+
+// What the search's benchmarks measure besides a run: the bare networks, and a game's bare rules. All on one thread.
+
+#include "envs/env_source.h"
+#include "nn/policy.h"
+#include "search/model.h"
+
+namespace rollick {
+
+/// Rows a second through the policy's networks alone, in full batches of real positions, in the mix that `counts` had.
+double bare_network_rate(const Policy& policy, const Rules& rules, const SearchCounts& counts);
+
+/// Moves a second of random play, with chance and a mask of the legal moves for each; and, with `observing`, the
+/// observation.
+double game_step_rate(const Rules& rules, bool observing);
+
+}  // namespace rollick
