@@ -9,10 +9,8 @@ from tables import median, median_and_range, ratio, table
 from trials import Figures, alternate, run_pinned
 
 
-def search_azul(repeats: int) -> str:
-    """Two-player self-play, 20 simulations a move, with no cache; a 128-128 trunk and a 128-wide layer in each head.
-    The bare network runs at the same batch, 64. Outside it are the tree, Azul's rules and the replay."""
-    rows = alternate({"1": bench("search-azul"), "2": bench("search-azul", threads=2)}, repeats)
+def self_play_table(name: str, repeats: int) -> str:
+    rows = alternate({"1": bench(name), "2": bench(name, threads=2)}, repeats)
     columns = {
         "Simulations/s": median_and_range("rate", ",.0f"),
         "Speed": ratio("rate", rows["1"]),
@@ -21,6 +19,12 @@ def search_azul(repeats: int) -> str:
         "Outside it (µs a simulation)": median("outside-network", ".2f"),
     }
     return table("Threads", rows, columns)
+
+
+def search_azul(repeats: int) -> str:
+    """Two-player self-play, 20 simulations a move, with no cache; a 128-128 trunk and a 128-wide layer in each head.
+    The bare network runs at the same batch, 64. Outside it are the tree, Azul's rules and the replay."""
+    return self_play_table("search-azul", repeats)
 
 
 def rollouts(seed: int) -> Figures:
@@ -44,3 +48,18 @@ def search_connect_four(repeats: int) -> str:
         columns = {"Simulations/s": median_and_range("rate", ",.0f"), "Speed": ratio("rate", next(iter(rows.values())))}
         tables.append(table(heading, rows, columns))
     return "\n\n".join(tables)
+
+
+def muzero_narde(repeats: int) -> str:
+    """Self-play with the preset's networks and search, from new weights. The bare networks run at the same batch, 64,
+    in the same mix of roots and leaves."""
+    return self_play_table("muzero-narde", repeats)
+
+
+def narde_steps(repeats: int) -> str:
+    """Random play in 64 games on one thread, with the dice and a mask of 145 floats for every step."""
+    columns = {
+        "Steps/s": median_and_range("rate", ",.0f"),
+        "With the observation too": median_and_range("with-observations", ",.0f"),
+    }
+    return table("Game", alternate({"narde": bench("narde-steps")}, repeats), columns)

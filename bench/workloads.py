@@ -10,7 +10,7 @@ from pathlib import Path
 import rltools_build
 from python_workloads import gym_training, vector_env
 from rollick_program import bench, preset, program, unprofiled_program
-from search_workloads import search_azul, search_connect_four
+from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
 from tables import every_seed, median, median_and_range, ratio, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
@@ -169,6 +169,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "presets": presets,
     "search-azul": search_azul,
     "search-connect-four": search_connect_four,
+    "muzero-narde": muzero_narde,
+    "narde-steps": narde_steps,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

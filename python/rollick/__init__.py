@@ -5,6 +5,7 @@
     action = policy.act(observation)
 
 `rollick.gym` offers the native envs to other learners. `rollick.games` has games, search and matches.
+`rollick.narde` has the rules of Long Narde over arrays of boards.
 """
 
 from pathlib import Path as _Path

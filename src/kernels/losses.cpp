@@ -144,6 +144,23 @@ LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView t
   return {.loss = sum_of(loss), .entropy = sum_of(entropy), .rows = sum_of(counted)};
 }
 
+LossSums squared_error_loss(ConstMatrixView values, ConstMatrixView targets, const float* counted, float weight,
+                            MatrixView gradient) {
+  Vector loss = zero();
+  Vector rows = zero();
+  for (std::size_t i = 0; i < targets.columns; i += lanes) {
+    Vector squares = zero();
+    for (std::size_t c = 0; c < targets.rows; ++c) {
+      const Vector error = load(counted + i) * (load(values[c] + i) - load(targets[c] + i));
+      squares = hn::MulAdd(error, error, squares);
+      store(error * splat(2 * weight), gradient[c] + i);
+    }
+    loss += first_lanes(squares, targets.columns - i);
+    rows += first_lanes(load(counted + i), targets.columns - i);
+  }
+  return {.loss = sum_of(loss), .rows = sum_of(rows)};
+}
+
 }  // namespace rollick::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -154,6 +171,12 @@ HWY_EXPORT(categorical_policy_loss);
 HWY_EXPORT(gaussian_policy_loss);
 HWY_EXPORT(value_loss);
 HWY_EXPORT(cross_entropy_loss);
+HWY_EXPORT(squared_error_loss);
+
+LossSums squared_error_loss(ConstMatrixView values, ConstMatrixView targets, const float* counted, float weight,
+                            MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(squared_error_loss)(values, targets, counted, weight, gradient);
+}
 
 LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
                             MatrixView gradient) {

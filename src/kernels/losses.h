@@ -16,7 +16,7 @@ struct LossSums {
   double entropy = 0;
   double kl = 0;       ///< Of ratio - 1 - log(ratio), which estimates the divergence from the old policy.
   double clipped = 0;  ///< Rows whose ratio was outside the clip range.
-  double rows = 0;     ///< That had a target, in a cross-entropy.
+  double rows = 0;     ///< That had a target, where some may have none.
 
   LossSums& operator+=(const LossSums& other) {
     loss += other.loss;
@@ -59,6 +59,10 @@ LossSums value_loss(ConstMatrixView values, const float* returns, const float* o
 /// The cross-entropy of what `log_softmax` gave, against `targets` that add up to 1 in each row, or to 0 in a row that
 /// has none. The gradient is with respect to the logits.
 LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,
+                            MatrixView gradient);
+
+/// The sum of the squared errors of a row, where `counted` is 1 and not 0.
+LossSums squared_error_loss(ConstMatrixView values, ConstMatrixView targets, const float* counted, float weight,
                             MatrixView gradient);
 
 }  // namespace rollick::kernels

@@ -87,4 +87,15 @@ inline LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatri
   return sums;
 }
 
+inline LossSums squared_error_loss(ConstMatrixView values, ConstMatrixView targets, const float* counted, float weight,
+                                   MatrixView gradient, std::size_t i) {
+  LossSums sums{.rows = counted[i]};
+  for (std::size_t c = 0; c < targets.rows; ++c) {
+    const float error = counted[i] * (values[c][i] - targets[c][i]);
+    sums.loss += error * error;
+    gradient[c][i] = 2 * weight * error;
+  }
+  return sums;
+}
+
 }  // namespace rollick::kernels::scalar

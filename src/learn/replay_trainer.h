@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <vector>
 
-#include <algorithm>
 #include "learn/learner.h"
 #include "nn/backend.h"
 #include "nn/collective.h"

@@ -19,18 +19,18 @@ using kernels::LossSums;
 
 /// A loss as data. Its ranges are columns of the dataset.
 struct Loss {
-  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy };
+  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy, squared_error };
 
   Kind kind = Kind::value;
   std::vector<std::size_t> outputs{};  ///< Layers: logits; or means and log standard deviations; or values.
   Range target{};                      ///< The action taken; or a return for each value; or probabilities.
   std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
   std::size_t advantage = 0;
-  Range mask{};                ///< Empty if every choice is legal.
+  Range mask{};                ///< Empty if every choice is legal. For a squared error, 1 if the row has a target.
   std::vector<int> choices{};  ///< In each part of a discrete action. A cross-entropy may have equal parts too.
   kernels::LossSettings settings{};
-  std::size_t code =
-      0;  ///< If not 0, the code layer that gives a cross-entropy its target, and gets no gradient from it.
+  /// If not 0, the layer whose value is the target. It gets no gradient from that. A squared error always has one.
+  std::size_t target_layer = 0;
 };
 
 /// Rows to learn from: the network's input in the first columns, then the targets. It needs a Matrix's slack.

@@ -33,8 +33,9 @@ void keep_likely(std::span<const float> logits, std::vector<Branch>& branches) {
 }  // namespace
 
 LearnedModel::LearnedModel(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t roots,
-                           std::size_t room)
+                           std::size_t room, float temperature)
     : shape_(shape),
+      temperature_(temperature),
       support_(shape.support()),
       policy_{shape.latent, shape.moves},
       value_{policy_.end(), shape.seats * shape.bins},
@@ -108,7 +109,7 @@ Model::Answer LearnedModel::open(Leaf& leaf, Step step, Random& /*random*/) {
     leaf.branches.clear();
     for (std::size_t move = 0; move < shape_.moves; ++move) {
       if (masks_[row][move] == 0) continue;
-      leaf.branches.push_back({static_cast<int>(move), roots_[row][policy_.first + move]});
+      leaf.branches.push_back({static_cast<int>(move), roots_[row][policy_.first + move] / temperature_});
       if (!std::isfinite(leaf.branches.back().weight)) throw Error("the network gave a logit that is not finite");
     }
     return Answer::given;

@@ -13,8 +13,10 @@ namespace rollick {
 /// in units of the model's limit, so that they lie within -1 to 1.
 class LearnedModel final : public Model {
  public:
-  /// It has room for `roots` roots and `room` queued leaves, and no networks until `load`.
-  LearnedModel(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t roots, std::size_t room);
+  /// It has room for `roots` roots and `room` queued leaves, and no networks until `load`. A root's logits are divided
+  /// by `temperature`.
+  LearnedModel(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t roots, std::size_t room,
+               float temperature = 1);
 
   static std::size_t state_size(const WorldModel::Shape& shape) {
     return sizeof(float) * shape.latent + sizeof(Header);
@@ -55,6 +57,7 @@ class LearnedModel final : public Model {
   void describe(Leaf& leaf, const float* outputs) const;
 
   WorldModel::Shape shape_;
+  float temperature_;
   Support support_;
   Range policy_;  ///< This and the next four are columns of the outputs, after the latent.
   Range value_;

@@ -1,5 +1,7 @@
 #include "search/options.h"
+
 #include <algorithm>
+
 #include "search/nodes.h"
 
 namespace rollick {
@@ -15,6 +17,8 @@ void SearchOptions::declare(Options& options) {
               "PUCT and UCT: the weight of trying moves with few visits.");
   options.add("search.rescale", rescale,
               "Stretch the values of a node's moves to fill 0 to 1, instead of mapping -1 to 1 there.");
+  options.add("search.temperature", temperature, {0.01, 100},
+              "MuZero: the root's logits are divided by this. Above 1, the policy does not grow sure of small gains.");
   options.add("search.noise", noise, {0, 1}, "PUCT in self-play: the share of Dirichlet noise in the root's policy.");
   options.add("search.noise_alpha", noise_alpha, {1e-3, 1000}, "That noise's concentration.");
   options.add("search.batch", batch, {1, 1e5},

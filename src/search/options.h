@@ -14,6 +14,7 @@ struct SearchOptions {
   double value_scale = 0.1;
   double exploration = 1.25;
   bool rescale = true;
+  double temperature = 1;
   double noise = 0.25;
   double noise_alpha = 0.3;
   std::size_t batch = 64;

@@ -15,7 +15,8 @@ const WorldModel& model_of(const Policy& policy) {
 
 Planner::Planner(const Policy& policy, SearchOptions options, std::size_t trees)
     : options_(std::move(options)),
-      model_(model_of(policy).shape, policy.network.layers[0].width, trees, trees * options_.leaves),
+      model_(model_of(policy).shape, policy.network.layers[0].width, trees, trees * options_.leaves,
+             static_cast<float>(options_.temperature)),
       limit_(model_of(policy).shape.limit) {
   options_.reuse = false;
   model_.load(policy);

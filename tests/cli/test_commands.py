@@ -25,6 +25,9 @@ GOALS = {
 }
 
 
+MUZERO_GOALS = {"muzero cartpole": 475, "muzero frozen-lake": 0.5}
+
+
 def config_of(rollick, run):
     return tomllib.loads((rollick.folder / run / "config.toml").read_text())
 
@@ -38,13 +41,20 @@ def test_preset_learns_on_four_of_five_seeds(rollick, pair):
     assert sum(value >= GOALS[pair] for value in returns) >= 4, returns
 
 
+@pytest.mark.parametrize("pair", MUZERO_GOALS)
+def test_muzero_preset_learns(rollick, pair):
+    rollick.run(f"train {pair} --out run")
+    assert rollick.json("eval run --episodes 100")["mean_return"] >= MUZERO_GOALS[pair]
+
+
 def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     listed = {env["name"] for env in rollick.json("list")["envs"]}
     presets = {
         f"{path.parent.name} {path.stem}" for path in repository.glob("configs/*/*.toml") if path.parent.name != "bench"
     }
-    for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero") for game in rollick.json("list")["games"]}
-    assert set(GOALS) | for_games == {preset for preset in presets if not preset.endswith(" default")}
+    games = rollick.json("list")["games"]
+    for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero", "muzero") for game in games}
+    assert set(GOALS) | for_games | set(MUZERO_GOALS) == {preset for preset in presets if not preset.endswith(" default")}
     assert set(GOALS) >= {f"ppo {env}" for env in listed}
 
 

@@ -257,6 +257,22 @@ TEST_P(Losses, GaussianPolicyLossMatchesItsTwin) {
   }
 }
 
+TEST_P(Losses, SquaredErrorMatchesItsTwinAndSkipsRowsWithNoTarget) {
+  Random random(8);
+  for (const std::size_t rows : awkward_sizes) {
+    const Fenced values(5, rows, random);
+    const Fenced targets(5, rows, random);
+    Fenced counted(1, rows, random);
+    for (std::size_t i = 0; i < rows; ++i) counted[0][i] = static_cast<float>(random.below(2));
+    Fenced actual(5, rows, random);
+    Matrix expected(5, rows);
+    expect_sums(squared_error_loss(values, targets, counted[0], 0.7F, actual), rows, [&](std::size_t i) {
+      return scalar::squared_error_loss(values, targets, counted[0], 0.7F, expected, i);
+    });
+    EXPECT_TRUE(matches(actual, expected, 1e-6));
+  }
+}
+
 TEST_P(Losses, ValueLossMatchesItsTwinWithAndWithoutAClip) {
   Random random(6);
   for (const float clip : {0.0F, 0.5F}) {

@@ -19,6 +19,7 @@ MuZeroNetworks small_networks(const std::string& variant) {
   options.network = {
       .hidden = {9}, .layer_norm = variant == "layer_norm", .residual_blocks = variant == "plain" ? 1U : 0U};
   options.batch_norm = variant == "batch_norm";
+  if (variant == "held") options.latent_weight = options.observation_weight = 0.7;
   const WorldModel::Shape shape{.seats = 2,
                                 .moves = 3,
                                 .outcomes = 4,
@@ -36,12 +37,18 @@ class Unrolled : public testing::TestWithParam<std::string> {
     for (float& value : parameters) value += static_cast<float>(random.uniform(-0.4, 0.4));
     fill_uniform(rows, random, 0, 1);
     for (std::size_t row = 0; row < rows.rows(); ++row) {
+      std::fill_n(rows[row] + networks.columns.mask.first, networks.columns.mask.count, 1.0F);
+      rows[row][networks.columns.mask.first + row % 3] = rows[row][networks.columns.stages[0].policy.first + row % 3] =
+          0;
       for (const UnrollColumns::Stage& stage : std::span(networks.columns.stages).subspan(1)) {
         rows[row][stage.event] = static_cast<float>(random.below(static_cast<int>(networks.shape.events())));
         if (networks.shape.learned_codes) rows[row][stage.has_sequel] = static_cast<float>(random.below(2));
+        rows[row][stage.has_observation] = static_cast<float>(random.below(2));
         if (random.below(3) == 0) std::fill_n(rows[row] + stage.policy.first, stage.policy.count, 0.0F);
       }
     }
+    for (std::size_t row = 0; row < rows.rows(); ++row) rows[row][networks.columns.stages[0].has_observation] = 1;
+    held = reference::Network(networks.unrolled, parameters).forward(rows, true);
     std::iota(indices.begin(), indices.end(), 0);
     backend = native::make_backend(networks.unrolled, parameters, threads, collective);
     backend->set_dataset(rows);
@@ -56,7 +63,9 @@ class Unrolled : public testing::TestWithParam<std::string> {
     double total = 0;
     for (const Loss& loss : networks.losses) {
       for (std::size_t row = 0; row < rows.rows(); ++row)
-        total += loss.settings.weight * reference::cross_entropy(loss, values[row], rows[row]);
+        total += loss.settings.weight * (loss.kind == Loss::Kind::squared_error
+                                             ? reference::squared_error(loss, values[row], held[row], rows[row])
+                                             : reference::cross_entropy(loss, values[row], rows[row]));
     }
     return total;
   }
@@ -66,12 +75,13 @@ class Unrolled : public testing::TestWithParam<std::string> {
   std::vector<float> parameters = initial_parameters(networks.unrolled, 1);
   Matrix rows{batch_norm_rows, networks.columns.count};
   std::vector<std::uint32_t> indices = std::vector<std::uint32_t>(batch_norm_rows);
+  std::vector<std::vector<reference::Values>> held;
   ThreadPool threads{1};
   Collective collective{threads};
   std::unique_ptr<Backend> backend;
 };
 
-INSTANTIATE_TEST_SUITE_P(With, Unrolled, testing::Values("plain", "layer_norm", "batch_norm", "codes"),
+INSTANTIATE_TEST_SUITE_P(With, Unrolled, testing::Values("plain", "layer_norm", "batch_norm", "codes", "held"),
                          [](const auto& variant) { return variant.param; });
 
 TEST_P(Unrolled, ItsGradientMatchesFiniteDifferences) {
@@ -98,7 +108,14 @@ TEST_P(Unrolled, ItsGradientMatchesFiniteDifferences) {
 
 TEST_P(Unrolled, AStoredPolicyStepsAsTheUnrollDoes) {
   const Policy policy = parse_policy(serialize(networks.policy(parameters, "")), "test");
-  ASSERT_EQ(networks.parameters_in(policy), parameters);
+  const std::vector<float> restored = networks.parameters_in(policy, 1);
+  for (const Parameter& parameter : networks.unrolled.parameters()) {
+    const auto first = static_cast<std::ptrdiff_t>(parameter.offset);
+    const auto end = static_cast<std::ptrdiff_t>(parameter.range().end());
+    EXPECT_EQ(std::equal(restored.begin() + first, restored.begin() + end, parameters.begin() + first),
+              !parameter.name.starts_with("decoder"))
+        << parameter.name;
+  }
   const Network& dynamics = model_of(policy).dynamics;
   EXPECT_FALSE(fold_batch_norms(dynamics.spec, dynamics.parameters).spec.has_batch_norm());
   const std::size_t latent = networks.shape.latent;

@@ -147,12 +147,23 @@ inline double cross_entropy(const Loss& loss, const std::vector<Values>& values,
   const Values& logits = values[loss.outputs[0]];
   const std::size_t width = loss.choices.empty() ? logits.size() : static_cast<std::size_t>(loss.choices[0]);
   double total = 0;
+  const auto legal = [&](std::size_t c) { return loss.mask.count == 0 || row[loss.mask.first + c] != 0; };
   for (std::size_t c = 0; c < logits.size(); ++c) {
+    if (!legal(c)) continue;
     double odds = 0;
-    for (std::size_t k = 0; k < width; ++k) odds += std::exp(logits[c / width * width + k] - logits[c]);
-    total += (loss.code > 0 ? values[loss.code][c] : row[loss.target.first + c]) * std::log(odds);
+    for (std::size_t k = 0; k < width; ++k) odds += legal(k) ? std::exp(logits[c / width * width + k] - logits[c]) : 0;
+    total += (loss.target_layer > 0 ? values[loss.target_layer][c] : row[loss.target.first + c]) * std::log(odds);
   }
   return total;
+}
+
+/// `held` has the target, as values that do not move with the parameters.
+inline double squared_error(const Loss& loss, const std::vector<Values>& values, const std::vector<Values>& held,
+                            const float* row) {
+  double total = 0;
+  for (std::size_t c = 0; c < held[loss.target_layer].size(); ++c)
+    total += std::pow(values[loss.outputs[0]][c] - held[loss.target_layer][c], 2);
+  return row[loss.mask.first] * total;
 }
 
 /// The loss and the entropy of one row.

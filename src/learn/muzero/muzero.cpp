@@ -21,7 +21,7 @@ std::string search_as_toml(SearchOptions search) {
   search.declare(options);
   return options.to_toml([](const std::string& name) {
     return name == "search.rule" || name == "search.considered" || name == "search.value_scale" ||
-           name == "search.exploration" || name == "search.rescale";
+           name == "search.exploration" || name == "search.rescale" || name == "search.temperature";
   });
 }
 
@@ -32,7 +32,7 @@ class MuZeroLearner final : public Learner {
         networks_(std::move(networks)),
         search_(search_as_toml(options_.search)),
         trainer_(options_, networks_.unrolled,
-                 workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial)
+                 workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial, workplace.seed)
                                               : initial_parameters(networks_.unrolled, workplace.seed),
                  networks_.columns.count, workplace),
         layout_(workplace.env),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+
 #include "core/spaces.h"
 #include "search/planner.h"
 
@@ -35,10 +36,12 @@ class Parts {
                       .first = columns.first});
   }
 
-  State represent(std::size_t observation) {
+  std::size_t latent_of(std::size_t observation) {
     const std::size_t hidden = trunk_.add_to(spec_, "representation", add_encoding(spec_, observation, fields_));
-    return predict(bounded(dense("representation.latent", hidden, shape_.latent, 1)), false);
+    return bounded(dense("representation.latent", hidden, shape_.latent, 1));
   }
+
+  State represent(std::size_t observation) { return predict(latent_of(observation), false); }
 
   /// `code` counts only with learned codes.
   State step(std::size_t latent, std::size_t event, std::size_t code) {
@@ -53,7 +56,17 @@ class Parts {
       happened =
           spec_.add({LayerKind::add, "dynamics.coded", {happened, dense("dynamics.code", code, width, 4)}, width});
     const std::size_t hidden = trunk_.add_to(spec_, "dynamics", latent, happened);
-    const std::size_t change = dense("dynamics.change", hidden, shape_.latent, branch_gain);
+    std::size_t change = dense("dynamics.change", hidden, shape_.latent, branch_gain);
+    if (std::getenv("DIRECT"))
+      change = spec_.add({LayerKind::add,
+                          "dynamics.shifted",
+                          {change, spec_.add({.kind = LayerKind::embedding,
+                                              .name = "dynamics.shift",
+                                              .inputs = {event},
+                                              .width = shape_.latent,
+                                              .initial = 0.0F,
+                                              .rows = shape_.events()})},
+                          shape_.latent});
     State state =
         predict(bounded(spec_.add({LayerKind::add, "dynamics.latent", {latent, change}, shape_.latent})), true);
     state.turn = dense("turn", hidden, shape_.no_turn() + 1, head_gain);
@@ -99,11 +112,13 @@ class Parts {
     return layer;
   }
 
-  State predict(std::size_t latent, bool may_be_afterstate) {
+  // Below the root, the policy must also tell which moves are legal. The root's has a mask, and a layer of its own:
+  // each search starts from its logits, so doubts about legality would compound there from one search to the next.
+  State predict(std::size_t latent, bool imagined) {
     const std::size_t hidden = trunk_.add_to(spec_, "prediction", latent);
-    State state{latent, dense("policy", hidden, shape_.moves, head_gain),
+    State state{latent, dense(imagined ? "imagined_policy" : "policy", hidden, shape_.moves, head_gain),
                 dense("value", hidden, shape_.seats * shape_.bins, head_gain)};
-    if (may_be_afterstate && shape_.outcomes > 0) state.chance = dense("chance", hidden, shape_.outcomes, head_gain);
+    if (imagined && shape_.outcomes > 0) state.chance = dense("chance", hidden, shape_.outcomes, head_gain);
     return state;
   }
 
@@ -118,14 +133,14 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
   const UnrollColumns& columns = networks.columns;
   NetworkSpec& spec = networks.unrolled;
   const auto add_loss = [&](std::string_view name, std::size_t layer, Range target, double weight = 1,
-                            std::size_t code = 0) {
+                            std::size_t target_layer = 0) {
     if (layer == 0) return;
     const auto each = static_cast<float>(weight / static_cast<double>(columns.stages.size()));
     networks.losses.push_back({.kind = Loss::Kind::cross_entropy,
                                .outputs = {layer},
                                .target = target,
                                .settings = {each * options.row_weight()},
-                               .code = code});
+                               .target_layer = target_layer});
     networks.loss_names.push_back(name);
   };
   Parts parts(spec, columns.inputs, options.trunk(), networks);
@@ -143,31 +158,51 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
       add_loss("train/commitment_loss", logits, {}, options.commitment_weight, code);
     }
     add_loss("train/policy_loss", state.policy, stage.policy);
+    if (k == 0) networks.losses.back().mask = columns.mask;
     add_loss("train/value_loss", state.value, stage.value, options.value_weight / static_cast<double>(shape.seats));
     networks.losses.back().choices.assign(shape.seats, static_cast<int>(shape.bins));
     add_loss("train/turn_loss", state.turn, stage.turn);
     add_loss("train/chance_loss", state.chance, stage.chance, 1, code);
     add_loss("train/reward_loss", state.reward, stage.reward);
+    const auto hold = [&](std::string_view name, std::size_t layer, std::size_t target, double weight) {
+      add_loss(name, layer, {}, weight, target);
+      networks.losses.back().kind = Loss::Kind::squared_error;
+      networks.losses.back().mask = {stage.has_observation, 1};
+      spec.outputs.push_back({fmt::format("{}.{}", name, k), layer});
+      spec.outputs.push_back({fmt::format("{}.{}.target", name, k), target});
+    };
+    if (stage.observation.count == 0) continue;
+    const std::size_t seen = parts.slice(stage.observation);
+    if (k > 0 && options.latent_weight > 0)
+      hold("train/latent_loss", state.latent, parts.latent_of(seen), options.latent_weight);
+    if (options.observation_weight > 0)
+      hold("train/observation_loss",
+           spec.add(
+               {LayerKind::dense, "decoder", {state.latent}, stage.observation.count, Activation::none, branch_gain}),
+           seen, options.observation_weight);
   }
 }
 
 }  // namespace
 
-UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t unroll)
-    : stages(unroll + 1) {
+UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observation_size, const MuZeroOptions& options)
+    : stages(options.unroll + 1) {
   const auto take = [this](std::size_t width) { return Range{std::exchange(count, count + width), width}; };
-  observation = take(observation_size);
+  stages[0].observation = observation = take(observation_size);
   no_code = take(shape.learned_codes ? shape.outcomes : 0);
   for (Stage& stage : std::span(stages).subspan(1)) {
     stage.event = take(1).first;
+    stage.observation = take(options.latent_weight > 0 || options.observation_weight > 0 ? observation_size : 0);
     if (!shape.learned_codes) continue;
     stage.sequel = take(observation_size + 1 + shape.seats);
     stage.has_sequel = take(1).first;
   }
   inputs = count;
+  mask = take(shape.moves);
   for (Stage& stage : stages) {
     stage.policy = take(shape.moves);
     stage.value = take(shape.seats * shape.bins);
+    stage.has_observation = take(1).first;
     if (&stage == stages.data()) continue;
     stage.turn = take(shape.no_turn() + 1);
     stage.chance = take(shape.learned_codes ? 0 : shape.outcomes);
@@ -176,7 +211,7 @@ UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observa
 }
 
 MuZeroNetworks::MuZeroNetworks(const MuZeroOptions& options, const WorldModel::Shape& model_shape, const EnvSpec& env)
-    : shape(model_shape), spaces(env), columns(shape, observation_size(env.observation), options.unroll) {
+    : shape(model_shape), spaces(env), columns(shape, observation_size(env.observation), options) {
   Parts root(first, columns.observation.count, options.trunk(), *this);
   root.name_outputs(root.represent(0));
 
@@ -205,9 +240,9 @@ Policy MuZeroNetworks::policy(std::span<const float> parameters, const std::stri
   return {.network = first, .parameters = filled(first).parameters, .spaces = spaces, .model = std::move(model)};
 }
 
-std::vector<float> MuZeroNetworks::parameters_in(const Policy& policy) const {
+std::vector<float> MuZeroNetworks::parameters_in(const Policy& policy, std::uint64_t seed) const {
   const WorldModel& model = model_of(policy);
-  Network all{unrolled};
+  Network all{unrolled, initial_parameters(unrolled, seed)};
   all.share_from(policy.network, policy.parameters);
   all.share_from(model.dynamics.spec, model.dynamics.parameters);
   if (model.encoder) all.share_from(model.encoder->spec, model.encoder->parameters);

@@ -23,11 +23,14 @@ struct UnrollColumns {
     Range turn{};
     Range chance{};
     Range reward{};
+    Range observation{};  ///< An input. After an event, it is there only if a loss holds the latent to it.
+    std::size_t has_observation = 0;
   };
 
-  UnrollColumns(const WorldModel::Shape& shape, std::size_t observation_size, std::size_t unroll);
+  UnrollColumns(const WorldModel::Shape& shape, std::size_t observation_size, const MuZeroOptions& options);
 
   Range observation;
+  Range mask;     ///< Of the position's legal moves.
   Range no_code;  ///< Zeros.
   std::vector<Stage> stages;
   std::size_t inputs = 0;
@@ -42,8 +45,8 @@ struct MuZeroNetworks {
   /// The policy that has these parameters of `unrolled`.
   Policy policy(std::span<const float> parameters, const std::string& search) const;
 
-  /// The reverse.
-  std::vector<float> parameters_in(const Policy& policy) const;
+  /// The reverse. The layer that reads back observations is in no policy, and starts afresh.
+  std::vector<float> parameters_in(const Policy& policy, std::uint64_t seed) const;
 
   WorldModel::Shape shape;
   EnvSpec spaces;

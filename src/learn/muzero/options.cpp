@@ -15,6 +15,10 @@ void MuZeroOptions::declare(Options& options) {
   options.add("muzero.lambda", lambda, {0, 1}, "Below 1, the targets of fewer steps are mixed in, as in TD(lambda).");
   options.add("muzero.commitment_weight", commitment_weight, {0, 1e6},
               "Learned codes: the weight of holding the encoder to its choice.");
+  options.add("muzero.latent_weight", latent_weight, {0, 1e6},
+              "The weight of the squared distance between an unrolled latent and that of the real position.");
+  options.add("muzero.observation_weight", observation_weight, {0, 1e6},
+              "The weight of the squared error of the observation that a linear layer reads back from each latent.");
   search.declare(options);
   network.declare_trunk(options);
   options.add("network.batch_norm", batch_norm, "MuZero: BatchNorm before each activation, in place of any LayerNorm.");

@@ -15,7 +15,10 @@ struct MuZeroOptions : ReplayOptions {
   std::size_t return_steps = 10;
   double gamma = 0.997;
   double lambda = 1;
+
   double commitment_weight = 0.01;
+  double latent_weight = 0;
+  double observation_weight = 0;
   SearchOptions search{.simulations = 16};
 
   NetworkOptions network{.hidden = {128}, .activation = "relu"};  ///< Only its trunk counts.

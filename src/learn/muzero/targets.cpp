@@ -61,6 +61,11 @@ void Targets::write_position(std::int64_t number, const Stage& stage, float* row
   const char* record = replay_.at(number);
   layout_.write_policy(record, row + stage.policy.first);
   write_values(StepRecords::step(record).seat, stage, row, [&](std::size_t seat) { return of_position(number, seat); });
+  if (stage.observation.count == 0) return;
+  layout_.observe(record, row + stage.observation.first);
+  // A roll hands the board to the other side. Redrawing all of it would take the dynamics' room from the moves.
+  const bool after_chance = &stage != columns_.stages.data() && row[stage.event] >= static_cast<float>(shape_.moves);
+  row[stage.has_observation] = after_chance ? 0 : 1;
 }
 
 void Targets::write_afterstate(std::int64_t number, const Stage& stage, float* row) {
@@ -89,7 +94,8 @@ void Targets::write_end(const char* record, const Stage& stage, float* row) {
 
 void Targets::write_row(std::int64_t number, Random& random, float* row) {
   std::fill_n(row, columns_.count, 0.0F);
-  layout_.observe(replay_.at(number), row);
+  Planner::Question position{row, row + columns_.mask.first};
+  layout_.pose(replay_.at(number), position);
   auto stage = columns_.stages.begin();
   write_position(number, *stage, row);
   while (++stage != columns_.stages.end()) {

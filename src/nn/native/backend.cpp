@@ -27,10 +27,9 @@ class alignas(cache_line) TileTrainer {
     for (const std::size_t layer : outputs) width += weights.spec().layers[layer].width;
     outputs_ = Matrix(width, tile_rows);
     gradient_ = Matrix(width, tile_rows);
-    std::size_t widest_code = 0;
-    for (const Layer& layer : weights.spec().layers)
-      widest_code = std::max(widest_code, layer.kind == LayerKind::code ? layer.width : 0);
-    codes_ = Matrix(widest_code, tile_rows);
+    std::size_t widest = 0;
+    for (const Layer& layer : weights.spec().layers) widest = std::max(widest, layer.width);
+    layer_target_ = Matrix(widest, tile_rows);
   }
 
   void train(Dataset dataset, std::span<const std::uint32_t> indices, std::span<const Loss> losses, LossSums* sums,
@@ -58,10 +57,10 @@ class alignas(cache_line) TileTrainer {
   }
 
  private:
-  ConstMatrixView planar_code(std::size_t layer) {
-    const ConstMatrixView code = tile_.value(layer);
-    const MatrixView planar = codes_.view().top(code.columns).left(code.rows);
-    kernels::transpose(code, planar);
+  ConstMatrixView planar_target(std::size_t layer) {
+    const ConstMatrixView target = tile_.value(layer);
+    const MatrixView planar = layer_target_.view().top(target.columns).left(target.rows);
+    kernels::transpose(target, planar);
     return planar;
   }
 
@@ -78,8 +77,11 @@ class alignas(cache_line) TileTrainer {
       }
       return sums;
     }
+    if (loss.kind == Loss::Kind::squared_error)
+      return kernels::squared_error_loss(outputs, planar_target(loss.target_layer), column(loss.mask.first),
+                                         loss.settings.weight, slopes);
     if (loss.kind == Loss::Kind::cross_entropy) {
-      const ConstMatrixView targets = loss.code > 0 ? planar_code(loss.code) : columns(loss.target);
+      const ConstMatrixView targets = loss.target_layer > 0 ? planar_target(loss.target_layer) : columns(loss.target);
       LossSums sums;
       for (Range part; part.end() < outputs.rows;) {
         part = {part.end(), loss.choices.empty() ? outputs.rows : static_cast<std::size_t>(loss.choices[0])};
@@ -106,7 +108,7 @@ class alignas(cache_line) TileTrainer {
   std::size_t input_width_;
   Matrix rows_;
   Matrix targets_;  ///< This and the rest are planar.
-  Matrix codes_;
+  Matrix layer_target_;
   Matrix outputs_;
   Matrix gradient_;
 };
