@@ -46,27 +46,17 @@ class Parts {
   /// `code` counts only with learned codes.
   State step(std::size_t latent, std::size_t event, std::size_t code) {
     const std::size_t width = trunk_.hidden[0];
-    std::size_t happened = spec_.add({.kind = LayerKind::embedding,
-                                      .name = "dynamics.event",
-                                      .inputs = {event},
-                                      .width = width,
-                                      .initial = 0.5F,
-                                      .rows = shape_.events()});
+    std::size_t happened = embedding("dynamics.event", event, width, 0.5F);
     if (shape_.learned_codes)
       happened =
           spec_.add({LayerKind::add, "dynamics.coded", {happened, dense("dynamics.code", code, width, 4)}, width});
     const std::size_t hidden = trunk_.add_to(spec_, "dynamics", latent, happened);
-    std::size_t change = dense("dynamics.change", hidden, shape_.latent, branch_gain);
-    if (std::getenv("DIRECT"))
-      change = spec_.add({LayerKind::add,
-                          "dynamics.shifted",
-                          {change, spec_.add({.kind = LayerKind::embedding,
-                                              .name = "dynamics.shift",
-                                              .inputs = {event},
-                                              .width = shape_.latent,
-                                              .initial = 0.0F,
-                                              .rows = shape_.events()})},
-                          shape_.latent});
+    // What an event does in any state goes straight to the latent, which leaves the hidden layers for the rest.
+    const std::size_t change = spec_.add({LayerKind::add,
+                                          "dynamics.shifted",
+                                          {dense("dynamics.change", hidden, shape_.latent, branch_gain),
+                                           embedding("dynamics.shift", event, shape_.latent, 0)},
+                                          shape_.latent});
     State state =
         predict(bounded(spec_.add({LayerKind::add, "dynamics.latent", {latent, change}, shape_.latent})), true);
     state.turn = dense("turn", hidden, shape_.no_turn() + 1, head_gain);
@@ -102,6 +92,15 @@ class Parts {
 
   std::size_t dense(const char* name, std::size_t input, std::size_t width, float gain) {
     return spec_.add({LayerKind::dense, name, {input}, width, Activation::none, gain});
+  }
+
+  std::size_t embedding(const char* name, std::size_t event, std::size_t width, float deviation) {
+    return spec_.add({.kind = LayerKind::embedding,
+                      .name = name,
+                      .inputs = {event},
+                      .width = width,
+                      .initial = deviation,
+                      .rows = shape_.events()});
   }
 
   /// A latent keeps its scale however deep the search goes.
