@@ -48,10 +48,11 @@ target_include_directories(rollick_runtime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 
-rollick_sources(engine_sources games envs search evaluate learn report run)
+rollick_sources(engine_sources games logic envs search evaluate learn report run)
 rollick_embed(embedded_configs configs run/embedded.h configs *.toml)
 rollick_embed(embedded_page page report/html.h src/report/page *)
-add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page})
+rollick_embed(embedded_demo demo logic/graph.h examples/family *.txt)
+add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page} ${embedded_demo})
 target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal>)
 add_library(rollick::rollick ALIAS rollick)
 

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
+from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
 from rollick_program import bench, preset, program, unprofiled_program
 from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
@@ -171,6 +172,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "search-connect-four": search_connect_four,
     "muzero-narde": muzero_narde,
     "narde-steps": narde_steps,
+    "proof-steps": proof_steps,
+    "proof-search": proof_search,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

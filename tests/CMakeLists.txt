@@ -1,5 +1,5 @@
 # One program for each folder, as in src/.
-foreach(layer core kernels nn games envs search evaluate learn report run)
+foreach(layer core kernels nn games logic envs search evaluate learn report run)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     continue()

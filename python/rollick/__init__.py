@@ -5,17 +5,30 @@
     action = policy.act(observation)
 
 `rollick.gym` offers the native envs to other learners. `rollick.games` has games, search and matches.
-`rollick.narde` has the rules of Long Narde over arrays of boards.
+`rollick.narde` has the rules of Long Narde over arrays of boards. `rollick.graphs` proves facts in knowledge graphs.
 """
 
 from pathlib import Path as _Path
 
-from rollick import _native, games, narde
+from rollick import _native, games, graphs, narde
 from rollick._errors import Error, InputError
 from rollick._policy import Evaluation, Policy, evaluate, load
 from rollick._training import resume, train
 
-__all__ = ["Error", "Evaluation", "InputError", "Policy", "evaluate", "games", "get_include", "load", "narde", "resume", "train"]
+__all__ = [
+    "Error",
+    "Evaluation",
+    "InputError",
+    "Policy",
+    "evaluate",
+    "games",
+    "get_include",
+    "graphs",
+    "load",
+    "narde",
+    "resume",
+    "train",
+]
 __version__: str = _native.version
 
 

@@ -1,10 +1,9 @@
 // Games, search and matches. A state crosses as bytes that the engine made.
 
+#include <algorithm>
 #include <utility>
 
-#include <algorithm>
 #include "bindings/foreign_env.h"
-#include "core/signals.h"
 #include "core/system.h"
 #include "envs/registry.h"
 #include "run/arena.h"
@@ -40,27 +39,6 @@ class ForeignEvaluator final : public Evaluator {
 
 GameState state_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.c_str() + bytes.size()}; }
 nb::bytes bytes_from(const GameState& state) { return nb::bytes(state.data(), state.size()); }
-
-/// Runs `work` without the GIL. Ctrl-C ends it, and is then passed on to Python.
-template <typename Work>
-auto interruptibly(const Work& work) {
-  int signal = 0;
-  try {
-    const StopSignals signals;
-    const nb::gil_scoped_release unlocked;
-    try {
-      auto result = work();
-      stop_if_asked();
-      return result;
-    } catch (const Error&) {
-      signal = StopSignals::received();
-      throw;
-    }
-  } catch (const Error&) {
-    if (signal != 0) nb::module_::import_("signal").attr("raise_signal")(signal);
-    throw;
-  }
-}
 
 nb::list search_states(const Rules& rules, const Strategy& strategy, const std::vector<nb::bytes>& states,
                        std::uint64_t seed, std::size_t threads) {

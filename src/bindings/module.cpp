@@ -10,6 +10,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   rollick::host_python_envs();
   rollick::bind_games(module);
   rollick::bind_narde(module);
+  rollick::bind_graphs(module);
   rollick::bind_runs(module);
   rollick::bind_lent_envs(module);
   module.attr("version") = ROLLICK_VERSION;

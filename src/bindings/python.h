@@ -17,6 +17,8 @@
 
 #include "core/matrix.h"
 #include "core/settings.h"
+#include "core/signals.h"
+#include "rollick/error.h"
 #include "rollick/spaces.h"
 
 namespace rollick {
@@ -50,6 +52,27 @@ auto with_python(const Call& call) {
   }
 }
 
+/// Runs `work` without the GIL. Ctrl-C ends it, and is then passed on to Python.
+template <typename Work>
+auto interruptibly(const Work& work) {
+  int signal = 0;
+  try {
+    const StopSignals signals;
+    const nb::gil_scoped_release unlocked;
+    try {
+      auto result = work();
+      stop_if_asked();
+      return result;
+    } catch (const Error&) {
+      signal = StopSignals::received();
+      throw;
+    }
+  } catch (const Error&) {
+    if (signal != 0) nb::module_::import_("signal").attr("raise_signal")(signal);
+    throw;
+  }
+}
+
 /// Makes the engine's errors arrive as the package's.
 void translate_errors();
 
@@ -63,6 +86,7 @@ EnvSpec spec_from(nb::handle flat);
 void bind_runs(nb::module_& module);
 void bind_games(nb::module_& module);
 void bind_narde(nb::module_& module);
+void bind_graphs(nb::module_& module);
 void bind_lent_envs(nb::module_& module);
 
 }  // namespace rollick

@@ -10,6 +10,7 @@
 #include "run/arena.h"
 #include "run/config_file.h"
 #include "run/evaluate.h"
+#include "run/reasoner.h"
 #include "run/start.h"
 
 namespace rollick {
@@ -76,6 +77,8 @@ class LoadedPolicy {
     return strategy_for(std::make_shared<Policy>(policy()), stored_.source, rules, settings_from(options));
   }
 
+  Reasoner open_graph(const std::string& options) const { return {settings_from(options), &stored_}; }
+
   /// The fields of an Evaluation, or else the signal that interrupted it.
   nb::object play(const std::optional<std::string>& env, const nb::object& source, const std::string& options,
                   const nb::dict& plan) const {
@@ -136,6 +139,7 @@ void bind_runs(nb::module_& module) {
       .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
       .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert())
       .def("strategy", &LoadedPolicy::strategy)
+      .def("open_graph", &LoadedPolicy::open_graph)
       .def("play", &LoadedPolicy::play, optional(), optional(), nb::arg(), nb::arg());
 }
 

@@ -8,18 +8,19 @@
 #include <string>
 #include <vector>
 
+#include "cli/game_commands.h"
+#include "cli/graph_commands.h"
 #include "cli/output.h"
 #include "core/options.h"
 #include "core/signals.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "logic/prover.h"
 #include "rollick/error.h"
 #include "run/config_file.h"
 #include "run/evaluate.h"
 #include "run/report.h"
-
-#include "cli/game_commands.h"
 
 namespace rollick {
 namespace {
@@ -50,6 +51,7 @@ class CommandLine {
     command("list", "Show the algorithms, envs, games and benchmarks", [this] { print(catalogue(json_)); });
     declare_check();
     declare_games();
+    declare_graphs();
     declare_bench();
   }
 
@@ -164,7 +166,9 @@ class CommandLine {
                                     parse_assignments(words_), viewing_,
                                     [&](const EvalOptions& how) { against = how; }};
       const Evaluation evaluation = evaluate(stored, request);
-      print(describe(evaluation, eval_, json_));
+      const std::string text = describe(evaluation, eval_, json_);
+      if (stored.policy.env == proof_env_name) return print(with_rollouts(text, stored, words_, eval_, json_));
+      print(text);
       if (json_) return;
       if (!against) return print(next_command(stored, eval_.run));
       print(fmt::format("  against {}, with {} simulations a move\n", joined(against->opponents, " and "),
@@ -276,6 +280,56 @@ class CommandLine {
     count_flag(play, "--seat", game_.seat, {1, 64}, "Yours. Default: 1, which moves first");
   }
 
+  CLI::App& graph_command(const std::string& name, const std::string& help, std::string (GraphCommand::*work)() const) {
+    CLI::App& added = command(name, help, [this, work] {
+      graph_.words = words_;
+      graph_.json = json_;
+      print((graph_.*work)());
+    });
+    added.add_option("GRAPH", graph_.graph, "A folder with train.txt, a file of triples, or demo")
+        ->type_name("")
+        ->required();
+    added
+        .add_option(name == "prove" ? "QUERY" : "key=value", words_,
+                    name == "prove" ? "Such as 'aunt(ann, ?)'; and env.* options as key=value"
+                                    : "env.* options of the proof env")
+        ->type_name("");
+    if (name != "prove")
+      count_flag(added, "--threads", graph_.reasoning.threads, {0, 1024}, "Default: one for each core");
+    if (name == "mine") return added;
+    text_flag(added, "--rules", "FILE", "Default: the policy's, or else the graph's rules.txt",
+              [this](const std::string& text) { graph_.rules = text; });
+    text_flag(added, "--policy", "RUN", "Search by this proof policy's beam",
+              [this](const std::string& text) { graph_.policy = text; });
+    count_flag(added, "--height", graph_.reasoning.height, {0, logic::max_height},
+               "Of a complete search, which also finds a policy's candidates. Default: 3, or 1 with over 200 rules");
+    count_flag(added, "--beam", graph_.reasoning.beam, {1, 1e4}, "Goal lists that a policy's beam keeps. Default: 4");
+    return added;
+  }
+
+  void declare_graphs() {
+    CLI::App& mine = graph_command("mine", "Find rules in the training facts of a graph", &GraphCommand::mine);
+    text_flag(mine, "--out", "FILE", "Default: standard output",
+              [this](const std::string& text) { graph_.out = text; });
+    count_flag(mine, "--length", graph_.mining.length, {1, 3},
+               "The most atoms in a body. Default: 3, or 2 in a dense graph");
+    count_flag(mine, "--min-support", graph_.mining.min_support, {1}, "The facts that a rule must predict. Default: 2");
+    text_flag(mine, "--min-confidence", "C", "Default: 0.001", [this](const std::string& text) {
+      graph_.mining.min_confidence = parse_number(text).value_or(-1);
+      if (graph_.mining.min_confidence < 0 || graph_.mining.min_confidence > 1)
+        throw InputError(fmt::format("--min-confidence takes a number from 0 to 1, but got {}", in_quotes(text)));
+    });
+    CLI::App& prove = graph_command("prove", "Answer queries, and print their proofs", &GraphCommand::prove);
+    text_flag(prove, "--queries", "FILE", "One on each line",
+              [this](const std::string& text) { graph_.queries = text; });
+    CLI::App& rank = graph_command("rank", "Measure how well held-out facts are predicted", &GraphCommand::rank);
+    text_flag(rank, "--split", "NAME", "valid or test. Default: test",
+              [this](const std::string& text) { graph_.ranking.split = text; });
+    count_flag(rank, "--negatives", graph_.ranking.negatives, {1, 1e9},
+               "Rank among so many sampled entities. Default: all");
+    count_flag(rank, "--seed", graph_.ranking.seed, {0}, "It draws negatives and corruptions. Default: 0");
+  }
+
   void declare_bench() {
     CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
       for (const std::string& word : settings())
@@ -347,6 +401,7 @@ class CommandLine {
   EvaluateOptions eval_{.episodes = 0};
   Viewing viewing_;
   GameCommand game_;
+  GraphCommand graph_;
   BenchRequest bench_;
   SweepRequest sweep_;
   std::size_t threads_ = 0;

@@ -18,6 +18,8 @@ enum class Purpose : std::uint64_t {
   sweep_points = 8,
   game_chance = 9,  ///< In a match, or a position that leaves it open.
   game_players = 10,
+  splitting = 11,    ///< A lone file of triples.
+  corruptions = 12,  ///< In a ranking.
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

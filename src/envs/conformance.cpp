@@ -48,6 +48,9 @@ class RandomPlay {
     for (std::size_t row = 0; row < envs->rows(); ++row) {
       draw_action(envs->info().spec.actions, envs->info().has_masks ? buffers.masks[row] : nullptr, randoms[row],
                   actions_[row]);
+      if (envs->info().item_tokens > 0)
+        actions_[row][0] =
+            random_choice(static_cast<int>(buffers.items.view().of_row(row).count), nullptr, randoms[row]);
     }
     envs->step(actions_, buffers);
   }
@@ -61,6 +64,10 @@ class RandomPlay {
         numbers.insert(numbers.end(), buffers.observations[row],
                        buffers.observations[row] + buffers.observations.columns());
         numbers.insert(numbers.end(), {buffers.rewards[row], buffers.ended(row) ? 1.0F : 0.0F});
+        const Items items = buffers.items.view();
+        const Range own = items.rows > 0 ? items.of_row(row) : Range{};
+        for (std::size_t item = own.first; item < own.end(); ++item)
+          numbers.insert(numbers.end(), items.bag(item).begin(), items.bag(item).end());
       }
     }
     return all;

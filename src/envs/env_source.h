@@ -29,6 +29,12 @@ struct EnvBatch {
 /// Means, by name, of what envs report besides their rewards.
 using EnvStatistics = std::map<std::string, double>;
 
+/// What an algorithm or an env has to say at the end of a run, beyond its returns.
+struct Findings {
+  std::string text{};
+  std::string json = "{}";
+};
+
 /// An env that makes its own batches, where the Env concept does not fit.
 class BatchedEnv {
  public:
@@ -39,6 +45,7 @@ class BatchedEnv {
 
   /// Of the training batches, since the last call.
   virtual EnvStatistics take_statistics() const { return {}; }
+  virtual Findings findings() const { return {}; }
 
   /// Null unless it is a game.
   virtual const Rules* rules() const { return nullptr; }
@@ -89,6 +96,7 @@ class EnvSource {
   std::unique_ptr<VecEnv> make(const EnvBatch& batch) const;
 
   EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
+  Findings findings() const { return built_.batched ? built_.batched->findings() : Findings(); }
 
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }

@@ -16,6 +16,8 @@
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
 #include "envs/plugin.h"
+#include "envs/proof/env.h"
+#include "envs/proof/options.h"
 #include "envs/python_env.h"
 #include "games/azul.h"
 #include "games/connect_four.h"
@@ -30,7 +32,7 @@ struct Entry {
   std::string name;
   std::shared_ptr<const detail::ErasedEnv> env;
   std::function<std::unique_ptr<EnvBuilder>()> make_builder{};  ///< In place of `env`.
-  bool is_game = false;
+  enum class Kind { env, game, proofs } kind = Kind::env;
 };
 
 Entry grid(std::string name, const char* map, const GridRules& rules) {
@@ -48,7 +50,7 @@ BuiltEnv built_game(const std::string& name, G game) {
 }
 
 Entry game_entry(std::string name, const BuiltEnv& built) {
-  return {std::move(name), nullptr, [built] { return make_fixed_builder(built); }, true};
+  return {std::move(name), nullptr, [built] { return make_fixed_builder(built); }, Entry::Kind::game};
 }
 
 class AzulBuilder final : public EnvBuilder {
@@ -76,8 +78,9 @@ std::vector<Entry>& entries() {
       grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),
       game_entry("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
       game_entry("connect-four", built_game("connect-four", ConnectFour{})),
-      {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, true},
+      {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, Entry::Kind::game},
       game_entry("narde", built_game("narde", Narde{})),
+      {proof_env_name, nullptr, make_proof_builder, Entry::Kind::proofs},
   };
   return all;
 }
@@ -92,7 +95,7 @@ bool is_plain_name(const std::string& name) {
 }
 
 void add(Entry added) {
-  const std::string owner = (added.is_game ? "game " : "env ") + in_quotes(added.name);
+  const std::string owner = (added.kind == Entry::Kind::game ? "game " : "env ") + in_quotes(added.name);
   if (!is_plain_name(added.name)) {
     throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
   }
@@ -103,11 +106,11 @@ void add(Entry added) {
   entries().push_back(std::move(added));
 }
 
-std::vector<std::string> names_of(bool envs, bool games) {
+std::vector<std::string> names_of(std::optional<Entry::Kind> kind) {
   const std::lock_guard lock(mutex);
   std::vector<std::string> names;
   for (const Entry& entry : entries()) {
-    if (entry.is_game ? games : envs) names.push_back(entry.name);
+    if (!kind || entry.kind == kind) names.push_back(entry.name);
   }
   return names;
 }
@@ -132,9 +135,9 @@ void detail::register_erased_env(const std::string& name, std::shared_ptr<const 
   add({name, std::move(env)});
 }
 
-std::vector<std::string> env_names() { return names_of(true, false); }
-std::vector<std::string> game_names() { return names_of(false, true); }
-std::vector<std::string> env_and_game_names() { return names_of(true, true); }
+std::vector<std::string> env_names() { return names_of(Entry::Kind::env); }
+std::vector<std::string> game_names() { return names_of(Entry::Kind::game); }
+std::vector<std::string> env_and_game_names() { return names_of(std::nullopt); }
 
 std::string full_env_name(const std::string& name) {
   return is_plugin_path(name) ? std::filesystem::absolute(name).lexically_normal().string() : name;

@@ -7,10 +7,10 @@
 
 namespace rollick {
 
-/// The built-in envs, then those from `register_env`.
+/// The built-in envs whose spaces are fixed, then those from `register_env`.
 std::vector<std::string> env_names();
 std::vector<std::string> game_names();
-std::vector<std::string> env_and_game_names();
+std::vector<std::string> env_and_game_names();  ///< With `proof` too.
 
 /// The name that runs store for an ENV argument: a plug-in's path becomes absolute.
 std::string full_env_name(const std::string& name);

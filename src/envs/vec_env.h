@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "core/items.h"
 #include "core/matrix.h"
 #include "core/observation_check.h"
 #include "rollick/spaces.h"
@@ -23,6 +24,8 @@ struct EnvInfo {
       0;                   ///< Every batch has this many envs, whatever is asked for; 0 if it has as many as asked.
   bool one_batch = false;  ///< It is an object of the user's, so there cannot be two batches at once.
   std::string layout{};    ///< As in Policy.
+  /// If not 0, a row has items made of so many tokens, and its action is the place of one. It has no time limit.
+  std::size_t item_tokens = 0;
 };
 
 /// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,
@@ -34,6 +37,7 @@ struct EnvBuffers {
 
   Matrix observations;  ///< Where an episode has just ended, the first of the next one.
   Matrix masks;         ///< [envs, choices], 1 where legal; empty if the env has no masks.
+  ItemLists items;      ///< Empty if the env has none.
   Buffer<float> rewards;
   Buffer<std::uint8_t> terminated;  ///< The task itself ended.
   Buffer<std::uint8_t> truncated;   ///< The time limit was reached. Both can hold at once.

@@ -112,7 +112,7 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
        ++step) {
     if (plan.interruptible) stop_if_asked();
     zone.next(Activity::inference, "act");
-    if (!searcher) actor.act(buffers.observations, buffers.masks, randoms);
+    if (!searcher) actor.act(buffers.observations, buffers.masks, randoms, buffers.items.view());
     const ConstMatrixView actions = searcher ? searcher->act(buffers) : actor.actions();
     zone.next(Activity::env, "env step");
     envs->step(actions, buffers);

@@ -1,5 +1,7 @@
 #include "kernels/losses.h"
 
+#include "kernels/losses_scalar.h"
+
 #include <cstddef>
 
 #undef HWY_TARGET_INCLUDE
@@ -172,6 +174,17 @@ HWY_EXPORT(gaussian_policy_loss);
 HWY_EXPORT(value_loss);
 HWY_EXPORT(cross_entropy_loss);
 HWY_EXPORT(squared_error_loss);
+
+// Rows differ in length and are short, so it has no vector form. The network takes far longer for each item.
+LossSums item_policy_loss(const Items& items, const float* logits, const PolicyTargets& targets,
+                          const LossSettings& settings, float* gradient) {
+  LossSums sums;
+  for (std::size_t i = 0; i < items.rows; ++i) {
+    const Range own = items.of_row(i);
+    sums += scalar::item_policy_loss({logits + own.first, own.count}, targets, settings, gradient + own.first, i);
+  }
+  return sums;
+}
 
 LossSums squared_error_loss(ConstMatrixView values, ConstMatrixView targets, const float* counted, float weight,
                             MatrixView gradient) {

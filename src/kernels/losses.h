@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "core/items.h"
 #include "core/matrix.h"
 
 namespace rollick::kernels {
@@ -47,6 +48,10 @@ struct PolicyTargets {
 /// each part, and the gradient is with respect to the logits.
 LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
                                  const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient);
+
+/// The same for a choice among each row's items. `logits` and `gradient` have a number for each item, and no padding.
+LossSums item_policy_loss(const Items& items, const float* logits, const PolicyTargets& targets,
+                          const LossSettings& settings, float* gradient);
 
 /// The same for independent Gaussians. `parameters` and `gradient` hold the means, then the log standard deviations.
 LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,

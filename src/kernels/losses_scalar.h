@@ -46,6 +46,25 @@ inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::
   return sums;
 }
 
+inline LossSums item_policy_loss(std::span<const float> logits, const PolicyTargets& targets,
+                                 const LossSettings& settings, float* gradient, std::size_t i) {
+  const float largest = *std::max_element(logits.begin(), logits.end());
+  float total = 0;
+  for (std::size_t c = 0; c < logits.size(); ++c) total += gradient[c] = std::exp(logits[c] - largest);
+  const float shift = largest + std::log(total);
+  const auto taken = static_cast<std::size_t>(targets.actions[0][i]);
+  LossSums sums;
+  const float slope = surrogate(logits[taken] - shift, targets, settings, i, sums);
+  float entropy = 0;
+  for (std::size_t c = 0; c < logits.size(); ++c) entropy -= (gradient[c] /= total) * (logits[c] - shift);
+  sums.entropy = entropy;
+  for (std::size_t c = 0; c < logits.size(); ++c) {
+    gradient[c] = slope * ((c == taken ? 1.0F : 0.0F) - gradient[c]) +
+                  settings.weight * settings.entropy_bonus * gradient[c] * (logits[c] - shift + entropy);
+  }
+  return sums;
+}
+
 inline LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets,
                                      const LossSettings& settings, MatrixView gradient, std::size_t i) {
   const std::size_t size = targets.actions.rows;

@@ -41,12 +41,6 @@ struct Levers {
   std::string_view parallel_work{};
 };
 
-/// What an algorithm has to say at the end of a run, beyond its returns.
-struct Findings {
-  std::string text{};
-  std::string json = "{}";
-};
-
 /// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
 class Learner {
  public:

@@ -26,6 +26,12 @@ void pick_largest(ConstMatrixView logits, ConstMatrixView legal, float* choices)
   }
 }
 
+void require_finite(std::span<const float> outputs) {
+  for (const float value : outputs) {
+    if (!std::isfinite(value)) throw Error(fmt::format("the network gave {}, so its weights have diverged", value));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
@@ -46,16 +52,33 @@ Actor::Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<I
       uniforms_(1, rows),
       log_probabilities_(1, rows) {}
 
-void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms) {
+void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
   inputs_ = normalizer_.apply(observations, normalized_);
-  inference_->run(inputs_, outputs_);
-  for (std::size_t i = 0; i < outputs_.rows(); ++i) {
-    for (const float value : outputs_.view().row(i)) {
-      if (!std::isfinite(value)) throw Error(fmt::format("the network gave {}, so its weights have diverged", value));
-    }
-  }
+  scores_.resize(items.count());
+  items.rows > 0 ? inference_->run_items(inputs_, items, outputs_.view().row_range({1, outputs_.rows() - 1}), scores_)
+                 : inference_->run(inputs_, outputs_);
+  require_finite(scores_);
+  for (std::size_t i = 0; i < outputs_.rows(); ++i) require_finite(outputs_.view().row(i));
+  if (items.rows > 0) return choose_items(items, randoms);
   std::fill_n(log_probabilities_[0], padded(actions_.rows()), 0.0F);
   space_.kind == ActionSpace::Kind::box ? draw_gaussians(randoms) : choose(masks, randoms);
+}
+
+void Actor::choose_items(const Items& items, std::span<Random> randoms) {
+  for (std::size_t row = 0; row < items.rows; ++row) {
+    const std::span odds = std::span(scores_).subspan(items.of_row(row).first, items.of_row(row).count);
+    auto chosen = std::max_element(odds.begin(), odds.end());
+    const float largest = *chosen;
+    float total = 0;
+    for (float& each : odds) total += each = std::exp(each - largest);
+    if (!randoms.empty()) {
+      double left = randoms[row].uniform() * total;
+      const auto drawn = std::find_if(odds.begin(), odds.end(), [&left](float each) { return (left -= each) < 0; });
+      if (drawn != odds.end()) chosen = drawn;
+    }
+    actions_[row][0] = samples_[0][row] = static_cast<float>(chosen - odds.begin());
+    log_probabilities_[0][row] = std::log(*chosen / total);
+  }
 }
 
 void Actor::choose(ConstMatrixView masks, std::span<Random> randoms) {

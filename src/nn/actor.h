@@ -24,7 +24,8 @@ class Actor {
 
   /// `observations` is padded. `masks` is [rows, choices], or empty. Each row samples with its own generator; with no
   /// generators, each takes its likeliest action. Throws Error if the network gives a number that is not finite.
-  void act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms);
+  /// With `items`, an action is the place of one among those of its row.
+  void act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items = {});
 
   ConstMatrixView actions() const { return actions_; }  ///< [rows, action size], ready for the env.
   ConstMatrixView inputs() const { return inputs_; }    ///< What the network saw.
@@ -35,6 +36,7 @@ class Actor {
  private:
   void choose(ConstMatrixView masks, std::span<Random> randoms);
   void draw_gaussians(std::span<Random> randoms);
+  void choose_items(const Items& items, std::span<Random> randoms);
 
   ActionSpace space_;
   const Normalizer& normalizer_;
@@ -42,6 +44,7 @@ class Actor {
   Matrix normalized_;
   ConstMatrixView inputs_;
   Matrix actions_;
+  Buffer<float> scores_;
   Matrix outputs_;  ///< This and those below are planar.
   Matrix masks_;
   Matrix samples_;

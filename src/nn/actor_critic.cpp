@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/spaces.h"
+#include "rollick/error.h"
 
 namespace rollick {
 
@@ -55,6 +56,43 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   const std::size_t last = head.add_to(spec, "value_head", critic);
   add_output(seats == 0 ? Layer{LayerKind::dense, "value", {last}, 1, Activation::none, 1}
                         : Layer{LayerKind::dense, "value", {last}, seats, Activation::tanh, branch_gain});
+  spec.check();
+  return spec;
+}
+
+NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::size_t tokens) {
+  if (options.hidden.empty())
+    throw InputError("the first of network.hidden is the width of an embedding, so it cannot be empty");
+  NetworkSpec spec;
+  spec.add({LayerKind::input, "observation", {}, observation_size(env.observation)});
+  const Trunk whole = options.trunk();
+  Trunk trunk = whole;
+  trunk.hidden.erase(trunk.hidden.begin());
+  if (trunk.hidden.empty() && trunk.residual_blocks > 0)
+    throw InputError("here network.residual_blocks needs two or more of network.hidden");
+  const std::size_t width = options.hidden.back();
+  const std::size_t bags = spec.add({.kind = LayerKind::bag,
+                                     .name = "tokens",
+                                     .width = options.hidden[0],
+                                     .activation = whole.activation,
+                                     .initial = 0.3F,
+                                     .rows = tokens});
+  const std::size_t items = trunk.add_to(spec, "items", bags);
+  const std::size_t pooled = spec.add({LayerKind::pool, "pool", {items}, width});
+  const std::size_t observed =
+      spec.add({LayerKind::dense, "observed", {add_encoding(spec, 0, env.observation)}, width, Activation::none, 1});
+  const std::size_t situation =
+      Trunk{{width}, 0, whole.activation, whole.norm}.add_to(spec, "situation", pooled, observed);
+  const Trunk head{options.heads, 0, whole.activation, whole.norm};
+  const std::size_t wanted = spec.add(
+      {LayerKind::dense, "wanted", {head.add_to(spec, "policy_head", situation)}, width, Activation::none, 0.01F});
+  spec.outputs.push_back({"policy", spec.add({LayerKind::score, "policy", {items, wanted}, 1})});
+  spec.outputs.push_back({"value", spec.add({LayerKind::dense,
+                                             "value",
+                                             {head.add_to(spec, "value_head", situation)},
+                                             1,
+                                             Activation::none,
+                                             branch_gain})});
   spec.check();
   return spec;
 }

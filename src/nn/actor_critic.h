@@ -31,4 +31,8 @@ struct NetworkOptions {
 /// With `seats`, "value" has one from -1 to 1 for each of them.
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats = 0);
 
+/// The same outputs where the actions are items, made of so many tokens. Each item goes through the hidden layers, and
+/// is scored against the pool of its row. Throws InputError.
+NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::size_t tokens);
+
 }  // namespace rollick

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/items.h"
 #include "core/matrix.h"
 #include "kernels/adam.h"
 #include "kernels/losses.h"
@@ -19,7 +20,7 @@ using kernels::LossSums;
 
 /// A loss as data. Its ranges are columns of the dataset.
 struct Loss {
-  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy, squared_error };
+  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy, squared_error, item_policy };
 
   Kind kind = Kind::value;
   std::vector<std::size_t> outputs{};  ///< Layers: logits; or means and log standard deviations; or values.
@@ -49,6 +50,10 @@ class Inference {
 
   /// The same with `outputs` as [rows, those widths].
   virtual void run_by_row(ConstMatrixView inputs, MatrixView outputs) = 0;
+
+  /// For a network that takes items. A chosen output with a number for each item goes to `scores`, and the others to
+  /// `outputs`, as in `run`.
+  virtual void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) = 0;
 };
 
 /// A network that learns.
@@ -62,6 +67,9 @@ class Backend {
 
   /// The rows stay in place and unchanged until the next call.
   virtual void set_dataset(Dataset dataset) = 0;
+
+  /// The items of those rows, on the same terms. Each list has those of `rows_each` rows in a run.
+  virtual void set_items(std::span<const ItemLists> lists, std::size_t rows_each) = 0;
 
   /// Adds the gradient of the losses to the one held. Returns their sums, valid until the next call. BatchNorm takes
   /// each shard in groups of `batch_norm_rows`.

@@ -17,13 +17,13 @@ namespace rollick {
 namespace {
 
 std::size_t inputs_wanted(LayerKind kind) {
-  if (kind == LayerKind::input || kind == LayerKind::constant) return 0;
-  return kind == LayerKind::add || kind == LayerKind::code ? 2 : 1;
+  if (kind == LayerKind::input || kind == LayerKind::constant || kind == LayerKind::bag) return 0;
+  return kind == LayerKind::add || kind == LayerKind::code || kind == LayerKind::score ? 2 : 1;
 }
 
 bool takes_activation(LayerKind kind) {
   return kind == LayerKind::dense || kind == LayerKind::layer_norm || kind == LayerKind::batch_norm ||
-         kind == LayerKind::add;
+         kind == LayerKind::add || kind == LayerKind::bag;
 }
 
 bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer) {
@@ -34,7 +34,10 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer) {
   };
   switch (layer.kind) {
     case LayerKind::layer_norm:
+    case LayerKind::pool:
       return is_alike(0);
+    case LayerKind::score:
+      return layer.width == 1 && layer.inputs[0] > 0 && layer.inputs[1] > 0 && input(0).width == input(1).width;
     case LayerKind::batch_norm:
       return is_alike(0) && input(0).kind == LayerKind::dense && input(0).activation == Activation::none;
     case LayerKind::add:
@@ -53,9 +56,18 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer) {
     case LayerKind::input:
     case LayerKind::dense:
     case LayerKind::constant:
+    case LayerKind::bag:
       break;
   }
   return true;
+}
+
+bool reads_right_rows(const Layer& layer, const std::vector<bool>& by_item) {
+  const auto input = [&](std::size_t which) -> bool { return by_item[layer.inputs[which]]; };
+  if (layer.kind == LayerKind::add) return input(0) == input(1);
+  if (layer.kind == LayerKind::pool) return input(0);
+  if (layer.kind == LayerKind::score) return input(0) && !input(1);
+  return layer.inputs.empty() || !input(0) || layer.kind == LayerKind::dense || layer.kind == LayerKind::layer_norm;
 }
 
 /// Gaussian vectors made orthonormal by Gram-Schmidt: the rows or the columns, whichever are fewer.
@@ -86,11 +98,13 @@ double state_count(const Layer& table) {
   return states;
 }
 
-double flop(const NetworkSpec& spec, double first_layer_products, double other_products) {
+double flop(const NetworkSpec& spec, double items, double first_layer_products, double other_products) {
+  const std::vector<bool> by_item = spec.item_layers();
   double total = 0;
   for (const Layer& layer : spec.layers) {
     if (layer.kind != LayerKind::dense) continue;
-    const auto weights = static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width);
+    const double weights =
+        static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) * (by_item[layer.inputs[0]] ? items : 1);
     total += 2 * weights * (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
   }
   return total;
@@ -124,7 +138,9 @@ std::vector<Parameter> NetworkSpec::parameters() const {
     const Layer& layer = layers[i];
     if (layer.kind == LayerKind::table)
       return {{layer.name + ".weight", i, false, static_cast<std::size_t>(state_count(layer)), layer.width, 0}};
-    if (is_observation(i) || inputs_wanted(layer.kind) == 2 || !seen.insert(layer.name).second) continue;
+    if (is_observation(i) || inputs_wanted(layer.kind) == 2 || layer.kind == LayerKind::pool ||
+        !seen.insert(layer.name).second)
+      continue;
     if (layer.kind != LayerKind::constant) {
       const std::size_t rows =
           layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : std::max<std::size_t>(layer.rows, 1);
@@ -135,7 +151,7 @@ std::vector<Parameter> NetworkSpec::parameters() const {
       all.push_back({layer.name + suffix, i, true, 1, layer.width, offset, statistic});
       offset += layer.width;
     };
-    if (layer.kind != LayerKind::embedding) add_row(".bias", Parameter::Statistic::none);
+    if (layer.rows == 0) add_row(".bias", Parameter::Statistic::none);
     if (layer.kind != LayerKind::batch_norm) continue;
     add_row(".mean", Parameter::Statistic::mean);
     add_row(".variance", Parameter::Statistic::variance);
@@ -148,10 +164,10 @@ std::size_t NetworkSpec::parameter_count() const {
   return all.empty() ? 0 : all.back().range().end();
 }
 
-double NetworkSpec::forward_flop() const { return flop(*this, 1, 1); }
+double NetworkSpec::forward_flop(double items_in_row) const { return flop(*this, items_in_row, 1, 1); }
 
 // Nothing needs the gradient with respect to the input.
-double NetworkSpec::training_flop() const { return flop(*this, 2, 3); }
+double NetworkSpec::training_flop(double items_in_row) const { return flop(*this, items_in_row, 2, 3); }
 
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
@@ -167,7 +183,23 @@ bool NetworkSpec::has_batch_norm() const {
                      [](const Layer& layer) { return layer.kind == LayerKind::batch_norm; });
 }
 
+std::size_t NetworkSpec::item_tokens() const {
+  const auto bag = std::ranges::find(layers, LayerKind::bag, &Layer::kind);
+  return bag == layers.end() ? 0 : bag->rows;
+}
+
+std::vector<bool> NetworkSpec::item_layers() const {
+  std::vector<bool> by_item;
+  for (const Layer& layer : layers) {
+    const bool follows = layer.kind != LayerKind::pool && !layer.inputs.empty() && layer.inputs[0] < by_item.size() &&
+                         by_item[layer.inputs[0]];
+    by_item.push_back(layer.kind == LayerKind::bag || follows);
+  }
+  return by_item;
+}
+
 void NetworkSpec::check() const {
+  const std::vector<bool> by_item = item_layers();
   if (layers.empty()) throw InputError("the network has no layers");
   std::map<std::string_view, std::tuple<LayerKind, std::size_t, std::size_t, std::size_t>> shapes;
   for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -178,13 +210,16 @@ void NetworkSpec::check() const {
     require((layer.kind == LayerKind::input) == (i == 0),
             "is out of place: the first layer, and no other, is the input");
     require(layer.width >= 1 && layer.width <= max_layer_width, "has a width that is out of range");
-    require((layer.kind == LayerKind::embedding) == (layer.rows > 0) && layer.rows <= max_layer_width,
+    require((layer.kind == LayerKind::embedding || layer.kind == LayerKind::bag) == (layer.rows > 0) &&
+                layer.rows <= max_layer_width,
             "has a count of rows that is out of range");
     require(layer.inputs.size() == inputs_wanted(layer.kind), "has the wrong number of inputs");
     for (const std::size_t input : layer.inputs) require(input < i, "reads a layer that does not come before it");
     require(takes_activation(layer.kind) || layer.activation == Activation::none, "cannot have an activation");
     const bool encodes = layer.kind == LayerKind::one_hot || layer.kind == LayerKind::table;
     require(fits_its_inputs(*this, layer), encodes ? "does not fit the observation" : "does not fit its input");
+    require(reads_right_rows(layer, by_item), "mixes up items and rows");
+    require(layer.kind != LayerKind::bag || layer.rows == item_tokens(), "has other tokens than an earlier one");
     require(layer.kind != LayerKind::table || (layers.size() == 2 && state_count(layer) >= 1), "is not a whole table");
     require(layer.kind != LayerKind::table || state_count(layer) <= 0x1p32, "has more than 4,294,967,296 states");
     const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width,
@@ -220,7 +255,7 @@ std::vector<float> initial_parameters(const NetworkSpec& spec, std::uint64_t see
     Random random = generator(seed, parameter.layer, Purpose::weights);
     if (layer.kind == LayerKind::layer_norm || layer.kind == LayerKind::batch_norm) {
       std::fill_n(matrix.data, layer.width, 1.0F);
-    } else if (layer.kind == LayerKind::embedding) {
+    } else if (layer.rows > 0) {
       std::generate_n(matrix.data, parameter.range().count,
                       [&] { return layer.initial * static_cast<float>(random.normal()); });
     } else {

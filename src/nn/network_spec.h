@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "core/matrix.h"
 #include "kernels/activation.h"
 
@@ -28,6 +28,11 @@ enum class LayerKind {
   /// Its second input, a slice of width 1, in the place of its first input's largest, and zeros. The gradient passes
   /// straight through to the first.
   code,
+  /// For each item of a ragged observation, the sum of its tokens' rows of NAME.weight [rows, width]. A dense,
+  /// layer_norm or add layer that reads a layer with a row for each item has one too.
+  bag,
+  pool,   ///< For each row, the largest of each column over its items.
+  score,  ///< For each item, its first input times its row's second: one number.
 };
 
 struct Layer {
@@ -41,7 +46,7 @@ struct Layer {
   float initial = 0;
   std::vector<std::size_t> categories{};  ///< For one_hot and table: the observation's `category_counts`.
   std::size_t first = 0;                  ///< For a slice.
-  std::size_t rows = 0;                   ///< For an embedding.
+  std::size_t rows = 0;                   ///< For an embedding or a bag.
 };
 
 struct Output {
@@ -83,12 +88,18 @@ struct NetworkSpec {
 
   bool has_batch_norm() const;
 
+  /// How many tokens there are for items to be made of; 0 if it takes no items.
+  std::size_t item_tokens() const;
+
+  /// For each layer, whether it has a row for each item.
+  std::vector<bool> item_layers() const;
+
   std::vector<Parameter> parameters() const;
   std::size_t parameter_count() const;
 
   /// The FLOP of the matrix products for one row: in a forward pass, and in a forward and a backward pass.
-  double forward_flop() const;
-  double training_flop() const;
+  double forward_flop(double items_in_row = 0) const;
+  double training_flop(double items_in_row = 0) const;
 
   /// Whether `other` computes the same function of the same parameters.
   bool same_graph(const NetworkSpec& other) const;

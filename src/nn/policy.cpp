@@ -15,8 +15,8 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input", "dense", "layer_norm", "add",        "constant", "one_hot",
-                                 "table", "slice", "embedding",  "batch_norm", "code"};
+constexpr std::array layer_words{"input", "dense",     "layer_norm", "add",  "constant", "one_hot", "table",
+                                 "slice", "embedding", "batch_norm", "code", "bag",      "pool",    "score"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box"};
 constexpr std::array field_words{"real", "discrete"};
@@ -57,7 +57,7 @@ Json to_json(const NetworkSpec& network) {
                               {"activation", word_for(layer.activation, activation_words)}});
     if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
     if (layer.kind == LayerKind::slice) json["layers"].back()["first"] = layer.first;
-    if (layer.kind == LayerKind::embedding) json["layers"].back()["rows"] = layer.rows;
+    if (layer.rows > 0) json["layers"].back()["rows"] = layer.rows;
   }
   for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
   return json;
@@ -158,6 +158,9 @@ Policy described_by(const Json& json) {
   for (const Layer& layer : policy.network.layers) {
     fits = fits && (layer.categories.empty() || layer.categories == category_counts(policy.spaces.observation));
   }
+  if (policy.network.item_tokens() > 0)
+    fits = fits && policy.spaces.actions == ActionSpace::discrete(1) &&
+           policy.network.item_layers()[policy.network.output("policy")];
   if (!fits) throw InputError("its network does not fit its spaces");
   if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "core/archive.h"
 #include "nn/network_spec.h"
 #include "nn/normalizer.h"

@@ -20,7 +20,7 @@ namespace {
 
 constexpr const char* peak_name = "fma-peak";
 
-enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps };
+enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps, proof_steps };
 
 struct Workload {
   const char* name;
@@ -35,11 +35,20 @@ constexpr std::array workloads{Workload{"ppo-wide", Measure::rate},
                                Workload{"search-azul", Measure::simulations},
                                Workload{"search-connect-four", Measure::simulations},
                                Workload{"muzero-narde", Measure::simulations},
-                               Workload{"narde-steps", Measure::game_steps}};
+                               Workload{"narde-steps", Measure::game_steps},
+                               Workload{"proof-steps", Measure::proof_steps}};
 
+constexpr const char* no_proof_data = "proof-steps needs WN18RR in $ROLLICK_DATA/graphs/wn18rr, or env.graph=GRAPH";
+
+/// Null if its data is not there.
 std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
   std::unique_ptr<Setup> setup = setup_from(parse_toml(embedded_configs().at(file), "configs/" + file), file);
+  if (workload.measure == Measure::proof_steps && find_setting(given, "env.graph") == nullptr) {
+    const std::optional<std::string> data = environment_variable("ROLLICK_DATA");
+    if (!data) return nullptr;
+    setup->apply({{"env.graph", {*data + "/graphs/wn18rr"}, false, {}}}, Origin::preset);
+  }
   setup->apply(given, Origin::user);
   if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
   setup->settle();
@@ -78,6 +87,11 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
   if (const Rules* rules = setup.env().game(); workload.measure == Measure::game_steps && rules != nullptr) {
     add_sample(out, workload.name, game_step_rate(*rules, false), "steps/s");
     return add_sample(out, fmt::format("{}/with-observations", workload.name), game_step_rate(*rules, true), "steps/s");
+  }
+  if (workload.measure == Measure::proof_steps) {
+    const ItemStepRate measured = item_step_rate(setup.env());
+    add_sample(out, workload.name, measured.steps_per_second, "steps/s");
+    return add_sample(out, fmt::format("{}/actions", workload.name), measured.mean_items, "a step");
   }
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
@@ -137,8 +151,14 @@ BenchResult run_benchmarks(const BenchRequest& asked) {
   const std::vector<Setting> given = parse_assignments(request.settings);
   std::vector<std::pair<Workload, std::unique_ptr<Setup>>> chosen;
   for (const Workload& workload : workloads) {
-    if (std::find(names.begin(), names.end(), workload.name) != names.end())
-      chosen.emplace_back(workload, setup_for(workload, given));
+    if (std::find(names.begin(), names.end(), workload.name) == names.end()) continue;
+    if (std::unique_ptr<Setup> setup = setup_for(workload, given)) {
+      chosen.emplace_back(workload, std::move(setup));
+    } else if (asked.names.empty()) {
+      notice(fmt::format("{}, so it is left out", no_proof_data));
+    } else {
+      throw InputError(no_proof_data);
+    }
   }
 
   const StopSignals signals;

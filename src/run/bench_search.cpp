@@ -60,4 +60,24 @@ double game_step_rate(const Rules& rules, bool observing) {
   return done / watch.seconds();
 }
 
+ItemStepRate item_step_rate(const EnvSource& env) {
+  constexpr std::size_t rows = 64;
+  const std::unique_ptr<VecEnv> envs = env.make({{0, rows}});
+  EnvBuffers buffers(envs->info(), rows);
+  Matrix actions(rows, 1, Matrix::Rows::tight);
+  Random random;
+  envs->observe(buffers);
+  const Stopwatch watch;
+  double done = 0;
+  double offered = 0;
+  for (; watch.seconds() < timed_seconds; done += rows) {
+    const Items items = buffers.items.view();
+    offered += static_cast<double>(items.count());
+    for (std::size_t row = 0; row < rows; ++row)
+      actions[row][0] = static_cast<float>(random.below(static_cast<int>(items.of_row(row).count)));
+    envs->step(actions, buffers);
+  }
+  return {done / watch.seconds(), offered / done};
+}
+
 }  // namespace rollick

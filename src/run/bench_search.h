@@ -15,4 +15,12 @@ double bare_network_rate(const Policy& policy, const Rules& rules, const SearchC
 /// observation.
 double game_step_rate(const Rules& rules, bool observing);
 
+struct ItemStepRate {
+  double steps_per_second = 0;
+  double mean_items = 0;
+};
+
+/// Of 64 training envs on one thread, each of which takes any of its items with equal chance.
+ItemStepRate item_step_rate(const EnvSource& env);
+
 }  // namespace rollick

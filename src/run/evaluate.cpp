@@ -23,6 +23,8 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
       throw InputError("in a game, eval neither samples nor draws; 'rollick play' shows the board");
     if (request.describe_game) request.describe_game(setup->eval());
   }
+  if (setup->env().info().item_tokens > 0 && request.viewing.wanted())
+    throw InputError("eval does not draw proofs; 'rollick prove' prints them");
   const std::unique_ptr<Screen> screen =
       request.viewing.wanted() ? python_host("drawing an env").screen_for(setup->env(), request.viewing) : nullptr;
   ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());

@@ -66,10 +66,14 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
           fmt::format("playing a policy takes only env.*, eval.max_steps, eval.opponents and eval.simulations, not {}",
                       in_quotes(setting.name)));
   }
+  if (policy.network.item_tokens() > 0 && find_setting(given, "env.rules") != nullptr)
+    throw InputError(fmt::format("{} keeps the rules that it was trained with, so it takes no env.rules", source));
   setup->apply(given, Origin::user);
   setup->restore_env(same && find_setting(given, "env.map") == nullptr ? policy.env_data : "");
   const EnvInfo info = setup->env().info();
   policy.check_fits(info.spec, info.layout, info.name, source);
+  if (policy.network.item_tokens() != info.item_tokens)
+    throw InputError(fmt::format("{} was not made for the actions of {}", source, info.name));
   if (policy.masked && !info.has_masks && find_setting(given, "env.masks") == nullptr)
     throw InputError(fmt::format("{} was trained with action masks, but {} gives none", source, info.name));
   return setup;

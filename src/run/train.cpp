@@ -36,6 +36,8 @@ const Policy* checked(const std::optional<Initial>& initial, const Setup& setup)
   if (!initial) return nullptr;
   const EnvInfo env = setup.env().info();
   initial->policy.check_fits(env.spec, env.layout, env.name, initial->source);
+  if (env.item_tokens > 0 && initial->policy.env_data != setup.env().data())
+    throw InputError(fmt::format("{} was trained with other relations or rules", initial->source));
   setup.algorithm().check_initial(initial->policy, initial->source);
   return &initial->policy;
 }
@@ -62,8 +64,10 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
   return initial;
 }
 
-void add_findings(const Learner& learner, const Grid* grid, TrainResult& result) {
+void add_findings(const Learner& learner, const EnvSource& env, TrainResult& result) {
+  const Grid* grid = env.grid();
   Findings findings = learner.findings();
+  findings = {findings.text + env.findings().text, merged_objects(findings.json, env.findings().json)};
   if (const Policy policy = grid != nullptr ? learner.policy() : Policy();
       grid != nullptr && policy.network.is_table()) {
     findings.text.insert(0, grid_text(*grid, policy.parameters));
@@ -84,7 +88,7 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& fo
                                         kernels::current_target(), on_one_line(folder.path().string())));
   }
   TrainResult result = loop.run(folder, quiet, watcher);
-  if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env().grid(), result);
+  if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);
   return result;
 }
 

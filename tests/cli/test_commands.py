@@ -54,7 +54,9 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     }
     games = rollick.json("list")["games"]
     for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero", "muzero") for game in games}
-    assert set(GOALS) | for_games | set(MUZERO_GOALS) == {preset for preset in presets if not preset.endswith(" default")}
+    assert set(GOALS) | for_games | set(MUZERO_GOALS) | {"ppo proof"} == {
+        preset for preset in presets if not preset.endswith(" default")
+    }
     assert set(GOALS) >= {f"ppo {env}" for env in listed}
 
 

@@ -37,7 +37,9 @@ TEST_P(Conformance, HoldsForEveryRegisteredEnv) {
 const std::vector<std::string> enrolled = [] {
   register_env("two-locks", TwoLocks{});
   register_env("aim", Aim{});
-  return env_names();
+  std::vector<std::string> names = env_names();
+  names.emplace_back("proof");
+  return names;
 }();
 
 INSTANTIATE_TEST_SUITE_P(Envs, Conformance, testing::ValuesIn(enrolled), [](const auto& test) {

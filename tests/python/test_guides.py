@@ -11,7 +11,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("guide", ["python.md", "python-envs.md", "gymnasium.md", "plugins.md", "own-games.md", "narde.md"])
+@pytest.mark.parametrize(
+    "guide", ["python.md", "python-envs.md", "gymnasium.md", "plugins.md", "own-games.md", "narde.md", "proofs.md"]
+)
 def test_the_examples_run(guide, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     prelude = f'python() {{ "{sys.executable}" "$@"; }}; rollick() {{ python -P -m rollick "$@"; }}\n'
@@ -25,5 +27,7 @@ def test_the_examples_run(guide, tmp_path):
             commands += code
     assert program or commands
     for run in (["bash", "-ec", prelude + commands], [sys.executable, "-c", program]):
-        done = subprocess.run(run, env=os.environ | {"SDL_VIDEODRIVER": "dummy"}, input="", capture_output=True, text=True)
+        done = subprocess.run(
+            run, env=os.environ | {"SDL_VIDEODRIVER": "dummy"}, input="", capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr

@@ -135,6 +135,8 @@ class MuZero final : public Algorithm {
 
   void settle(const Options& options, const EnvSource& env) override {
     const EnvInfo info = env.info();
+    if (info.item_tokens > 0)
+      throw InputError(fmt::format("the actions of {} vary in number, which only ppo takes", info.name));
     if (info.spec.actions.choices.size() != 1)
       throw InputError(fmt::format("muzero needs one discrete action, but {} takes {}; ppo takes any", info.name,
                                    describe(info.spec.actions)));

@@ -14,7 +14,7 @@ class Ppo final : public Algorithm {
   void declare(Options& options) override { options_.declare(options); }
 
   void settle(const Options& options, const EnvSource& env) override {
-    network_ = actor_critic(options_.network, env.info().spec);
+    network_ = options_.network_for(env.info());
     options_.settle(options, env.info());
   }
 
@@ -23,10 +23,12 @@ class Ppo final : public Algorithm {
   }
 
   double bytes(const EnvSource& env, std::size_t threads) const override {
+    constexpr std::size_t usual_tokens = 200;  // In a row of items. Nothing bounds them.
     const RolloutColumns columns(env.info());
     const auto number = [](std::size_t count) { return static_cast<double>(count); };
     const std::size_t lanes = std::min(threads, options_.envs);
-    const double by_row = number(options_.rollout_rows()) * number(columns.count + 3);
+    const double by_row =
+        number(options_.rollout_rows()) * number(columns.count + 3 + (network_.item_tokens() > 0 ? usual_tokens : 0));
     const double by_step = 5 * number(options_.horizon + 1) * number(lanes * padded(options_.slots() / lanes + 1));
     const double by_env =
         number(options_.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));

@@ -45,13 +45,17 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
       collective_(collective),
       normalizer_(std::move(normalizer)),
       rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info()).count, Matrix::Rows::tight),
+      items_(workplace.env.info().item_tokens > 0 ? options.slots() : 0),
       lanes_(workplace.env.info().foreign ? 1 : std::min(options.envs, threads_.size())),
       lengths_(options.slots()) {
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
     const Range envs = Range{0, options.envs}.part(index, lanes_.size());
     const std::size_t each = options.agents * options.horizon;
     const MatrixView rows = rollout_.view().row_range({envs.first * each, envs.count * each});
-    lanes_[index] = std::make_unique<Lane>(options, workplace, backend, normalizer_, envs, rows);
+    lanes_[index] = std::make_unique<Lane>(
+        options, workplace, backend, normalizer_, envs, rows,
+        items_.empty() ? std::span<ItemLists>()
+                       : std::span(items_).subspan(envs.first * options.agents, envs.count * options.agents));
   });
 }
 

@@ -18,6 +18,9 @@ class Collector {
   /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
   Dataset collect();
 
+  /// For each slot, the items of its rows. Empty if the env has none.
+  std::span<const ItemLists> items() const { return items_; }
+
   /// For each slot, how many of its rows in the last rollout are in use.
   std::span<const std::uint32_t> lengths() const { return lengths_; }
   std::size_t actions_taken() const;
@@ -46,6 +49,7 @@ class Collector {
   Collective& collective_;
   Normalizer normalizer_;
   Matrix rollout_;
+  std::vector<ItemLists> items_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<std::uint32_t> lengths_;
   Moments discounted_returns_;

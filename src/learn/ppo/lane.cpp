@@ -25,11 +25,12 @@ Actor make_actor(const PpoOptions& options, const EnvSpec& env, const Backend& b
 }  // namespace
 
 Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
-           Range envs, MatrixView rollout)
+           Range envs, MatrixView rollout, std::span<ItemLists> items)
     : options_(options),
       normalizer_(normalizer),
       slots_{envs.first * options.agents, envs.count * options.agents},
       rollout_(rollout),
+      items_(items),
       envs_(workplace.env.make({envs, workplace.seed, Purpose::training_envs})),
       columns_(envs_->info()),
       buffers_(envs_->info(), slots_.count),
@@ -61,13 +62,14 @@ void Lane::collect() {
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
   std::fill(lengths_.begin(), lengths_.end(), 0);
   std::fill(open_.begin(), open_.end(), 0);
+  for (ItemLists& lists : items_) lists.clear();
   finished_.clear();
   finished_count_ = 0;
   zone.next(Activity::env, "observe");
   envs_->observe(buffers_);
   for (std::size_t step = 0; step < options_.horizon; ++step) {
     zone.next(Activity::inference, "act");
-    actor_.act(buffers_.observations, buffers_.masks, carried_.randoms);
+    actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
     zone.next(Activity::learning, "record");
     record_action();
     zone.next(Activity::env, "env step");
@@ -92,6 +94,7 @@ void Lane::record_action() {
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
+    if (!items_.empty()) items_[slot].add_row(buffers_.items.view(), slot);
     for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
     if (columns_.mask.count > 0) std::copy_n(buffers_.masks[slot], columns_.mask.count, row + columns_.mask.first);
     row[columns_.log_probability] = actor_.log_probabilities()[slot];
@@ -140,7 +143,9 @@ void Lane::bootstrap() {
 
 void Lane::value_observations() {
   const std::size_t horizon = options_.horizon;
-  critic_->run(normalizer_.apply(buffers_.observations, normalized_), values_.view().row_range({horizon, 1}));
+  const ConstMatrixView inputs = normalizer_.apply(buffers_.observations, normalized_);
+  const MatrixView last = values_.view().row_range({horizon, 1});
+  items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, buffers_.items.view(), last, {});
   if (options_.network.shared) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
   kernels::transpose({values_by_row_[0], slots_.count, horizon, horizon}, values_.view().top(horizon));

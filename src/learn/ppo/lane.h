@@ -30,9 +30,10 @@ class alignas(cache_line) Lane {
     Buffer<double> discounted_returns;
   };
 
-  /// `rollout` is the rows of `envs`. It, the backend and the normaliser must outlive the lane.
+  /// `rollout` is the rows of `envs`, and `items` has any of theirs. They, the backend and the normaliser must outlive
+  /// it.
   Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
-       Range envs, MatrixView rollout);
+       Range envs, MatrixView rollout, std::span<ItemLists> items);
 
   /// Fills the rollout up to its log-probabilities, and values each observation.
   void collect();
@@ -83,6 +84,7 @@ class alignas(cache_line) Lane {
   const Normalizer& normalizer_;
   Range slots_;
   MatrixView rollout_;
+  std::span<ItemLists> items_;
   std::unique_ptr<VecEnv> envs_;
   RolloutColumns columns_;
   EnvBuffers buffers_;

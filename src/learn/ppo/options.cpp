@@ -20,6 +20,10 @@ std::size_t PpoOptions::shard_count() const {
   return shards > 0 ? shards : std::bit_floor(std::min({slots(), wanted, std::size_t{64}}));
 }
 
+NetworkSpec PpoOptions::network_for(const EnvInfo& env) const {
+  return env.item_tokens > 0 ? item_scorer(network, env.spec, env.item_tokens) : actor_critic(network, env.spec);
+}
+
 void PpoOptions::declare(Options& options) {
   options.add("ppo.envs", envs, {1, 1e9}, "Envs that step side by side.");
   options.add("ppo.horizon", horizon, {1, 1e9}, "Steps of each env in one rollout.");
@@ -48,6 +52,11 @@ void PpoOptions::declare(Options& options) {
 }
 
 void PpoOptions::settle(const Options& options, const EnvInfo& env) {
+  if (env.item_tokens > 0) {
+    if (!network.shared && options.set_by_user("network.shared"))
+      throw InputError(fmt::format("on {}, actor and critic always share their hidden layers", env.name));
+    network.shared = true;
+  }
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, "ppo.envs", envs);
   agents = env.agents;

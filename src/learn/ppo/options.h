@@ -35,6 +35,7 @@ struct PpoOptions {
   /// Fits the sizes to the env and to each other. Throws InputError if they do not agree.
   void settle(const Options& options, const EnvInfo& env);
 
+  NetworkSpec network_for(const EnvInfo& env) const;
   std::size_t shard_count() const;
   std::size_t slots() const { return envs * agents; }
   std::size_t rollout_rows() const { return slots() * horizon; }

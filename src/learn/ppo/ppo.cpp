@@ -40,7 +40,7 @@ class PpoLearner final : public Learner {
       : options_(std::move(options)),
         env_(workplace.env.info()),
         columns_(env_),
-        network_(actor_critic(options_.network, env_.spec)),
+        network_(options_.network_for(env_)),
         collective_(workplace.threads),
         backend_(native::make_backend(
             network_,
@@ -49,7 +49,9 @@ class PpoLearner final : public Learner {
         collector_(options_, workplace, *backend_, collective_,
                    first_normalizer(options_.network, env_.spec.observation, workplace.initial)),
         shuffler_(options_, workplace, collective_) {
-    policy_loss() = {.kind = continuous() ? Loss::Kind::gaussian_policy : Loss::Kind::categorical_policy,
+    policy_loss() = {.kind = continuous()
+                                 ? Loss::Kind::gaussian_policy
+                                 : (env_.item_tokens > 0 ? Loss::Kind::item_policy : Loss::Kind::categorical_policy),
                      .target = columns_.action,
                      .old = columns_.log_probability,
                      .advantage = columns_.advantage,
@@ -75,6 +77,7 @@ class PpoLearner final : public Learner {
 
     const Dataset rollout = collector_.collect();
     backend_->set_dataset(rollout);
+    backend_->set_items(collector_.items(), options_.horizon);
     Totals all;
     Totals last_epoch;
     bool diverged = false;
@@ -95,6 +98,12 @@ class PpoLearner final : public Learner {
 
     steps_ += static_cast<std::int64_t>(collector_.actions_taken());
     const Zone zone(Activity::learning, "metrics");
+    if (env_.item_tokens > 0) {
+      double items = 0;
+      for (const ItemLists& lists : collector_.items()) items += static_cast<double>(lists.view().count());
+      forward_flop_ = network_.forward_flop(items / static_cast<double>(rollout.rows));
+      training_flop_ = network_.training_flop(items / static_cast<double>(rollout.rows));
+    }
     const double acting = static_cast<double>(rollout.rows) * forward_flop_;
     arithmetic_ += acting + all.rows * training_flop_;
     add_to_counter(counters::inference_flop, acting);

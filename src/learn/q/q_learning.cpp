@@ -182,6 +182,8 @@ class QLearning final : public Algorithm {
 
   void settle(const Options& options, const EnvSource& env) override {
     const EnvInfo info = env.info();
+    if (info.item_tokens > 0)
+      throw InputError(fmt::format("the actions of {} vary in number, which only ppo takes", info.name));
     if (info.agents > 1)
       throw InputError(fmt::format("q-learning is for one agent, but {} has {}; try ppo", info.name, info.agents));
     if (info.one_batch && options_.all_agents() > 1)

@@ -15,6 +15,11 @@
 namespace rollick::native {
 namespace {
 
+struct DatasetItems {
+  std::span<const ItemLists> lists;
+  std::size_t rows_each = 0;
+};
+
 /// One thread's means to take a tile of rows from the dataset to a gradient.
 class alignas(cache_line) TileTrainer {
  public:
@@ -32,16 +37,23 @@ class alignas(cache_line) TileTrainer {
     layer_target_ = Matrix(widest, tile_rows);
   }
 
-  void train(Dataset dataset, std::span<const std::uint32_t> indices, std::span<const Loss> losses, LossSums* sums,
-             float* gradient, Zone& zone) {
+  void train(Dataset dataset, const DatasetItems& items, std::span<const std::uint32_t> indices,
+             std::span<const Loss> losses, LossSums* sums, float* gradient, Zone& zone) {
     zone.next(Activity::learning, "gather");
     const MatrixView rows = rows_.view().top(indices.size());
     kernels::gather_rows(dataset, indices, rows);
+    items_.clear();
+    for (std::size_t i = 0; !items.lists.empty() && i < indices.size(); ++i)
+      items_.add_row(items.lists[indices[i] / items.rows_each].view(), indices[i] % items.rows_each);
     zone.next(Activity::learning, "forward");
-    tile_.forward(rows.left(input_width_));
+    tile_.forward(rows.left(input_width_), items_.view());
     zone.next(Activity::learning, "loss");
     kernels::transpose(rows.column_range({input_width_, targets_.rows()}), targets_);
     for (const Loss& loss : losses) {
+      if (loss.kind == Loss::Kind::item_policy) {
+        *sums++ += evaluate_items(loss);
+        continue;
+      }
       const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
       const MatrixView slopes = gradient_.view().left(rows.rows);
       *sums++ += evaluate(loss, outputs, slopes);
@@ -57,6 +69,18 @@ class alignas(cache_line) TileTrainer {
   }
 
  private:
+  LossSums evaluate_items(const Loss& loss) {
+    const std::size_t count = items_.view().count();
+    if (item_numbers_.columns() < count) item_numbers_ = Matrix(2, 2 * count);
+    const MatrixView numbers = item_numbers_.view().left(count);
+    to_planar(tile_, loss.outputs, numbers);
+    const kernels::PolicyTargets targets{targets_.view().row_range({loss.target.first - input_width_, 1}),
+                                         targets_[loss.old - input_width_], targets_[loss.advantage - input_width_]};
+    const LossSums sums = kernels::item_policy_loss(items_.view(), numbers[0], targets, loss.settings, numbers[1]);
+    tile_.add_output_gradient(loss.outputs[0], numbers.row_range({1, 1}));
+    return sums;
+  }
+
   ConstMatrixView planar_target(std::size_t layer) {
     const ConstMatrixView target = tile_.value(layer);
     const MatrixView planar = layer_target_.view().top(target.columns).left(target.rows);
@@ -107,10 +131,12 @@ class alignas(cache_line) TileTrainer {
   Tile tile_;
   std::size_t input_width_;
   Matrix rows_;
+  ItemLists items_;
   Matrix targets_;  ///< This and the rest are planar.
   Matrix layer_target_;
   Matrix outputs_;
   Matrix gradient_;
+  Matrix item_numbers_;  ///< Logits, and their slopes.
 };
 
 class NativeBackend final : public Backend {
@@ -137,6 +163,8 @@ class NativeBackend final : public Backend {
     dataset_ = dataset;
   }
 
+  void set_items(std::span<const ItemLists> lists, std::size_t rows_each) override { items_ = {lists, rows_each}; }
+
   std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) override {
     const Zone outer(Activity::learning, "gradients");
     while (shards_.size() < rows.size()) {
@@ -153,7 +181,8 @@ class NativeBackend final : public Backend {
       shard.sums.assign(losses.size(), {});
       for (auto left = index < rows.size() ? rows[index] : std::span<const std::uint32_t>(); !left.empty();) {
         const std::size_t count = std::min(tile_rows, left.size());
-        trainers_[thread]->train(dataset_, left.first(count), losses, shard.sums.data(), shard.gradient.data(), zone);
+        trainers_[thread]->train(dataset_, items_, left.first(count), losses, shard.sums.data(), shard.gradient.data(),
+                                 zone);
         left = left.subspan(count);
       }
     });
@@ -234,6 +263,7 @@ class NativeBackend final : public Backend {
   std::int64_t steps_ = 0;
   bool holds_gradient_ = false;
   Dataset dataset_;
+  DatasetItems items_;
   std::vector<std::size_t> outputs_;
   std::vector<std::unique_ptr<TileTrainer>> trainers_;
   std::vector<Shard> shards_;

@@ -34,6 +34,11 @@ class TableInference final : public Inference {
       std::copy_n(&table_[state_index(categories_, inputs[row]) * outputs.columns], outputs.columns, outputs[row]);
   }
 
+  void run_items(ConstMatrixView inputs, const Items& /*items*/, MatrixView outputs,
+                 std::span<float> /*scores*/) override {
+    run(inputs, outputs);
+  }
+
  private:
   std::vector<std::size_t> categories_;
   std::span<const float> table_;
@@ -71,6 +76,24 @@ void TiledInference::run_by_row(ConstMatrixView inputs, MatrixView outputs) {
       for (std::size_t row = 0; row < value.rows; ++row)
         std::copy_n(value[row], value.columns, outputs[first + row] + column);
       column += value.columns;
+    }
+  }
+}
+
+void TiledInference::run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs,
+                               std::span<float> scores) {
+  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
+    const Range rows{first, std::min(tile_rows, inputs.rows - first)};
+    tile_.forward(inputs.row_range(rows), items.row_range(rows));
+    std::size_t written = 0;
+    for (const std::size_t layer : layers_) {
+      const ConstMatrixView value = tile_.value(layer);
+      if (tile_.is_by_item(layer)) {
+        kernels::transpose(value, {&scores[items.of_row(first).first], 1, value.rows, value.rows});
+      } else {
+        kernels::transpose(value, outputs.column_range(rows).row_range({written, value.columns}));
+        written += value.columns;
+      }
     }
   }
 }

@@ -14,6 +14,7 @@ class TiledInference final : public Inference {
   TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs);
   void run(ConstMatrixView inputs, MatrixView outputs) override;
   void run_by_row(ConstMatrixView inputs, MatrixView outputs) override;
+  void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) override;
 
  private:
   std::shared_ptr<const Weights> weights_;

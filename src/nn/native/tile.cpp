@@ -1,12 +1,14 @@
 #include "nn/native/tile.h"
 
 #include <algorithm>
-
 #include <array>
+
 #include "kernels/batch_norm.h"
 #include "kernels/elementwise.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
+#include "kernels/segments.h"
+#include "rollick/error.h"
 
 namespace rollick::native {
 namespace {
@@ -44,14 +46,14 @@ void add_row(const float* from, float* to, std::size_t width) {
 Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
     : weights_(weights), nodes_(weights.spec().layers.size()) {
   const std::vector<Layer>& layers = weights.spec().layers;
+  const std::vector<bool> by_item = weights.spec().item_layers();
   std::vector<bool> needed(layers.size());
   for (const std::size_t output : outputs) needed[output] = true;
   for (std::size_t i = layers.size(); i-- > 1;) {
     if (!needed[i]) continue;
     order_.insert(order_.begin(), i);
-    nodes_[i].value = Matrix(tile_rows, layers[i].width);
-    if (layers[i].kind == LayerKind::layer_norm) nodes_[i].statistics = Matrix(tile_rows, 2, Matrix::Rows::tight);
-    if (layers[i].kind == LayerKind::batch_norm) nodes_[i].statistics = Matrix(2, layers[i].width);
+    nodes_[i].by_item = by_item[i];
+    make_room(i, tile_rows);
     for (const std::size_t input : layers[i].inputs) {
       needed[input] = true;
       nodes_[input].first_reader = i;
@@ -59,13 +61,23 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
   }
 }
 
-void Tile::forward(ConstMatrixView input) {
+void Tile::make_room(std::size_t layer, std::size_t rows) {
+  const Layer& each = weights_.spec().layers[layer];
+  nodes_[layer].value = Matrix(rows, each.width);
+  nodes_[layer].gradient = {};
+  if (each.kind == LayerKind::layer_norm) nodes_[layer].statistics = Matrix(rows, 2, Matrix::Rows::tight);
+  if (each.kind == LayerKind::batch_norm) nodes_[layer].statistics = Matrix(2, each.width);
+}
+
+void Tile::forward(ConstMatrixView input, const Items& items) {
   input_ = input;
+  items_ = items;
   const float* parameters = weights_.values().data();
   for (const std::size_t i : order_) {
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
-    const MatrixView out = nodes_[i].value.view().top(input.rows);
+    if (rows_of(i) > nodes_[i].value.rows()) make_room(i, 2 * rows_of(i));
+    const MatrixView out = nodes_[i].value.view().top(rows_of(i));
     const float* bias = parameters + place.bias;
     nodes_[i].has_gradient = nodes_[i].slope_applied = false;
     switch (layer.kind) {
@@ -115,6 +127,17 @@ void Tile::forward(ConstMatrixView input) {
       case LayerKind::code:
         mark_largest(value(layer.inputs[0]), value(layer.inputs[1]), out);
         break;
+      case LayerKind::bag:
+        if (items.rows != input.rows)
+          throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
+        kernels::embed_bags(items, place.weights_in(parameters), layer.activation, out);
+        break;
+      case LayerKind::pool:
+        kernels::max_pool(items, value(layer.inputs[0]), out);
+        break;
+      case LayerKind::score:
+        kernels::score_items(items, value(layer.inputs[0]), value(layer.inputs[1]), out);
+        break;
       case LayerKind::input:
       case LayerKind::table:
         break;
@@ -128,9 +151,9 @@ bool Tile::is_sparse(std::size_t layer) const {
 }
 
 MatrixView Tile::gradient(std::size_t layer) {
-  Matrix& matrix = nodes_[layer].gradient;
-  if (matrix.rows() == 0) matrix = Matrix(tile_rows, nodes_[layer].value.columns());  // Inference never needs one.
-  return matrix.view().top(input_.rows);
+  Matrix& matrix = nodes_[layer].gradient;  // Inference never needs one.
+  if (matrix.rows() == 0) matrix = Matrix(nodes_[layer].value.rows(), nodes_[layer].value.columns());
+  return matrix.view().top(rows_of(layer));
 }
 
 MatrixView Tile::gradient_to_add_to(std::size_t layer) {
@@ -224,6 +247,17 @@ void Tile::backward(float* packed) {
         }
         break;
       }
+      case LayerKind::bag:
+        kernels::embed_bags_backward(items_, incoming, place.weights_in(packed));
+        break;
+      case LayerKind::pool:
+        kernels::max_pool_backward(items_, value(layer.inputs[0]), value(i), incoming,
+                                   gradient_to_add_to(layer.inputs[0]));
+        break;
+      case LayerKind::score:
+        kernels::score_items_backward(items_, value(layer.inputs[0]), value(layer.inputs[1]), incoming,
+                                      gradient_to_add_to(layer.inputs[0]), gradient_to_add_to(layer.inputs[1]));
+        break;
       case LayerKind::slice:
       case LayerKind::one_hot:
       case LayerKind::table:

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/items.h"
 #include "nn/native/weights.h"
 
 namespace rollick::native {
@@ -16,11 +17,13 @@ class Tile {
   /// Runs only the layers that `outputs` depend on.
   Tile(const Weights& weights, const std::vector<std::size_t>& outputs);
 
-  /// `input` has at most `tile_rows` rows, and stays in place until `backward`.
-  void forward(ConstMatrixView input);
+  /// `input` has at most `tile_rows` rows. It and its items stay in place until `backward`. Throws Error if the network
+  /// takes items and there are none.
+  void forward(ConstMatrixView input, const Items& items = {});
 
+  bool is_by_item(std::size_t layer) const { return nodes_[layer].by_item; }
   ConstMatrixView value(std::size_t layer) const {
-    return layer == 0 ? input_ : nodes_[layer].value.view().top(input_.rows);
+    return layer == 0 ? input_ : nodes_[layer].value.view().top(rows_of(layer));
   }
 
   /// Gives the gradient of a loss with respect to an output, as [width, rows].
@@ -35,9 +38,13 @@ class Tile {
     Matrix gradient;
     Matrix statistics;
     std::size_t first_reader = 0;  ///< The last to add to the gradient, so it can fuse in the activation's slope.
+    bool by_item = false;
     bool has_gradient = false;
     bool slope_applied = false;
   };
+
+  std::size_t rows_of(std::size_t layer) const { return nodes_[layer].by_item ? items_.count() : input_.rows; }
+  void make_room(std::size_t layer, std::size_t rows);
 
   /// Whether many of the layer's values are zero, and its gradient with them.
   bool is_sparse(std::size_t layer) const;
@@ -51,6 +58,7 @@ class Tile {
   std::vector<std::size_t> order_;
   std::vector<Node> nodes_;
   ConstMatrixView input_;
+  Items items_;
 };
 
 }  // namespace rollick::native

@@ -1,0 +1,153 @@
+"""Knowledge graphs: mining rules, proving queries and ranking facts.
+
+graph = rollick.graphs.Graph("demo")
+for answer in graph.prove("aunt(ann, ?)"):
+    print(answer.proof)
+print(graph.rank().mrr)
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rollick import _native
+from rollick._errors import InputError
+from rollick._options import count, to_toml
+from rollick._policy import PathLike, Policy, load
+
+__all__ = ["Answer", "Graph", "Proof", "Ranking", "Rule", "mine"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A mined rule. Its body joins `predicted` pairs of entities, and its head is a fact for `support` of them."""
+
+    rule: str
+    predicted: int
+    support: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A fact, if `rule` is None; or else a rule's conclusion, with a proof of each atom of its body. `str` draws it."""
+
+    relation: str
+    head: str
+    tail: str
+    rule: str | None
+    premises: tuple["Proof", ...]
+
+    def __str__(self) -> str:
+        lines = [f"{self.relation}({self.head},{self.tail})  {f'by {self.rule}' if self.rule else 'is a fact'}"]
+        return "\n  ".join(lines + [line for premise in self.premises for line in str(premise).split("\n")])
+
+
+@dataclass(frozen=True)
+class Answer:
+    proof: Proof
+    height: int
+    score: float | None  # A policy's probability of the proofs that its beam found.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    scorer: str  # "policy", "untrained" or "confidence".
+    protocol: str
+    mrr: float
+    hits_at_1: float
+    hits_at_3: float
+    hits_at_10: float
+    proved: float | None  # This and the next three are a policy's: what one greedy rollout proves, and what it lost.
+    corrupted_proved: float | None
+    near_proved: float | None
+    limits: dict[str, int] | None
+    baselines: tuple["Ranking", ...]
+
+
+def _proof(tree: dict[str, Any]) -> Proof:
+    return Proof(**tree | {"premises": tuple(map(_proof, tree["premises"]))})
+
+
+def _ranking(row: dict[str, Any], protocol: str) -> Ranking:
+    baselines = tuple(_ranking(other, protocol) for other in row.get("baselines", ()))
+    fields: dict[str, Any] = {name: row.get(name) for name in Ranking.__dataclass_fields__}
+    return Ranking(**fields | {"protocol": protocol, "baselines": baselines})
+
+
+def _search(height: int | None, beam: int) -> tuple[int | None, int]:
+    return None if height is None else count("height", height, 101), count("beam", beam, 10_001, least=1)
+
+
+def mine(
+    graph: PathLike,
+    out: PathLike | None = None,
+    *,
+    length: int | None = None,
+    min_support: int = 2,
+    min_confidence: float = 0.001,
+    split_seed: int = 0,
+    threads: int = 0,
+) -> list[Rule]:
+    """Counts inverse and chain rules on the training facts, and writes them to `out` for `Graph(graph, rules=out)`."""
+    if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
+        raise InputError(f"min_confidence takes a number from 0 to 1, but got {min_confidence!r:.60}")
+    found = _native.mine(
+        to_toml(None, {"graph": graph, "split_seed": split_seed}, {}),
+        0 if length is None else count("length", length, 4, least=1),
+        count("min_support", min_support, least=1),
+        min_confidence,
+        None if out is None else Path(out),
+        count("threads", threads, 1025),
+    )
+    return [Rule(**rule) for rule in json.loads(found)["rules"]]
+
+
+class Graph:
+    """A folder, a file of triples or "demo", perhaps with a trained policy. Keywords are env.* options, such as rules."""
+
+    def __init__(self, graph: PathLike, *, policy: Policy | PathLike | None = None, **options: Any) -> None:
+        settings = to_toml({f"env.{name}": value for name, value in options.items()}, {"graph": graph}, {})
+        if policy is None:
+            self._native = _native.open_graph(settings)
+        else:
+            self._native = (policy if isinstance(policy, Policy) else load(policy))._native.open_graph(settings)
+
+    def prove(self, query: str, *, height: int | None = None, beam: int = 4) -> list[Answer]:
+        """The answers to a query such as "aunt(ann, bob)" or "aunt(ann, ?)", the best first. None is an empty list."""
+        return self.prove_all([query], height=height, beam=beam)[0]
+
+    def prove_all(self, queries: Iterable[str], *, height: int | None = None, beam: int = 4) -> list[list[Answer]]:
+        """The same for many queries, which share their search."""
+        if isinstance(queries, str):
+            raise InputError("prove_all takes a list of queries; prove takes one")
+        lines = list(queries)
+        if not all(isinstance(line, str) for line in lines):
+            raise InputError("a query is text, such as 'aunt(ann, ?)'")
+        results = json.loads(self._native.prove("\n".join(lines), *_search(height, beam)))["queries"] if lines else []
+        if len(results) != len(lines):
+            raise InputError("each query must be one line, and not a blank one or a comment")
+        return [
+            [Answer(_proof(answer["proof"]), answer["height"], answer["score"]) for answer in result["answers"]]
+            for result in results
+        ]
+
+    def rank(
+        self,
+        split: str = "test",
+        *,
+        negatives: int | None = None,
+        height: int | None = None,
+        beam: int = 4,
+        seed: int = 0,
+        threads: int = 0,
+    ) -> Ranking:
+        """Filtered ranks of heads and tails, among all entities or so many sampled `negatives`."""
+        sampled = 0 if negatives is None else count("negatives", negatives, least=1)
+        text = self._native.rank(
+            str(split), sampled, count("seed", seed, 2**63), *_search(height, beam), count("threads", threads, 1025)
+        )
+        report = json.loads(text)
+        return _ranking(report, report["protocol"])

@@ -1,0 +1,96 @@
+#include "envs/proof/view.h"
+
+#include "core/zones.h"
+
+namespace rollick {
+namespace {
+
+using logic::Atom;
+
+constexpr std::size_t grades = 4;
+constexpr std::size_t binding_patterns = 4;
+
+/// None, one, a few or many.
+std::size_t grade_of(std::size_t count) { return std::min<std::size_t>(count, 2) + (count > 7 ? 1U : 0U); }
+
+}  // namespace
+
+GoalView::GoalView(const logic::Graph& graph, std::size_t max_depth)
+    : graph_(graph),
+      max_depth_(max_depth),
+      clauses_(1 + graph.rules.size() + graph.names.relations.size()),
+      clause_tokens_(graph.names.relations.size() * binding_patterns * grades),
+      query_tokens_(clause_tokens_ + clauses_ * grades),
+      opening_tokens_(query_tokens_ + graph.names.relations.size() * 2 * grades),
+      tokens_(opening_tokens_ + clauses_) {}
+
+EnvSpec GoalView::spaces() { return {{Field::real("depth", {0}, {1})}, ActionSpace::discrete(1)}; }
+
+std::size_t GoalView::matches(const Atom& goal, const Atom& hidden) const {
+  const auto fits = [&](std::size_t side) {
+    return logic::is_variable(goal.terms[side]) || goal.terms[side] == hidden.terms[side];
+  };
+  return graph_.train.count(goal) - (goal.relation == hidden.relation && fits(0) && fits(1) ? 1 : 0);
+}
+
+// It counts to `grades` - 1 at most, and tries no more facts than the budget.
+std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& hidden, int& budget) const {
+  if (goals.empty()) return 1;
+  std::size_t first = 0;
+  for (std::size_t i = 0, fewest = SIZE_MAX; goals.size() > 1 && i < goals.size() && fewest > 1; ++i) {
+    if (const std::size_t count = graph_.train.count(goals[i]); count < fewest) fewest = count, first = i;
+  }
+  std::size_t found = 0;
+  logic::Bindings bindings;
+  std::array<Atom, logic::max_atoms> rest;
+  graph_.train.for_each(goals[first], [&](const Atom& fact) {
+    bindings.clear();
+    if (fact != hidden && bindings.unify(goals[first], fact)) {
+      for (std::size_t i = 0; i + 1 < goals.size(); ++i) rest[i] = bindings.apply(goals[i < first ? i : i + 1]);
+      found += count_solutions({rest.data(), goals.size() - 1}, hidden, budget);
+    }
+    return --budget > 0 && found < grades - 1;
+  });
+  return std::min(found, grades - 1);
+}
+
+bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLists& items) const {
+  bool all_match = true;
+  for (const Atom& goal : goals) {
+    const std::size_t count = goal.is_ground() ? 0 : matches(goal, hidden);  // One that is a fact has been discharged.
+    const std::size_t pattern =
+        (logic::is_variable(goal.terms[0]) ? 1U : 0U) + (logic::is_variable(goal.terms[1]) ? 2U : 0U);
+    items.add_token((logic::number_of(goal.relation) * binding_patterns + pattern) * grades + grade_of(count));
+    all_match = all_match && count > 0;
+  }
+  return all_match;
+}
+
+void GoalView::write(std::span<const logic::Derivation> batch, const logic::Resolver& resolver, MatrixView observations,
+                     ItemLists& items) const {
+  const Zone zone(Activity::env, "tokens");
+  items.clear();
+  for (std::size_t row = 0; row < batch.size(); ++row) {
+    const logic::Derivation& derivation = batch[row];
+    observations[row][0] = static_cast<float>(derivation.depth()) / static_cast<float>(max_depth_);
+    const Atom& query = derivation.query();
+    for (const std::size_t side : {0U, 1U}) {
+      const std::size_t others = matches(query.with(1 - side, logic::variable(0)), derivation.hidden);
+      items.add_token(query_tokens_ + (logic::number_of(query.relation) * 2 + side) * grades + grade_of(others));
+    }
+    items.add_token(opening_tokens_ + derivation.path[std::min<std::size_t>(derivation.depth(), 1)].clause);
+    add_goals(derivation.path.back().atoms(), derivation.hidden, items);
+    items.end_item();
+    for (const logic::Resolver::Successor& successor : resolver.successors(row)) {
+      const std::span goals = resolver.atoms(successor);
+      int budget = 256;
+      const std::size_t solutions =
+          add_goals(goals, derivation.hidden, items) ? count_solutions(goals, derivation.hidden, budget) : 0;
+      items.add_token(clause_tokens_ + successor.clause * grades + solutions);
+      items.end_item();
+    }
+    items.end_row();
+  }
+}
+
+}  // namespace rollick

@@ -1,0 +1,199 @@
+#include "logic/resolver.h"
+
+#include <bit>
+#include <map>
+
+#include "core/bytes.h"
+#include "core/hash.h"
+#include "core/zones.h"
+#include "logic/canonical.h"
+
+namespace rollick::logic {
+namespace {
+
+constexpr std::size_t max_batch_successors = 20'000'000;
+
+Renaming normalize_goals(std::span<Atom> goals, bool keep_order) {
+  return keep_order ? rename_variables(goals) : make_canonical(goals);
+}
+
+}  // namespace
+
+std::uint64_t Resolver::hash_of_goals(std::span<const Atom> goals) const {
+  return hash_of(bytes_of(goals)) & options_.hash_mask;
+}
+
+void Resolver::start(Derivation& derivation, const Atom& query, const Atom& hidden) const {
+  derivation.path.assign(1, {hash_of_goals({&query, 1}), 0, 1, {query}});
+  derivation.hidden = hidden;
+}
+
+void Resolver::advance(Derivation& derivation, const Successor& successor) const {
+  derivation.path.push_back({successor.hash, successor.clause, successor.count});
+  std::ranges::copy(atoms(successor), derivation.path.back().room.begin());
+}
+
+// Among the most bound, the one with the fewest facts keeps the choice small.
+std::size_t Resolver::select(std::span<const Atom> goals) const {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < goals.size() && !options_.leftmost && !goals[best].is_ground(); ++i) {
+    const std::size_t bound = goals[i].constants();
+    if (bound > goals[best].constants() ||
+        (bound == goals[best].constants() && graph_.train.count(goals[i]) < graph_.train.count(goals[best])))
+      best = i;
+  }
+  return best;
+}
+
+/// Calls `visit(clause, bindings)`.
+template <typename Visit>
+void Resolver::for_each_resolvent(const Goals& goals, std::size_t selected, const Atom& hidden,
+                                  const Visit& visit) const {
+  const Atom& goal = goals.room[selected];
+  Bindings bindings;
+  for (const std::uint32_t rule : graph_.rules_for(goal.relation)) {
+    bindings.clear();
+    if (bindings.unify(graph_.rules[rule].head, goal)) visit(1 + rule, bindings);
+  }
+  const auto clause = static_cast<std::uint32_t>(1 + graph_.rules.size() + number_of(goal.relation));
+  graph_.train.for_each(goal, [&](const Atom& fact) {
+    bindings.clear();
+    if (fact != hidden && bindings.unify(goal, fact)) visit(clause, bindings);
+    return true;
+  });
+}
+
+std::uint32_t Resolver::write_resolvent(const Goals& goals, std::size_t selected, std::uint32_t clause,
+                                        const Bindings& bindings, Atom* out) const {
+  std::uint32_t count = 0;
+  for (std::size_t i = 0; i < goals.count; ++i) {
+    if (i != selected) {
+      out[count++] = bindings.apply(goals.room[i]);
+    } else if (clause <= graph_.rules.size()) {
+      for (const Atom& premise : graph_.rules[clause - 1].body) out[count++] = bindings.apply(premise);
+    }
+  }
+  return count;
+}
+
+/// Removes facts and repeats, and returns how many goals are left.
+std::uint32_t Resolver::discharge(std::span<Atom> goals, const Atom& hidden) const {
+  std::uint32_t kept = 0;
+  for (const Atom goal : goals) {
+    bool needed = !goal.is_ground() || goal == hidden || !graph_.train.contains(goal);
+    for (std::size_t i = 0; i < kept; ++i) needed = needed && goals[i] != goal;
+    if (needed) goals[kept++] = goal;
+  }
+  return kept;
+}
+
+void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
+  const Goals& goals = derivation.path.back();
+  const std::size_t first = successors_.size();
+  for_each_resolvent(goals, expansion.selected, derivation.hidden, [&](std::uint32_t clause, const Bindings& bindings) {
+    if (atoms_.size() < atoms_used_ + 2 * max_atoms) atoms_.resize(2 * (atoms_used_ + max_atoms));
+    const std::uint32_t count = write_resolvent(goals, expansion.selected, clause, bindings, &atoms_[atoms_used_]);
+    successors_.push_back({0, clause, count, atoms_used_});
+    atoms_used_ += count;
+  });
+  expansion.successors = {first, successors_.size() - first};
+  if (successors_.size() > max_batch_successors)
+    throw Error(
+        "a batch of goal lists has more than 20,000,000 successors; resolve the most bound atom, or use fewer envs");
+}
+
+void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
+  const std::span all = std::span(successors_).subspan(expansion.successors.first, expansion.successors.count);
+  slots_.assign(std::bit_ceil(2 * all.size()), 0);
+  std::uint32_t kept = 0;
+  for (const Successor successor : all) {
+    if (successor.count > options_.max_goals) {
+      ++expansion.losses.too_long;
+      continue;
+    }
+    const auto was_seen = [&](const Goals& earlier) {
+      return earlier.hash == successor.hash && std::ranges::equal(earlier.atoms(), atoms(successor));
+    };
+    if (options_.prune_seen && std::ranges::any_of(derivation.path, was_seen)) continue;
+    const auto is_same = [&](const Successor& other) {
+      return other.hash == successor.hash && std::ranges::equal(atoms(other), atoms(successor));
+    };
+    std::size_t slot = successor.hash & (slots_.size() - 1);
+    while (slots_[slot] != 0 && !is_same(all[slots_[slot] - 1])) slot = (slot + 1) & (slots_.size() - 1);
+    if (slots_[slot] != 0) continue;
+    all[kept] = successor;
+    slots_[slot] = ++kept;
+  }
+  expansion.successors.count = kept;
+  if (options_.max_successors == 0 || kept <= options_.max_successors) return;
+  std::ranges::stable_sort(all.first(kept), {}, &Successor::count);  // Those nearest to a proof stay.
+  expansion.successors.count = options_.max_successors;
+  expansion.losses.truncated = 1;
+  expansion.losses.dropped = kept - options_.max_successors;
+}
+
+void Resolver::expand(std::span<const Derivation> batch) {
+  Zone zone(Activity::env, "look-up");
+  expansions_.clear();
+  for (const Derivation& derivation : batch) expansions_.push_back({select(derivation.path.back().atoms())});
+
+  zone.next(Activity::env, "unification");
+  successors_.clear();
+  atoms_used_ = 0;
+  for (std::size_t i = 0; i < batch.size(); ++i) unify(batch[i], expansions_[i]);
+
+  zone.next(Activity::env, "look-up");
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    for (Successor& successor :
+         std::span(successors_).subspan(expansions_[i].successors.first, expansions_[i].successors.count))
+      successor.count = discharge({atoms_.data() + successor.first, successor.count}, batch[i].hidden);
+  }
+
+  zone.next(Activity::env, "hashing");
+  for (Successor& successor : successors_) {
+    if (successor.count > options_.max_goals) continue;
+    normalize_goals({atoms_.data() + successor.first, successor.count}, options_.leftmost);
+    successor.hash = hash_of_goals(atoms(successor));
+  }
+
+  zone.next(Activity::env, "deduplication");
+  for (std::size_t i = 0; i < batch.size(); ++i) deduplicate(batch[i], expansions_[i]);
+}
+
+// From the last step back: the values of a goal list's variables give those of the list before it.
+Proof Resolver::proof_of(const Derivation& derivation) const {
+  std::map<Atom, Proof> proved;
+  const auto proof_for = [&](const Atom& atom) {
+    const auto found = proved.find(atom);
+    return found == proved.end() || (atom != derivation.hidden && graph_.train.contains(atom)) ? Proof{atom}
+                                                                                               : found->second;
+  };
+  Bindings later;
+  for (std::size_t step = derivation.depth(); step > 0; --step) {
+    const Goals& before = derivation.path[step - 1];
+    const Goals& after = derivation.path[step];
+    const std::size_t selected = select(before.atoms());
+    Bindings values;
+    for_each_resolvent(before, selected, derivation.hidden, [&](std::uint32_t clause, const Bindings& bindings) {
+      std::array<Atom, 2 * max_atoms> room;
+      std::span<Atom> goals(room.data(), write_resolvent(before, selected, clause, bindings, room.data()));
+      goals = goals.first(discharge(goals, derivation.hidden));
+      if (clause != after.clause || goals.size() != after.count) return;
+      const Renaming renaming = normalize_goals(goals, options_.leftmost);
+      if (!std::ranges::equal(goals, after.atoms())) return;
+      values = bindings;
+      for (std::size_t old = 0; old < renaming.size(); ++old) {
+        if (renaming[old] != 0) values.unify(variable(old), later.resolve(renaming[old]));
+      }
+    });
+    later = values;
+    if (after.clause > graph_.rules.size()) continue;
+    Proof proof{values.apply(before.room[selected]), after.clause - 1};
+    for (const Atom& premise : graph_.rules[after.clause - 1].body)
+      proof.premises.push_back(proof_for(values.apply(premise)));
+    proved.emplace(proof.atom, proof);
+  }
+  return proof_for(derivation.query());
+}
+
+}  // namespace rollick::logic
