@@ -55,7 +55,9 @@ def proof_search(repeats: int) -> str:
         commands = {
             "Load and index WN18RR": whole_command("prove", graph, query, "--height", "0"),
             "Ten times its facts": whole_command("prove", larger, query, "--height", "0"),
-            "Load it, and search its test set to height 3": whole_command("prove", graph, "--queries", graph / "test.txt"),
+            "Load it, and search its test set to height 3": whole_command(
+                "prove", graph, "--queries", graph / "test.txt"
+            ),
         }
         columns = {"Time (s)": median_and_range("time", ".3f"), "Peak resident memory (MB)": median("memory", ".0f")}
         return table("Work", alternate(commands, repeats), columns)

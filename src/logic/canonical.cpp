@@ -1,7 +1,8 @@
 #include "logic/canonical.h"
 
 #include <algorithm>
-#include <optional>
+#include <bit>
+#include <utility>
 
 namespace rollick::logic {
 namespace {
@@ -9,48 +10,77 @@ namespace {
 struct Namer {
   Atom rename(Atom atom) {
     for (Term& term : atom.terms) {
-      if (!is_variable(term)) continue;
-      Term& name = names[number_of(term)];
-      if (name == 0) name = variable(count++);
-      term = name;
+      // A constant takes the same steps, on any name, and changes nothing. That is faster than a branch.
+      std::int8_t& name = names[number_of(term) % max_variables];
+      const int is_new = static_cast<int>(is_variable(term)) & static_cast<int>(name == 0);
+      last -= is_new;
+      name = static_cast<std::int8_t>(name | (last & -is_new));
+      term = is_variable(term) ? name : term;
     }
     return atom;
   }
 
   Renaming names{};
-  std::size_t count = 0;
+  Term last = 0;
 };
 
-/// What no renaming changes.
-Atom shape_of(const Atom& atom) { return {atom.relation, {std::max(atom.terms[0], -1), std::max(atom.terms[1], -1)}}; }
+/// What no renaming changes: an atom's relation and its constants.
+__extension__ using Shape = unsigned __int128;
 
-struct Labelling {
-  std::array<Atom, max_atoms + 1> atoms{};
-  Namer namer{};
-};
+Shape shape_of(const Atom& atom) {
+  const auto code = [](Term term) { return static_cast<std::uint64_t>(std::max(term, -1) + 1); };
+  return Shape{static_cast<std::uint32_t>(atom.relation)} << 64 | (code(atom.terms[0]) << 32 | code(atom.terms[1]));
+}
 
 /// Atoms of one shape may come in any order. This tries each that could be next, and keeps the least result.
-void break_ties(std::span<const Atom> sorted, std::size_t place, unsigned used, const Labelling& so_far,
-                std::optional<Labelling>& best) {
-  if (place == sorted.size()) {
-    if (!best || so_far.atoms < best->atoms) best = so_far;
-    return;
+class TieBreaker {
+ public:
+  TieBreaker(std::span<Atom> atoms, std::span<const Shape> shapes) : best_(atoms), shapes_(shapes) {
+    std::ranges::copy(atoms, sorted_.begin());
+    extend(0, 0, {});
   }
-  Atom least;
-  unsigned next = 0;
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    if ((used >> i & 1) != 0 || shape_of(sorted[i]) != shape_of(sorted[place])) continue;
-    const Atom renamed = Namer(so_far.namer).rename(sorted[i]);
-    if (next == 0 || renamed < least) least = renamed, next = 0;
-    if (renamed == least) next |= 1U << i;
+
+  Renaming names{};
+
+ private:
+  void extend(std::size_t place, unsigned used, Namer namer) {
+    for (; place < best_.size(); ++place) {
+      unsigned next = least_candidates(place, used, namer);
+      for (; !std::has_single_bit(next); next &= next - 1) {
+        Namer other = namer;
+        trial_[place] = other.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
+        extend(place + 1, used | (next & -next), other);
+      }
+      trial_[place] = namer.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
+      used |= next;
+    }
+    if (std::exchange(has_best_, true) && !std::ranges::lexicographical_compare(std::span(trial_).first(place), best_))
+      return;
+    std::copy_n(trial_.begin(), place, best_.begin());
+    names = namer.names;
   }
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    if ((next >> i & 1) == 0) continue;
-    Labelling longer = so_far;
-    longer.atoms[place] = longer.namer.rename(sorted[i]);
-    break_ties(sorted, place + 1, used | 1U << i, longer, best);
+
+  unsigned least_candidates(std::size_t place, unsigned used, const Namer& namer) const {
+    unsigned alike = 0;
+    for (std::size_t i = 0; i < shapes_.size(); ++i) alike |= (shapes_[i] == shapes_[place] ? 1U : 0U) << i;
+    alike &= ~used;
+    if (std::has_single_bit(alike)) return alike;
+    std::array<Term, 2> least{};
+    unsigned next = 0;
+    for (; alike != 0; alike &= alike - 1) {
+      const auto terms = Namer(namer).rename(sorted_[static_cast<std::size_t>(std::countr_zero(alike))]).terms;
+      if (next == 0 || terms < least) least = terms, next = 0;
+      if (terms == least) next |= alike & -alike;
+    }
+    return next;
   }
-}
+
+  std::span<Atom> best_;
+  std::span<const Shape> shapes_;
+  bool has_best_ = false;
+  std::array<Atom, max_atoms + 1> sorted_;
+  std::array<Atom, max_atoms + 1> trial_;
+};
 
 }  // namespace
 
@@ -61,20 +91,21 @@ Renaming rename_variables(std::span<Atom> atoms) {
 }
 
 Renaming make_canonical(std::span<Atom> atoms) {
+  std::array<Shape, max_atoms + 1> shapes;
   bool tied = false;
-  for (std::size_t i = 1; i < atoms.size(); ++i) {
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
     const Atom atom = atoms[i];
+    const Shape shape = shape_of(atom);
     std::size_t place = i;
-    for (; place > 0 && shape_of(atom) < shape_of(atoms[place - 1]); --place) atoms[place] = atoms[place - 1];
+    for (; place > 0 && shape < shapes[place - 1]; --place) {
+      atoms[place] = atoms[place - 1];
+      shapes[place] = shapes[place - 1];
+    }
     atoms[place] = atom;
-    tied = tied || (place > 0 && shape_of(atom) == shape_of(atoms[place - 1]));
+    shapes[place] = shape;
+    tied = tied || (place > 0 && shape == shapes[place - 1]);
   }
-  if (!tied) return rename_variables(atoms);
-  std::optional<Labelling> best;
-  break_ties(atoms, 0, 0, {}, best);
-  const Labelling least = best.value_or(Labelling{});
-  std::copy_n(least.atoms.begin(), atoms.size(), atoms.begin());
-  return least.namer.names;
+  return tied ? TieBreaker(atoms, std::span(shapes).first(atoms.size())).names : rename_variables(atoms);
 }
 
 }  // namespace rollick::logic

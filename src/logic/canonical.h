@@ -7,7 +7,7 @@
 namespace rollick::logic {
 
 /// For each old variable its new one, or 0 if it did not occur.
-using Renaming = std::array<Term, max_variables>;
+using Renaming = std::array<std::int8_t, max_variables>;
 
 /// Numbers the variables from 0, as they first occur.
 Renaming rename_variables(std::span<Atom> atoms);

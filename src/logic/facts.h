@@ -16,6 +16,11 @@ struct Edge {
   auto operator<=>(const Edge&) const = default;
 };
 
+inline constexpr std::size_t grades = 4;
+
+/// Of a count: none, one, a few or many.
+constexpr std::size_t grade_of(std::size_t count) { return std::min<std::size_t>(count, 2) + (count > 7 ? 1U : 0U); }
+
 /// A set of ground atoms, indexed by relation and by either argument. Every list is sorted.
 class Facts {
  public:
@@ -36,8 +41,7 @@ class Facts {
 
   /// Those of one relation.
   std::span<const Edge> edges(Term entity, std::size_t side, Relation relation) const {
-    const std::uint32_t present = lists_[2 * number_of(entity) + side].relations;
-    if ((present & bit_of(relation)) == 0) return {};
+    if (noted_grade(entity, side, relation) == 0) return {};
     const std::span<const Edge> every = edges(entity, side);
     if (every.size() > 16) return std::ranges::equal_range(every, relation, {}, &Edge::relation);
     std::size_t before = 0;
@@ -50,7 +54,7 @@ class Facts {
   }
 
   bool contains(const Atom& atom) const {
-    if ((lists_[2 * number_of(atom.terms[1]) + 1].relations & bit_of(atom.relation)) == 0) return false;
+    if (noted_grade(atom.terms[0], 0, atom.relation) * noted_grade(atom.terms[1], 1, atom.relation) == 0) return false;
     return std::ranges::binary_search(edges(atom.terms[0], 0, atom.relation), atom.terms[1], {}, &Edge::other);
   }
 
@@ -61,7 +65,18 @@ class Facts {
     return atom.constants() == 0 ? of(atom.relation).size() : edges(atom.terms[side], side, atom.relation).size();
   }
 
-  /// Calls `visit(fact)` for each of those until it returns false. Returns whether it never did.
+  /// The grade of that count, which seldom needs the edges.
+  std::size_t grade(const Atom& atom) const {
+    if (atom.constants() != 1 || !grades_are_exact_) return grade_of(count(atom));
+    const std::size_t side = is_variable(atom.terms[0]) ? 1 : 0;
+    return noted_grade(atom.terms[side], side, atom.relation);
+  }
+
+  /// A batch asks for what it will read, so that it waits for memory once. The second needs the first to have come.
+  void prefetch(Term entity) const { __builtin_prefetch(&lists_[2 * number_of(entity) + 1]); }
+  void prefetch_edges(Term entity) const { __builtin_prefetch(edges(entity, 0).data()); }
+
+  /// Calls `visit(fact)` for each of those facts until it returns false. Returns whether it never did.
   template <typename Visit>
   bool for_each(const Atom& atom, const Visit& visit) const {
     if (atom.is_ground()) return !contains(atom) || visit(atom);
@@ -75,11 +90,16 @@ class Facts {
   /// One side of one entity.
   struct List {
     std::uint32_t start = 0;
-    std::uint32_t relations = 0;  ///< Most look-ups find nothing, and these bits tell them so without the edges.
+    std::array<std::uint32_t, 2> grades{};  ///< Two bits for each relation, which it shares with those 32 apart.
   };
 
-  static std::uint32_t bit_of(Relation relation) { return 1U << (relation & 31); }
+  std::size_t noted_grade(Term entity, std::size_t side, Relation relation) const {
+    return lists_[2 * number_of(entity) + side].grades[number_of(relation) / 16 % 2] >> (2 * (relation % 16)) & 3;
+  }
 
+  void note_grades();
+
+  bool grades_are_exact_ = false;
   std::vector<Atom> atoms_;
   std::vector<std::size_t> relation_starts_;
   std::vector<List> lists_;

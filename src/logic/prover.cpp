@@ -213,8 +213,7 @@ std::vector<Prover::Answer> Prover::predict(const Atom& query, int height) {
   for (const std::uint32_t rule : graph_.rules_for(query.relation)) {
     add_answers(rule, query, height, tally(height));
     tally(height).move_to(answers);
-    for (const Answer& answer : answers)
-      total.add(answer.entity, answer.score * answer.score, true);
+    for (const Answer& answer : answers) total.add(answer.entity, answer.score * answer.score, true);
   }
   total.move_to(answers);
   return answers;

@@ -39,40 +39,36 @@ std::size_t Resolver::select(std::span<const Atom> goals) const {
   for (std::size_t i = 1; i < goals.size() && !options_.leftmost && !goals[best].is_ground(); ++i) {
     const std::size_t bound = goals[i].constants();
     if (bound > goals[best].constants() ||
-        (bound == goals[best].constants() && graph_.train.count(goals[i]) < graph_.train.count(goals[best])))
+        (bound == goals[best].constants() && graph_.train.grade(goals[i]) < graph_.train.grade(goals[best])))
       best = i;
   }
   return best;
 }
 
-/// Calls `visit(clause, bindings)`.
+/// Calls `visit(clause, unifier)`.
 template <typename Visit>
 void Resolver::for_each_resolvent(const Goals& goals, std::size_t selected, const Atom& hidden,
                                   const Visit& visit) const {
   const Atom& goal = goals.room[selected];
-  Bindings bindings;
   for (const std::uint32_t rule : graph_.rules_for(goal.relation)) {
-    bindings.clear();
-    if (bindings.unify(graph_.rules[rule].head, goal)) visit(1 + rule, bindings);
+    if (const Unifier unifier(graph_.rules[rule].head, goal); unifier.exists()) visit(1 + rule, unifier);
   }
   const auto clause = static_cast<std::uint32_t>(1 + graph_.rules.size() + number_of(goal.relation));
   graph_.train.for_each(goal, [&](const Atom& fact) {
-    bindings.clear();
-    if (fact != hidden && bindings.unify(goal, fact)) visit(clause, bindings);
+    for (const Term entity : fact.terms) graph_.train.prefetch(entity);
+    if (const Unifier unifier(goal, fact); unifier.exists() && fact != hidden) visit(clause, unifier);
     return true;
   });
 }
 
 std::uint32_t Resolver::write_resolvent(const Goals& goals, std::size_t selected, std::uint32_t clause,
-                                        const Bindings& bindings, Atom* out) const {
+                                        const Unifier& unifier, Atom* out) const {
   std::uint32_t count = 0;
-  for (std::size_t i = 0; i < goals.count; ++i) {
-    if (i != selected) {
-      out[count++] = bindings.apply(goals.room[i]);
-    } else if (clause <= graph_.rules.size()) {
-      for (const Atom& premise : graph_.rules[clause - 1].body) out[count++] = bindings.apply(premise);
-    }
+  for (std::size_t i = 0; i < selected; ++i) out[count++] = unifier.apply(goals.room[i]);
+  if (clause <= graph_.rules.size()) {
+    for (const Atom& premise : graph_.rules[clause - 1].body) out[count++] = unifier.apply(premise);
   }
+  for (std::size_t i = selected + 1; i < goals.count; ++i) out[count++] = unifier.apply(goals.room[i]);
   return count;
 }
 
@@ -90,9 +86,9 @@ std::uint32_t Resolver::discharge(std::span<Atom> goals, const Atom& hidden) con
 void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
   const Goals& goals = derivation.path.back();
   const std::size_t first = successors_.size();
-  for_each_resolvent(goals, expansion.selected, derivation.hidden, [&](std::uint32_t clause, const Bindings& bindings) {
+  for_each_resolvent(goals, expansion.selected, derivation.hidden, [&](std::uint32_t clause, const Unifier& unifier) {
     if (atoms_.size() < atoms_used_ + 2 * max_atoms) atoms_.resize(2 * (atoms_used_ + max_atoms));
-    const std::uint32_t count = write_resolvent(goals, expansion.selected, clause, bindings, &atoms_[atoms_used_]);
+    const std::uint32_t count = write_resolvent(goals, expansion.selected, clause, unifier, &atoms_[atoms_used_]);
     successors_.push_back({0, clause, count, atoms_used_});
     atoms_used_ += count;
   });
@@ -104,7 +100,10 @@ void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
 
 void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   const std::span all = std::span(successors_).subspan(expansion.successors.first, expansion.successors.count);
-  slots_.assign(std::bit_ceil(2 * all.size()), 0);
+  constexpr std::size_t least_slots = 32;  // So many are quick to clear, and seldom make a short list probe twice.
+  const std::size_t mask = std::max(std::bit_ceil(2 * all.size()), least_slots) - 1;
+  if (slots_.size() <= mask) slots_.resize(mask + 1);
+  std::fill_n(slots_.begin(), mask + 1, 0);
   std::uint32_t kept = 0;
   for (const Successor successor : all) {
     if (successor.count > options_.max_goals) {
@@ -118,8 +117,8 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
     const auto is_same = [&](const Successor& other) {
       return other.hash == successor.hash && std::ranges::equal(atoms(other), atoms(successor));
     };
-    std::size_t slot = successor.hash & (slots_.size() - 1);
-    while (slots_[slot] != 0 && !is_same(all[slots_[slot] - 1])) slot = (slot + 1) & (slots_.size() - 1);
+    std::size_t slot = successor.hash & mask;
+    while (slots_[slot] != 0 && !is_same(all[slots_[slot] - 1])) slot = (slot + 1) & mask;
     if (slots_[slot] != 0) continue;
     all[kept] = successor;
     slots_[slot] = ++kept;
@@ -132,7 +131,7 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   expansion.losses.dropped = kept - options_.max_successors;
 }
 
-void Resolver::expand(std::span<const Derivation> batch) {
+[[gnu::flatten]] void Resolver::expand(std::span<const Derivation> batch) {
   Zone zone(Activity::env, "look-up");
   expansions_.clear();
   for (const Derivation& derivation : batch) expansions_.push_back({select(derivation.path.back().atoms())});
@@ -143,6 +142,8 @@ void Resolver::expand(std::span<const Derivation> batch) {
   for (std::size_t i = 0; i < batch.size(); ++i) unify(batch[i], expansions_[i]);
 
   zone.next(Activity::env, "look-up");
+  for (const Atom& goal : std::span(atoms_).first(atoms_used_))
+    graph_.train.prefetch_edges(std::max({goal.terms[0], is_variable(goal.terms[0]) ? goal.terms[1] : 0, 0}));
   for (std::size_t i = 0; i < batch.size(); ++i) {
     for (Successor& successor :
          std::span(successors_).subspan(expansions_[i].successors.first, expansions_[i].successors.count))
@@ -168,29 +169,33 @@ Proof Resolver::proof_of(const Derivation& derivation) const {
     return found == proved.end() || (atom != derivation.hidden && graph_.train.contains(atom)) ? Proof{atom}
                                                                                                : found->second;
   };
-  Bindings later;
+  std::array<Term, max_variables> later{};
   for (std::size_t step = derivation.depth(); step > 0; --step) {
     const Goals& before = derivation.path[step - 1];
     const Goals& after = derivation.path[step];
     const std::size_t selected = select(before.atoms());
-    Bindings values;
-    for_each_resolvent(before, selected, derivation.hidden, [&](std::uint32_t clause, const Bindings& bindings) {
+    std::array<Term, max_variables> values{};
+    for_each_resolvent(before, selected, derivation.hidden, [&](std::uint32_t clause, const Unifier& unifier) {
       std::array<Atom, 2 * max_atoms> room;
-      std::span<Atom> goals(room.data(), write_resolvent(before, selected, clause, bindings, room.data()));
+      std::span<Atom> goals(room.data(), write_resolvent(before, selected, clause, unifier, room.data()));
       goals = goals.first(discharge(goals, derivation.hidden));
       if (clause != after.clause || goals.size() != after.count) return;
       const Renaming renaming = normalize_goals(goals, options_.leftmost);
       if (!std::ranges::equal(goals, after.atoms())) return;
-      values = bindings;
-      for (std::size_t old = 0; old < renaming.size(); ++old) {
-        if (renaming[old] != 0) values.unify(variable(old), later.resolve(renaming[old]));
+      for (std::size_t old = 0; old < values.size(); ++old) {
+        const Term term = unifier.apply(variable(old));
+        values[old] = is_variable(term) ? later[number_of(renaming[number_of(term)])] : term;
       }
     });
+    const auto ground = [&values](Atom atom) {
+      for (Term& term : atom.terms) term = is_variable(term) ? values[number_of(term)] : term;
+      return atom;
+    };
     later = values;
     if (after.clause > graph_.rules.size()) continue;
-    Proof proof{values.apply(before.room[selected]), after.clause - 1};
+    Proof proof{ground(before.room[selected]), after.clause - 1};
     for (const Atom& premise : graph_.rules[after.clause - 1].body)
-      proof.premises.push_back(proof_for(values.apply(premise)));
+      proof.premises.push_back(proof_for(ground(premise)));
     proved.emplace(proof.atom, proof);
   }
   return proof_for(derivation.query());

@@ -88,8 +88,8 @@ class Resolver {
   std::size_t select(std::span<const Atom> goals) const;
   template <typename Visit>
   void for_each_resolvent(const Goals& goals, std::size_t selected, const Atom& hidden, const Visit& visit) const;
-  std::uint32_t write_resolvent(const Goals& goals, std::size_t selected, std::uint32_t clause,
-                                const Bindings& bindings, Atom* out) const;
+  std::uint32_t write_resolvent(const Goals& goals, std::size_t selected, std::uint32_t clause, const Unifier& unifier,
+                                Atom* out) const;
   std::uint32_t discharge(std::span<Atom> goals, const Atom& hidden) const;
   std::uint64_t hash_of_goals(std::span<const Atom> goals) const;
   void unify(const Derivation& derivation, Expansion& expansion);

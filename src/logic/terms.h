@@ -44,37 +44,35 @@ inline constexpr std::size_t max_atoms = 8;
 inline constexpr std::size_t first_rule_variable = 2 * max_atoms;
 inline constexpr std::size_t max_variables = 2 * first_rule_variable;
 
-/// A substitution.
-class Bindings {
+/// The most general substitution that makes two atoms of one relation equal. It binds two variables at most.
+class Unifier {
  public:
-  Term resolve(Term term) const {
-    while (is_variable(term) && (bound_ >> number_of(term) & 1) != 0) term = values_[number_of(term)];
-    return term;
+  Unifier(const Atom& a, const Atom& b) {
+    bind(0, a.terms[0], b.terms[0]);
+    const auto so_far = [this](Term term) { return term == from_[0] ? to_[0] : term; };
+    bind(1, so_far(a.terms[1]), so_far(b.terms[1]));
+    to_[0] = to_[0] == from_[1] ? to_[1] : to_[0];
   }
 
-  Atom apply(const Atom& atom) const { return {atom.relation, {resolve(atom.terms[0]), resolve(atom.terms[1])}}; }
+  /// If not, nothing else means anything.
+  bool exists() const { return exists_; }
 
-  /// After a failure, some of the variables may be bound.
-  bool unify(const Atom& a, const Atom& b) {
-    return a.relation == b.relation && unify(a.terms[0], b.terms[0]) && unify(a.terms[1], b.terms[1]);
+  Term apply(Term term) const {
+    const Term other = term == from_[1] ? to_[1] : term;
+    return term == from_[0] ? to_[0] : other;
   }
-
-  bool unify(Term a, Term b) {
-    a = resolve(a);
-    b = resolve(b);
-    if (a == b) return true;
-    if (!is_variable(a) && !is_variable(b)) return false;
-    const std::size_t number = number_of(is_variable(a) ? a : b);
-    values_[number] = is_variable(a) ? b : a;
-    bound_ |= 1U << number;
-    return true;
-  }
-
-  void clear() { bound_ = 0; }
+  Atom apply(const Atom& atom) const { return {atom.relation, {apply(atom.terms[0]), apply(atom.terms[1])}}; }
 
  private:
-  std::uint32_t bound_ = 0;
-  std::array<Term, max_variables> values_{};
+  void bind(std::size_t pair, Term a, Term b) {
+    from_[pair] = is_variable(a) ? a : b;
+    to_[pair] = is_variable(a) ? b : a;
+    exists_ = exists_ && (a == b || is_variable(from_[pair]));
+  }
+
+  std::array<Term, 2> from_{};
+  std::array<Term, 2> to_{};
+  bool exists_ = true;
 };
 
 }  // namespace rollick::logic

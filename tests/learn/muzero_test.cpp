@@ -91,7 +91,9 @@ Policy trained_on(const Rules& rules, const std::string& more) {
                     1, 1);
   constexpr int iterations = 200;
   for (int i = 0; i < iterations; ++i) learning.iterate(1, static_cast<double>(i) / iterations);
-  return learning.learner->policy();
+  Policy policy = learning.learner->policy();
+  policy.masked = true;
+  return policy;
 }
 
 /// What the model alone says after these steps from the start.

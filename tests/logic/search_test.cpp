@@ -14,7 +14,7 @@ namespace {
 
 TEST(Prover, AgreesWithBottomUpEvaluationOnRandomPrograms) {
   int tallest = 0;
-  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
     const Graph graph = random_program(seed);
     const int height = static_cast<int>(seed % 6);
     const std::map<Atom, int> expected = bottom_up(graph, height);
@@ -116,7 +116,7 @@ std::set<std::vector<Atom>> explore(const Graph& graph, const ResolverOptions& o
 
 TEST(Resolver, ItsProofsAreValidAndItFindsEveryLowOneEvenWhenHashesCollide) {
   std::size_t total = 0;
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
     const Graph graph = random_program(seed);
     const std::map<Atom, int> shallow = bottom_up(graph, 1);
     const ResolverOptions options{.leftmost = seed % 3 == 0, .prune_seen = seed % 2 == 0, .max_goals = 4};

@@ -20,6 +20,10 @@ class FixedOutputs final : public Inference {
  public:
   explicit FixedOutputs(std::vector<float> values) : values_(std::move(values)) {}
 
+  void run_items(ConstMatrixView inputs, const Items& /*items*/, MatrixView outputs,
+                 std::span<float> /*scores*/) override {
+    run(inputs, outputs);
+  }
   void run_by_row(ConstMatrixView /*inputs*/, MatrixView /*outputs*/) override {
     FAIL() << "an actor reads planar outputs";
   }

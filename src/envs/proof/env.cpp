@@ -79,8 +79,9 @@ class ProofVecEnv final : public VecEnv {
     for (std::size_t env = 0; env < batch.indices.count; ++env) {
       episodes_.push_back({generator(batch.seed, batch.indices.first + env, batch.purpose)});
       derivations_[env].path.reserve(options_.max_depth + 1);
-      reset(env);
+      ended_.emplace_back(env, nullptr);
     }
+    reset_ended();
     resolver_.expand(derivations_);
   }
 
@@ -121,10 +122,25 @@ class ProofVecEnv final : public VecEnv {
     std::uint64_t truth = 1;
   };
 
+  // Each pass asks for the memory that the next one reads.
+  void reset_ended() {
+    for (auto& [env, fact] : ended_) {
+      fact = &queries_[static_cast<std::size_t>(episodes_[env].random.below(static_cast<int>(queries_.size())))];
+      __builtin_prefetch(fact);
+    }
+    for (const auto& [env, fact] : ended_) {
+      for (const logic::Term entity : fact->terms) graph_.train.prefetch(entity);
+    }
+    for (const auto& [env, fact] : ended_) {
+      for (const logic::Term entity : fact->terms) graph_.train.prefetch_edges(entity);
+    }
+    for (const auto& [env, fact] : ended_) reset(env, *fact);
+    ended_.clear();
+  }
+
   // A corruption loses the fact that it was made from too. Otherwise that fact would give it away.
-  void reset(std::size_t env) {
+  void reset(std::size_t env, const logic::Atom& fact) {
     auto& [random, truth] = episodes_[env];
-    const logic::Atom& fact = queries_[static_cast<std::size_t>(random.below(static_cast<int>(queries_.size())))];
     std::optional<logic::Atom> wrong;
     if (random.uniform() < options_.corrupted)
       wrong = corrupter_.corrupt(fact, random.uniform() < options_.near, random);
@@ -159,8 +175,9 @@ class ProofVecEnv final : public VecEnv {
       ++counts.queries[truth];
       counts.proved[truth] += proved ? 1 : 0;
       counts.too_deep += too_deep ? 1 : 0;
-      reset(env);
+      ended_.emplace_back(env, nullptr);
     }
+    reset_ended();
     if (!training_) return;
     const std::lock_guard lock(world_->mutex);
     world_->recent += counts;
@@ -182,6 +199,7 @@ class ProofVecEnv final : public VecEnv {
   logic::Resolver resolver_;
   std::vector<logic::Derivation> derivations_;
   std::vector<Episode> episodes_;
+  std::vector<std::pair<std::size_t, const logic::Atom*>> ended_;  ///< Envs, and the facts that they go on with.
 };
 
 class ProofEnv final : public BatchedEnv {

@@ -6,12 +6,9 @@ namespace rollick {
 namespace {
 
 using logic::Atom;
+using logic::grades;
 
-constexpr std::size_t grades = 4;
 constexpr std::size_t binding_patterns = 4;
-
-/// None, one, a few or many.
-std::size_t grade_of(std::size_t count) { return std::min<std::size_t>(count, 2) + (count > 7 ? 1U : 0U); }
 
 }  // namespace
 
@@ -26,27 +23,30 @@ GoalView::GoalView(const logic::Graph& graph, std::size_t max_depth)
 
 EnvSpec GoalView::spaces() { return {{Field::real("depth", {0}, {1})}, ActionSpace::discrete(1)}; }
 
-std::size_t GoalView::matches(const Atom& goal, const Atom& hidden) const {
+std::size_t GoalView::grade_for(const Atom& goal, const Atom& hidden) const {
   const auto fits = [&](std::size_t side) {
     return logic::is_variable(goal.terms[side]) || goal.terms[side] == hidden.terms[side];
   };
-  return graph_.train.count(goal) - (goal.relation == hidden.relation && fits(0) && fits(1) ? 1 : 0);
+  return goal.relation == hidden.relation && fits(0) && fits(1) ? logic::grade_of(graph_.train.count(goal) - 1)
+                                                                : graph_.train.grade(goal);
 }
 
 // It counts to `grades` - 1 at most, and tries no more facts than the budget.
 std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& hidden, int& budget) const {
   if (goals.empty()) return 1;
+  if (goals.size() == 1 && goals[0].is_ground()) return goals[0] != hidden && graph_.train.contains(goals[0]) ? 1 : 0;
   std::size_t first = 0;
-  for (std::size_t i = 0, fewest = SIZE_MAX; goals.size() > 1 && i < goals.size() && fewest > 1; ++i) {
-    if (const std::size_t count = graph_.train.count(goals[i]); count < fewest) fewest = count, first = i;
+  std::size_t fewest = grades;
+  for (std::size_t i = 0; i < goals.size(); ++i) {
+    const std::size_t grade = graph_.train.grade(goals[i]) + (goals[i].constants() == 0 ? grades : 0);
+    if (grade == 0) return 0;
+    if (grade < fewest) fewest = grade, first = i;
   }
   std::size_t found = 0;
-  logic::Bindings bindings;
   std::array<Atom, logic::max_atoms> rest;
   graph_.train.for_each(goals[first], [&](const Atom& fact) {
-    bindings.clear();
-    if (fact != hidden && bindings.unify(goals[first], fact)) {
-      for (std::size_t i = 0; i + 1 < goals.size(); ++i) rest[i] = bindings.apply(goals[i < first ? i : i + 1]);
+    if (const logic::Unifier unifier(goals[first], fact); unifier.exists() && fact != hidden) {
+      for (std::size_t i = 0; i + 1 < goals.size(); ++i) rest[i] = unifier.apply(goals[i < first ? i : i + 1]);
       found += count_solutions({rest.data(), goals.size() - 1}, hidden, budget);
     }
     return --budget > 0 && found < grades - 1;
@@ -57,17 +57,18 @@ std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& h
 bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLists& items) const {
   bool all_match = true;
   for (const Atom& goal : goals) {
-    const std::size_t count = goal.is_ground() ? 0 : matches(goal, hidden);  // One that is a fact has been discharged.
+    const std::size_t grade =
+        goal.is_ground() ? 0 : grade_for(goal, hidden);  // One that is a fact has been discharged.
     const std::size_t pattern =
         (logic::is_variable(goal.terms[0]) ? 1U : 0U) + (logic::is_variable(goal.terms[1]) ? 2U : 0U);
-    items.add_token((logic::number_of(goal.relation) * binding_patterns + pattern) * grades + grade_of(count));
-    all_match = all_match && count > 0;
+    items.add_token((logic::number_of(goal.relation) * binding_patterns + pattern) * grades + grade);
+    all_match = all_match && grade > 0;
   }
   return all_match;
 }
 
-void GoalView::write(std::span<const logic::Derivation> batch, const logic::Resolver& resolver, MatrixView observations,
-                     ItemLists& items) const {
+[[gnu::flatten]] void GoalView::write(std::span<const logic::Derivation> batch, const logic::Resolver& resolver,
+                                      MatrixView observations, ItemLists& items) const {
   const Zone zone(Activity::env, "tokens");
   items.clear();
   for (std::size_t row = 0; row < batch.size(); ++row) {
@@ -75,8 +76,8 @@ void GoalView::write(std::span<const logic::Derivation> batch, const logic::Reso
     observations[row][0] = static_cast<float>(derivation.depth()) / static_cast<float>(max_depth_);
     const Atom& query = derivation.query();
     for (const std::size_t side : {0U, 1U}) {
-      const std::size_t others = matches(query.with(1 - side, logic::variable(0)), derivation.hidden);
-      items.add_token(query_tokens_ + (logic::number_of(query.relation) * 2 + side) * grades + grade_of(others));
+      const std::size_t grade = grade_for(query.with(1 - side, logic::variable(0)), derivation.hidden);
+      items.add_token(query_tokens_ + (logic::number_of(query.relation) * 2 + side) * grades + grade);
     }
     items.add_token(opening_tokens_ + derivation.path[std::min<std::size_t>(derivation.depth(), 1)].clause);
     add_goals(derivation.path.back().atoms(), derivation.hidden, items);

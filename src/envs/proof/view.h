@@ -22,7 +22,7 @@ class GoalView {
              ItemLists& items) const;
 
  private:
-  std::size_t matches(const logic::Atom& goal, const logic::Atom& hidden) const;
+  std::size_t grade_for(const logic::Atom& goal, const logic::Atom& hidden) const;
   std::size_t count_solutions(std::span<const logic::Atom> goals, const logic::Atom& hidden, int& budget) const;
 
   /// Returns whether each goal has a fact.
