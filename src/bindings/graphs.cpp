@@ -20,9 +20,7 @@ std::string mine_graph(const std::string& options, std::size_t length, std::uint
 
 std::string prove_queries(const Reasoner& reasoner, const std::string& queries, std::optional<std::size_t> height,
                           std::size_t beam) {
-  return interruptibly([&] {
-    return describe(reasoner.prove({"the queries", queries}, {height, beam}), reasoner, true);
-  });
+  return interruptibly([&] { return describe(reasoner.prove({"the text", queries}, {height, beam}), reasoner, true); });
 }
 
 std::string rank_split(const Reasoner& reasoner, const std::string& split, std::size_t negatives, std::uint64_t seed,

@@ -81,15 +81,23 @@ std::string GraphCommand::rank() const {
 
 std::string with_rollouts(const std::string& evaluation, const StoredPolicy& stored,
                           const std::vector<std::string>& words, const EvaluateOptions& options, bool json) {
-  const NoticeFilter told_already(NoticeFilter::Show::none);
+  std::optional<NoticeFilter> told_already(NoticeFilter::Show::none);
   std::vector<Setting> given = parse_assignments(words);
   std::erase_if(given, [](const Setting& setting) { return !setting.name.starts_with("env."); });
   const Reasoner reasoner(given, &stored);
   const std::optional<Rollouts> rollouts = reasoner.test_rollouts(static_cast<std::uint64_t>(options.seed));
-  if (!rollouts) return evaluation;
+  told_already.reset();
+  if (!rollouts) {
+    notice(fmt::format("the graph has no test facts, so these episodes are of its {} facts",
+                       reasoner.graph().valid.empty() ? "training" : "valid"));
+    return evaluation;
+  }
   const std::string more = describe(*rollouts, reasoner.graph().test.size(), json);
   if (json) return merged_objects(trimmed(evaluation), more) + "\n";
   std::vector<std::string> next{"rank", reasoner.graph_name(), "--policy", options.run.string()};
+  std::ranges::copy_if(words, std::back_inserter(next), [](const std::string& word) {
+    return word.starts_with("env.") && !word.starts_with("env.graph");
+  });
   return evaluation + more + next_words(next);
 }
 

@@ -28,13 +28,15 @@ std::string proof_tree(const logic::Proof& proof, const logic::Graph& graph, std
 }
 
 Json losses_json(const logic::Losses& losses) {
-  return {{"too_many_goals", losses.too_long},
+  return {{"too_deep", losses.too_deep},
+          {"too_many_goals", losses.too_long},
           {"truncated_states", losses.truncated},
           {"dropped_successors", losses.dropped}};
 }
 
 std::string losses_text(const logic::Losses& losses) {
   std::string text;
+  if (losses.too_deep > 0) text += fmt::format("env.max_depth ended {} derivations.\n", counted(losses.too_deep));
   if (losses.too_long > 0) text += fmt::format("env.max_goals left out {} successors.\n", counted(losses.too_long));
   if (losses.truncated > 0)
     text += fmt::format("env.max_successors cut {} successors from {} states.\n", counted(losses.dropped),

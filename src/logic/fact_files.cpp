@@ -6,32 +6,29 @@
 #include <cctype>
 #include <utility>
 
+#include "core/system.h"
 #include "core/text.h"
 
 namespace rollick::logic {
 namespace {
 
-enum class FactForm { tabs, commas, atom };
+/// Each is what separates its names.
+enum class FactForm : char { tabs = '\t', commas = ',', semicolons = ';', atom = '(' };
 
 bool is_fact_comment(std::string_view line) {
-  if (line[0] != '#' && line[0] != '%') return false;
-  // A triple's first name may start with either sign.
-  return line.size() == 1 || line[1] == ' ' ||
-         (std::ranges::count(line, '\t') != 2 && std::ranges::count(line, ',') != 2);
+  if (line.find_first_not_of(",; \t") == std::string_view::npos) return true;  // A spreadsheet's empty row.
+  return line[0] == '#' || line[0] == '%';
 }
 
 FactForm form_of_fact(std::string_view line) {
-  const bool has_parenthesis = line.find('(') != std::string_view::npos;
-  if (trimmed(line).find('\t') != std::string_view::npos &&
-      (!has_parenthesis || std::ranges::count(trimmed(line), '\t') == 2))
-    return FactForm::tabs;
-  // A name in a CSV file may have parentheses, but then no comma is between them.
-  const std::size_t comma = line.find(',');
-  if (comma == std::string_view::npos) return FactForm::atom;
-  const std::string_view first = line.substr(0, comma);
-  return line[0] != '"' && std::ranges::count(first, '(') > std::ranges::count(first, ')')
-             ? FactForm::atom
-             : (has_parenthesis && std::ranges::count(line, ',') < 2 ? FactForm::atom : FactForm::commas);
+  const auto count = [](std::string_view text, char letter) { return std::ranges::count(text, letter); };
+  const bool has_parenthesis = count(line, '(') > 0;
+  if (const auto tabs = count(trimmed(line), '\t'); tabs >= (has_parenthesis ? 2 : 1)) return FactForm::tabs;
+  // A name in a CSV file may have parentheses, but then no comma is between them unless it is in quotes.
+  const std::string_view first = line.substr(0, line.find(','));
+  if (line[0] != '"' && count(first, '(') > count(first, ')')) return FactForm::atom;
+  if (count(line, ';') >= 2 && count(line, ',') < 2) return FactForm::semicolons;
+  return count(line, ',') >= (has_parenthesis ? 2 : 1) ? FactForm::commas : FactForm::atom;
 }
 
 /// Head, relation and tail.
@@ -39,15 +36,18 @@ using Triple = std::array<Name, 3>;
 
 void split_triple(std::string_view line, char separator, Triple& triple) {
   std::size_t count = 0;
-  if (separator == '\t') line = trimmed(line);
+  line = trimmed(line);
+  while (line.ends_with(separator)) line.remove_suffix(1);
   for (bool more = true; more; ++count) {
     Name& name = triple[std::min<std::size_t>(count, 2)];
     std::size_t end = 0;
-    if (separator == ',' && trimmed(line).starts_with('"')) {
+    // With tabs, a name such as "Paris"@fr keeps its quotes.
+    if (trimmed(line).starts_with('"') &&
+        (separator != '\t' || trimmed(line.substr(0, line.find('\t'))).ends_with('"'))) {
       name = Scanner(line).name({});
       end = line.find('"') + name.text.size() + static_cast<std::size_t>(std::ranges::count(name.text, '"')) + 2;
-      if (!trimmed(line.substr(end, line.find(',', end) - end)).empty())
-        throw InputError("expected ',' after a closing quote");
+      if (!trimmed(line.substr(end, line.find(separator, end) - end)).empty())
+        throw InputError("a name goes on after its closing quote");
     }
     name.quoted = end > 0;
     end = line.find(separator, end);
@@ -57,14 +57,15 @@ void split_triple(std::string_view line, char separator, Triple& triple) {
   }
   if (count != 3)
     throw InputError(fmt::format("expected a head, a relation and a tail with {} between them, but found {} field{}",
-                                 separator == ',' ? "commas" : "tabs", count, count == 1 ? "" : "s"));
+                                 separator == '\t' ? "tabs" : (separator == ',' ? "commas" : "semicolons"), count,
+                                 count == 1 ? "" : "s"));
   if (std::ranges::any_of(triple, [](const Name& name) { return name.text.empty(); }))
     throw InputError("a name is empty");
 }
 
 void read_triple(std::string_view line, FactForm form, Triple& triple) {
   if (line.find('\0') != std::string_view::npos) throw InputError("this is not text");
-  if (form != FactForm::atom) return split_triple(line, form == FactForm::tabs ? '\t' : ',', triple);
+  if (form != FactForm::atom) return split_triple(line, static_cast<char>(form), triple);
   Scanner scanner(line);
   WrittenAtom atom = scanner.atom();
   scanner.take(".");
@@ -95,8 +96,15 @@ std::vector<Atom> read_atoms(const Source& source, bool one_form, const Make& ma
   std::array<std::size_t, 3> columns{0, 1, 2};
   Triple triple;
   bool first = true;
+  bool told_of_comment = false;
   for (Lines lines(source); lines.next();) {
-    if (is_fact_comment(lines.text())) continue;
+    if (const std::string_view line = lines.text(); is_fact_comment(line)) {
+      if (line.size() > 1 && line[1] > ' ' && std::ranges::count(line, '\t') == 2 &&
+          !std::exchange(told_of_comment, true))
+        notice(fmt::format("{}: this is taken for a comment; if it is a fact, put its first name in double quotes",
+                           lines.place()));
+      continue;
+    }
     try {
       if (first || !one_form) form = form_of_fact(lines.text());
       read_triple(lines.text(), form, triple);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/bytes.h"
 #include "core/files.h"
@@ -27,6 +28,12 @@ void split_facts(std::vector<Atom>& facts, std::uint64_t seed, Graph& graph) {
     if (tenth < 2) (tenth == 0 ? graph.valid : graph.test).push_back(fact);
     return tenth < 2;
   });
+}
+
+std::vector<Atom> without_repeats(std::vector<Atom> atoms) {
+  std::set<Atom> seen;
+  std::erase_if(atoms, [&seen](const Atom& atom) { return !seen.insert(atom).second; });
+  return atoms;
 }
 
 void order_relations(Graph& graph, std::vector<Atom>& facts) {
@@ -83,8 +90,8 @@ GraphTexts read_graph_files(const std::string& graph, std::uint64_t split_seed, 
 
 Graph::Graph(const GraphTexts& texts) {
   std::vector<Atom> facts = read_facts(texts.train, names);
-  valid = read_facts(texts.valid, names);
-  test = read_facts(texts.test, names);
+  valid = without_repeats(read_facts(texts.valid, names));
+  test = without_repeats(read_facts(texts.test, names));
   if (texts.split_seed) split_facts(facts, *texts.split_seed, *this);
   if (facts.empty()) throw InputError(fmt::format("{} has no facts to train on", texts.train.name));
   rules = read_rules(texts.rules, names);

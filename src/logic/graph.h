@@ -38,8 +38,10 @@ struct Graph {
   /// Of all the facts and rules.
   std::uint64_t fingerprint() const;
 
+  bool has_many_rules() const { return rules.size() > 200; }
+
   /// The height to which a search goes by default. Mined rules are too many to chain, and are chains already.
-  int usual_height() const { return rules.size() > 200 ? 1 : 3; }
+  int usual_height() const { return has_many_rules() ? 1 : 3; }
 
   Vocabulary names;
   Facts train;  ///< Proofs use only these.

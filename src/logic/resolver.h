@@ -36,11 +36,13 @@ struct ResolverOptions {
 
 /// Successors that a limit has removed.
 struct Losses {
+  std::uint64_t too_deep = 0;   ///< They had goals left at the last step. The resolver's caller counts these.
   std::uint64_t too_long = 0;   ///< They had more than `max_goals`.
   std::uint64_t truncated = 0;  ///< Goal lists that had more than `max_successors`.
   std::uint64_t dropped = 0;    ///< The successors that those lost.
 
   Losses& operator+=(const Losses& other) {
+    too_deep += other.too_deep;
     too_long += other.too_long;
     truncated += other.truncated;
     dropped += other.dropped;

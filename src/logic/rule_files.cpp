@@ -74,7 +74,7 @@ WrittenRule read_counted(std::string_view line) {
   return rule;
 }
 
-/// A clause goes on in the next line after its ':-' or a comma.
+/// A clause may break after its ':-', and on either side of a comma.
 WrittenRule read_clause(Lines& lines) {
   Scanner scanner(lines.text());
   WrittenRule rule{RuleForm::prolog, scanner.atom()};
@@ -84,18 +84,38 @@ WrittenRule read_clause(Lines& lines) {
     while (scanner.at_end() && lines.next()) scanner = Scanner(lines.text());
     if (scanner.take("\\+")) throw InputError("a rule cannot have negation");
     rule.body.push_back(scanner.atom());
+    if (Lines ahead = lines; scanner.at_end() && ahead.next() && Scanner(ahead.text()).take(",") && lines.next())
+      scanner = Scanner(lines.text());
   } while (scanner.take(","));
   if (!scanner.at_end()) scanner.expect(".", "or ',' after an atom");
   scanner.expect_end();
   return rule;
 }
 
+/// The line with nothing between the quotes of its names.
+std::string without_quoted(std::string_view line) {
+  std::string rest;
+  char open = 0;
+  for (const char letter : line) {
+    const bool starts_name = rest.empty() || std::string_view("(, \t:'\"").find(rest.back()) != std::string_view::npos;
+    if (open == 0 || letter == open) rest += letter;
+    if (open == 0 && starts_name && (letter == '\'' || letter == '"')) {
+      open = letter;
+    } else if (letter == open) {
+      open = 0;
+    }
+  }
+  return rest;
+}
+
 WrittenRule read_rule(Lines& lines) {
   const std::string_view line = trimmed(lines.text());
-  const auto has = [line](std::string_view sign) { return line.find(sign) != std::string_view::npos; };
-  if (line[0] >= '0' && line[0] <= '9' && (has(" <=") || line.find('\t') < line.find('('))) return read_counted(line);
-  const std::size_t neck = line.find(":-", std::min(line.find(')'), line.size()));
-  return line.find("->") < std::min(neck, line.find(" %")) ? read_weighted(line) : read_clause(lines);
+  const std::string signs = without_quoted(line);
+  if (line[0] >= '0' && line[0] <= '9' &&
+      (signs.find(" <=") != std::string::npos || signs.find('\t') < signs.find('(')))
+    return read_counted(line);
+  const std::size_t neck = signs.find(":-", std::min(signs.find(')'), signs.size()));
+  return signs.find("->") < std::min(neck, signs.find(" %")) ? read_weighted(line) : read_clause(lines);
 }
 
 Rule numbered(const WrittenRule& text, Vocabulary& names) {
@@ -164,7 +184,7 @@ std::vector<Rule> read_rules(const Source& source, Vocabulary& names) {
 }
 
 std::string counted_rules_text(const std::vector<Rule>& rules, const Vocabulary& names) {
-  std::string text;
+  std::string text = fmt::format("{}\n", mined_rules_mark);
   for (const Rule& rule : rules) {
     const RuleCounts counts = rule.counts.value_or(RuleCounts{});
     text += fmt::format("{}\t{}\t{:.6f}\t{}\n", counts.predicted, counts.support, counts.confidence(),

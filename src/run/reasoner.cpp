@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "logic/fact_files.h"
 #include "logic/prover.h"
+#include "logic/rule_files.h"
 #include "nn/actor_critic.h"
 
 namespace rollick {
@@ -71,6 +72,10 @@ ProvedQueries Reasoner::prove(const logic::Source& queries, const ReasoningOptio
   ProvedQueries all{height_for(options)};
   const std::vector<logic::Atom> atoms = logic::read_queries(queries, graph_->names);
   if (atoms.empty()) throw InputError(fmt::format("{} has no query", queries.name));
+  if (std::error_code ignored;
+      options_.graph != logic::demo_graph && !std::filesystem::is_directory(options_.graph, ignored))
+    notice(fmt::format("{} facts of this file are held out; to prove from all, put it in a folder as train.txt",
+                       graph_->valid.size() + graph_->test.size()));
   logic::Prover prover(*graph_, {}, logic::prover_memory());
   std::optional<Beam> beam;
   if (network_) beam.emplace(*graph_, options_, *network_);
@@ -103,6 +108,7 @@ std::span<const logic::Atom> Reasoner::facts_of(const std::string& split) const 
 
 RankReport Reasoner::rank(const RankRequest& request, const ReasoningOptions& options) const {
   RankingPlan plan{facts_of(request.split), height_for(options), options.beam, request.negatives, request.seed};
+  if (plan.negatives + 1 >= graph_->names.entities.size()) plan.negatives = 0;
   RankReport report{request.split, plan.facts.size(), plan.negatives, plan.height};
   std::mutex mutex;
   std::size_t done = 0;
@@ -135,12 +141,9 @@ void check_free_for_rules(const Path& path) {
   if (!std::filesystem::is_directory(std::filesystem::absolute(path).parent_path(), ignored))
     throw InputError(fmt::format("there is no folder for {}", path.string()));
   if (!std::filesystem::exists(path, ignored)) return;
-  const logic::Source source = logic::read_source(path.string());
-  for (logic::Lines lines(source); lines.next();) {
-    if (std::ranges::count(lines.text(), '\t') != 3 || lines.text().find(" <= ") == std::string_view::npos)
-      throw InputError(
-          fmt::format("{} holds something other than mined rules, so it is not overwritten", path.string()));
-  }
+  const std::string text = logic::read_source(path.string()).text;
+  if (!text.empty() && !text.starts_with(logic::mined_rules_mark))
+    throw InputError(fmt::format("{} was not written by mine, so it is not overwritten", path.string()));
 }
 
 }  // namespace rollick

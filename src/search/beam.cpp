@@ -44,7 +44,9 @@ void Beam::gather_children(std::size_t node, const Plan& plan) {
     if (plan.width == 0 && i + 1 != best) continue;
     const double probability = std::max(before * std::exp(double{logits[i + 1]} - logits[best]) / total, 1e-200);
     if (successors[i].count > 0) {
-      if (derivations_[node].depth() + 1 < max_depth_) children_.push_back({probability, node, &successors[i]});
+      const bool too_deep = derivations_[node].depth() + 1 == max_depth_;
+      losses_.too_deep += too_deep ? 1 : 0;
+      if (!too_deep) children_.push_back({probability, node, &successors[i]});
       continue;
     }
     results_[query].score += probability;

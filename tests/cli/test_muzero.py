@@ -49,7 +49,7 @@ def test_the_largest_networks_learn_with_accumulation(rollick, norm):
     )
     first, *_, last = rollick.metrics("run")
     assert last["train/n_updates"] == 16
-    assert last["train/reward_loss"] < first["train/reward_loss"] / 2
+    assert last["train/reward_loss"] < first["train/reward_loss"] - 1
 
 
 def test_memory_stays_flat_once_the_replay_is_full(rollick):

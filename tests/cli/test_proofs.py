@@ -91,7 +91,7 @@ def test_ranks_are_filtered_and_ties_get_their_mean(rollick):
     write_graph(
         rollick,
         train="p(a,b).\np(a,c).\np(a,d).\nq(a,d).\np(e,f).",
-        test="q(a,b).\nq(e,a).",
+        test="q(a,b).\nq(e,a).\nq(a,b).",
         rules="q(X,Y) :- p(X,Y).",
     )
     # b ties with c; a leads; then a is behind f among 6 entities, and e is among 6 with no candidate.
@@ -112,7 +112,7 @@ def test_training_never_uses_the_querys_own_fact_and_pays_by_truth(rollick):
     assert all(row["proof/true_proved"] == 0 for row in rollick.metrics("own"))
     assert any(row["proof/too_deep"] > 0 for row in rollick.metrics("own"))
 
-    write_graph(rollick, rules="p(X,Y) :- p(X,Z), p(Z,Y).")
+    write_graph(rollick, rules="p(X,Y) :- p(Z,X), p(Y,Z).")  # Two steps back, which is never a fact.
     rollick.run(f"{SMALL} env.graph=g env.near=1 env.penalty=3 --steps 1024 --out false")
     assert rollick.metrics("false")[0]["proof/corrupted_proved"] > 0
     assert rollick.json("eval false --episodes 2000 --stochastic")["min_return"] == -3
@@ -128,6 +128,7 @@ def test_a_run_resumes_exactly_and_reports_its_limits_and_its_time(rollick, repo
     assert 0 < limits["truncated_states"] < limits["dropped_successors"]
     assert limits == {name: sum(row[f"proof/{name}"] for row in rollick.metrics("whole")) for name in limits}
     assert "env.max_successors cut" in rollick.run("rank g --policy whole").stdout
+    assert rollick.json("rank g --policy whole env.max_depth=1")["limits"]["too_deep"] > 0
     profile = (rollick.folder / "whole/profile.json").read_text()
     assert all(f'"{zone}"' in profile for zone in ("look-up", "unification", "hashing", "deduplication"))
 
@@ -152,7 +153,9 @@ def test_a_lone_file_goes_from_mining_to_a_proof_by_the_printed_commands(rollick
         assert expected in done.stdout
     assert rollick.json("rank all.csv env.split_seed=4 --rules mined")["mrr"] > 0.8
     assert rollick.json(f"{SMALL} env.graph=all.csv env.rules=mined --steps 1")["steps"] == 256
-    assert "not overwritten" in rollick.refuses("mine all.csv --out all.csv")
+    rollick.run("mine all.csv --length 1 --out mined")
+    (rollick.folder / "theirs").write_text("2\t1\t0.5\taunt(X,Y) <= niece(Y,X)\n")
+    assert "not overwritten" in rollick.refuses("mine all.csv --out theirs")
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ Policy trained_on(const Rules& rules, const std::string& more) {
   env.settle();
   Learning learning(make_muzero(), std::move(env),
                     "muzero.envs=64 muzero.minibatch=128 muzero.passes=2 muzero.unroll=4 muzero.random_moves=0.5 "
-                    "muzero.learning_rate=[5e-3,0] "
+                    "muzero.learning_rate=[1e-2,0] muzero.value_weight=4 muzero.replay=50k "
                     "search.simulations=4 search.rescale=false search.value_scale=1 network.hidden=[32] "
                     "network.latent=16 network.bins=5 " +
                         more,

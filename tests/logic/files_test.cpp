@@ -17,6 +17,7 @@ TEST(FactFiles, EveryFormReadsAlike) {
   for (const char* text :
        {"007\tp\tNew York\nÄ_(b)\t_q\t007", "\xEF\xBB\xBF# Places\r\n\r\n p(007, 'New York'). % x\r\n_q(Ä_(b),007)\r\n",
         "Subject,Object,Predicate\n007,\"New York\",p\nÄ_(b), 007, _q\n007,New York,p\n",
+        "#a;b;c\n007;p;New York;\n;;;\nÄ_(b);_q;007;", "\"007\"\t\"p\"\t\"New York\"\nÄ_(b)\t_q\t007",
         "head\trelation\ttail\n007\tp\tNew York\t\rÄ_(b)\t_q\t007\r"}) {
     const Graph graph = graph_of(text, "");
     EXPECT_EQ(facts_in(graph, graph.train.all()), "_q('Ä_(b)',007) p(007,'New York') ") << text;
@@ -69,16 +70,16 @@ TEST(FactFiles, ALoneFileSplitsBySeedAndNotByOrder) {
 
 TEST(RuleFiles, EveryFormReadsAlikeAndRepeatsGo) {
   for (const char* text :
-       {"% A rule\n:- table q/2.\nq(A, B) :-\n  p(A, _Z), % on\n  p(B, _Z).\nq(U,V) :- p(V,W), p(U,W)",
+       {"% A rule\n:- table q/2.\nq(A, B) :-\n  p(A, _Z), % on\n  p(B, _Z).\nq(U,V) :- p(V,W)\n, p(U,W)",
         "r0:23498.5:p(a,h), p(b,h) -> q(a,b)", "10\t4\t0.4\tq(X,Y) <= p(X,A), p(Y,A)\r\n9\t1\t0.1\tq(X,b) <= \r\n"}) {
     EXPECT_EQ(graph_of("p(a,b).", text).program(), "% Relations: p q\nq(X,Y) :- p(X,A), p(Y,A).\n") << text;
   }
 }
 
 TEST(RuleFiles, AProgramReadsBackWithItsOddNames) {
-  const std::string facts = "Ann\t/a/b.c\tit's (x, y)\n_z\t1st:place\tAnn";
+  const std::string facts = "Ann\t/a/b.c\tit's (x, y)\n_z\t1st <= a->b\tAnn";
   const std::string program =
-      graph_of(facts, "'1st:place'(X,'Ann') :- /a/b.c(X,'it''s (x, y)'), /a/b.c('_z',_).").program();
+      graph_of(facts, "'1st <= a->b'(X,'Ann') :- /a/b.c(X,'it''s (x, y)'), /a/b.c('_z',_).").program();
   const Graph again = graph_of(facts, program);
   EXPECT_EQ(again.program(), program);
   EXPECT_EQ(again.names.entities.size(), 3U);

@@ -192,3 +192,9 @@ def test_threads_and_workers_do_not_change_the_result(env):
 def test_a_faulty_env_is_named(fault, message, workers):
     with pytest.raises(rollick.Error, match=f"^env 0 of gym:mine:Count gave {message}"):
         rollick.train("ppo", Count, env_kwargs={"fault": fault}, options={"env.workers": workers}, **QUICK)
+
+
+def test_muzero_refuses_a_vector_env_that_skips_a_step(tmp_path):
+    envs = gymnasium.make_vec("CartPole-v1", 4, vectorization_mode="sync")
+    with pytest.raises(rollick.InputError, match="an action at every step"):
+        rollick.train("muzero", envs, steps=2000, out=tmp_path / "run", quiet=True)

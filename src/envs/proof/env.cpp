@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/bytes.h"
+#include "core/system.h"
 #include "core/text.h"
 #include "core/zones.h"
 #include "envs/proof/corruption.h"
@@ -21,7 +22,7 @@ struct ProofCounts {
   std::uint64_t successors = 0;
   std::array<std::uint64_t, 2> queries{};  ///< This and the next are for false ones, then true ones.
   std::array<std::uint64_t, 2> proved{};
-  std::uint64_t too_deep = 0;
+
   logic::Losses losses{};
 
   ProofCounts& operator+=(const ProofCounts& other) {
@@ -31,7 +32,7 @@ struct ProofCounts {
       queries[truth] += other.queries[truth];
       proved[truth] += other.proved[truth];
     }
-    too_deep += other.too_deep;
+
     losses += other.losses;
     return *this;
   }
@@ -174,7 +175,7 @@ class ProofVecEnv final : public VecEnv {
       }
       ++counts.queries[truth];
       counts.proved[truth] += proved ? 1 : 0;
-      counts.too_deep += too_deep ? 1 : 0;
+      counts.losses.too_deep += too_deep ? 1 : 0;
       ended_.emplace_back(env, nullptr);
     }
     reset_ended();
@@ -230,7 +231,7 @@ class ProofEnv final : public BatchedEnv {
     add("proof/true_proved", counts.proved[1], counts.queries[1]);
     add("proof/corrupted_proved", counts.proved[0], counts.queries[0]);
     add("proof/successors", counts.successors, counts.steps);
-    add("proof/too_deep", counts.too_deep);
+    add("proof/too_deep", counts.losses.too_deep);
     add("proof/too_many_goals", counts.losses.too_long);
     add("proof/truncated_states", counts.losses.truncated);
     add("proof/dropped_successors", counts.losses.dropped);
@@ -243,11 +244,11 @@ class ProofEnv final : public BatchedEnv {
     const auto shown = [](std::uint64_t count) { return with_commas(static_cast<std::int64_t>(count)); };
     return {fmt::format("In {} steps, env.max_depth ended {} episodes, env.max_goals left out {} successors,\n"
                         "and env.max_successors cut {} from {} states.\n",
-                        shown(counts.steps), shown(counts.too_deep), shown(counts.losses.too_long),
+                        shown(counts.steps), shown(counts.losses.too_deep), shown(counts.losses.too_long),
                         shown(counts.losses.dropped), shown(counts.losses.truncated)),
             fmt::format(
                 R"({{"limits":{{"too_deep":{},"too_many_goals":{},"truncated_states":{},"dropped_successors":{}}}}})",
-                counts.too_deep, counts.losses.too_long, counts.losses.truncated, counts.losses.dropped)};
+                counts.losses.too_deep, counts.losses.too_long, counts.losses.truncated, counts.losses.dropped)};
   }
 
  private:
@@ -260,6 +261,9 @@ class ProofBuilder final : public EnvBuilder {
 
   BuiltEnv build(const std::string& stored) const override {
     auto world = std::make_shared<ProofWorld>(options_, options_.load(stored));
+    if (stored.empty() && world->graph->has_many_rules())
+      notice(fmt::format("with {} rules, learning is slow; 'rollick mine --length 2 --min-confidence 0.1' gives fewer",
+                         world->graph->rules.size()));
     return {.data = world->graph->program(), .batched = std::make_shared<ProofEnv>(world)};
   }
 

@@ -140,7 +140,7 @@ class MuZero final : public Algorithm {
     if (info.spec.actions.choices.size() != 1)
       throw InputError(fmt::format("muzero needs one discrete action, but {} takes {}; ppo takes any", info.name,
                                    describe(info.spec.actions)));
-    if (env.game() == nullptr && (info.agents > 1 || info.may_idle))
+    if (env.game() == nullptr && info.agents > 1)
       throw InputError(
           fmt::format("muzero needs a game or an env of one agent, which {} is not; ppo takes any env", info.name));
     if (options_.search.simulations == 0)

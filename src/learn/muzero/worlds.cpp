@@ -4,6 +4,7 @@
 
 #include <utility>
 #include "core/bytes.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {
@@ -76,6 +77,10 @@ class EnvWorld final : public World {
 
   void write_situations(char* records) override {
     if (!std::exchange(observed_, true)) envs_->observe(seen_);
+    if (std::ranges::count(seen_.acting, 0) > 0)
+      throw InputError(
+          "muzero needs an action at every step, which a vector env that resets in the next step does not take; pass a "
+          "function that makes one env");
     for (std::size_t row = 0; row < envs_->rows(); ++row)
       layout_.set_situation(records + row * layout_.size(), seen_, row);
   }
