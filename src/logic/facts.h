@@ -67,9 +67,11 @@ class Facts {
 
   /// The grade of that count, which seldom needs the edges.
   std::size_t grade(const Atom& atom) const {
-    if (atom.constants() != 1 || !grades_are_exact_) return grade_of(count(atom));
-    const std::size_t side = is_variable(atom.terms[0]) ? 1 : 0;
-    return noted_grade(atom.terms[side], side, atom.relation);
+    if (atom.is_ground() || !grades_are_exact_) return grade_of(count(atom));
+    const Term entity = std::max(atom.terms[0], atom.terms[1]);
+    const std::size_t of_entity = noted_grade(std::max(entity, 0), is_variable(atom.terms[0]) ? 1 : 0, atom.relation);
+    const std::size_t of_relation = grade_of(of(atom.relation).size());
+    return is_variable(entity) ? of_relation : of_entity;
   }
 
   /// A batch asks for what it will read, so that it waits for memory once. The second needs the first to have come.
@@ -94,7 +96,9 @@ class Facts {
   };
 
   std::size_t noted_grade(Term entity, std::size_t side, Relation relation) const {
-    return lists_[2 * number_of(entity) + side].grades[number_of(relation) / 16 % 2] >> (2 * (relation % 16)) & 3;
+    return lists_[2 * number_of(entity) + side].grades[number_of(relation) / 16 % 2] >>
+               (2 * (number_of(relation) % 16)) &
+           3;
   }
 
   void note_grades();

@@ -3,8 +3,6 @@
 #include <bit>
 #include <map>
 
-#include "core/bytes.h"
-#include "core/hash.h"
 #include "core/zones.h"
 #include "logic/canonical.h"
 
@@ -20,7 +18,7 @@ Renaming normalize_goals(std::span<Atom> goals, bool keep_order) {
 }  // namespace
 
 std::uint64_t Resolver::hash_of_goals(std::span<const Atom> goals) const {
-  return hash_of(bytes_of(goals)) & options_.hash_mask;
+  return shape_hash(goals) & options_.hash_mask;
 }
 
 void Resolver::start(Derivation& derivation, const Atom& query, const Atom& hidden) const {
@@ -31,6 +29,7 @@ void Resolver::start(Derivation& derivation, const Atom& query, const Atom& hidd
 void Resolver::advance(Derivation& derivation, const Successor& successor) const {
   derivation.path.push_back({successor.hash, successor.clause, successor.count});
   std::ranges::copy(atoms(successor), derivation.path.back().room.begin());
+  normalize_goals({derivation.path.back().room.data(), successor.count}, options_.leftmost);
 }
 
 // Among the most bound, the one with the fewest facts keeps the choice small.
@@ -77,8 +76,9 @@ std::uint32_t Resolver::discharge(std::span<Atom> goals, const Atom& hidden) con
   std::uint32_t kept = 0;
   for (const Atom goal : goals) {
     bool needed = !goal.is_ground() || goal == hidden || !graph_.train.contains(goal);
-    for (std::size_t i = 0; i < kept; ++i) needed = needed && goals[i] != goal;
-    if (needed) goals[kept++] = goal;
+    for (std::size_t i = 0; i < kept; ++i) needed &= goals[i] != goal;
+    goals[kept] = goal;
+    kept += needed ? 1 : 0;
   }
   return kept;
 }
@@ -98,6 +98,11 @@ void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
         "a batch of goal lists has more than 20,000,000 successors; resolve the most bound atom, or use fewer envs");
 }
 
+[[gnu::noinline]] std::span<const Atom> Resolver::canonical(const Successor& successor) {
+  normalize_goals({atoms_.data() + successor.first, successor.count}, options_.leftmost);
+  return atoms(successor);
+}
+
 void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   const std::span all = std::span(successors_).subspan(expansion.successors.first, expansion.successors.count);
   constexpr std::size_t least_slots = 32;  // So many are quick to clear, and seldom make a short list probe twice.
@@ -111,11 +116,11 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
       continue;
     }
     const auto was_seen = [&](const Goals& earlier) {
-      return earlier.hash == successor.hash && std::ranges::equal(earlier.atoms(), atoms(successor));
+      return earlier.hash == successor.hash && std::ranges::equal(earlier.atoms(), canonical(successor));
     };
     if (options_.prune_seen && std::ranges::any_of(derivation.path, was_seen)) continue;
     const auto is_same = [&](const Successor& other) {
-      return other.hash == successor.hash && std::ranges::equal(atoms(other), atoms(successor));
+      return other.hash == successor.hash && std::ranges::equal(canonical(other), canonical(successor));
     };
     std::size_t slot = successor.hash & mask;
     while (slots_[slot] != 0 && !is_same(all[slots_[slot] - 1])) slot = (slot + 1) & mask;
@@ -151,11 +156,7 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   }
 
   zone.next(Activity::env, "hashing");
-  for (Successor& successor : successors_) {
-    if (successor.count > options_.max_goals) continue;
-    normalize_goals({atoms_.data() + successor.first, successor.count}, options_.leftmost);
-    successor.hash = hash_of_goals(atoms(successor));
-  }
+  for (Successor& successor : successors_) successor.hash = hash_of_goals(atoms(successor));
 
   zone.next(Activity::env, "deduplication");
   for (std::size_t i = 0; i < batch.size(); ++i) deduplicate(batch[i], expansions_[i]);

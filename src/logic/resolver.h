@@ -72,6 +72,8 @@ class Resolver {
     return {successors_.data() + expansions_[index].successors.first, expansions_[index].successors.count};
   }
   const Losses& losses(std::size_t index) const { return expansions_[index].losses; }
+
+  /// In any order, with any names. They are made canonical when a derivation takes them.
   std::span<const Atom> atoms(const Successor& successor) const {
     return {atoms_.data() + successor.first, successor.count};
   }
@@ -95,6 +97,7 @@ class Resolver {
   std::uint32_t discharge(std::span<Atom> goals, const Atom& hidden) const;
   std::uint64_t hash_of_goals(std::span<const Atom> goals) const;
   void unify(const Derivation& derivation, Expansion& expansion);
+  std::span<const Atom> canonical(const Successor& successor);
   void deduplicate(const Derivation& derivation, Expansion& expansion);
 
   const Graph& graph_;

@@ -15,7 +15,7 @@ constexpr Term variable(std::size_t number) { return ~static_cast<Term>(number);
 constexpr bool is_variable(Term term) { return term < 0; }
 
 /// Of an entity, a relation or a variable, as an index.
-constexpr std::size_t number_of(Term term) { return static_cast<std::size_t>(term < 0 ? ~term : term); }
+constexpr std::size_t number_of(Term term) { return static_cast<std::uint32_t>(term ^ term >> 31); }
 
 /// relation(head, tail). A *side* is 0 for the head and 1 for the tail.
 struct Atom {
@@ -32,7 +32,7 @@ struct Atom {
   }
 
   bool operator==(const Atom& other) const {
-    return relation == other.relation && terms[0] == other.terms[0] && terms[1] == other.terms[1];
+    return ((relation ^ other.relation) | (terms[0] ^ other.terms[0]) | (terms[1] ^ other.terms[1])) == 0;
   }
   auto operator<=>(const Atom&) const = default;
 };

@@ -102,10 +102,10 @@ std::set<std::vector<Atom>> explore(const Graph& graph, const ResolverOptions& o
     std::vector<Derivation> next;
     for (std::size_t i = 0; i < frontier.size(); ++i) {
       for (const Resolver::Successor& successor : resolver.successors(i)) {
-        const bool is_new = reached.emplace(resolver.atoms(successor).begin(), resolver.atoms(successor).end()).second;
-        if (!is_new && successor.count > 0) continue;
         Derivation longer = frontier[i];
         resolver.advance(longer, successor);
+        const std::span goals = longer.path.back().atoms();
+        if (!reached.emplace(goals.begin(), goals.end()).second && successor.count > 0) continue;
         successor.count > 0 ? next.push_back(longer) : proofs.push_back(resolver.proof_of(longer));
       }
     }

@@ -25,10 +25,11 @@ EnvSpec GoalView::spaces() { return {{Field::real("depth", {0}, {1})}, ActionSpa
 
 std::size_t GoalView::grade_for(const Atom& goal, const Atom& hidden) const {
   const auto fits = [&](std::size_t side) {
-    return logic::is_variable(goal.terms[side]) || goal.terms[side] == hidden.terms[side];
+    return static_cast<int>(logic::is_variable(goal.terms[side])) |
+           static_cast<int>(goal.terms[side] == hidden.terms[side]);
   };
-  return goal.relation == hidden.relation && fits(0) && fits(1) ? logic::grade_of(graph_.train.count(goal) - 1)
-                                                                : graph_.train.grade(goal);
+  const bool is_hidden = (static_cast<int>(goal.relation == hidden.relation) & fits(0) & fits(1)) != 0;
+  return is_hidden ? logic::grade_of(graph_.train.count(goal) - 1) : graph_.train.grade(goal);
 }
 
 // It counts to `grades` - 1 at most, and tries no more facts than the budget.
@@ -62,7 +63,7 @@ bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLi
     const std::size_t pattern =
         (logic::is_variable(goal.terms[0]) ? 1U : 0U) + (logic::is_variable(goal.terms[1]) ? 2U : 0U);
     items.add_token((logic::number_of(goal.relation) * binding_patterns + pattern) * grades + grade);
-    all_match = all_match && grade > 0;
+    all_match &= grade > 0;
   }
   return all_match;
 }
