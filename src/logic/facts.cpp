@@ -47,7 +47,7 @@ void Facts::note_grades() {
     for (std::size_t first = lists_[i].start, end = first; first < lists_[i + 1].start; first = end) {
       const std::size_t relation = number_of(edges_[first].relation);
       while (end < lists_[i + 1].start && edges_[end].relation == edges_[first].relation) ++end;
-      lists_[i].grades[relation / 16 % 2] |= static_cast<std::uint32_t>(grade_of(end - first) << (2 * (relation % 16)));
+      lists_[i].grades |= std::uint64_t{grade_of(end - first)} << (2 * (relation % 32));
     }
   }
 }

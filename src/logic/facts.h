@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -55,7 +56,13 @@ class Facts {
 
   bool contains(const Atom& atom) const {
     if (noted_grade(atom.terms[0], 0, atom.relation) * noted_grade(atom.terms[1], 1, atom.relation) == 0) return false;
-    return std::ranges::binary_search(edges(atom.terms[0], 0, atom.relation), atom.terms[1], {}, &Edge::other);
+    const std::size_t side = edges(atom.terms[1], 1).size() < edges(atom.terms[0], 0).size() ? 1 : 0;
+    const std::span<const Edge> fewer = edges(atom.terms[side], side);
+    const Edge wanted{atom.relation, atom.terms[1 - side]};
+    if (fewer.size() > 16) return std::binary_search(fewer.begin(), fewer.end(), wanted);
+    bool found = false;
+    for (const Edge& edge : fewer) found |= std::bit_cast<std::uint64_t>(edge) == std::bit_cast<std::uint64_t>(wanted);
+    return found;
   }
 
   /// The facts of the atom's relation that have its constants.
@@ -90,15 +97,13 @@ class Facts {
 
  private:
   /// One side of one entity.
-  struct List {
+  struct [[gnu::packed, gnu::aligned(4)]] List {
     std::uint32_t start = 0;
-    std::array<std::uint32_t, 2> grades{};  ///< Two bits for each relation, which it shares with those 32 apart.
+    std::uint64_t grades = 0;  ///< Two bits for each relation, which it shares with those 32 apart.
   };
 
   std::size_t noted_grade(Term entity, std::size_t side, Relation relation) const {
-    return lists_[2 * number_of(entity) + side].grades[number_of(relation) / 16 % 2] >>
-               (2 * (number_of(relation) % 16)) &
-           3;
+    return lists_[2 * number_of(entity) + side].grades >> (2 * (number_of(relation) % 32)) & 3;
   }
 
   void note_grades();

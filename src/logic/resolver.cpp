@@ -147,8 +147,9 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   for (std::size_t i = 0; i < batch.size(); ++i) unify(batch[i], expansions_[i]);
 
   zone.next(Activity::env, "look-up");
-  for (const Atom& goal : std::span(atoms_).first(atoms_used_))
-    graph_.train.prefetch_edges(std::max({goal.terms[0], is_variable(goal.terms[0]) ? goal.terms[1] : 0, 0}));
+  for (const Atom& goal : std::span(atoms_).first(atoms_used_)) {
+    for (const Term term : goal.terms) graph_.train.prefetch_edges(std::max(term, 0));
+  }
   for (std::size_t i = 0; i < batch.size(); ++i) {
     for (Successor& successor :
          std::span(successors_).subspan(expansions_[i].successors.first, expansions_[i].successors.count))

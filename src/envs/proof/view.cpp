@@ -35,7 +35,7 @@ std::size_t GoalView::grade_for(const Atom& goal, const Atom& hidden) const {
 // It counts to `grades` - 1 at most, and tries no more facts than the budget.
 std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& hidden, int& budget) const {
   if (goals.empty()) return 1;
-  if (goals.size() == 1 && goals[0].is_ground()) return goals[0] != hidden && graph_.train.contains(goals[0]) ? 1 : 0;
+
   std::size_t first = 0;
   std::size_t fewest = grades;
   for (std::size_t i = 0; i < goals.size(); ++i) {
@@ -48,7 +48,11 @@ std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& h
   graph_.train.for_each(goals[first], [&](const Atom& fact) {
     if (const logic::Unifier unifier(goals[first], fact); unifier.exists() && fact != hidden) {
       for (std::size_t i = 0; i + 1 < goals.size(); ++i) rest[i] = unifier.apply(goals[i < first ? i : i + 1]);
-      found += count_solutions({rest.data(), goals.size() - 1}, hidden, budget);
+      if (goals.size() == 2 && rest[0].is_ground()) {
+        found += graph_.train.contains(rest[0]) && rest[0] != hidden ? 1U : 0U;
+      } else {
+        found += count_solutions({rest.data(), goals.size() - 1}, hidden, budget);
+      }
     }
     return --budget > 0 && found < grades - 1;
   });
