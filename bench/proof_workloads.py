@@ -45,7 +45,8 @@ def copy_ten_times(graph: Path, to: Path) -> None:
 
 
 def proof_search(repeats: int) -> str:
-    """`rollick prove` as a whole command, on one thread. Loading is timed with one query at height 0."""
+    """`rollick prove` as a whole command, on one thread. Loading is timed with one query at height 0. The memory
+    never reads below that of the Python program that starts it, so the small figures are upper bounds."""
     if "ROLLICK_DATA" not in os.environ:
         return NO_DATA
     graph = Path(os.environ["ROLLICK_DATA"]) / "graphs/wn18rr"

@@ -45,9 +45,14 @@ void Rules::chances(const void* state, std::vector<Chance>& out) const {
   out.clear();
   game_->chances(state, out);
   double total = 0;
-  for (const Chance& chance : out) total += chance.probability >= 0 ? chance.probability : NAN;
+  float least = 1;
+  for (const Chance& chance : out) {
+    total += chance.probability;
+    least = std::min(least, chance.probability);
+  }
+  if (least < 0) total = NAN;
   if (!out.empty() && !(std::abs(total - 1) < 1e-3)) fail(fmt::format("chances that add up to {:.4g}, not 1", total));
-  std::erase_if(out, [](const Chance& chance) { return chance.probability == 0; });
+  if (least == 0) std::erase_if(out, [](const Chance& chance) { return chance.probability == 0; });
 }
 
 void Rules::returns(const void* state, std::span<float> out) const {
