@@ -68,13 +68,14 @@ class Ranking:
 
 
 def _proof(tree: dict[str, Any]) -> Proof:
-    return Proof(**tree | {"premises": tuple(map(_proof, tree["premises"]))})
+    return Proof(tree["relation"], tree["head"], tree["tail"], tree["rule"], tuple(map(_proof, tree["premises"])))
 
 
 def _ranking(row: dict[str, Any], protocol: str) -> Ranking:
     baselines = tuple(_ranking(other, protocol) for other in row.get("baselines", ()))
     fields: dict[str, Any] = {name: row.get(name) for name in Ranking.__dataclass_fields__}
-    return Ranking(**fields | {"protocol": protocol, "baselines": baselines})
+    fields.update(protocol=protocol, baselines=baselines)
+    return Ranking(**fields)
 
 
 def _search(height: int | None, beam: int) -> tuple[int | None, int]:
@@ -106,7 +107,7 @@ def mine(
 
 
 class Graph:
-    """A folder, a file of triples or "demo", perhaps with a trained policy. Keywords are env.* options, such as rules."""
+    """A folder, a file of triples or "demo", perhaps with a trained policy. Keywords are env.* options."""
 
     def __init__(self, graph: PathLike, *, policy: Policy | PathLike | None = None, **options: Any) -> None:
         settings = to_toml({f"env.{name}": value for name, value in options.items()}, {"graph": graph}, {})

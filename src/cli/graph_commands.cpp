@@ -41,7 +41,7 @@ std::string GraphCommand::mine() const {
   if (!out.empty()) check_free_for_rules(out);
   const Reasoner reasoner = open_reasoner(*this, false);
   const std::vector<logic::Rule> found = reasoner.mine(mining, reasoning.threads);
-  const std::string text = logic::counted_rules_text(found, reasoner.graph().names);
+  std::string text = logic::counted_rules_text(found, reasoner.graph().names);
   if (!out.empty()) write_file_atomically(out, text);
   if (found.empty()) notice("no rule has enough support and confidence");
   if (json) return describe_mined(found, reasoner.graph());
@@ -71,7 +71,7 @@ std::string GraphCommand::rank() const {
       progress.show(fmt::format("{}% ranked, in {}", 100 * done / all, as_duration(watch.seconds())));
   };
   const RankReport report = reasoner.rank(request, reasoning);
-  const std::string text = describe(report, reasoner.graph(), json);
+  std::string text = describe(report, reasoner.graph(), json);
   if (json) return text;
   std::vector<std::string> next = same_graph(*this, "prove", rules);
   const logic::Atom& fact = (report.split == "test" ? reasoner.graph().test : reasoner.graph().valid)[0];

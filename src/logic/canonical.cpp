@@ -54,7 +54,8 @@ class TieBreaker {
       trial_[place] = namer.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
       used |= next;
     }
-    if (std::exchange(has_best_, true) && !std::ranges::lexicographical_compare(std::span(trial_).first(place), best_))
+    if (std::exchange(has_best_, true) &&
+        !std::ranges::lexicographical_compare(std::span(trial_).first(place), best_, std::less<>()))
       return;
     std::copy_n(trial_.begin(), place, best_.begin());
     names = namer.names;

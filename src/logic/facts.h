@@ -14,7 +14,9 @@ struct Edge {
   Relation relation;
   Term other;
 
-  auto operator<=>(const Edge&) const = default;
+  bool operator<(const Edge& edge) const {
+    return relation != edge.relation ? relation < edge.relation : other < edge.other;
+  }
 };
 
 inline constexpr std::size_t grades = 4;
@@ -44,7 +46,9 @@ class Facts {
   std::span<const Edge> edges(Term entity, std::size_t side, Relation relation) const {
     if (noted_grade(entity, side, relation) == 0) return {};
     const std::span<const Edge> every = edges(entity, side);
-    if (every.size() > 16) return std::ranges::equal_range(every, relation, {}, &Edge::relation);
+    if (every.size() > 16)
+      return {std::lower_bound(every.begin(), every.end(), Edge{relation, 0}),
+              std::lower_bound(every.begin(), every.end(), Edge{relation + 1, 0})};
     std::size_t before = 0;
     std::size_t count = 0;
     for (const Edge& edge : every) {

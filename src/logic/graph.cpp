@@ -21,7 +21,7 @@ constexpr std::size_t max_relations = 1'000'000;
 
 /// A fact's part depends only on its names and the seed, so it stays there when the file grows or is reordered.
 void split_facts(std::vector<Atom>& facts, std::uint64_t seed, Graph& graph) {
-  std::ranges::sort(facts);
+  std::sort(facts.begin(), facts.end());
   facts.erase(std::unique(facts.begin(), facts.end()), facts.end());
   std::erase_if(facts, [&](const Atom& fact) {
     const int tenth = generator(seed, hash_of(graph.names.text(fact)), Purpose::splitting).below(10);

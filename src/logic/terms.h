@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 
 namespace rollick::logic {
 
@@ -34,7 +34,9 @@ struct Atom {
   bool operator==(const Atom& other) const {
     return ((relation ^ other.relation) | (terms[0] ^ other.terms[0]) | (terms[1] ^ other.terms[1])) == 0;
   }
-  auto operator<=>(const Atom&) const = default;
+  bool operator<(const Atom& other) const {
+    return std::tie(relation, terms[0], terms[1]) < std::tie(other.relation, other.terms[0], other.terms[1]);
+  }
 };
 
 /// In a goal list, or a rule's body.

@@ -26,7 +26,7 @@ struct Board {
     int run = 0;
     bool found = false;
     for (std::size_t walked = 0; walked < 24; ++walked) {
-      const int here = at[walked < 12 ? 12 - walked : 36 - walked];
+      const int here = at[walked < 12 ? 12 - walked : 36 - walked];  // NOLINT(bugprone-signed-char-misuse)
       run = here > 0 ? run + 1 : 0;
       found = here >= 0 && (found || run >= 6);
     }
