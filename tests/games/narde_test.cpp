@@ -93,7 +93,7 @@ TEST(Narde, TheBatchedOperationsAgreeWithABruteForce) {
     const auto die = [&] { return static_cast<std::int8_t>(1 + random.below(6)); };
     std::array<std::int8_t, 4> turn{die(), die(), 0, 0};
     std::vector dice(turn[0] == turn[1] ? 4 : 2, static_cast<std::size_t>(turn[1]));
-    dice[0] = static_cast<std::size_t>(turn[0]);
+    dice[0] = static_cast<std::size_t>(static_cast<unsigned char>(turn[0]));
     turn[2] = static_cast<std::int8_t>(random.below(2) * random.below(static_cast<int>(dice.size())));
     dice.erase(dice.begin(), dice.begin() + turn[2]);
     const bool two_heads = board.at[24] == 15 && turn[0] == turn[1] && (turn[0] == 3 || turn[0] == 4 || turn[0] == 6);
