@@ -6,6 +6,7 @@ option(ROLLICK_PYTHON "Build the Python extension" OFF)
 option(ROLLICK_UNITY "Compile each folder as one file, which is faster from cold" ON)
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
+set(ROLLICK_TORCH "" CACHE STRING "A Python whose torch to build the torch module against")
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -69,6 +70,11 @@ set_target_properties(rollick_runtime rollick rollick_commands PROPERTIES UNITY_
 
 if(ROLLICK_PYTHON)
   include(cmake/python.cmake)
+endif()
+if(ROLLICK_TORCH)
+  add_subdirectory(modules/torch)
+else()
+  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_torch.so)  # One from an earlier set-up would go stale.
 endif()
 include(cmake/install.cmake)
 

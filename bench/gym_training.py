@@ -63,10 +63,11 @@ def with_rollick(name: str, seed: int) -> Figures:
 
 
 def with_sb3(name: str, seed: int) -> Figures:
-    import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.evaluation import evaluate_policy
     from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
+
+    import torch
 
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)

@@ -22,6 +22,12 @@ def unprofiled_program() -> str:
     return str(root / "build/unprofiled/rollick")
 
 
+def micro_program() -> str:
+    if "ROLLICK_MICRO" in os.environ:
+        return os.environ["ROLLICK_MICRO"]
+    return str(Path(__file__).with_name("micro") / "run")
+
+
 def describe() -> str:
     """The version, the instruction set in use and the FMA peak."""
     version = subprocess.run([program(), "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -11,10 +11,10 @@ import sys
 import time
 from typing import Any
 
-import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 
+import torch
 from sb3_cartpole import WINDOW, BatchedCartPole
 from trials import Figures
 

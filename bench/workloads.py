@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
+from network_workloads import architectures, training_step
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
 from rollick_program import bench, preset, program, unprofiled_program
@@ -174,6 +175,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "narde-steps": narde_steps,
     "proof-steps": proof_steps,
     "proof-search": proof_search,
+    "training-step": training_step,
+    "architectures": architectures,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

@@ -86,6 +86,20 @@ need_venv() {
   locked venv make_venv
 }
 
+make_libtorch() {
+  say "installing requirements-torch.txt into build/libtorch"
+  python3 -m venv --clear build/libtorch
+  build/libtorch/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+    --requirement requirements-torch.txt
+  cp requirements-torch.txt build/libtorch/installed.txt
+}
+
+# Leaves the pinned LibTorch where the preset `optional` looks for it.
+need_libtorch() {
+  need_venv
+  cmp -s "$root/requirements-torch.txt" "$root/build/libtorch/installed.txt" || locked libtorch make_libtorch
+}
+
 # Passes on Ninja's output, less what it says when idle. On a terminal, each step's line replaces the last.
 show_progress() {
   local line erase=''

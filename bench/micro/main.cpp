@@ -19,6 +19,7 @@ int main(int argc, char** argv) try {
   micro::register_products(peak);
   micro::register_kernels();
   micro::register_envs();
+  micro::register_steps();
 
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

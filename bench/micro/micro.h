@@ -13,6 +13,7 @@ namespace rollick::micro {
 void register_products(double peak);
 void register_kernels();
 void register_envs();
+void register_steps();
 
 /// `body(state, arguments...)` reports a failure by throwing.
 template <typename Body, typename... Arguments>

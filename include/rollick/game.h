@@ -20,6 +20,7 @@ struct GameSpec {
   int observation_size = 0;
   /// Text that changes when the rules do, such as their parameters. A run does not resume in another.
   std::string identity{};
+  std::vector<int> shape{};  ///< As in EnvSpec.
 };
 
 /// One way in which chance may fall.

@@ -60,6 +60,9 @@ struct EnvSpec {
   int max_steps = 0;  ///< rollick truncates an episode after this many steps; 0 for no limit.
   /// Text that changes when the env's behaviour does, such as its parameters. A run does not resume in another.
   std::string identity{};
+  /// For convolution and attention: what the observation starts with. Either {planes, height, width}, or
+  /// {entities, numbers of each}, where an entity that is all zeros is padding.
+  std::vector<int> shape{};
 };
 
 }  // namespace rollick

@@ -27,6 +27,9 @@ ALIASES = {
 }
 
 
+SPELT_OUT = ("env.", "eval.", "curriculum.")
+
+
 def literal(value: Any, name: str) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
@@ -38,7 +41,11 @@ def literal(value: Any, name: str) -> str:
         return repr(float(value) if isinstance(value, float) or abs(value) >= 2**63 else int(value))
     if isinstance(value, list | tuple):
         return f"[{', '.join(literal(item, name) for item in value)}]"
-    if isinstance(value, Mapping) and value and all(isinstance(key, str) for key in value):
+    if (
+        isinstance(value, Mapping)
+        and (value or name == "curriculum.stages")
+        and all(isinstance(key, str) for key in value)
+    ):
         return f"{{{', '.join(f'{literal(key, name)} = {literal(item, name)}' for key, item in value.items())}}}"
     advice = "; for any other, pass a function that makes the env" if name.startswith("env.") else ""
     raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables{advice}")
@@ -51,12 +58,13 @@ def count(name: str, value: Any, limit: int = 2**31, least: int = 0) -> int:
 
 
 def full_names(algorithm: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """A keyword is the last part of an option's name. For env.* and eval.* it is all of it, as in eval_episodes."""
+    """A keyword is the last part of an option's name. In SPELT_OUT it is all of it, as in eval_episodes."""
     if not keywords:
         return {}
     names = _native.option_names(algorithm)
-    known = {name.partition(".")[2]: name for name in names if not name.startswith(("env.", "eval."))}
-    known |= {name.replace(".", "_"): name for name in names if name.startswith(("env.", "eval."))}
+    known = {name.partition(".")[2]: name for name in names if not name.startswith(SPELT_OUT)}
+    known |= {name.replace(".", "_"): name for name in names if name.startswith(SPELT_OUT)}
+    known |= {"curriculum": "curriculum.stages"} if "curriculum.stages" in names else {}
     known |= {alias: known[name] for alias, name in ALIASES.items() if name in known}
     for key in keywords:
         if key not in known:

@@ -1,6 +1,7 @@
 """A trained policy: acting, saving and evaluating."""
 
 import json
+import math
 import os
 import secrets
 import signal
@@ -13,7 +14,7 @@ import numpy as np
 
 from rollick import _native
 from rollick._errors import Error, InputError, MisfitError
-from rollick._layout import MASK_KEY, Layout, write_mask
+from rollick._layout import MASK_KEY, Layout, Numbers, write_mask
 from rollick._options import count, to_toml
 from rollick._source import EnvLike, choose
 
@@ -55,8 +56,35 @@ class Policy:
         """The likeliest action for one observation, or the actions for a batch, in the form that the env takes.
 
         A policy that was trained with action masks needs `mask`, unless the observation holds an "action_mask".
-        `stochastic` samples as in training, repeatably if there is a `seed`.
+        `stochastic` samples as in training, repeatably if there is a `seed`. A recurrent policy acts through `predict`.
         """
+        if self._native.state_size:
+            raise InputError("the policy is recurrent, so call `action, state = policy.predict(observation, state)`")
+        drawn_from = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
+        return self._respond(observation, mask, drawn_from, None, None)[0]
+
+    def _states_for(self, batch: tuple[int, ...], state: Any, episode_start: Any) -> Numbers:
+        """A copy of `state`, with zeros where an episode starts."""
+        shape = (*batch, self._native.state_size)
+        if state is None or not self._native.state_size:
+            return np.zeros(shape, np.float32)
+        try:
+            states = np.array(state, np.float32, order="C")
+            fits = states.shape == shape and np.isfinite(states).all()
+        except (TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise InputError(f"state must be None, or what the last call gave: finite numbers in the shape {shape}")
+        if episode_start is not None:
+            starts = np.asarray(episode_start, bool)
+            if starts.size != math.prod(batch):
+                raise InputError(f"episode_start has {starts.size} flag(s) for {math.prod(batch)} observation(s)")
+            states[starts.reshape(batch)] = 0
+        return states
+
+    def _respond(
+        self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
+    ) -> tuple[Any, Numbers]:
         layout = self._layout
         if mask is not None and not layout.choices:
             raise InputError("a mask needs discrete actions, but the policy's are a box")
@@ -77,20 +105,26 @@ class Policy:
             raise InputError(f"the policy got {problem}") from None
         numbers = numbers.reshape(-1, layout.observation.size)
         actions = np.empty((len(numbers), layout.actions.size), np.float32)
-        drawn_from = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
-        self._native.act(numbers, flags, drawn_from, actions)
-        return layout.actions.read(actions if batch else actions[0])
+        states = self._states_for(batch, state, episode_start)
+        self._native.act(numbers, flags, seed, actions, states.reshape(len(numbers), self._native.state_size))
+        return layout.actions.read(actions if batch else actions[0]), states
 
     def predict(
         self,
         observation: Any,
-        state: None = None,
+        state: Any = None,
         episode_start: Any = None,
         deterministic: bool = False,
         action_masks: Any = None,
-    ) -> tuple[Any, None]:
-        """`act` as Stable-Baselines3 has it: it gives (action, None), and a network samples unless `deterministic`."""
-        return self.act(observation, action_masks, stochastic=not deterministic and not self._native.is_table), None
+    ) -> tuple[Any, Any]:
+        """`act` as Stable-Baselines3 has it: it gives (action, state), and a network samples unless `deterministic`.
+
+        Only a recurrent policy has a state. Pass it back in the next call; at the start of an episode pass None, or
+        flag the observation in `episode_start`.
+        """
+        seed = None if deterministic or self._native.is_table else secrets.randbits(64)
+        action, states = self._respond(observation, action_masks, seed, state, episode_start)
+        return action, states if self._native.state_size else None
 
     def save(self, path: PathLike) -> None:
         """Writes one file, for `load` and the command line. By custom its name ends in .safetensors."""
@@ -124,6 +158,7 @@ def evaluate(
     seed: int = 0,
     stochastic: bool = False,
     threads: int = 0,
+    device: str = "cpu",
     render: bool = False,
     record: PathLike | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -143,6 +178,7 @@ def evaluate(
         episodes = 3 if render or record else 100
     plan: dict[str, Any] = {
         "stochastic": bool(stochastic),
+        "device": str(device),
         "render": bool(render),
         "record": Path(record) if record else "",
     }

@@ -66,11 +66,12 @@ class LoadedPolicy {
   const Policy& policy() const { return stored_.policy; }
 
   void act(const Rows<const float>& observations, const std::optional<Rows<const float>>& masks,
-           std::optional<std::uint64_t> seed, const Rows<float>& actions) {
+           std::optional<std::uint64_t> seed, const Rows<float>& actions, const Rows<float>& states) {
     const nb::gil_scoped_release unlocked;
     const std::lock_guard lock(mutex_);
     if (!responder_) responder_.emplace(policy());
-    responder_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions));
+    responder_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions),
+                    view_of(states));
   }
 
   Strategy strategy(const Rules& rules, const std::string& options) const {
@@ -85,7 +86,8 @@ class LoadedPolicy {
     EvaluateRequest request{{.episodes = nb::cast<std::int64_t>(plan["episodes"]),
                              .seed = nb::cast<std::int64_t>(plan["seed"]),
                              .stochastic = nb::cast<bool>(plan["stochastic"]),
-                             .threads = nb::cast<int>(plan["threads"])},
+                             .threads = nb::cast<int>(plan["threads"]),
+                             .device = nb::cast<std::string>(plan["device"])},
                             std::nullopt,
                             settings_from(options),
                             {nb::cast<bool>(plan["render"]), nb::cast<Path>(plan["record"])}};
@@ -134,10 +136,11 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("steps", [](const LoadedPolicy& self) { return self.policy().steps; })
       .def_prop_ro("masked", [](const LoadedPolicy& self) { return self.policy().masked; })
       .def_prop_ro("is_table", [](const LoadedPolicy& self) { return self.policy().network.is_table(); })
+      .def_prop_ro("state_size", [](const LoadedPolicy& self) { return self.policy().network.state_size(); })
       .def_prop_ro("layout", [](const LoadedPolicy& self) { return self.policy().layout; })
       .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })
       .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
-      .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert())
+      .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert(), nb::arg().noconvert())
       .def("strategy", &LoadedPolicy::strategy)
       .def("open_graph", &LoadedPolicy::open_graph)
       .def("play", &LoadedPolicy::play, optional(), optional(), nb::arg(), nb::arg());

@@ -115,6 +115,7 @@ class CommandLine {
   void declare_resumable_flags(CLI::App& to) {
     declare_stopping(to);
     run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
+    run_flag(to, "--device", "NAME", "cpu, the default, or torch-cpu");
     to.add_flag_callback(
         "--trace", [this] { flags_.emplace_back("run.trace=true"); }, "Also write a Perfetto trace and folded stacks");
   }
@@ -131,7 +132,7 @@ class CommandLine {
               [this](const std::string& text) { train_.config = text; });
     declare_resumable_flags(train);
     run_flag(train, "--seed", "N", "Default: 0");
-    run_flag(train, "--device", "NAME", "Default: cpu");
+
     run_flag(train, "--init", "RUN", "Start from the weights of this run folder or policy file");
     text_flag(train, "--out", "RUN", "The run folder. Default: a fresh one under runs/",
               [this](const std::string& text) { train_.out = text; });
@@ -185,7 +186,8 @@ class CommandLine {
     count_flag(eval, "--episodes", eval_.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
     count_flag(eval, "--seed", eval_.seed, {0}, "Default: 0");
     count_flag(eval, "--threads", eval_.threads, {0, 1024}, "Default: one for each core");
-    text_flag(eval, "--device", "NAME", "Default: cpu", [this](const std::string& text) { eval_.device = text; });
+    text_flag(eval, "--device", "NAME", "cpu, the default, or torch-cpu",
+              [this](const std::string& text) { eval_.device = text; });
     eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
   }
 

@@ -9,6 +9,12 @@
 
 namespace rollick {
 
+Path library_holding(const void* function) {
+  Dl_info info{};
+  if (dladdr(function, &info) == 0) throw Error("cannot tell which library a function is in");
+  return info.dli_fname;
+}
+
 Library::Library(const Path& path) {
   void* handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw InputError(fmt::format("cannot load a plug-in: {}", dlerror()));

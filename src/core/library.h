@@ -6,6 +6,9 @@
 
 namespace rollick {
 
+/// The file of the loaded library or program that has this function.
+Path library_holding(const void* function);
+
 /// A shared library, loaded while any copy of this lives.
 class Library {
  public:

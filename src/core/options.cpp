@@ -167,6 +167,40 @@ void Options::add(std::string name, std::vector<std::string>& field, std::string
   options_.push_back({std::move(name), "a list of texts", std::move(help), Origin::built_in, read, write});
 }
 
+void Options::add(std::string name, std::vector<std::vector<Setting>>& field, std::string help) {
+  const auto read = [&field](const Setting& setting) {
+    constexpr std::string_view outer = "table.";
+    field.clear();
+    for (const std::string& item : setting.items) {
+      if (!setting.is_list || !item.starts_with('{') || field.size() == max_list_items) return false;
+      try {
+        field.push_back(parse_toml("table = " + item, {}));
+      } catch (const InputError&) {
+        return false;
+      }
+      for (Setting& inner : field.back()) {
+        inner.name.erase(0, outer.size());
+        inner.where = setting.where;
+        inner.folder = setting.folder;
+      }
+    }
+    return true;
+  };
+  const auto write = [&field]() -> std::optional<std::string> {
+    std::vector<std::string> tables;
+    for (const std::vector<Setting>& table : field) {
+      std::vector<std::string> members;
+      members.reserve(table.size());
+      for (const Setting& inner : table) members.push_back(fmt::format("{} = {}", inner.name, inner.literal));
+      std::sort(members.begin(), members.end());
+      tables.push_back(fmt::format("{{{}}}", joined(members, ", ")));
+    }
+    return fmt::format("[{}]", joined(tables, ", "));
+  };
+  options_.push_back({std::move(name), "a list of TOML tables, such as [{env.size = 5}, {}]", std::move(help),
+                      Origin::built_in, read, write});
+}
+
 void Options::add_open(std::string table, std::string inner, std::string help) {
   open_table_ = std::move(table) + ".";
   open_inner_ = open_table_ + std::move(inner) + ".";

@@ -49,6 +49,9 @@ class Options {
   void add(std::string name, std::vector<std::string>& field, std::string help);
   void add(std::string name, std::string& field, std::vector<std::string> choices, std::string help);
 
+  /// A list of tables, each left as its settings.
+  void add(std::string name, std::vector<std::vector<Setting>>& field, std::string help);
+
   /// A path, which is kept absolute, or one of `names`. In a config file, it is relative to that file.
   void add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help);
 

@@ -20,6 +20,7 @@ enum class Purpose : std::uint64_t {
   game_players = 10,
   splitting = 11,    ///< A lone file of triples.
   corruptions = 12,  ///< In a ranking.
+  lessons = 13,      ///< The seed of the envs after a curriculum's change of stage.
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

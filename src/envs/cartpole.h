@@ -75,4 +75,18 @@ struct CartPole {
   }
 };
 
+/// The same with its velocities hidden, which takes memory.
+struct HiddenCartPole : CartPole {
+  static EnvSpec spec() {
+    EnvSpec seen = CartPole::spec();
+    seen.observation = {seen.observation[0], seen.observation[2]};
+    return seen;
+  }
+
+  static void observe(const State& state, std::span<float> observation) {
+    observation[0] = static_cast<float>(state.position);
+    observation[1] = static_cast<float>(state.angle);
+  }
+};
+
 }  // namespace rollick

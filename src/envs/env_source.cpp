@@ -17,6 +17,7 @@ class FixedBuilder final : public EnvBuilder {
   explicit FixedBuilder(BuiltEnv env) : env_(std::move(env)) {}
   void declare(Options& /*options*/) override {}
   BuiltEnv build(const std::string& /*stored*/) const override { return env_; }
+  std::unique_ptr<EnvBuilder> another() const override { return std::make_unique<FixedBuilder>(env_); }
 
  private:
   BuiltEnv env_;

@@ -66,6 +66,9 @@ class EnvBuilder {
 
   /// `stored` is an earlier build's data, to use in place of the files, or empty. Throws InputError.
   virtual BuiltEnv build(const std::string& stored) const = 0;
+
+  /// One like it with its options at their defaults; null if the env's name gives that.
+  virtual std::unique_ptr<EnvBuilder> another() const { return nullptr; }
 };
 
 /// How many envs to make when `option` says `wanted`. Throws InputError if the user chose a count that cannot be had.
@@ -94,6 +97,7 @@ class EnvSource {
 
   EnvInfo info() const;
   std::unique_ptr<VecEnv> make(const EnvBatch& batch) const;
+  const EnvBuilder& builder() const { return *builder_; }
 
   EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
   Findings findings() const { return built_.batched ? built_.batched->findings() : Findings(); }
@@ -127,6 +131,7 @@ class ConfiguredEnv {
   ConfiguredEnv& operator=(const ConfiguredEnv&) = delete;
 
   const EnvSource& source() const { return source_; }
+  const Options& options() const { return options_; }
 
  private:
   EnvSource source_;

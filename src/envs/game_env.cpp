@@ -111,7 +111,8 @@ EnvSpec spaces_of(const Rules& rules) {
   return {
       .observation = {Field::real("observation", std::vector(size, -INFINITY), std::vector(size, INFINITY))},
       .actions = ActionSpace::discrete(rules.spec().moves),
-      .identity = fmt::format("{} players, {} bytes; {}", rules.players(), rules.state_size(), rules.spec().identity)};
+      .identity = fmt::format("{} players, {} bytes; {}", rules.players(), rules.state_size(), rules.spec().identity),
+      .shape = rules.spec().shape};
 }
 
 std::shared_ptr<const BatchedEnv> make_game_env(Rules rules) { return std::make_shared<GameEnv>(std::move(rules)); }

@@ -34,6 +34,8 @@ class PythonBuilder final : public EnvBuilder {
     return {.batched = std::move(env)};
   }
 
+  std::unique_ptr<EnvBuilder> another() const override { return std::make_unique<PythonBuilder>(opener_); }
+
  private:
   PythonOpener opener_;
   const Options* options_ = nullptr;

@@ -13,12 +13,14 @@
 #include "envs/cartpole.h"
 #include "envs/game_env.h"
 #include "envs/grid/builder.h"
+#include "envs/maze.h"
 #include "envs/mountain_car.h"
 #include "envs/pendulum.h"
 #include "envs/plugin.h"
 #include "envs/proof/env.h"
 #include "envs/proof/options.h"
 #include "envs/python_env.h"
+#include "envs/targets.h"
 #include "games/azul.h"
 #include "games/connect_four.h"
 #include "games/narde/narde.h"
@@ -73,6 +75,9 @@ std::vector<Entry>& entries() {
       built_in<Acrobot>("acrobot"),
       built_in<MountainCar>("mountain-car"),
       built_in<ContinuousMountainCar>("mountain-car-continuous"),
+      built_in<HiddenCartPole>("cartpole-hidden"),
+      {"targets", nullptr, [] { return std::make_unique<TargetsBuilder>(); }},
+      {"maze", nullptr, make_maze_builder},
       grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
       grid("frozen-lake", "4x4", {.slip = 2.0 / 3}),
       grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),

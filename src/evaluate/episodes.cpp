@@ -10,7 +10,7 @@
 #include "envs/episodes.h"
 #include "evaluate/ladder.h"
 #include "nn/actor.h"
-#include "nn/native/native.h"
+
 #include "rollick/error.h"
 
 namespace rollick {
@@ -95,9 +95,7 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
   const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.screen});
   const EnvSpec& spec = envs->info().spec;
   const std::size_t agents = envs->info().agents;
-  Actor actor(spec, policy.normalizer,
-              native::make_inference(policy.network, policy.parameters, Actor::outputs_for(spec.actions)),
-              envs->rows());
+  Actor actor(policy, spec, envs->rows());
   std::optional<SearchingActor> searcher;
   if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher.emplace(policy, plan, envs->rows());
   std::vector<Random> randoms;
@@ -114,9 +112,13 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
     zone.next(Activity::inference, "act");
     if (!searcher) actor.act(buffers.observations, buffers.masks, randoms, buffers.items.view());
     const ConstMatrixView actions = searcher ? searcher->act(buffers) : actor.actions();
+    actor.remember(buffers.acting);
     zone.next(Activity::env, "env step");
     envs->step(actions, buffers);
     episodes.add(buffers);
+    for (std::size_t row = 0; row < envs->rows(); ++row) {
+      if (buffers.ended(row)) actor.forget(row);
+    }
     if (plan.screen != nullptr)
       plan.screen->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));
   }

@@ -54,7 +54,7 @@ std::optional<Strategy> fixed_strategy(const std::string& text) {
 
 Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                          const SearchOptions& search) {
-  if (policy->network.is_table() || !policy->masked || !policy->layout.empty() ||
+  if (policy->network.is_table() || policy->network.state_size() > 0 || !policy->masked || !policy->layout.empty() ||
       policy->spaces.actions.choices.size() != 1 || (policy->model && policy->model->shape.rewards))
     throw InputError(fmt::format("{} was trained on {}, which is not a game", source, policy->env));
   if (choice_count(policy->spaces.actions) != rules.moves() ||

@@ -51,7 +51,7 @@ struct ConnectFour {
     return found & all & ~taken;
   }
 
-  static GameSpec spec() { return {.players = 2, .moves = 7, .observation_size = 5 * 42 + 1}; }
+  static GameSpec spec() { return {.players = 2, .moves = 7, .observation_size = 5 * 42 + 1, .shape = {5, 7, 6}}; }
   static State start() { return {}; }
   static int player(const State& state) { return state.won != 0 || state.count == 42 ? game_over : state.count & 1; }
 

@@ -22,7 +22,7 @@ struct TicTacToe {
   static unsigned taken(const State& state) { return state.marks[0] | state.marks[1]; }
   static std::size_t turn(const State& state) { return static_cast<std::size_t>(std::popcount(taken(state)) % 2); }
 
-  static GameSpec spec() { return {.players = 2, .moves = 9, .observation_size = 18}; }
+  static GameSpec spec() { return {.players = 2, .moves = 9, .observation_size = 18, .shape = {2, 3, 3}}; }
   static State start() { return {}; }
 
   static int player(const State& state) {

@@ -83,6 +83,20 @@ void standardize(ConstMatrixView from, const float* mean, const float* scale, fl
   }
 }
 
+void copy_columns(ConstMatrixView from, MatrixView to) {
+  for (std::size_t i = 0; i < to.rows; ++i) {
+    std::size_t j = 0;
+    for (; j + lanes <= to.columns; j += lanes) store(load(from[i] + j), to[i] + j);
+    if (j < to.columns) hn::BlendedStore(load(from[i] + j), hn::FirstN(tag, to.columns - j), tag, to[i] + j);
+  }
+}
+
+void add_columns(ConstMatrixView from, MatrixView to) {
+  for (std::size_t i = 0; i < to.rows; ++i) {
+    for (std::size_t j = 0; j < to.columns; j += lanes) add_first_lanes(load(from[i] + j), to.columns - j, to[i] + j);
+  }
+}
+
 }  // namespace rollick::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -95,6 +109,8 @@ HWY_EXPORT(add_column_sums);
 HWY_EXPORT(transpose);
 HWY_EXPORT(gather_rows);
 HWY_EXPORT(standardize);
+HWY_EXPORT(copy_columns);
+HWY_EXPORT(add_columns);
 
 void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView out) {
   HWY_DYNAMIC_DISPATCH(add)(a, b, activation, out);
@@ -115,6 +131,10 @@ void gather_rows(ConstMatrixView from, std::span<const std::uint32_t> rows, Matr
 void standardize(ConstMatrixView from, const float* mean, const float* scale, float clip, MatrixView to) {
   HWY_DYNAMIC_DISPATCH(standardize)(from, mean, scale, clip, to);
 }
+
+void copy_columns(ConstMatrixView from, MatrixView to) { HWY_DYNAMIC_DISPATCH(copy_columns)(from, to); }
+
+void add_columns(ConstMatrixView from, MatrixView to) { HWY_DYNAMIC_DISPATCH(add_columns)(from, to); }
 
 }  // namespace rollick::kernels
 #endif

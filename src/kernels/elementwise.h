@@ -17,6 +17,10 @@ void multiply_by_slope(Activation activation, ConstMatrixView outputs, MatrixVie
 /// Adds the sum of each column to `sums`. Both are padded.
 void add_column_sums(ConstMatrixView values, float* sums);
 
+/// These change only the columns of `to`. Neither need be padded, but both need a Matrix's slack. A stride may be 0.
+void copy_columns(ConstMatrixView from, MatrixView to);
+void add_columns(ConstMatrixView from, MatrixView to);
+
 /// Touches nothing outside the two views.
 void transpose(ConstMatrixView from, MatrixView to);
 

@@ -14,8 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace rollick::kernels::HWY_NAMESPACE {
 
-// A block of c, 6 rows by this many vectors, stays in registers: AVX-512 has 32 of them and the other targets 16.
-constexpr std::size_t block_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr std::size_t panel_columns = block_vectors * lanes;
 // A panel of b, this deep, stays in the first-level cache while every row of a passes over it.
 constexpr std::size_t panel_depth = 128;
@@ -61,26 +59,6 @@ HWY_INLINE void with_finish(const Panel& panel, const Body& body) {
   if (panel.activation == Activation::none) return forward(std::integral_constant<Activation, Activation::none>());
   if (panel.activation == Activation::tanh) return at.data == nullptr ? forward(Tanh()) : backward(Tanh());
   return at.data == nullptr ? forward(Relu()) : backward(Relu());
-}
-
-/// Adds the outer product of a column of a and a row of b. The shorter of the two is the one held in registers.
-template <std::size_t Rows, std::size_t Vectors>
-HWY_INLINE void add_outer_product(const float* a, std::size_t a_step, const float* b, Vector (&sums)[Rows][Vectors]) {
-  constexpr bool hold_a = Rows < Vectors;
-  constexpr std::size_t shorter = std::min(Rows, Vectors);
-  constexpr std::size_t longer = std::max(Rows, Vectors);
-  Vector held[shorter];
-  ROLLICK_UNROLL
-  for (std::size_t i = 0; i < shorter; ++i) held[i] = hold_a ? splat(a[i * a_step]) : load(b + i * lanes);
-  ROLLICK_UNROLL
-  for (std::size_t j = 0; j < longer; ++j) {
-    const Vector passing = hold_a ? load(b + j * lanes) : splat(a[j * a_step]);
-    ROLLICK_UNROLL
-    for (std::size_t i = 0; i < shorter; ++i) {
-      Vector& sum = hold_a ? sums[i][j] : sums[j][i];
-      sum = hn::MulAdd(held[i], passing, sum);
-    }
-  }
 }
 
 /// Does `rows`, which are a whole number of blocks, in all columns.

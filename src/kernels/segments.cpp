@@ -33,7 +33,7 @@ void max_pool(const Items& items, ConstMatrixView by_item, MatrixView by_row) {
   for (std::size_t row = 0; row < items.rows; ++row) {
     const Range own = items.of_row(row);
     for (std::size_t j = 0; j < by_row.columns; j += lanes) {
-      Vector largest = load(by_item[own.first] + j);
+      Vector largest = own.count > 0 ? load(by_item[own.first] + j) : zero();
       for (std::size_t item = own.first + 1; item < own.end(); ++item)
         largest = at_least(largest, load(by_item[item] + j));
       store(largest, by_row[row] + j);
@@ -86,6 +86,29 @@ void score_items_backward(const Items& items, ConstMatrixView by_item, ConstMatr
   }
 }
 
+void weighted_pool(const Items& items, ConstMatrixView by_item, const float* weights, MatrixView by_row) {
+  for (std::size_t row = 0; row < items.rows; ++row) {
+    const Range own = items.of_row(row);
+    for (std::size_t j = 0; j < by_row.columns; j += lanes) {
+      Vector sum = zero();
+      for (std::size_t item = own.first; item < own.end(); ++item)
+        sum = hn::MulAdd(splat(weights[item]), load(by_item[item] + j), sum);
+      store(sum, by_row[row] + j);
+    }
+  }
+}
+
+void weighted_pool_backward(const Items& items, const float* weights, ConstMatrixView row_gradient,
+                            MatrixView item_gradient) {
+  for (std::size_t row = 0; row < items.rows; ++row) {
+    const Range own = items.of_row(row);
+    for (std::size_t item = own.first; item < own.end(); ++item) {
+      for (std::size_t j = 0; j < row_gradient.columns; j += lanes)
+        add_first_lanes(splat(weights[item]) * load(row_gradient[row] + j), lanes, item_gradient[item] + j);
+    }
+  }
+}
+
 }  // namespace rollick::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -98,6 +121,8 @@ HWY_EXPORT(max_pool);
 HWY_EXPORT(max_pool_backward);
 HWY_EXPORT(score_items);
 HWY_EXPORT(score_items_backward);
+HWY_EXPORT(weighted_pool);
+HWY_EXPORT(weighted_pool_backward);
 
 void embed_bags(const Items& items, ConstMatrixView table, Activation activation, MatrixView by_item) {
   HWY_DYNAMIC_DISPATCH(embed_bags)(items, table, activation, by_item);
@@ -123,6 +148,15 @@ void score_items(const Items& items, ConstMatrixView by_item, ConstMatrixView by
 void score_items_backward(const Items& items, ConstMatrixView by_item, ConstMatrixView by_row,
                           ConstMatrixView score_gradient, MatrixView item_gradient, MatrixView row_gradient) {
   HWY_DYNAMIC_DISPATCH(score_items_backward)(items, by_item, by_row, score_gradient, item_gradient, row_gradient);
+}
+
+void weighted_pool(const Items& items, ConstMatrixView by_item, const float* weights, MatrixView by_row) {
+  HWY_DYNAMIC_DISPATCH(weighted_pool)(items, by_item, weights, by_row);
+}
+
+void weighted_pool_backward(const Items& items, const float* weights, ConstMatrixView row_gradient,
+                            MatrixView item_gradient) {
+  HWY_DYNAMIC_DISPATCH(weighted_pool_backward)(items, weights, row_gradient, item_gradient);
 }
 
 }  // namespace rollick::kernels

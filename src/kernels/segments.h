@@ -12,10 +12,15 @@ namespace rollick::kernels {
 void embed_bags(const Items& items, ConstMatrixView table, Activation activation, MatrixView by_item);
 void embed_bags_backward(const Items& items, ConstMatrixView item_gradient, MatrixView table_gradient);
 
-/// The largest of each column over a row's items. The gradient goes to the first that has it.
+/// The largest of each column over a row's items, or 0 if it has none. The gradient goes to the first that has it.
 void max_pool(const Items& items, ConstMatrixView by_item, MatrixView by_row);
 void max_pool_backward(const Items& items, ConstMatrixView by_item, ConstMatrixView by_row,
                        ConstMatrixView row_gradient, MatrixView item_gradient);
+
+/// The sum of a row's items, each times its own weight.
+void weighted_pool(const Items& items, ConstMatrixView by_item, const float* weights, MatrixView by_row);
+void weighted_pool_backward(const Items& items, const float* weights, ConstMatrixView row_gradient,
+                            MatrixView item_gradient);
 
 /// The dot product of each item with its row. `scores` is [items, 1].
 void score_items(const Items& items, ConstMatrixView by_item, ConstMatrixView by_row, MatrixView scores);

@@ -23,6 +23,14 @@ inline std::size_t pooled_item(const Items& items, ConstMatrixView by_item, std:
   return best;
 }
 
+inline float weighted_pool(const Items& items, ConstMatrixView by_item, const float* weights, std::size_t row,
+                           std::size_t j) {
+  float sum = 0;
+  for (std::size_t item = items.of_row(row).first; item < items.of_row(row).end(); ++item)
+    sum += weights[item] * by_item[item][j];
+  return sum;
+}
+
 inline float score_item(ConstMatrixView by_item, ConstMatrixView by_row, std::size_t item, std::size_t row) {
   float sum = 0;
   for (std::size_t j = 0; j < by_item.columns; ++j) sum += by_item[item][j] * by_row[row][j];

@@ -9,6 +9,7 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstddef>
 
 #include "core/matrix.h"
@@ -29,6 +30,9 @@ constexpr Tag tag;
 constexpr std::size_t lanes = hn::MaxLanes(tag);
 static_assert(vector_floats % lanes == 0);
 
+// A block of a product, 6 rows by this many vectors, stays in registers: AVX-512 has 32 of them and the others 16.
+constexpr std::size_t block_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+
 HWY_INLINE Vector zero() { return hn::Zero(tag); }
 HWY_INLINE Vector splat(float value) { return hn::Set(tag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(tag, from); }
@@ -38,6 +42,11 @@ HWY_INLINE float sum_of(Vector value) { return hn::GetLane(hn::SumOfLanes(tag, v
 /// `value` with every lane from `count` on set to zero.
 HWY_INLINE Vector first_lanes(Vector value, std::size_t count) {
   return count >= lanes ? value : hn::IfThenElseZero(hn::FirstN(tag, count), value);
+}
+
+/// Adds the first `count` lanes to memory. It reads and writes back a whole vector.
+HWY_INLINE void add_first_lanes(Vector value, std::size_t count, float* to) {
+  store(load(to) + first_lanes(value, count), to);
 }
 
 // These keep a NaN, so that it reaches a check. The minimum and maximum of x86 give their second operand if either is a
@@ -82,6 +91,26 @@ HWY_INLINE Vector activated(Activation activation, Vector x) {
 HWY_INLINE Vector through_slope(Activation activation, Vector gradient, Vector output) {
   if (activation == Activation::tanh) return gradient * hn::NegMulAdd(output, output, splat(1));
   return activation == Activation::relu ? hn::IfThenElseZero(output > zero(), gradient) : gradient;
+}
+
+/// Adds the outer product of a column of a and a row of b. The shorter of the two is the one held in registers.
+template <std::size_t Rows, std::size_t Vectors>
+HWY_INLINE void add_outer_product(const float* a, std::size_t a_step, const float* b, Vector (&sums)[Rows][Vectors]) {
+  constexpr bool hold_a = Rows < Vectors;
+  constexpr std::size_t shorter = std::min(Rows, Vectors);
+  constexpr std::size_t longer = std::max(Rows, Vectors);
+  Vector held[shorter];
+  ROLLICK_UNROLL
+  for (std::size_t i = 0; i < shorter; ++i) held[i] = hold_a ? splat(a[i * a_step]) : load(b + i * lanes);
+  ROLLICK_UNROLL
+  for (std::size_t j = 0; j < longer; ++j) {
+    const Vector passing = hold_a ? load(b + j * lanes) : splat(a[j * a_step]);
+    ROLLICK_UNROLL
+    for (std::size_t i = 0; i < shorter; ++i) {
+      Vector& sum = hold_a ? sums[i][j] : sums[j][i];
+      sum = hn::MulAdd(held[i], passing, sum);
+    }
+  }
 }
 
 }  // namespace rollick::kernels::HWY_NAMESPACE

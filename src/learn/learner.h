@@ -41,6 +41,19 @@ struct Levers {
   std::string_view parallel_work{};
 };
 
+/// What a stage of a curriculum asks of a learner.
+struct Lesson {
+  const EnvSource* env = nullptr;  ///< It has the spaces of the run's own.
+  std::int64_t number = 0;         ///< Of the changes of stage so far. Each starts new episodes, from seeds of its own.
+  std::optional<double> learning_rate{};
+  double success = 0;  ///< The least return of an episode that succeeds.
+};
+
+struct Attempts {
+  std::int64_t episodes = 0;
+  std::int64_t successes = 0;
+};
+
 /// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
 class Learner {
  public:
@@ -62,6 +75,10 @@ class Learner {
 
   virtual Findings findings() const { return {}; }
 
+  /// For an algorithm that `takes_curricula`. The first lesson's env is the one that the learner started with.
+  virtual void follow(const Lesson& /*lesson*/) {}
+  virtual Attempts attempts() const { return {}; }  ///< Of the last iteration.
+
   /// Since this object was made.
   virtual SearchCounts searched() const { return {}; }
 
@@ -77,6 +94,13 @@ struct Workplace {
   ThreadPool& threads;
   std::uint64_t seed = 0;
   const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
+  const Device* device = &native_device();
+  bool recompute = false;
+
+  std::unique_ptr<Backend> make_backend(const NetworkSpec& network, std::span<const float> parameters,
+                                        Collective& collective) const {
+    return device->make_backend({network, parameters, threads, collective, recompute});
+  }
 };
 
 /// An algorithm's options, from which its learner is made.
@@ -97,6 +121,8 @@ class Algorithm {
 
   /// Agents that learn apart from each other, and whose steps all count towards the run's.
   virtual std::size_t agents() const { return 1; }
+
+  virtual bool takes_curricula() const { return false; }
 
   /// More threads than this would have nothing to do.
   virtual std::size_t useful_threads() const = 0;

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "nn/native/native.h"
-
 namespace rollick {
 
 void ReplayOptions::declare(Options& options, const std::string& table) {
@@ -24,7 +22,7 @@ ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& ne
       threads_(workplace.threads),
       seed_(workplace.seed),
       collective_(threads_),
-      backend_(native::make_backend(network, parameters, threads_, collective_)),
+      backend_(workplace.make_backend(network, parameters, collective_)),
       minibatch_(options.minibatch, columns),
       rows_(options.minibatch) {
   std::iota(rows_.begin(), rows_.end(), 0);

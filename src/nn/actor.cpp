@@ -9,6 +9,7 @@
 #include "core/spaces.h"
 #include "kernels/elementwise.h"
 #include "kernels/softmax.h"
+#include "nn/policy.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -39,21 +40,60 @@ std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
   return {"policy"};
 }
 
+std::vector<std::string> Actor::state_outputs(const NetworkSpec& network) {
+  std::vector<std::string> names(network.recurrent_layers().size());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("state.{}", i);
+  return names;
+}
+
+std::vector<std::string> Actor::outputs_for(const ActionSpace& actions, const NetworkSpec& network) {
+  std::vector<std::string> names = outputs_for(actions);
+  for (const std::string& name : state_outputs(network)) names.push_back(name);
+  return names;
+}
+
+Actor::Actor(const Policy& policy, const EnvSpec& env, std::size_t rows)
+    : Actor(env, policy.normalizer, policy.inference(outputs_for(env.actions, policy.network)), rows, 0,
+            policy.network.state_size()) {}
+
 Actor::Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
-             std::size_t extra_outputs)
+             std::size_t extra_outputs, std::size_t state_size)
     : space_(env.actions),
       normalizer_(normalizer),
       inference_(std::move(inference)),
       normalized_(normalizer.enabled() ? rows : 0, observation_size(env.observation)),
+      state_size_(state_size),
+      next_states_{policy_width(space_) * outputs_for(space_).size(), state_size},
+      states_(rows * state_size),
+      with_states_(state_size > 0 ? rows : 0, normalized_.columns() + state_size + 1),
       actions_(rows, action_size(space_), Matrix::Rows::tight),
-      outputs_(policy_width(space_) * outputs_for(space_).size() + extra_outputs, rows),
+      outputs_(next_states_.end() + extra_outputs, rows),
       masks_(choice_count(space_), rows),
       samples_(action_size(space_), rows),
       uniforms_(1, rows),
       log_probabilities_(1, rows) {}
 
-void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
+ConstMatrixView Actor::prepare(ConstMatrixView observations, std::size_t first) {
   inputs_ = normalizer_.apply(observations, normalized_);
+  if (state_size_ == 0) return inputs_;
+  for (std::size_t row = 0; row < inputs_.rows; ++row)
+    std::copy_n(&states_[(first + row) * state_size_], state_size_,
+                std::copy_n(inputs_[row], inputs_.columns, with_states_[row]));
+  return inputs_ = with_states_.view().top(inputs_.rows);
+}
+
+void Actor::remember(std::span<const std::uint8_t> acting) {
+  if (state_size_ == 0) return;
+  const ConstMatrixView next = outputs_.view().row_range(next_states_);
+  for (std::size_t first = 0, end = 0; first < next.columns; first = ++end) {
+    while (end < next.columns && (acting.empty() || acting[end] != 0)) ++end;
+    kernels::transpose(next.column_range({first, end - first}),
+                       {&states_[first * state_size_], end - first, state_size_, state_size_});
+  }
+}
+
+void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
+  prepare(observations);
   scores_.resize(items.count());
   items.rows > 0 ? inference_->run_items(inputs_, items, outputs_.view().row_range({1, outputs_.rows() - 1}), scores_)
                  : inference_->run(inputs_, outputs_);

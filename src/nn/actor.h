@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,20 +13,37 @@
 
 namespace rollick {
 
+struct Policy;
+
 /// Takes a fixed number of raw observations to actions, on one thread. Training and evaluation both act through it.
 class Actor {
  public:
-  /// The network outputs that acting needs. The `inference` of an actor gives these, then `extra_outputs` more numbers.
+  /// The network outputs that acting needs. The `inference` of an actor gives these, then the state's if there are any,
+  /// then `extra_outputs` more numbers.
   static std::vector<std::string> outputs_for(const ActionSpace& actions);
+  static std::vector<std::string> state_outputs(const NetworkSpec& network);
+  static std::vector<std::string> outputs_for(const ActionSpace& actions, const NetworkSpec& network);
 
   /// `normalizer` must outlive the actor.
   Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
-        std::size_t extra_outputs = 0);
+        std::size_t extra_outputs = 0, std::size_t state_size = 0);
+
+  /// For a policy, which must outlive it.
+  Actor(const Policy& policy, const EnvSpec& env, std::size_t rows);
 
   /// `observations` is padded. `masks` is [rows, choices], or empty. Each row samples with its own generator; with no
   /// generators, each takes its likeliest action. Throws Error if the network gives a number that is not finite.
   /// With `items`, an action is the place of one among those of its row.
   void act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items = {});
+
+  /// Rows that are `acting`, or all if that is empty, keep the state that the last `act` led to.
+  void remember(std::span<const std::uint8_t> acting = {});
+  void forget(std::size_t row) { std::fill_n(states_.data() + row * state_size_, state_size_, 0.0F); }
+  std::span<float> states() { return states_; }  ///< [rows, state size]. An episode starts from zeros.
+
+  /// What the network would see for these observations, which are those of the rows from `first` on. It replaces
+  /// `inputs`.
+  ConstMatrixView prepare(ConstMatrixView observations, std::size_t first = 0);
 
   ConstMatrixView actions() const { return actions_; }  ///< [rows, action size], ready for the env.
   ConstMatrixView inputs() const { return inputs_; }    ///< What the network saw.
@@ -42,6 +60,10 @@ class Actor {
   const Normalizer& normalizer_;
   std::unique_ptr<Inference> inference_;
   Matrix normalized_;
+  std::size_t state_size_;
+  Range next_states_;  ///< Of the outputs.
+  Buffer<float> states_;
+  Matrix with_states_;
   ConstMatrixView inputs_;
   Matrix actions_;
   Buffer<float> scores_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/spaces.h"
+#include "nn/actor.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -13,6 +14,7 @@ Trunk NetworkOptions::trunk() const {
 }
 
 void NetworkOptions::declare_trunk(Options& options) {
+  body.declare(options);
   options.add("network.hidden", hidden, {1, 1e6}, "Widths of the hidden layers; [] gives a linear policy.");
   options.add("network.activation", activation, {"tanh", "relu"}, "The function after each hidden layer.");
 
@@ -26,6 +28,7 @@ void NetworkOptions::declare(Options& options) {
   options.add("network.shared", shared, "Actor and critic share their hidden layers.");
   options.add("network.heads", heads, {1, 1e6},
               "Widths of further hidden layers, which the policy and the value each have to themselves.");
+  options.add("network.spatial_value", spatial_value, "The value gathers cells or entities by attention pooling.");
   options.add("network.normalize_observations", normalize_observations,
               "Standardise real observations by their running mean and variance, clipped at 10.");
   options.add("network.initial_std", initial_std, {1e-6, 1e6},
@@ -38,10 +41,15 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   const auto add_output = [&spec](const Layer& layer) { spec.outputs.push_back({layer.name, spec.add(layer)}); };
   const std::size_t width = policy_width(env.actions);
   spec.add({LayerKind::input, "observation", {}, observation_size(env.observation)});
-  const std::size_t input = add_encoding(spec, 0, env.observation);
+  const Body body = options.body_for(env);
+  const std::size_t observation = body.is_recurrent() ? add_slice(spec, {0, spec.layers[0].width}) : 0;
   const Trunk trunk = options.trunk();
   const Trunk head{options.heads, 0, trunk.activation, trunk.norm};
-  const std::size_t actor = trunk.add_to(spec, options.shared ? "trunk" : "actor", input);
+  const std::string actor_name = options.shared ? "trunk" : "actor";
+  const Body::Ends seen = body.add_to(spec, actor_name, observation);
+  if (options.spatial_value && (seen.set == 0 || (options.shared && body.is_recurrent())))
+    throw InputError("network.spatial_value needs a network over a grid or entities, and cannot share a GRU");
+  const std::size_t actor = trunk.add_to(spec, actor_name, seen.last);
   add_output(
       {LayerKind::dense, "policy", {head.add_to(spec, "policy_head", actor)}, width, Activation::none, policy_gain});
   if (env.actions.kind == ActionSpace::Kind::box) {
@@ -52,15 +60,28 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
                 Activation::none,
                 static_cast<float>(std::log(options.initial_std))});
   }
-  const std::size_t critic = options.shared ? actor : trunk.add_to(spec, "critic", input);
+  std::size_t critic = actor;
+  if (!options.shared) {
+    critic =
+        trunk.add_to(spec, "critic",
+                     body.empty() ? seen.last : body.add_to(spec, "critic", observation, options.spatial_value).last);
+  } else if (options.spatial_value) {
+    critic = trunk.add_to(spec, "critic", body.attend_to(spec, "critic.gathered", seen.set, observation));
+  }
   const std::size_t last = head.add_to(spec, "value_head", critic);
   add_output(seats == 0 ? Layer{LayerKind::dense, "value", {last}, 1, Activation::none, 1}
                         : Layer{LayerKind::dense, "value", {last}, seats, Activation::tanh, branch_gain});
+  const std::vector<std::size_t> recurrent = spec.recurrent_layers();
+  for (std::size_t i = 0; i < recurrent.size(); ++i)
+    spec.outputs.push_back({Actor::state_outputs(spec)[i], recurrent[i]});
+  if (body.is_recurrent()) ++spec.layers[0].width;
   spec.check();
   return spec;
 }
 
 NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::size_t tokens) {
+  if (!options.body.listed().empty() || options.spatial_value)
+    throw InputError("a proof's successors have a network of their own, so it takes no other architecture or layers");
   if (options.hidden.empty())
     throw InputError("the first of network.hidden is the width of an embedding, so it cannot be empty");
   NetworkSpec spec;

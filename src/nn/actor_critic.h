@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/options.h"
+#include "nn/body.h"
 #include "nn/network_spec.h"
 #include "nn/trunk.h"
 #include "rollick/spaces.h"
@@ -19,16 +20,20 @@ struct NetworkOptions {
   bool normalize_observations = false;
   double initial_std = 1;
   std::vector<std::size_t> heads{};
+  bool spatial_value = false;
+  BodyOptions body{};
 
   void declare(Options& options);
 
-  /// Only the options that make `trunk`.
+  /// Only the options that make the body and the trunk.
   void declare_trunk(Options& options);
   Trunk trunk() const;
+  Body body_for(const EnvSpec& env) const { return {body, trunk().activation, env}; }
 };
 
 /// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.
-/// With `seats`, "value" has one from -1 to 1 for each of them.
+/// With `seats`, "value" has one from -1 to 1 for each of them. A recurrent one also has Actor::state_outputs. Throws
+/// InputError.
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats = 0);
 
 /// The same outputs where the actions are items, made of so many tokens. Each item goes through the hidden layers, and

@@ -37,8 +37,23 @@ struct Loss {
 /// Rows to learn from: the network's input in the first columns, then the targets. It needs a Matrix's slack.
 using Dataset = ConstMatrixView;
 
-/// For each shard, the rows of the dataset that it gives to a minibatch.
+/// For each shard, the rows of the dataset that it gives to a minibatch. Those of a sequence are together and in order,
+/// and at most `max_sequence_rows`.
 using Minibatch = std::span<const std::span<const std::uint32_t>>;
+
+/// The items of a dataset's rows. Each list has those of `rows_each` rows in a run.
+struct DatasetItems {
+  std::span<const ItemLists> lists;
+  std::size_t rows_each = 0;
+
+  void gather(std::span<const std::uint32_t> rows, ItemLists& to) const {
+    to.clear();
+    for (std::size_t i = 0; !lists.empty() && i < rows.size(); ++i)
+      to.add_row(lists[rows[i] / rows_each].view(), rows[i] % rows_each);
+  }
+};
+
+inline constexpr std::size_t max_sequence_rows = 256;
 
 /// Forward passes for one thread. A row's result does not depend on the other rows.
 class Inference {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
@@ -15,60 +16,6 @@
 
 namespace rollick {
 namespace {
-
-std::size_t inputs_wanted(LayerKind kind) {
-  if (kind == LayerKind::input || kind == LayerKind::constant || kind == LayerKind::bag) return 0;
-  return kind == LayerKind::add || kind == LayerKind::code || kind == LayerKind::score ? 2 : 1;
-}
-
-bool takes_activation(LayerKind kind) {
-  return kind == LayerKind::dense || kind == LayerKind::layer_norm || kind == LayerKind::batch_norm ||
-         kind == LayerKind::add || kind == LayerKind::bag;
-}
-
-bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer) {
-  const auto input = [&](std::size_t which) -> const Layer& { return spec.layers[layer.inputs[which]]; };
-  const auto is_alike = [&](std::size_t which) { return layer.inputs[which] > 0 && input(which).width == layer.width; };
-  const auto is_number = [&](std::size_t which) {
-    return input(which).kind == LayerKind::slice && input(which).width == 1;
-  };
-  switch (layer.kind) {
-    case LayerKind::layer_norm:
-    case LayerKind::pool:
-      return is_alike(0);
-    case LayerKind::score:
-      return layer.width == 1 && layer.inputs[0] > 0 && layer.inputs[1] > 0 && input(0).width == input(1).width;
-    case LayerKind::batch_norm:
-      return is_alike(0) && input(0).kind == LayerKind::dense && input(0).activation == Activation::none;
-    case LayerKind::add:
-      return is_alike(0) && is_alike(1);
-    case LayerKind::code:
-      return is_alike(0) && is_number(1);
-    case LayerKind::embedding:
-      return is_number(0);
-    case LayerKind::slice:
-      return layer.inputs[0] == 0 && layer.first < input(0).width && layer.first + layer.width <= input(0).width;
-    case LayerKind::one_hot:
-      return (layer.inputs[0] == 0 || input(0).kind == LayerKind::slice) && layer.categories.size() == input(0).width &&
-             layer.width == encoded_width(layer.categories);
-    case LayerKind::table:
-      return layer.inputs[0] == 0 && layer.categories.size() == input(0).width;
-    case LayerKind::input:
-    case LayerKind::dense:
-    case LayerKind::constant:
-    case LayerKind::bag:
-      break;
-  }
-  return true;
-}
-
-bool reads_right_rows(const Layer& layer, const std::vector<bool>& by_item) {
-  const auto input = [&](std::size_t which) -> bool { return by_item[layer.inputs[which]]; };
-  if (layer.kind == LayerKind::add) return input(0) == input(1);
-  if (layer.kind == LayerKind::pool) return input(0);
-  if (layer.kind == LayerKind::score) return input(0) && !input(1);
-  return layer.inputs.empty() || !input(0) || layer.kind == LayerKind::dense || layer.kind == LayerKind::layer_norm;
-}
 
 /// Gaussian vectors made orthonormal by Gram-Schmidt: the rows or the columns, whichever are fewer.
 void fill_orthogonal(MatrixView weights, float gain, Random& random) {
@@ -92,22 +39,51 @@ void fill_orthogonal(MatrixView weights, float gain, Random& random) {
   }
 }
 
-double state_count(const Layer& table) {
-  double states = 1;
-  for (const std::size_t count : table.categories) states *= static_cast<double>(count);
-  return states;
+/// The rows of NAME.weight; 0 if the layer has none.
+std::size_t weight_rows(const NetworkSpec& spec, const Layer& layer) {
+  if (layer.kind == LayerKind::dense || layer.kind == LayerKind::convolution)
+    return layer.window.size * layer.window.size * spec.layers[layer.inputs[0]].width;
+  if (layer.kind == LayerKind::layer_norm || layer.kind == LayerKind::batch_norm) return 1;
+  return layer.kind == LayerKind::gru ? layer.width : layer.rows;
 }
 
 double flop(const NetworkSpec& spec, double items, double first_layer_products, double other_products) {
-  const std::vector<bool> by_item = spec.item_layers();
+  const std::vector<Extent> extents = spec.extents();
   double total = 0;
   for (const Layer& layer : spec.layers) {
-    if (layer.kind != LayerKind::dense) continue;
-    const double weights =
-        static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) * (by_item[layer.inputs[0]] ? items : 1);
-    total += 2 * weights * (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
+    if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution && layer.kind != LayerKind::gru)
+      continue;
+    const Extent& read = extents[layer.inputs[0]];
+    double uses = read.kind == Extent::Kind::items || read.kind == Extent::Kind::entities
+                      ? items
+                      : static_cast<double>(read.count());
+    if (layer.kind == LayerKind::convolution)
+      uses = static_cast<double>(kernels::Wiring(read.height, read.length, layer.window).pairs.size()) / 3;
+    total += 2 * uses * static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) *
+             (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
   }
   return total;
+}
+
+Extent extent_of(const Layer& layer, std::size_t index, const Extent& read) {
+  switch (layer.kind) {
+    case LayerKind::bag:
+      return {Extent::Kind::items};
+    case LayerKind::grid:
+      return {Extent::Kind::grid, layer.height, layer.length};
+    case LayerKind::entities:
+      return {Extent::Kind::entities, layer.height, 1, index};
+    case LayerKind::convolution:
+    case LayerKind::max_pool:
+      return {Extent::Kind::grid, layer.window.places(read.height), layer.window.places(read.length)};
+    case LayerKind::pool:
+    case LayerKind::mean:
+    case LayerKind::attention_pool:
+    case LayerKind::flatten:
+      return {};
+    default:
+      return read;
+  }
 }
 
 }  // namespace
@@ -130,26 +106,41 @@ std::size_t NetworkSpec::output(std::string_view name) const {
   throw InputError(fmt::format("the network has no output {}", in_quotes(name)));
 }
 
+std::vector<std::size_t> NetworkSpec::output_layers(const std::vector<std::string>& names) const {
+  std::vector<std::size_t> found;
+  found.reserve(names.size());
+  for (const std::string& name : names) found.push_back(output(name));
+  return found;
+}
+
+std::vector<std::size_t> NetworkSpec::layers_behind(const std::vector<std::size_t>& wanted) const {
+  std::set<std::size_t> needed(wanted.begin(), wanted.end());
+  for (std::size_t i = layers.size(); i-- > 1;) {
+    if (needed.contains(i)) needed.insert(layers[i].inputs.begin(), layers[i].inputs.end());
+  }
+  needed.erase(0);
+  return {needed.begin(), needed.end()};
+}
+
 std::vector<Parameter> NetworkSpec::parameters() const {
   std::vector<Parameter> all;
   std::set<std::string_view> seen;
   std::size_t offset = 0;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
-    if (layer.kind == LayerKind::table)
-      return {{layer.name + ".weight", i, false, static_cast<std::size_t>(state_count(layer)), layer.width, 0}};
-    if (is_observation(i) || inputs_wanted(layer.kind) == 2 || layer.kind == LayerKind::pool ||
-        !seen.insert(layer.name).second)
-      continue;
-    if (layer.kind != LayerKind::constant) {
-      const std::size_t rows =
-          layer.kind == LayerKind::dense ? layers[layer.inputs[0]].width : std::max<std::size_t>(layer.rows, 1);
-      all.push_back({layer.name + ".weight", i, false, rows, layer.width, offset});
-      offset += rows * layer.width;
+    if (layer.kind == LayerKind::table) {
+      const std::size_t states =
+          std::reduce(layer.categories.begin(), layer.categories.end(), std::size_t{1}, std::multiplies());
+      return {{layer.name + ".weight", i, false, states, layer.width, 0}};
     }
+    const std::size_t rows = weight_rows(*this, layer);
+    const std::size_t columns = layer.kind == LayerKind::gru ? 3 * layer.width : layer.width;
+    if ((rows == 0 && layer.kind != LayerKind::constant) || !seen.insert(layer.name).second) continue;
+    if (rows > 0) all.push_back({layer.name + ".weight", i, false, rows, columns, offset});
+    offset += rows * columns;
     const auto add_row = [&](const char* suffix, Parameter::Statistic statistic) {
-      all.push_back({layer.name + suffix, i, true, 1, layer.width, offset, statistic});
-      offset += layer.width;
+      all.push_back({layer.name + suffix, i, true, 1, columns, offset, statistic});
+      offset += columns;
     };
     if (layer.rows == 0) add_row(".bias", Parameter::Statistic::none);
     if (layer.kind != LayerKind::batch_norm) continue;
@@ -172,7 +163,7 @@ double NetworkSpec::training_flop(double items_in_row) const { return flop(*this
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
     return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories, layer.first,
-                    layer.rows);
+                    layer.rows, layer.height, layer.length, layer.planes_last, layer.window, layer.heads);
   };
   return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
                     [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });
@@ -188,50 +179,49 @@ std::size_t NetworkSpec::item_tokens() const {
   return bag == layers.end() ? 0 : bag->rows;
 }
 
-std::vector<bool> NetworkSpec::item_layers() const {
-  std::vector<bool> by_item;
-  for (const Layer& layer : layers) {
-    const bool follows = layer.kind != LayerKind::pool && !layer.inputs.empty() && layer.inputs[0] < by_item.size() &&
-                         by_item[layer.inputs[0]];
-    by_item.push_back(layer.kind == LayerKind::bag || follows);
-  }
-  return by_item;
+std::vector<Extent> NetworkSpec::extents() const {
+  std::vector<Extent> all;
+  all.reserve(layers.size());
+  for (const Layer& layer : layers)
+    all.push_back(extent_of(layer, all.size(), layer.inputs.empty() ? Extent{} : all[layer.inputs[0]]));
+  return all;
 }
 
-void NetworkSpec::check() const {
-  const std::vector<bool> by_item = item_layers();
-  if (layers.empty()) throw InputError("the network has no layers");
-  std::map<std::string_view, std::tuple<LayerKind, std::size_t, std::size_t, std::size_t>> shapes;
+bool NetworkSpec::is_observation(std::size_t layer) const {
+  const auto presents = [this](std::size_t index) {
+    const LayerKind kind = layers[index].kind;
+    return index == 0 || kind == LayerKind::one_hot || kind == LayerKind::slice || kind == LayerKind::grid ||
+           kind == LayerKind::entities;
+  };
+  const std::vector<std::size_t>& inputs = layers[layer].inputs;
+  return layers[layer].kind == LayerKind::concat ? std::all_of(inputs.begin(), inputs.end(), presents)
+                                                 : presents(layer);
+}
+
+std::vector<std::size_t> NetworkSpec::recurrent_layers() const {
+  std::vector<std::size_t> found;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const Layer& layer = layers[i];
-    const auto require = [&](bool holds, std::string_view problem) {
-      if (!holds) throw InputError(fmt::format("layer {} of the network, {}, {}", i, in_quotes(layer.name), problem));
-    };
-    require((layer.kind == LayerKind::input) == (i == 0),
-            "is out of place: the first layer, and no other, is the input");
-    require(layer.width >= 1 && layer.width <= max_layer_width, "has a width that is out of range");
-    require((layer.kind == LayerKind::embedding || layer.kind == LayerKind::bag) == (layer.rows > 0) &&
-                layer.rows <= max_layer_width,
-            "has a count of rows that is out of range");
-    require(layer.inputs.size() == inputs_wanted(layer.kind), "has the wrong number of inputs");
-    for (const std::size_t input : layer.inputs) require(input < i, "reads a layer that does not come before it");
-    require(takes_activation(layer.kind) || layer.activation == Activation::none, "cannot have an activation");
-    const bool encodes = layer.kind == LayerKind::one_hot || layer.kind == LayerKind::table;
-    require(fits_its_inputs(*this, layer), encodes ? "does not fit the observation" : "does not fit its input");
-    require(reads_right_rows(layer, by_item), "mixes up items and rows");
-    require(layer.kind != LayerKind::bag || layer.rows == item_tokens(), "has other tokens than an earlier one");
-    require(layer.kind != LayerKind::table || (layers.size() == 2 && state_count(layer) >= 1), "is not a whole table");
-    require(layer.kind != LayerKind::table || state_count(layer) <= 0x1p32, "has more than 4,294,967,296 states");
-    const std::tuple shape{layer.kind, layer.width, layer.inputs.empty() ? 0 : layers[layer.inputs[0]].width,
-                           layer.rows};
-    require(shapes.emplace(layer.name, shape).first->second == shape,
-            "shares parameters with a layer of another shape");
+    if (layers[i].kind == LayerKind::gru) found.push_back(i);
   }
-  for (const Output& output : outputs) {
-    if (output.layer == 0 || output.layer >= layers.size()) {
-      throw InputError(fmt::format("output {} of the network names no layer", in_quotes(output.name)));
-    }
+  return found;
+}
+
+std::size_t NetworkSpec::state_size() const {
+  std::size_t size = 0;
+  for (const Layer& layer : layers) size += layer.kind == LayerKind::gru ? layer.width : 0;
+  return size;
+}
+
+std::size_t NetworkSpec::observed_width() const { return layers[0].width - (state_size() > 0 ? state_size() + 1 : 0); }
+
+double NetworkSpec::mean_entities(ConstMatrixView inputs) const {
+  const auto layer = std::ranges::find(layers, LayerKind::entities, &Layer::kind);
+  double count = 0;
+  for (std::size_t row = 0; layer != layers.end() && row < inputs.rows; ++row) {
+    for (std::size_t i = 0; i < layer->height; ++i)
+      count += is_present({inputs[row] + layer->first + i * layer->width, layer->width}) ? 1 : 0;
   }
+  return count / static_cast<double>(inputs.rows);
 }
 
 void Network::share_from(const NetworkSpec& other, std::span<const float> values) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -9,11 +10,12 @@
 
 #include "core/matrix.h"
 #include "kernels/activation.h"
+#include "kernels/wiring.h"
 
 namespace rollick {
 
 enum class LayerKind {
-  input,       ///< The observation. Only dense, one_hot, table and slice layers may read it.
+  input,       ///< The observation. Only dense layers, GRUs and those that present it may read it.
   dense,       ///< input times NAME.weight [inputs, width], plus NAME.bias.
   layer_norm,  ///< With NAME.weight [1, width] as its gain, and NAME.bias.
   add,         ///< The sum of two layers.
@@ -31,8 +33,35 @@ enum class LayerKind {
   /// For each item of a ragged observation, the sum of its tokens' rows of NAME.weight [rows, width]. A dense,
   /// layer_norm or add layer that reads a layer with a row for each item has one too.
   bag,
-  pool,   ///< For each row, the largest of each column over its items.
+  pool,   ///< For each row, the largest of each column over its items, entities or cells; 0 if it has none.
   score,  ///< For each item, its first input times its row's second: one number.
+  grid,   ///< The input's columns from `first` on, as `width` planes: a row for each cell.
+  /// The same as entities of `width` numbers each. One whose numbers are all zero is padding, and counts for nothing.
+  entities,
+  convolution,     ///< Through its `window`, with NAME.weight [taps * inputs, width] and NAME.bias.
+  max_pool,        ///< The largest of each column under its `window`.
+  attention,       ///< Among a row's entities or cells. Its input holds queries, keys and values, each for all `heads`.
+  mean,            ///< As `pool`, with the mean.
+  attention_pool,  ///< The mean of its first input under the softmax of its second, which has a width of 1.
+  flatten,         ///< A grid's cells, one after another.
+  concat,          ///< Its inputs side by side. After the first, a plain row is repeated for each entity or cell.
+  /// Its input is 3 * width wide, as are NAME.weight and NAME.bias, which the state goes through. Its value is the new
+  /// state. The old one is in the network's input from `first` on, unless that input's last column is 1: then it is the
+  /// value for the row before.
+  gru,
+};
+
+/// What a layer has rows for, in each row of the network's input.
+struct Extent {
+  enum class Kind { row, items, entities, grid };
+
+  Kind kind = Kind::row;
+  std::size_t height = 1;  ///< Of a grid; or the most entities.
+  std::size_t length = 1;
+  std::size_t source = 0;  ///< The layer that presents the entities.
+
+  std::size_t count() const { return height * length; }
+  bool operator==(const Extent&) const = default;
 };
 
 struct Layer {
@@ -45,8 +74,13 @@ struct Layer {
   /// files do not keep it.
   float initial = 0;
   std::vector<std::size_t> categories{};  ///< For one_hot and table: the observation's `category_counts`.
-  std::size_t first = 0;                  ///< For a slice.
+  std::size_t first = 0;                  ///< For a slice, a grid, entities or a GRU.
   std::size_t rows = 0;                   ///< For an embedding or a bag.
+  std::size_t height = 0;                 ///< Of a grid; or the most entities.
+  std::size_t length = 0;                 ///< Of a grid.
+  bool planes_last = false;  ///< A grid's numbers come cell by cell, as an image's do, and not plane by plane.
+  kernels::Window window{};
+  std::size_t heads = 0;
 };
 
 struct Output {
@@ -78,26 +112,38 @@ struct NetworkSpec {
 
   /// The layer behind an output. Throws InputError if there is none of that name.
   std::size_t output(std::string_view name) const;
+  std::vector<std::size_t> output_layers(const std::vector<std::string>& names) const;
+
+  /// Those layers and all that they depend on, in order, less the input.
+  std::vector<std::size_t> layers_behind(const std::vector<std::size_t>& wanted) const;
 
   bool is_table() const { return layers.back().kind == LayerKind::table; }
 
   /// Whether the layer only presents the observation, so that it needs no gradient.
-  bool is_observation(std::size_t layer) const {
-    return layer == 0 || layers[layer].kind == LayerKind::one_hot || layers[layer].kind == LayerKind::slice;
-  }
+  bool is_observation(std::size_t layer) const;
+
+  /// The layers that carry state, in the order in which the input holds it, after the observation.
+  std::vector<std::size_t> recurrent_layers() const;
+  std::size_t state_size() const;
+
+  /// The columns of the input that are the observation.
+  std::size_t observed_width() const;
+
+  /// How many entities these rows of the input have, on average.
+  double mean_entities(ConstMatrixView inputs) const;
 
   bool has_batch_norm() const;
 
   /// How many tokens there are for items to be made of; 0 if it takes no items.
   std::size_t item_tokens() const;
 
-  /// For each layer, whether it has a row for each item.
-  std::vector<bool> item_layers() const;
+  std::vector<Extent> extents() const;  ///< One for each layer.
 
   std::vector<Parameter> parameters() const;
   std::size_t parameter_count() const;
 
-  /// The FLOP of the matrix products for one row: in a forward pass, and in a forward and a backward pass.
+  /// The FLOP of the matrix products for one row with so many items or entities: in a forward pass, and in a forward
+  /// and a backward pass.
   double forward_flop(double items_in_row = 0) const;
   double training_flop(double items_in_row = 0) const;
 
@@ -116,6 +162,11 @@ struct Network {
   /// Takes the values of those parameters that another network has too, by name.
   void share_from(const NetworkSpec& other, std::span<const float> values);
 };
+
+/// Whether an entity's numbers are not all zero.
+inline bool is_present(std::span<const float> entity) {
+  return std::any_of(entity.begin(), entity.end(), [](float value) { return value != 0; });
+}
 
 /// The width of a one_hot layer.
 std::size_t encoded_width(const std::vector<std::size_t>& categories);

@@ -1,8 +1,22 @@
 #include "nn/optimizer_state.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
 #include "core/archive.h"
 
 namespace rollick {
+
+double finite_norm(double squares, std::int64_t steps) {
+  const double norm = std::sqrt(squares);
+  if (std::isfinite(norm)) return norm;
+  throw Error(fmt::format("the gradient's norm is {} in update {}; try a lower learning rate or smaller rewards",
+                          std::abs(norm), steps + 1));
+}
+
+float statistics_share(std::int64_t steps) { return std::max(0.05F, 1 / static_cast<float>(steps)); }
 
 void put_optimizer(Archive& archive, const OptimizerState& state) {
   archive.put("parameters", state.parameters);

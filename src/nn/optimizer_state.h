@@ -15,6 +15,12 @@ struct OptimizerState {
   std::int64_t steps = 0;
 };
 
+/// The norm of a gradient, given its sum of squares, after so many steps. Throws Error if it is not finite.
+double finite_norm(double squares, std::int64_t steps);
+
+/// How far step number `steps` moves BatchNorm's running statistics towards its own.
+float statistics_share(std::int64_t steps);
+
 void put_optimizer(Archive& archive, const OptimizerState& state);
 OptimizerState get_optimizer(const Archive& archive, std::size_t parameter_count);
 

@@ -15,8 +15,10 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input", "dense",     "layer_norm", "add",  "constant", "one_hot", "table",
-                                 "slice", "embedding", "batch_norm", "code", "bag",      "pool",    "score"};
+constexpr std::array layer_words{"input",     "dense", "layer_norm",     "add",        "constant",    "one_hot",
+                                 "table",     "slice", "embedding",      "batch_norm", "code",        "bag",
+                                 "pool",      "score", "grid",           "entities",   "convolution", "max_pool",
+                                 "attention", "mean",  "attention_pool", "flatten",    "concat",      "gru"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box"};
 constexpr std::array field_words{"real", "discrete"};
@@ -56,8 +58,16 @@ Json to_json(const NetworkSpec& network) {
                               {"width", layer.width},
                               {"activation", word_for(layer.activation, activation_words)}});
     if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
-    if (layer.kind == LayerKind::slice) json["layers"].back()["first"] = layer.first;
-    if (layer.rows > 0) json["layers"].back()["rows"] = layer.rows;
+    Json& last = json["layers"].back();
+    if (layer.kind == LayerKind::slice || layer.first > 0) last["first"] = layer.first;
+    for (const auto& [key, count] :
+         {std::pair{"rows", layer.rows}, {"height", layer.height}, {"length", layer.length}, {"heads", layer.heads}}) {
+      if (count > 0) last[key] = count;
+    }
+    if (layer.planes_last) last["planes_last"] = true;
+    if (const kernels::Window& window = layer.window; window != kernels::Window())
+      last["window"] = {
+          {"size", window.size}, {"stride", window.stride}, {"dilation", window.dilation}, {"padding", window.padding}};
   }
   for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
   return json;
@@ -66,10 +76,16 @@ Json to_json(const NetworkSpec& network) {
 NetworkSpec network_from_json(const Json& json) {
   NetworkSpec network;
   for (const Json& layer : json.at("layers")) {
+    const auto count = [&layer](const char* key) { return layer.value(key, std::size_t{0}); };
+    const Json window = layer.value("window", Json());
     network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
                  layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
-                 layer.value("categories", std::vector<std::size_t>()), layer.value("first", std::size_t{0}),
-                 layer.value("rows", std::size_t{0})});
+                 layer.value("categories", std::vector<std::size_t>()), count("first"), count("rows"), count("height"),
+                 count("length"), layer.value("planes_last", false),
+                 window.is_null() ? kernels::Window()
+                                  : kernels::Window{window.at("size"), window.at("stride"), window.at("dilation"),
+                                                    window.at("padding")},
+                 count("heads")});
   }
   for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
   network.check();
@@ -151,16 +167,24 @@ Policy described_by(const Json& json) {
                 .steps = json.at("steps"),
                 .masked = json.value("masked", false),
                 .layout = json.contains("layout") ? to_text(json["layout"]) : ""};
-  bool fits = policy.network.layers[0].width == observation_size(policy.spaces.observation);
+  bool fits = policy.network.observed_width() == observation_size(policy.spaces.observation);
   for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
     fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
   }
+  const std::vector<std::size_t> categories = category_counts(policy.spaces.observation);
   for (const Layer& layer : policy.network.layers) {
-    fits = fits && (layer.categories.empty() || layer.categories == category_counts(policy.spaces.observation));
+    if (layer.categories.empty()) continue;
+    const std::size_t first =
+        layer.inputs.empty() || layer.inputs[0] == 0 ? 0 : policy.network.layers[layer.inputs[0]].first;
+    fits = fits && first + layer.categories.size() <= categories.size() &&
+           std::equal(layer.categories.begin(), layer.categories.end(), &categories[first]);
   }
+  const std::vector<std::size_t> recurrent = policy.network.recurrent_layers();
+  fits = fits && policy.network.output_layers(Actor::state_outputs(policy.network)) == recurrent &&
+         (recurrent.empty() || (policy.network.item_tokens() == 0 && !json.contains("model")));
   if (policy.network.item_tokens() > 0)
     fits = fits && policy.spaces.actions == ActionSpace::discrete(1) &&
-           policy.network.item_layers()[policy.network.output("policy")];
+           policy.network.extents()[policy.network.output("policy")].kind == Extent::Kind::items;
   if (!fits) throw InputError("its network does not fit its spaces");
   if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;

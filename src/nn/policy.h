@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/archive.h"
+#include "nn/device.h"
 #include "nn/network_spec.h"
 #include "nn/normalizer.h"
 #include "nn/world_model.h"
@@ -30,7 +31,14 @@ struct Policy {
   bool masked = false;     ///< It learnt with action masks, so it knows nothing of illegal actions.
   /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
   std::string layout{};
-  std::optional<WorldModel> model{};  ///< MuZero's.
+  std::optional<WorldModel> model{};        ///< MuZero's.
+  const Device* device = &native_device();  ///< Where it runs, which is no part of its file.
+
+  /// Forward passes through its network, or through one of its model's. It must outlive those of a table.
+  std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs, const Network* other = nullptr) const {
+    return other != nullptr ? device->make_inference(other->spec, other->parameters, outputs)
+                            : device->make_inference(network, parameters, outputs);
+  }
 
   /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
   void check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,

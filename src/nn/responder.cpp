@@ -6,14 +6,13 @@
 
 #include "core/seeds.h"
 #include "core/spaces.h"
-#include "nn/native/native.h"
+
 #include "rollick/error.h"
 
 namespace rollick {
 
 Responder::Seat::Seat(const Policy& policy, std::size_t rows)
-    : actor(policy.spaces, policy.normalizer,
-            native::make_inference(policy.network, policy.parameters, Actor::outputs_for(policy.spaces.actions)), rows),
+    : actor(policy, policy.spaces, rows),
       observations(rows, observation_size(policy.spaces.observation)),
       masks(rows, choice_count(policy.spaces.actions)),
       randoms(rows) {
@@ -38,8 +37,12 @@ void Responder::check(ConstMatrixView observations, ConstMatrixView masks) const
 }
 
 void Responder::act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed,
-                    MatrixView actions) {
+                    MatrixView actions, MatrixView states) {
   check(observations, masks);
+  const std::size_t state_size = policy_.network.state_size();
+  if (state_size > 0 && (states.rows != observations.rows || states.columns != state_size))
+    throw InputError(
+        fmt::format("the policy is recurrent, and needs a state of {} numbers for each observation", state_size));
   if (seed && policy_.network.is_table())
     throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
   Seat& seat = observations.rows == 1 ? single_ : tile_;
@@ -48,11 +51,15 @@ void Responder::act(ConstMatrixView observations, ConstMatrixView masks, std::op
     for (std::size_t i = 0; i < count; ++i) {
       std::copy_n(observations[first + i], observations.columns, seat.observations[i]);
       if (!masks.empty()) std::copy_n(masks[first + i], masks.columns, seat.masks[i]);
+      if (state_size > 0) std::copy_n(states[first + i], state_size, &seat.actor.states()[i * state_size]);
       if (seed) seat.randoms[i] = generator(*seed, first + i, Purpose::evaluation_actions);
     }
     seat.actor.act(seat.observations, masks.empty() ? MatrixView() : seat.masks.view(),
                    seed ? std::span(seat.randoms) : std::span<Random>());
     for (std::size_t i = 0; i < count; ++i) std::copy_n(seat.actor.actions()[i], actions.columns, actions[first + i]);
+    seat.actor.remember();
+    for (std::size_t i = 0; state_size > 0 && i < count; ++i)
+      std::copy_n(&seat.actor.states()[i * state_size], state_size, states[first + i]);
   }
 }
 

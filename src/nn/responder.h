@@ -15,8 +15,10 @@ class Responder {
   /// `policy` must outlive it.
   explicit Responder(const Policy& policy);
 
-  /// `masks` may be empty. With a seed it samples, and without one it takes the likeliest action. Throws InputError.
-  void act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed, MatrixView actions);
+  /// `masks` may be empty. With a seed it samples, and without one it takes the likeliest action. A recurrent policy
+  /// reads a row of `states` for each observation, and leaves the next there. Throws InputError.
+  void act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed, MatrixView actions,
+           MatrixView states = {});
 
  private:
   /// An actor has a fixed number of rows.

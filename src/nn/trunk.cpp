@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numbers>
 
 #include "core/spaces.h"
@@ -34,13 +35,25 @@ std::size_t Trunk::add_to(NetworkSpec& spec, const std::string& name, std::size_
 }
 
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<Field>& observation) {
-  if (!has_discrete_field(observation)) return input;
-  const std::vector<std::size_t> categories = category_counts(observation);
+  return add_encoding(spec, input, category_counts(observation), "encoded");
+}
+
+std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<std::size_t>& categories,
+                         const std::string& name) {
+  if (std::all_of(categories.begin(), categories.end(), [](std::size_t count) { return count == 0; })) return input;
   return spec.add({.kind = LayerKind::one_hot,
-                   .name = "encoded",
+                   .name = name,
                    .inputs = {input},
                    .width = encoded_width(categories),
                    .categories = categories});
+}
+
+std::size_t add_slice(NetworkSpec& spec, Range columns) {
+  return spec.add({.kind = LayerKind::slice,
+                   .name = fmt::format("columns.{}", columns.first),
+                   .inputs = {0},
+                   .width = columns.count,
+                   .first = columns.first});
 }
 
 }  // namespace rollick

@@ -26,4 +26,10 @@ inline constexpr float branch_gain = 0.1F;
 /// Returns `input`, which holds an observation, or a one_hot layer after it if it has a discrete field.
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<Field>& observation);
 
+/// The same for a part of an observation, with these `category_counts`.
+std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<std::size_t>& categories,
+                         const std::string& name);
+
+std::size_t add_slice(NetworkSpec& spec, Range columns);
+
 }  // namespace rollick

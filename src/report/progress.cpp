@@ -18,6 +18,8 @@ std::string describe(const Status& status) {
   if (status.total_steps) text += " of " + abbreviated(static_cast<double>(*status.total_steps));
   text += fmt::format(" steps | {} steps/s | return {}", abbreviated(status.steps_per_second),
                       status.mean_return ? as_return(*status.mean_return) : "-");
+  if (status.stage) text += fmt::format(" | stage {}/{}", status.stage->number, status.stage->count);
+  if (status.stage && status.stage->success) text += fmt::format(" at {:.0f}%", 100 * *status.stage->success);
   if (status.seconds_left) text += fmt::format(" | {} left", as_duration(std::max(0.0, *status.seconds_left)));
   return text;
 }

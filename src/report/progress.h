@@ -8,12 +8,19 @@
 
 namespace rollick {
 
+struct StageStatus {
+  std::size_t number;
+  std::size_t count;
+  std::optional<double> success;
+};
+
 struct Status {
   std::int64_t steps = 0;
   std::optional<std::int64_t> total_steps{};
   double steps_per_second = 0;
   std::optional<double> mean_return{};
   std::optional<double> seconds_left{};
+  std::optional<StageStatus> stage{};
 };
 
 std::string describe(const Status& status);

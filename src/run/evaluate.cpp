@@ -33,7 +33,9 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
   plan.stochastic = options.stochastic;
   plan.screen = screen.get();
   plan.interruptible = true;
-  const Evaluation evaluation = play_episodes(stored.policy, setup->env(), plan, threads);
+  std::optional<Policy> moved;
+  if (&setup->device() != stored.policy.device) moved.emplace(stored.policy).device = &setup->device();
+  const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
   if (screen) screen->finish();
   return evaluation;
 }

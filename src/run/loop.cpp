@@ -22,7 +22,9 @@ std::string deciding_options(const Setup& setup) {
 
 std::string identity_of(const Setup& setup) {
   const EnvSpec spec = setup.env().info().spec;
-  return fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
+  std::string text = fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
+  for (const Stage& stage : setup.curriculum().stages()) text += "; " + stage.env->source().info().spec.identity;
+  return text;
 }
 
 }  // namespace
@@ -30,14 +32,16 @@ std::string identity_of(const Setup& setup) {
 bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
          option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
-         option == "env.workers" || option == "env.step_timeout";
+         option == "run.device" || option == "run.recompute" || option == "env.workers" || option == "env.step_timeout";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
     : setup_(setup),
       threads_(setup.threads()),
-      learner_(
-          setup.algorithm().start({setup.env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial})) {
+      course_(setup.curriculum().stages().empty() ? std::nullopt : std::optional(Course(setup.curriculum()))),
+      learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
+                                        &setup.device(), setup.run().recompute})) {
+  if (course_) learner_->follow(course_->lesson());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0)
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
 }
@@ -58,6 +62,10 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
                     "weights to a new run",
                     setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
   }
+  if (course_) {
+    course_->load(checkpoint);
+    learner_->follow(course_->lesson());
+  }
   learner_->load(checkpoint);
   if (ladder_) ladder_->load(checkpoint);
   if (setup_.env().info().foreign) notice("a checkpoint cannot hold a Python env, so its episodes start anew");
@@ -71,7 +79,8 @@ bool Loop::reached_return() const {
   const std::optional<double>& goal = setup_.run().until_return;
   if (!goal) return false;
   const EpisodeSummary episodes = learner_->episodes();
-  return episodes.count >= static_cast<std::int64_t>(RecentEpisodes::capacity) && episodes.mean_return >= goal;
+  const std::int64_t count = course_ ? course_->episodes_at_task() : episodes.count;
+  return count >= static_cast<std::int64_t>(RecentEpisodes::capacity) && episodes.mean_return >= goal;
 }
 
 bool Loop::finished() const {
@@ -118,6 +127,9 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watche
   if (earlier_best && signal == 0) keep_if_better(*earlier_best);
   const std::string profile = profiler.finish(signal != 0);
   if (!quiet) write_to_standard_error(profile);
+  if (course_ && finished() && course_->stage() + 1 < course_->stage_count())
+    notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
+                       course_->stage() + 1, course_->stage_count()));
   if (finished() && setup_.run().until_return && !reached_return()) {
     notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
   }
@@ -146,8 +158,13 @@ void Loop::iterate(MetricsLog& log) {
   }
   {
     const Zone zone(Activity::env, "statistics");
-    statistics_ = setup_.env().take_statistics();
+    statistics_ = training_env().take_statistics();
     for (const auto& [name, mean] : statistics_) metrics_.push_back({name, mean});
+  }
+  if (course_) {
+    const Zone zone(Activity::env, "curriculum");
+    course_->add(learner_->attempts(), metrics_);
+    learner_->follow(course_->lesson());
   }
   const EvalOptions& eval = setup_.eval();
   if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
@@ -177,21 +194,26 @@ Policy Loop::policy() const {
   Policy policy = learner_->policy();
   policy.algorithm = setup_.run().algorithm;
   policy.env = setup_.run().env;
-  policy.env_data = setup_.env().data();
+  policy.env_data = setup_.task().data();
+  policy.device = &setup_.device();
   const EnvInfo env = setup_.env().info();
   policy.masked = env.has_masks;
   policy.layout = env.layout;
-  policy.options = setup_.options().to_toml([&](const std::string& name) {
-    return (name.starts_with("env.") && !may_change_on_resume(name)) || name.starts_with("network.") ||
-           (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
+  const auto is_played = [&](const std::string& name) {
+    return (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
            (policy.model && name == "eval.simulations");
-  });
+  };
+  const auto is_of_env = [](const std::string& name) {
+    return name.starts_with("env.") && !may_change_on_resume(name);
+  };
+  policy.options = setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
+                   setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });
   return policy;
 }
 
 Evaluation Loop::validate(const Policy& policy) {
   const Zone zone(Activity::evaluation, "play");
-  return play_episodes(policy, setup_.env(), validation_plan(), threads_);
+  return play_episodes(policy, setup_.task(), validation_plan(), threads_);
 }
 
 EpisodePlan Loop::validation_plan() const {
@@ -245,6 +267,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
     Archive checkpoint;
     learner_->save(checkpoint);
     if (ladder_) ladder_->save(checkpoint);
+    if (course_) course_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
     checkpoint.put_text("env", identity_of(setup_));
     checkpoint.put_value("run.iterations", iterations_);
@@ -264,6 +287,7 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
 Status Loop::status() const {
   const RunOptions& run = setup_.run();
   Status status{.steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return};
+  if (course_) status.stage = {course_->stage() + 1, course_->stage_count(), course_->success()};
   if (seconds_ == 0) return status;
   status.steps_per_second = static_cast<double>(status.steps) / seconds_;
   if (run.steps) status.seconds_left = static_cast<double>(*run.steps - status.steps) / status.steps_per_second;

@@ -15,7 +15,8 @@
 
 namespace rollick {
 
-/// Whether `resume` may change this option. The others decide what the run computes.
+/// Whether `resume` may change this option. The others decide what the run computes; the device decides only its
+/// rounding.
 bool may_change_on_resume(const std::string& option);
 
 /// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
@@ -50,6 +51,7 @@ class Loop {
   void iterate(MetricsLog& log);
   bool may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log);
   Policy policy() const;
+  const EnvSource& training_env() const { return course_ ? *course_->lesson().env : setup_.env(); }
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
 
@@ -66,6 +68,7 @@ class Loop {
 
   const Setup& setup_;
   ThreadPool threads_;
+  std::optional<Course> course_;
   std::unique_ptr<Learner> learner_;
   Metrics metrics_;
   EnvStatistics statistics_;

@@ -50,7 +50,10 @@ void RunOptions::declare(Options& options) {
       "run.schedule_steps", schedule_steps, {1, 1e18},
       "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
   options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
-  options.add("run.device", device, {"cpu"}, "Where the network runs.");
+  options.add("run.device", device, device_names(),
+              "Where the network runs: on rollick's own kernels, or on LibTorch.");
+  options.add("run.recompute", recompute,
+              "On LibTorch: save memory by working activations out again in the backward pass.");
   options.add_path("run.init", init, {},
                    "A run folder or policy file whose weights, network options and normaliser to start from.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
@@ -89,6 +92,7 @@ Setup::Setup(const std::string& algorithm, EnvChoice env)
   eval_.declare(options_);
   env_.declare(options_);
   algorithm_->declare(options_);
+  if (algorithm_->takes_curricula()) curriculum_.declare(options_);
 }
 
 void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
@@ -100,6 +104,8 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   const std::string algorithm = run_.algorithm;
   const std::string env = run_.env;
   for (const Setting& setting : settings) {
+    if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
+      throw InputError(setting.at(fmt::format("{} follows no curriculum; ppo does", algorithm)));
     options_.set(setting, origin);
     run_.env = full_env_name(run_.env);
     if (run_.algorithm == algorithm && run_.env == env) continue;
@@ -139,6 +145,12 @@ EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpos
           .simulations = eval_.simulations};
 }
 
+const Device& Setup::device() const {
+  if (run_.device != "cpu" && algorithm_->levers().network_size.empty())
+    throw InputError(fmt::format("{} has a table and no network, so it runs only on the device cpu", run_.algorithm));
+  return find_device(run_.device);
+}
+
 std::size_t Setup::threads() const {
   if (run_.threads == 0 && env_.game() != nullptr && env_.game()->game().one_thread()) return 1;
   return run_.threads > 0 ? run_.threads : std::min(usable_cores(), algorithm_->useful_threads());
@@ -160,6 +172,9 @@ void Setup::settle() {
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   restore_env({});
   algorithm_->settle(options_, env_);
+  curriculum_.settle(options_, env_);
+  if (&device() == &native_device() && run_.recompute)
+    notice("run.recompute changes nothing on the device cpu, which holds the activations of only a few rows at a time");
   if (env_.info().one_batch && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
     if (options_.set_by_user("eval.episodes")) throw InputError(remedy);

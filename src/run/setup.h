@@ -9,6 +9,7 @@
 #include "core/options.h"
 #include "envs/env_source.h"
 #include "evaluate/episodes.h"
+#include "learn/curriculum.h"
 #include "learn/learner.h"
 
 namespace rollick {
@@ -27,6 +28,7 @@ struct RunOptions {
   std::string init{};
   double checkpoint_seconds = 10;
   bool trace = false;
+  bool recompute = false;
 
   void declare(Options& options);
 };
@@ -83,6 +85,17 @@ class Setup {
   const RunOptions& run() const { return run_; }
   const EvalOptions& eval() const { return eval_; }
   const EnvSource& env() const { return env_; }
+  const Curriculum& curriculum() const { return curriculum_; }
+
+  /// What a policy is for and is evaluated on: the env of a curriculum's last stage, or else `env`; and its options.
+  const EnvSource& task() const {
+    return curriculum_.stages().empty() ? env_ : curriculum_.stages().back().env->source();
+  }
+  const Options& task_options() const {
+    return curriculum_.stages().empty() ? options_ : curriculum_.stages().back().env->options();
+  }
+
+  const Device& device() const;
   const Algorithm& algorithm() const { return *algorithm_; }
   const Options& options() const { return options_; }
   std::size_t threads() const;
@@ -95,6 +108,7 @@ class Setup {
   EvalOptions eval_;
   std::unique_ptr<Algorithm> algorithm_;
   EnvSource env_;
+  Curriculum curriculum_;
   Options options_;
 };
 

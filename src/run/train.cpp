@@ -85,7 +85,8 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& fo
     write_to_standard_error(fmt::format("{} on {}{}, seed {}, {} thread{} ({}), in {}\n", setup.run().algorithm,
                                         setup.run().env, steps > 0 ? " from step " + with_commas(steps) : "",
                                         setup.run().seed, setup.threads(), setup.threads() == 1 ? "" : "s",
-                                        kernels::current_target(), on_one_line(folder.path().string())));
+                                        setup.run().device == "cpu" ? kernels::current_target() : setup.run().device,
+                                        on_one_line(folder.path().string())));
   }
   TrainResult result = loop.run(folder, quiet, watcher);
   if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);

@@ -5,7 +5,6 @@
 
 #include "core/spaces.h"
 #include "kernels/targets.h"
-#include "nn/native/native.h"
 
 namespace rollick {
 namespace {
@@ -44,8 +43,7 @@ std::unique_ptr<Evaluator> make_evaluator(std::unique_ptr<Inference> inference, 
 }
 
 std::unique_ptr<Evaluator> make_evaluator(const Policy& policy) {
-  return make_evaluator(native::make_inference(policy.network, policy.parameters, {"policy", "value"}),
-                        choice_count(policy.spaces.actions),
+  return make_evaluator(policy.inference({"policy", "value"}), choice_count(policy.spaces.actions),
                         policy.network.layers[policy.network.output("value")].width, policy.normalizer);
 }
 

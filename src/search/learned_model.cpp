@@ -8,7 +8,7 @@
 #include "core/system.h"
 #include "core/zones.h"
 #include "kernels/targets.h"
-#include "nn/native/native.h"
+
 #include "rollick/error.h"
 
 namespace rollick {
@@ -53,9 +53,9 @@ void LearnedModel::load(const Policy& policy) {
   if (!policy.model) throw Error("the policy has no model to search");
   std::vector<std::string> names;
   for (const auto& [name, width] : shape_.outputs()) names.push_back(name);
-  dynamics_ = native::make_inference(policy.model->dynamics.spec, policy.model->dynamics.parameters, names);
+  dynamics_ = policy.inference(names, &policy.model->dynamics);
   names.resize(WorldModel::Shape::root_outputs);
-  first_ = native::make_inference(policy.network, policy.parameters, names);
+  first_ = policy.inference(names);
 }
 
 void LearnedModel::run(Inference& network, ConstMatrixView inputs, MatrixView outputs) {

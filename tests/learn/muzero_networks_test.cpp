@@ -8,46 +8,17 @@
 #include "search/planner.h"
 #include "support/matrices.h"
 #include "support/reference_network.h"
+#include "support/unrolls.h"
 
 namespace rollick {
 namespace {
-
-MuZeroNetworks small_networks(const std::string& variant) {
-  MuZeroOptions options;
-  options.minibatch = batch_norm_rows;
-  options.unroll = 3;
-  options.network = {
-      .hidden = {9}, .layer_norm = variant == "layer_norm", .residual_blocks = variant == "plain" ? 1U : 0U};
-  options.batch_norm = variant == "batch_norm";
-  if (variant == "held") options.latent_weight = options.observation_weight = 0.7;
-  const WorldModel::Shape shape{.seats = 2,
-                                .moves = 3,
-                                .outcomes = 4,
-                                .learned_codes = variant == "codes",
-                                .latent = 7,
-                                .bins = 5,
-                                .rewards = true};
-  return {options, shape, {{Field::real("x", {-1, -1, -1}, {1, 1, 1})}, ActionSpace::discrete(3)}};
-}
 
 /// Random parameters, and a group of random rows.
 class Unrolled : public testing::TestWithParam<std::string> {
  protected:
   Unrolled() {
     for (float& value : parameters) value += static_cast<float>(random.uniform(-0.4, 0.4));
-    fill_uniform(rows, random, 0, 1);
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      std::fill_n(rows[row] + networks.columns.mask.first, networks.columns.mask.count, 1.0F);
-      rows[row][networks.columns.mask.first + row % 3] = rows[row][networks.columns.stages[0].policy.first + row % 3] =
-          0;
-      for (const UnrollColumns::Stage& stage : std::span(networks.columns.stages).subspan(1)) {
-        rows[row][stage.event] = static_cast<float>(random.below(static_cast<int>(networks.shape.events())));
-        if (networks.shape.learned_codes) rows[row][stage.has_sequel] = static_cast<float>(random.below(2));
-        rows[row][stage.has_observation] = static_cast<float>(random.below(2));
-        if (random.below(3) == 0) std::fill_n(rows[row] + stage.policy.first, stage.policy.count, 0.0F);
-      }
-    }
-    for (std::size_t row = 0; row < rows.rows(); ++row) rows[row][networks.columns.stages[0].has_observation] = 1;
+    fill_unrolls(networks, rows, random);
     held = reference::Network(networks.unrolled, parameters).forward(rows, true);
     std::iota(indices.begin(), indices.end(), 0);
     backend = native::make_backend(networks.unrolled, parameters, threads, collective);
@@ -81,7 +52,7 @@ class Unrolled : public testing::TestWithParam<std::string> {
   std::unique_ptr<Backend> backend;
 };
 
-INSTANTIATE_TEST_SUITE_P(With, Unrolled, testing::Values("plain", "layer_norm", "batch_norm", "codes", "held"),
+INSTANTIATE_TEST_SUITE_P(With, Unrolled, testing::ValuesIn(unroll_variants),
                          [](const auto& variant) { return variant.param; });
 
 TEST_P(Unrolled, ItsGradientMatchesFiniteDifferences) {

@@ -97,6 +97,74 @@ TEST(Ppo, GoesOnExactlyFromASaveOnAnotherThreadCount) {
   }
 }
 
+/// Shows a sign, and 1 to 3 steps later pays for the action that names it. Each step, one action that is never the
+/// right one is illegal, and pays NaN.
+struct Recall {
+  struct State {
+    int sign;
+    int wait;
+    int barred;
+    bool first;
+  };
+  static EnvSpec spec() { return {{Field::real("x", {-1, 0}, {1, 1})}, ActionSpace::discrete(4)}; }
+  static State reset(Random& random) { return {random.below(2), 1 + random.below(3), 2 + random.below(2), true}; }
+  static Outcome step(State& state, int action, Random& random) {
+    if (action == state.barred) return {NAN};
+    if (state.wait == 0) return {action == state.sign ? 1.0F : 0.0F, true};
+    state = {state.sign, state.wait - 1, 2 + random.below(2), false};
+    return {};
+  }
+  static void observe(const State& state, std::span<float> observation) {
+    observation[0] = state.first ? static_cast<float>(2 * state.sign - 1) : 0;
+    observation[1] = state.wait == 0 ? 1 : 0;
+  }
+  static void legal_actions(const State& state, std::span<bool> legal) {
+    for (std::size_t i = 0; i < legal.size(); ++i) legal[i] = static_cast<int>(i) != state.barred;
+  }
+};
+
+constexpr const char* recurrent = "network.architecture=gru network.width=8 ";
+
+TEST(RecurrentPpo, RemembersUnderMasksWhereADenseNetworkGuesses) {
+  const std::string quick = "ppo.learning_rate=1e-2 ";
+  Training dense(source_of(Recall{}), quick);
+  dense.iterate(30);
+  EXPECT_LT(dense.score(), 0.65);
+  for (const char* variant : {"", "network.shared=true ppo.sequence=5"}) {
+    Training remembering(source_of(Recall{}), quick + recurrent + variant);
+    remembering.iterate(30);
+    EXPECT_EQ(remembering.score(), 1) << variant;
+  }
+}
+
+TEST(RecurrentPpo, LearningSeesTheStatesThatActingSaw) {
+  for (const EnvSource& env : {source_of(Recall{}), find_env("pendulum")}) {
+    auto metrics =
+        Training(env, std::string(recurrent) + "ppo.learning_rate=0 ppo.clip=1e-5 ppo.sequence=7").iterate(8);
+    EXPECT_EQ(metrics["train/clip_fraction"], 0);
+  }
+}
+
+TEST(RecurrentPpo, StartsEachEpisodeWithNoMemory) {
+  // Every episode is alike, so a state that leaked would give the later iterations other values.
+  Training training(source_of(Counter{.length = 4}),
+                    std::string(recurrent) + "ppo.learning_rate=0 ppo.horizon=4 ppo.minibatch=32");
+  const double first = training.iterate(1)["train/value_loss"];
+  EXPECT_NEAR(training.iterate(1)["train/value_loss"], first, 1e-5);
+}
+
+TEST(RecurrentPpo, GoesOnExactlyFromASaveOnAnotherThreadCount) {
+  for (const EnvSource& env : {source_of(Recall{}), find_env("pendulum")}) {
+    const std::string settings = std::string(everything_on) + recurrent;
+    Training whole(env, settings);
+    whole.iterate(3);
+    Training resumed(env, settings, 3, 99);
+    resumed.learner->load(whole.saved());
+    EXPECT_EQ(resumed.iterate(5), whole.iterate(5));
+    EXPECT_TRUE(resumed.state() == whole.state());
+  }
+}
+
 TEST(Ppo, EachOptionAndTheSeedChangeWhatIsLearnt) {
   const auto weights = [](const std::string& setting, std::uint64_t seed = 1) {
     Training training(find_env("cartpole"), setting, 1, seed);

@@ -12,7 +12,18 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "guide", ["python.md", "python-envs.md", "gymnasium.md", "plugins.md", "own-games.md", "narde.md", "proofs.md"]
+    "guide",
+    [
+        "python.md",
+        "python-envs.md",
+        "gymnasium.md",
+        "plugins.md",
+        "own-games.md",
+        "narde.md",
+        "proofs.md",
+        "networks.md",
+        "curricula.md",
+    ],
 )
 def test_the_examples_run(guide, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -15,7 +15,7 @@
 namespace rollick::detail {
 
 /// It rises with any change to the layout of ErasedGame, so that a stale plug-in is refused.
-inline constexpr int game_abi = 1;
+inline constexpr int game_abi = 2;
 
 /// A game that is longer than this is taken to be endless.
 inline constexpr int max_game_length = 100'000;

@@ -152,7 +152,7 @@ class AlphaZero final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& /*options*/, const EnvSource& env) override {
+  void settle(const Options& options, const EnvSource& env) override {
     if (env.game() == nullptr)
       throw InputError(
           fmt::format("alphazero needs a game, which {} is not; 'rollick list' shows them, and ppo takes any env",
@@ -161,6 +161,9 @@ class AlphaZero final : public Algorithm {
       throw InputError("alphazero does not take network.normalize_observations; scale the game's own instead");
     if (options_.search.simulations == 0)
       throw InputError("alphazero learns from its search, so search.simulations must be at least 1");
+    options_.network.body.settle(options, {});
+    if (options_.network.body.has(ListedLayer::Kind::gru))
+      throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
   }
 

@@ -31,6 +31,7 @@ class MuZeroLearner final : public Learner {
       : options_(std::move(options)),
         networks_(std::move(networks)),
         search_(search_as_toml(options_.search)),
+        device_(workplace.device),
         trainer_(options_, networks_.unrolled,
                  workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial, workplace.seed)
                                               : initial_parameters(networks_.unrolled, workplace.seed),
@@ -72,6 +73,7 @@ class MuZeroLearner final : public Learner {
     const Zone zone(Activity::learning, "copy weights");
     Policy policy = networks_.policy(trainer_.backend().parameters(), search_);
     policy.steps = steps();
+    policy.device = device_;
     return policy;
   }
 
@@ -102,6 +104,7 @@ class MuZeroLearner final : public Learner {
   MuZeroOptions options_;
   MuZeroNetworks networks_;
   std::string search_;
+  const Device* device_;
   ReplayTrainer trainer_;
   StepRecords layout_;
   Replay replay_;
@@ -154,6 +157,9 @@ class MuZero final : public Algorithm {
           fmt::format("network.batch_norm takes its statistics over groups of {} rows, so muzero.minibatch must be a "
                       "multiple of that, not {}",
                       batch_norm_rows, options_.minibatch));
+    options_.network.body.settle(options, info.layout);
+    if (options_.network.body.has(ListedLayer::Kind::gru))
+      throw InputError("muzero searches from one observation, so it takes no GRU; ppo does");
     options_.envs = fitting_env_count(info, options, "muzero.envs", options_.envs);
     networks_ = std::make_unique<MuZeroNetworks>(options_, shape_for(options_, env), info.spec);
     if (networks_->shape.outcomes > 0 && options_.unroll < 2)

@@ -23,21 +23,20 @@ class Parts {
     std::size_t reward = 0;
   };
 
-  Parts(NetworkSpec& spec, std::size_t inputs, Trunk trunk, const MuZeroNetworks& networks)
-      : spec_(spec), trunk_(std::move(trunk)), shape_(networks.shape), fields_(networks.spaces.observation) {
+  Parts(NetworkSpec& spec, std::size_t inputs, const MuZeroOptions& options, const MuZeroNetworks& networks)
+      : spec_(spec),
+        body_(options.network.body_for(networks.spaces)),
+        trunk_(options.trunk()),
+        shape_(networks.shape),
+        fields_(networks.spaces.observation) {
     spec.add({LayerKind::input, "observation", {}, inputs});
   }
 
-  std::size_t slice(Range columns) {
-    return spec_.add({.kind = LayerKind::slice,
-                      .name = fmt::format("columns.{}", columns.first),
-                      .inputs = {0},
-                      .width = columns.count,
-                      .first = columns.first});
-  }
+  std::size_t slice(Range columns) { return add_slice(spec_, columns); }
 
   std::size_t latent_of(std::size_t observation) {
-    const std::size_t hidden = trunk_.add_to(spec_, "representation", add_encoding(spec_, observation, fields_));
+    const std::size_t hidden =
+        trunk_.add_to(spec_, "representation", body_.add_to(spec_, "representation", observation).last);
     return bounded(dense("representation.latent", hidden, shape_.latent, 1));
   }
 
@@ -122,6 +121,7 @@ class Parts {
   }
 
   NetworkSpec& spec_;
+  Body body_;
   Trunk trunk_;
   const WorldModel::Shape& shape_;
   const std::vector<Field>& fields_;
@@ -142,7 +142,7 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
                                .target_layer = target_layer});
     networks.loss_names.push_back(name);
   };
-  Parts parts(spec, columns.inputs, options.trunk(), networks);
+  Parts parts(spec, columns.inputs, options, networks);
   Parts::State state = parts.represent(parts.slice(columns.observation));
   std::size_t code = shape.learned_codes ? parts.slice(columns.no_code) : 0;
   for (std::size_t k = 0; k < columns.stages.size(); ++k) {
@@ -211,17 +211,17 @@ UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observa
 
 MuZeroNetworks::MuZeroNetworks(const MuZeroOptions& options, const WorldModel::Shape& model_shape, const EnvSpec& env)
     : shape(model_shape), spaces(env), columns(shape, observation_size(env.observation), options) {
-  Parts root(first, columns.observation.count, options.trunk(), *this);
+  Parts root(first, columns.observation.count, options, *this);
   root.name_outputs(root.represent(0));
 
-  Parts step(dynamics, shape.step_width(), options.trunk(), *this);
+  Parts step(dynamics, shape.step_width(), options, *this);
   const std::size_t latent = step.slice({0, shape.latent});
   const std::size_t event = step.slice({shape.latent, 1});
   step.name_outputs(step.step(latent, event, shape.learned_codes ? step.slice({shape.latent + 1, shape.outcomes}) : 0));
 
   if (shape.learned_codes) {
     const Range sequel{0, columns.stages[1].sequel.count};
-    const std::size_t codes = Parts(encoder, sequel.count, options.trunk(), *this).encode(sequel);
+    const std::size_t codes = Parts(encoder, sequel.count, options, *this).encode(sequel);
     encoder.outputs.push_back({"codes", codes});
   }
   unroll(options, *this);

@@ -21,7 +21,7 @@ struct MuZeroOptions : ReplayOptions {
   double observation_weight = 0;
   SearchOptions search{.simulations = 16};
 
-  NetworkOptions network{.hidden = {128}, .activation = "relu"};  ///< Only its trunk counts.
+  NetworkOptions network{.hidden = {128}, .activation = "relu"};  ///< Only its body and trunk count.
   bool batch_norm = false;
   std::size_t latent = 64;
   std::size_t bins = 51;

@@ -14,8 +14,10 @@ class Ppo final : public Algorithm {
   void declare(Options& options) override { options_.declare(options); }
 
   void settle(const Options& options, const EnvSource& env) override {
-    network_ = options_.network_for(env.info());
     options_.settle(options, env.info());
+    network_ = options_.network_for(env.info());
+    if (env.game() != nullptr && options_.state_size > 0)
+      throw InputError("in a game all see everything, so its network takes no GRU");
   }
 
   void check_initial(const Policy& policy, const std::string& source) const override {
@@ -24,7 +26,7 @@ class Ppo final : public Algorithm {
 
   double bytes(const EnvSource& env, std::size_t threads) const override {
     constexpr std::size_t usual_tokens = 200;  // In a row of items. Nothing bounds them.
-    const RolloutColumns columns(env.info());
+    const RolloutColumns columns(env.info(), options_.state_size);
     const auto number = [](std::size_t count) { return static_cast<double>(count); };
     const std::size_t lanes = std::min(threads, options_.envs);
     const double by_row =
@@ -37,6 +39,7 @@ class Ppo final : public Algorithm {
            native::backend_bytes(network_, options_.shard_count(), threads);
   }
 
+  bool takes_curricula() const override { return true; }
   std::size_t useful_threads() const override { return options_.envs; }
 
   Levers levers() const override {

@@ -15,7 +15,8 @@ using Lanes = std::vector<std::unique_ptr<Lane>>;
 
 /// Calls `visit(name, array_of)` for each array that lanes carry between rollouts.
 template <typename Visit>
-void for_each_carried(const Visit& visit) {
+void for_each_carried(const PpoOptions& options, const Visit& visit) {
+  if (options.state_size > 0) visit("envs.network_states", [](Lane& lane) { return lane.states(); });
   visit("envs.action_generators", [](Lane& lane) { return std::span(lane.carried().randoms); });
   visit("envs.episode_returns", [](Lane& lane) { return std::span(lane.carried().tally.rewards); });
   visit("envs.episode_lengths", [](Lane& lane) { return std::span(lane.carried().tally.lengths); });
@@ -43,8 +44,10 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
     : options_(options),
       threads_(workplace.threads),
       collective_(collective),
+      seed_(workplace.seed),
       normalizer_(std::move(normalizer)),
-      rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info()).count, Matrix::Rows::tight),
+      rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info(), options.state_size).count,
+               Matrix::Rows::tight),
       items_(workplace.env.info().item_tokens > 0 ? options.slots() : 0),
       lanes_(workplace.env.info().foreign ? 1 : std::min(options.envs, threads_.size())),
       lengths_(options.slots()) {
@@ -71,6 +74,24 @@ Dataset Collector::collect() {
   for (const auto& lane : lanes_)
     std::copy_n(lane->lengths().begin(), lane->slots().count, &lengths_[lane->slots().first]);
   return rollout_;
+}
+
+void Collector::follow(const Lesson& lesson) {
+  const bool changed = std::exchange(lesson_, lesson.number) != lesson.number;
+  const std::uint64_t seed = generator(seed_, static_cast<std::uint64_t>(lesson.number), Purpose::lessons).bits();
+  threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
+    if (changed) lanes_[index]->change_env(*lesson.env, seed);
+    lanes_[index]->count_successes_from(lesson.success);
+  });
+}
+
+Attempts Collector::attempts() const {
+  Attempts all;
+  for (const auto& lane : lanes_) {
+    all.episodes += static_cast<std::int64_t>(lane->finished_count());
+    all.successes += static_cast<std::int64_t>(lane->successes());
+  }
+  return all;
 }
 
 std::size_t Collector::actions_taken() const {
@@ -124,7 +145,8 @@ void Collector::save(Archive& archive) const {
   const auto [count, mean, squares] = discounted_returns_;
   archive.put("rewards.moments", std::array{count, mean, squares});
   archive.put("envs.records", env_records(lanes_));
-  for_each_carried([&](const char* name, const auto& array_of) { archive.put(name, in_env_order(lanes_, array_of)); });
+  for_each_carried(options_,
+                   [&](const char* name, const auto& array_of) { archive.put(name, in_env_order(lanes_, array_of)); });
 }
 
 void Collector::load(const Archive& archive) {
@@ -140,16 +162,14 @@ void Collector::load(const Archive& archive) {
   const std::size_t size = records.size() / options_.envs;
   for (const auto& lane : lanes_)
     lane->envs().load({&records[lane->slots().first / env.agents * size], lane->slots().count / env.agents * size});
-  for_each_carried([&](const char* name, const auto& array_of) {
+  for_each_carried(options_, [&](const char* name, const auto& array_of) {
     auto all = in_env_order(lanes_, array_of);
     archive.get(name, all);
+    const std::size_t each = all.size() / options_.slots();
     for (const auto& lane : lanes_)
-      std::copy_n(&all[lane->slots().first], lane->slots().count, array_of(*lane).begin());
+      std::copy_n(&all[lane->slots().first * each], lane->slots().count * each, array_of(*lane).begin());
   });
-  if (!env.foreign) return;
-  Lane::Carried& carried = lanes_[0]->carried();
-  carried.tally.clear();
-  std::fill(carried.discounted_returns.begin(), carried.discounted_returns.end(), 0.0);
+  if (env.foreign) lanes_[0]->forget_episodes();
 }
 
 }  // namespace rollick

@@ -29,6 +29,9 @@ class Collector {
   /// the same inputs.
   void update_normalizer();
 
+  void follow(const Lesson& lesson);
+  Attempts attempts() const;
+
   /// Of the value targets in the last rollout.
   Moments target_moments();
 
@@ -47,6 +50,8 @@ class Collector {
   const PpoOptions& options_;
   ThreadPool& threads_;
   Collective& collective_;
+  std::uint64_t seed_;
+  std::int64_t lesson_ = 0;
   Normalizer normalizer_;
   Matrix rollout_;
   std::vector<ItemLists> items_;

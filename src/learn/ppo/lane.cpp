@@ -14,12 +14,15 @@ namespace {
 
 constexpr float max_normalized_reward = 10;
 
-/// A shared network gives values as it acts. A separate critic waits until it can take whole tiles.
-Actor make_actor(const PpoOptions& options, const EnvSpec& env, const Backend& backend, const Normalizer& normalizer,
+/// A shared or recurrent network gives values as it acts. Any other critic waits until it can take whole tiles.
+bool values_as_it_acts(const PpoOptions& options) { return options.network.shared || options.state_size > 0; }
+
+Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& backend, const Normalizer& normalizer,
                  std::size_t rows) {
-  std::vector<std::string> outputs = Actor::outputs_for(env.actions);
-  if (options.network.shared) outputs.emplace_back("value");
-  return {env, normalizer, backend.inference(outputs), rows, options.network.shared ? 1U : 0U};
+  std::vector<std::string> outputs = Actor::outputs_for(env.spec.actions, options.network_for(env));
+  if (values_as_it_acts(options)) outputs.emplace_back("value");
+  return {env.spec,          normalizer, backend.inference(outputs), rows, values_as_it_acts(options) ? 1U : 0U,
+          options.state_size};
 }
 
 }  // namespace
@@ -32,28 +35,40 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
       rollout_(rollout),
       items_(items),
       envs_(workplace.env.make({envs, workplace.seed, Purpose::training_envs})),
-      columns_(envs_->info()),
+      columns_(envs_->info(), options.state_size),
       buffers_(envs_->info(), slots_.count),
-      actor_(make_actor(options, envs_->info().spec, backend, normalizer, slots_.count)),
+      actor_(make_actor(options, envs_->info(), backend, normalizer, slots_.count)),
       critic_(backend.inference({"value"})),
       carried_{{}, EpisodeTally(slots_.count), Buffer<double>(slots_.count)},
       lengths_(slots_.count),
       open_(slots_.count),
       cut_(slots_.count),
-      normalized_(normalizer.enabled() ? slots_.count : 0, columns_.observation.count),
+
       rewards_(options.horizon, slots_.count),
       continues_(rewards_),
       final_values_(rewards_),
       advantages_(rewards_),
       values_(options.horizon + 1, slots_.count),
-      values_by_row_(options.network.shared ? 0 : 1, rollout.rows),
-      observation_sums_(normalized_.rows() * normalized_.columns()),
+      values_by_row_(values_as_it_acts(options) ? 0 : 1, rollout.rows),
+      observation_sums_(slots_.count * normalizer.moments().size()),
       return_sums_(options.normalize_rewards ? slots_.count : 0),
       target_moments_(slots_.count) {
   for (std::size_t slot = slots_.first; slot < slots_.end(); ++slot) {
     carried_.randoms.push_back(generator(workplace.seed, slot, Purpose::training_actions));
   }
   finished_.reserve(RecentEpisodes::capacity);
+}
+
+void Lane::change_env(const EnvSource& env, std::uint64_t seed) {
+  envs_.reset();  // A Python env may hold what its successor needs, such as a port.
+  envs_ = env.make({{slots_.first / options_.agents, slots_.count / options_.agents}, seed, Purpose::training_envs});
+  forget_episodes();
+}
+
+void Lane::forget_episodes() {
+  carried_.tally.clear();
+  std::fill(carried_.discounted_returns.begin(), carried_.discounted_returns.end(), 0.0);
+  std::ranges::fill(actor_.states(), 0.0F);
 }
 
 void Lane::collect() {
@@ -64,7 +79,7 @@ void Lane::collect() {
   std::fill(open_.begin(), open_.end(), 0);
   for (ItemLists& lists : items_) lists.clear();
   finished_.clear();
-  finished_count_ = 0;
+  finished_count_ = successes_ = 0;
   zone.next(Activity::env, "observe");
   envs_->observe(buffers_);
   for (std::size_t step = 0; step < options_.horizon; ++step) {
@@ -72,12 +87,17 @@ void Lane::collect() {
     actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
     zone.next(Activity::learning, "record");
     record_action();
+    actor_.remember(buffers_.acting);
     zone.next(Activity::env, "env step");
     envs_->step(actor_.actions(), buffers_);
     zone.next(Activity::learning, "record");
-    if (!record_outcome(step)) continue;
-    zone.next(Activity::inference, "bootstrap");
-    bootstrap();
+    if (record_outcome(step)) {
+      zone.next(Activity::inference, "bootstrap");
+      bootstrap();
+    }
+    for (std::size_t slot = 0; options_.state_size > 0 && slot < slots_.count; ++slot) {
+      if (buffers_.ended(slot)) actor_.forget(slot);
+    }
   }
   zone.next(Activity::inference, "value");
   value_observations();
@@ -94,16 +114,18 @@ void Lane::record_action() {
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
+    if (options_.state_size > 0) row[inputs.columns - 1] = open_[slot] != 0 && index % options_.sequence > 0 ? 1 : 0;
     if (!items_.empty()) items_[slot].add_row(buffers_.items.view(), slot);
     for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
     if (columns_.mask.count > 0) std::copy_n(buffers_.masks[slot], columns_.mask.count, row + columns_.mask.first);
     row[columns_.log_probability] = actor_.log_probabilities()[slot];
-    if (options_.network.shared) values_[index][slot] = actor_.last_output()[slot];
+    if (values_as_it_acts(options_)) values_[index][slot] = actor_.last_output()[slot];
     rewards_[index][slot] = final_values_[index][slot] = 0;
     continues_[index][slot] = 1;
     open_[slot] = 1;
-    for (std::size_t i = 0; normalizer_.enabled() && i < inputs.columns; ++i) {
-      observation_sums_[slot * inputs.columns + i].add(buffers_.observations[slot][i] - normalizer_.moments()[i].mean);
+    for (std::size_t i = 0; normalizer_.enabled() && i < columns_.observation.count; ++i) {
+      observation_sums_[slot * columns_.observation.count + i].add(buffers_.observations[slot][i] -
+                                                                   normalizer_.moments()[i].mean);
     }
   }
 }
@@ -126,6 +148,7 @@ bool Lane::record_outcome(std::size_t step) {
     cut = cut || cut_[slot] != 0;
   }
   carried_.tally.add(buffers_, [&](std::size_t slot, const Episode& episode) {
+    successes_ += episode.total_reward >= success_ ? 1 : 0;
     if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
     finished_[finished_count_++ % RecentEpisodes::capacity] = {step, slots_.first + slot, episode};
   });
@@ -136,17 +159,17 @@ bool Lane::record_outcome(std::size_t step) {
 void Lane::bootstrap() {
   for (std::size_t slot = 0; slot < slots_.count; ++slot) {
     if (std::exchange(cut_[slot], 0) == 0) continue;
-    critic_->run(normalizer_.apply(buffers_.final_observations.view().row_range({slot, 1}), normalized_),
+    critic_->run(actor_.prepare(buffers_.final_observations.view().row_range({slot, 1}), slot),
                  {&final_values_[lengths_[slot] - 1][slot], 1, 1, 1});
   }
 }
 
 void Lane::value_observations() {
   const std::size_t horizon = options_.horizon;
-  const ConstMatrixView inputs = normalizer_.apply(buffers_.observations, normalized_);
+  const ConstMatrixView inputs = actor_.prepare(buffers_.observations);
   const MatrixView last = values_.view().row_range({horizon, 1});
   items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, buffers_.items.view(), last, {});
-  if (options_.network.shared) return;
+  if (values_as_it_acts(options_)) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
   kernels::transpose({values_by_row_[0], slots_.count, horizon, horizon}, values_.view().top(horizon));
 }
@@ -187,7 +210,7 @@ void Lane::estimate_advantages(float reward_scale) {
 }
 
 Moments Lane::observation_moments(std::size_t row, std::size_t element) const {
-  const Sums& sums = observation_sums_[row * normalized_.columns() + element];
+  const Sums& sums = observation_sums_[row * columns_.observation.count + element];
   return Moments::from_sums(sums.count, normalizer_.moments()[element].mean, sums.sum, sums.squares);
 }
 

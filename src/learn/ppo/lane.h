@@ -38,12 +38,22 @@ class alignas(cache_line) Lane {
   /// Fills the rollout up to its log-probabilities, and values each observation.
   void collect();
 
+  /// Drops the episodes that are under way, and starts others in `env`.
+  void change_env(const EnvSource& env, std::uint64_t seed);
+
+  /// Forgets all that depends on those episodes.
+  void forget_episodes();
+
+  void count_successes_from(double least_return) { success_ = least_return; }
+  std::size_t successes() const { return successes_; }  ///< In the last rollout.
+
   /// Fills the remaining columns. With reward normalisation, rewards are first multiplied by `reward_scale`.
   void estimate_advantages(float reward_scale);
 
   Range slots() const { return slots_; }
   VecEnv& envs() const { return *envs_; }
   Carried& carried() { return carried_; }
+  std::span<float> states() { return actor_.states(); }
 
   /// For each slot, the rows of the last rollout that can be learnt from.
   std::span<const std::uint32_t> lengths() const { return lengths_; }
@@ -96,7 +106,7 @@ class alignas(cache_line) Lane {
   Buffer<std::uint8_t> open_;  ///< The slot's last row is of the episode that it is in, and so takes its rewards.
   Buffer<std::uint8_t> cut_;   ///< A time limit has just closed that row.
   std::size_t actions_taken_ = 0;
-  Matrix normalized_;
+
   Matrix rewards_;  ///< This and the next four are [actions, slots].
   Matrix continues_;
   Matrix final_values_;
@@ -108,6 +118,8 @@ class alignas(cache_line) Lane {
   Buffer<Moments> target_moments_;
   std::vector<Finished> finished_;
   std::size_t finished_count_ = 0;
+  double success_ = 0;
+  std::size_t successes_ = 0;
 };
 
 }  // namespace rollick

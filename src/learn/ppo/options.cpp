@@ -9,6 +9,7 @@
 
 #include "core/system.h"
 #include "envs/env_source.h"
+#include "nn/backend.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -29,6 +30,8 @@ void PpoOptions::declare(Options& options) {
   options.add("ppo.horizon", horizon, {1, 1e9}, "Steps of each env in one rollout.");
   options.add("ppo.epochs", epochs, {1, 1e4}, "Passes over each rollout.");
   options.add("ppo.minibatch", minibatch, {1, 1e9}, "Rows in a minibatch.");
+  options.add("ppo.sequence", sequence, {1, max_sequence_rows},
+              "With a GRU: the steps in a row that gradients flow back through.");
   options.add("ppo.accumulation", accumulation, {1, 1e6}, "Minibatches whose gradients make one step of Adam.");
   options.add("ppo.shards", shards, {0, 4096},
               "Groups of envs that threads take whole while learning; 0 chooses from the sizes.");
@@ -57,6 +60,14 @@ void PpoOptions::settle(const Options& options, const EnvInfo& env) {
       throw InputError(fmt::format("on {}, actor and critic always share their hidden layers", env.name));
     network.shared = true;
   }
+  network.body.settle(options, env.layout);
+  if (network.normalize_observations && network.body_for(env.spec).reads_entities()) {
+    if (options.set_by_user("network.normalize_observations"))
+      throw InputError(
+          "network.normalize_observations would turn padding into entities; scale them in the env instead");
+    network.normalize_observations = false;
+  }
+  state_size = network_for(env).state_size();
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, "ppo.envs", envs);
   agents = env.agents;

@@ -28,7 +28,9 @@ struct PpoOptions {
   bool normalize_advantages = true;
   bool normalize_rewards = false;
   NetworkOptions network{};
-  std::size_t agents = 1;  ///< Of each env. It is no option: `settle` sets it.
+  std::size_t sequence = 16;
+  std::size_t agents = 1;  ///< Of each env. This and the next are no options: `settle` sets them.
+  std::size_t state_size = 0;
 
   void declare(Options& options);
 
@@ -37,6 +39,7 @@ struct PpoOptions {
 
   NetworkSpec network_for(const EnvInfo& env) const;
   std::size_t shard_count() const;
+  std::size_t sequence_rows() const { return state_size > 0 ? sequence : 1; }
   std::size_t slots() const { return envs * agents; }
   std::size_t rollout_rows() const { return slots() * horizon; }
   std::size_t minibatches() const { return (rollout_rows() + minibatch - 1) / minibatch; }

@@ -7,7 +7,7 @@
 #include "core/zones.h"
 #include "learn/ppo/collector.h"
 #include "learn/ppo/shuffler.h"
-#include "nn/native/native.h"
+
 #include "nn/optimizer_state.h"
 
 namespace rollick {
@@ -39,13 +39,13 @@ class PpoLearner final : public Learner {
   PpoLearner(PpoOptions options, const Workplace& workplace)
       : options_(std::move(options)),
         env_(workplace.env.info()),
-        columns_(env_),
+        columns_(env_, options_.state_size),
         network_(options_.network_for(env_)),
         collective_(workplace.threads),
-        backend_(native::make_backend(
+        backend_(workplace.make_backend(
             network_,
             workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
-            workplace.threads, collective_)),
+            collective_)),
         collector_(options_, workplace, *backend_, collective_,
                    first_normalizer(options_.network, env_.spec.observation, workplace.initial)),
         shuffler_(options_, workplace, collective_) {
@@ -68,7 +68,7 @@ class PpoLearner final : public Learner {
   }
 
   void iterate(double progress, Metrics& metrics) override {
-    const AdamSettings adam{.learning_rate = options_.learning_rate.at(progress),
+    const AdamSettings adam{.learning_rate = learning_rate_.value_or(options_.learning_rate.at(progress)),
                             .epsilon = options_.adam_epsilon,
                             .max_gradient_norm = options_.max_gradient_norm};
     const double clip = options_.clip.at(progress);
@@ -98,11 +98,13 @@ class PpoLearner final : public Learner {
 
     steps_ += static_cast<std::int64_t>(collector_.actions_taken());
     const Zone zone(Activity::learning, "metrics");
-    if (env_.item_tokens > 0) {
-      double items = 0;
-      for (const ItemLists& lists : collector_.items()) items += static_cast<double>(lists.view().count());
-      forward_flop_ = network_.forward_flop(items / static_cast<double>(rollout.rows));
-      training_flop_ = network_.training_flop(items / static_cast<double>(rollout.rows));
+    if (env_.item_tokens > 0 || has_entities_) {
+      double items =
+          network_.mean_entities({rollout.data, options_.slots(), rollout.columns, options_.horizon * rollout.stride});
+      for (const ItemLists& lists : collector_.items())
+        items += static_cast<double>(lists.view().count()) / static_cast<double>(rollout.rows);
+      forward_flop_ = network_.forward_flop(items);
+      training_flop_ = network_.training_flop(items);
     }
     const double acting = static_cast<double>(rollout.rows) * forward_flop_;
     arithmetic_ += acting + all.rows * training_flop_;
@@ -118,6 +120,13 @@ class PpoLearner final : public Learner {
   EpisodeSummary episodes() const override { return collector_.episodes().summary(); }
   double arithmetic() const override { return arithmetic_; }
   std::size_t parameter_count() const override { return network_.parameter_count(); }
+
+  Attempts attempts() const override { return collector_.attempts(); }
+
+  void follow(const Lesson& lesson) override {
+    learning_rate_ = lesson.learning_rate;
+    collector_.follow(lesson);
+  }
 
   Policy policy() const override {
     return {.network = network_,
@@ -186,7 +195,7 @@ class PpoLearner final : public Learner {
           {"train/explained_variance", 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread});
     if (!continuous()) return;
     std::vector<float> log_std(columns_.action.count);
-    log_std_->run(rollout.top(1).column_range(columns_.observation), {log_std.data(), log_std.size(), 1, 1});
+    log_std_->run(rollout.top(1).column_range(columns_.input), {log_std.data(), log_std.size(), 1, 1});
     Moments deviations;
     for (const float value : log_std) deviations.add(std::exp(value));
     metrics.push_back({"train/std", deviations.mean});
@@ -196,6 +205,7 @@ class PpoLearner final : public Learner {
   EnvInfo env_;
   RolloutColumns columns_;
   NetworkSpec network_;
+  bool has_entities_ = options_.network.body_for(env_.spec).reads_entities();
   double forward_flop_ = network_.forward_flop();
   double training_flop_ = network_.training_flop();
   Collective collective_;
@@ -206,6 +216,7 @@ class PpoLearner final : public Learner {
   std::unique_ptr<Inference> log_std_;
   std::int64_t steps_ = 0;
   std::int64_t epochs_ = 0;
+  std::optional<double> learning_rate_;  ///< Of the lesson.
   double arithmetic_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "learn/ppo/shuffler.h"
 
+#include <algorithm>
+
 #include "core/zones.h"
 #include "kernels/advantages.h"
 
@@ -9,36 +11,53 @@ Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collec
     : threads_(workplace.threads),
       collective_(collective),
       horizon_(options.horizon),
+      sequence_(options.sequence_rows()),
       minibatches_(options.minibatches()),
       shares_(options.shard_count()) {
   for (std::size_t index = 0; index < options.shard_count(); ++index) {
     const Range slots = Range{0, options.slots()}.part(index, options.shard_count());
     const std::size_t rows = slots.count * options.horizon;
-    shards_.push_back({generator(workplace.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
-                       Matrix(1, rows / minibatches_ + 1), Buffer<Moments>(minibatches_)});
+    shards_.push_back(
+        {generator(workplace.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
+         Matrix(1, (slots.count * ((horizon_ + sequence_ - 1) / sequence_) / minibatches_ + 1) * sequence_),
+         Buffer<Moments>(minibatches_), Buffer<Range>(minibatches_)});
   }
 }
 
-std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t minibatch) const {
-  const Range part = Range{0, shard.order.size()}.part(minibatch, minibatches_);
-  return std::span(shard.order).subspan(part.first, part.count);
+std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t minibatch) {
+  return std::span(shard.order).subspan(shard.shares[minibatch].first, shard.shares[minibatch].count);
+}
+
+void Shuffler::deal(Shard& shard, std::span<const std::uint32_t> lengths) const {
+  // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.
+  Buffer<std::uint32_t>& starts = sequence_ == 1 ? shard.order : shard.starts;
+  starts.resize(shard.slots.count * horizon_);
+  std::size_t dealt = 0;
+  for (std::size_t slot = shard.slots.first; slot < shard.slots.end(); ++slot) {
+    for (std::size_t row = slot * horizon_, end = row + lengths[slot]; row < end; row += sequence_, ++dealt) {
+      const std::size_t other = (shard.random.bits() >> 32) * (dealt + 1) >> 32;
+      starts[dealt] = starts[other];
+      starts[other] = static_cast<std::uint32_t>(row);
+    }
+  }
+  for (std::size_t i = 0; i < minibatches_; ++i) shard.shares[i] = Range{0, dealt}.part(i, minibatches_);
+  if (sequence_ == 1) return;
+  shard.order.clear();
+  for (Range& part : shard.shares) {
+    const std::size_t first = shard.order.size();
+    for (const std::uint32_t start : std::span(starts).subspan(part.first, part.count)) {
+      const std::size_t count = std::min(sequence_, lengths[start / horizon_] - start % horizon_);
+      for (std::uint32_t i = 0; i < count; ++i) shard.order.push_back(start + i);
+    }
+    part = {first, shard.order.size() - first};
+  }
 }
 
 void Shuffler::shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column) {
   const Zone zone(Activity::learning, "shuffle");
   threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
     Shard& shard = shards_[index];
-    // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.
-    shard.order.resize(shard.slots.count * horizon_);
-    std::size_t dealt = 0;
-    for (std::size_t slot = shard.slots.first; slot < shard.slots.end(); ++slot) {
-      for (std::size_t row = slot * horizon_, end = row + lengths[slot]; row < end; ++row, ++dealt) {
-        const std::size_t other = (shard.random.bits() >> 32) * (dealt + 1) >> 32;
-        shard.order[dealt] = shard.order[other];
-        shard.order[other] = static_cast<std::uint32_t>(row);
-      }
-    }
-    shard.order.resize(dealt);
+    deal(shard, lengths);
     for (std::size_t minibatch = 0; minibatch < minibatches_; ++minibatch) {
       const std::span<const std::uint32_t> rows = share(shard, minibatch);
       for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = rollout[rows[i]][column];

@@ -12,7 +12,7 @@
 namespace rollick {
 
 /// Deals a rollout's rows into minibatches. Each takes an equal share of every shard, shuffled by that shard's own
-/// generator.
+/// generator. A recurrent network's rows are dealt in whole sequences.
 class Shuffler {
  public:
   Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective);
@@ -36,13 +36,17 @@ class Shuffler {
     Buffer<std::uint32_t> order;
     Matrix values;
     Buffer<Moments> moments;  ///< For each minibatch.
+    Buffer<Range> shares;     ///< Of the order, for each minibatch.
+    Buffer<std::uint32_t> starts{};
   };
 
-  std::span<const std::uint32_t> share(const Shard& shard, std::size_t minibatch) const;
+  static std::span<const std::uint32_t> share(const Shard& shard, std::size_t minibatch);
+  void deal(Shard& shard, std::span<const std::uint32_t> lengths) const;
 
   ThreadPool& threads_;
   Collective& collective_;
   std::size_t horizon_;
+  std::size_t sequence_;
   std::size_t minibatches_;
   std::vector<Shard> shards_;
   std::vector<std::span<const std::uint32_t>> shares_;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+
 
 #include <algorithm>
 #include <cmath>
@@ -15,26 +15,30 @@
 namespace rollick::native {
 namespace {
 
-struct DatasetItems {
-  std::span<const ItemLists> lists;
-  std::size_t rows_each = 0;
-};
-
 /// One thread's means to take a tile of rows from the dataset to a gradient.
 class alignas(cache_line) TileTrainer {
  public:
   TileTrainer(const Weights& weights, const std::vector<std::size_t>& outputs, std::size_t dataset_columns)
-      : tile_(weights, outputs),
+      : tile_(weights, outputs, true),
+        recurrent_(weights.spec().state_size() > 0),
         input_width_(weights.spec().layers[0].width),
-        rows_(tile_rows, dataset_columns),
-        targets_(dataset_columns - input_width_, tile_rows) {
+        rows_(tile_.capacity(), dataset_columns),
+        targets_(dataset_columns - input_width_, tile_.capacity()) {
     std::size_t width = 0;
     for (const std::size_t layer : outputs) width += weights.spec().layers[layer].width;
-    outputs_ = Matrix(width, tile_rows);
-    gradient_ = Matrix(width, tile_rows);
+    outputs_ = Matrix(width, tile_.capacity());
+    gradient_ = Matrix(width, tile_.capacity());
     std::size_t widest = 0;
     for (const Layer& layer : weights.spec().layers) widest = std::max(widest, layer.width);
-    layer_target_ = Matrix(widest, tile_rows);
+    layer_target_ = Matrix(widest, tile_.capacity());
+  }
+
+  /// How many of these rows the next tile takes: it ends with a sequence, unless that is longer than a tile.
+  std::size_t next_count(Dataset dataset, std::span<const std::uint32_t> indices) const {
+    const std::size_t most = std::min(tile_.capacity(), indices.size());
+    std::size_t count = most;
+    while (recurrent_ && count > 0 && count < indices.size() && dataset[indices[count]][input_width_ - 1] != 0) --count;
+    return count > 0 ? count : most;
   }
 
   void train(Dataset dataset, const DatasetItems& items, std::span<const std::uint32_t> indices,
@@ -42,9 +46,7 @@ class alignas(cache_line) TileTrainer {
     zone.next(Activity::learning, "gather");
     const MatrixView rows = rows_.view().top(indices.size());
     kernels::gather_rows(dataset, indices, rows);
-    items_.clear();
-    for (std::size_t i = 0; !items.lists.empty() && i < indices.size(); ++i)
-      items_.add_row(items.lists[indices[i] / items.rows_each].view(), indices[i] % items.rows_each);
+    items.gather(indices, items_);
     zone.next(Activity::learning, "forward");
     tile_.forward(rows.left(input_width_), items_.view());
     zone.next(Activity::learning, "loss");
@@ -129,6 +131,7 @@ class alignas(cache_line) TileTrainer {
   }
 
   Tile tile_;
+  bool recurrent_;
   std::size_t input_width_;
   Matrix rows_;
   ItemLists items_;
@@ -180,7 +183,7 @@ class NativeBackend final : public Backend {
       if (!holds_gradient_) std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
       shard.sums.assign(losses.size(), {});
       for (auto left = index < rows.size() ? rows[index] : std::span<const std::uint32_t>(); !left.empty();) {
-        const std::size_t count = std::min(tile_rows, left.size());
+        const std::size_t count = trainers_[thread]->next_count(dataset_, left);
         trainers_[thread]->train(dataset_, items_, left.first(count), losses, shard.sums.data(), shard.gradient.data(),
                                  zone);
         left = left.subspan(count);
@@ -197,11 +200,7 @@ class NativeBackend final : public Backend {
   double apply(const AdamSettings& settings) override {
     const Zone outer(Activity::learning, "optimizer");
     Zone zone(Activity::learning, "sum shards");
-    const double norm = std::sqrt(gather_gradient());
-    if (!std::isfinite(norm)) {
-      throw Error(fmt::format("the gradient's norm is {} in update {}; try a lower learning rate or smaller rewards",
-                              std::abs(norm), steps_ + 1));
-    }
+    const double norm = finite_norm(gather_gradient(), steps_);
     zone.next(Activity::learning, "adam");
     ++steps_;
     constexpr std::size_t floats_worth_sharing = 4096;
@@ -212,8 +211,8 @@ class NativeBackend final : public Backend {
       kernels::adam({weights_->values().data(), gradient_.data(), first_moments_.data(), second_moments_.data()},
                     {vectors.first * vector_floats, vectors.count * vector_floats}, settings, steps_, norm);
     });
-    constexpr float statistics_momentum = 0.05F;
-    weights_->follow_statistics(gradient_, std::max(statistics_momentum, 1 / static_cast<float>(steps_)));
+
+    weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
     return norm;
@@ -283,13 +282,11 @@ double backend_bytes(const NetworkSpec& spec, std::size_t shards, std::size_t th
   double parameters = 0;
   for (const Parameter& parameter : spec.parameters())
     parameters += static_cast<double>(parameter.rows * padded(parameter.columns));
-  double activations = 0;
-  for (const Layer& layer : spec.layers) activations += static_cast<double>(tile_rows * padded(layer.width));
   constexpr std::size_t held = 5;     // Weights, their transposes, the gradient and two moments.
   constexpr std::size_t saving = 16;  // A checkpoint, with the best policy in it, on its way to the disk.
   constexpr std::size_t tiles = 4;    // For each thread: acting, valuing, and learning's values and gradients.
   return sizeof(float) * (parameters * static_cast<double>(held + saving + shards + threads) +
-                          activations * static_cast<double>(tiles * threads));
+                          tile_floats(spec, true) * static_cast<double>(tiles * threads));
 }
 
 }  // namespace rollick::native

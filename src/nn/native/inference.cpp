@@ -11,13 +11,6 @@
 namespace rollick::native {
 namespace {
 
-std::vector<std::size_t> layers_of(const NetworkSpec& spec, const std::vector<std::string>& outputs) {
-  std::vector<std::size_t> layers;
-  layers.reserve(outputs.size());
-  for (const std::string& name : outputs) layers.push_back(spec.output(name));
-  return layers;
-}
-
 class TableInference final : public Inference {
  public:
   TableInference(const Layer& layer, std::span<const float> table) : categories_(layer.categories), table_(table) {}
@@ -57,19 +50,21 @@ MatrixView to_planar(const Tile& tile, const std::vector<std::size_t>& layers, M
 }
 
 TiledInference::TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs)
-    : weights_(std::move(weights)), layers_(layers_of(weights_->spec(), outputs)), tile_(*weights_, layers_) {}
+    : weights_(std::move(weights)),
+      layers_(weights_->spec().output_layers(outputs)),
+      tile_(*weights_, layers_, false) {}
 
 void TiledInference::run(ConstMatrixView inputs, MatrixView outputs) {
-  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
-    const Range rows{first, std::min(tile_rows, inputs.rows - first)};
+  for (std::size_t first = 0; first < inputs.rows; first += tile_.capacity()) {
+    const Range rows{first, std::min(tile_.capacity(), inputs.rows - first)};
     tile_.forward(inputs.row_range(rows));
     to_planar(tile_, layers_, outputs.column_range(rows));
   }
 }
 
 void TiledInference::run_by_row(ConstMatrixView inputs, MatrixView outputs) {
-  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
-    tile_.forward(inputs.row_range({first, std::min(tile_rows, inputs.rows - first)}));
+  for (std::size_t first = 0; first < inputs.rows; first += tile_.capacity()) {
+    tile_.forward(inputs.row_range({first, std::min(tile_.capacity(), inputs.rows - first)}));
     std::size_t column = 0;
     for (const std::size_t layer : layers_) {
       const ConstMatrixView value = tile_.value(layer);
@@ -82,8 +77,8 @@ void TiledInference::run_by_row(ConstMatrixView inputs, MatrixView outputs) {
 
 void TiledInference::run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs,
                                std::span<float> scores) {
-  for (std::size_t first = 0; first < inputs.rows; first += tile_rows) {
-    const Range rows{first, std::min(tile_rows, inputs.rows - first)};
+  for (std::size_t first = 0; first < inputs.rows; first += tile_.capacity()) {
+    const Range rows{first, std::min(tile_.capacity(), inputs.rows - first)};
     tile_.forward(inputs.row_range(rows), items.row_range(rows));
     std::size_t written = 0;
     for (const std::size_t layer : layers_) {

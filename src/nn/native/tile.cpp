@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/batch_norm.h"
+#include "kernels/convolution.h"
 #include "kernels/elementwise.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
 #include "kernels/segments.h"
+#include "nn/backend.h"
 #include "rollick/error.h"
 
 namespace rollick::native {
@@ -43,22 +46,59 @@ void add_row(const float* from, float* to, std::size_t width) {
 
 }  // namespace
 
-Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs)
-    : weights_(weights), nodes_(weights.spec().layers.size()) {
+std::size_t tile_rows_for(const NetworkSpec& spec, bool learning) {
+  constexpr std::size_t fewest_rows = 16;
+  constexpr std::size_t floats_in_cache = 32'768;  // Of one layer.
+  if (learning && spec.state_size() > 0) return max_sequence_rows;
+  std::size_t rows = tile_rows;
+  const std::vector<Extent> extents = spec.extents();
+  for (std::size_t i = 0; i < extents.size() && !spec.has_batch_norm(); ++i) {
+    while (extents[i].count() > 1 && rows > fewest_rows &&
+           rows * extents[i].count() * padded(spec.layers[i].width) > floats_in_cache)
+      rows /= 2;
+  }
+  return rows;
+}
+
+double tile_floats(const NetworkSpec& spec, bool learning) {
+  constexpr std::size_t held_by_gru = 8;
+  const std::vector<Extent> extents = spec.extents();
+  double floats = 0;
+  for (std::size_t i = 0; i < extents.size(); ++i)
+    floats += static_cast<double>(extents[i].count() * padded(spec.layers[i].width) *
+                                  (spec.layers[i].kind == LayerKind::gru ? held_by_gru : 1));
+  return floats * static_cast<double>(tile_rows_for(spec, learning));
+}
+
+Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, bool learning)
+    : weights_(weights),
+      capacity_(tile_rows_for(weights.spec(), learning)),
+      order_(weights.spec().layers_behind(outputs)),
+      nodes_(weights.spec().layers.size()) {
   const std::vector<Layer>& layers = weights.spec().layers;
-  const std::vector<bool> by_item = weights.spec().item_layers();
-  std::vector<bool> needed(layers.size());
-  for (const std::size_t output : outputs) needed[output] = true;
-  for (std::size_t i = layers.size(); i-- > 1;) {
-    if (!needed[i]) continue;
-    order_.insert(order_.begin(), i);
-    nodes_[i].by_item = by_item[i];
-    make_room(i, tile_rows);
+  const std::vector<Extent> extents = weights.spec().extents();
+  nodes_[0].is_observation = true;
+  for (const std::size_t i : order_) {
+    Node& node = nodes_[i];
+    node.extent = extents[i];
+    node.is_observation = weights.spec().is_observation(i);
+    make_room(i, capacity_ * node.extent.count());
+    for (std::size_t row = 0; row <= capacity_ && node.extent.kind > Extent::Kind::items; ++row)
+      node.starts.push_back(static_cast<std::uint32_t>(row * node.extent.count()));
+    if (layers[i].kind == LayerKind::gru) node.recurrence.emplace(weights, i, capacity_);
+    if (layers[i].kind == LayerKind::convolution || layers[i].kind == LayerKind::max_pool)
+      node.wiring = {extents[layers[i].inputs[0]].height, extents[layers[i].inputs[0]].length, layers[i].window};
     for (const std::size_t input : layers[i].inputs) {
-      needed[input] = true;
-      nodes_[input].first_reader = i;
+      if (nodes_[input].first_reader == 0) nodes_[input].first_reader = i;
     }
   }
+}
+
+Items Tile::segments(std::size_t layer) const {
+  const Extent& extent = nodes_[layer].extent;
+  if (extent.kind == Extent::Kind::items) return items_;
+  return {.row_starts = nodes_[extent.kind == Extent::Kind::entities ? extent.source : layer].starts.data(),
+          .rows = input_.rows};
 }
 
 void Tile::make_room(std::size_t layer, std::size_t rows) {
@@ -76,6 +116,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
   for (const std::size_t i : order_) {
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
+    if (layer.kind == LayerKind::entities) find_entities(i);
     if (rows_of(i) > nodes_[i].value.rows()) make_room(i, 2 * rows_of(i));
     const MatrixView out = nodes_[i].value.view().top(rows_of(i));
     const float* bias = parameters + place.bias;
@@ -93,7 +134,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
                                          .a_is_sparse = is_sparse(layer.inputs[0]),
                                          .bias = bias,
                                          .activation = layer.activation};
-          if (!weights_.spec().is_observation(layer.inputs[0]) || !kernels::sparse_matmul(product))
+          if (!nodes_[layer.inputs[0]].is_observation || out.rows == 0 || !kernels::sparse_matmul(product))
             kernels::matmul(product);
         }
         break;
@@ -132,15 +173,18 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
           throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
         kernels::embed_bags(items, place.weights_in(parameters), layer.activation, out);
         break;
-      case LayerKind::pool:
-        kernels::max_pool(items, value(layer.inputs[0]), out);
+      case LayerKind::convolution:
+        kernels::convolve(nodes_[i].wiring, {.a = value(layer.inputs[0]),
+                                             .b = place.weights_in(parameters),
+                                             .c = out,
+                                             .bias = bias,
+                                             .activation = layer.activation});
         break;
-      case LayerKind::score:
-        kernels::score_items(items, value(layer.inputs[0]), value(layer.inputs[1]), out);
+      case LayerKind::gru:
+        nodes_[i].recurrence->forward(input, value(layer.inputs[0]), out);
         break;
-      case LayerKind::input:
-      case LayerKind::table:
-        break;
+      default:
+        set_forward(i, out);
     }
   }
 }
@@ -174,29 +218,33 @@ void Tile::add_output_gradient(std::size_t layer, ConstMatrixView planar) {
   }
 }
 
-void Tile::dense_backward(std::size_t index, float* packed) {
+void Tile::product_backward(std::size_t index, float* packed) {
   const std::size_t source = weights_.spec().layers[index].inputs[0];
   const Weights::Place& place = weights_.place(index);
   const ConstMatrixView input = value(source);
   const ConstMatrixView incoming = gradient(index);
   kernels::add_column_sums(incoming, packed + place.bias);
-  kernels::matmul({.a = place.thin ? incoming : input,
-                   .b = place.thin ? input : incoming,
-                   .c = place.weights_in(packed),
-                   .transpose_a = true,
-                   .a_is_sparse = is_sparse(place.thin ? index : source),
-                   .accumulate = true});
-  if (weights_.spec().is_observation(source)) return;
-
+  const bool slides = weights_.spec().layers[index].kind == LayerKind::convolution;
+  slides ? kernels::add_tap_gradients(nodes_[index].wiring, input, incoming, place.weights_in(packed))
+         : kernels::matmul({.a = place.thin ? incoming : input,
+                            .b = place.thin ? input : incoming,
+                            .c = place.weights_in(packed),
+                            .transpose_a = true,
+                            .a_is_sparse = is_sparse(place.thin ? index : source),
+                            .accumulate = true});
   Node& below = nodes_[source];
+  if (below.is_observation) return;
+
   below.slope_applied = below.first_reader == index;
-  kernels::matmul({.a = incoming,
-                   .b = weights_.transposed(index),
-                   .c = gradient(source),
-                   .a_is_sparse = is_sparse(index),
-                   .accumulate = below.has_gradient,
-                   .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
-                   .slope_at = input});
+  const kernels::Product back{
+      .a = incoming,
+      .b = weights_.transposed(index),
+      .c = gradient(source),
+      .a_is_sparse = is_sparse(index),
+      .accumulate = below.has_gradient,
+      .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
+      .slope_at = input};
+  slides ? kernels::convolve_back(nodes_[index].wiring, back) : kernels::matmul(back);
   below.has_gradient = true;
 }
 
@@ -204,7 +252,7 @@ void Tile::backward(float* packed) {
   for (std::size_t left = order_.size(); left > 0; --left) {
     const std::size_t i = order_[left - 1];
     Node& node = nodes_[i];
-    if (!node.has_gradient) continue;
+    if (!node.has_gradient || node.is_observation || rows_of(i) == 0) continue;
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
     const MatrixView incoming = gradient(i);
@@ -212,7 +260,8 @@ void Tile::backward(float* packed) {
       kernels::multiply_by_slope(layer.activation, value(i), incoming);
     switch (layer.kind) {
       case LayerKind::dense:
-        dense_backward(i, packed);
+      case LayerKind::convolution:
+        product_backward(i, packed);
         break;
       case LayerKind::layer_norm:
         kernels::layer_norm_backward({value(layer.inputs[0]), weights_.values().data() + place.weight, node.statistics},
@@ -221,8 +270,9 @@ void Tile::backward(float* packed) {
         break;
       case LayerKind::add:
         for (const std::size_t input : layer.inputs) {
-          const MatrixView outgoing = gradient_to_add_to(input);
-          kernels::add(outgoing, incoming, Activation::none, outgoing);
+          const MatrixView outgoing = gradient(input);
+          std::exchange(nodes_[input].has_gradient, true) ? kernels::add(outgoing, incoming, Activation::none, outgoing)
+                                                          : kernels::copy_columns(incoming, outgoing);
         }
         break;
       case LayerKind::constant:
@@ -250,19 +300,11 @@ void Tile::backward(float* packed) {
       case LayerKind::bag:
         kernels::embed_bags_backward(items_, incoming, place.weights_in(packed));
         break;
-      case LayerKind::pool:
-        kernels::max_pool_backward(items_, value(layer.inputs[0]), value(i), incoming,
-                                   gradient_to_add_to(layer.inputs[0]));
+      case LayerKind::gru:
+        node.recurrence->backward(incoming, gradient_to_add_to(layer.inputs[0]), packed);
         break;
-      case LayerKind::score:
-        kernels::score_items_backward(items_, value(layer.inputs[0]), value(layer.inputs[1]), incoming,
-                                      gradient_to_add_to(layer.inputs[0]), gradient_to_add_to(layer.inputs[1]));
-        break;
-      case LayerKind::slice:
-      case LayerKind::one_hot:
-      case LayerKind::table:
-      case LayerKind::input:
-        break;
+      default:
+        set_backward(i);
     }
   }
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/items.h"
+#include "kernels/attention.h"
+#include "nn/native/recurrence.h"
 #include "nn/native/weights.h"
 
 namespace rollick::native {
@@ -11,17 +14,26 @@ namespace rollick::native {
 inline constexpr std::size_t tile_rows = 64;
 static_assert(tile_rows == batch_norm_rows);
 
+/// The rows of a tile for this network: fewer if it has large grids, and more while it learns from sequences. Results
+/// depend on this rule.
+std::size_t tile_rows_for(const NetworkSpec& spec, bool learning);
+
+/// An upper estimate of the floats that a tile's values take.
+double tile_floats(const NetworkSpec& spec, bool learning);
+
 /// One thread's activations and gradients for a tile.
 class Tile {
  public:
   /// Runs only the layers that `outputs` depend on.
-  Tile(const Weights& weights, const std::vector<std::size_t>& outputs);
+  Tile(const Weights& weights, const std::vector<std::size_t>& outputs, bool learning);
 
-  /// `input` has at most `tile_rows` rows. It and its items stay in place until `backward`. Throws Error if the network
+  std::size_t capacity() const { return capacity_; }
+
+  /// `input` has at most `capacity` rows. It and its items stay in place until `backward`. Throws Error if the network
   /// takes items and there are none.
   void forward(ConstMatrixView input, const Items& items = {});
 
-  bool is_by_item(std::size_t layer) const { return nodes_[layer].by_item; }
+  bool is_by_item(std::size_t layer) const { return nodes_[layer].extent.kind == Extent::Kind::items; }
   ConstMatrixView value(std::size_t layer) const {
     return layer == 0 ? input_ : nodes_[layer].value.view().top(rows_of(layer));
   }
@@ -38,12 +50,20 @@ class Tile {
     Matrix gradient;
     Matrix statistics;
     std::size_t first_reader = 0;  ///< The last to add to the gradient, so it can fuse in the activation's slope.
-    bool by_item = false;
+    Extent extent{};
+    Buffer<std::uint32_t> starts;  ///< Of each row's cells; or of its entities, in the layer that presents them.
+    kernels::Wiring wiring;
+    std::optional<Recurrence> recurrence;
+    bool is_observation = false;
     bool has_gradient = false;
     bool slope_applied = false;
   };
 
-  std::size_t rows_of(std::size_t layer) const { return nodes_[layer].by_item ? items_.count() : input_.rows; }
+  /// Which of the layer's rows belong to each row of the input.
+  Items segments(std::size_t layer) const;
+  std::size_t rows_of(std::size_t layer) const {
+    return nodes_[layer].extent.kind == Extent::Kind::row ? input_.rows : segments(layer).count();
+  }
   void make_room(std::size_t layer, std::size_t rows);
 
   /// Whether many of the layer's values are zero, and its gradient with them.
@@ -52,9 +72,23 @@ class Tile {
   /// The layer's gradient, which holds zeros if nothing has been added to it in this pass.
   MatrixView gradient_to_add_to(std::size_t layer);
   MatrixView gradient(std::size_t layer);
-  void dense_backward(std::size_t index, float* packed);
+  void product_backward(std::size_t index, float* packed);
+
+  // In tile_sets.cpp: the layers that deal with several rows for each of the input's.
+  void find_entities(std::size_t index);
+  void set_forward(std::size_t index, MatrixView out);
+  void set_backward(std::size_t index);
+  kernels::Attention attention(std::size_t index);
+  void weigh_for_pooling(std::size_t index);
+  void pooling_backward(std::size_t index);
+
+  /// Calls `visit(part, whole)` for each input of a concat or flatten layer that `of_input` gives rows for:
+  /// `part` is some of those, and `whole` is their place in `joined`.
+  template <typename OfInput, typename Visit>
+  void for_each_part(std::size_t index, MatrixView joined, const OfInput& of_input, const Visit& visit);
 
   const Weights& weights_;
+  std::size_t capacity_;
   std::vector<std::size_t> order_;
   std::vector<Node> nodes_;
   ConstMatrixView input_;

@@ -51,10 +51,11 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
   std::set<std::size_t> carrying_back;
   for (const Layer& layer : spec_.layers) {
     const Place& place = places_.emplace_back(by_name[layer.name]);
-    if (layer.kind == LayerKind::dense && !place.thin && !spec_.is_observation(layer.inputs[0]))
-      carrying_back.insert(place.owner);
+    const bool multiplies =
+        layer.kind == LayerKind::dense || layer.kind == LayerKind::convolution || layer.kind == LayerKind::gru;
+    if (multiplies && !place.thin && !spec_.is_observation(layer.inputs[0])) carrying_back.insert(place.owner);
   }
-  hidden_dense_.assign(carrying_back.begin(), carrying_back.end());
+  carrying_back_.assign(carrying_back.begin(), carrying_back.end());
   values_.resize(size);
   pack(flat, values_);
 }
@@ -102,11 +103,16 @@ void Weights::follow_statistics(std::span<const float> gradient, float share) {
 
 void Weights::refresh_transposes(ThreadPool& threads) {
   constexpr std::size_t floats_worth_sharing = 30'000;
-  threads.for_each(hidden_dense_.size(), values_.size() >= floats_worth_sharing, [this](std::size_t i, std::size_t) {
-    const ConstMatrixView weights = places_[hidden_dense_[i]].weights_in(values_.data());
-    Matrix& transposed = transposes_[hidden_dense_[i]];
-    if (transposed.rows() == 0) transposed = Matrix(weights.columns, weights.rows);
-    kernels::transpose(weights, transposed);
+  threads.for_each(carrying_back_.size(), values_.size() >= floats_worth_sharing, [this](std::size_t i, std::size_t) {
+    const ConstMatrixView weights = places_[carrying_back_[i]].weights_in(values_.data());
+    Matrix& transposed = transposes_[carrying_back_[i]];
+    const std::size_t side = spec_.layers[carrying_back_[i]].window.size;
+    const std::size_t inputs = weights.rows / (side * side);
+    if (transposed.rows() == 0) transposed = Matrix(side * side * weights.columns, inputs);
+    for (std::size_t tap = 0; tap < side * side; ++tap) {
+      kernels::transpose(weights.row_range({tap * inputs, inputs}),
+                         transposed.view().row_range({tap * weights.columns, weights.columns}));
+    }
   });
 }
 

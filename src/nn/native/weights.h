@@ -46,7 +46,7 @@ class Weights {
   void pack(std::span<const float> flat, std::span<float> packed) const;
   std::vector<float> unpack(std::span<const float> packed) const;
 
-  /// A dense layer's weights as [width, inputs], which carry its gradient back. Valid after `refresh_transposes`.
+  /// A layer's weights as [width, inputs], tap by tap, which carry its gradient back. Valid after `refresh_transposes`.
   ConstMatrixView transposed(std::size_t layer) const;
   void refresh_transposes(ThreadPool& threads);
 
@@ -59,7 +59,7 @@ class Weights {
   std::vector<Place> places_;
   Buffer<float> values_;
   std::size_t trained_ = 0;
-  std::vector<std::size_t> hidden_dense_;  ///< The layers that need a transposed copy.
+  std::vector<std::size_t> carrying_back_;  ///< The layers that need a transposed copy.
   std::vector<Matrix> transposes_;
 };
 

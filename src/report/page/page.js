@@ -12,6 +12,7 @@ const figures = [
   ["Return", (run) => number(lastOf(run, "rollout/ep_rew_mean"))],
   ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
   ["Elo", (run) => number(lastOf(run, "rating/elo"))],
+  ["Stage", (run) => number(lastOf(run, "curriculum/stage"))],
   ["Steps", (run) => number(run.steps, 3)],
   ["Time", (run) => duration(run.seconds)],
   ["Steps/s", (run) => number(run.steps / run.seconds, 3)],
@@ -64,10 +65,15 @@ function ratings() {
   return names.length > 0 && [html("h2", {}, "Rating"), html("div", { class: "grid" }, names.map((name) => chart(groups, title(name), name, 0, 190)))];
 }
 
+function curriculum() {
+  const pairs = [["curriculum/stage", "Stage"], ["curriculum/success", "Success in the stage"]].filter(([metric]) => metrics.has(metric));
+  return pairs.length > 0 && [html("h2", {}, "Curriculum"), html("div", { class: "grid" }, pairs.map(([metric, title]) => chart(groups, title, metric, 0, 190)))];
+}
+
 function losses() {
   const drawnElsewhere = ["rollout/ep_rew_mean", "eval/mean_reward", "time/iterations", "train/n_updates"];
   const rank = (name) => (name.includes("loss") ? 0 : name.startsWith("train/") ? 1 : 2);
-  const names = [...metrics].filter((name) => !drawnElsewhere.includes(name) && !name.startsWith("rating/")).sort((a, b) => rank(a) - rank(b));
+  const names = [...metrics].filter((name) => !drawnElsewhere.includes(name) && !/^(rating|curriculum)\//.test(name)).sort((a, b) => rank(a) - rank(b));
   if (names.length === 0) return card(null, soft("No iteration has ended yet."));
   return html("div", { class: "grid small" }, names.map((name) => chart(groups, name, name, 0, 140)));
 }
@@ -96,6 +102,7 @@ filled(document.querySelector("main"), {}, [
   html("h2", {}, "Learning"),
   legend(),
   learningCurves(),
+  curriculum(),
   ratings(),
   runs.some((run) => run.grid) && [html("h2", {}, "Values and policy"), html("div", { class: "grid" }, runs.filter((run) => run.grid).map(heatMap))],
   html("h2", {}, "Where the time went"),

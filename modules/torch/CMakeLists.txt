@@ -1,0 +1,32 @@
+# Takes headers and libraries straight from the wheel, since its own CMake package wants a CUDA toolkit.
+execute_process(
+  COMMAND ${ROLLICK_TORCH} -I -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+  OUTPUT_VARIABLE torch_root OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed ERROR_QUIET)
+if(failed)
+  message(FATAL_ERROR "ROLLICK_TORCH names the Python '${ROLLICK_TORCH}', which has no torch; run 'pip install torch' with it")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${torch_root}/version.py)
+file(STRINGS ${torch_root}/version.py torch_version REGEX "^__version__ = ")
+string(REGEX REPLACE ".*'(.+)'.*" "\\1" torch_version "${torch_version}")
+if(torch_version VERSION_LESS 2.7)  # Earlier wheels have another C++ ABI.
+  message(FATAL_ERROR "The torch module needs torch 2.7 or later, but '${ROLLICK_TORCH}' has ${torch_version}")
+endif()
+
+add_library(libtorch INTERFACE IMPORTED GLOBAL)
+target_include_directories(libtorch INTERFACE ${torch_root}/include)
+target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(rollick_torch MODULE ${sources})
+target_link_libraries(rollick_torch PRIVATE rollick_runtime rollick_internal libtorch)
+target_compile_definitions(rollick_torch PRIVATE ROLLICK_TORCH_VERSION="${torch_version}")
+target_compile_options(rollick_torch PRIVATE -O1)  # Its time goes in LibTorch.
+set_target_properties(rollick_torch PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN;${torch_root}/lib" UNITY_BUILD ${ROLLICK_UNITY})
+install(TARGETS rollick_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+# Whatever builds the program or the package keeps the module up to date.
+add_dependencies(rollick_cli rollick_torch)
+if(ROLLICK_PYTHON)
+  add_dependencies(_native rollick_torch)
+endif()

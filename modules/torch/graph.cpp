@@ -1,0 +1,269 @@
+#include "graph.h"
+
+#include <ATen/ops/addmm.h>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/embedding_bag.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/scaled_dot_product_attention.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "kernels/layer_norm.h"
+#include "kernels/softmax.h"
+#include "rollick/error.h"
+
+namespace rollick::libtorch {
+namespace {
+
+Tensor one_hot(const Tensor& numbers, const Layer& layer) {
+  std::vector<std::int64_t> firsts{0};
+  std::vector<float> discrete;
+  for (const std::size_t count : layer.categories) {
+    firsts.push_back(firsts.back() + size(std::max<std::size_t>(count, 1)));
+    discrete.push_back(count > 0 ? 1 : 0);
+  }
+  firsts.pop_back();
+  const Tensor is_discrete = tensor_over(discrete).gt(0);
+  return at::zeros({numbers.size(0), size(layer.width)})
+      .scatter(1, at::where(is_discrete, numbers, 0).to(at::kLong).add(at::tensor(firsts)),
+               at::where(is_discrete, 1, numbers));
+}
+
+Tensor presented(const Layer& layer, const Extent& extent, const Tensor& input) {
+  const Tensor numbers = columns_of(input, {layer.first, extent.count() * layer.width});
+  if (layer.kind == LayerKind::entities || layer.planes_last)
+    return numbers.reshape({-1, size(extent.count()), size(layer.width)});
+  return numbers.reshape({-1, size(layer.width), size(extent.count())}).transpose(1, 2).contiguous();
+}
+
+Tensor slide(const Layer& layer, const Extent& read, const Tensor& input, const Tensor* parameters) {
+  const Tensor planes = input.reshape({input.size(0), size(read.height), size(read.length), -1}).permute({0, 3, 1, 2});
+  const std::int64_t side = size(layer.window.size);
+  const std::int64_t stride = size(layer.window.stride);
+  const std::int64_t padding = size(layer.window.padding);
+  const std::int64_t dilation = size(layer.window.dilation);
+  const Tensor out =
+      layer.kind == LayerKind::max_pool
+          ? at::max_pool2d(planes, {side, side}, {stride, stride}, {0, 0}, {dilation, dilation})
+          : at::conv2d(planes, parameters[0].view({side, side, -1, size(layer.width)}).permute({3, 2, 0, 1}),
+                       parameters[1], {stride, stride}, {padding, padding}, {dilation, dilation});
+  return out.permute({0, 2, 3, 1}).reshape({input.size(0), -1, size(layer.width)});
+}
+
+Tensor attend(const Layer& layer, const Tensor& input, const Tensor& mask) {
+  const Tensor parts = input.reshape({input.size(0), input.size(1), 3, size(layer.heads), -1}).permute({2, 0, 3, 1, 4});
+  const Tensor heard = mask.logical_or(mask.any(1, true).logical_not());  // A softmax over nothing would be a NaN.
+  return at::scaled_dot_product_attention(parts[0], parts[1], parts[2], heard.unsqueeze(1).unsqueeze(1))
+      .transpose(1, 2)
+      .flatten(2);
+}
+
+Tensor recur(const Layer& layer, const Batch& batch, const Tensor& input, const Tensor* parameters) {
+  const std::vector<std::uint32_t>& order = batch.sequences.order;
+  const Tensor sorted = indices_of(order);
+  const Tensor places = sorted.argsort();
+  std::vector<std::int64_t> counts;
+  for (const Range step : batch.sequences.steps) counts.push_back(size(step.count));
+  const Tensors inputs = input.index_select(0, sorted).split_with_sizes(counts);
+  Tensors states;
+  for (const Range step : batch.sequences.steps) {
+    const Tensor rows = columns_of(sorted, step);
+    const Tensor previous =
+        states.empty() ? columns_of(batch.input, {layer.first, layer.width}).index_select(0, rows)
+                       : states.back().index_select(
+                             0, places.index_select(0, rows.sub(1)).sub(size(step.first) - states.back().size(0)));
+    const Tensors x = inputs[states.size()].chunk(3, 1);
+    const Tensors h = at::addmm(parameters[1], previous, parameters[0]).chunk(3, 1);
+    const Tensor candidate = x[2].addcmul(x[0].add(h[0]).sigmoid(), h[2]).tanh();
+    states.push_back(candidate.lerp(previous, x[1].add(h[1]).sigmoid()));
+  }
+  return at::cat(states).index_select(0, places);
+}
+
+}  // namespace
+
+Tensor tensor_over(ConstMatrixView matrix) {
+  return at::from_blob(const_cast<float*>(matrix.data), {size(matrix.rows), size(matrix.columns)},
+                       {size(matrix.stride), 1}, at::kFloat);
+}
+
+Tensor tensor_over(std::span<const float> values) {
+  return tensor_over({values.data(), 1, values.size(), values.size()})[0];
+}
+
+Tensor indices_of(std::span<const std::uint32_t> indices) {
+  return at::tensor(std::vector<std::int64_t>(indices.begin(), indices.end()));
+}
+
+Batch::Batch(const NetworkSpec& spec, Tensor rows, const Items& items) : input(std::move(rows)) {
+  const auto count = static_cast<std::size_t>(input.size(0));
+  if (spec.state_size() > 0)
+    sequences.find({input.data_ptr<float>(), count, spec.layers[0].width, static_cast<std::size_t>(input.stride(0))});
+  if (spec.item_tokens() == 0) return;
+  if (items.rows != count)
+    throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
+  std::size_t most = 0;
+  for (std::size_t row = 0; row < count; ++row) most = std::max(most, items.of_row(row).count);
+  std::vector<std::int64_t> places;
+  std::vector<std::int64_t> starts;
+  std::vector<std::int64_t> all;
+  for (std::size_t row = 0; row < count; ++row) {
+    for (std::size_t i = 0; i < items.of_row(row).count; ++i) {
+      const std::span bag = items.bag(places.size());
+      places.push_back(size(row * most + i));
+      starts.push_back(size(all.size()));
+      all.insert(all.end(), bag.begin(), bag.end());
+    }
+  }
+  item_places = at::tensor(places);
+  token_starts = at::tensor(starts);
+  tokens = at::tensor(all);
+  item_mask = at::zeros({size(count * most)}, at::kBool).index_fill(0, item_places, true).view({size(count), -1});
+}
+
+Graph::Graph(NetworkSpec spec, const std::vector<std::size_t>& outputs)
+    : spec_(std::move(spec)),
+      extents_(spec_.extents()),
+      parameters_(spec_.parameters()),
+      order_(spec_.layers_behind(outputs)) {
+  std::map<std::string_view, std::size_t> firsts;
+  for (std::size_t i = 0; i < parameters_.size(); ++i) firsts.emplace(spec_.layers[parameters_[i].layer].name, i);
+  for (const Layer& layer : spec_.layers) first_parameter_.push_back(firsts[layer.name]);
+}
+
+Tensors Graph::split(const Tensor& flat) const {
+  Tensors parts;
+  for (const Parameter& parameter : parameters_) {
+    const Tensor part = columns_of(flat, parameter.range());
+    parts.push_back(parameter.is_bias ? part : part.view({size(parameter.rows), size(parameter.columns)}));
+  }
+  return parts;
+}
+
+Tensor Graph::mask(std::size_t layer, const Batch& batch) const {
+  const Extent& extent = extents_[layer];
+  if (extent.kind == Extent::Kind::items) return batch.item_mask;
+  if (extent.kind == Extent::Kind::grid) return at::ones({batch.input.size(0), size(extent.count())}, at::kBool);
+  return presented(spec_.layers[extent.source], extent, batch.input).ne(0).any(2);
+}
+
+Tensor Graph::gather(std::size_t index, const Batch& batch, const Tensors& values) const {
+  const Layer& layer = spec_.layers[index];
+  const Tensor& input = values[layer.inputs[0]];
+  const Tensor absent = mask(layer.inputs[0], batch).logical_not().unsqueeze(2);
+  const auto of_present = [&absent](const Tensor& numbers) {
+    return numbers.masked_fill(absent, kernels::illegal_log_probability);
+  };
+  const Tensor scores = layer.kind == LayerKind::attention_pool ? values[layer.inputs[1]] : at::zeros(absent.sizes());
+  const Tensor gathered = layer.kind == LayerKind::pool ? std::get<0>(of_present(input).max(1))
+                                                        : of_present(scores).softmax(1).mul(input).sum(1);
+  return gathered.masked_fill(absent.all(1), 0);
+}
+
+Tensor Graph::batch_norm(std::size_t index, const Tensor& input, const Tensors& parameters,
+                         const Statistics* statistics) const {
+  const std::size_t first = first_parameter_[index];
+  Tensors groups = input.split(size(batch_norm_rows));
+  for (Tensor& group : groups) {
+    const Tensor mean = group.mean(0);
+    const Tensor variance = group.sub(mean).square().mean(0);
+    group = group.sub(mean).mul(variance.add(kernels::layer_norm_epsilon).rsqrt());
+    if (statistics == nullptr) continue;
+    (*statistics)[first + 1].add_(1);
+    (*statistics)[first + 2].add_(mean.detach());
+    (*statistics)[first + 3].add_(variance.detach());
+  }
+  return parameters[first + 1].addcmul(at::cat(groups), parameters[first]);
+}
+
+Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& parameters, const Tensors& values) const {
+  const Layer& layer = spec_.layers[index];
+  const Tensor* own = parameters.data() + first_parameter_[index];
+  const Tensor& input = values[layer.inputs.empty() ? 0 : layer.inputs[0]];
+  switch (layer.kind) {
+    case LayerKind::dense:
+      return at::linear(input, own[0].t(), own[1]);
+    case LayerKind::layer_norm:
+      return at::layer_norm(input, {size(layer.width)}, own[0][0], own[1], kernels::layer_norm_epsilon);
+    case LayerKind::add:
+      return input.add(values[layer.inputs[1]]);
+    case LayerKind::constant:
+      return own[0].expand({input.size(0), -1});
+    case LayerKind::one_hot:
+      return one_hot(input, layer);
+    case LayerKind::slice:
+      return columns_of(input, {layer.first, layer.width});
+    case LayerKind::embedding:
+      return own[0].index_select(0, input.flatten().clamp(0, size(layer.rows) - 1).to(at::kLong));
+    case LayerKind::code: {
+      const Tensor& gate = values[layer.inputs[1]];
+      return at::zeros_like(input)
+          .scatter(1, input.argmax(1, true), gate)
+          .add(input.sub(input.detach()).mul(gate.ne(0)));
+    }
+    case LayerKind::bag:
+      return at::zeros({batch.item_mask.numel(), size(layer.width)})
+          .index_copy(0, batch.item_places, std::get<0>(at::embedding_bag(own[0], batch.tokens, batch.token_starts)))
+          .view({input.size(0), -1, size(layer.width)});
+    case LayerKind::score:
+      return input.matmul(values[layer.inputs[1]].unsqueeze(2));
+    case LayerKind::pool:
+    case LayerKind::mean:
+    case LayerKind::attention_pool:
+      return gather(index, batch, values);
+    case LayerKind::grid:
+    case LayerKind::entities:
+      return presented(layer, extents_[index], input);
+    case LayerKind::convolution:
+    case LayerKind::max_pool:
+      return slide(layer, extents_[layer.inputs[0]], input, own);
+    case LayerKind::attention:
+      return attend(layer, input, mask(index, batch));
+    case LayerKind::flatten:
+      return input.flatten(1);
+    case LayerKind::concat: {
+      Tensors parts;
+      for (const std::size_t read : layer.inputs)
+        parts.push_back(values[read].dim() == input.dim() ? values[read]
+                                                          : values[read].unsqueeze(1).expand({-1, input.size(1), -1}));
+      return at::cat(parts, -1);
+    }
+    case LayerKind::gru:
+      return recur(layer, batch, input, own);
+    case LayerKind::input:
+    case LayerKind::table:
+    case LayerKind::batch_norm:
+      break;
+  }
+  throw Error("a table does not run on LibTorch");
+}
+
+void Graph::forward(std::span<const std::size_t> layers, const Batch& batch, const Tensors& parameters, Tensors& values,
+                    const Statistics* statistics) const {
+  values.resize(spec_.layers.size());
+  values[0] = batch.input;
+  for (const std::size_t index : layers) {
+    const Layer& layer = spec_.layers[index];
+    const Tensor value = layer.kind == LayerKind::batch_norm
+                             ? batch_norm(index, values[layer.inputs[0]], parameters, statistics)
+                             : value_of(index, batch, parameters, values);
+    values[index] = layer.activation == Activation::none
+                        ? value
+                        : (layer.activation == Activation::relu ? value.relu() : value.tanh());
+  }
+}
+
+}  // namespace rollick::libtorch
