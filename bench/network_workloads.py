@@ -88,7 +88,7 @@ def architectures(_repeats: int) -> str:
     dense = "network.architecture=dense"
     memory = {"GRU": learner("cartpole-hidden"), "Dense": learner("cartpole-hidden", dense, "network.hidden=[64,64]")}
     entities = {"Attention": learner("targets"), "Dense": learner("targets", dense, "network.hidden=[86,86]")}
-    mazes = {"Curriculum": learner("maze"), "None": learner("maze", "curriculum.stages=[]", "run.steps=3M")}
+    mazes = {"Curriculum": learner("maze"), "None": learner("maze", "curriculum.stages=[]", "run.steps=2M")}
     return "\n\n".join(
         compare(heading, alternate(contenders, SEEDS), style)
         for heading, contenders, style in (

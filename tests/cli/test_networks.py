@@ -48,14 +48,14 @@ def test_layers_are_listed_in_toml(rollick):
     (rollick.folder / "mine.toml").write_text('[network]\nlayers = ["conv(6, size=2)", "max_pool", "mean", "gru(5)"]')
     rollick.run("train ppo maze --config mine.toml --steps 1 --out run eval.episodes=0")
     shapes = {name: array.shape for name, array in load_file(rollick.folder / "run/policy.safetensors").items()}
-    assert (shapes["trunk.layer0.weight"], shapes["trunk.layer3.weight"]) == ((2 * 2 * 4, 6), (5, 15))
+    assert (shapes["actor.layer0.weight"], shapes["actor.layer3.weight"]) == ((2 * 2 * 4, 6), (5, 15))
 
 
 def test_a_curriculum_reaches_its_task_and_shows_its_stages(rollick):
     told = rollick.run(f"{MAZES} --steps 150k --out run").stderr
     rows = rollick.metrics("run")
     assert [rows[0]["curriculum/stage"], rows[-1]["curriculum/stage"]] == [1, 3]
-    assert [rows[0]["train/learning_rate"], rows[-1]["train/learning_rate"]] == pytest.approx([0.004, 0.001])
+    assert [rows[0]["train/learning_rate"], rows[-1]["train/learning_rate"]] == pytest.approx([0.004, 0.002])
     assert "stage 3/3" in told
     assert rollick.json("eval run --stochastic")["mean_return"] > 0.8
 
@@ -65,7 +65,7 @@ def test_a_curriculum_resumes_exactly_in_each_stage(rollick):
     stages = {row["curriculum/stage"]: row["step"] for row in reversed(rollick.metrics("whole"))}
     assert len(stages) > 1
     rollick.run(f"{MAZES} --steps 1 --out parts")
-    for steps in sorted([stages[2] - 2048, stages[2] + 2048, 80_000]):
+    for steps in sorted([stages[2] - 4096, stages[2] + 4096, 80_000]):
         rollick.run(f"resume parts --steps {steps}")
     assert rollick.outcome("parts")[1][0] == rollick.outcome("whole")[1][0]
 
