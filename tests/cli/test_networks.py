@@ -1,6 +1,7 @@
 """Architectures, listed layers and curricula, from the command line."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ MAZES = "train ppo maze env.size=9 curriculum.stages=[{env.size=5,learning_rate=
     [
         ("ppo", "maze", "multiscale network.spatial_value=true"),
         ("ppo", "targets", "attention"),
-        ("ppo", "connect-four", "conv"),
+        ("ppo", "connect-four", "conv ppo.horizon=8"),
         ("alphazero", "tic-tac-toe", "resnet network.spatial_value=true"),
         ("muzero", "tic-tac-toe", "resnet"),
         ("muzero", "targets", "attention"),
@@ -52,7 +53,7 @@ def test_layers_are_listed_in_toml(rollick):
 
 
 def test_a_curriculum_reaches_its_task_and_shows_its_stages(rollick):
-    told = rollick.run(f"{MAZES} --steps 150k --out run").stderr
+    told = rollick.run(f"{MAZES} --steps 250k --out run ppo.minibatch=256").stderr
     rows = rollick.metrics("run")
     assert [rows[0]["curriculum/stage"], rows[-1]["curriculum/stage"]] == [1, 3]
     assert [rows[0]["train/learning_rate"], rows[-1]["train/learning_rate"]] == pytest.approx([0.004, 0.002])
@@ -85,12 +86,18 @@ def test_a_curriculum_resumes_exactly_in_each_stage(rollick):
         ("ppo maze curriculum.demote=0.9", "not below promote"),
         ("q-learning lake curriculum.window=5", "follows no curriculum"),
         ("q-learning lake --device torch-cpu", "no network"),
-        ("ppo cartpole --device torch-cpu", "scripts/build-torch"),
+        
     ],
 )
 def test_what_cannot_work_is_refused(rollick, command, message):
     assert message in rollick.refuses(f"train {command}")
     assert not (rollick.folder / "runs").exists()
+
+
+def test_a_missing_module_says_how_to_get_it(rollick):
+    if Path(rollick.launcher[0]).with_name("librollick_torch.so").exists():
+        pytest.skip("this build has the torch module")
+    assert "scripts/build-torch" in rollick.refuses("train ppo cartpole --device torch-cpu")
 
 
 def test_a_version_1_run_with_memory_and_a_curriculum_plays_and_resumes(rollick, repository):

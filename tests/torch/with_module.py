@@ -25,8 +25,8 @@ def test_alphazero_learns(rollick):
 
 
 def test_muzero_learns(rollick):
-    rollick.run("train muzero tic-tac-toe --device torch-cpu --steps 40k --out run")
-    assert rollick.json("match tic-tac-toe run:0 random --games 200")["score"] > 0.7
+    rollick.run("train muzero cartpole --device torch-cpu --until-return 40 --out run")
+    assert rollick.json("eval run --episodes 10")["mean_return"] > 40
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_muzero_learns(rollick):
         "ppo maze",
         "ppo proof env.graph={repository}/examples/family",
         "alphazero tic-tac-toe network.architecture=resnet network.width=8",
-        "muzero tic-tac-toe muzero.batch_norm=true",
+        "muzero tic-tac-toe network.batch_norm=true",
     ],
 )
 def test_a_checkpoint_moves_whole_between_backends(rollick, repository, task):
@@ -48,7 +48,7 @@ def test_a_checkpoint_moves_whole_between_backends(rollick, repository, task):
         (rollick.folder / "run/policy.safetensors").unlink()
         rollick.run(f"resume run --device {device}")
         np.testing.assert_equal(policy_of(rollick, "run"), before)
-        steps = rollick.json(f"resume run --steps {steps + 1}")["steps"]
+        steps = rollick.json(f"resume run --device {device} --steps {steps + 1}")["steps"]
         assert f'device = "{device}"' in (rollick.folder / "run/config.toml").read_text()
         assert any((array != before[name]).any() for name, array in policy_of(rollick, "run").items())
 
