@@ -7,6 +7,7 @@ option(ROLLICK_UNITY "Compile each folder as one file, which is faster from cold
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
 set(ROLLICK_TORCH "" CACHE STRING "A Python whose torch to build the torch module against")
+set(ROLLICK_CUDA auto CACHE STRING "With the torch module, build the cuda one: ON, OFF, or auto for if it can be")
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -74,7 +75,8 @@ endif()
 if(ROLLICK_TORCH)
   add_subdirectory(modules/torch)
 else()
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_torch.so)  # One from an earlier set-up would go stale.
+  # One from an earlier set-up would go stale.
+  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_torch.so ${PROJECT_BINARY_DIR}/librollick_cuda.so)
 endif()
 include(cmake/install.cmake)
 

@@ -1,4 +1,4 @@
-"""Layers and curricula: the speed of a training step, and tasks that need each."""
+"""Networks: the speed of a training step, where it is placed, and tasks that need each kind of layer."""
 
 import json
 import math
@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 from rollick_program import micro_program, program
@@ -14,6 +15,7 @@ from tables import every_seed, median, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
 SEEDS = 3
+DEVICES = ("cpu", "torch-cpu", "auto")
 STEPS = [
     *((name, 64) for name in ("dense", "conv", "attention", "gru")),
     *((name, 1024) for name in ("dense", "conv", "resnet", "multiscale", "attention", "gru")),
@@ -97,3 +99,58 @@ def architectures(_repeats: int) -> str:
             ("maze", mazes, ".2f"),
         )
     )
+
+
+def best_rate(settings: list[object], device: str, cache: str) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [
+            program(),
+            "train",
+            *settings,
+            "--device",
+            device,
+            "--seconds",
+            0.25,
+            "--out",
+            Path(scratch) / "run",
+            "--json",
+        ]
+        run_pinned(command, 2, {"ROLLICK_CACHE": cache})
+        rows = [json.loads(line) for line in (Path(scratch) / "run/metrics.jsonl").read_text().splitlines()]
+    return float(
+        max(
+            (row["step"] - last["step"]) / (row["seconds"] - last["seconds"])
+            for last, row in pairwise([{"step": 0, "seconds": 0}, *rows])
+        )
+    )
+
+
+def auto_device(repeats: int) -> str:
+    """Whole PPO iterations on 2 cores, after `rollick tune`, with a shared network. Each thread acts on the batch, and
+    the minibatch is the batch too. A rate is of the fastest iteration, in steps/s. It needs the torch module."""
+    if not Path(program()).with_name("librollick_torch.so").exists():
+        return "not run: the torch module is not built"
+    tables = []
+    with tempfile.TemporaryDirectory() as cache:
+        for hidden in ("[64,64]", "[512,512,512]"):
+            network: list[object] = [
+                "ppo",
+                "cartpole",
+                f"network.hidden={hidden}",
+                "network.shared=true",
+                "eval.episodes=0",
+                "ppo.horizon=1",
+                "ppo.epochs=1",
+            ]
+            run_pinned([program(), "tune", *network, "ppo.minibatch=1", "--json"], 2, {"ROLLICK_CACHE": cache})
+            rows = {}
+            for batch in (2**power for power in range(14)):
+                settings = [*network, f"ppo.envs={2 * batch}", f"ppo.minibatch={batch}"]
+                rates = [{name: best_rate(settings, name, cache) for name in DEVICES} for _ in range(repeats)]
+                best = {name: max(each[name] for each in rates) for name in DEVICES}
+                rows[f"{batch:,}"] = Trials([best | {"share": best["auto"] / max(best["cpu"], best["torch-cpu"])}])
+            columns = {f"`{name}`": median(name, ",.0f") for name in DEVICES} | {
+                "`auto` over the better": median("share", ".2f")
+            }
+            tables.append(table(f"Batch, {hidden}", rows, columns))
+    return "\n\n".join(tables)

@@ -89,6 +89,21 @@ CASES: dict[tuple[str, int], tuple[tuple[int, ...], list[int], int, int]] = {
 }
 
 
+def learn(
+    optimizer: torch.optim.Optimizer, outputs: Tensor, actions: Tensor, advantages: Tensor, returns: Tensor
+) -> None:
+    """One step of PPO. `outputs` are the logits, and then the value."""
+    logits, values = outputs.split(outputs.shape[1] - 1, 1)
+    log_probabilities = logits.log_softmax(1)
+    ratio = (log_probabilities.gather(1, actions).flatten() + 2).exp()
+    gain = torch.min(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(1)
+    optimizer.zero_grad()
+    ((values.flatten() - returns).square() - gain - 0.01 * entropy).mean().backward()
+    nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 0.5, foreach=True)
+    optimizer.step()
+
+
 def make_step(name: str, rows: int, channels_last: bool) -> tuple[Callable[[], None], int]:
     shape, hidden, width, blocks = CASES[name, rows]
     observations = torch.rand(rows, *shape) * 2 - 1
@@ -106,15 +121,7 @@ def make_step(name: str, rows: int, channels_last: bool) -> tuple[Callable[[], N
     actions, (advantages, returns) = torch.randint(CHOICES, (rows, 1)), torch.rand(2, rows) * 2 - 1
 
     def step() -> None:
-        logits, values = network(observations).split(CHOICES, 1)
-        log_probabilities = logits.log_softmax(1)
-        ratio = (log_probabilities.gather(1, actions).flatten() + 2).exp()
-        gain = torch.min(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
-        entropy = -(log_probabilities.exp() * log_probabilities).sum(1)
-        optimizer.zero_grad()
-        ((values.flatten() - returns).square() - gain - 0.01 * entropy).mean().backward()
-        nn.utils.clip_grad_norm_(parameters, 0.5, foreach=True)
-        optimizer.step()
+        learn(optimizer, network(observations), actions, advantages, returns)
 
     return step, sum(parameter.numel() for parameter in parameters)
 

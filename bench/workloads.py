@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
-from network_workloads import architectures, training_step
+from network_workloads import architectures, auto_device, training_step
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
 from rollick_program import bench, preset, program, unprofiled_program
@@ -177,6 +177,7 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "proof-search": proof_search,
     "training-step": training_step,
     "architectures": architectures,
+    "auto-device": auto_device,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

@@ -13,6 +13,13 @@ sys.path.insert(0, str(PACKAGE))
 os.environ["PYTHONPATH"] = str(PACKAGE)
 
 
+@pytest.fixture(autouse=True)
+def timings(tmp_path_factory, monkeypatch):
+    """The folder of this test's own cached timings."""
+    monkeypatch.setenv("ROLLICK_CACHE", str(tmp_path_factory.mktemp("cache")))
+    return Path(os.environ["ROLLICK_CACHE"]) / "timings"
+
+
 class Program:
     """The rollick program, run in a folder of its own. A command is one string of words, then any odd arguments."""
 

@@ -54,8 +54,8 @@ void training_step(benchmark::State& state, const Case& given, std::size_t rows)
   std::iota(order.begin(), order.end(), 0);
   const std::span<const std::uint32_t> shard = order;
   measure(state, "rows", rows, [&] {
-    backend->gradients({&shard, 1}, losses);
-    backend->apply({.learning_rate = 1e-5, .max_gradient_norm = 0.5});
+    backend->add_gradient({&shard, 1}, losses);
+    backend->step({.learning_rate = 1e-5, .max_gradient_norm = 0.5}, 0);
   });
   state.counters["parameters"] = static_cast<double>(spec.parameter_count());
 }

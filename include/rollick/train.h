@@ -53,7 +53,7 @@ struct EvaluateOptions {
   std::int64_t seed = 0;
   bool stochastic = false;  ///< Sample actions, as in training, instead of taking the likeliest.
   int threads = 0;          ///< 0: as many as there are cores to use.
-  std::string device = "cpu";
+  std::string device = "auto";
 };
 
 struct Evaluation {

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "nn/device.h"
+#include "platform.h"
 
 namespace rollick::libtorch {
 
-/// Each thread takes whole shards, and a shard is one batch.
-std::unique_ptr<Backend> make_backend(const BackendRequest& request);
+/// On the host, each thread takes whole shards. A GPU takes the whole minibatch. The last two outlive the backend.
+std::unique_ptr<Backend> make_backend(const BackendRequest& request, const Platform& platform,
+                                      const ComputeOptions& options);
 
 }  // namespace rollick::libtorch

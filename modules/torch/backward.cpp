@@ -45,7 +45,7 @@ void backward_recomputing(const Pass& pass, const Objective& objective) {
     for (const std::size_t layer : run(index)) {
       const Tensor later = std::move(kept[layer]);
       if (!later.defined() || !later.grad().defined() || !values[layer].requires_grad()) continue;
-      const Tensor term = values[layer].mul(later.grad()).sum();
+      const Tensor term = full(values[layer]).mul(later.grad()).sum();
       total = total.defined() ? total.add(term) : term;
     }
     values.clear();

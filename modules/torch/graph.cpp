@@ -5,15 +5,14 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/embedding_bag.h>
-#include <ATen/ops/from_blob.h>
+
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 #include <ATen/ops/tensor.h>
-#include <ATen/ops/where.h>
-#include <ATen/ops/zeros.h>
+
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
@@ -28,18 +27,13 @@
 namespace rollick::libtorch {
 namespace {
 
-Tensor one_hot(const Tensor& numbers, const Layer& layer) {
-  std::vector<std::int64_t> firsts{0};
-  std::vector<float> discrete;
-  for (const std::size_t count : layer.categories) {
-    firsts.push_back(firsts.back() + size(std::max<std::size_t>(count, 1)));
-    discrete.push_back(count > 0 ? 1 : 0);
-  }
-  firsts.pop_back();
-  const Tensor is_discrete = tensor_over(discrete).gt(0);
-  return at::zeros({numbers.size(0), size(layer.width)})
-      .scatter(1, at::where(is_discrete, numbers, 0).to(at::kLong).add(at::tensor(firsts)),
-               at::where(is_discrete, 1, numbers));
+/// [2, numbers]: where each one's columns start, and whether it is discrete.
+Tensor encoding_of(const Layer& layer) {
+  std::vector<std::int64_t> both{0};
+  for (const std::size_t count : layer.categories) both.push_back(both.back() + size(std::max<std::size_t>(count, 1)));
+  both.pop_back();
+  for (const std::size_t count : layer.categories) both.push_back(count > 0 ? 1 : 0);
+  return at::tensor(both).view({2, -1});
 }
 
 Tensor presented(const Layer& layer, const Extent& extent, const Tensor& input) {
@@ -58,8 +52,10 @@ Tensor slide(const Layer& layer, const Extent& read, const Tensor& input, const 
   const Tensor out =
       layer.kind == LayerKind::max_pool
           ? at::max_pool2d(planes, {side, side}, {stride, stride}, {0, 0}, {dilation, dilation})
-          : at::conv2d(planes, parameters[0].view({side, side, -1, size(layer.width)}).permute({3, 2, 0, 1}),
-                       parameters[1], {stride, stride}, {padding, padding}, {dilation, dilation});
+          : at::conv2d(
+                planes,
+                parameters[0].to(input.scalar_type()).view({side, side, -1, size(layer.width)}).permute({3, 2, 0, 1}),
+                parameters[1].to(input.scalar_type()), {stride, stride}, {padding, padding}, {dilation, dilation});
   return out.permute({0, 2, 3, 1}).reshape({input.size(0), -1, size(layer.width)});
 }
 
@@ -71,77 +67,47 @@ Tensor attend(const Layer& layer, const Tensor& input, const Tensor& mask) {
       .flatten(2);
 }
 
+Tensor gru_step(const Tensor& input, const Tensor& previous, const Tensor* parameters) {
+  const Tensors x = input.chunk(3, 1);
+  const Tensors h = at::addmm(parameters[1], previous, parameters[0]).chunk(3, 1);
+  return x[2].addcmul(x[0].add(h[0]).sigmoid(), h[2]).tanh().lerp(previous, x[1].add(h[1]).sigmoid());
+}
+
 Tensor recur(const Layer& layer, const Batch& batch, const Tensor& input, const Tensor* parameters) {
-  const std::vector<std::uint32_t>& order = batch.sequences.order;
-  const Tensor sorted = indices_of(order);
-  const Tensor places = sorted.argsort();
-  std::vector<std::int64_t> counts;
-  for (const Range step : batch.sequences.steps) counts.push_back(size(step.count));
-  const Tensors inputs = input.index_select(0, sorted).split_with_sizes(counts);
-  Tensors states;
-  for (const Range step : batch.sequences.steps) {
-    const Tensor rows = columns_of(sorted, step);
-    const Tensor previous =
-        states.empty() ? columns_of(batch.input, {layer.first, layer.width}).index_select(0, rows)
-                       : states.back().index_select(
-                             0, places.index_select(0, rows.sub(1)).sub(size(step.first) - states.back().size(0)));
-    const Tensors x = inputs[states.size()].chunk(3, 1);
-    const Tensors h = at::addmm(parameters[1], previous, parameters[0]).chunk(3, 1);
-    const Tensor candidate = x[2].addcmul(x[0].add(h[0]).sigmoid(), h[2]).tanh();
-    states.push_back(candidate.lerp(previous, x[1].add(h[1]).sigmoid()));
-  }
-  return at::cat(states).index_select(0, places);
+  const Tensor given = columns_of(batch.input, {layer.first, layer.width});
+  if (!batch.order.defined()) return gru_step(input, given, parameters);
+  const Tensors inputs = input.index_select(0, batch.order).split_with_sizes(batch.step_rows);
+  const Tensors parents = batch.parents.split_with_sizes(batch.step_rows);
+  Tensors states{gru_step(inputs[0], given.index_select(0, batch.order.narrow(0, 0, batch.step_rows[0])), parameters)};
+  for (std::size_t step = 1; step < inputs.size(); ++step)
+    states.push_back(gru_step(inputs[step], states.back().index_select(0, parents[step]), parameters));
+  return at::cat(states).index_select(0, batch.places);
 }
 
 }  // namespace
 
-Tensor tensor_over(ConstMatrixView matrix) {
-  return at::from_blob(const_cast<float*>(matrix.data), {size(matrix.rows), size(matrix.columns)},
-                       {size(matrix.stride), 1}, at::kFloat);
-}
-
-Tensor tensor_over(std::span<const float> values) {
-  return tensor_over({values.data(), 1, values.size(), values.size()})[0];
-}
-
-Tensor indices_of(std::span<const std::uint32_t> indices) {
-  return at::tensor(std::vector<std::int64_t>(indices.begin(), indices.end()));
-}
-
-Batch::Batch(const NetworkSpec& spec, Tensor rows, const Items& items) : input(std::move(rows)) {
-  const auto count = static_cast<std::size_t>(input.size(0));
-  if (spec.state_size() > 0)
-    sequences.find({input.data_ptr<float>(), count, spec.layers[0].width, static_cast<std::size_t>(input.stride(0))});
-  if (spec.item_tokens() == 0) return;
-  if (items.rows != count)
-    throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
-  std::size_t most = 0;
-  for (std::size_t row = 0; row < count; ++row) most = std::max(most, items.of_row(row).count);
-  std::vector<std::int64_t> places;
-  std::vector<std::int64_t> starts;
-  std::vector<std::int64_t> all;
-  for (std::size_t row = 0; row < count; ++row) {
-    for (std::size_t i = 0; i < items.of_row(row).count; ++i) {
-      const std::span bag = items.bag(places.size());
-      places.push_back(size(row * most + i));
-      starts.push_back(size(all.size()));
-      all.insert(all.end(), bag.begin(), bag.end());
-    }
-  }
-  item_places = at::tensor(places);
-  token_starts = at::tensor(starts);
-  tokens = at::tensor(all);
-  item_mask = at::zeros({size(count * most)}, at::kBool).index_fill(0, item_places, true).view({size(count), -1});
-}
-
-Graph::Graph(NetworkSpec spec, const std::vector<std::size_t>& outputs)
+Graph::Graph(NetworkSpec spec, const std::vector<std::size_t>& outputs, const Platform& platform,
+             const std::string& precision)
     : spec_(std::move(spec)),
       extents_(spec_.extents()),
       parameters_(spec_.parameters()),
       order_(spec_.layers_behind(outputs)) {
+  const at::ScalarType low = precision == "bf16" ? at::kBFloat16 : (precision == "fp16" ? at::kHalf : at::kFloat);
   std::map<std::string_view, std::size_t> firsts;
   for (std::size_t i = 0; i < parameters_.size(); ++i) firsts.emplace(spec_.layers[parameters_[i].layer].name, i);
-  for (const Layer& layer : spec_.layers) first_parameter_.push_back(firsts[layer.name]);
+  for (const Layer& layer : spec_.layers) {
+    first_parameter_.push_back(firsts[layer.name]);
+    product_types_.push_back(layer.inputs.empty() || spec_.is_observation(layer.inputs[0]) ? at::kFloat : low);
+    encodings_.push_back(layer.kind == LayerKind::one_hot ? platform.put(encoding_of(layer)) : Tensor());
+  }
+  for (const Output& output : spec_.outputs) product_types_[output.layer] = at::kFloat;
+}
+
+Tensor Graph::one_hot(std::size_t index, const Tensor& numbers) const {
+  const Tensor discrete = encodings_[index][1].ne(0);
+  return numbers.new_zeros({numbers.size(0), size(spec_.layers[index].width)})
+      .scatter(1, numbers.masked_fill(discrete.logical_not(), 0).to(at::kLong).add(encodings_[index][0]),
+               numbers.masked_fill(discrete, 1));
 }
 
 Tensors Graph::split(const Tensor& flat) const {
@@ -156,18 +122,20 @@ Tensors Graph::split(const Tensor& flat) const {
 Tensor Graph::mask(std::size_t layer, const Batch& batch) const {
   const Extent& extent = extents_[layer];
   if (extent.kind == Extent::Kind::items) return batch.item_mask;
-  if (extent.kind == Extent::Kind::grid) return at::ones({batch.input.size(0), size(extent.count())}, at::kBool);
+  if (extent.kind == Extent::Kind::grid)
+    return at::ones({batch.input.size(0), size(extent.count())}, batch.input.options().dtype(at::kBool));
   return presented(spec_.layers[extent.source], extent, batch.input).ne(0).any(2);
 }
 
 Tensor Graph::gather(std::size_t index, const Batch& batch, const Tensors& values) const {
   const Layer& layer = spec_.layers[index];
-  const Tensor& input = values[layer.inputs[0]];
+  const Tensor input = full(values[layer.inputs[0]]);
   const Tensor absent = mask(layer.inputs[0], batch).logical_not().unsqueeze(2);
   const auto of_present = [&absent](const Tensor& numbers) {
     return numbers.masked_fill(absent, kernels::illegal_log_probability);
   };
-  const Tensor scores = layer.kind == LayerKind::attention_pool ? values[layer.inputs[1]] : at::zeros(absent.sizes());
+  const Tensor scores =
+      layer.kind == LayerKind::attention_pool ? full(values[layer.inputs[1]]) : input.new_zeros(absent.sizes());
   const Tensor gathered = layer.kind == LayerKind::pool ? std::get<0>(of_present(input).max(1))
                                                         : of_present(scores).softmax(1).mul(input).sum(1);
   return gathered.masked_fill(absent.all(1), 0);
@@ -193,33 +161,34 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
   const Layer& layer = spec_.layers[index];
   const Tensor* own = parameters.data() + first_parameter_[index];
   const Tensor& input = values[layer.inputs.empty() ? 0 : layer.inputs[0]];
+  const at::ScalarType type = product_types_[index];
   switch (layer.kind) {
     case LayerKind::dense:
-      return at::linear(input, own[0].t(), own[1]);
+      return at::linear(input.to(type), own[0].to(type).t(), own[1].to(type));
     case LayerKind::layer_norm:
-      return at::layer_norm(input, {size(layer.width)}, own[0][0], own[1], kernels::layer_norm_epsilon);
+      return at::layer_norm(full(input), {size(layer.width)}, own[0][0], own[1], kernels::layer_norm_epsilon);
     case LayerKind::add:
       return input.add(values[layer.inputs[1]]);
     case LayerKind::constant:
       return own[0].expand({input.size(0), -1});
     case LayerKind::one_hot:
-      return one_hot(input, layer);
+      return one_hot(index, input);
     case LayerKind::slice:
       return columns_of(input, {layer.first, layer.width});
     case LayerKind::embedding:
       return own[0].index_select(0, input.flatten().clamp(0, size(layer.rows) - 1).to(at::kLong));
     case LayerKind::code: {
       const Tensor& gate = values[layer.inputs[1]];
-      return at::zeros_like(input)
+      return at::zeros_like(full(input))
           .scatter(1, input.argmax(1, true), gate)
           .add(input.sub(input.detach()).mul(gate.ne(0)));
     }
     case LayerKind::bag:
-      return at::zeros({batch.item_mask.numel(), size(layer.width)})
+      return input.new_zeros({batch.item_mask.numel(), size(layer.width)})
           .index_copy(0, batch.item_places, std::get<0>(at::embedding_bag(own[0], batch.tokens, batch.token_starts)))
           .view({input.size(0), -1, size(layer.width)});
     case LayerKind::score:
-      return input.matmul(values[layer.inputs[1]].unsqueeze(2));
+      return full(input).matmul(full(values[layer.inputs[1]]).unsqueeze(2));
     case LayerKind::pool:
     case LayerKind::mean:
     case LayerKind::attention_pool:
@@ -229,7 +198,7 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
       return presented(layer, extents_[index], input);
     case LayerKind::convolution:
     case LayerKind::max_pool:
-      return slide(layer, extents_[layer.inputs[0]], input, own);
+      return slide(layer, extents_[layer.inputs[0]], layer.kind == LayerKind::max_pool ? input : input.to(type), own);
     case LayerKind::attention:
       return attend(layer, input, mask(index, batch));
     case LayerKind::flatten:
@@ -242,7 +211,7 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
       return at::cat(parts, -1);
     }
     case LayerKind::gru:
-      return recur(layer, batch, input, own);
+      return recur(layer, batch, full(input), own);
     case LayerKind::input:
     case LayerKind::table:
     case LayerKind::batch_norm:
@@ -258,7 +227,7 @@ void Graph::forward(std::span<const std::size_t> layers, const Batch& batch, con
   for (const std::size_t index : layers) {
     const Layer& layer = spec_.layers[index];
     const Tensor value = layer.kind == LayerKind::batch_norm
-                             ? batch_norm(index, values[layer.inputs[0]], parameters, statistics)
+                             ? batch_norm(index, full(values[layer.inputs[0]]), parameters, statistics)
                              : value_of(index, batch, parameters, values);
     values[index] = layer.activation == Activation::none
                         ? value

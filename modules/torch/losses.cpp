@@ -1,6 +1,7 @@
 #include "losses.h"
 
 #include <ATen/ops/cat.h>
+
 #include <ATen/ops/where.h>
 
 #include "kernels/softmax.h"
@@ -8,7 +9,13 @@
 namespace rollick::libtorch {
 namespace {
 
-double total_of(const Tensor& numbers) { return numbers.detach().sum(at::kDouble).item<double>(); }
+// In the order of their structs' fields.
+enum Setting : std::int64_t { weight, clip, entropy_bonus, advantage_mean, advantage_scale };
+enum class Sum : std::int64_t { loss, entropy, kl, clipped, rows };
+
+void add_up(const LossInputs& inputs, Sum sum, const Tensor& numbers) {
+  inputs.sums[static_cast<std::int64_t>(sum)].add_(numbers.detach().sum());
+}
 
 /// Log-probabilities within each of the loss's parts.
 Tensors log_softmax_of(const Loss& loss, const Tensor& rows, const Batch& batch, Tensor logits) {
@@ -28,38 +35,66 @@ Tensor entropy_of(const Tensor& log_probabilities) {
   return log_probabilities.exp().mul(log_probabilities).sum(1).neg();
 }
 
-Tensor policy_objective(const Loss& loss, const Tensor& rows, const Batch& batch, const Tensors& values,
-                        LossSums& sums) {
-  const kernels::LossSettings& settings = loss.settings;
+/// ClippedObjective's results.
+Tensor clipped_by_kernels(const LossInputs& inputs, const Tensor& log_ratios, const Tensor& raw_advantages) {
+  const auto rows = static_cast<std::size_t>(log_ratios.numel());
+  const auto* settings = reinterpret_cast<const kernels::LossSettings*>(inputs.settings.data_ptr<float>());
+  const Tensor ratios = log_ratios.detach().contiguous();
+  const Tensor advantages = raw_advantages.clone(at::MemoryFormat::Contiguous);
+  Tensor results = ratios.new_empty({4, size(rows)});
+  inputs.platform.launch(NormalizeAdvantages{advantages.data_ptr<float>(), settings}, rows);
+  inputs.platform.launch(
+      ClippedObjective{ratios.data_ptr<float>(), advantages.data_ptr<float>(), settings, view_of(results)}, rows);
+  return results;
+}
+
+Tensor clipped_objective(const LossInputs& inputs, const Tensor& log_ratio, const Tensor& raw_advantage) {
+  const Tensor& settings = inputs.settings;
+  if (inputs.platform.has_kernels()) {
+    const Tensor results = clipped_by_kernels(inputs, log_ratio, raw_advantage);
+    for (const auto& [sum, row] : {std::pair{Sum::loss, 0}, {Sum::kl, 1}, {Sum::clipped, 2}})
+      add_up(inputs, sum, results[row]);
+    return log_ratio.dot(results[3]);
+  }
+  const Tensor advantage = raw_advantage.sub(settings[advantage_mean]).mul(settings[advantage_scale]);
+  const Tensor ratio = log_ratio.exp();
+  const Tensor bounded = ratio.detach().clamp(settings[clip].neg().add(1), settings[clip].add(1));
+  const Tensor loss = at::where(advantage.mul(ratio).le(advantage.mul(bounded)), ratio, bounded).mul(advantage).neg();
+  add_up(inputs, Sum::loss, loss);
+  add_up(inputs, Sum::kl, ratio.sub(1).sub(log_ratio));
+  add_up(inputs, Sum::clipped, ratio.ne(bounded));
+  return loss.sum().mul(settings[weight]);
+}
+
+Tensor policy_objective(const Loss& loss, const LossInputs& inputs) {
+  const Tensor& rows = inputs.rows;
   const Tensor actions = columns_of(rows, loss.target);
-  const Tensor& output = values[loss.outputs[0]];
+  const Tensor output = full(inputs.values[loss.outputs[0]]);
   Tensor log_ratio = rows.select(1, size(loss.old)).neg();
   Tensor entropy;
   if (loss.kind == Loss::Kind::gaussian_policy) {
-    const Tensor& log_std = values[loss.outputs[1]];
+    const Tensor& log_std = inputs.values[loss.outputs[1]];
     log_ratio = log_ratio.sub(
         actions.sub(output).div(log_std.exp()).square().div(2).add(log_std).add(kernels::half_log_two_pi).sum(1));
-    entropy = log_std.add(0.5F + kernels::half_log_two_pi).sum(1);
+    entropy = log_std.add(0.5F + kernels::half_log_two_pi).sum();
   } else {
-    const Tensors parts = log_softmax_of(loss, rows, batch, output);
+    const Tensors parts = log_softmax_of(loss, rows, inputs.batch, output);
     for (std::size_t i = 0; i < parts.size(); ++i)
       log_ratio = log_ratio.add(parts[i].gather(1, columns_of(actions, {i, 1}).to(at::kLong)).flatten());
-    entropy = entropy_of(at::cat(parts, 1));
+    entropy = entropy_of(at::cat(parts, 1)).sum();
   }
-  const Tensor advantage =
-      rows.select(1, size(loss.advantage)).sub(settings.advantage_mean).mul(settings.advantage_scale);
-  const Tensor ratio = log_ratio.exp();
-  const Tensor bounded = ratio.detach().clamp(1 - settings.clip, 1 + settings.clip);
-  const Tensor gain = at::where(advantage.mul(ratio).le(advantage.mul(bounded)), ratio, bounded).mul(advantage);
-  sums += {-total_of(gain), total_of(entropy), total_of(ratio.sub(1).sub(log_ratio)), total_of(ratio.ne(bounded))};
-  return gain.add(entropy, settings.entropy_bonus).sum().neg();
+  add_up(inputs, Sum::entropy, entropy);
+  return clipped_objective(inputs, log_ratio, rows.select(1, size(loss.advantage)))
+      .sub(entropy.mul(inputs.settings[entropy_bonus].mul(inputs.settings[weight])));
 }
 
-Tensor errors_of(const Loss& loss, const Tensor& rows, const Batch& batch, const Tensors& values, LossSums& sums) {
-  const Tensor& output = values[loss.outputs[0]];
-  const Tensor target = loss.target_layer > 0 ? values[loss.target_layer].detach() : columns_of(rows, loss.target);
+Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
+  const Tensor& rows = inputs.rows;
+  const Tensor output = full(inputs.values[loss.outputs[0]]);
+  const Tensor target =
+      loss.target_layer > 0 ? full(inputs.values[loss.target_layer].detach()) : columns_of(rows, loss.target);
   if (loss.kind == Loss::Kind::squared_error) {
-    sums.rows += total_of(columns_of(rows, loss.mask));
+    add_up(inputs, Sum::rows, columns_of(rows, loss.mask));
     return output.sub(target).mul(columns_of(rows, loss.mask)).square();
   }
   if (loss.kind == Loss::Kind::value) {
@@ -67,26 +102,26 @@ Tensor errors_of(const Loss& loss, const Tensor& rows, const Batch& batch, const
     if (loss.settings.clip == 0) return plain;
     const Tensor old = columns_of(rows, {loss.old, 1});
     const Tensor cautious =
-        output.detach().clamp(old.sub(loss.settings.clip), old.add(loss.settings.clip)).sub(target).square();
+        output.detach().clamp(old.sub(inputs.settings[clip]), old.add(inputs.settings[clip])).sub(target).square();
     return at::where(plain.ge(cautious), plain, cautious);
   }
-  const Tensors parts = log_softmax_of(loss, rows, batch, output);
+  const Tensors parts = log_softmax_of(loss, rows, inputs.batch, output);
   const Tensors targets = target.chunk(size(parts.size()), 1);
   for (std::size_t i = 0; i < parts.size(); ++i)
-    sums.entropy += total_of(entropy_of(parts[i].detach()).mul(targets[i].sum(1)));
-  sums.rows += total_of(target);
+    add_up(inputs, Sum::entropy, entropy_of(parts[i].detach()).mul(targets[i].sum(1)));
+  add_up(inputs, Sum::rows, target);
   return at::cat(parts, 1).mul(target).neg();
 }
 
 }  // namespace
 
-Tensor objective(const Loss& loss, const Tensor& rows, const Batch& batch, const Tensors& values, LossSums& sums) {
+Tensor objective(const Loss& loss, const LossInputs& inputs) {
   if (loss.kind == Loss::Kind::categorical_policy || loss.kind == Loss::Kind::gaussian_policy ||
       loss.kind == Loss::Kind::item_policy)
-    return policy_objective(loss, rows, batch, values, sums).mul(loss.settings.weight);
-  const Tensor errors = errors_of(loss, rows, batch, values, sums);
-  sums.loss += total_of(errors);
-  return errors.sum().mul(loss.settings.weight);
+    return policy_objective(loss, inputs);
+  const Tensor total = errors_of(loss, inputs).sum();
+  add_up(inputs, Sum::loss, total);
+  return total.mul(inputs.settings[weight]);
 }
 
 }  // namespace rollick::libtorch

@@ -1,43 +1,47 @@
-// What the module offers, once it has checked that it fits the program and the LibTorch that it was loaded with.
+// The torch module's devices: torch-cpu and mps.
 
-#include <ATen/Parallel.h>
+#include <ATen/Context.h>
 
-#include "backend.h"
-#include "core/library.h"
-#include "inference.h"
-#include "nn/folding.h"
+#include <mutex>
+
+#include "rollick/error.h"
+#include "torch_device.h"
 
 namespace rollick::libtorch {
 namespace {
 
-class TorchDevice final : public Device {
+/// LibTorch has one stream for MPS, for one thread at a time. Its copies wait.
+class MpsQueue final : public Queue {
  public:
-  std::unique_ptr<Backend> make_backend(const BackendRequest& request) const override {
-    return libtorch::make_backend(request);
-  }
-
-  std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
-                                            const std::vector<std::string>& outputs) const override {
-    const Network folded = fold_batch_norms(spec, parameters);
-    return libtorch::make_inference(folded.spec, tensor_over(folded.parameters).clone(), outputs);
+  void run(const Work& work) override {
+    static std::recursive_mutex mutex;
+    const std::lock_guard lock(mutex);
+    work();
   }
 };
 
-/// LibTorch cannot be asked its version, but its wheel has it in a file.
-bool is_same_torch() {
-  const Path wheel = library_holding(reinterpret_cast<const void*>(&at::get_num_threads)).parent_path().parent_path();
-  return read_file(wheel / "version.py", 1'000'000).find("'" ROLLICK_TORCH_VERSION "'") != std::string::npos;
-}
+class MpsPlatform final : public Platform {
+ public:
+  MpsPlatform() {
+    if (!at::hasMPS()) throw InputError("the device mps needs a torch that was built for it, and an Apple GPU");
+  }
+
+  at::Device device() const override { return at::kMPS; }
+  bool is_host() const override { return false; }
+  bool has_kernels() const override { return false; }
+  std::unique_ptr<Queue> make_queue(Priority /*priority*/) const override { return std::make_unique<MpsQueue>(); }
+
+  std::optional<DeviceUse> use() const override {
+    const auto bytes = static_cast<double>(at::detail::getMPSHooks().getDriverAllocatedMemory());
+    return DeviceUse{bytes, bytes};
+  }
+};
 
 }  // namespace
 }  // namespace rollick::libtorch
 
 extern "C" void rollick_module(rollick::ModuleHost& host) {
-  static const rollick::libtorch::TorchDevice device;
-  if (std::string_view(host.build) != rollick::ModuleHost().build) return;
-  if (rollick::libtorch::is_same_torch()) {
-    host.device = &device;
-  } else {
-    host.refusal = "which was built for torch " ROLLICK_TORCH_VERSION " and has met another";
-  }
+  using namespace rollick::libtorch;
+  offer_device(host,
+               [&host] { return host.name == "mps" ? std::make_unique<MpsPlatform>() : std::make_unique<Platform>(); });
 }

@@ -27,7 +27,7 @@ ALIASES = {
 }
 
 
-SPELT_OUT = ("env.", "eval.", "curriculum.")
+SPELT_OUT = ("env.", "eval.", "curriculum.", "placement.")
 
 
 def literal(value: Any, name: str) -> str:

@@ -158,7 +158,7 @@ def evaluate(
     seed: int = 0,
     stochastic: bool = False,
     threads: int = 0,
-    device: str = "cpu",
+    device: str = "auto",
     render: bool = False,
     record: PathLike | None = None,
     env_kwargs: Mapping[str, Any] | None = None,

@@ -2,6 +2,8 @@
 
 A board is 24 whole numbers, for the points 1 to 24 as the mover numbers them: the mover's checkers, or the opponent's
 as a negative count. Those that are missing from 15 are borne off. Boards may come in an array of any shape [..., 24].
+
+`device` is "cpu", "cuda", "cuda:N" or "torch-cpu"; "auto" takes the one that measures fastest for so many boards.
 """
 
 import numpy as np
@@ -13,6 +15,9 @@ from rollick._errors import InputError
 __all__ = ["ACTIONS", "illegal_blocks", "rotate", "valid_actions"]
 
 ACTIONS = 145  # The step from point p with the die d is (d - 1) * 24 + p - 1. The last is the pass.
+
+_ROTATION, _BLOCKS, _VALID_ACTIONS = range(3)
+_NO_TURNS = np.empty(0, np.int8)
 
 
 def _small(name: str, given: ArrayLike, width: int | None = None) -> NDArray[np.int8]:
@@ -28,24 +33,28 @@ def _small(name: str, given: ArrayLike, width: int | None = None) -> NDArray[np.
     return array.astype(np.int8, order="C", copy=False)
 
 
-def rotate(boards: ArrayLike) -> NDArray[np.int8]:
+def _run(
+    operation: int, boards: NDArray[np.int8], turns: NDArray[np.int8], width: int, device: str
+) -> NDArray[np.int8]:
+    results = np.empty((*boards.shape[:-1], width), np.int8)
+    _native.run_on_boards(
+        operation, boards.reshape(-1, 24), turns.reshape(-1, 4), results.reshape(-1, width), str(device)
+    )
+    return results
+
+
+def rotate(boards: ArrayLike, *, device: str = "auto") -> NDArray[np.int8]:
     """The same boards from the opponent's side."""
-    given = _small("boards", boards, 24)
-    turned = np.empty(given.shape, np.int8)
-    _native.rotate_boards(given.reshape(-1, 24), turned.reshape(-1, 24))
-    return turned
+    return _run(_ROTATION, _small("boards", boards, 24), _NO_TURNS, 24, device)
 
 
-def illegal_blocks(boards: ArrayLike) -> NDArray[np.bool_]:
+def illegal_blocks(boards: ArrayLike, *, device: str = "auto") -> NDArray[np.bool_]:
     """For each board, whether the mover holds six points in a row that no opposing checker has passed."""
-    given = _small("boards", boards, 24)
-    blocked = np.empty(given.shape[:-1], np.bool_)
-    _native.find_illegal_blocks(given.reshape(-1, 24), blocked.reshape(-1, 1))
-    return blocked
+    return _run(_BLOCKS, _small("boards", boards, 24), _NO_TURNS, 1, device).view(np.bool_)[..., 0]
 
 
 def valid_actions(
-    boards: ArrayLike, dice: ArrayLike, *, played: ArrayLike = 0, from_head: ArrayLike = 0
+    boards: ArrayLike, dice: ArrayLike, *, played: ArrayLike = 0, from_head: ArrayLike = 0, device: str = "auto"
 ) -> NDArray[np.bool_]:
     """Flags [..., ACTIONS] for the actions that begin a legal way to finish the turn; none if it is over.
 
@@ -59,6 +68,4 @@ def valid_actions(
         turns[..., :2], turns[..., 2], turns[..., 3] = parts
     except ValueError as error:
         raise InputError(f"dice, played and from_head must fit boards of the shape {list(given.shape)}") from error
-    valid = np.empty((*given.shape[:-1], ACTIONS), np.bool_)
-    _native.find_valid_actions(given.reshape(-1, 24), turns.reshape(-1, 4), valid.reshape(-1, ACTIONS))
-    return valid
+    return _run(_VALID_ACTIONS, given, turns, ACTIONS, device).view(np.bool_)

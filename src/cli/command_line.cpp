@@ -11,6 +11,7 @@
 #include "cli/game_commands.h"
 #include "cli/graph_commands.h"
 #include "cli/output.h"
+#include "cli/tune_command.h"
 #include "core/options.h"
 #include "core/signals.h"
 #include "core/system.h"
@@ -29,6 +30,8 @@ constexpr int failed = 1;
 constexpr int bad_input = 2;
 constexpr const char* env_help =
     "A name from 'rollick list', gym:ID, gym:module:ID, game:module:Class, or a plug-in's path";
+
+constexpr const char* device_help = "cpu, torch-cpu, cuda, cuda:N or mps. Default: auto, the fastest by 'rollick tune'";
 
 int status_after(int signal) { return signal == 0 ? 0 : 128 + signal; }
 
@@ -53,6 +56,7 @@ class CommandLine {
     declare_games();
     declare_graphs();
     declare_bench();
+    declare_tune();
   }
 
   int run(std::vector<std::string> arguments) {
@@ -115,7 +119,7 @@ class CommandLine {
   void declare_resumable_flags(CLI::App& to) {
     declare_stopping(to);
     run_flag(to, "--threads", "N", "Default: one for each core. They do not change the result");
-    run_flag(to, "--device", "NAME", "cpu, the default, or torch-cpu");
+    run_flag(to, "--device", "NAME", device_help);
     to.add_flag_callback(
         "--trace", [this] { flags_.emplace_back("run.trace=true"); }, "Also write a Perfetto trace and folded stacks");
   }
@@ -186,8 +190,7 @@ class CommandLine {
     count_flag(eval, "--episodes", eval_.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
     count_flag(eval, "--seed", eval_.seed, {0}, "Default: 0");
     count_flag(eval, "--threads", eval_.threads, {0, 1024}, "Default: one for each core");
-    text_flag(eval, "--device", "NAME", "cpu, the default, or torch-cpu",
-              [this](const std::string& text) { eval_.device = text; });
+    text_flag(eval, "--device", "NAME", device_help, [this](const std::string& text) { eval_.device = text; });
     eval.add_flag("--stochastic", eval_.stochastic, "Sample actions, as in training, instead of taking the likeliest");
   }
 
@@ -347,6 +350,17 @@ class CommandLine {
     count_flag(bench, "--repeats", bench_.repeats, {1, 1000}, "Default: 5");
     text_flag(bench, "--compare", "FILE", "Flag changes beyond the noise from an earlier 'rollick bench --json'",
               [this](const std::string& text) { bench_.compare = text; });
+  }
+
+  void declare_tune() {
+    CLI::App& tune = command("tune", "Time each operation on each device, for --device auto",
+                             [this] { print(tune_command(settings(), train_.config, json_)); });
+    tune.add_option("ALGO", words_,
+                    "With ENV and key=value options, as for train. Default: two networks, and Narde's operations")
+        ->type_name("");
+    text_flag(tune, "--config", "FILE", "A TOML file of options",
+              [this](const std::string& text) { train_.config = text; });
+    run_flag(tune, "--threads", "N", "Default: one for each core");
   }
 
   std::vector<std::string> settings() const {

@@ -21,6 +21,14 @@ Library::Library(const Path& path) {
   handle_.reset(handle, dlclose);
 }
 
+std::optional<Library> Library::of_system(const char* name) {
+  void* handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return std::nullopt;
+  Library library;
+  library.handle_.reset(handle, dlclose);
+  return library;
+}
+
 void Library::keep_loaded() const {
   static std::mutex mutex;
   static auto* const kept = new std::set<std::shared_ptr<void>>();

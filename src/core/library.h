@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/files.h"
 
@@ -15,6 +16,9 @@ class Library {
   /// Runs the library's initialisers. Throws InputError.
   explicit Library(const Path& path);
 
+  /// One that the system finds by name, if it has it.
+  static std::optional<Library> of_system(const char* name);
+
   /// Until the process ends.
   void keep_loaded() const;
 
@@ -25,6 +29,7 @@ class Library {
   }
 
  private:
+  Library() = default;
   void* symbol(const char* name) const;
 
   std::shared_ptr<void> handle_;

@@ -56,7 +56,7 @@ struct View {
   std::size_t stride = 0;  ///< Elements from one row to the next.
 
   bool empty() const { return rows == 0 || columns == 0; }
-  T* operator[](std::size_t row) const { return data + row * stride; }
+  constexpr T* operator[](std::size_t row) const { return data + row * stride; }
   std::span<T> row(std::size_t index) const { return {(*this)[index], columns}; }
   View row_range(Range range) const { return {(*this)[range.first], range.count, columns, stride}; }
   View column_range(Range range) const { return {data + range.first, rows, range.count, stride}; }

@@ -70,6 +70,7 @@ Profile Profiler::profile() {
   for (const profiling::Recorder& recorder : recorders_) {
     roots.push_back({&recorder.root(), roots.empty()});
     for (const auto& [name, total] : recorder.counters) profile.counters[name] += total;
+    for (std::size_t i = 0; i < device_work_names.size(); ++i) profile.device_seconds[i] += recorder.device_seconds[i];
   }
   profile.root = merged(roots, tick);
   if (profiler_compiled_in && profile.threads > 1) {
@@ -94,6 +95,12 @@ Trace Profiler::trace() const {
       trace.spans.push_back({node->name, node->activity, thread, seconds(start), seconds(end)});
     }
     trace.dropped += dropped;
+    for (const profiling::DeviceSpan& span : recorder.device_spans) {
+      const auto work = static_cast<std::size_t>(span.work);
+      const double start = std::max(0.0, seconds(span.reported) - span.ago);
+      trace.on_device[work].push_back(
+          {device_work_names[work], Activity::waiting, thread, start, start + span.seconds});
+    }
   }
   return trace;
 }

@@ -35,6 +35,7 @@ struct Profile {
   std::size_t threads = 1;
   ZoneProfile root{};
   std::map<std::string, double> counters{};
+  std::array<double, device_work_names.size()> device_seconds{};  ///< Summed over the streams.
 };
 
 struct Trace {
@@ -49,6 +50,7 @@ struct Trace {
   std::size_t threads = 1;
   std::vector<Span> spans{};  ///< Each thread's latest, in the order that they ended.
   std::uint64_t dropped = 0;
+  std::array<std::vector<Span>, device_work_names.size()> on_device{};  ///< `thread` is the one that asked for it.
 };
 
 /// While this lives, it collects the zones of the thread that made it, and of a ThreadPool's jobs from that thread.

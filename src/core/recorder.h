@@ -35,6 +35,13 @@ struct TimedSpan {
   std::uint64_t end;
 };
 
+struct DeviceSpan {
+  DeviceWork work;
+  std::uint64_t reported;
+  double ago;
+  double seconds;
+};
+
 class alignas(cache_line) Recorder {
  public:
   Node& root() { return nodes_.front(); }
@@ -68,7 +75,9 @@ class alignas(cache_line) Recorder {
   std::vector<TimedSpan> spans;  ///< A ring of the latest; empty unless tracing.
   std::uint64_t spans_seen = 0;
   std::vector<std::pair<const char*, double>> counters;
-  std::span<Recorder> team;  ///< The recorders of all the profiler's threads.
+  std::array<double, device_work_names.size()> device_seconds{};
+  std::deque<DeviceSpan> device_spans;  ///< The latest.
+  std::span<Recorder> team;             ///< The recorders of all the profiler's threads.
 };
 
 /// Makes the calling thread record into `recorder`, or nowhere. Returns the one before.

@@ -52,6 +52,14 @@ void count(const char* name, double amount) {
   attached->counters.emplace_back(name, amount);
 }
 
+void count_device_time(DeviceWork work, double ago, double seconds) {
+  if (attached == nullptr) return;
+  attached->device_seconds[static_cast<std::size_t>(work)] += seconds;
+  std::deque<DeviceSpan>& spans = attached->device_spans;
+  spans.push_back({work, ticks(), ago, seconds});
+  if (spans.size() > attached->spans.size() / 2) spans.pop_front();
+}
+
 Place current_place() { return attached != nullptr ? Place{attached, attached->current} : Place{}; }
 
 void Delegate::open(Place place, std::size_t thread) {

@@ -3,6 +3,7 @@
 // What code marks itself with, for the profiler. A thread records only into memory of its own, and only while it works
 // for a Profiler. Each name is a string literal. With the CMake option ROLLICK_PROFILER off, all of this is empty.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -12,6 +13,14 @@ inline constexpr bool profiler_compiled_in = ROLLICK_PROFILER;
 
 /// The rows of the table that ends a run.
 enum class Activity { env, inference, search, learning, evaluation, saving, waiting };
+
+/// What a GPU does beside the threads.
+enum class DeviceWork { inference, learning, upload, download };
+inline constexpr std::array<const char*, 4> device_work_names{"inference", "learning", "upload", "download"};
+
+/// The counters of its transfers.
+inline constexpr const char* uploaded_bytes = "uploaded_bytes";
+inline constexpr const char* downloaded_bytes = "downloaded_bytes";
 
 namespace profiling {
 struct Node;
@@ -49,6 +58,7 @@ class Zone {
 namespace profiling {
 
 void count(const char* name, double amount);
+void count_device_time(DeviceWork work, double ago, double seconds);
 
 /// The zone that a thread is in.
 struct Place {
@@ -79,6 +89,11 @@ class Delegate {
 };
 
 }  // namespace profiling
+
+/// Work that began so many seconds `ago`, for the calling thread.
+inline void add_device_time(DeviceWork work, double ago, double seconds) {
+  if constexpr (profiler_compiled_in) profiling::count_device_time(work, ago, seconds);
+}
 
 inline void add_to_counter(const char* name, double amount) {
   if constexpr (profiler_compiled_in) profiling::count(name, amount);

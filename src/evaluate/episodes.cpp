@@ -16,9 +16,6 @@
 namespace rollick {
 namespace {
 
-/// A batch steps until its longest episode ends, so a larger one wastes more.
-constexpr std::size_t batch_envs = 16;
-
 /// The first episode of each row.
 class FirstEpisodes {
  public:
@@ -131,7 +128,8 @@ Evaluation play_episodes(const Policy& policy, const EnvSource& env, const Episo
   if (env.game() != nullptr) return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
   const EnvInfo info = env.info();
   const bool shared = !info.foreign && plan.screen == nullptr;
-  const std::size_t most = plan.screen != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : batch_envs);
+  const std::size_t most =
+      plan.screen != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
   const std::size_t batches =
       std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
   std::vector<PlayedEpisode> episodes(plan.episodes);

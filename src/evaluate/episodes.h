@@ -9,6 +9,9 @@
 
 namespace rollick {
 
+/// A batch steps until its longest episode ends, so a larger one wastes more.
+inline constexpr std::size_t evaluation_batch_envs = 16;
+
 struct EpisodePlan {
   std::size_t episodes = 0;
   std::uint64_t seed = 0;

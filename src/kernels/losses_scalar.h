@@ -5,21 +5,30 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/host_device.h"
 #include "kernels/losses.h"
 
 namespace rollick::kernels::scalar {
 
+ROLLICK_HOST_DEVICE inline float normalized_advantage(float advantage, const LossSettings& settings) {
+  return (advantage - settings.advantage_mean) * settings.advantage_scale;
+}
+
 /// Fills in `sums`, and returns the weighted gradient with respect to the log-probability.
-inline float surrogate(float log_probability, const PolicyTargets& targets, const LossSettings& settings, std::size_t i,
-                       LossSums& sums) {
-  const float advantage = (targets.advantages[i] - settings.advantage_mean) * settings.advantage_scale;
-  const float log_ratio = log_probability - targets.old_log_probabilities[i];
+ROLLICK_HOST_DEVICE inline float surrogate(float log_ratio, float advantage, const LossSettings& settings,
+                                           LossSums& sums) {
   const float ratio = std::exp(log_ratio);
   const float bounded = std::clamp(ratio, 1 - settings.clip, 1 + settings.clip);
   sums.loss = -std::min(advantage * ratio, advantage * bounded);
   sums.kl = ratio - 1 - log_ratio;
   sums.clipped = ratio == bounded ? 0 : 1;
   return advantage * ratio <= advantage * bounded ? -settings.weight * advantage * ratio : 0;
+}
+
+inline float surrogate(float log_probability, const PolicyTargets& targets, const LossSettings& settings, std::size_t i,
+                       LossSums& sums) {
+  return surrogate(log_probability - targets.old_log_probabilities[i],
+                   normalized_advantage(targets.advantages[i], settings), settings, sums);
 }
 
 inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,

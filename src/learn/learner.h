@@ -94,13 +94,17 @@ struct Workplace {
   ThreadPool& threads;
   std::uint64_t seed = 0;
   const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
-  const Device* device = &native_device();
-  bool recompute = false;
+  Devices devices{};
+};
 
-  std::unique_ptr<Backend> make_backend(const NetworkSpec& network, std::span<const float> parameters,
-                                        Collective& collective) const {
-    return device->make_backend({network, parameters, threads, collective, recompute});
-  }
+/// The work that a run would give its devices.
+struct Workload {
+  NetworkSpec acting{};
+  std::vector<std::string> acting_outputs{};
+  std::size_t acting_rows = 0;  ///< In one call by one thread.
+  NetworkSpec learning{};
+  std::size_t learning_rows = 0;
+  std::size_t horizon = 0;  ///< Of the advantages that are estimated for each of `acting_rows`; 0 if none are.
 };
 
 /// An algorithm's options, from which its learner is made.
@@ -128,6 +132,11 @@ class Algorithm {
   virtual std::size_t useful_threads() const = 0;
 
   virtual Levers levers() const = 0;
+
+  /// Nothing, if it has no network.
+  virtual std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t /*threads*/) const {
+    return std::nullopt;
+  }
 
   virtual std::unique_ptr<Learner> start(const Workplace& workplace) const = 0;
 };

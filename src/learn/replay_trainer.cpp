@@ -1,6 +1,7 @@
 #include "learn/replay_trainer.h"
 
 #include <numeric>
+#include "nn/split_backend.h"
 
 namespace rollick {
 
@@ -16,13 +17,14 @@ void ReplayOptions::declare(Options& options, const std::string& table) {
 }
 
 ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& network,
-                             std::span<const float> parameters, std::size_t columns, const Workplace& workplace)
+                             std::span<const float> parameters, std::size_t columns, const Workplace& workplace,
+                             const Device& acting)
     : options_(options),
       network_(network),
       threads_(workplace.threads),
       seed_(workplace.seed),
       collective_(threads_),
-      backend_(workplace.make_backend(network, parameters, collective_)),
+      backend_(make_split_backend(*workplace.devices.learning, acting, {network, parameters, threads_, collective_})),
       minibatch_(options.minibatch, columns),
       rows_(options.minibatch) {
   std::iota(rows_.begin(), rows_.end(), 0);
@@ -53,15 +55,16 @@ std::vector<LossSums> ReplayTrainer::train(std::int64_t added, double progress, 
   const auto rows_each = static_cast<double>(options_.minibatch * options_.accumulate);
   const auto due = static_cast<std::int64_t>(static_cast<double>(added) * options_.passes / rows_each);
   const double flop = static_cast<double>(due - updates_) * rows_each * network_.training_flop();
-  std::vector<LossSums> totals(updates_ < due ? losses.size() : 0);
+
   for (; updates_ < due; ++updates_) {
     for (std::size_t part = 0; part < options_.accumulate; ++part) {
       draw_minibatch(static_cast<std::size_t>(updates_) * options_.accumulate + part, write_row);
-      const std::span<const LossSums> sums = backend_->gradients(shards_, losses);
-      for (std::size_t i = 0; i < sums.size(); ++i) totals[i] += sums[i];
+      backend_->add_gradient(shards_, losses);
     }
-    backend_->apply(adam);
+    backend_->step(adam, 0);
   }
+  std::vector<LossSums> totals = backend_->finish().sums;
+  backend_->publish();
   arithmetic_ += flop;
   add_to_counter(counters::learning_flop, flop);
   metrics.insert(metrics.end(),
@@ -76,10 +79,16 @@ void ReplayTrainer::count_acting(const SearchCounts& before, const SearchCounts&
   add_to_counter(counters::inference_flop, flop);
 }
 
+void ReplayTrainer::save(Archive& archive) const {
+  const OptimizerState state = backend_->state();
+  put_optimizer(archive, state);
+  if (updates_ != state.steps) archive.put_value("replay.updates", updates_);  // Loss scaling has skipped some.
+}
+
 void ReplayTrainer::load(const Archive& archive) {
   const OptimizerState state = get_optimizer(archive, network_.parameter_count());
   backend_->restore(state);
-  updates_ = state.steps;
+  updates_ = archive.has("replay.updates") ? archive.value<std::int64_t>("replay.updates") : state.steps;
 }
 
 }  // namespace rollick

@@ -36,9 +36,9 @@ class ReplayTrainer {
   /// Fills in all of a row, on the thread that has `shard`.
   using WriteRow = std::function<void(std::size_t shard, Random& random, float* row)>;
 
-  /// `options`, `network` and the threads outlive it.
+  /// `options`, `network` and the threads outlive it. `acting` is where the backend's `inference` runs.
   ReplayTrainer(const ReplayOptions& options, const NetworkSpec& network, std::span<const float> parameters,
-                std::size_t columns, const Workplace& workplace);
+                std::size_t columns, const Workplace& workplace, const Device& acting);
 
   const Backend& backend() const { return *backend_; }
 
@@ -51,7 +51,7 @@ class ReplayTrainer {
   void count_acting(const SearchCounts& before, const SearchCounts& now, double flop);
   double arithmetic() const { return arithmetic_; }
 
-  void save(Archive& archive) const { put_optimizer(archive, backend_->state()); }
+  void save(Archive& archive) const;
   void load(const Archive& archive);
 
  private:

@@ -92,8 +92,13 @@ void Actor::remember(std::span<const std::uint8_t> acting) {
   }
 }
 
+void Actor::start(ConstMatrixView observations) {
+  inference_->start(prepare(observations));
+  started_ = true;
+}
+
 void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
-  prepare(observations);
+  if (!std::exchange(started_, false)) prepare(observations);
   scores_.resize(items.count());
   items.rows > 0 ? inference_->run_items(inputs_, items, outputs_.view().row_range({1, outputs_.rows() - 1}), scores_)
                  : inference_->run(inputs_, outputs_);

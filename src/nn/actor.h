@@ -31,6 +31,9 @@ class Actor {
   /// For a policy, which must outlive it.
   Actor(const Policy& policy, const EnvSpec& env, std::size_t rows);
 
+  /// Lets a GPU begin on the observations of the next `act`, which has no items.
+  void start(ConstMatrixView observations);
+
   /// `observations` is padded. `masks` is [rows, choices], or empty. Each row samples with its own generator; with no
   /// generators, each takes its likeliest action. Throws Error if the network gives a number that is not finite.
   /// With `items`, an action is the place of one among those of its row.
@@ -65,6 +68,7 @@ class Actor {
   Buffer<float> states_;
   Matrix with_states_;
   ConstMatrixView inputs_;
+  bool started_ = false;
   Matrix actions_;
   Buffer<float> scores_;
   Matrix outputs_;  ///< This and those below are planar.

@@ -60,6 +60,9 @@ class Inference {
  public:
   virtual ~Inference() = default;
 
+  /// Lets a GPU begin the work of the next call, which is `run` with these same inputs.
+  virtual void start(ConstMatrixView /*inputs*/) {}
+
   /// `inputs` is [rows, input width]. `outputs` is planar: [the widths of the chosen outputs together, rows].
   virtual void run(ConstMatrixView inputs, MatrixView outputs) = 0;
 
@@ -71,13 +74,21 @@ class Inference {
   virtual void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) = 0;
 };
 
-/// A network that learns.
+/// What has come of some minibatches.
+struct Learnt {
+  std::vector<LossSums> sums{};  ///< For each loss.
+  double rows = 0;
+  double norm = 0;      ///< Of the last step's gradient, before clipping.
+  bool halted = false;  ///< A step passed its limit of divergence. Its sums are the last that count.
+};
+
+/// A network that learns. `add_gradient` and `step` may only queue their work, and `finish` waits for it.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// It follows the parameters as they change, must not run while they do, and must not outlive the backend. A network
-  /// with BatchNorm has none: fold a copy of its parameters instead.
+  /// It follows the parameters as `publish` leaves them, must not run while they change, and must not outlive the
+  /// backend. A network with BatchNorm has none: fold a copy of its parameters instead.
   virtual std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const = 0;
 
   /// The rows stay in place and unchanged until the next call.
@@ -86,18 +97,28 @@ class Backend {
   /// The items of those rows, on the same terms. Each list has those of `rows_each` rows in a run.
   virtual void set_items(std::span<const ItemLists> lists, std::size_t rows_each) = 0;
 
-  /// Adds the gradient of the losses to the one held. Returns their sums, valid until the next call. BatchNorm takes
-  /// each shard in groups of `batch_norm_rows`.
-  virtual std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) = 0;
+  /// Adds the gradient of the losses to the one held. BatchNorm takes each shard in groups of `batch_norm_rows`.
+  virtual void add_gradient(Minibatch rows, std::span<const Loss> losses) = 0;
 
-  /// Takes one step of Adam and clears the gradient. Returns its norm before clipping.
-  /// If that is not finite, throws Error and changes no parameter.
-  virtual double apply(const AdamSettings& settings) = 0;
+  /// Takes one step of Adam and clears the gradient. If the mean divergence of the gradient's rows is above a
+  /// `kl_limit` other than 0, it takes no step, and all work until `finish` is dropped. If the gradient is not finite,
+  /// no parameter changes, and this or `finish` throws Error.
+  virtual void step(const AdamSettings& settings, double kl_limit) = 0;
+
+  /// Whether work is known to be dropped, without waiting to find out.
+  virtual bool is_halted() const { return false; }
+
+  /// Waits for all work, and returns what has come of it since the last call.
+  virtual Learnt finish() = 0;
+
+  /// After `finish`: brings every `inference` up to date.
+  virtual void publish() {}
 
   /// Clears the gradient without a step, and returns it in flat order.
   virtual std::vector<float> take_gradient() = 0;
 
   virtual std::vector<float> parameters() const = 0;
+  virtual void set_parameters(std::span<const float> parameters) = 0;
   virtual OptimizerState state() const = 0;
   virtual void restore(const OptimizerState& state) = 0;
 };

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "kernels/advantages.h"
 #include "nn/backend.h"
 
 namespace rollick {
@@ -18,33 +20,74 @@ struct BackendRequest {
   std::span<const float> parameters;
   ThreadPool& threads;
   Collective& collective;
-  bool recompute = false;  ///< Keep few activations, and work the rest out again in the backward pass.
 };
 
-/// A place where networks run. It lives as long as the process.
+/// How LibTorch computes. The native backend has one way.
+struct ComputeOptions {
+  std::string precision = "tf32";
+  bool recompute = false;  ///< Keep few activations, and work the rest out again in the backward pass.
+  bool graphs = true;
+
+  bool operator==(const ComputeOptions&) const = default;
+};
+
+enum class BoardOperation { rotation, blocks, actions };
+
+/// One of Narde's batched operations, on tight rows that have been checked. games/narde/steps.h has their layout.
+struct BoardCall {
+  BoardOperation operation;
+  View<const std::int8_t> boards;
+  View<const std::int8_t> turns;  ///< Only for `actions`.
+  View<std::int8_t> results;
+};
+
+class BoardKernels {
+ public:
+  virtual ~BoardKernels() = default;
+  virtual void run(const BoardCall& call) const = 0;
+};
+
+struct DeviceUse {
+  double memory = 0;  ///< Bytes that the allocator holds.
+  double peak_memory = 0;
+  std::optional<double> utilization{};
+};
+
+/// A place where work runs. Any thread may use it.
 class Device {
  public:
   virtual ~Device() = default;
+
+  virtual std::string name() const = 0;
 
   virtual std::unique_ptr<Backend> make_backend(const BackendRequest& request) const = 0;
 
   /// Forward passes through fixed parameters, of which it keeps its own copy unless they are a table.
   virtual std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                                     const std::vector<std::string>& outputs) const = 0;
+
+  /// Whether it works on while the thread that asked does something else.
+  virtual bool is_asynchronous() const { return false; }
+
+  /// Nothing, unless it has memory of its own.
+  virtual std::optional<DeviceUse> use() const { return std::nullopt; }
+
+  /// Whether it can estimate advantages. The arrays are the host's.
+  virtual bool has_kernels() const { return true; }
+  virtual void estimate_advantages(const kernels::Trajectories& rollout, float gamma, float lambda,
+                                   MatrixView advantages) const = 0;
+
+  /// Null if it has no kernels, and for the native device, whose own are in games/narde/boards.h.
+  virtual const BoardKernels* board_kernels() const { return nullptr; }
 };
 
 const Device& native_device();
 
-std::vector<std::string> device_names();
-
-/// Loads the module that has it, if need be. Throws InputError, saying how to get that module.
-const Device& find_device(const std::string& name);
-
-/// What a module's `rollick_module` is given. The number goes up when Device, or anything that it takes, changes.
-struct ModuleHost {
-  const char* build = ROLLICK_VERSION " 1";
-  const Device* device = nullptr;  ///< For the module to set, or else
-  std::string refusal{};           ///< why it cannot.
+/// Where each part of training runs.
+struct Devices {
+  const Device* acting = &native_device();
+  const Device* learning = &native_device();
+  const Device* advantages = &native_device();
 };
 
 }  // namespace rollick

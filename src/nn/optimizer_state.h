@@ -13,6 +13,8 @@ struct OptimizerState {
   std::vector<float> first_moments;
   std::vector<float> second_moments;
   std::int64_t steps = 0;
+  double loss_scale = 0;  ///< Of training in fp16; otherwise 0.
+  double calm_steps = 0;  ///< Since that changed.
 };
 
 /// The norm of a gradient, given its sum of squares, after so many steps. Throws Error if it is not finite.
@@ -20,6 +22,7 @@ double finite_norm(double squares, std::int64_t steps);
 
 /// How far step number `steps` moves BatchNorm's running statistics towards its own.
 float statistics_share(std::int64_t steps);
+inline constexpr float least_statistics_share = 0.05F;
 
 void put_optimizer(Archive& archive, const OptimizerState& state);
 OptimizerState get_optimizer(const Archive& archive, std::size_t parameter_count);

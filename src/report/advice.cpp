@@ -72,6 +72,7 @@ class Adviser {
   Advice about(Activity activity) const {
     if ((activity == Activity::inference || activity == Activity::learning) && levers_.network_size.empty())
       return about_table();
+    if ((activity == Activity::inference || activity == Activity::learning) && run_.gpu) return about_gpu(activity);
     if (activity == Activity::inference) return about_inference();
     if (activity == Activity::learning) return about_learning();
     if (activity == Activity::evaluation) return about_evaluation();
@@ -89,6 +90,15 @@ class Adviser {
                 "the env. A step of {} takes {}, which is {}. Make its step faster{}.", run_.env,
                 as_duration(each_step), share(activity),
                 levers_.passes.empty() ? "" : fmt::format(", or raise {} to learn more from each", levers_.passes))};
+  }
+
+  /// The CPU's peak says nothing here.
+  Advice about_gpu(Activity activity) const {
+    const bool acting = activity == Activity::inference;
+    return {"network", fmt::format("{}. {} takes {}. Larger batches use {} better: raise {}{}.", network(),
+                                   acting ? "Acting" : "Learning", share(activity), run_.gpu_name,
+                                   acting ? levers_.inference_batch : levers_.learning_batch,
+                                   acting ? "" : ", or try run.precision=bf16")};
   }
 
   Advice about_table() const {

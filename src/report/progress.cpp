@@ -20,6 +20,8 @@ std::string describe(const Status& status) {
                       status.mean_return ? as_return(*status.mean_return) : "-");
   if (status.stage) text += fmt::format(" | stage {}/{}", status.stage->number, status.stage->count);
   if (status.stage && status.stage->success) text += fmt::format(" at {:.0f}%", 100 * *status.stage->success);
+  if (status.gpu) text += " | GPU " + as_bytes(status.gpu->memory);
+  if (status.gpu && status.gpu->utilization) text += fmt::format(" at {:.0f}%", 100 * *status.gpu->utilization);
   if (status.seconds_left) text += fmt::format(" | {} left", as_duration(std::max(0.0, *status.seconds_left)));
   return text;
 }

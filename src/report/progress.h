@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/system.h"
+#include "nn/device.h"
 
 namespace rollick {
 
@@ -21,6 +22,7 @@ struct Status {
   std::optional<double> mean_return{};
   std::optional<double> seconds_left{};
   std::optional<StageStatus> stage{};
+  std::optional<DeviceUse> gpu{};
 };
 
 std::string describe(const Status& status);

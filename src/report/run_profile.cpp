@@ -23,16 +23,45 @@ Json to_json(const ZoneProfile& zone) {
           {"children", children}};
 }
 
+double counter_of(const Profile& profile, const char* name) {
+  const auto found = profile.counters.find(name);
+  return found == profile.counters.end() ? 0 : found->second;
+}
+
+std::string gpu_lines(const RunProfile& run) {
+  const auto& [inference, learning, upload, download] = run.profile.device_seconds;
+  std::string text = fmt::format("  On {}: peak memory {}", run.gpu_name, as_bytes(run.gpu->peak_memory));
+  if (run.gpu->utilization) text += fmt::format("; utilisation {:.0f}%", 100 * *run.gpu->utilization);
+  if (inference + learning + upload + download == 0) return text + "\n";
+  return text + fmt::format("\n    inference {}, learning {}; {} up in {}, {} down in {}\n", as_duration(inference),
+                            as_duration(learning), as_bytes(counter_of(run.profile, uploaded_bytes)),
+                            as_duration(upload), as_bytes(counter_of(run.profile, downloaded_bytes)),
+                            as_duration(download));
+}
+
+Json gpu_json(const RunProfile& run) {
+  Json json = {{"name", run.gpu_name},
+               {"peak_memory_bytes", run.gpu->peak_memory},
+               {"utilization", or_null(run.gpu->utilization)}};
+  for (std::size_t i = 0; i < device_work_names.size(); ++i)
+    json["seconds"][device_work_names[i]] = run.profile.device_seconds[i];
+  for (const char* name : {uploaded_bytes, downloaded_bytes}) json[name] = counter_of(run.profile, name);
+  return json;
+}
+
 }  // namespace
 
 std::string profile_table(const RunProfile& run, std::size_t columns) {
   const Profile& profile = run.profile;
   std::string rates = fmt::format("  Peak memory {}", as_bytes(run.peak_memory));
-  if (run.arithmetic > 0) {
+  if (run.gpu) {
+    rates += fmt::format("; {:.0f} GFLOP/s", run.flop_per_second() / 1e9);
+  } else if (run.arithmetic > 0) {
     rates += fmt::format("; {:.3g} GFLOP/s, {:.0f}% of the {:.0f} peak", run.flop_per_second() / 1e9,
                          100 * run.flop_per_second() / run.peak_of_threads(), run.peak_of_threads() / 1e9);
   }
   rates += '\n';
+  if (run.gpu) rates += gpu_lines(run);
   if (const SearchCounts& search = run.search; search.batches > 0) {
     rates += fmt::format(
         "  Each second: {} simulations, {} evaluations, {} games; batches {:.0f}% full; {:.0f}% cache hits\n",
@@ -80,6 +109,7 @@ std::string profile_json(const RunProfile& run) {
                       {"evaluations_per_second", search.evaluations / profile.seconds},
                       {"games_per_second", search.games / profile.seconds}};
   }
+  if (run.gpu) json["device"] = gpu_json(run);
   if (profiler_compiled_in) {
     const Breakdown breakdown(profile);
     for (std::size_t i = 0; i < activity_names.size(); ++i) {

@@ -27,6 +27,8 @@ struct RunProfile {
   std::size_t parameters = 0;
   Levers levers{};
   SearchCounts search{};
+  std::optional<DeviceUse> gpu{};  ///< With the mean utilisation.
+  std::string gpu_name{};
 
   double flop_per_second() const { return arithmetic / profile.seconds; }
   double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }

@@ -41,6 +41,18 @@ std::string chrome_trace(const Trace& trace) {
                    R"({{"name":"{}","cat":"{}","ph":"X","ts":{},"dur":{},"pid":1,"tid":{}}})",
                    name, name_of(activity), microseconds(start), microseconds(end) - microseconds(start), thread + 1);
   }
+  if (std::ranges::any_of(trace.on_device, [](const auto& track) { return !track.empty(); }))
+    text +=
+        ",\n"
+        R"({"name":"process_name","ph":"M","pid":2,"tid":1,"args":{"name":"GPU"}})";
+  for (std::size_t work = 0; work < trace.on_device.size(); ++work) {
+    for (const Trace::Span& span : trace.on_device[work])
+      fmt::format_to(out,
+                     ",\n"
+                     R"({{"name":"{}","cat":"device","ph":"X","ts":{},"dur":{},"pid":2,"tid":{}}})",
+                     span.name, microseconds(span.start), microseconds(span.end) - microseconds(span.start),
+                     work * trace.threads + span.thread + 1);
+  }
   fmt::format_to(out,
                  "],\n"
                  R"("otherData":{{"earlier_spans_dropped":{}}}}})"

@@ -22,26 +22,26 @@ constexpr const char* peak_name = "fma-peak";
 
 enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps, proof_steps };
 
-struct Workload {
+struct Benchmark {
   const char* name;
   Measure measure;
 };
 
-constexpr std::array workloads{Workload{"ppo-wide", Measure::rate},
-                               Workload{"ppo-pendulum", Measure::rate_and_return},
-                               Workload{"cartpole-solve", Measure::time_to_return},
-                               Workload{"q-grid", Measure::rate},
-                               Workload{"q-grid-512", Measure::rate},
-                               Workload{"search-azul", Measure::simulations},
-                               Workload{"search-connect-four", Measure::simulations},
-                               Workload{"muzero-narde", Measure::simulations},
-                               Workload{"narde-steps", Measure::game_steps},
-                               Workload{"proof-steps", Measure::proof_steps}};
+constexpr std::array workloads{Benchmark{"ppo-wide", Measure::rate},
+                               Benchmark{"ppo-pendulum", Measure::rate_and_return},
+                               Benchmark{"cartpole-solve", Measure::time_to_return},
+                               Benchmark{"q-grid", Measure::rate},
+                               Benchmark{"q-grid-512", Measure::rate},
+                               Benchmark{"search-azul", Measure::simulations},
+                               Benchmark{"search-connect-four", Measure::simulations},
+                               Benchmark{"muzero-narde", Measure::simulations},
+                               Benchmark{"narde-steps", Measure::game_steps},
+                               Benchmark{"proof-steps", Measure::proof_steps}};
 
 constexpr const char* no_proof_data = "proof-steps needs WN18RR in $ROLLICK_DATA/graphs/wn18rr, or env.graph=GRAPH";
 
 /// Null if its data is not there.
-std::unique_ptr<Setup> setup_for(const Workload& workload, const std::vector<Setting>& given) {
+std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
   std::unique_ptr<Setup> setup = setup_from(parse_toml(embedded_configs().at(file), "configs/" + file), file);
   if (workload.measure == Measure::proof_steps && find_setting(given, "env.graph") == nullptr) {
@@ -83,7 +83,7 @@ BenchRequest matched(BenchRequest request, const Baseline& baseline) {
   return request;
 }
 
-void measure(const Workload& workload, const Setup& setup, double peak, BenchResult& out) {
+void measure(const Benchmark& workload, const Setup& setup, double peak, BenchResult& out) {
   if (const Rules* rules = setup.env().game(); workload.measure == Measure::game_steps && rules != nullptr) {
     add_sample(out, workload.name, game_step_rate(*rules, false), "steps/s");
     return add_sample(out, fmt::format("{}/with-observations", workload.name), game_step_rate(*rules, true), "steps/s");
@@ -133,7 +133,7 @@ void measure(const Workload& workload, const Setup& setup, double peak, BenchRes
 
 std::vector<std::string> benchmark_names() {
   std::vector<std::string> names{peak_name};
-  for (const Workload& workload : workloads) names.emplace_back(workload.name);
+  for (const Benchmark& workload : workloads) names.emplace_back(workload.name);
   return names;
 }
 
@@ -149,8 +149,8 @@ BenchResult run_benchmarks(const BenchRequest& asked) {
   }
   const std::vector<std::string>& names = request.names.empty() ? all : request.names;
   const std::vector<Setting> given = parse_assignments(request.settings);
-  std::vector<std::pair<Workload, std::unique_ptr<Setup>>> chosen;
-  for (const Workload& workload : workloads) {
+  std::vector<std::pair<Benchmark, std::unique_ptr<Setup>>> chosen;
+  for (const Benchmark& workload : workloads) {
     if (std::find(names.begin(), names.end(), workload.name) == names.end()) continue;
     if (std::unique_ptr<Setup> setup = setup_for(workload, given)) {
       chosen.emplace_back(workload, std::move(setup));

@@ -34,7 +34,8 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
   plan.screen = screen.get();
   plan.interruptible = true;
   std::optional<Policy> moved;
-  if (&setup->device() != stored.policy.device) moved.emplace(stored.policy).device = &setup->device();
+  const Device* device = &setup->place_playing(stored.policy, threads.size());
+  if (device != stored.policy.device) moved.emplace(stored.policy).device = device;
   const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
   if (screen) screen->finish();
   return evaluation;

@@ -32,7 +32,8 @@ std::string identity_of(const Setup& setup) {
 bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
          option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
-         option == "run.device" || option == "run.recompute" || option == "env.workers" || option == "env.step_timeout";
+         option == "run.device" || option == "run.recompute" || option == "run.precision" || option == "run.graphs" ||
+         option.starts_with("placement.") || option == "env.workers" || option == "env.step_timeout";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -40,7 +41,7 @@ Loop::Loop(const Setup& setup, const Policy* initial)
       threads_(setup.threads()),
       course_(setup.curriculum().stages().empty() ? std::nullopt : std::optional(Course(setup.curriculum()))),
       learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
-                                        &setup.device(), setup.run().recompute})) {
+                                        setup.placement().devices()})) {
   if (course_) learner_->follow(course_->lesson());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0)
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
@@ -103,10 +104,13 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watche
     Progress progress;
     for (double save_at = next_save(0); !finished() && StopSignals::received() == 0;) {
       iterate(log);
+      profiler.sample_gpu();
       if (watcher && !may_go_on(watcher, folder, log)) break;
       if (!quiet && progress.due()) {
         const Zone zone(Activity::saving, "progress");
-        progress.show(describe(status()));
+        Status now = status();
+        now.gpu = profiler.latest_gpu_use();
+        progress.show(describe(now));
       }
       if (watch_.seconds() < save_at) continue;
       save(folder, log);
@@ -195,7 +199,7 @@ Policy Loop::policy() const {
   policy.algorithm = setup_.run().algorithm;
   policy.env = setup_.run().env;
   policy.env_data = setup_.task().data();
-  policy.device = &setup_.device();
+  policy.device = setup_.placement().devices().acting;
   const EnvInfo env = setup_.env().info();
   policy.masked = env.has_masks;
   policy.layout = env.layout;

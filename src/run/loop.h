@@ -15,7 +15,7 @@
 
 namespace rollick {
 
-/// Whether `resume` may change this option. The others decide what the run computes; the device decides only its
+/// Whether `resume` may change this option. The others decide what the run computes; devices decide only its
 /// rounding.
 bool may_change_on_resume(const std::string& option);
 

@@ -19,7 +19,21 @@ RunProfiler::RunProfiler(const Setup& setup, const Learner& learner, const RunFi
       learner_(learner),
       files_(files),
       first_step_(learner.steps()),
-      profiler_(setup.threads(), setup.run().trace ? max_trace_spans : 0) {}
+      profiler_(setup.threads(), setup.run().trace ? max_trace_spans : 0) {
+  const Devices devices = setup.placement().devices();
+  for (const Device* device : {devices.advantages, devices.acting, devices.learning}) {
+    if (device->use()) gpu_ = device;
+  }
+}
+
+void RunProfiler::sample_gpu() {
+  constexpr double period = 0.1;  // NVML's own is longer.
+  if (gpu_ == nullptr || (latest_ && since_sample_.seconds() < period)) return;
+  const Zone zone(Activity::saving, "read GPU");
+  since_sample_ = {};
+  latest_ = gpu_->use();
+  if (latest_ && latest_->utilization) utilization_.add(*latest_->utilization);
+}
 
 RunProfile RunProfiler::measure(const char* state) {
   RunProfile run{
@@ -35,6 +49,11 @@ RunProfile RunProfiler::measure(const char* state) {
       .parameters = learner_.parameter_count(),
       .levers = setup_.algorithm().levers(),
       .search = learner_.searched()};
+  if (gpu_ != nullptr) {
+    run.gpu = gpu_->use();
+    run.gpu_name = gpu_->name();
+    if (utilization_.count > 0) run.gpu->utilization = utilization_.mean;
+  }
   if (peak_ == 0) peak_ = kernels::measure_fma_peak(peak_seconds);
   run.peak = peak_;
   return run;

@@ -13,6 +13,10 @@ class RunProfiler {
  public:
   RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files);
 
+  /// Between iterations: reads the memory and the utilisation of the run's GPU, if it has one, now and then.
+  void sample_gpu();
+  const std::optional<DeviceUse>& latest_gpu_use() const { return latest_; }
+
   /// Writes profile.json, for whoever looks while the run goes on or after it is killed.
   void save();
 
@@ -27,6 +31,10 @@ class RunProfiler {
   const RunFiles& files_;
   std::int64_t first_step_;
   double peak_ = 0;
+  const Device* gpu_ = nullptr;
+  std::optional<DeviceUse> latest_;
+  Stopwatch since_sample_;
+  Moments utilization_;
   Profiler profiler_;
 };
 

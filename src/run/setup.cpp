@@ -15,6 +15,7 @@
 #include "learn/muzero/muzero.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
+#include "nn/actor.h"
 #include "run/embedded.h"
 
 namespace rollick {
@@ -50,10 +51,6 @@ void RunOptions::declare(Options& options) {
       "run.schedule_steps", schedule_steps, {1, 1e18},
       "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
   options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
-  options.add("run.device", device, device_names(),
-              "Where the network runs: on rollick's own kernels, or on LibTorch.");
-  options.add("run.recompute", recompute,
-              "On LibTorch: save memory by working activations out again in the backward pass.");
   options.add_path("run.init", init, {},
                    "A run folder or policy file whose weights, network options and normaliser to start from.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
@@ -89,6 +86,7 @@ Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algor
 Setup::Setup(const std::string& algorithm, EnvChoice env)
     : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
   run_.declare(options_);
+  placement_.declare(options_);
   eval_.declare(options_);
   env_.declare(options_);
   algorithm_->declare(options_);
@@ -101,6 +99,7 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
     run_.steps = run_.episodes = std::nullopt;
     run_.seconds = run_.until_return = std::nullopt;
   }
+  placement_.prepare_for(settings);
   const std::string algorithm = run_.algorithm;
   const std::string env = run_.env;
   for (const Setting& setting : settings) {
@@ -145,10 +144,22 @@ EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpos
           .simulations = eval_.simulations};
 }
 
-const Device& Setup::device() const {
-  if (run_.device != "cpu" && algorithm_->levers().network_size.empty())
+void Setup::settle_placement(bool has_network) {
+  if (!has_network && placement_.names_a_module())
     throw InputError(fmt::format("{} has a table and no network, so it runs only on the device cpu", run_.algorithm));
-  return find_device(run_.device);
+  placement_.settle();
+}
+
+void Setup::place() {
+  if (const std::optional<Workload> work = workload()) placement_.choose(Placement::parts_of(*work, threads()));
+}
+
+const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
+  settle_placement(!policy.network.is_table());
+  if (!policy.network.is_table())
+    placement_.choose({{acting_job(policy.network, Actor::outputs_for(policy.spaces.actions, policy.network), threads),
+                        evaluation_batch_envs}});
+  return *placement_.devices().acting;
 }
 
 std::size_t Setup::threads() const {
@@ -173,8 +184,7 @@ void Setup::settle() {
   restore_env({});
   algorithm_->settle(options_, env_);
   curriculum_.settle(options_, env_);
-  if (&device() == &native_device() && run_.recompute)
-    notice("run.recompute changes nothing on the device cpu, which holds the activations of only a few rows at a time");
+  settle_placement(workload().has_value());
   if (env_.info().one_batch && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
     if (options_.set_by_user("eval.episodes")) throw InputError(remedy);

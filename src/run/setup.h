@@ -11,6 +11,7 @@
 #include "evaluate/episodes.h"
 #include "learn/curriculum.h"
 #include "learn/learner.h"
+#include "run/tuning/placement.h"
 
 namespace rollick {
 
@@ -24,11 +25,10 @@ struct RunOptions {
   std::optional<double> until_return{};
   std::optional<std::int64_t> schedule_steps{};
   std::size_t threads = 0;
-  std::string device = "cpu";
+
   std::string init{};
   double checkpoint_seconds = 10;
   bool trace = false;
-  bool recompute = false;
 
   void declare(Options& options);
 };
@@ -76,6 +76,12 @@ class Setup {
   /// In place of `settle`, for playing a policy: builds the env from the data that the policy file kept.
   void restore_env(const std::string& data);
 
+  /// After `settle`: decides where the work runs, which may mean timing it.
+  void place();
+
+  /// After `restore_env`: the device that plays this policy. Throws InputError.
+  const Device& place_playing(const Policy& policy, std::size_t threads);
+
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
@@ -95,7 +101,8 @@ class Setup {
     return curriculum_.stages().empty() ? options_ : curriculum_.stages().back().env->options();
   }
 
-  const Device& device() const;
+  const Placement& placement() const { return placement_; }
+  std::optional<Workload> workload() const { return algorithm_->workload(env_, threads()); }
   const Algorithm& algorithm() const { return *algorithm_; }
   const Options& options() const { return options_; }
   std::size_t threads() const;
@@ -103,12 +110,14 @@ class Setup {
 
  private:
   void settle_schedules();
+  void settle_placement(bool has_network);
 
   RunOptions run_;
   EvalOptions eval_;
   std::unique_ptr<Algorithm> algorithm_;
   EnvSource env_;
   Curriculum curriculum_;
+  Placement placement_;
   Options options_;
 };
 

@@ -28,6 +28,9 @@ struct CheckedRun {
   std::string env_identity;
 };
 
+/// All that `start_run` would set up, before it places the work.
+std::unique_ptr<Setup> settled_setup(const RunRequest& request);
+
 /// Makes every check that `start_run` would of the request.
 CheckedRun check_run(const RunRequest& request);
 

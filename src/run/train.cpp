@@ -82,10 +82,11 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& fo
   const bool quiet = telling != Telling::findings_and_progress;
   if (!quiet) {
     const std::int64_t steps = loop.learner().steps();
-    write_to_standard_error(fmt::format("{} on {}{}, seed {}, {} thread{} ({}), in {}\n", setup.run().algorithm,
+    write_to_standard_error(fmt::format("{} on {}{}, seed {}, {} thread{} ({}), {}, in {}\n", setup.run().algorithm,
                                         setup.run().env, steps > 0 ? " from step " + with_commas(steps) : "",
                                         setup.run().seed, setup.threads(), setup.threads() == 1 ? "" : "s",
-                                        setup.run().device == "cpu" ? kernels::current_target() : setup.run().device,
+                                        kernels::current_target(),
+                                        setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
                                         on_one_line(folder.path().string())));
   }
   TrainResult result = loop.run(folder, quiet, watcher);
@@ -112,16 +113,24 @@ TrainResult resume(const ResumeOptions& options) {
   return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
 }
 
+std::unique_ptr<Setup> settled_setup(const RunRequest& request) {
+  auto setup = std::make_unique<Setup>(request.algorithm, env_of(request));
+  checked(prepare(*setup, request), *setup);
+  return setup;
+}
+
 CheckedRun check_run(const RunRequest& request) {
-  Setup setup(request.algorithm, env_of(request));
-  checked(prepare(setup, request), setup);
-  return {setup.bytes(), setup.env().info().spec.identity};
+  const std::unique_ptr<Setup> setup = settled_setup(request);
+  setup->place();  // So that no timing has to share the cores with a sweep's trials.
+  return {setup->bytes(), setup->env().info().spec.identity};
 }
 
 TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher) {
   Setup setup(request.algorithm, env_of(request));
   std::optional<Initial> initial = prepare(setup, request);
-  Loop loop(setup, checked(initial, setup));
+  const Policy* first = checked(initial, setup);
+  setup.place();
+  Loop loop(setup, first);
 
   const StopSignals signals;
   const RunFolder folder =
@@ -143,6 +152,7 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
                     setting.name));
   }
   setup->settle();
+  setup->place();
 
   std::optional<Archive> checkpoint = read_newest_checkpoint(folder.checkpoints());
   std::error_code ignored;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <string>
 
 #include "core/options.h"
@@ -26,6 +28,11 @@ struct SearchOptions {
 
   /// An upper estimate of one tree's memory.
   double tree_bytes(std::size_t state_size, std::size_t players, std::size_t moves) const;
+
+  /// What one of so many threads gives the network at a time, when they share these trees.
+  std::size_t rows_in_a_batch(std::size_t trees, std::size_t threads) const {
+    return std::min(batch, (trees + threads - 1) / threads) * leaves;
+  }
 };
 
 }  // namespace rollick

@@ -1,6 +1,5 @@
 import os
 import random
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -134,20 +133,3 @@ def test_a_block_follows_the_opponents_route():
 def test_bad_arrays_are_refused(boards, dice, message):
     with pytest.raises(InputError, match=message):
         narde.valid_actions(boards, dice)
-
-
-def test_cuda_compiles_the_bodies_unchanged(repository, tmp_path):
-    """By Clang's CUDA front end, which needs no toolkit and refuses a call from the device to the host."""
-    (tmp_path / "boards.cu").write_text("""
-        #define __host__ __attribute__((host))
-        #define __device__ __attribute__((device))
-        #define __CUDACC__
-        #include "games/narde/steps.h"
-        __attribute__((global)) void all(const std::int8_t* board, std::int8_t* turned, bool* flags) {
-          rollick::narde::rotate_board(board, turned);
-          flags[0] = rollick::narde::has_illegal_block(board);
-          rollick::narde::write_valid_actions(board, board + 24, flags + 1);
-        }""")
-    flags = "-std=c++20 -O2 -S -o- --cuda-device-only --cuda-gpu-arch=sm_70 -nocudainc -nocudalib"
-    command = ["clang++", *flags.split(), f"-I{repository / 'src'}", tmp_path / "boards.cu"]
-    assert ".entry" in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout

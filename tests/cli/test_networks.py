@@ -86,7 +86,6 @@ def test_a_curriculum_resumes_exactly_in_each_stage(rollick):
         ("ppo maze curriculum.demote=0.9", "not below promote"),
         ("q-learning lake curriculum.window=5", "follows no curriculum"),
         ("q-learning lake --device torch-cpu", "no network"),
-        
     ],
 )
 def test_what_cannot_work_is_refused(rollick, command, message):

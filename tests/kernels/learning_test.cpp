@@ -15,6 +15,23 @@ namespace {
 ROLLICK_SUITE_ON_EACH_TARGET(Advantages);
 ROLLICK_SUITE_ON_EACH_TARGET(Adam);
 
+/// The definition itself: a discounted sum of the one-step errors up to the end of the episode or of the rollout.
+void define_advantages(const Trajectories& rollout, float gamma, float lambda, MatrixView advantages) {
+  for (std::size_t env = 0; env < advantages.columns; ++env) {
+    for (std::size_t start = 0; start < advantages.rows; ++start) {
+      double sum = 0;
+      double weight = 1;
+      for (std::size_t t = start; t < advantages.rows; ++t, weight *= double{gamma} * lambda) {
+        const bool ended = rollout.continues[t][env] == 0;
+        const double next = ended ? rollout.final_values[t][env] : rollout.values[t + 1][env];
+        sum += weight * (rollout.rewards[t][env] + gamma * next - rollout.values[t][env]);
+        if (ended) break;
+      }
+      advantages[start][env] = static_cast<float>(sum);
+    }
+  }
+}
+
 TEST_P(Advantages, MatchTheBruteForceSumAcrossEndsAndTimeLimits) {
   Random random(1);
   for (const std::size_t steps : {1U, 2U, 7U, 65U}) {
@@ -34,8 +51,12 @@ TEST_P(Advantages, MatchTheBruteForceSumAcrossEndsAndTimeLimits) {
         Fenced actual(steps, envs, random);
         Matrix expected(steps, envs);
         estimate_advantages({rewards, values, continues, final_values}, gamma, lambda, actual);
-        scalar::estimate_advantages({rewards, values, continues, final_values}, gamma, lambda, expected);
+        define_advantages({rewards, values, continues, final_values}, gamma, lambda, expected);
         ASSERT_TRUE(matches(actual, expected, 1e-5));
+        Matrix twin(steps, envs);
+        for (std::size_t env = 0; env < envs; ++env)
+          scalar::estimate_advantages({rewards, values, continues, final_values}, gamma, lambda, twin, env);
+        ASSERT_TRUE(all_close(twin, expected, 1e-5));
       }
     }
   }

@@ -25,8 +25,9 @@ class Unrolled : public testing::TestWithParam<std::string> {
     backend->set_dataset(rows);
   }
 
-  std::span<const LossSums> gradients() {
-    return backend->gradients(std::array{std::span<const std::uint32_t>(indices)}, networks.losses);
+  std::vector<LossSums> gradients() {
+    backend->add_gradient(std::array{std::span<const std::uint32_t>(indices)}, networks.losses);
+    return backend->finish().sums;
   }
 
   double loss_of(const reference::Network& network) const {
@@ -57,7 +58,7 @@ INSTANTIATE_TEST_SUITE_P(With, Unrolled, testing::ValuesIn(unroll_variants),
 
 TEST_P(Unrolled, ItsGradientMatchesFiniteDifferences) {
   reference::Network network(networks.unrolled, parameters);
-  const std::span<const LossSums> sums = gradients();
+  const std::vector<LossSums> sums = gradients();
   double loss = 0;
   for (std::size_t i = 0; i < sums.size(); ++i) loss += networks.losses[i].settings.weight * sums[i].loss;
   EXPECT_NEAR(loss, loss_of(network), 1e-4);
@@ -109,7 +110,7 @@ INSTANTIATE_TEST_SUITE_P(With, BatchNorm, testing::Values("batch_norm"));
 TEST_P(BatchNorm, InferenceTakesOverTheStatisticsOfTraining) {
   for (int update = 0; update < 3; ++update) {
     gradients();
-    backend->apply({.learning_rate = 0});
+    backend->step({.learning_rate = 0}, 0);
   }
   const Policy policy = networks.policy(backend->parameters(), "");
   Matrix latents(rows.rows(), networks.shape.latent);

@@ -105,20 +105,27 @@ struct Trainer {
     backend->set_dataset(problem.dataset);
   }
 
-  std::span<const LossSums> add_gradient(Range rows, std::size_t shards = 1) const {
+  std::vector<LossSums> add_gradient(Range rows, std::size_t shards = 1) const {
     std::vector<std::span<const std::uint32_t>> minibatch;
     for (std::size_t shard = 0; shard < shards; ++shard) {
       minibatch.emplace_back(problem.indices.data() + rows.part(shard, shards).first, rows.part(shard, shards).count);
     }
-    return backend->gradients(minibatch, problem.losses);
+    backend->add_gradient(minibatch, problem.losses);
+    return backend->finish().sums;
+  }
+
+  /// Returns the norm.
+  double step(const AdamSettings& settings) const {
+    backend->step(settings, 0);
+    return backend->finish().norm;
   }
 
   /// Returns the losses and norms on the way.
   std::vector<double> train(int steps) const {
     std::vector<double> history;
-    for (int step = 0; step < steps; ++step) {
+    for (int i = 0; i < steps; ++i) {
       for (const LossSums& sums : add_gradient({0, problem.indices.size()}, 5)) history.push_back(sums.loss);
-      history.push_back(backend->apply({.learning_rate = 0.01, .max_gradient_norm = 0.5}));
+      history.push_back(step({.learning_rate = 0.01, .max_gradient_norm = 0.5}));
     }
     return history;
   }
@@ -132,7 +139,7 @@ struct Trainer {
 /// The backend's losses against the reference's, and its gradient against central differences of the reference.
 void expect_exact_gradient(const Problem& problem) {
   const Trainer trainer(problem);
-  const std::span<const LossSums> sums = trainer.add_gradient({0, problem.indices.size()});
+  const std::vector<LossSums> sums = trainer.add_gradient({0, problem.indices.size()});
   const std::vector<float> gradient = trainer.backend->take_gradient();
   reference::Network exact(problem.spec, problem.parameters);
   const std::vector<LossSums> exact_sums = problem.exact_sums(exact);
@@ -300,7 +307,7 @@ TEST_P(NativeBackend, EachStepIsAdamOnTheClippedGradientAtTheCurrentParameters) 
         {expected.parameters.data(), gradient.data(), expected.first_moments.data(), expected.second_moments.data()},
         {0, gradient.size()}, settings, step, norm);
     trainer.add_gradient({0, 40});
-    EXPECT_NEAR(trainer.backend->apply(settings), norm, 1e-5 * norm);
+    EXPECT_NEAR(trainer.step(settings), norm, 1e-5 * norm);
     EXPECT_TRUE(all_close(as_row(trainer.backend->parameters()), as_row(expected.parameters), 1e-6));
   }
 }

@@ -62,7 +62,8 @@ TEST_F(ItemScorer, ItsGradientMatchesFiniteDifferences) {
   const std::array losses{
       Loss{Loss::Kind::item_policy, {spec.output("policy")}, {action, 1}, old, advantage, {}, {}, {1, 100, 0.3F}},
       Loss{Loss::Kind::value, {spec.output("value")}, {target, 1}, old}};
-  const auto sums = backend->gradients(std::array{std::span<const std::uint32_t>(indices)}, losses);
+  backend->add_gradient(std::array{std::span<const std::uint32_t>(indices)}, losses);
+  const auto sums = backend->finish().sums;
   EXPECT_NEAR(sums[0].loss - 0.3 * sums[0].entropy + sums[1].loss, loss_at(parameters), 1e-3);
   const std::vector<float> gradient = backend->take_gradient();
   for (const Parameter& parameter : spec.parameters()) {

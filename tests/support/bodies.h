@@ -156,13 +156,12 @@ inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random
 /// A backend that learns from a sample, in shards of `shard_rows`.
 class SampleTrainer {
  public:
-  SampleTrainer(const Sample& sample, const Device& device, std::size_t threads = 1, std::size_t shard_rows = 100,
-                bool recompute = false)
+  SampleTrainer(const Sample& sample, const Device& device, std::size_t threads = 1, std::size_t shard_rows = 100)
       : sample_(sample),
         indices_(sample.dataset.rows()),
         threads_(threads),
         collective_(threads_),
-        backend_(device.make_backend({sample.spec, sample.parameters, threads_, collective_, recompute})) {
+        backend_(device.make_backend({sample.spec, sample.parameters, threads_, collective_})) {
     std::iota(indices_.begin(), indices_.end(), 0);
     for (std::size_t first = 0; first < indices_.size(); first += shard_rows)
       shards_.emplace_back(&indices_[first], std::min(shard_rows, indices_.size() - first));
@@ -171,7 +170,7 @@ class SampleTrainer {
   }
 
   Backend* operator->() const { return backend_.get(); }
-  std::span<const LossSums> add_gradient() const { return backend_->gradients(shards_, sample_.losses); }
+  void add_gradient() const { backend_->add_gradient(shards_, sample_.losses); }
 
   std::vector<float> gradient() const {
     add_gradient();

@@ -13,14 +13,14 @@ namespace rollick {
 class Learning {
  public:
   Learning(const std::unique_ptr<Algorithm>& algorithm, EnvSource env, const std::string& settings, std::size_t threads,
-           std::uint64_t seed)
+           std::uint64_t seed, const Devices& devices = {})
       : env_(std::move(env)), threads_(threads) {
     Options options;
     algorithm->declare(options);
     std::istringstream words(settings);
     for (std::string word; words >> word;) options.set(parse_assignment(word), Origin::user);
     algorithm->settle(options, env_);
-    learner = algorithm->start({env_, threads_, seed});
+    learner = algorithm->start({env_, threads_, seed, nullptr, devices});
   }
 
   /// Returns the last iteration's metrics.

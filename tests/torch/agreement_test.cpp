@@ -6,49 +6,52 @@
 #include "support/items.h"
 #include "support/targets.h"
 #include "support/unrolls.h"
+#include "torch/on_each_device.h"
 
 namespace rollick {
 namespace {
 
-const Device& torch_device() { return find_device("torch-cpu"); }
-
-void expect_same_learning(const Sample& sample, std::size_t shard_rows = 100) {
+void expect_same_learning(const Sample& sample, const Device& device, const Device& recomputing,
+                          std::size_t shard_rows = 100) {
   const SampleTrainer ours(sample, native_device(), 1, shard_rows);
-  const SampleTrainer theirs(sample, torch_device(), 2, shard_rows);
-  const std::span<const LossSums> sums = ours.add_gradient();
-  const std::span<const LossSums> expected_sums = theirs.add_gradient();
-  for (std::size_t i = 0; i < sums.size(); ++i) {
+  const SampleTrainer theirs(sample, device, 2, shard_rows);
+  ours.add_gradient();
+  theirs.add_gradient();
+  const Learnt expected = ours->finish();
+  const Learnt actual = theirs->finish();
+  EXPECT_EQ(actual.rows, expected.rows);
+  for (std::size_t i = 0; i < expected.sums.size(); ++i) {
     for (const auto sum : {&LossSums::loss, &LossSums::entropy, &LossSums::kl, &LossSums::clipped, &LossSums::rows})
-      EXPECT_NEAR(sums[i].*sum, expected_sums[i].*sum, 1e-3 * (1 + std::abs(expected_sums[i].*sum))) << "loss " << i;
+      EXPECT_NEAR(actual.sums.at(i).*sum, expected.sums[i].*sum, 1e-3 * (1 + std::abs(expected.sums[i].*sum)))
+          << "loss " << i;
   }
-  const std::vector<float> expected = theirs->take_gradient();
-  EXPECT_TRUE(same_gradient(sample.spec, ours->take_gradient(), expected));
-  EXPECT_TRUE(
-      same_gradient(sample.spec, SampleTrainer(sample, torch_device(), 1, shard_rows, true).gradient(), expected))
+  const std::vector<float> gradient = ours->take_gradient();
+  EXPECT_TRUE(same_gradient(sample.spec, theirs->take_gradient(), gradient));
+  EXPECT_TRUE(same_gradient(sample.spec, SampleTrainer(sample, recomputing, 1, shard_rows).gradient(), gradient))
       << "recomputed";
 }
 
 /// A large epsilon keeps Adam from blowing up the rounding of gradients that should be zero.
-void expect_same_steps(const Sample& sample, std::size_t shard_rows = 100) {
+void expect_same_steps(const Sample& sample, const Device& device, std::size_t shard_rows = 100) {
   const SampleTrainer ours(sample, native_device(), 1, shard_rows);
-  const SampleTrainer theirs(sample, torch_device(), 1, shard_rows);
-  const AdamSettings settings{.learning_rate = 0.01, .epsilon = 1e-3, .max_gradient_norm = 0.5};
-  for (int step = 0; step < 3; ++step) {
-    ours.add_gradient();
-    theirs.add_gradient();
-    const double norm = theirs->apply(settings);
-    EXPECT_NEAR(ours->apply(settings), norm, 1e-3 * norm);
+  const SampleTrainer theirs(sample, device, 1, shard_rows);
+  for (const SampleTrainer* trainer : {&ours, &theirs}) {
+    for (int step = 1; step <= 4; ++step) {
+      trainer->add_gradient();
+      (*trainer)->step({.learning_rate = 0.01 / step, .epsilon = 1e-3, .max_gradient_norm = 0.5}, 0);
+    }
   }
+  const double norm = ours->finish().norm;
+  EXPECT_NEAR(theirs->finish().norm, norm, 1e-3 * norm);
+  EXPECT_EQ(theirs->state().steps, 4);
   EXPECT_NE(theirs->parameters(), sample.parameters);
   for (const auto part : {&OptimizerState::parameters, &OptimizerState::first_moments, &OptimizerState::second_moments})
     EXPECT_TRUE(all_close(as_row(ours->state().*part), as_row(theirs->state().*part), 1e-4));
 }
 
-ROLLICK_SUITE_ON_EACH_TARGET(AgreesWithTorch);
-
-TEST_P(AgreesWithTorch, InTheOutputsAndGradientsOfEveryLayerAtRandomShapes) {
+void expect_same_layers(const Device& device, const Device& recomputing, Range seeds) {
   for (const std::string& kind : body_kinds) {
-    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    for (std::uint64_t seed = seeds.first; seed < seeds.end(); ++seed) {
       SCOPED_TRACE(fmt::format("{}, seed {}", kind, seed));
       Random random(seed);
       const NetworkOptions options = random_network(kind, random);
@@ -57,18 +60,29 @@ TEST_P(AgreesWithTorch, InTheOutputsAndGradientsOfEveryLayerAtRandomShapes) {
       for (std::size_t row = 0; row < apart.rows() && sample.spec.state_size() > 0; ++row)
         apart[row][sample.inputs().columns - 1] = 0;
       const ConstMatrixView inputs = apart.view().left(sample.inputs().columns);
-      EXPECT_TRUE(all_close(sample.outputs(native_device(), inputs), sample.outputs(torch_device(), inputs), 1e-4));
-      expect_same_learning(sample);
+      EXPECT_TRUE(all_close(sample.outputs(device, inputs), sample.outputs(native_device(), inputs), 1e-4));
+      expect_same_learning(sample, device, recomputing);
     }
   }
 }
 
-TEST_P(AgreesWithTorch, OverSeveralStepsOfAdam) {
-  Random random(1);
-  expect_same_steps(ppo_sample(random_network("dense", random), 150, random));
+const ComputeOptions with_recomputing{.precision = "fp32", .recompute = true};
+
+ROLLICK_SUITE_ON_EACH_TARGET(NativeKernels);
+ROLLICK_SUITE_ON_EACH_DEVICE(Agreement);
+
+TEST_P(NativeKernels, AgreeWithTorchInTheOutputsAndGradientsOfEveryLayerAtRandomShapes) {
+  expect_same_layers(find_device("torch-cpu"), find_device("torch-cpu", with_recomputing), {0, 6});
 }
 
-TEST_P(AgreesWithTorch, InMuZerosUnroll) {
+TEST_P(Agreement, InEveryLayer) { expect_same_layers(device(), device(with_recomputing), {6, 2}); }
+
+TEST_P(Agreement, OverSeveralStepsOfAdam) {
+  Random random(1);
+  expect_same_steps(ppo_sample(random_network("dense", random), 150, random), device());
+}
+
+TEST_P(Agreement, InMuZerosUnroll) {
   Random random(2);
   for (const std::string& variant : unroll_variants) {
     SCOPED_TRACE(variant);
@@ -76,12 +90,12 @@ TEST_P(AgreesWithTorch, InMuZerosUnroll) {
     Sample sample{networks.unrolled, {}, networks.losses, Matrix(3 * batch_norm_rows, networks.columns.count)};
     sample.draw_parameters(random);
     fill_unrolls(networks, sample.dataset, random);
-    expect_same_learning(sample, 2 * batch_norm_rows);
-    if (variant == "batch_norm") expect_same_steps(sample, 2 * batch_norm_rows);
+    expect_same_learning(sample, device(), device(with_recomputing), 2 * batch_norm_rows);
+    if (variant == "batch_norm") expect_same_steps(sample, device(), 2 * batch_norm_rows);
   }
 }
 
-TEST_P(AgreesWithTorch, InScoringItemsAndEncodingCategories) {
+TEST_P(Agreement, InScoringItemsAndEncodingCategories) {
   constexpr std::size_t rows = 70;
   Random random(3);
   const EnvSpec env{{Field::discrete("kind", 3)}, ActionSpace::discrete(1)};
@@ -96,14 +110,14 @@ TEST_P(AgreesWithTorch, InScoringItemsAndEncodingCategories) {
     sample.dataset[row][1] = static_cast<float>(random.below(static_cast<int>(sample.items.view().of_row(row).count)));
     sample.dataset[row][2] -= 1;
   }
-  expect_same_learning(sample);
-  const auto scores = [&sample](const Device& device) {
+  expect_same_learning(sample, device(), device(with_recomputing));
+  const auto scores = [&sample](const Device& where) {
     std::vector<float> logits(sample.items.view().count());
-    device.make_inference(sample.spec, sample.parameters, {"policy"})
+    where.make_inference(sample.spec, sample.parameters, {"policy"})
         ->run_items(sample.inputs(), sample.items.view(), {}, logits);
     return logits;
   };
-  EXPECT_TRUE(all_close(as_row(scores(native_device())), as_row(scores(torch_device())), 1e-4));
+  EXPECT_TRUE(all_close(as_row(scores(native_device())), as_row(scores(device())), 1e-4));
 }
 
 }  // namespace

@@ -1,11 +1,18 @@
 """Whole runs on the torch backend. `scripts/test --optional` builds the module and runs these."""
 
+import json
+import os
+import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+
+from rollick import InputError, narde
 
 
 def policy_of(rollick, run):
@@ -73,3 +80,79 @@ def test_the_python_package_finds_the_module(tmp_path):
         "print(rollick.evaluate(policy, device='torch-cpu').mean_return)"
     )
     assert float(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)) > 100
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_ppo_learns_in_low_precision_and_resumes_exactly(rollick, small, precision):
+    low = f"--device torch-cpu run.precision={precision}"
+    rollick.run(f"train ppo cartpole {low} ppo.minibatch=256 --until-return 100 --out run")
+    assert rollick.json("eval run")["mean_return"] > 100
+    rollick.run(f"{small} {low} --steps 2048 --out whole")
+    rollick.run(f"{small} {low} --steps 512 --out parts")
+    rollick.run("resume parts --steps 2048")
+    assert rollick.outcome("parts")[1][0] == rollick.outcome("whole")[1][0]
+
+
+def placement_of(rollick, run):
+    return tomllib.loads((rollick.folder / run / "config.toml").read_text())["placement"]
+
+
+def test_resume_follows_the_recorded_placement_until_a_device_is_named(rollick, small):
+    split = "acting on cpu, learning on torch-cpu, advantages on cpu"
+    assert split in rollick.run(f"{small} placement.learning=torch-cpu --steps 1 --out run").stderr
+    assert split in rollick.run("resume run --steps 300").stderr
+    assert ", on cpu," in rollick.run("resume run --steps 600 --device auto").stderr
+    assert placement_of(rollick, "run")["learning"] == "cpu"
+
+
+def test_with_no_gpu_and_no_timings_auto_loads_no_module(rollick, small):
+    loaded = rollick.run(
+        f"{small} --steps 1", env=os.environ | {"LD_DEBUG": "files", "CUDA_VISIBLE_DEVICES": ""}
+    ).stderr
+    assert "librollick_runtime" in loaded
+    assert "torch" not in loaded.replace(str(rollick.folder), "")
+
+
+def test_auto_follows_tune_and_measures_again_what_is_corrupt_or_stale(rollick, small, timings, tmp_path):
+    tuned = rollick.json(small.replace("train", "tune"))["operations"]
+    assert all({"cpu", "torch-cpu"} <= set(each["seconds"]) for each in tuned)
+    assert "timed again" not in rollick.run(f"{small} --steps 1 --out run").stderr
+    assert placement_of(rollick, "run") == {each["operation"]: each["device"] for each in tuned}
+
+    (cached,) = timings.glob("advantages-*")
+    cached.write_bytes(cached.read_bytes()[:-1] + b"x")
+    assert "timings of advantages are stale or corrupt" in rollick.run(f"{small} --steps 1").stderr
+    assert "timed again" not in rollick.run(f"{small} --steps 1").stderr
+
+    for library in Path(rollick.launcher[0]).parent.glob("librollick*"):  # Another build.
+        shutil.copy(library, tmp_path, follow_symlinks=False)
+    with (tmp_path / "librollick_torch.so").open("ab") as library:
+        library.write(b"\0")
+    pinned = f"{small} --steps 1 placement.acting=cpu placement.learning=cpu"
+    assert "timed again" in rollick.run(pinned, env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}).stderr
+
+
+def test_nardes_operations_take_a_device():
+    boards = np.zeros((2, 3, 24), np.int8)
+    boards[..., 23], boards[..., 11], boards[0, :, :6] = 9, -15, 1
+    for device in ("torch-cpu", "auto"):
+        np.testing.assert_equal(narde.rotate(boards, device=device), -np.roll(boards, 12, -1))
+        assert narde.illegal_blocks(boards, device=device).tolist() == [[True] * 3, [False] * 3]
+        np.testing.assert_equal(*(narde.valid_actions(boards, [6, 5], device=name) for name in (device, "cpu")))
+        with pytest.raises(InputError, match="dice 7-5"):
+            narde.valid_actions(boards, [7, 5], device=device)
+    with pytest.raises(InputError, match="cuda:99"):
+        narde.rotate(boards, device="cuda:99")
+
+
+def test_the_gpu_check_runs_from_packed_binaries(rollick, repository):
+    packed, check = rollick.folder / "packed", repository / "scripts/gpu-check"
+    torch = next(repository.glob("build/libtorch/lib/*/site-packages/torch"))
+    subprocess.run([check, "--build", Path(rollick.launcher[0]).parent, "--pack", packed], check=True)
+    assert (packed / "librollick_cuda.so").exists()
+    assert sum(path.lstat().st_size for path in packed.rglob("*")) < 60e6
+    command = [check, "--build", packed, "--torch", torch, "--device", "torch-cpu", "--quick", "--json", "report.json"]
+    subprocess.run(command, cwd=rollick.folder, check=True)
+    report = json.loads((rollick.folder / "report.json").read_text())
+    assert [row["task"].split()[0] for row in report["presets"]] == ["ppo", "alphazero", "muzero"]
+    assert len(report["steps"]) == 4

@@ -34,6 +34,13 @@ const std::int8_t* checked_turn(View<const std::int8_t> turns, std::size_t row) 
 
 }  // namespace
 
+void check_boards(Boards boards, View<const std::int8_t> turns) {
+  for (std::size_t row = 0; row < boards.rows; ++row) {
+    checked_board(boards, row);
+    if (!turns.empty()) checked_turn(turns, row);
+  }
+}
+
 void rotate_boards(Boards boards, View<std::int8_t> turned) {
   for (std::size_t row = 0; row < boards.rows; ++row) rotate_board(checked_board(boards, row), turned[row]);
 }

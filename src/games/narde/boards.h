@@ -12,6 +12,9 @@ namespace rollick::narde {
 
 using Boards = View<const std::int8_t>;  ///< [boards, 24]
 
+/// Only the checks. `turns` may be empty.
+void check_boards(Boards boards, View<const std::int8_t> turns);
+
 void rotate_boards(Boards boards, View<std::int8_t> turned);
 void find_illegal_blocks(Boards boards, std::span<bool> blocked);
 

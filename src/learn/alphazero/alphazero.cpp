@@ -35,7 +35,7 @@ class AlphaZeroLearner final : public Learner {
         trainer_(
             options_, network_,
             workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
-            columns_.values.end(), workplace),
+            columns_.values.end(), workplace, *workplace.devices.acting),
         self_play_(options_, workplace, trainer_.backend()),
         records_(rules_),
         replay_(records_.size(), options_.replay),
@@ -182,6 +182,14 @@ class AlphaZero final : public Algorithm {
            rows * number(sizeof(float) * padded(Columns(rules).values.end())) +
            number(options_.games) * options_.search.tree_bytes(rules.state_size(), rules.players(), rules.moves()) +
            1e6 * number(options_.search.cache * threads) + native::backend_bytes(network_, options_.shards(), threads);
+  }
+
+  std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t threads) const override {
+    return Workload{network_,
+                    {"policy", "value"},
+                    options_.search.rows_in_a_batch(options_.games, threads),
+                    network_,
+                    options_.minibatch};
   }
 
   std::size_t useful_threads() const override { return options_.games; }

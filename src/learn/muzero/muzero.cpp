@@ -31,11 +31,11 @@ class MuZeroLearner final : public Learner {
       : options_(std::move(options)),
         networks_(std::move(networks)),
         search_(search_as_toml(options_.search)),
-        device_(workplace.device),
+        device_(workplace.devices.acting),
         trainer_(options_, networks_.unrolled,
                  workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial, workplace.seed)
                                               : initial_parameters(networks_.unrolled, workplace.seed),
-                 networks_.columns.count, workplace),
+                 networks_.columns.count, workplace, *workplace.devices.learning),
         layout_(workplace.env),
         replay_(layout_.size(), round_up(options_.replay, options_.envs)),
         actors_(options_, layout_, workplace, policy()),
@@ -186,6 +186,14 @@ class MuZero final : public Algorithm {
            trees * (options_.search.tree_bytes(LearnedModel::state_size(shape), shape.seats, shape.moves) +
                     leaf * number(options_.search.leaves)) +
            native::backend_bytes(networks_->unrolled, options_.shards(), threads);
+  }
+
+  std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t threads) const override {
+    return Workload{networks_->dynamics,
+                    {"latent", "policy", "value"},
+                    options_.search.rows_in_a_batch(options_.envs, threads),
+                    networks_->unrolled,
+                    options_.minibatch};
   }
 
   std::size_t useful_threads() const override { return std::max(options_.envs, options_.shards()); }

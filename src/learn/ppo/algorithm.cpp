@@ -4,6 +4,7 @@
 
 #include "learn/ppo/ppo.h"
 #include "learn/ppo/rollout.h"
+#include "nn/actor.h"
 #include "nn/native/native.h"
 
 namespace rollick {
@@ -37,6 +38,13 @@ class Ppo final : public Algorithm {
     return sizeof(float) * (by_row + by_step + by_env) + number(options_.envs) * env.bytes_per_env() +
            number(options_.shard_count() * options_.minibatches() * sizeof(Moments)) +
            native::backend_bytes(network_, options_.shard_count(), threads);
+  }
+
+  std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const override {
+    const std::size_t rows = options_.slots() / (env.info().foreign ? 1 : std::min(threads, options_.envs));
+    return Workload{
+        network_,        Actor::outputs_for(env.info().spec.actions, network_), rows, network_, options_.minibatch,
+        options_.horizon};
   }
 
   bool takes_curricula() const override { return true; }

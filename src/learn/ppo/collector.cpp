@@ -49,7 +49,9 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
       rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info(), options.state_size).count,
                Matrix::Rows::tight),
       items_(workplace.env.info().item_tokens > 0 ? options.slots() : 0),
-      lanes_(workplace.env.info().foreign ? 1 : std::min(options.envs, threads_.size())),
+      lanes_(workplace.env.info().foreign
+                 ? 1
+                 : std::min(options.envs, threads_.size() * (workplace.devices.acting->is_asynchronous() ? 2 : 1))),
       lengths_(options.slots()) {
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
     const Range envs = Range{0, options.envs}.part(index, lanes_.size());
@@ -64,7 +66,11 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
 
 Dataset Collector::collect() {
   Zone zone(Activity::learning, "collect");
-  threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) { lanes_[index]->collect(); });
+  const std::size_t teams = std::min(lanes_.size(), threads_.size());
+  threads_.for_each(teams, [&](std::size_t team, std::size_t) {
+    const Range own = Range{0, lanes_.size()}.part(team, teams);
+    Lane::collect(std::span(lanes_).subspan(own.first, own.count));
+  });
   zone.next(Activity::learning, "advantages");
   const float reward_scale = options_.normalize_rewards ? update_reward_scale() : 1;
   threads_.for_each(lanes_.size(),

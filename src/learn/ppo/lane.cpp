@@ -31,6 +31,7 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
            Range envs, MatrixView rollout, std::span<ItemLists> items)
     : options_(options),
       normalizer_(normalizer),
+      devices_(workplace.devices),
       slots_{envs.first * options.agents, envs.count * options.agents},
       rollout_(rollout),
       items_(items),
@@ -71,8 +72,22 @@ void Lane::forget_episodes() {
   std::ranges::fill(actor_.states(), 0.0F);
 }
 
-void Lane::collect() {
+void Lane::collect(std::span<const std::unique_ptr<Lane>> lanes) {
   Zone zone(Activity::learning, "record");
+  for (const auto& lane : lanes) lane->begin(zone);
+  for (std::size_t step = 0; step <= lanes[0]->options_.horizon; ++step) {
+    for (const auto& lane : lanes) {
+      if (step > 0) lane->take_step(step - 1, zone);
+      if (lanes.size() == 1 || step == lane->options_.horizon || !lane->items_.empty()) continue;
+      zone.next(Activity::inference, "start");
+      lane->actor_.start(lane->buffers_.observations);
+    }
+  }
+  for (const auto& lane : lanes) lane->end(zone);
+}
+
+void Lane::begin(Zone& zone) {
+  zone.next(Activity::learning, "record");
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
   std::fill(lengths_.begin(), lengths_.end(), 0);
@@ -82,23 +97,27 @@ void Lane::collect() {
   finished_count_ = successes_ = 0;
   zone.next(Activity::env, "observe");
   envs_->observe(buffers_);
-  for (std::size_t step = 0; step < options_.horizon; ++step) {
-    zone.next(Activity::inference, "act");
-    actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
-    zone.next(Activity::learning, "record");
-    record_action();
-    actor_.remember(buffers_.acting);
-    zone.next(Activity::env, "env step");
-    envs_->step(actor_.actions(), buffers_);
-    zone.next(Activity::learning, "record");
-    if (record_outcome(step)) {
-      zone.next(Activity::inference, "bootstrap");
-      bootstrap();
-    }
-    for (std::size_t slot = 0; options_.state_size > 0 && slot < slots_.count; ++slot) {
-      if (buffers_.ended(slot)) actor_.forget(slot);
-    }
+}
+
+void Lane::take_step(std::size_t step, Zone& zone) {
+  zone.next(Activity::inference, "act");
+  actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
+  zone.next(Activity::learning, "record");
+  record_action();
+  actor_.remember(buffers_.acting);
+  zone.next(Activity::env, "env step");
+  envs_->step(actor_.actions(), buffers_);
+  zone.next(Activity::learning, "record");
+  if (record_outcome(step)) {
+    zone.next(Activity::inference, "bootstrap");
+    bootstrap();
   }
+  for (std::size_t slot = 0; options_.state_size > 0 && slot < slots_.count; ++slot) {
+    if (buffers_.ended(slot)) actor_.forget(slot);
+  }
+}
+
+void Lane::end(Zone& zone) {
   zone.next(Activity::inference, "value");
   value_observations();
   actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
@@ -193,8 +212,9 @@ void Lane::estimate_advantages(float reward_scale) {
     }
   }
   for (std::size_t slot = 0; slot < slots_.count; ++slot) end_trace(slot);
-  kernels::estimate_advantages({rewards_, values_, continues_, final_values_}, static_cast<float>(options_.gamma),
-                               static_cast<float>(options_.lambda), advantages_);
+  devices_.advantages->estimate_advantages({rewards_, values_, continues_, final_values_},
+                                           static_cast<float>(options_.gamma), static_cast<float>(options_.lambda),
+                                           advantages_);
   for (std::size_t slot = 0; slot < slots_.count; ++slot) {
     const double origin = values_[0][slot];
     Sums targets;

@@ -13,7 +13,7 @@
 
 namespace rollick {
 
-/// One thread's envs, which it steps through a whole rollout without meeting another thread. Whatever is summed is kept
+/// Envs that one thread steps through a whole rollout without meeting another thread. Whatever is summed is kept
 /// for each slot apart, so that no result depends on how envs are split into lanes.
 class alignas(cache_line) Lane {
  public:
@@ -35,8 +35,9 @@ class alignas(cache_line) Lane {
   Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
        Range envs, MatrixView rollout, std::span<ItemLists> items);
 
-  /// Fills the rollout up to its log-probabilities, and values each observation.
-  void collect();
+  /// Fills each lane's rollout up to its log-probabilities, and values each observation. They take turns, so that one's
+  /// envs step while a GPU acts for another.
+  static void collect(std::span<const std::unique_ptr<Lane>> lanes);
 
   /// Drops the episodes that are under way, and starts others in `env`.
   void change_env(const EnvSource& env, std::uint64_t seed);
@@ -83,6 +84,9 @@ class alignas(cache_line) Lane {
     }
   };
 
+  void begin(Zone& zone);
+  void take_step(std::size_t step, Zone& zone);
+  void end(Zone& zone);
   void record_action();
   /// Returns whether a time limit cut an episode short.
   bool record_outcome(std::size_t step);
@@ -92,6 +96,7 @@ class alignas(cache_line) Lane {
 
   const PpoOptions& options_;
   const Normalizer& normalizer_;
+  Devices devices_;
   Range slots_;
   MatrixView rollout_;
   std::span<ItemLists> items_;

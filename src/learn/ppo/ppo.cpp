@@ -9,6 +9,7 @@
 #include "learn/ppo/shuffler.h"
 
 #include "nn/optimizer_state.h"
+#include "nn/split_backend.h"
 
 namespace rollick {
 namespace {
@@ -42,10 +43,11 @@ class PpoLearner final : public Learner {
         columns_(env_, options_.state_size),
         network_(options_.network_for(env_)),
         collective_(workplace.threads),
-        backend_(workplace.make_backend(
-            network_,
-            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
-            collective_)),
+        backend_(make_split_backend(*workplace.devices.learning, *workplace.devices.acting,
+                                    {network_,
+                                     workplace.initial != nullptr ? workplace.initial->parameters
+                                                                  : initial_parameters(network_, workplace.seed),
+                                     workplace.threads, collective_})),
         collector_(options_, workplace, *backend_, collective_,
                    first_normalizer(options_.network, env_.spec.observation, workplace.initial)),
         shuffler_(options_, workplace, collective_) {
@@ -81,19 +83,23 @@ class PpoLearner final : public Learner {
     Totals all;
     Totals last_epoch;
     bool diverged = false;
+    const auto shuffle = [&] { shuffler_.shuffle(rollout, collector_.lengths(), columns_.advantage); };
+    const bool may_halt = options_.target_kl > 0;
     for (std::size_t epoch = 0; epoch < options_.epochs && !diverged; ++epoch, ++epochs_) {
-      shuffler_.shuffle(rollout, collector_.lengths(), columns_.advantage);
-      last_epoch = {};
-      for (std::size_t first = 0; first < options_.minibatches() && !diverged; first += options_.accumulation) {
-        const Totals step = accumulate({first, std::min(options_.accumulation, options_.minibatches() - first)});
-        if (step.rows == 0) continue;
-        last_epoch += step;
-        diverged = options_.target_kl > 0 && step.policy.kl / step.rows > 1.5 * options_.target_kl;
-        if (!diverged) backend_->apply(adam);
+      const Zone zone(Activity::learning, "epoch");
+      if (epoch == 0 || may_halt) shuffle();
+      for (std::size_t first = 0; first < options_.minibatches() && !backend_->is_halted();
+           first += options_.accumulation) {
+        if (accumulate({first, std::min(options_.accumulation, options_.minibatches() - first)}))
+          backend_->step(adam, 1.5 * options_.target_kl);
       }
-      all += last_epoch;
+      if (epoch + 1 < options_.epochs && !may_halt) shuffle();  // While a GPU is still at work.
+      Learnt learnt = backend_->finish();
+      learnt.sums.resize(losses_.size());
+      all += last_epoch = {learnt.rows, learnt.sums[0], learnt.sums[1]};
+      diverged = learnt.halted;
     }
-    if (diverged) backend_->take_gradient();
+    backend_->publish();
     collector_.update_normalizer();
 
     steps_ += static_cast<std::int64_t>(collector_.actions_taken());
@@ -157,10 +163,10 @@ class PpoLearner final : public Learner {
   Loss& policy_loss() { return losses_[0]; }
   Loss& value_loss() { return losses_[1]; }
 
-  /// Leaves the backend holding the gradient of the mean loss over these minibatches.
-  Totals accumulate(Range minibatches) {
+  /// Leaves the backend holding the gradient of the mean loss over these minibatches. False if they have no rows.
+  bool accumulate(Range minibatches) {
     const Moments advantages = shuffler_.moments(minibatches);
-    if (advantages.count == 0) return {};
+    if (advantages.count == 0) return false;
     kernels::LossSettings& settings = policy_loss().settings;
     const bool normalize = options_.normalize_advantages && advantages.count > 1;
     settings.advantage_mean = normalize ? static_cast<float>(advantages.mean) : 0;
@@ -169,13 +175,9 @@ class PpoLearner final : public Learner {
     settings.weight = static_cast<float>(1 / advantages.count);
     value_loss().settings.weight = static_cast<float>(options_.value_weight / advantages.count);
 
-    Totals totals{advantages.count, {}, {}};
-    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i) {
-      const std::span<const LossSums> sums = backend_->gradients(shuffler_.minibatch(i), losses_);
-      totals.policy += sums[0];
-      totals.value += sums[1];
-    }
-    return totals;
+    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i)
+      backend_->add_gradient(shuffler_.minibatch(i), losses_);
+    return true;
   }
 
   void report(const Totals& all, Dataset rollout, Metrics& metrics) {

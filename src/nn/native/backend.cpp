@@ -168,7 +168,8 @@ class NativeBackend final : public Backend {
 
   void set_items(std::span<const ItemLists> lists, std::size_t rows_each) override { items_ = {lists, rows_each}; }
 
-  std::span<const LossSums> gradients(Minibatch rows, std::span<const Loss> losses) override {
+  void add_gradient(Minibatch rows, std::span<const Loss> losses) override {
+    if (learnt_.halted) return;
     const Zone outer(Activity::learning, "gradients");
     while (shards_.size() < rows.size()) {
       shards_.push_back({Buffer<float>(gradient_.size()), {}});
@@ -190,14 +191,29 @@ class NativeBackend final : public Backend {
       }
     });
     holds_gradient_ = true;
-    sums_.assign(losses.size(), {});
+    learnt_.sums.resize(losses.size());
     for (const Shard& shard : shards_) {
-      for (std::size_t i = 0; i < losses.size(); ++i) sums_[i] += shard.sums[i];
+      for (std::size_t i = 0; i < losses.size(); ++i) {
+        learnt_.sums[i] += shard.sums[i];
+        held_.kl += shard.sums[i].kl;
+      }
     }
-    return sums_;
+    for (const std::span<const std::uint32_t> shard : rows) {
+      learnt_.rows += static_cast<double>(shard.size());
+      held_.rows += static_cast<double>(shard.size());
+    }
   }
 
-  double apply(const AdamSettings& settings) override {
+  bool is_halted() const override { return learnt_.halted; }
+  Learnt finish() override { return std::exchange(learnt_, {}); }
+
+  void step(const AdamSettings& settings, double kl_limit) override {
+    if (learnt_.halted || (kl_limit > 0 && held_.kl / held_.rows > kl_limit)) {
+      learnt_.halted = true;
+      holds_gradient_ = false;
+      held_ = {};
+      return;
+    }
     const Zone outer(Activity::learning, "optimizer");
     Zone zone(Activity::learning, "sum shards");
     const double norm = finite_norm(gather_gradient(), steps_);
@@ -215,7 +231,7 @@ class NativeBackend final : public Backend {
     weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
-    return norm;
+    learnt_.norm = norm;
   }
 
   std::vector<float> take_gradient() override {
@@ -231,12 +247,16 @@ class NativeBackend final : public Backend {
     return {parameters(), weights_->unpack(first_moments_), weights_->unpack(second_moments_), steps_};
   }
 
+  void set_parameters(std::span<const float> parameters) override {
+    weights_->pack(parameters, weights_->values());
+    weights_->refresh_transposes(threads_);
+  }
+
   void restore(const OptimizerState& state) override {
-    weights_->pack(state.parameters, weights_->values());
+    set_parameters(state.parameters);
     weights_->pack(state.first_moments, first_moments_);
     weights_->pack(state.second_moments, second_moments_);
     steps_ = state.steps;
-    weights_->refresh_transposes(threads_);
   }
 
  private:
@@ -247,6 +267,7 @@ class NativeBackend final : public Backend {
 
   /// Moves the shards' gradients into `gradient_`, and returns the square of its norm.
   double gather_gradient() {
+    held_ = {};
     const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
     const std::span statistics = std::span(gradient_).subspan(weights_->trained());
     if (!statistics.empty()) collective_.sum(std::span(shard_statistics_).first(shards), statistics);
@@ -268,7 +289,8 @@ class NativeBackend final : public Backend {
   std::vector<Shard> shards_;
   std::vector<const float*> shard_gradients_;
   std::vector<const float*> shard_statistics_;
-  std::vector<LossSums> sums_;
+  LossSums held_;  ///< The divergence and the rows of the gradient.
+  Learnt learnt_;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ const figures = [
   ["Steps/s", (run) => number(run.steps / run.seconds, 3)],
   ["Simulations/s", (run) => number(run.profile?.search?.simulations_per_second, 3)],
   ["Games/s", (run) => number(run.profile?.search?.games_per_second, 3)],
+  ["GPU memory", (run) => (run.profile?.device ? `${number(run.profile.device.peak_memory_bytes / 1e6, 3)} MB` : "–")],
   ["Peak memory", (run) => (run.profile ? `${number(run.profile.peak_memory_bytes / 1e6, 3)} MB` : "–")],
 ].filter(([, text]) => runs.some((run) => text(run) !== "–"));
 

@@ -1,0 +1,188 @@
+// The torch module's Platform for CUDA: streams, events, graphs and pinned memory.
+
+#include <ATen/Context.h>
+#include <ATen/cuda/CUDAGraph.h>
+#include <ATen/ops/empty.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <array>
+#include <mutex>
+
+#include "core/hardware.h"
+#include "cuda/kernels.h"
+#include "rollick/error.h"
+#include "torch/torch_device.h"
+
+namespace rollick::cuda {
+namespace {
+
+using c10::cuda::CUDAGuard;
+using c10::cuda::CUDAStream;
+using c10::cuda::CUDAStreamGuard;
+using libtorch::Mark;
+using libtorch::Tensor;
+using libtorch::Work;
+
+class Event final : public libtorch::Marker {
+ public:
+  explicit Event(const CUDAStream& stream) {
+    const CUDAGuard guard(stream.device_index());
+    C10_CUDA_CHECK(cudaEventCreate(&event_));
+    C10_CUDA_CHECK(cudaEventRecord(event_, stream.stream()));
+  }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() override { C10_CUDA_CHECK_WARN(cudaEventDestroy(event_)); }
+
+  void wait() const override { C10_CUDA_CHECK(cudaEventSynchronize(event_)); }
+
+  double seconds_since(const Marker& earlier) const override {
+    float milliseconds = 0;
+    C10_CUDA_CHECK(cudaEventElapsedTime(&milliseconds, handle_of(earlier), event_));
+    return milliseconds / 1e3;
+  }
+
+  static cudaEvent_t handle_of(const Marker& marker) { return static_cast<const Event&>(marker).event_; }
+
+ private:
+  cudaEvent_t event_ = nullptr;
+};
+
+/// LibTorch's own pool hands one stream to several users, which would spoil a capture. None is ever destroyed, since
+/// the allocator keeps blocks for each.
+class SpareStreams {
+ public:
+  CUDAStream take(c10::DeviceIndex device, bool high) {
+    const std::lock_guard lock(mutex_);
+    std::vector<CUDAStream>& spare = spare_[high ? 1 : 0];
+    if (spare.empty()) {
+      const CUDAGuard guard(device);
+      int least = 0;
+      int greatest = 0;
+      cudaStream_t stream = nullptr;
+      C10_CUDA_CHECK(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+      C10_CUDA_CHECK(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, high ? greatest : least));
+      return c10::cuda::getStreamFromExternal(stream, device);
+    }
+    const CUDAStream stream = spare.back();
+    spare.pop_back();
+    return stream;
+  }
+
+  void give_back(const CUDAStream& stream, bool high) {
+    const std::lock_guard lock(mutex_);
+    spare_[high ? 1 : 0].push_back(stream);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<std::vector<CUDAStream>, 2> spare_;
+};
+
+/// LibTorch allows one capture at a time, and a graph's death must not meet one either.
+std::recursive_mutex capture_mutex;
+
+class CudaQueue final : public libtorch::Queue {
+ public:
+  CudaQueue(SpareStreams& spare, c10::DeviceIndex device, bool high)
+      : spare_(spare), high_(high), stream_(spare.take(device, high)) {}
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override { spare_.give_back(stream_, high_); }
+
+  void run(const Work& work) override {
+    const CUDAStreamGuard guard(stream_);
+    work();
+  }
+
+  void copy(const Tensor& to, const Tensor& from) override {
+    run([&] { to.copy_(from, /*non_blocking=*/true); });
+  }
+
+  Mark mark() override { return std::make_shared<Event>(stream_); }
+
+  void wait_for(const Mark& mark) override {
+    if (mark) C10_CUDA_CHECK(cudaStreamWaitEvent(stream_.stream(), Event::handle_of(*mark), 0));
+  }
+
+  Work capture(const Work& work) override {
+    const std::lock_guard lock(capture_mutex);
+    const std::shared_ptr<at::cuda::CUDAGraph> graph(new at::cuda::CUDAGraph(), [](at::cuda::CUDAGraph* dying) {
+      const std::lock_guard dying_lock(capture_mutex);
+      delete dying;
+    });
+    graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);  // Other threads go on with their own streams.
+    try {
+      work();
+    } catch (...) {
+      try {
+        graph->capture_end();
+      } catch (const c10::Error&) {  // The first error says more.
+      }
+      throw;
+    }
+    graph->capture_end();
+    return [graph] { graph->replay(); };
+  }
+
+ private:
+  SpareStreams& spare_;
+  bool high_;
+  CUDAStream stream_;
+};
+
+class CudaPlatform final : public libtorch::Platform {
+ public:
+  CudaPlatform(int index, const ComputeOptions& options) : index_(static_cast<c10::DeviceIndex>(index)) {
+    constexpr int first_with_bf16 = 8;
+    at::Context& context = at::globalContext();
+    context.lazyInitDevice(at::kCUDA);
+    int generation = 0;
+    C10_CUDA_CHECK(cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, index));
+    if (options.precision == "bf16" && generation < first_with_bf16)
+      throw InputError("this GPU has no bf16; try run.precision=fp16");
+    context.setAllowTF32CuBLAS(options.precision != "fp32");
+    context.setAllowTF32CuDNN(options.precision != "fp32");
+    context.setBenchmarkCuDNN(true);
+  }
+
+  at::Device device() const override { return {at::kCUDA, index_}; }
+  bool is_host() const override { return false; }
+
+  std::unique_ptr<libtorch::Queue> make_queue(Priority priority) const override {
+    return std::make_unique<CudaQueue>(spare_, index_, priority == Priority::high);
+  }
+
+  Tensor staging(at::IntArrayRef sizes, at::ScalarType type) const override {
+    const CUDAGuard guard(index_);
+    return at::empty(sizes, at::TensorOptions(type).pinned_memory(true));
+  }
+
+  // LibTorch's allocator keeps pinned memory from reuse until the copy is done.
+  Tensor put(const Tensor& host) const override {
+    return staging(host.sizes(), host.scalar_type()).copy_(host).to(device(), /*non_blocking=*/true);
+  }
+
+  void launch(const libtorch::Kernel& kernel, std::size_t count) const override {
+    if (count > 0) C10_CUDA_CHECK(cuda::launch(kernel, count, c10::cuda::getCurrentCUDAStream(index_).stream()));
+  }
+
+  std::optional<DeviceUse> use() const override {
+    const auto reserved = c10::cuda::CUDACachingAllocator::getDeviceStats(index_).reserved_bytes[0];
+    return DeviceUse{static_cast<double>(reserved.current), static_cast<double>(reserved.peak),
+                     utilization_of(gpus()[static_cast<std::size_t>(index_)])};
+  }
+
+ private:
+  c10::DeviceIndex index_;
+  mutable SpareStreams spare_;
+};
+
+}  // namespace
+}  // namespace rollick::cuda
+
+extern "C" void rollick_module(rollick::ModuleHost& host) {
+  rollick::libtorch::offer_device(
+      host, [&host] { return std::make_unique<rollick::cuda::CudaPlatform>(host.index, host.options); });
+}

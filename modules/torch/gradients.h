@@ -1,0 +1,52 @@
+#pragma once
+
+#include "stream.h"
+#include "tally.h"
+
+namespace rollick::libtorch {
+
+/// A dataset on the host, and on the device.
+struct Rows {
+  Dataset host;
+  DatasetItems items;
+  Tensor device;
+};
+
+/// Takes rows to their gradient, in as few micro-batches as memory allows. Make it inside its queue's `run`.
+class Gradients {
+ public:
+  /// The first three outlive it. `parameters` is flat, and the objective is multiplied by the one number of `scale`.
+  Gradients(const Graph& graph, Streams& streams, const ComputeOptions& options, const Tensor& parameters,
+            Tensor scale);
+
+  /// Queues the work that adds to `total`. If memory runs out, it halves the micro-batch for good, with a notice.
+  void add(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
+
+  const Tally& total() const { return total_; }
+
+ private:
+  /// How many of these rows the next micro-batch takes, if it may have `most`: whole sequences and BatchNorm groups.
+  std::size_t next_count(const Rows& rows, std::span<const std::uint32_t> indices, std::size_t most) const;
+  void add_micro_batch(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
+
+  /// The settings and the rows go to the tensors that a captured pass reads.
+  Tensor load(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
+  void pass(const Tensor& rows, const Batch& batch, std::span<const Loss> losses);
+
+  const Graph& graph_;
+  Streams& streams_;
+  const ComputeOptions& options_;
+  Tensor scale_;
+  Tally total_;
+  Tally scratch_;  ///< Joins the total only when a pass has ended, so one that fails can be done again.
+  Tensors leaves_;
+  Graph::Statistics statistics_;
+  Tensor settings_;
+  Tensor rows_;
+  ItemLists items_;
+  std::size_t micro_batch_ = SIZE_MAX;
+  Replays replays_;
+  Uploads messages_;
+};
+
+}  // namespace rollick::libtorch

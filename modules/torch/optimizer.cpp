@@ -1,0 +1,145 @@
+#include "optimizer.h"
+
+#include <ATen/ops/isfinite.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/where.h>
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace rollick::libtorch {
+namespace {
+
+constexpr double first_loss_scale = 65'536;
+constexpr double largest_loss_scale = 16'777'216;
+constexpr double calm_steps_to_double = 2000;
+constexpr std::size_t steps_in_flight = 8;
+
+/// What the host sends for each step. A rate is 1 less a beta.
+enum Sent : std::int64_t {
+  learning_rate,
+  first_rate,
+  second_rate,
+  epsilon,
+  longest,
+  most_kl,
+  earlier_steps,
+  sent_count
+};
+
+/// Unlike a product, this makes 0 of a NaN.
+Tensor only_if(const Tensor& flag, const Tensor& numbers) { return numbers.masked_fill(flag.logical_not(), 0); }
+
+}  // namespace
+
+Optimizer::Optimizer(const Graph& graph, Streams& streams, const ComputeOptions& options)
+    : graph_(graph),
+      streams_(streams),
+      scaling_(options.precision == "fp16"),
+      parameters_(at::zeros({size(graph.spec().parameter_count())}, streams.platform.floats())),
+      first_moments_(parameters_.clone()),
+      second_moments_(parameters_.clone()),
+      settings_(parameters_.new_zeros({sent_count})),
+      report_(parameters_.new_zeros({controls + 1 + Tally::most_losses(graph.spec()) * sum_count})),
+      control_(report_.narrow(0, 0, controls)),
+      measures_(report_.slice(0, controls)),
+      replays_(options.graphs ? 1 : 0),
+      messages_(streams, steps_in_flight, at::kFloat) {
+  scale().fill_(scaling_ ? first_loss_scale : 1);
+}
+
+void Optimizer::step(const Tally& held, const AdamSettings& settings, double kl_limit) {
+  const auto or_no_limit = [](double limit) { return limit > 0 ? limit : std::numeric_limits<double>::infinity(); };
+  const Tensor message = messages_.send(sent_count, [&](const Tensor& host) {
+    std::ranges::copy(
+        std::array{settings.learning_rate, 1 - settings.beta1, 1 - settings.beta2, settings.epsilon,
+                   or_no_limit(settings.max_gradient_norm), or_no_limit(kl_limit), static_cast<double>(steps_)},
+        host.data_ptr<float>());
+  });
+  streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
+    streams_.work->run([&] {
+      settings_.copy_(message);
+      replays_.run(*streams_.work, {}, [this, held] { update(held); });
+    });
+  });
+}
+
+void Optimizer::update(const Tally& held) {
+  const Tensor norm = at::linalg_vector_norm(held.gradient.div_(scale()));
+  const Tensor finite = at::isfinite(norm);
+  const Tensor live = control_[halted].add(control_[failed]).eq(0);
+  const Tensor diverged = live.logical_and(held.sums.select(1, 2).sum().div(held.measures[0]).gt(settings_[most_kl]));
+  const Tensor tried = live.logical_xor(diverged);
+  const Tensor going = tried.logical_and(finite);
+  const Tensor overflowed = tried.logical_xor(going);
+  measures_.add_(only_if(live, held.measures));
+  control_[halted].add_(diverged);
+  control_[failed].add_(overflowed.logical_and(scale().le(1)));  // Above 1, a smaller scale may yet cure it.
+  control_[last_norm].copy_(at::where(tried, norm, control_[last_norm]));
+  if (scaling_) rescale(going, overflowed);
+
+  const Tensor steps = control_[taken].add_(going).add(settings_[earlier_steps]).clamp_min(1);
+  const Tensor rates = settings_.narrow(0, first_rate, 2);
+  const Tensor corrections = rates.neg().log1p().mul(steps).expm1().neg();
+  const Tensor gradient = only_if(going, held.gradient.mul(settings_[longest].div(norm).clamp_max(1)));
+  first_moments_.lerp_(gradient, rates[0].mul(going));
+  second_moments_.lerp_(gradient.square(), rates[1].mul(going));
+  parameters_.addcdiv_(first_moments_.mul(settings_[learning_rate].mul(going).div(corrections[0])),
+                       second_moments_.div(corrections[1]).sqrt_().add_(settings_[epsilon]), -1);
+  if (held.statistics.numel() > 0) follow_statistics(held, steps, going);
+  held.all.zero_();
+}
+
+void Optimizer::rescale(const Tensor& going, const Tensor& overflowed) {
+  const Tensor calm = control_[calm_steps].add_(going);
+  const Tensor grows = calm.ge(calm_steps_to_double);
+  scale().mul_(full(grows).add(1)).div_(full(overflowed).add(1)).clamp_(1, largest_loss_scale);
+  calm.masked_fill_(grows.logical_or(overflowed), 0);
+}
+
+void Optimizer::follow_statistics(const Tally& held, const Tensor& steps, const Tensor& going) {
+  const Tensor share = steps.reciprocal().clamp_min(least_statistics_share);
+  const Tensor statistics = only_if(going, held.statistics);
+  for (const Parameter& parameter : graph_.parameters()) {
+    if (parameter.statistic != Parameter::Statistic::mean) continue;
+    const Range both{parameter.offset, 2 * parameter.columns};
+    const Tensor groups = statistics[size(both.first) - 1];
+    columns_of(parameters_, both).lerp_(columns_of(statistics, both).div(groups.clamp_min(1)), share.mul(groups.gt(0)));
+  }
+}
+
+Learnt Optimizer::finish(const Tally& held, std::size_t losses) {
+  streams_.work->run([&] {
+    measures_.add_(only_if(control_[halted].eq(0), held.measures));
+    held.measures.zero_();
+  });
+  const Tensor report = streams_.read(report_);
+  streams_.work->run([&] { report_.slice(0, taken).zero_(); });
+  const float* numbers = report.data_ptr<float>();
+  steps_ += static_cast<std::int64_t>(numbers[taken]);
+  if (numbers[failed] != 0) finite_norm(numbers[last_norm], steps_);
+  Learnt learnt{{}, numbers[controls], numbers[last_norm], numbers[halted] != 0};
+  for (const float* sums = numbers + controls + 1; learnt.sums.size() < losses; sums += sum_count)
+    learnt.sums.push_back({sums[0], sums[1], sums[2], sums[3], sums[4]});
+  return learnt;
+}
+
+OptimizerState Optimizer::state() const {
+  const std::vector<float> control = streams_.read_floats(control_);
+  return {streams_.read_floats(parameters_),     streams_.read_floats(first_moments_),
+          streams_.read_floats(second_moments_), steps_,
+          scaling_ ? control[loss_scale] : 0,    control[calm_steps]};
+}
+
+void Optimizer::restore(const OptimizerState& state) {
+  streams_.write(parameters_, tensor_over(state.parameters));
+  streams_.write(first_moments_, tensor_over(state.first_moments));
+  streams_.write(second_moments_, tensor_over(state.second_moments));
+  steps_ = state.steps;
+  if (scaling_ && state.loss_scale > 0)
+    streams_.write(control_.narrow(0, 0, taken),
+                   tensor_over(std::array{static_cast<float>(state.loss_scale), static_cast<float>(state.calm_steps)}));
+}
+
+}  // namespace rollick::libtorch

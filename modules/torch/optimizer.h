@@ -1,0 +1,48 @@
+#pragma once
+
+#include "stream.h"
+#include "tally.h"
+
+namespace rollick::libtorch {
+
+/// Adam with clipping, loss scaling, and the checks of divergence and of finite numbers. The device makes every
+/// decision itself, and the host learns of them in `finish`. Make it inside its queue's `run`.
+class Optimizer {
+ public:
+  /// The graph and the streams outlive it. Its parameters start at zero.
+  Optimizer(const Graph& graph, Streams& streams, const ComputeOptions& options);
+
+  const Tensor& parameters() const { return parameters_; }
+  Tensor scale() const { return control_[loss_scale]; }
+
+  /// Both are as in Backend. `held` is the same each time; they clear it, or its measures.
+  void step(const Tally& held, const AdamSettings& settings, double kl_limit);
+  Learnt finish(const Tally& held, std::size_t losses);
+
+  /// These two wait for the device, and come after `finish`.
+  OptimizerState state() const;
+  void restore(const OptimizerState& state);
+
+ private:
+  enum Control : std::int64_t { loss_scale, calm_steps, taken, halted, failed, last_norm, controls };
+
+  void update(const Tally& held);
+  void rescale(const Tensor& going, const Tensor& overflowed);
+  void follow_statistics(const Tally& held, const Tensor& steps, const Tensor& going);
+
+  const Graph& graph_;
+  Streams& streams_;
+  bool scaling_;
+  Tensor parameters_;
+  Tensor first_moments_;
+  Tensor second_moments_;
+  Tensor settings_;
+  Tensor report_;  ///< These two, which are read at once:
+  Tensor control_;
+  Tensor measures_;         ///< Of the steps since `finish`.
+  std::int64_t steps_ = 0;  ///< Before those that are `taken`.
+  Replays replays_;
+  Uploads messages_;
+};
+
+}  // namespace rollick::libtorch

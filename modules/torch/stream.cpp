@@ -1,0 +1,104 @@
+#include "stream.h"
+
+#include <ATen/ops/empty.h>
+
+#include <utility>
+
+#include "rollick/error.h"
+
+namespace rollick::libtorch {
+
+void DeviceClock::time(Queue& queue, DeviceWork kind, const Work& enqueue) {
+  Mark start = queue.mark();
+  if (start && spans_.empty()) since_first_ = {};
+  enqueue();
+  if (start) spans_.push_back({kind, std::move(start), queue.mark()});
+}
+
+void DeviceClock::copy(Queue& queue, DeviceWork kind, const Tensor& to, const Tensor& from) {
+  add_to_counter(kind == DeviceWork::upload ? uploaded_bytes : downloaded_bytes, static_cast<double>(from.nbytes()));
+  time(queue, kind, [&] { queue.copy(to, from); });
+}
+
+// The device was idle at the first mark, so that one ties its clock to the host's.
+void DeviceClock::settle() {
+  const std::vector<Span> spans = std::exchange(spans_, {});
+  for (const Span& span : spans) span.end->wait();
+  for (const Span& span : spans)
+    add_device_time(span.kind, since_first_.seconds() - span.start->seconds_since(*spans[0].start),
+                    span.end->seconds_since(*span.start));
+}
+
+void Streams::write(const Tensor& to, const Tensor& host) {
+  const Tensor staged = platform.is_host() ? host : platform.staging(host.sizes(), host.scalar_type()).copy_(host);
+  platform.is_host() ? work->copy(to, staged) : clock.copy(*work, DeviceWork::upload, to, staged);
+  clock.settle();
+}
+
+Tensor Streams::read(const Tensor& from) {
+  Tensor staged = platform.staging(from.sizes(), from.scalar_type());
+  platform.is_host() ? work->copy(staged, from) : clock.copy(*work, DeviceWork::download, staged, from);
+  clock.settle();
+  return staged;
+}
+
+std::vector<float> Streams::read_floats(const Tensor& from) {
+  const Tensor host = read(from);
+  return {host.data_ptr<float>(), host.data_ptr<float>() + host.numel()};
+}
+
+Uploads::~Uploads() {
+  try {
+    await(streams_.copies->mark());
+    await(streams_.work->mark());
+  } catch (const std::exception&) {  // The device has failed, and whoever used it has been told.
+  }
+}
+
+Tensor Uploads::send(std::int64_t count, const std::function<void(const Tensor& host)>& fill) {
+  const Platform& platform = streams_.platform;
+  slots_[last_].used = streams_.work->mark();
+  if (!platform.is_host()) last_ = (last_ + 1) % slots_.size();
+  Slot& slot = slots_[last_];
+  await(slot.copied);
+  if (!slot.host.defined() || slot.host.numel() < count) {
+    await(slot.used);
+    slot = {};
+    streams_.copies->run([&] { slot.device = at::empty({count}, platform.floats().dtype(type_)); });
+    slot.host = platform.is_host() ? slot.device : platform.staging({count}, type_);
+  }
+  const Tensor host = slot.host.narrow(0, 0, count);
+  Tensor device = slot.device.narrow(0, 0, count);
+  fill(host);
+  if (platform.is_host()) return device;
+  streams_.copies->wait_for(slot.used);
+  streams_.clock.copy(*streams_.copies, DeviceWork::upload, device, host);
+  slot.copied = streams_.copies->mark();
+  streams_.work->wait_for(slot.copied);
+  return device;
+}
+
+// The pass that comes just before a capture makes this thread's handles and tunes cuDNN, which no capture may do.
+void Replays::run(Queue& queue, const std::vector<std::size_t>& key, const Work& work) {
+  if (captured_ == most_ && !entries_.contains(key)) return work();
+  Entry& entry = entries_[key];
+  if (entry.replay) return entry.replay();
+  work();
+  if (entry.seen == 2 || ++entry.seen < 2 || captured_ == most_) return;
+  try {
+    entry.replay = queue.capture(work);
+    ++captured_;
+  } catch (const c10::Error& error) {
+    if (!is_out_of_memory(error))
+      throw Error(std::string("a graph could not be captured; try run.graphs=false. LibTorch says: ") +
+                  error.what_without_backtrace());
+    notice("there is no memory for another graph, so that work is launched piece by piece");
+  }
+}
+
+void Replays::clear() {
+  entries_.clear();
+  captured_ = 0;
+}
+
+}  // namespace rollick::libtorch

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+
+namespace rollick {
+
+/// `words` are ALGO and ENV, or neither, and options. It prints each table as it is ready, and returns what is left.
+std::string tune_command(const std::vector<std::string>& words, const Path& config, bool json);
+
+}  // namespace rollick

@@ -1,0 +1,117 @@
+#include "nn/modules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/hardware.h"
+#include "core/library.h"
+#include "core/text.h"
+#include "rollick/error.h"
+
+namespace rollick {
+namespace {
+
+constexpr std::string_view cuda_prefix = "cuda:";
+
+Path runtime_library() { return library_holding(reinterpret_cast<const void*>(&native_device)); }
+Path module_path(std::string_view module) {
+  return runtime_library().parent_path() / fmt::format("librollick_{}.so", module);
+}
+
+bool is_built(std::string_view module) {
+  std::error_code ignored;
+  return std::filesystem::exists(module_path(module), ignored);
+}
+
+void require_hardware(const std::string& name, int index) {
+  if (name == "mps" && !has_metal())
+    throw InputError("the device mps is an Apple GPU, and this machine has none; try --device auto");
+  if (!name.starts_with(cuda_prefix) || index < std::ssize(gpus())) return;
+  throw InputError(
+      gpus().empty()
+          ? fmt::format("the device {} is an NVIDIA GPU, and CUDA's driver is missing or sees none; try --device auto",
+                        name)
+          : fmt::format("there is no device {}; the last GPU is cuda:{}", name, gpus().size() - 1));
+}
+
+std::unique_ptr<Device> load_device(const std::string& name, const ComputeOptions& options) {
+  const bool cuda = name.starts_with(cuda_prefix);
+  ModuleHost host{.name = name, .index = cuda ? std::stoi(name.substr(cuda_prefix.size())) : 0, .options = options};
+  require_hardware(name, host.index);
+  const char* module = cuda ? "cuda" : "torch";
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(
+        fmt::format("the device {} needs rollick's {} module, {}; in rollick's source folder, run 'scripts/build-torch "
+                    "PYTHON' with a "
+                    "Python that has torch{}, or for the Python package see docs/torch.md",
+                    name, module, cause, cuda ? " for CUDA, and with nvcc at hand" : ""));
+  };
+  if (!is_built(module)) throw refusal("which is not built");
+  void (*enter)(ModuleHost&) = nullptr;
+  try {
+    const Library library(module_path(module));
+    library.keep_loaded();
+    enter = library.find<void(ModuleHost&)>("rollick_module");
+  } catch (const InputError& error) {
+    throw refusal(fmt::format("which does not load, as happens once torch has changed ({})", error.what()));
+  }
+  if (enter != nullptr) enter(host);
+  if (!host.device) throw refusal(host.refusal.empty() ? "which was built for another rollick" : host.refusal);
+  return std::move(host.device);
+}
+
+}  // namespace
+
+std::string full_device_name(const std::string& name) {
+  const std::vector<std::string> names{automatic_device, "cpu", "torch-cpu", "cuda", "mps"};
+  if (name == "cuda") return "cuda:0";
+  if (std::ranges::find(names, name) != names.end()) return name;
+  if (!name.starts_with(cuda_prefix))
+    throw InputError(fmt::format("unknown device {}; {}", in_quotes(name), name_hint(name, names)));
+  const std::string number = name.substr(cuda_prefix.size());
+  if (number.empty() || number.size() > 3 || number.find_first_not_of("0123456789") != std::string::npos)
+    throw InputError(fmt::format("unknown device {}; a GPU is cuda:0, cuda:1 and so on", in_quotes(name)));
+  return fmt::format("cuda:{}", std::stoi(number));
+}
+
+const Device& find_device(const std::string& name, const ComputeOptions& options) {
+  struct Loaded {
+    ComputeOptions options;
+    std::unique_ptr<Device> device;
+  };
+  const std::string full = full_device_name(name);
+  if (full == "cpu" || full == automatic_device) return native_device();
+  static std::mutex mutex;
+  static auto* const loaded = new std::vector<Loaded>();  // Never freed: at exit, a driver may be gone first.
+  const std::lock_guard lock(mutex);
+  for (const Loaded& each : *loaded) {
+    if (each.device->name() == full && each.options == options) return *each.device;
+  }
+  return *loaded->emplace_back(Loaded{options, load_device(full, options)}).device;
+}
+
+std::vector<std::string> gpus_at_hand() {
+  std::vector<std::string> names;
+  if (is_built("cuda") && !gpus().empty()) names.emplace_back("cuda:0");
+  if (is_built("torch") && has_metal()) names.emplace_back("mps");
+  return names;
+}
+
+std::vector<std::string> devices_at_hand() {
+  std::vector<std::string> names = gpus_at_hand();
+  if (is_built("torch")) names.insert(names.begin(), "torch-cpu");
+  names.insert(names.begin(), "cpu");
+  return names;
+}
+
+std::vector<Path> device_libraries() {
+  std::vector<Path> paths{runtime_library()};
+  for (const char* module : {"torch", "cuda"}) {
+    if (is_built(module)) paths.push_back(module_path(module));
+  }
+  return paths;
+}
+
+}  // namespace rollick

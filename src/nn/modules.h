@@ -1,0 +1,42 @@
+#pragma once
+
+// Devices by name, and the optional modules that have them.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+#include "nn/device.h"
+
+namespace rollick {
+
+inline constexpr const char* automatic_device = "auto";
+
+/// A device's name in full, so that "cuda" is "cuda:0"; "auto" stays. Throws InputError if it is no name of one.
+std::string full_device_name(const std::string& name);
+
+/// Loads the module that has it, if need be. It lives as long as the process. Throws InputError, saying what is
+/// missing.
+const Device& find_device(const std::string& name, const ComputeOptions& options = {});
+
+/// The first GPU of each kind that has both its hardware and its module. Loads no module.
+std::vector<std::string> gpus_at_hand();
+
+/// "cpu", and then every other device that has both. Loads no module.
+std::vector<std::string> devices_at_hand();
+
+/// The libraries that devices' speed depends on.
+std::vector<Path> device_libraries();
+
+/// What a module's `rollick_module` is given. The number goes up when Device, or anything that it takes, changes.
+struct ModuleHost {
+  const char* build = ROLLICK_VERSION " 1";
+  std::string name{};
+  int index = 0;
+  ComputeOptions options{};
+  std::unique_ptr<Device> device{};  ///< For the module to set, or else
+  std::string refusal{};             ///< why it cannot, as in "which was built for another torch".
+};
+
+}  // namespace rollick

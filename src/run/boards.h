@@ -1,0 +1,18 @@
+#pragma once
+
+// Narde's batched operations, on any device. They throw InputError for a board or a turn that cannot be.
+
+#include <string>
+
+#include "nn/device.h"
+
+namespace rollick {
+
+std::size_t result_width(BoardOperation operation);
+
+void run_on_boards(const BoardCall& call, const Device& device);
+
+/// `device` may be "auto".
+void run_on_boards(const BoardCall& call, const std::string& device);
+
+}  // namespace rollick
