@@ -18,6 +18,7 @@ Row = dict[str, Any]
 # What to train, how to score it, and the least score that shows learning.
 PRESETS = [
     ("ppo cartpole", "eval RUN", "mean_return", 475),
+    ("ppo maze", "eval RUN --stochastic", "mean_return", 0.8),
     ("alphazero tic-tac-toe", "match tic-tac-toe RUN:0 random", "score", 0.8),
     ("muzero cartpole --until-return 100 --seconds 120", "eval RUN --episodes 10", "mean_return", 100),
 ]
@@ -58,9 +59,8 @@ def pack(folder: Path, to: Path) -> None:
     ]:
         shutil.copy(path, to)
     shutil.copy(folder / "tests/torch_test", to / "tests")
-    print(
-        f"{sum(path.stat().st_size for path in to.rglob('*')) / 1e6:.1f} MB in {to}. Run: scripts/gpu-check --build {to}"
-    )
+    size = sum(path.stat().st_size for path in to.rglob("*"))
+    print(f"{size / 1e6:.1f} MB in {to}. Run: scripts/gpu-check --build {to}")
 
 
 class Check:
@@ -93,7 +93,7 @@ class Check:
         return self.rollick(f"train {task} --device {self.device} --out {out}"), str(out)
 
     def kernels(self) -> None:
-        label = self.device.partition(":")[0].replace("-", "")
+        label = self.device.replace("-", "")
         tests = f"*{'AsTheCpuDoes' if self.quick else ''}/{label}"
         command = [str(self.folder / "tests/torch_test"), f"--gtest_filter={tests}", "--gtest_brief=1"]
         done = subprocess.run(command, env=self.variables, capture_output=True, text=True, check=False)
@@ -114,7 +114,8 @@ class Check:
         trained, out = self.train(
             f"ppo cartpole network.hidden=[512,512,512] network.shared=true network.activation=relu eval.episodes=0 "
             f"ppo.envs={batch // 2} ppo.horizon={2 * MINIBATCHES} ppo.minibatch={batch} ppo.epochs={EPOCHS} "
-            f"run.precision={precision} run.recompute={str(recompute).lower()} --steps {batch * MINIBATCHES * (1 if self.quick else 20)}"
+            f"run.precision={precision} run.recompute={str(recompute).lower()} "
+            f"--steps {batch * MINIBATCHES * (1 if self.quick else 20)}"
         )
         row: Row = {"precision": precision, "recompute": recompute}
         if trained:
@@ -149,7 +150,9 @@ def show(title: str, rows: list[Row]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
-    parser.add_argument("--device", default="cuda", choices=["cuda", "mps", "torch-cpu"])
+    parser.add_argument(
+        "--device", default="cuda", choices=["cuda", "mps", "torch-cpu"], help="CUDA_VISIBLE_DEVICES picks a GPU"
+    )
     parser.add_argument("--build", type=Path, metavar="FOLDER", help="binaries that are built or packed already")
     parser.add_argument("--pack", type=Path, metavar="FOLDER", help="only gather the binaries, for another machine")
     parser.add_argument("--torch", type=Path, metavar="FOLDER", help="the torch package (default: this Python's)")

@@ -38,8 +38,8 @@ def both_steps(micro: str, name: str, batch: int) -> Contender:
 
 
 def training_step(repeats: int) -> str:
-    """One step on one core: forward, PPO's losses, backward, clipping and Adam. PyTorch is eager, with fused Adam and the
-    faster of its two image layouts; no entity is padding and no episode ends, so it needs no masks."""
+    """One step on one core: forward, PPO's losses, backward, clipping and Adam. PyTorch is eager, with fused Adam and
+    the faster of its two image layouts; no entity is padding and no episode ends, so it needs no masks."""
     micro = micro_program()
     rows = alternate({f"{name}, batch {batch}": both_steps(micro, name, batch) for name, batch in STEPS}, repeats)
     columns = {

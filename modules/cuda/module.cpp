@@ -7,7 +7,9 @@
 #include <c10/cuda/CUDAGuard.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
+#include <shared_mutex>
 
 #include "core/hardware.h"
 #include "cuda/kernels.h"
@@ -80,19 +82,30 @@ class SpareStreams {
   std::array<std::vector<CUDAStream>, 2> spare_;
 };
 
-/// LibTorch allows one capture at a time, and a graph's death must not meet one either.
-std::recursive_mutex capture_mutex;
+/// A capture, or a graph's death, holds this alone. LibTorch allows one at a time, and other threads' operators may
+/// spoil it: cuDNN's autotuning waits for the whole device.
+std::shared_mutex capture_mutex;
+
+/// The setting is the process's, and devices of several precisions may take turns.
+void allow_tf32(bool allowed) {
+  static std::atomic<int> current = -1;
+  if (current.exchange(allowed ? 1 : 0) == (allowed ? 1 : 0)) return;
+  at::globalContext().setAllowTF32CuBLAS(allowed);
+  at::globalContext().setAllowTF32CuDNN(allowed);
+}
 
 class CudaQueue final : public libtorch::Queue {
  public:
-  CudaQueue(SpareStreams& spare, c10::DeviceIndex device, bool high)
-      : spare_(spare), high_(high), stream_(spare.take(device, high)) {}
+  CudaQueue(SpareStreams& spare, c10::DeviceIndex device, bool high, bool tf32)
+      : spare_(spare), high_(high), tf32_(tf32), stream_(spare.take(device, high)) {}
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
   ~CudaQueue() override { spare_.give_back(stream_, high_); }
 
   void run(const Work& work) override {
+    const std::shared_lock lock(capture_mutex);
     const CUDAStreamGuard guard(stream_);
+    allow_tf32(tf32_);
     work();
   }
 
@@ -107,12 +120,15 @@ class CudaQueue final : public libtorch::Queue {
   }
 
   Work capture(const Work& work) override {
-    const std::lock_guard lock(capture_mutex);
     const std::shared_ptr<at::cuda::CUDAGraph> graph(new at::cuda::CUDAGraph(), [](at::cuda::CUDAGraph* dying) {
       const std::lock_guard dying_lock(capture_mutex);
       delete dying;
     });
-    graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);  // Other threads go on with their own streams.
+    const std::lock_guard lock(capture_mutex);
+    const CUDAStreamGuard guard(stream_);
+    c10::cuda::CUDACachingAllocator::emptyCache();  // The graph has a pool of its own, and nothing can be freed for it
+                                                    // later.
+    graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);  // Other threads may wait for their own streams.
     try {
       work();
     } catch (...) {
@@ -129,12 +145,14 @@ class CudaQueue final : public libtorch::Queue {
  private:
   SpareStreams& spare_;
   bool high_;
+  bool tf32_;
   CUDAStream stream_;
 };
 
 class CudaPlatform final : public libtorch::Platform {
  public:
-  CudaPlatform(int index, const ComputeOptions& options) : index_(static_cast<c10::DeviceIndex>(index)) {
+  CudaPlatform(int index, const ComputeOptions& options)
+      : index_(static_cast<c10::DeviceIndex>(index)), tf32_(options.precision != "fp32") {
     constexpr int first_with_bf16 = 8;
     at::Context& context = at::globalContext();
     context.lazyInitDevice(at::kCUDA);
@@ -142,8 +160,7 @@ class CudaPlatform final : public libtorch::Platform {
     C10_CUDA_CHECK(cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, index));
     if (options.precision == "bf16" && generation < first_with_bf16)
       throw InputError("this GPU has no bf16; try run.precision=fp16");
-    context.setAllowTF32CuBLAS(options.precision != "fp32");
-    context.setAllowTF32CuDNN(options.precision != "fp32");
+
     context.setBenchmarkCuDNN(true);
   }
 
@@ -151,7 +168,7 @@ class CudaPlatform final : public libtorch::Platform {
   bool is_host() const override { return false; }
 
   std::unique_ptr<libtorch::Queue> make_queue(Priority priority) const override {
-    return std::make_unique<CudaQueue>(spare_, index_, priority == Priority::high);
+    return std::make_unique<CudaQueue>(spare_, index_, priority == Priority::high, tf32_);
   }
 
   Tensor staging(at::IntArrayRef sizes, at::ScalarType type) const override {
@@ -176,6 +193,7 @@ class CudaPlatform final : public libtorch::Platform {
 
  private:
   c10::DeviceIndex index_;
+  bool tf32_;
   mutable SpareStreams spare_;
 };
 

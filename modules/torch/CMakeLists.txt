@@ -1,6 +1,7 @@
 # Takes headers and libraries straight from the wheel, since its own CMake package wants a CUDA toolkit.
+# -E undoes pip's isolation of a build, which hides the user's packages.
 execute_process(
-  COMMAND ${ROLLICK_TORCH} -I -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+  COMMAND ${ROLLICK_TORCH} -E -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
   OUTPUT_VARIABLE torch_root OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed ERROR_QUIET)
 if(failed)
   message(FATAL_ERROR "ROLLICK_TORCH names the Python '${ROLLICK_TORCH}', which has no torch; run 'pip install torch' with it")

@@ -70,11 +70,15 @@ void Gradients::add(const Rows& rows, std::span<const std::uint32_t> indices, st
       notice("memory ran out in a pass of " + std::to_string(count) +
              " rows, so a minibatch is now learnt in parts of " + std::to_string(half));
       micro_batch_ = half;
-      await(streams_.work->mark());
-      replays_.clear();
-      rows_ = Tensor();
+      drop_buffers();
     }
   }
+}
+
+void Gradients::drop_buffers() {
+  await(streams_.work->mark());
+  replays_.clear();
+  rows_ = Tensor();
 }
 
 Tensor Gradients::load(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses) {
@@ -86,15 +90,13 @@ Tensor Gradients::load(const Rows& rows, std::span<const std::uint32_t> indices,
       std::memcpy(words + size(i) * setting_count, &losses[i].settings, sizeof(kernels::LossSettings));
     std::memcpy(words + settings, indices.data(), indices.size_bytes());
   });
-  Tensor loaded;
+  if (!rows_.defined() || rows_.size(0) < count || rows_.size(1) != rows.device.size(1)) {
+    drop_buffers();
+    streams_.work->run([&] { rows_ = at::empty({count, rows.device.size(1)}, streams_.platform.floats()); });
+  }
+  Tensor loaded = rows_.narrow(0, 0, count);
   streams_.work->run([&] {
-    if (!rows_.defined() || rows_.size(0) < count || rows_.size(1) != rows.device.size(1)) {
-      await(streams_.work->mark());
-      replays_.clear();
-      rows_ = at::empty({count, rows.device.size(1)}, streams_.platform.floats());
-    }
     settings_.flatten().narrow(0, 0, settings).copy_(message.narrow(0, 0, settings).view(at::kFloat));
-    loaded = rows_.narrow(0, 0, count);
     at::index_select_out(loaded, rows.device, 0, message.narrow(0, settings, count));
   });
   return loaded;
@@ -105,8 +107,12 @@ void Gradients::add_micro_batch(const Rows& rows, std::span<const std::uint32_t>
   const NetworkSpec& spec = graph_.spec();
   const Tensor loaded = load(rows, indices, losses);
   streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
+    Batch batch{columns_of(loaded, {0, spec.layers[0].width})};
+    if (spec.item_tokens() == 0 && spec.state_size() == 0)
+      return replays_.run(
+          *streams_.work, key_of(indices.size(), losses),
+          [this, loaded, batch, own = std::vector(losses.begin(), losses.end())] { pass(loaded, batch, own); });
     streams_.work->run([&] {
-      Batch batch{columns_of(loaded, {0, spec.layers[0].width})};
       if (spec.item_tokens() > 0) {
         rows.items.gather(indices, items_);
         batch.take_items(streams_.platform, items_.view());
@@ -118,10 +124,7 @@ void Gradients::add_micro_batch(const Rows& rows, std::span<const std::uint32_t>
         sequences.find({follows.data(), follows.size(), 1, 1});
         batch.take_sequences(streams_.platform, sequences);
       }
-      if (spec.item_tokens() > 0 || spec.state_size() > 0) return pass(loaded, batch, losses);
-      replays_.run(
-          *streams_.work, key_of(indices.size(), losses),
-          [this, loaded, batch, own = std::vector(losses.begin(), losses.end())] { pass(loaded, batch, own); });
+      pass(loaded, batch, losses);
     });
   });
 }

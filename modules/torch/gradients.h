@@ -31,6 +31,7 @@ class Gradients {
 
   /// The settings and the rows go to the tensors that a captured pass reads.
   Tensor load(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
+  void drop_buffers();
   void pass(const Tensor& rows, const Batch& batch, std::span<const Loss> losses);
 
   const Graph& graph_;

@@ -168,11 +168,9 @@ class TorchInference final : public Inference {
     clock_.copy(*queue_, DeviceWork::upload, rows_of(buffers.inputs, used),
                 rows_of(buffers.staged_inputs, used).copy_(tensor_over(inputs)));
     clock_.time(*queue_, DeviceWork::inference, [&] {
-      queue_->run([&] {
-        replays_.run(*queue_, {rows}, [this, &buffers] {
-          const Tensor results = (*forward_)(buffers.inputs, nullptr).by_row;
-          buffers.outputs.defined() ? buffers.outputs.copy_(results) : buffers.outputs = results;
-        });
+      replays_.run(*queue_, {rows}, [this, &buffers] {
+        const Tensor results = (*forward_)(buffers.inputs, nullptr).by_row;
+        buffers.outputs.defined() ? buffers.outputs.copy_(results) : buffers.outputs = results;
       });
     });
     if (!buffers.staged_outputs.defined())

@@ -14,7 +14,7 @@ namespace {
 class MpsQueue final : public Queue {
  public:
   void run(const Work& work) override {
-    static std::recursive_mutex mutex;
+    static std::mutex mutex;
     const std::lock_guard lock(mutex);
     work();
   }

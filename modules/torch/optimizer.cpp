@@ -58,10 +58,8 @@ void Optimizer::step(const Tally& held, const AdamSettings& settings, double kl_
         host.data_ptr<float>());
   });
   streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
-    streams_.work->run([&] {
-      settings_.copy_(message);
-      replays_.run(*streams_.work, {}, [this, held] { update(held); });
-    });
+    streams_.work->run([&] { settings_.copy_(message); });
+    replays_.run(*streams_.work, {}, [this, held] { update(held); });
   });
 }
 

@@ -36,7 +36,7 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  /// Calls `work` now. The operators that it calls join the queue.
+  /// Calls `work` now. The operators that it calls join the queue. Calls do not nest.
   virtual void run(const Work& work);
 
   /// Between a staging tensor and the device. Neither may change or die until the queue has passed this.
@@ -47,8 +47,8 @@ class Queue {
   /// Later work waits for another queue's mark. The host does not.
   virtual void wait_for(const Mark& /*mark*/) {}
 
-  /// Inside `run`: records the operators of `work` without running them. The result runs them again, on the same
-  /// memory and with the same host values. Empty if there is no such thing.
+  /// Records the operators of `work` without running them. Inside `run`, the result runs them again, on the same memory
+  /// and with the same host values; it must die outside. Empty if there is no such thing.
   virtual Work capture(const Work& /*work*/) { return {}; }
 };
 

@@ -80,10 +80,10 @@ Tensor Uploads::send(std::int64_t count, const std::function<void(const Tensor& 
 
 // The pass that comes just before a capture makes this thread's handles and tunes cuDNN, which no capture may do.
 void Replays::run(Queue& queue, const std::vector<std::size_t>& key, const Work& work) {
-  if (captured_ == most_ && !entries_.contains(key)) return work();
+  if (captured_ == most_ && !entries_.contains(key)) return queue.run(work);
   Entry& entry = entries_[key];
-  if (entry.replay) return entry.replay();
-  work();
+  if (entry.replay) return queue.run(entry.replay);
+  queue.run(work);
   if (entry.seen == 2 || ++entry.seen < 2 || captured_ == most_) return;
   try {
     entry.replay = queue.capture(work);

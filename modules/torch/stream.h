@@ -83,8 +83,8 @@ class Replays {
   /// Each capture keeps memory of its own, so there are at most `most`.
   explicit Replays(std::size_t most) : most_(most) {}
 
-  /// Inside the queue's `run`. `work` refers only to what outlives its capture, and reads all that changes from
-  /// tensors.
+  /// Neither is for inside a queue's `run`. `work` refers only to what outlives its capture, and reads all that changes
+  /// from tensors.
   void run(Queue& queue, const std::vector<std::size_t>& key, const Work& work);
   void clear();
 

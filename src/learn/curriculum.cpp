@@ -5,6 +5,7 @@
 #include <array>
 #include <limits>
 
+#include "core/system.h"
 #include "core/text.h"
 #include "envs/registry.h"
 
@@ -54,6 +55,18 @@ void check_same_spaces(const EnvSource& own, const EnvSource& stage) {
     throw InputError("it has other masks, agents, envs or rules than the run's own env");
 }
 
+/// The user's own env options lose to a stage's, which may surprise where the stage is a preset's.
+void tell_of_overrides(const std::vector<std::vector<Setting>>& tables, const Options& options) {
+  for (const Option& option : options.all()) {
+    const auto sets_it = [&option](const std::vector<Setting>& table) {
+      return std::ranges::find(table, option.name, &Setting::name) != table.end();
+    };
+    if (!option.name.starts_with("env.") || !options.set_by_user(option.name)) continue;
+    if (!options.set_by_user("curriculum.stages") && std::ranges::any_of(tables, sets_it))
+      notice(fmt::format("the preset's curriculum.stages set {} too; give your own, or [] for none", option.name));
+  }
+}
+
 }  // namespace
 
 void StageRule::declare(Options& options, const std::string& prefix) {
@@ -73,6 +86,7 @@ void Curriculum::settle(const Options& options, const EnvSource& env) {
   stages_.clear();
   if (tables_.empty()) return;
   if (env.game() != nullptr) throw InputError("in self-play one side always wins, so a game takes no curriculum");
+  tell_of_overrides(tables_, options);
   const std::vector<Setting> own = parse_toml(
       options.to_toml([](const std::string& name) { return name.starts_with("env."); }), "the env's options");
   for (std::vector<Setting>& table : tables_) {

@@ -8,6 +8,7 @@
 
 #include "core/json.h"
 #include "core/spaces.h"
+#include "core/system.h"
 #include "nn/blocks.h"
 #include "nn/trunk.h"
 
@@ -65,6 +66,8 @@ void BodyOptions::settle(const Options& options, const std::string& layout) {
       throw InputError("network.layers takes the place of network.architecture; set only one of them");
   }
   if (!layers.empty()) architecture = "dense";
+  if (architecture == "dense" && options.set_by_user("network.width") && width > 0)
+    notice("network.width is for a network.architecture, and there is none; network.hidden sets dense layers' widths");
   if (!shape.empty() || layout.empty() || listed().empty()) return;
   std::size_t start = 0;
   shape = first_shape(parse_json(layout).at("observation"), start);

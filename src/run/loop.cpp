@@ -51,7 +51,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
   const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
   for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
     const Setting* setting = find_setting(now, then.name);
-    if (setting != nullptr && setting->items == then.items) continue;
+    if (may_change_on_resume(then.name) || (setting != nullptr && setting->items == then.items)) continue;
     throw InputError(
         fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
                     "new run with 'rollick train --init'",

@@ -192,8 +192,11 @@ void Setup::settle() {
     eval_.episodes = 0;
   }
   if (bytes() > usable_memory()) {
+    const bool has_body =
+        workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width"));
     throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes()),
-                                 as_bytes(usable_memory()), algorithm_->levers().memory));
+                                 as_bytes(usable_memory()), algorithm_->levers().memory) +
+                     (has_body ? ", or the widths of network.layers or network.width" : ""));
   }
   settle_schedules();
 }

@@ -20,7 +20,7 @@ TRAIN = "train ppo cartpole"
         (f"{TRAIN} --steps 0", "from 1 to"),
         (f"{TRAIN} --steps 1.5", "whole number"),
         (f"{TRAIN} --seed -1", "at least 0"),
-        (f"{TRAIN} --device cdua", "did you mean 'cuda'?"),
+        (f"{TRAIN} --device cude", "did you mean 'cuda'?"),
         (f"{TRAIN} --device cuda:x", "cuda:0, cuda:1"),
         (f"{TRAIN} --device cuda:99", "cuda:99"),
         (f"{TRAIN} --device cpu placement.learning=torch-cpu", "set one of them to auto"),

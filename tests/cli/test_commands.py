@@ -16,6 +16,7 @@ GOALS = {
     "ppo acrobot": -100,
     "ppo mountain-car": -120,
     "ppo mountain-car-continuous": 90,
+    "ppo cartpole-hidden": 475,
     "ppo grid": 0.88,
     "ppo frozen-lake": 0.6,
     "ppo lake": -6,
@@ -25,7 +26,8 @@ GOALS = {
 }
 
 
-MUZERO_GOALS = {"muzero cartpole": 475, "muzero frozen-lake": 0.5}
+# These take too long for five seeds.
+SLOW_GOALS = {"muzero cartpole": 475, "muzero frozen-lake": 0.5, "ppo targets": 4, "ppo maze": 0.4}
 
 
 def config_of(rollick, run):
@@ -41,10 +43,10 @@ def test_preset_learns_on_four_of_five_seeds(rollick, pair):
     assert sum(value >= GOALS[pair] for value in returns) >= 4, returns
 
 
-@pytest.mark.parametrize("pair", MUZERO_GOALS)
-def test_muzero_preset_learns(rollick, pair):
+@pytest.mark.parametrize("pair", SLOW_GOALS)
+def test_slow_preset_learns(rollick, pair):
     rollick.run(f"train {pair} --out run")
-    assert rollick.json("eval run --episodes 100")["mean_return"] >= MUZERO_GOALS[pair]
+    assert rollick.json("eval run --episodes 100")["mean_return"] >= SLOW_GOALS[pair]
 
 
 def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
@@ -54,10 +56,10 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     }
     games = rollick.json("list")["games"]
     for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero", "muzero") for game in games}
-    assert set(GOALS) | for_games | set(MUZERO_GOALS) | {"ppo proof"} == {
+    assert set(GOALS) | for_games | set(SLOW_GOALS) | {"ppo proof"} == {
         preset for preset in presets if not preset.endswith(" default")
     }
-    assert set(GOALS) >= {f"ppo {env}" for env in listed}
+    assert set(GOALS | SLOW_GOALS) >= {f"ppo {env}" for env in listed}
 
 
 def test_each_command_prints_a_next_one_that_works(rollick, small):

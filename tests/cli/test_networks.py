@@ -35,16 +35,6 @@ def test_each_algorithm_trains_an_architecture_and_resumes_it_exactly(rollick, a
     assert rollick.json("eval whole --episodes 2")["episodes"] == 2
 
 
-def test_attention_learns_to_collect_targets(rollick):
-    rollick.run("train ppo targets --steps 200k --out run")
-    assert rollick.json("eval run")["mean_return"] > 2.5
-
-
-def test_a_gru_balances_with_no_velocities(rollick):
-    rollick.run("train ppo cartpole-hidden --until-return 300 --out run")
-    assert rollick.json("eval run")["mean_return"] > 250
-
-
 def test_layers_are_listed_in_toml(rollick):
     (rollick.folder / "mine.toml").write_text('[network]\nlayers = ["conv(6, size=2)", "max_pool", "mean", "gru(5)"]')
     rollick.run("train ppo maze --config mine.toml --steps 1 --out run eval.episodes=0")
@@ -91,6 +81,10 @@ def test_a_curriculum_resumes_exactly_in_each_stage(rollick):
 def test_what_cannot_work_is_refused(rollick, command, message):
     assert message in rollick.refuses(f"train {command}")
     assert not (rollick.folder / "runs").exists()
+
+
+def test_an_env_option_that_the_presets_stages_override_gets_a_notice(rollick):
+    assert "stages set env.size too" in rollick.run("train ppo maze env.size=9 --steps 1 eval.episodes=0").stderr
 
 
 def test_a_missing_module_says_how_to_get_it(rollick):

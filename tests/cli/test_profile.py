@@ -61,7 +61,7 @@ def test_a_trace_nests_and_the_stacks_add_up(rollick, small):
             ends.append(span["ts"] + span["dur"])
             assert len(ends) == 1 or ends[-1] <= ends[-2]
     stacks = dict(line.rsplit(" ", 1) for line in (rollick.folder / "a/profile.folded").read_text().splitlines())
-    assert "run;iteration;gradients;backward" in stacks
+    assert "run;iteration;epoch;gradients;backward" in stacks
     assert sum(map(int, stacks.values())) == pytest.approx(2e6 * profile_of(rollick, "a")["seconds"], abs=len(stacks))
 
 

@@ -3,6 +3,7 @@
 #include <c10/core/AutogradState.h>
 
 #include <deque>
+#include <utility>
 
 #include "core/system.h"
 #include "torch/mock_tensors.h"
@@ -42,15 +43,25 @@ struct MockMarker final : libtorch::Marker {
   Stopwatch age;
 };
 
+/// CUDA's queues would deadlock if these nested.
+struct Running {
+  Running() { TORCH_CHECK(!std::exchange(inside, true), "a queue was used inside its own run"); }
+  ~Running() { inside = false; }
+
+  static inline thread_local bool inside = false;
+};
+
 class MockQueue final : public libtorch::Queue {
  public:
   void run(const Work& work) override {
     c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
     backlog_->reach(backlog_->end());
+    const Running running;
     work();
   }
 
   void copy(const Tensor& to, const Tensor& from) override {
+    const Running running;
     MockGpuCounts& counts = mock_gpu_counts();
     const int down = to.is_cpu() ? 1 : 0;
     counts.downloads += down;
@@ -69,6 +80,7 @@ class MockQueue final : public libtorch::Queue {
   }
 
   Work capture(const Work& work) override {
+    const Running running;
     return [work] {
       const TransfersAre captured(Transfers::refused);
       ++mock_gpu_counts().replays;

@@ -154,5 +154,5 @@ def test_the_gpu_check_runs_from_packed_binaries(rollick, repository):
     command = [check, "--build", packed, "--torch", torch, "--device", "torch-cpu", "--quick", "--json", "report.json"]
     subprocess.run(command, cwd=rollick.folder, check=True)
     report = json.loads((rollick.folder / "report.json").read_text())
-    assert [row["task"].split()[0] for row in report["presets"]] == ["ppo", "alphazero", "muzero"]
+    assert [row["task"].split()[0] for row in report["presets"]] == ["ppo", "ppo", "alphazero", "muzero"]
     assert len(report["steps"]) == 4

@@ -18,6 +18,7 @@ namespace {
 
 constexpr Format timings_format{"rollick-timings", 1};
 constexpr std::size_t most_points = 17;
+constexpr double failed_seconds = 1e9;  ///< It ends a curve, and loses to any other.
 
 std::mutex timings_mutex;  // Two measurements at once would spoil each other.
 
@@ -29,17 +30,25 @@ double seconds_of(const TimedWork& trial, std::size_t repeats) {
 
 /// The devices take turns, and each keeps its best, so that a slow spell favours none.
 void add_points(const Job& job, std::size_t batch,
-                const std::vector<std::pair<const Device*, Timings::Curve*>>& entrants) {
+                const std::vector<std::pair<const Device*, Timings::Curve*>>& entrants,
+                std::vector<std::string>& failures) {
   constexpr int rounds = 4;
   constexpr double round_seconds = 0.002;
   constexpr std::size_t warm_up_calls = 3;  // The second captures a graph.
   std::vector<std::pair<TimedWork, Timings::Curve*>> trials;
   for (const auto& [device, curve] : entrants) {
-    TimedWork trial = job.prepare(*device, batch);
-    if (!trial) continue;
-    if (device->is_asynchronous()) trial(warm_up_calls);
-    curve->seconds.push_back(seconds_of(trial, 1));
-    trials.emplace_back(std::move(trial), curve);
+    try {
+      TimedWork trial = job.prepare(*device, batch);
+      if (!trial) continue;
+      if (device->is_asynchronous()) trial(warm_up_calls);
+      curve->seconds.push_back(seconds_of(trial, 1));
+      trials.emplace_back(std::move(trial), curve);
+    } catch (const Error& error) {
+      if (device == &native_device()) throw;
+      curve->seconds.push_back(failed_seconds);
+      failures.push_back(
+          fmt::format("{} fails at {} from a batch of {}: {}", device->name(), job.operation, batch, error.what()));
+    }
   }
   for (int round = 0; round < rounds; ++round) {
     for (const auto& [trial, curve] : trials) {
@@ -60,7 +69,7 @@ Timings measure(const Job& job, const ComputeOptions& options) {
       notice(fmt::format("{} is left out: {}", name, error.what()));
     }
   }
-  const NoticeFilter quiet(NoticeFilter::Show::none);
+  std::vector<std::string> failures;
   for (std::size_t point = 0; point < most_points && (point == 0 || job.floats_in_row << point <= most_floats);
        ++point) {
     std::vector<std::pair<const Device*, Timings::Curve*>> entrants;
@@ -68,8 +77,10 @@ Timings measure(const Job& job, const ComputeOptions& options) {
       if (curve.seconds.size() == point && (point == 0 || curve.seconds.back() < slow_call))
         entrants.emplace_back(&find_device(curve.device, options), &curve);
     }
-    add_points(job, std::size_t{1} << point, entrants);
+    const NoticeFilter quiet(NoticeFilter::Show::none);
+    add_points(job, std::size_t{1} << point, entrants, failures);
   }
+  for (const std::string& failure : failures) notice(failure);
   std::erase_if(timings.curves, [](const Timings::Curve& curve) { return curve.seconds.empty(); });
   return timings;
 }
@@ -112,6 +123,8 @@ Timings read_timings(const Path& path, const std::string& key) {
 
 Timings measure_into_file(const Job& job, const ComputeOptions& options) {
   Timings timings = measure(job, options);
+  const auto is_out_of_order = [](const Timings::Curve& curve) { return curve.seconds[0] == failed_seconds; };
+  if (std::ranges::any_of(timings.curves, is_out_of_order)) return timings;  // It may only be busy for now.
   Archive archive;
   archive.put_text("key", key_of(job, options));
   archive.put_text("build", build_stamp());
