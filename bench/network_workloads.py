@@ -6,6 +6,7 @@ import struct
 import sys
 import tempfile
 import time
+import tomllib
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -101,28 +102,25 @@ def architectures(_repeats: int) -> str:
     )
 
 
-def best_rate(settings: list[object], device: str, cache: str) -> float:
+def placed_run(settings: list[object], device: str, cache: str) -> Figures:
+    """The rate of the fastest iteration, and how many operations auto took off the native device."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            program(),
-            "train",
-            *settings,
-            "--device",
-            device,
-            "--seconds",
-            0.25,
-            "--out",
-            Path(scratch) / "run",
-            "--json",
-        ]
+        out = Path(scratch) / "run"
+        command = [program(), "train", *settings, "--device", device, "--seconds", 0.2, "--out", out, "--json"]
         run_pinned(command, 2, {"ROLLICK_CACHE": cache})
-        rows = [json.loads(line) for line in (Path(scratch) / "run/metrics.jsonl").read_text().splitlines()]
-    return float(
-        max(
-            (row["step"] - last["step"]) / (row["seconds"] - last["seconds"])
-            for last, row in pairwise([{"step": 0, "seconds": 0}, *rows])
-        )
-    )
+        rows = [{"step": 0, "seconds": 0}, *map(json.loads, (out / "metrics.jsonl").read_text().splitlines())]
+        placement = tomllib.loads((out / "config.toml").read_text())["placement"]
+    rate = max((row["step"] - last["step"]) / (row["seconds"] - last["seconds"]) for last, row in pairwise(rows))
+    return {"rate": rate, "moved": list(placement.values()).count("torch-cpu")}
+
+
+def compare_devices(settings: list[object], cache: str, repeats: int) -> Trials:
+    runs: dict[str, list[Figures]] = {name: [] for name in DEVICES}
+    for name in ("cpu", "auto", "torch-cpu", "auto", "cpu") * repeats:
+        runs[name].append(placed_run(settings, name, cache))
+    best = {name: max(run["rate"] for run in runs[name]) for name in DEVICES}
+    share = best["auto"] / max(best["cpu"], best["torch-cpu"])
+    return Trials([best | {"share": share, "moved": runs["auto"][0]["moved"]}])
 
 
 def auto_device(repeats: int) -> str:
@@ -130,27 +128,22 @@ def auto_device(repeats: int) -> str:
     the minibatch is the batch too. A rate is of the fastest iteration, in steps/s. It needs the torch module."""
     if not Path(program()).with_name("librollick_torch.so").exists():
         return "not run: the torch module is not built"
+    columns = {f"`{name}`": median(name, ",.0f") for name in DEVICES}
+    columns |= {
+        "`auto` over the better": median("share", ".2f"),
+        "Operations that it put on torch": median("moved", ".0f"),
+    }
     tables = []
     with tempfile.TemporaryDirectory() as cache:
         for hidden in ("[64,64]", "[512,512,512]"):
-            network: list[object] = [
-                "ppo",
-                "cartpole",
-                f"network.hidden={hidden}",
-                "network.shared=true",
-                "eval.episodes=0",
-                "ppo.horizon=1",
-                "ppo.epochs=1",
-            ]
-            run_pinned([program(), "tune", *network, "ppo.minibatch=1", "--json"], 2, {"ROLLICK_CACHE": cache})
-            rows = {}
-            for batch in (2**power for power in range(14)):
-                settings = [*network, f"ppo.envs={2 * batch}", f"ppo.minibatch={batch}"]
-                rates = [{name: best_rate(settings, name, cache) for name in DEVICES} for _ in range(repeats)]
-                best = {name: max(each[name] for each in rates) for name in DEVICES}
-                rows[f"{batch:,}"] = Trials([best | {"share": best["auto"] / max(best["cpu"], best["torch-cpu"])}])
-            columns = {f"`{name}`": median(name, ",.0f") for name in DEVICES} | {
-                "`auto` over the better": median("share", ".2f")
+            task = f"ppo cartpole network.hidden={hidden} network.shared=true eval.episodes=0 ppo.horizon=1"
+            task += " ppo.epochs=1"
+            run_pinned([program(), "tune", *task.split(), "ppo.minibatch=1", "--json"], 2, {"ROLLICK_CACHE": cache})
+            rows = {
+                f"{batch:,}": compare_devices(
+                    [*task.split(), f"ppo.envs={2 * batch}", f"ppo.minibatch={batch}"], cache, repeats
+                )
+                for batch in (2**power for power in range(14))
             }
             tables.append(table(f"Batch, {hidden}", rows, columns))
     return "\n\n".join(tables)

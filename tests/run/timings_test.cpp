@@ -20,6 +20,7 @@ TEST(Timings, TheFastestIsFoundBetweenAndBeyondTheBatchesMeasured) {
     found += each.device + " " + std::to_string(each.batch) + ";";
   EXPECT_EQ(found, "cpu 1;cuda:0 8;cpu 32;");
   EXPECT_EQ(Timings().fastest(1), "cpu");
+  EXPECT_EQ((Timings{{{"cpu", {1, 2, 40, 8, 16}}, {"cuda:0", {30, 30, 30, 30, 30}}}}).fastest(4), "cpu");
 }
 
 TEST(Gpu, ShowsInTheProgressLineAndTheProfile) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 
@@ -151,8 +152,15 @@ double Timings::Curve::at(std::size_t batch) const {
 std::string Timings::fastest(std::size_t batch) const {
   constexpr double close = 0.95;
   if (curves.empty()) return "cpu";
-  const Curve& best = *std::ranges::min_element(curves, {}, [batch](const Curve& curve) { return curve.at(batch); });
-  return best.at(batch) < close * curves[0].at(batch) ? best.device : curves[0].device;
+  // The median over this batch and its neighbours leaves a true crossover where it is, and drops one point's bad luck.
+  const auto share_of_cpus_time = [&](const Curve& curve) {
+    const auto at = [&](std::size_t rows) { return curve.at(rows) / curves[0].at(rows); };
+    std::array shares{at(batch / 2), at(batch), at(2 * batch)};
+    std::ranges::sort(shares);
+    return shares[1];
+  };
+  const Curve& best = *std::ranges::min_element(curves, {}, share_of_cpus_time);
+  return share_of_cpus_time(best) < close ? best.device : curves[0].device;
 }
 
 std::size_t Timings::points() const {
