@@ -46,7 +46,7 @@ class MazeBuilder final : public EnvBuilder {
 
 // The limit is about what it takes to walk every passage there and back.
 EnvSpec Maze::spec() const {
-  const auto numbers = static_cast<std::size_t>(4 * view_ * view_);
+  const auto numbers = 4 * plane_size();
   return {.observation = {Field::real("view", std::vector(numbers, 0.0F), std::vector(numbers, 1.0F))},
           .actions = ActionSpace::discrete(4),
           .max_steps = (size_ - 1) * (size_ - 1),
@@ -91,7 +91,7 @@ Outcome Maze::step(State& state, int action, Random& /*random*/) {
 }
 
 void Maze::observe(const State& state, std::span<float> observation) const {
-  const auto plane = static_cast<std::size_t>(view_ * view_);
+  const auto plane = plane_size();
   for (int cell = 0; cell < view_ * view_; ++cell) {
     const Place place{state.agent.y + cell / view_ - view_ / 2, state.agent.x + cell % view_ - view_ / 2};
     if (place.y < 0 || place.y >= size_ || place.x < 0 || place.x >= size_) continue;

@@ -42,6 +42,8 @@ class Maze {
   void observe(const State& state, std::span<float> observation) const;
 
  private:
+  std::size_t plane_size() const { return static_cast<std::size_t>(view_) * static_cast<std::size_t>(view_); }
+
   int size_;
   int view_;
 };

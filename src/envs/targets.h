@@ -37,7 +37,7 @@ struct TargetField {
 
   State reset(Random& random) const {
     State things{};
-    const auto count = static_cast<std::size_t>(2 + random.below(static_cast<int>(most) - 1));
+    const auto count = 2 + static_cast<std::size_t>(random.below(static_cast<int>(most) - 1));
     for (std::size_t i = 0; i < most; ++i) {
       const auto draw = [&random] { return static_cast<float>(random.uniform(-1, 1)); };
       if (i < count) things[i] = {draw(), draw(), i == 0 || random.below(3) > 0 ? 1.0F : -1.0F};
