@@ -42,13 +42,14 @@ function(rollick_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-rollick_sources(runtime_sources core kernels nn)
+rollick_sources(runtime_sources core kernels nn deploy)
 add_library(rollick_runtime SHARED ${runtime_sources})
 target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
   ${CMAKE_DL_LIBS})
 target_include_directories(rollick_runtime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
+add_library(rollick::runtime ALIAS rollick_runtime)
 
 rollick_sources(engine_sources games logic envs search evaluate learn report run)
 rollick_embed(embedded_configs configs run/embedded.h configs *.toml)

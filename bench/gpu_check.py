@@ -133,6 +133,25 @@ class Check:
             row |= {f"PyTorch's {key}": value for key, value in self.output_of("PyTorch", peer).items()}
         return row
 
+    def graphs(self) -> list[Row]:
+        """A 3x256 CartPole policy in each precision: on TensorRT if it is installed, or else on the CPU alone."""
+        if find_spec("onnxruntime") is None:
+            return []
+        import onnxruntime
+
+        has_tensorrt = "TensorrtExecutionProvider" in onnxruntime.get_available_providers() and self.device == "cuda"
+        steps = 1 if self.quick else 50_000
+        _, run = self.train(f"ppo cartpole network.hidden=[256,256,256] ppo.learning_rate=3e-4 --steps {steps}")
+        rows: list[Row] = []
+        for precision in ("fp32", "fp16", "int8"):
+            self.rollick(f"export {run} --precision {precision} --out {run}.onnx")
+            for provider in ("cpu", "tensorrt")[: 1 + has_tensorrt]:
+                timing = [sys.executable, ROOT / "bench/onnx_providers.py", f"{run}.onnx", provider]
+                rows.append({"provider": provider, "precision": precision} | self.output_of(provider, timing))
+                if rows[-1].get("agrees with the CPU (%)", 100) < 97:
+                    self.failures.append(f"{provider} in {precision} does not act as the CPU does")
+        return rows
+
 
 def show(title: str, rows: list[Row]) -> None:
     names = list({name: None for row in rows for name in row})
@@ -177,6 +196,10 @@ def main() -> int:
             check.step(precision, recompute) for precision in ("tf32", "bf16") for recompute in (False, True)
         ]
         show("A training step of a 3x512 network", report["steps"])
+        report["graphs"] = check.graphs()
+        show("Exported graphs under ONNX Runtime", report["graphs"])
+        if all(row["provider"] != "tensorrt" for row in report["graphs"]):
+            print("  TensorRT was not run: it needs a GPU, and onnxruntime-gpu with TensorRT's libraries")
         if not arguments.quick:
             subprocess.run([check.folder / "rollick", "tune"], env=check.variables, check=False)
     if arguments.json:

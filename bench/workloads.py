@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
+from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
@@ -178,6 +179,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "training-step": training_step,
     "architectures": architectures,
     "auto-device": auto_device,
+    "latency": latency,
+    "compression": compression,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

@@ -1,11 +1,11 @@
 # One program for each folder, as in src/.
-foreach(layer core kernels nn games logic envs search evaluate learn report run)
+foreach(layer core kernels nn deploy games logic envs search evaluate learn report run)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     continue()
   endif()
   set(library rollick)
-  if(layer MATCHES "core|kernels|nn")
+  if(layer MATCHES "core|kernels|nn|deploy")
     set(library rollick_runtime)
   endif()
   add_executable(${layer}_test ${sources})

@@ -8,5 +8,6 @@
 #include "rollick/random.h"
 #include "rollick/register_env.h"
 #include "rollick/register_game.h"
+#include "rollick/runner.h"
 #include "rollick/spaces.h"
 #include "rollick/train.h"

@@ -17,6 +17,11 @@ void add_up(const LossInputs& inputs, Sum sum, const Tensor& numbers) {
   inputs.sums[static_cast<std::int64_t>(sum)].add_(numbers.detach().sum());
 }
 
+Tensors parts_of(const Loss& loss, const Tensor& columns) {
+  if (loss.choices.empty()) return {columns};
+  return columns.split_with_sizes(std::vector<std::int64_t>(loss.choices.begin(), loss.choices.end()), 1);
+}
+
 /// Log-probabilities within each of the loss's parts.
 Tensors log_softmax_of(const Loss& loss, const Tensor& rows, const Batch& batch, Tensor logits) {
   if (loss.kind == Loss::Kind::item_policy)
@@ -24,9 +29,7 @@ Tensors log_softmax_of(const Loss& loss, const Tensor& rows, const Batch& batch,
         logits.squeeze(2).masked_fill(batch.item_mask.logical_not(), kernels::illegal_log_probability).log_softmax(1)};
   if (loss.mask.count > 0)
     logits = logits.masked_fill(columns_of(rows, loss.mask).le(0), kernels::illegal_log_probability);
-  Tensors parts = loss.choices.empty()
-                      ? Tensors{logits}
-                      : logits.split_with_sizes(std::vector<std::int64_t>(loss.choices.begin(), loss.choices.end()), 1);
+  Tensors parts = parts_of(loss, logits);
   for (Tensor& part : parts) part = part.log_softmax(1);
   return parts;
 }
@@ -106,7 +109,7 @@ Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
     return at::where(plain.ge(cautious), plain, cautious);
   }
   const Tensors parts = log_softmax_of(loss, rows, inputs.batch, output);
-  const Tensors targets = target.chunk(size(parts.size()), 1);
+  const Tensors targets = parts_of(loss, target);
   for (std::size_t i = 0; i < parts.size(); ++i)
     add_up(inputs, Sum::entropy, entropy_of(parts[i].detach()).mul(targets[i].sum(1)));
   add_up(inputs, Sum::rows, target);

@@ -6,11 +6,12 @@
 
 `rollick.gym` offers the native envs to other learners. `rollick.games` has games, search and matches.
 `rollick.narde` has the rules of Long Narde over arrays of boards. `rollick.graphs` proves facts in knowledge graphs.
+`rollick.deploy` serves a policy in microseconds, and exports it.
 """
 
 from pathlib import Path as _Path
 
-from rollick import _native, games, graphs, narde
+from rollick import _native, deploy, games, graphs, narde
 from rollick._errors import Error, InputError
 from rollick._policy import Evaluation, Policy, evaluate, load
 from rollick._training import resume, train
@@ -20,6 +21,7 @@ __all__ = [
     "Evaluation",
     "InputError",
     "Policy",
+    "deploy",
     "evaluate",
     "games",
     "get_include",

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rollick._errors import MisfitError
+from rollick._errors import InputError, MisfitError
 
 Node = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -112,6 +112,14 @@ class Codec:
             self.leaves.append(Leaf(path, shape, span, dtype, start, leaf["space"] == "Box" and dtype.kind != "f"))
             self.size = span.stop
 
+    def starts(self) -> Numbers:
+        """What `write` takes away from each number."""
+        numbers = np.zeros(self.size, np.float32)
+        for leaf in self.leaves:
+            if leaf.start is not None:
+                numbers[leaf.span] = leaf.start.ravel()
+        return numbers
+
     def batch_shape(self, value: Any) -> tuple[int, ...]:
         """Empty for one value, or the length of a batch."""
         first = self.leaves[0]
@@ -167,3 +175,34 @@ class Layout:
 
     def has_mask_key(self) -> bool:
         return any(leaf.path[:1] == (MASK_KEY,) for leaf in self.observation.leaves)
+
+    @staticmethod
+    def stored(flat: Flat, text: str, source: object) -> "Layout":
+        """The one that a policy file describes."""
+        try:
+            layout, plain = Layout(flat, json.loads(text or "null")), Layout(flat)
+            if (layout.observation.size, layout.actions.size) == (plain.observation.size, plain.actions.size):
+                return layout
+        except (ValueError, TypeError, KeyError, AttributeError):
+            pass
+        raise InputError(f"{source} is damaged: its layout does not fit its spaces")
+
+    def flatten(self, observation: Any, mask: Any, needs_mask: bool) -> tuple[tuple[int, ...], Numbers, Numbers | None]:
+        """The shape of the batch, if it is one; the numbers; and a row of flags for each mask."""
+        if mask is not None and not self.choices:
+            raise InputError("a mask needs discrete actions, but the policy's are a box")
+        try:
+            batch = self.observation.batch_shape(observation)
+            numbers = np.empty((*batch, self.observation.size), np.float32)
+            self.observation.write(observation, numbers)
+            if mask is None and needs_mask:
+                if not self.has_mask_key():
+                    raise InputError("the policy was trained with action masks, so it needs one to act")
+                mask = observation[MASK_KEY]
+            if mask is None:
+                return batch, numbers, None
+            flags = np.empty((*batch, self.choices), np.float32)
+            write_mask(mask, flags)
+        except MisfitError as problem:
+            raise InputError(f"the policy got {problem}") from None
+        return batch, numbers, flags.reshape(-1, self.choices)

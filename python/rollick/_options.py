@@ -51,12 +51,6 @@ def literal(value: Any, name: str) -> str:
     raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables{advice}")
 
 
-def count(name: str, value: Any, limit: int = 2**31, least: int = 0) -> int:
-    if not isinstance(value, int | float | np.integer) or value % 1 or not least <= value < limit:
-        raise InputError(f"{name} takes a whole number from {least} to {limit - 1:,}, but got {value!r:.60}")
-    return int(value)
-
-
 def full_names(algorithm: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """A keyword is the last part of an option's name. In SPELT_OUT it is all of it, as in eval_episodes."""
     if not keywords:

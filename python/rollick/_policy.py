@@ -1,6 +1,5 @@
 """A trained policy: acting, saving and evaluating."""
 
-import json
 import math
 import os
 import secrets
@@ -13,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
-from rollick._errors import Error, InputError, MisfitError
-from rollick._layout import MASK_KEY, Layout, Numbers, write_mask
-from rollick._options import count, to_toml
+from rollick._counts import count
+from rollick._errors import Error, InputError
+from rollick._layout import Layout, Numbers
+from rollick._options import to_toml
 from rollick._source import EnvLike, choose
 
 PathLike = str | os.PathLike[str]
@@ -28,16 +28,7 @@ class Policy:
         self._native = _native.Policy(path)
         self._run = Path(path) if os.path.isdir(path) else None
         self._given_env: EnvLike = None
-        try:
-            self._layout = Layout(self._native.flat, json.loads(self._native.layout or "null"))
-            plain = Layout(self._native.flat)
-            if (self._layout.observation.size, self._layout.actions.size) != (
-                plain.observation.size,
-                plain.actions.size,
-            ):
-                raise ValueError(path)
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise InputError(f"{path} is damaged: its layout does not fit its spaces") from None
+        self._layout = Layout.stored(self._native.flat, self._native.layout, path)
 
     @property
     def run(self) -> Path | None:
@@ -86,23 +77,7 @@ class Policy:
         self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
     ) -> tuple[Any, Numbers]:
         layout = self._layout
-        if mask is not None and not layout.choices:
-            raise InputError("a mask needs discrete actions, but the policy's are a box")
-        try:
-            batch = layout.observation.batch_shape(observation)
-            numbers = np.empty((*batch, layout.observation.size), np.float32)
-            layout.observation.write(observation, numbers)
-            if mask is None and self._native.masked:
-                if not layout.has_mask_key():
-                    raise InputError("the policy was trained with action masks, so it needs one to act")
-                mask = observation[MASK_KEY]
-            flags = None
-            if mask is not None:
-                flags = np.empty((*batch, layout.choices), np.float32)
-                write_mask(mask, flags)
-                flags = flags.reshape(-1, layout.choices)
-        except MisfitError as problem:
-            raise InputError(f"the policy got {problem}") from None
+        batch, numbers, flags = layout.flatten(observation, mask, self._native.masked)
         numbers = numbers.reshape(-1, layout.observation.size)
         actions = np.empty((len(numbers), layout.actions.size), np.float32)
         states = self._states_for(batch, state, episode_start)

@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick import _native
+from rollick._counts import count
 from rollick._errors import Error, InputError
 from rollick._opened_game import CHANCE, GAME_OVER
-from rollick._options import count, to_toml
+from rollick._options import to_toml
 from rollick._policy import PathLike, Policy
 from rollick._source import choose
 

@@ -19,10 +19,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from rollick import _native
+from rollick._counts import count
 from rollick._drawing import TWINS, Drawing
 from rollick._errors import InputError
 from rollick._layout import MASK_KEY, Layout
-from rollick._options import count, to_toml
+from rollick._options import to_toml
 from rollick._screen import show_in_window
 from rollick._spaces import spaces_of
 

@@ -84,6 +84,7 @@ nb::object to_python(const EnvSpec& spec);
 EnvSpec spec_from(nb::handle flat);
 
 void bind_runs(nb::module_& module);
+void bind_deploy(nb::module_& module);
 void bind_games(nb::module_& module);
 void bind_narde(nb::module_& module);
 void bind_graphs(nb::module_& module);

@@ -10,6 +10,7 @@
 #include "run/arena.h"
 #include "run/config_file.h"
 #include "run/evaluate.h"
+#include "run/export.h"
 #include "run/reasoner.h"
 #include "run/start.h"
 
@@ -80,6 +81,13 @@ class LoadedPolicy {
 
   Reasoner open_graph(const std::string& options) const { return {settings_from(options), &stored_}; }
 
+  std::string export_to(const Path& out, const std::string& format, const std::string& precision,
+                        const std::optional<std::string>& env, const nb::object& source) const {
+    ExportRequest request{out, format, precision};
+    if (env) request.env = choice_of(*env, source);
+    return interruptibly([&] { return export_policy(stored_, request).json(); });
+  }
+
   /// The fields of an Evaluation, or else the signal that interrupted it.
   nb::object play(const std::optional<std::string>& env, const nb::object& source, const std::string& options,
                   const nb::dict& plan) const {
@@ -141,6 +149,7 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })
       .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
       .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert(), nb::arg().noconvert())
+      .def("export", &LoadedPolicy::export_to, nb::arg(), nb::arg(), nb::arg(), optional(), optional())
       .def("strategy", &LoadedPolicy::strategy)
       .def("open_graph", &LoadedPolicy::open_graph)
       .def("play", &LoadedPolicy::play, optional(), optional(), nb::arg(), nb::arg());

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/deploy_output.h"
 #include "cli/game_commands.h"
 #include "cli/graph_commands.h"
 #include "cli/output.h"
@@ -55,6 +56,8 @@ class CommandLine {
     declare_check();
     declare_games();
     declare_graphs();
+    declare_export();
+    declare_distill();
     declare_bench();
     declare_tune();
   }
@@ -109,6 +112,13 @@ class CommandLine {
     text_flag(to, flag, value, help,
               [this, option](const std::string& text) { flags_.push_back(fmt::format("{}=\"{}\"", option, text)); });
   }
+
+  void env_flag(CLI::App& to) {
+    text_flag(to, "--env", "ENV", "Default: the one that it was trained on",
+              [this](const std::string& text) { env_ = text; });
+  }
+
+  std::optional<EnvChoice> named_env() const { return env_.empty() ? std::nullopt : std::optional(choose_env(env_)); }
 
   void declare_stopping(CLI::App& to) {
     run_flag(to, "--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
@@ -167,8 +177,7 @@ class CommandLine {
       eval_.run = run_;
       const StoredPolicy stored = StoredPolicy::read(run_);
       std::optional<EvalOptions> against;
-      const EvaluateRequest request{eval_, env_.empty() ? std::nullopt : std::optional(choose_env(env_)),
-                                    parse_assignments(words_), viewing_,
+      const EvaluateRequest request{eval_, named_env(), parse_assignments(words_), viewing_,
                                     [&](const EvalOptions& how) { against = how; }};
       const Evaluation evaluation = evaluate(stored, request);
       const std::string text = describe(evaluation, eval_, json_);
@@ -182,8 +191,7 @@ class CommandLine {
     });
     eval.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
     eval.add_option("key=value", words_, "Changes to the env.* options that it was trained with")->type_name("");
-    text_flag(eval, "--env", "ENV", "Default: the one that it was trained on",
-              [this](const std::string& text) { env_ = text; });
+    env_flag(eval);
     eval.add_flag("--render", viewing_.render, "Show the episodes");
     text_flag(eval, "--record", "FILE", "Save the episodes as .gif, .mp4 or .webm, or as .txt if the env draws in text",
               [this](const std::string& text) { viewing_.record = text; });
@@ -335,6 +343,46 @@ class CommandLine {
     count_flag(rank, "--seed", graph_.ranking.seed, {0}, "It draws negatives and corruptions. Default: 0");
   }
 
+  void declare_export() {
+    CLI::App& added = command("export", "Write a policy as ONNX, or with smaller weights", [this] {
+      export_.env = named_env();
+      export_.given = parse_assignments(words_);
+      print(describe(export_policy(StoredPolicy::read(run_), export_), json_));
+    });
+    added.add_option("RUN", run_, "A run folder, for its last policy, or a policy file")->type_name("")->required();
+    added.add_option("key=value", words_, "Changes to the env.* options, for the states that it is compared on")
+        ->type_name("");
+    text_flag(added, "--out", "FILE", "The file to write", [this](const std::string& text) {
+      export_.out = text;
+    })->required();
+    text_flag(added, "--format", "NAME", "onnx or rollick. Default: onnx if FILE ends in .onnx",
+              [this](const std::string& text) { export_.format = text; });
+    text_flag(added, "--precision", "NAME", "fp32, fp16 or int8. Default: the policy's own",
+              [this](const std::string& text) { export_.precision = text; });
+    env_flag(added);
+  }
+
+  void declare_distill() {
+    CLI::App& added = command("distill", "Train a smaller network to act as a policy does", [this] {
+      const Distilled result =
+          distill({run_, named_env(), train_.config.empty() ? std::vector<Setting>() : read_config(train_.config),
+                   parse_assignments(settings()), out_});
+      print(describe(result, json_));
+      leave(result.run);
+    });
+    added.add_option("RUN", run_, "The teacher: a run folder or policy file of ppo or alphazero")
+        ->type_name("")
+        ->required();
+    added.add_option("key=value", words_, "distill.* and network.* options, such as distill.size=0.1")->type_name("");
+    text_flag(added, "--config", "FILE", "A TOML file of options",
+              [this](const std::string& text) { train_.config = text; });
+    env_flag(added);
+    declare_resumable_flags(added);
+    run_flag(added, "--seed", "N", "Default: 0");
+    text_flag(added, "--out", "RUN", "The student's run folder. Default: a fresh one under runs/",
+              [this](const std::string& text) { out_ = text; });
+  }
+
   void declare_bench() {
     CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
       for (const std::string& word : settings())
@@ -372,6 +420,11 @@ class CommandLine {
   template <typename Result>
   void finish(const Result& result) {
     print(describe(result, json_));
+    leave(result);
+  }
+
+  template <typename Result>
+  void leave(const Result& result) {
     json_ ? write_to_standard_error(next_command(result)) : print(next_command(result));
     status_ = status_after(result.signal);
   }
@@ -418,6 +471,7 @@ class CommandLine {
   Viewing viewing_;
   GameCommand game_;
   GraphCommand graph_;
+  ExportRequest export_;
   BenchRequest bench_;
   SweepRequest sweep_;
   std::size_t threads_ = 0;

@@ -17,6 +17,7 @@
 #include "envs/python_env.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
+#include "learn/distill/distill.h"
 #include "run/run_folder.h"
 #include "run/setup.h"
 
@@ -42,7 +43,9 @@ std::optional<std::string> default_of(const Option& option) {
 /// be set.
 std::vector<Option> every_option() {
   std::vector<Option> all;
-  for (const std::string& algorithm : algorithm_names()) {
+  std::vector<std::string> algorithms = algorithm_names();
+  algorithms.emplace_back(distill_name);
+  for (const std::string& algorithm : algorithms) {
     std::vector<std::string> envs = env_and_game_names();
     envs.emplace_back("gym:ID");
     for (const std::string& env : envs) {

@@ -19,7 +19,8 @@ constexpr std::size_t length_bytes = 8;
 constexpr std::uint64_t max_header_bytes = 100'000'000;
 
 std::size_t element_size(std::string_view type) {
-  if (type == "U8") return 1;
+  if (type == "U8" || type == "I8") return 1;
+  if (type == "F16") return 2;
   return type == "F32" ? 4 : 8;
 }
 
@@ -83,7 +84,7 @@ std::vector<std::string_view> Archive::pieces(Format format, std::string& head) 
   Json header = {{"__metadata__", metadata}};
   std::vector<std::string_view> arrays(1);
   std::size_t offset = 0;
-  for (const std::size_t size : {8U, 4U, 1U}) {  // Wide types go first, so that each array is aligned.
+  for (const std::size_t size : {8U, 4U, 2U, 1U}) {  // Wide types go first, so that each array is aligned.
     for (const auto& [name, tensor] : tensors_) {
       if (element_size(tensor.type) != size) continue;
       header[name] = {

@@ -12,6 +12,7 @@
 
 #include "core/bytes.h"
 #include "core/files.h"
+#include "core/half.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -39,7 +40,8 @@ class Archive {
   /// Atomically, and with no copy of the arrays. Throws Error.
   void write(const Path& path, Format format) const;
 
-  /// Floats, doubles and 64-bit integers keep their type. Any other plain type is stored as bytes.
+  /// Floats of each size, and signed integers of 8 and 64 bits, keep their type. Any other plain type is stored as
+  /// bytes.
   template <typename Values>
   void put(const std::string& name, const Values& values, const std::vector<std::size_t>& shape = {}) {
     refer_to(name, values, shape);
@@ -98,6 +100,8 @@ class Archive {
     static_assert(std::is_trivially_copyable_v<T>);
     if (std::is_same_v<T, float>) return "F32";
     if (std::is_same_v<T, double>) return "F64";
+    if (std::is_same_v<T, Half>) return "F16";
+    if (std::is_same_v<T, std::int8_t>) return "I8";
     return std::is_same_v<T, std::int64_t> ? "I64" : "U8";
   }
 

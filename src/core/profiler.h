@@ -11,7 +11,7 @@
 namespace rollick {
 
 /// In seconds.
-struct Latency {
+struct ZoneLatency {
   double mean = 0;
   double p50 = 0;
   double p95 = 0;
@@ -26,7 +26,7 @@ struct ZoneProfile {
   double self_seconds = 0;
   double self_seconds_on_main = 0;  ///< On the thread that all others work for, so these decide the wall time.
   std::uint64_t calls = 0;
-  Latency latency{};
+  ZoneLatency latency{};
   std::vector<ZoneProfile> children{};
 };
 

@@ -70,7 +70,7 @@ class Learner {
   virtual double arithmetic() const = 0;
   virtual std::size_t parameter_count() const = 0;
 
-  /// How it acts now. The caller fills in where the policy came from.
+  /// How it acts now. The caller fills in where the policy came from; the algorithm only if that is left empty.
   virtual Policy policy() const = 0;
 
   virtual Findings findings() const { return {}; }
@@ -113,6 +113,11 @@ class Algorithm {
   virtual ~Algorithm() = default;
 
   virtual void declare(Options& options) = 0;
+
+  /// If it has one, run.init names a teacher, of another algorithm, which it takes before `settle` and on every resume.
+  /// Throws InputError, starting with `source`.
+  virtual bool has_teacher() const { return false; }
+  virtual void take_teacher(const Policy& /*teacher*/, const std::string& /*source*/) {}
 
   /// Once all options are set: fills in those that follow from others, and throws InputError if they do not agree.
   virtual void settle(const Options& options, const EnvSource& env) = 0;

@@ -52,6 +52,8 @@ class Actor {
   ConstMatrixView inputs() const { return inputs_; }    ///< What the network saw.
   ConstMatrixView samples() const { return samples_; }  ///< [action size, rows], not clipped to a box's bounds.
   const float* log_probabilities() const { return log_probabilities_[0]; }
+  /// [outputs, rows], with log-probabilities in the place of logits.
+  ConstMatrixView outputs() const { return outputs_; }
   const float* last_output() const { return outputs_[outputs_.rows() - 1]; }
 
  private:

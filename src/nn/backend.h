@@ -28,7 +28,7 @@ struct Loss {
   std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
   std::size_t advantage = 0;
   Range mask{};                ///< Empty if every choice is legal. For a squared error, 1 if the row has a target.
-  std::vector<int> choices{};  ///< In each part of a discrete action. A cross-entropy may have equal parts too.
+  std::vector<int> choices{};  ///< In each part of a discrete action, or of a cross-entropy that has several.
   kernels::LossSettings settings{};
   /// If not 0, the layer whose value is the target. It gets no gradient from that. A squared error always has one.
   std::size_t target_layer = 0;

@@ -22,6 +22,8 @@ class Normalizer {
   bool enabled() const { return !moments_.empty(); }
   const std::vector<Moments>& moments() const { return moments_; }
   float clip() const { return clip_; }
+  float mean(std::size_t index) const { return mean_[index]; }
+  float scale(std::size_t index) const { return scale_[index]; }
 
   void merge(std::size_t index, const Moments& more);
 

@@ -166,7 +166,8 @@ Policy described_by(const Json& json) {
                 .options = json.at("options"),
                 .steps = json.at("steps"),
                 .masked = json.value("masked", false),
-                .layout = json.contains("layout") ? to_text(json["layout"]) : ""};
+                .layout = json.contains("layout") ? to_text(json["layout"]) : "",
+                .precision = precision_named(json.value("precision", "fp32"))};
   bool fits = policy.network.observed_width() == observation_size(policy.spaces.observation);
   for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
     fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
@@ -186,8 +187,38 @@ Policy described_by(const Json& json) {
     fits = fits && policy.spaces.actions == ActionSpace::discrete(1) &&
            policy.network.extents()[policy.network.output("policy")].kind == Extent::Kind::items;
   if (!fits) throw InputError("its network does not fit its spaces");
+  if (policy.network.is_table() && policy.precision != Precision::fp32) throw InputError("a table is always fp32");
   if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;
+}
+
+void put_parameter(Archive& archive, const Parameter& parameter, std::span<const float> values, Precision precision) {
+  const auto shape =
+      parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns};
+  if (precision == Precision::fp32 || !is_narrowed(parameter)) return archive.refer_to(parameter.name, values, shape);
+  if (precision == Precision::fp16) return archive.put(parameter.name, halves_of(values), shape);
+  const Quantized quantized = Quantized::of(values, parameter.columns);
+  archive.put(parameter.name, quantized.values, shape);
+  archive.put(parameter.name + ".scale", quantized.scales);
+}
+
+/// It takes only as much memory as the file really holds, whatever size its description claims.
+template <typename Stored>
+std::vector<Stored> stored_values(const Archive& archive, const Parameter& parameter) {
+  const std::size_t count = archive.bytes(parameter.name).size() / sizeof(Stored);
+  if (count % parameter.columns != 0 || count / parameter.columns != parameter.rows)
+    archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+  std::vector<Stored> values(count);
+  archive.get(parameter.name, values);
+  return values;
+}
+
+std::vector<float> get_parameter(const Archive& archive, const Parameter& parameter, Precision precision) {
+  if (precision == Precision::fp32 || !is_narrowed(parameter)) return stored_values<float>(archive, parameter);
+  if (precision == Precision::fp16) return widened(stored_values<Half>(archive, parameter));
+  Quantized quantized{stored_values<std::int8_t>(archive, parameter), std::vector<float>(parameter.columns)};
+  archive.get(parameter.name + ".scale", quantized.scales);
+  return quantized.widened();
 }
 
 /// It refers to the policy's memory.
@@ -200,14 +231,14 @@ Archive archive_of(const Policy& policy) {
                {"spaces", to_json(policy.spaces)},
                {"network", to_json(policy.network)}};
   if (policy.masked) json["masked"] = true;
+  if (policy.precision != Precision::fp32) json["precision"] = name_of(policy.precision);
   if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
   if (policy.model) json["model"] = to_json(*policy.model);
   archive.put_text("policy", to_text(json));
   for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
     for (const Parameter& parameter : network.parameters()) {
-      archive.refer_to(
-          parameter.name, std::span(parameters).subspan(parameter.offset, parameter.range().count),
-          parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns});
+      put_parameter(archive, parameter, std::span(parameters).subspan(parameter.offset, parameter.range().count),
+                    policy.precision);
     }
   });
   put_normalizer(archive, policy.normalizer);
@@ -225,15 +256,14 @@ Policy policy_in(const Archive& archive) {
   }
   for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
     for (const Parameter& parameter : network.parameters()) {
-      // Grow only by what the file really holds, whatever size its description claims.
-      if (archive.bytes(parameter.name).size() != parameter.range().count * sizeof(float)) {
-        archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
-      }
-      parameters.resize(parameter.range().end());
-      const std::span values = std::span(parameters).subspan(parameter.offset);
-      archive.get(parameter.name, values);
+      std::vector<float> values = get_parameter(archive, parameter, policy.precision);
       if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
         archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
+      }
+      if (parameters.empty()) {  // A large table leaves no room for a copy.
+        parameters = std::move(values);
+      } else {
+        parameters.insert(parameters.end(), values.begin(), values.end());
       }
     }
   });
@@ -304,6 +334,15 @@ Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& obse
   Normalizer normalizer(std::move(moments), clip);
   normalizer.skip_discrete(category_counts(observation));
   return normalizer;
+}
+
+Policy rounded(Policy policy, Precision precision) {
+  if (policy.network.is_table() && precision != Precision::fp32)
+    throw InputError("a table has no products to speed up, and rounding would tie its values, so it stays fp32");
+  policy.precision = precision;
+  for_each_network(policy,
+                   [&](const NetworkSpec& spec, auto& parameters) { round_weights(spec, parameters, precision); });
+  return policy;
 }
 
 std::string serialize(const Policy& policy) { return archive_of(policy).serialize(policy_format); }

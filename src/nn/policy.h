@@ -9,12 +9,16 @@
 #include "nn/device.h"
 #include "nn/network_spec.h"
 #include "nn/normalizer.h"
+#include "nn/precision.h"
 #include "nn/world_model.h"
 #include "rollick/spaces.h"
 
 namespace rollick {
 
 inline constexpr Format policy_format{"rollick-policy", 1};
+
+/// In a run folder.
+inline constexpr const char* last_policy_name = "policy.safetensors";
 
 /// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
 struct Policy {
@@ -32,6 +36,7 @@ struct Policy {
   /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
   std::string layout{};
   std::optional<WorldModel> model{};        ///< MuZero's.
+  Precision precision = Precision::fp32;    ///< To which the parameters have been rounded.
   const Device* device = &native_device();  ///< Where it runs, which is no part of its file.
 
   /// Forward passes through its network, or through one of its model's. It must outlive those of a table.
@@ -44,6 +49,9 @@ struct Policy {
   void check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
                   const std::string& source) const;
 };
+
+/// Throws InputError for a table, or a weight that the precision cannot hold.
+Policy rounded(Policy policy, Precision precision);
 
 std::string serialize(const Policy& policy);
 void write_policy(const Path& path, const Policy& policy);

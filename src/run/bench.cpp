@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "kernels/peak.h"
 #include "kernels/targets.h"
+#include "run/bench_latency.h"
 #include "run/bench_search.h"
 #include "run/config_file.h"
 #include "run/embedded.h"
@@ -19,6 +20,7 @@ namespace rollick {
 namespace {
 
 constexpr const char* peak_name = "fma-peak";
+constexpr const char* latency_name = "latency";
 
 enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps, proof_steps };
 
@@ -83,6 +85,15 @@ BenchRequest matched(BenchRequest request, const Baseline& baseline) {
   return request;
 }
 
+void measure_latency(BenchResult& out) {
+  const auto all = network_latencies();
+  add_sample(out, latency_name, 1e6 * all[0].second.p50, "us");
+  for (const auto& [network, latency] : all) {
+    add_sample(out, fmt::format("{}/{}", latency_name, network), 1e6 * latency.p50, "us");
+    add_sample(out, fmt::format("{}/{}/p99", latency_name, network), 1e6 * latency.p99, "us");
+  }
+}
+
 void measure(const Benchmark& workload, const Setup& setup, double peak, BenchResult& out) {
   if (const Rules* rules = setup.env().game(); workload.measure == Measure::game_steps && rules != nullptr) {
     add_sample(out, workload.name, game_step_rate(*rules, false), "steps/s");
@@ -134,6 +145,7 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
 std::vector<std::string> benchmark_names() {
   std::vector<std::string> names{peak_name};
   for (const Benchmark& workload : workloads) names.emplace_back(workload.name);
+  names.emplace_back(latency_name);
   return names;
 }
 
@@ -169,6 +181,7 @@ BenchResult run_benchmarks(const BenchRequest& asked) {
     for (const auto& [workload, setup] : chosen) {
       if (StopSignals::received() == 0) measure(workload, *setup, peak, result);
     }
+    if (std::find(names.begin(), names.end(), latency_name) != names.end()) measure_latency(result);
     add_sample(result, peak_name, peak / 1e9, "GFLOP/s");
   }
   result.signal = StopSignals::received();

@@ -18,7 +18,7 @@ double range_of(const Measurement& measurement) {
   return *most - *least;
 }
 
-bool less_is_better(const std::string& unit) { return unit == "s" || unit == "MB" || unit == "steps"; }
+bool less_is_better(const std::string& unit) { return unit == "s" || unit == "us" || unit == "MB" || unit == "steps"; }
 
 }  // namespace
 

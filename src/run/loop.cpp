@@ -196,7 +196,7 @@ bool Loop::may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog
 
 Policy Loop::policy() const {
   Policy policy = learner_->policy();
-  policy.algorithm = setup_.run().algorithm;
+  if (policy.algorithm.empty()) policy.algorithm = setup_.run().algorithm;
   policy.env = setup_.run().env;
   policy.env_data = setup_.task().data();
   policy.device = setup_.placement().devices().acting;

@@ -2,22 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <system_error>
 
 #include "core/text.h"
+#include "nn/policy.h"
 #include "rollick/error.h"
 
 namespace rollick {
 namespace {
 
 constexpr const char* config_name = "config.toml";
-constexpr const char* policy_name = "policy.safetensors";
 constexpr const char* best_name = "best.safetensors";
 constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* checkpoints_name = "checkpoints";
 constexpr const char* profile_name = "profile.json";
 constexpr const char* trace_name = "trace.json";
 constexpr const char* folded_name = "profile.folded";
+
+constexpr std::array own_names{config_name,  last_policy_name, best_name,   metrics_name, checkpoints_name,
+                               profile_name, trace_name,       folded_name, initial_name, sweep_name};
 
 bool is_there(const Path& path) {
   std::error_code ignored;
@@ -51,8 +56,7 @@ void require_no_sweep(const Path& path) {
 }
 
 void require_no_run(const Path& path) {
-  for (const char* name : {config_name, policy_name, best_name, metrics_name, checkpoints_name, profile_name,
-                           trace_name, folded_name, initial_name, sweep_name}) {
+  for (const char* name : own_names) {
     if (!is_there(path / name)) continue;
     throw InputError(
         fmt::format("{} already holds a run (it has {}); continue it with 'rollick resume', or choose another --out",
@@ -84,6 +88,14 @@ RunFolder RunFolder::create(const Path& path, const std::string& name, const std
   return RunFolder(claim_folder(path, name, config_name, config));
 }
 
+bool RunFiles::owns(const Path& file) {
+  std::error_code ignored;
+  const Path folder =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored).parent_path(), ignored);
+  if (folder.filename() == checkpoints_name) return exist_in(folder.parent_path());
+  return exist_in(folder) && std::find(own_names.begin(), own_names.end(), file.filename()) != own_names.end();
+}
+
 bool RunFiles::exist_in(const Path& path) { return is_there(path / config_name); }
 
 RunFiles RunFiles::find(const Path& path) {
@@ -99,7 +111,7 @@ RunFiles RunFiles::find(const Path& path) {
 }
 
 Path RunFiles::config() const { return path_ / config_name; }
-Path RunFiles::policy() const { return path_ / policy_name; }
+Path RunFiles::policy() const { return path_ / last_policy_name; }
 Path RunFiles::best_policy() const { return path_ / best_name; }
 Path RunFiles::metrics() const { return path_ / metrics_name; }
 Path RunFiles::checkpoints() const { return path_ / checkpoints_name; }
@@ -111,11 +123,11 @@ Path policy_path(const Path& run) {
   if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));
   if (!is_folder(run)) return run;
   require_no_sweep(run);
-  if (is_there(run / policy_name)) return run / policy_name;
+  if (is_there(run / last_policy_name)) return run / last_policy_name;
   if (!is_there(run / config_name))
-    throw InputError(fmt::format("{} is not a run folder: it has no {}", run.string(), policy_name));
+    throw InputError(fmt::format("{} is not a run folder: it has no {}", run.string(), last_policy_name));
   throw InputError(fmt::format("{} has no {} yet; if the run has stopped, 'rollick resume {}' writes it", run.string(),
-                               policy_name, shell_word(run.string())));
+                               last_policy_name, shell_word(run.string())));
 }
 
 }  // namespace rollick

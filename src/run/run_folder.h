@@ -30,6 +30,9 @@ class RunFiles {
   static RunFiles find(const Path& path);
   static bool exist_in(const Path& path);
 
+  /// Whether a run keeps, or may yet write, a file of its own there.
+  static bool owns(const Path& file);
+
   const Path& path() const { return path_; }
   Path config() const;
   Path policy() const;

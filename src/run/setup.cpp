@@ -12,6 +12,7 @@
 #include "envs/registry.h"
 #include "evaluate/players.h"
 #include "learn/alphazero/alphazero.h"
+#include "learn/distill/distill.h"
 #include "learn/muzero/muzero.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
@@ -30,6 +31,7 @@ constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{
                                 NamedAlgorithm{"alphazero", make_alphazero}, NamedAlgorithm{"muzero", make_muzero}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
+  if (name == distill_name) return make_distillation();  // It has a command of its own, so it is not listed.
   for (const NamedAlgorithm& algorithm : algorithms) {
     if (algorithm.name == name) return algorithm.make();
   }

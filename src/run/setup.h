@@ -85,6 +85,9 @@ class Setup {
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
+  /// Before `settle`, for an algorithm that has one.
+  void take_teacher(const Policy& teacher, const std::string& source) { algorithm_->take_teacher(teacher, source); }
+
   /// Points run.init at the run's own copy, relative to its config.
   void use_kept_initial(const std::string& name) { run_.init = name; }
 

@@ -52,7 +52,9 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
   apply_users();
   std::optional<Initial> initial = read_initial(setup);
   if (initial) {  // Its network overrides the preset's, but not what the user asked for.
-    if (initial->policy.algorithm != request.algorithm) {
+    if (setup.algorithm().has_teacher()) {
+      setup.take_teacher(initial->policy, initial->source);
+    } else if (initial->policy.algorithm != request.algorithm) {
       throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
                                    in_quotes(initial->policy.algorithm), request.algorithm));
     }
@@ -151,6 +153,8 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
         fmt::format("resume cannot change {}; 'rollick train --init' takes the weights to a new run with new options",
                     setting.name));
   }
+  std::optional<Initial> initial = setup->algorithm().has_teacher() ? read_initial(*setup) : std::nullopt;
+  if (initial) setup->take_teacher(initial->policy, initial->source);
   setup->settle();
   setup->place();
 
@@ -162,7 +166,7 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
                     "starts from that",
                     folder.path().string()));
   }
-  const std::optional<Initial> initial = checkpoint ? std::nullopt : read_initial(*setup);
+  if (!checkpoint && !initial) initial = read_initial(*setup);
   if (!setup->run().init.empty()) setup->use_kept_initial(initial_name);
   Loop loop(*setup, checked(initial, *setup));
   checkpoint ? loop.restore(*checkpoint, folder.config()) : notice("the run has no checkpoint yet, so it starts over");

@@ -47,3 +47,12 @@ def test_an_outside_project_learns_its_own_env(prefix: Path, tmp_path: Path) -> 
     assert match, printed
     # Random play earns 3.5. Play that ignored the legal actions could earn 5.6.
     assert BEST_BUSKER_RETURN - 0.3 < float(match[1]) < BEST_BUSKER_RETURN + 0.1
+
+
+def test_outside_programs_act_with_only_the_runtime_library(prefix: Path, tmp_path: Path) -> None:
+    output_of("cmake", "-S", ROOT / "examples/runner", "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", tmp_path)
+    run = ROOT / "tests/fixtures/run-v1"
+    assert output_of(tmp_path / "balance", run).startswith("balanced for 500 ticks")
+    assert output_of(tmp_path / "decide", run, "0", "0", "-0.1", "-1") == "push left\n"
+    assert "librollick.so" not in output_of("ldd", tmp_path / "balance")

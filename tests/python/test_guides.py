@@ -23,6 +23,8 @@ ROOT = Path(__file__).parents[2]
         "proofs.md",
         "networks.md",
         "curricula.md",
+        "deploying.md",
+        "onnx.md",
     ],
 )
 def test_the_examples_run(guide, tmp_path):

@@ -26,25 +26,11 @@ class Ppo final : public Algorithm {
   }
 
   double bytes(const EnvSource& env, std::size_t threads) const override {
-    constexpr std::size_t usual_tokens = 200;  // In a row of items. Nothing bounds them.
-    const RolloutColumns columns(env.info(), options_.state_size);
-    const auto number = [](std::size_t count) { return static_cast<double>(count); };
-    const std::size_t lanes = std::min(threads, options_.envs);
-    const double by_row =
-        number(options_.rollout_rows()) * number(columns.count + 3 + (network_.item_tokens() > 0 ? usual_tokens : 0));
-    const double by_step = 5 * number(options_.horizon + 1) * number(lanes * padded(options_.slots() / lanes + 1));
-    const double by_env =
-        number(options_.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
-    return sizeof(float) * (by_row + by_step + by_env) + number(options_.envs) * env.bytes_per_env() +
-           number(options_.shard_count() * options_.minibatches() * sizeof(Moments)) +
-           native::backend_bytes(network_, options_.shard_count(), threads);
+    return rollout_bytes(options_, env, threads);
   }
 
   std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const override {
-    const std::size_t rows = options_.slots() / (env.info().foreign ? 1 : std::min(threads, options_.envs));
-    return Workload{
-        network_,        Actor::outputs_for(env.info().spec.actions, network_), rows, network_, options_.minibatch,
-        options_.horizon};
+    return rollout_workload(options_, env.info(), threads);
   }
 
   bool takes_curricula() const override { return true; }
@@ -70,6 +56,29 @@ class Ppo final : public Algorithm {
 };
 
 }  // namespace
+
+double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_t threads) {
+  constexpr std::size_t usual_tokens = 200;  // In a row of items. Nothing bounds them.
+  const RolloutColumns columns = options.columns_for(env.info());
+  const NetworkSpec network = options.network_for(env.info());
+  const auto number = [](std::size_t count) { return static_cast<double>(count); };
+  const std::size_t lanes = std::min(threads, options.envs);
+  const double by_row =
+      number(options.rollout_rows()) * number(columns.count + 3 + (network.item_tokens() > 0 ? usual_tokens : 0));
+  const double by_step = 5 * number(options.horizon + 1) * number(lanes * padded(options.slots() / lanes + 1));
+  const double by_env =
+      number(options.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
+  return sizeof(float) * (by_row + by_step + by_env) + number(options.envs) * env.bytes_per_env() +
+         number(options.shard_count() * options.minibatches() * sizeof(Moments)) +
+         native::backend_bytes(network, options.shard_count(), threads);
+}
+
+Workload rollout_workload(const PpoOptions& options, const EnvInfo& env, std::size_t threads) {
+  const NetworkSpec network = options.network_for(env);
+  const std::size_t rows = options.slots() / (env.foreign ? 1 : std::min(threads, options.envs));
+  return {network,           Actor::outputs_for(env.spec.actions, network), rows, network,
+          options.minibatch, options.teacher ? 0 : options.horizon};
+}
 
 std::unique_ptr<Algorithm> make_ppo() { return std::make_unique<Ppo>(); }
 

@@ -17,6 +17,8 @@ using Lanes = std::vector<std::unique_ptr<Lane>>;
 template <typename Visit>
 void for_each_carried(const PpoOptions& options, const Visit& visit) {
   if (options.state_size > 0) visit("envs.network_states", [](Lane& lane) { return lane.states(); });
+  if (options.teacher && options.teacher->network.state_size() > 0)
+    visit("envs.teacher_states", [](Lane& lane) { return lane.teacher_states(); });
   visit("envs.action_generators", [](Lane& lane) { return std::span(lane.carried().randoms); });
   visit("envs.episode_returns", [](Lane& lane) { return std::span(lane.carried().tally.rewards); });
   visit("envs.episode_lengths", [](Lane& lane) { return std::span(lane.carried().tally.lengths); });
@@ -39,6 +41,13 @@ std::vector<char> env_records(const Lanes& lanes) {
 
 }  // namespace
 
+Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env) {
+  Normalizer normalizer(
+      std::vector<Moments>(options.network.normalize_observations ? observation_size(env.observation) : 0));
+  normalizer.skip_discrete(category_counts(env.observation));
+  return normalizer;
+}
+
 Collector::Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend,
                      Collective& collective, Normalizer normalizer)
     : options_(options),
@@ -46,8 +55,7 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
       collective_(collective),
       seed_(workplace.seed),
       normalizer_(std::move(normalizer)),
-      rollout_(options.rollout_rows(), RolloutColumns(workplace.env.info(), options.state_size).count,
-               Matrix::Rows::tight),
+      rollout_(options.rollout_rows(), options.columns_for(workplace.env.info()).count, Matrix::Rows::tight),
       items_(workplace.env.info().item_tokens > 0 ? options.slots() : 0),
       lanes_(workplace.env.info().foreign
                  ? 1
@@ -73,8 +81,9 @@ Dataset Collector::collect() {
   });
   zone.next(Activity::learning, "advantages");
   const float reward_scale = options_.normalize_rewards ? update_reward_scale() : 1;
-  threads_.for_each(lanes_.size(),
-                    [&](std::size_t index, std::size_t) { lanes_[index]->estimate_advantages(reward_scale); });
+  if (!options_.teacher)
+    threads_.for_each(lanes_.size(),
+                      [&](std::size_t index, std::size_t) { lanes_[index]->estimate_advantages(reward_scale); });
   zone.next(Activity::learning, "episodes");
   record_episodes();
   for (const auto& lane : lanes_)

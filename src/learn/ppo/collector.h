@@ -8,6 +8,9 @@
 
 namespace rollick {
 
+/// It has seen nothing; and it is off, unless the options ask for one.
+Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
+
 /// Gathers rollouts on all threads, and keeps the statistics that span the envs.
 class Collector {
  public:

@@ -1,6 +1,7 @@
 #include "learn/ppo/lane.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -15,7 +16,9 @@ namespace {
 constexpr float max_normalized_reward = 10;
 
 /// A shared or recurrent network gives values as it acts. Any other critic waits until it can take whole tiles.
-bool values_as_it_acts(const PpoOptions& options) { return options.network.shared || options.state_size > 0; }
+bool values_as_it_acts(const PpoOptions& options) {
+  return !options.teacher && (options.network.shared || options.state_size > 0);
+}
 
 Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& backend, const Normalizer& normalizer,
                  std::size_t rows) {
@@ -36,7 +39,7 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
       rollout_(rollout),
       items_(items),
       envs_(workplace.env.make({envs, workplace.seed, Purpose::training_envs})),
-      columns_(envs_->info(), options.state_size),
+      columns_(options.columns_for(envs_->info())),
       buffers_(envs_->info(), slots_.count),
       actor_(make_actor(options, envs_->info(), backend, normalizer, slots_.count)),
       critic_(backend.inference({"value"})),
@@ -58,6 +61,14 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
     carried_.randoms.push_back(generator(workplace.seed, slot, Purpose::training_actions));
   }
   finished_.reserve(RecentEpisodes::capacity);
+  if (const Policy* teacher = options.teacher.get()) {
+    const NetworkSpec& network = teacher->network;
+    std::vector<std::string> outputs = Actor::outputs_for(teacher->spaces.actions, network);
+    outputs.emplace_back("value");
+    teacher_.emplace(teacher->spaces, teacher->normalizer,
+                     devices_.acting->make_inference(network, teacher->parameters, outputs), slots_.count,
+                     network.layers[network.output("value")].width, network.state_size());
+  }
 }
 
 void Lane::change_env(const EnvSource& env, std::uint64_t seed) {
@@ -70,6 +81,7 @@ void Lane::forget_episodes() {
   carried_.tally.clear();
   std::fill(carried_.discounted_returns.begin(), carried_.discounted_returns.end(), 0.0);
   std::ranges::fill(actor_.states(), 0.0F);
+  std::ranges::fill(teacher_states(), 0.0F);
 }
 
 void Lane::collect(std::span<const std::unique_ptr<Lane>> lanes) {
@@ -105,21 +117,27 @@ void Lane::take_step(std::size_t step, Zone& zone) {
   zone.next(Activity::learning, "record");
   record_action();
   actor_.remember(buffers_.acting);
+  if (teacher_) {
+    zone.next(Activity::inference, "teacher");
+    record_lesson(*teacher_);
+  }
   zone.next(Activity::env, "env step");
   envs_->step(actor_.actions(), buffers_);
   zone.next(Activity::learning, "record");
-  if (record_outcome(step)) {
+  if (record_outcome(step) && !teacher_) {
     zone.next(Activity::inference, "bootstrap");
     bootstrap();
   }
-  for (std::size_t slot = 0; options_.state_size > 0 && slot < slots_.count; ++slot) {
-    if (buffers_.ended(slot)) actor_.forget(slot);
+  for (std::size_t slot = 0; (options_.state_size > 0 || teacher_) && slot < slots_.count; ++slot) {
+    if (!buffers_.ended(slot)) continue;
+    actor_.forget(slot);
+    if (teacher_) teacher_->forget(slot);
   }
 }
 
 void Lane::end(Zone& zone) {
   zone.next(Activity::inference, "value");
-  value_observations();
+  if (!teacher_) value_observations();
   actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
   add_to_counter(counters::inference_batches, static_cast<double>(options_.horizon));
   add_to_counter(counters::inference_rows, static_cast<double>(rollout_.rows));
@@ -146,6 +164,22 @@ void Lane::record_action() {
       observation_sums_[slot * columns_.observation.count + i].add(buffers_.observations[slot][i] -
                                                                    normalizer_.moments()[i].mean);
     }
+  }
+}
+
+void Lane::record_lesson(Actor& teacher) {
+  teacher.act(buffers_.observations, buffers_.masks, {});
+  teacher.remember(buffers_.acting);
+  const ConstMatrixView outputs = teacher.outputs();
+  const ActionSpace& actions = envs_->info().spec.actions;
+  const bool is_box = actions.kind == ActionSpace::Kind::box;
+  const std::size_t of_policy = policy_width(actions) * (is_box ? 2 : 1);
+  const std::size_t states = outputs.rows - columns_.taught.count;
+  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+    if (buffers_.acting[slot] == 0) continue;
+    float* taught = rollout_[slot * options_.horizon + lengths_[slot] - 1] + columns_.taught.first;
+    for (std::size_t i = 0; i < of_policy; ++i) taught[i] = is_box ? outputs[i][slot] : std::exp(outputs[i][slot]);
+    for (std::size_t i = of_policy; i < columns_.taught.count; ++i) taught[i] = outputs[states + i][slot];
   }
 }
 

@@ -55,6 +55,7 @@ class alignas(cache_line) Lane {
   VecEnv& envs() const { return *envs_; }
   Carried& carried() { return carried_; }
   std::span<float> states() { return actor_.states(); }
+  std::span<float> teacher_states() { return teacher_ ? teacher_->states() : std::span<float>(); }
 
   /// For each slot, the rows of the last rollout that can be learnt from.
   std::span<const std::uint32_t> lengths() const { return lengths_; }
@@ -88,6 +89,7 @@ class alignas(cache_line) Lane {
   void take_step(std::size_t step, Zone& zone);
   void end(Zone& zone);
   void record_action();
+  void record_lesson(Actor& teacher);
   /// Returns whether a time limit cut an episode short.
   bool record_outcome(std::size_t step);
   void bootstrap();
@@ -104,6 +106,7 @@ class alignas(cache_line) Lane {
   RolloutColumns columns_;
   EnvBuffers buffers_;
   Actor actor_;
+  std::optional<Actor> teacher_;
   std::unique_ptr<Inference> critic_;
   Carried carried_;
 

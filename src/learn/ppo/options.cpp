@@ -9,6 +9,7 @@
 
 #include "core/system.h"
 #include "envs/env_source.h"
+#include "nn/actor.h"
 #include "nn/backend.h"
 #include "rollick/error.h"
 
@@ -22,22 +23,36 @@ std::size_t PpoOptions::shard_count() const {
 }
 
 NetworkSpec PpoOptions::network_for(const EnvInfo& env) const {
+  if (teacher && teacher->algorithm == "alphazero") return actor_critic(network, env.spec, env.agents);
   return env.item_tokens > 0 ? item_scorer(network, env.spec, env.item_tokens) : actor_critic(network, env.spec);
 }
 
-void PpoOptions::declare(Options& options) {
-  options.add("ppo.envs", envs, {1, 1e9}, "Envs that step side by side.");
-  options.add("ppo.horizon", horizon, {1, 1e9}, "Steps of each env in one rollout.");
-  options.add("ppo.epochs", epochs, {1, 1e4}, "Passes over each rollout.");
-  options.add("ppo.minibatch", minibatch, {1, 1e9}, "Rows in a minibatch.");
-  options.add("ppo.sequence", sequence, {1, max_sequence_rows},
+RolloutColumns PpoOptions::columns_for(const EnvInfo& env) const {
+  if (!teacher) return RolloutColumns(env, state_size);
+  const ActionSpace& actions = env.spec.actions;
+  return RolloutColumns(env, state_size,
+                        policy_width(actions) * Actor::outputs_for(actions).size() +
+                            teacher->network.layers[teacher->network.output("value")].width);
+}
+
+void PpoOptions::declare_sizes(Options& options) {
+  options.add(table() + ".envs", envs, {1, 1e9}, "Envs that step side by side.");
+  options.add(table() + ".horizon", horizon, {1, 1e9}, "Steps of each env in one rollout.");
+  options.add(table() + ".epochs", epochs, {1, 1e4}, "Passes over each rollout.");
+  options.add(table() + ".minibatch", minibatch, {1, 1e9}, "Rows in a minibatch.");
+  options.add(table() + ".sequence", sequence, {1, max_sequence_rows},
               "With a GRU: the steps in a row that gradients flow back through.");
+  options.add(table() + ".learning_rate", learning_rate, {0, 10}, "Adam's step size.");
+}
+
+void PpoOptions::declare(Options& options) {
+  declare_sizes(options);
   options.add("ppo.accumulation", accumulation, {1, 1e6}, "Minibatches whose gradients make one step of Adam.");
   options.add("ppo.shards", shards, {0, 4096},
               "Groups of envs that threads take whole while learning; 0 chooses from the sizes.");
   options.add("ppo.gamma", gamma, {0, 1}, "The discount.");
   options.add("ppo.lambda", lambda, {0, 1}, "The decay of generalised advantage estimation.");
-  options.add("ppo.learning_rate", learning_rate, {0, 10}, "Adam's step size.");
+
   options.add("ppo.clip", clip, {0, 100}, "How far a probability ratio may leave 1 and still give a gradient.");
   options.add("ppo.entropy_bonus", entropy_bonus, {0, 100}, "The weight of the policy's entropy in the objective.");
   options.add("ppo.value_weight", value_weight, {0, 1e6}, "The weight of the value's mean squared error in the loss.");
@@ -69,24 +84,25 @@ void PpoOptions::settle(const Options& options, const EnvInfo& env) {
   }
   state_size = network_for(env).state_size();
   const std::size_t steps = envs * horizon;
-  envs = fitting_env_count(env, options, "ppo.envs", envs);
+  envs = fitting_env_count(env, options, (table() + ".envs").c_str(), envs);
   agents = env.agents;
-  if (!options.set_by_user("ppo.horizon") && env.fixed_count > 0)
+  if (!options.set_by_user(table() + ".horizon") && env.fixed_count > 0)
     horizon = std::max(steps / envs, std::min<std::size_t>(horizon, 32));
-  const std::string rollout = fmt::format("the rollout of {} rows (ppo.envs {}{} x ppo.horizon {})", rollout_rows(),
-                                          envs, agents > 1 ? fmt::format(" x {} agents", agents) : "", horizon);
+  const std::string rollout =
+      fmt::format("the rollout of {} rows ({}.envs {}{} x {}.horizon {})", rollout_rows(), table(), envs,
+                  agents > 1 ? fmt::format(" x {} agents", agents) : "", table(), horizon);
   if (rollout_rows() > std::numeric_limits<std::uint32_t>::max()) {
     throw InputError(fmt::format("{} is too large: it may have at most 4,294,967,295", rollout));
   }
   if (minibatch > rollout_rows()) {
-    if (options.set_by_user("ppo.minibatch")) {
-      throw InputError(fmt::format("ppo.minibatch is {}, which is more than {}", minibatch, rollout));
+    if (options.set_by_user(table() + ".minibatch")) {
+      throw InputError(fmt::format("{}.minibatch is {}, which is more than {}", table(), minibatch, rollout));
     }
-    notice(fmt::format("ppo.minibatch is lowered from {} to {}", minibatch, rollout));
+    notice(fmt::format("{}.minibatch is lowered from {} to {}", table(), minibatch, rollout));
     minibatch = rollout_rows();
   } else if (rollout_rows() % minibatch != 0 && !env.may_idle) {
-    notice(fmt::format("ppo.minibatch {} does not divide {}, so each epoch has {} minibatches of about {}", minibatch,
-                       rollout, minibatches(), rollout_rows() / minibatches()));
+    notice(fmt::format("{}.minibatch {} does not divide {}, so each epoch has {} minibatches of about {}", table(),
+                       minibatch, rollout, minibatches(), rollout_rows() / minibatches()));
   }
   if (accumulation > minibatches()) {
     throw InputError(

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "core/options.h"
 #include "envs/vec_env.h"
+#include "learn/ppo/rollout.h"
 #include "nn/actor_critic.h"
+#include "nn/policy.h"
 
 namespace rollick {
 
@@ -31,13 +34,22 @@ struct PpoOptions {
   std::size_t sequence = 16;
   std::size_t agents = 1;  ///< Of each env. This and the next are no options: `settle` sets them.
   std::size_t state_size = 0;
+  bool distilling = false;
+
+  /// In distillation, it labels each row, and nothing is valued.
+  std::shared_ptr<const Policy> teacher{};
 
   void declare(Options& options);
+
+  /// Those that distillation shares.
+  void declare_sizes(Options& options);
+  std::string table() const { return distilling ? "distill" : "ppo"; }
 
   /// Fits the sizes to the env and to each other. Throws InputError if they do not agree.
   void settle(const Options& options, const EnvInfo& env);
 
   NetworkSpec network_for(const EnvInfo& env) const;
+  RolloutColumns columns_for(const EnvInfo& env) const;
   std::size_t shard_count() const;
   std::size_t sequence_rows() const { return state_size > 0 ? sequence : 1; }
   std::size_t slots() const { return envs * agents; }

@@ -28,19 +28,12 @@ struct Totals {
   }
 };
 
-Normalizer first_normalizer(const NetworkOptions& options, const std::vector<Field>& fields, const Policy* initial) {
-  if (initial != nullptr) return initial->normalizer;
-  Normalizer normalizer(std::vector<Moments>(options.normalize_observations ? observation_size(fields) : 0));
-  normalizer.skip_discrete(category_counts(fields));
-  return normalizer;
-}
-
 class PpoLearner final : public Learner {
  public:
   PpoLearner(PpoOptions options, const Workplace& workplace)
       : options_(std::move(options)),
         env_(workplace.env.info()),
-        columns_(env_, options_.state_size),
+        columns_(options_.columns_for(env_)),
         network_(options_.network_for(env_)),
         collective_(workplace.threads),
         backend_(make_split_backend(*workplace.devices.learning, *workplace.devices.acting,
@@ -48,8 +41,9 @@ class PpoLearner final : public Learner {
                                      workplace.initial != nullptr ? workplace.initial->parameters
                                                                   : initial_parameters(network_, workplace.seed),
                                      workplace.threads, collective_})),
-        collector_(options_, workplace, *backend_, collective_,
-                   first_normalizer(options_.network, env_.spec.observation, workplace.initial)),
+        collector_(
+            options_, workplace, *backend_, collective_,
+            workplace.initial != nullptr ? workplace.initial->normalizer : fresh_normalizer(options_, env_.spec)),
         shuffler_(options_, workplace, collective_) {
     policy_loss() = {.kind = continuous()
                                  ? Loss::Kind::gaussian_policy

@@ -19,7 +19,7 @@ namespace {
 class alignas(cache_line) TileTrainer {
  public:
   TileTrainer(const Weights& weights, const std::vector<std::size_t>& outputs, std::size_t dataset_columns)
-      : tile_(weights, outputs, true),
+      : tile_(weights, outputs, Tile::Use::learning),
         recurrent_(weights.spec().state_size() > 0),
         input_width_(weights.spec().layers[0].width),
         rows_(tile_.capacity(), dataset_columns),
@@ -109,8 +109,9 @@ class alignas(cache_line) TileTrainer {
     if (loss.kind == Loss::Kind::cross_entropy) {
       const ConstMatrixView targets = loss.target_layer > 0 ? planar_target(loss.target_layer) : columns(loss.target);
       LossSums sums;
-      for (Range part; part.end() < outputs.rows;) {
-        part = {part.end(), loss.choices.empty() ? outputs.rows : static_cast<std::size_t>(loss.choices[0])};
+      Range part;
+      for (std::size_t i = 0; part.end() < outputs.rows; ++i) {
+        part = {part.end(), loss.choices.empty() ? outputs.rows : static_cast<std::size_t>(loss.choices[i])};
         kernels::log_softmax(outputs.row_range(part),
                              loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
         sums += kernels::cross_entropy_loss(outputs.row_range(part), targets.row_range(part), loss.settings.weight,

@@ -49,10 +49,9 @@ MatrixView to_planar(const Tile& tile, const std::vector<std::size_t>& layers, M
   return planar.top(written);
 }
 
-TiledInference::TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs)
-    : weights_(std::move(weights)),
-      layers_(weights_->spec().output_layers(outputs)),
-      tile_(*weights_, layers_, false) {}
+TiledInference::TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs,
+                               Tile::Use use)
+    : weights_(std::move(weights)), layers_(weights_->spec().output_layers(outputs)), tile_(*weights_, layers_, use) {}
 
 void TiledInference::run(ConstMatrixView inputs, MatrixView outputs) {
   for (std::size_t first = 0; first < inputs.rows; first += tile_.capacity()) {

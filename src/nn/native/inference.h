@@ -11,7 +11,8 @@ namespace rollick::native {
 
 class TiledInference final : public Inference {
  public:
-  TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs);
+  TiledInference(std::shared_ptr<const Weights> weights, const std::vector<std::string>& outputs,
+                 Tile::Use use = Tile::Use::batches);
   void run(ConstMatrixView inputs, MatrixView outputs) override;
   void run_by_row(ConstMatrixView inputs, MatrixView outputs) override;
   void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) override;

@@ -29,10 +29,11 @@ void Recurrence::forward(ConstMatrixView network_input, ConstMatrixView input, M
       const std::size_t row = sequences_.order[i];
       std::copy_n(rows.first == 0 ? network_input[row] + stored : out[row - 1], out.columns, previous_[i]);
     }
-    kernels::matmul({.a = previous_.view().row_range(rows),
-                     .b = place.weights_in(parameters),
-                     .c = recurrent_.view().row_range(rows),
-                     .bias = parameters + place.bias});
+    previous_.rows() == 1 ? weights_.multiply_row(layer_, previous_.view().row(0), recurrent_.view().row(0))
+                          : kernels::matmul({.a = previous_.view().row_range(rows),
+                                             .b = place.weights_in(parameters),
+                                             .c = recurrent_.view().row_range(rows),
+                                             .bias = parameters + place.bias});
     kernels::gru_step(step(rows), input, out);
   }
 }

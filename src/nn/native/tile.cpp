@@ -70,9 +70,9 @@ double tile_floats(const NetworkSpec& spec, bool learning) {
   return floats * static_cast<double>(tile_rows_for(spec, learning));
 }
 
-Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, bool learning)
+Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use use)
     : weights_(weights),
-      capacity_(tile_rows_for(weights.spec(), learning)),
+      capacity_(use == Use::one_row ? 1 : tile_rows_for(weights.spec(), use == Use::learning)),
       order_(weights.spec().layers_behind(outputs)),
       nodes_(weights.spec().layers.size()) {
   const std::vector<Layer>& layers = weights.spec().layers;
@@ -127,6 +127,8 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
           kernels::thin_matmul(value(layer.inputs[0]), place.weights_in(parameters), bias, out);
           if (layer.activation != Activation::none)
             kernels::add(out, {zeros.data(), out.rows, out.columns, 0}, layer.activation, out);
+        } else if (capacity_ == 1 && nodes_[i].extent.kind == Extent::Kind::row) {
+          weights_.multiply_row(i, value(layer.inputs[0]).row(0), out.row(0));
         } else {
           const kernels::Product product{.a = value(layer.inputs[0]),
                                          .b = place.weights_in(parameters),
@@ -186,6 +188,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
       default:
         set_forward(i, out);
     }
+    if (intercept_) intercept_(i, out);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -24,8 +25,14 @@ double tile_floats(const NetworkSpec& spec, bool learning);
 /// One thread's activations and gradients for a tile.
 class Tile {
  public:
+  /// A tile for `one_row` has kernels of its own, which round differently.
+  enum class Use { learning, batches, one_row };
+
   /// Runs only the layers that `outputs` depend on.
-  Tile(const Weights& weights, const std::vector<std::size_t>& outputs, bool learning);
+  Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use use);
+
+  /// `visit` sees each layer's value before any other layer does, and may change it.
+  void intercept(std::function<void(std::size_t layer, MatrixView value)> visit) { intercept_ = std::move(visit); }
 
   std::size_t capacity() const { return capacity_; }
 
@@ -93,6 +100,7 @@ class Tile {
   std::vector<Node> nodes_;
   ConstMatrixView input_;
   Items items_;
+  std::function<void(std::size_t, MatrixView)> intercept_;
 };
 
 }  // namespace rollick::native

@@ -8,6 +8,7 @@
 
 #include "kernels/elementwise.h"
 #include "kernels/matmul.h"
+#include "kernels/row_product.h"
 
 namespace rollick::native {
 namespace {
@@ -20,7 +21,10 @@ void copy(ConstMatrixView from, MatrixView to, bool transposed) {
 }  // namespace
 
 Weights::Weights(NetworkSpec spec, std::span<const float> flat)
-    : spec_(std::move(spec)), parameters_(spec_.parameters()), transposes_(spec_.layers.size()) {
+    : spec_(std::move(spec)),
+      parameters_(spec_.parameters()),
+      transposes_(spec_.layers.size()),
+      narrow_(spec_.layers.size()) {
   std::set<std::string_view> never_thin;
   for (const Layer& layer : spec_.layers) {
     const bool thin = layer.kind == LayerKind::dense && layer.width <= kernels::thin_columns &&
@@ -89,6 +93,47 @@ std::vector<float> Weights::unpack(std::span<const float> packed) const {
 
 ConstMatrixView Weights::transposed(std::size_t layer) const {
   return places_[layer].thin ? places_[layer].weights_in(values_.data()) : transposes_[places_[layer].owner].view();
+}
+
+void Weights::keep_narrow(Precision precision) {
+  const std::vector<Extent> extents = spec_.extents();
+  for (const Parameter& parameter : parameters_) {
+    const Place& place = places_[parameter.layer];
+    const LayerKind kind = spec_.layers[parameter.layer].kind;
+    if (!is_narrowed(parameter) || place.thin || extents[parameter.layer].kind != Extent::Kind::row ||
+        (kind != LayerKind::dense && kind != LayerKind::gru))
+      continue;
+    const std::span<const float> weights(&values_[place.weight], place.rows * padded(place.columns));
+    Narrow& narrow = narrow_[place.owner];
+    if (precision == Precision::fp16) {
+      const std::vector<Half> halves = halves_of(weights);
+      narrow.halves.assign(halves.begin(), halves.end());
+    } else if (precision == Precision::int8) {
+      const Quantized quantized = Quantized::of(weights, padded(place.columns));
+      narrow.values.assign(quantized.values.begin(), quantized.values.end());
+      narrow.scales.assign(quantized.scales.begin(), quantized.scales.end());
+    }
+  }
+}
+
+void Weights::multiply_row(std::size_t layer, std::span<const float> input, std::span<float> out) const {
+  const Place& place = places_[layer];
+  const Narrow& narrow = narrow_[place.owner];
+  kernels::RowProduct product{
+      input, &values_[place.weight], nullptr, &values_[place.bias], spec_.layers[layer].activation, out};
+  if (!narrow.halves.empty()) product.weights = narrow.halves.data();
+  if (!narrow.values.empty()) {
+    product.weights = narrow.values.data();
+    product.scales = narrow.scales.data();
+  }
+  kernels::multiply_row(product);
+}
+
+std::size_t Weights::bytes() const {
+  std::size_t total = values_.size() * sizeof(float);
+  for (const Narrow& narrow : narrow_)
+    total += narrow.halves.size() * sizeof(Half) + narrow.values.size() + narrow.scales.size() * sizeof(float);
+  return total;
 }
 
 void Weights::follow_statistics(std::span<const float> gradient, float share) {

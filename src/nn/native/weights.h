@@ -6,6 +6,7 @@
 #include "core/matrix.h"
 #include "core/thread_pool.h"
 #include "nn/network_spec.h"
+#include "nn/precision.h"
 
 namespace rollick::native {
 
@@ -50,7 +51,23 @@ class Weights {
   ConstMatrixView transposed(std::size_t layer) const;
   void refresh_transposes(ThreadPool& threads);
 
+  /// Keeps a copy of the matrices in fewer bits, for `multiply_row`. Their values are already rounded, and never
+  /// change.
+  void keep_narrow(Precision precision);
+
+  /// The product and bias of a layer that is not thin, for one row. `input` needs a Matrix's slack, and `out` is
+  /// padded.
+  void multiply_row(std::size_t layer, std::span<const float> input, std::span<float> out) const;
+
+  std::size_t bytes() const;
+
  private:
+  struct Narrow {
+    Buffer<Half> halves;
+    Buffer<std::int8_t> values;
+    Buffer<float> scales;
+  };
+
   template <typename T>
   View<T> packed_view(const Parameter& parameter, T* packed) const;
 
@@ -61,6 +78,7 @@ class Weights {
   std::size_t trained_ = 0;
   std::vector<std::size_t> carrying_back_;  ///< The layers that need a transposed copy.
   std::vector<Matrix> transposes_;
+  std::vector<Narrow> narrow_;  ///< By owner.
 };
 
 }  // namespace rollick::native

@@ -1,0 +1,54 @@
+#pragma once
+
+// The runner of rollick/runner.h, for C and for any language that can call C. Link with -lrollick_runtime.
+// Threads may share a runner. A function that fails returns null or false, and rollick_last_error says why.
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct RollickRunner RollickRunner;
+
+typedef struct RollickSizes {
+  size_t observation;
+  size_t action;    ///< 1 for a discrete action.
+  size_t mask;      ///< A flag for each choice of each part; 0 for a box.
+  size_t state;     ///< 0 unless the policy is recurrent.
+  bool needs_mask;  ///< It was trained with masks.
+} RollickSizes;
+
+/// In seconds.
+typedef struct RollickLatency {
+  int64_t calls;
+  double mean;
+  double p50;
+  double p95;
+  double p99;
+} RollickLatency;
+
+/// Loads a policy file, or a run folder's last, and warms up.
+RollickRunner* rollick_runner_open(const char* path);
+RollickRunner* rollick_runner_from_bytes(const void* file, size_t size);
+
+/// No other call on it may be under way. Null is allowed.
+void rollick_runner_close(RollickRunner* runner);
+
+/// This and the next give zeros for null.
+RollickSizes rollick_runner_sizes(const RollickRunner* runner);
+RollickLatency rollick_runner_latency(const RollickRunner* runner);
+
+/// Writes the likeliest action, and allocates nothing. Each array comes with its count of elements. `mask`, in which 0
+/// is illegal, and `state`, which is zeros at the start of an episode, may be null with a count of 0.
+bool rollick_runner_act(const RollickRunner* runner, const float* observation, size_t observation_size, float* action,
+                        size_t action_size, const uint8_t* mask, size_t mask_size, float* state, size_t state_size);
+
+/// One line about the calling thread's last failure. It is valid until its next.
+const char* rollick_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif

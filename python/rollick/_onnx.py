@@ -1,0 +1,145 @@
+"""An exported graph under ONNX Runtime."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rollick._counts import count
+from rollick._errors import Error, InputError
+
+PathLike = str | os.PathLike[str]
+
+TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
+SHORT_NAMES = {"tensorrt": TENSORRT, "cuda": CUDA, "cpu": CPU}
+TYPES = {"tensor(float)": np.float32, "tensor(bool)": np.bool_, "tensor(int64)": np.int64}
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+class OnnxRunner:
+    """Runs a file from `rollick export --format onnx` on one provider. It needs `pip install "rollick[onnx]"`.
+
+    `provider` is "cpu", "cuda", "tensorrt", or any of ONNX Runtime's names; one that cannot start is an error.
+    `batch` is the least and the most rows in a call, or the least, the usual and the most. TensorRT builds its engine
+    for those, within `workspace` bytes, and keeps it in the folder `engine_cache`. `warm_up` runs each size so often.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        provider: str = "cpu",
+        *,
+        batch: tuple[int, ...] = (1, 32),
+        workspace: int = 2**30,
+        engine_cache: PathLike | None = None,
+        warm_up: int = 3,
+        threads: int = 1,
+    ) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise InputError('ONNX Runtime is not installed: pip install "rollick[onnx]", or onnxruntime-gpu') from None
+        self.provider = SHORT_NAMES.get(str(provider).lower(), provider)
+        if self.provider not in (available := onnxruntime.get_available_providers()):
+            raise InputError(f"this ONNX Runtime has no provider {self.provider}; it has {', '.join(available)}")
+        sizes = [count("batch", size) for size in batch] if isinstance(batch, tuple | list) else []
+        if len(sizes) not in (2, 3) or sizes != sorted(sizes) or sizes[0] < 1:
+            raise InputError(f"batch takes (least, most) or (least, usual, most), from 1 up, but got {batch!r}")
+        self._sizes = sizes[0], sizes[-2], sizes[-1]
+        if engine_cache is not None and self.provider != TENSORRT:
+            raise InputError(f"only TensorRT has an engine cache, but the provider is {self.provider}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = count("threads", threads)
+        # Without this, sums of int8 products overflow on a processor that has no VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+
+        def open_on(providers: list[Any]) -> Any:
+            try:
+                return onnxruntime.InferenceSession(os.fspath(path), options, providers, enable_fallback=0)
+            except Exception as error:  # Its errors share no other base.
+                raise InputError(f"ONNX Runtime cannot run {path}: {first_line(error)}") from None
+
+        self._session = open_on([CPU])
+        self._inputs = {each.name: (each.shape[1:], TYPES.get(each.type)) for each in self._session.get_inputs()}
+        if self._session.get_modelmeta().producer_name != "rollick":
+            raise InputError(f"{path} is not from `rollick export`")
+        if self.provider == TENSORRT:
+            precision = self._session.get_modelmeta().custom_metadata_map.get("precision")
+            self._session = open_on([(TENSORRT, self._tensorrt_options(precision, workspace, engine_cache))])
+        elif self.provider != CPU:
+            self._session = open_on([self.provider])
+        if self._session.get_providers()[0] != self.provider:
+            raise InputError(f"{self.provider} could not start; are its libraries and a GPU there?")
+        self._session.disable_fallback()
+        for rows in sorted(set(self._sizes)) * count("warm_up", warm_up):
+            self._run({name: np.zeros((rows, *shape), kind) for name, (shape, kind) in self._inputs.items()})
+
+    def _tensorrt_options(self, precision: str, workspace: int, cache: PathLike | None) -> dict[str, Any]:
+        options: dict[str, Any] = {"trt_max_workspace_size": count("workspace", workspace, 2**63)}
+        for end, rows in zip(("min", "opt", "max"), self._sizes, strict=True):
+            options[f"trt_profile_{end}_shapes"] = ",".join(
+                f"{name}:{'x'.join(map(str, (rows, *shape)))}" for name, (shape, _) in self._inputs.items()
+            )
+        if precision in ("fp16", "int8"):
+            options[f"trt_{precision}_enable"] = True
+        if cache is not None:
+            Path(cache).mkdir(parents=True, exist_ok=True)
+            options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": os.fspath(cache)}
+        return options
+
+    def _run(self, feed: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        try:
+            values = self._session.run(None, feed)
+        except Exception as error:
+            raise Error(f"ONNX Runtime failed: {first_line(error)}") from None
+        return {each.name: value for each, value in zip(self._session.get_outputs(), values, strict=True)}
+
+    def run(self, **inputs: Any) -> dict[str, NDArray[Any]]:
+        """Every output, by name, for a batch of every input. A batch beyond the profile goes in parts."""
+        if inputs.keys() != self._inputs.keys():
+            raise InputError(f"the graph takes {', '.join(self._inputs)}, but got {', '.join(inputs) or 'nothing'}")
+        feed = {}
+        for name, (shape, kind) in self._inputs.items():
+            try:
+                feed[name] = np.asarray(inputs[name], kind)
+            except (TypeError, ValueError):
+                raise InputError(f"{name} is not an array of numbers") from None
+            rows = len(np.atleast_1d(next(iter(feed.values()))))
+            if feed[name].shape != (rows, *shape) or rows == 0:
+                raise InputError(f"{name} has the shape {feed[name].shape}, not {(max(rows, 1), *shape)}")
+            if not np.isfinite(feed[name]).all():
+                raise InputError(f"{name} has a number that is not finite")
+        if "mask" in feed and not feed["mask"].any(axis=1).all():
+            raise InputError("the policy got a mask with no legal action")
+        least, _, most = self._sizes
+        parts = []
+        for first in range(0, rows, most):
+            taken = np.arange(first, min(first + most, rows))
+            padded = np.resize(taken, max(len(taken), least))
+            outputs = self._run({name: array[padded] for name, array in feed.items()})
+            parts.append({name: array[: len(taken)] for name, array in outputs.items()})
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def initial_state(self) -> NDArray[np.float32] | None:
+        """What a recurrent policy starts each episode from; None for any other."""
+        return np.zeros(self._inputs["state"][0], np.float32) if "state" in self._inputs else None
+
+    def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:
+        """The action for one flat observation, or the actions for a batch. It changes `state` in place."""
+        given = {"observation": observation, "mask": mask, "state": state}
+        single = np.ndim(observation) < 2
+        outputs = self.run(
+            **{
+                name: np.reshape(value, (1, -1)) if single else value
+                for name, value in given.items()
+                if value is not None
+            }
+        )
+        if state is not None:
+            state[...] = outputs["next_state"].reshape(state.shape)
+        return outputs["action"][0] if single else outputs["action"]

@@ -1,0 +1,54 @@
+"""A trained policy in production: a decision in microseconds, for many callers and many policies; and ONNX.
+
+runner = rollick.deploy.Runner("runs/ppo-cartpole-1")
+action = runner.act(observation)
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from rollick._onnx import OnnxRunner
+from rollick._policy import PathLike, Policy, load
+from rollick._runner import Batcher, BatcherStatistics, CacheStatistics, Latency, PolicyCache, Runner
+from rollick._source import EnvLike, choose
+
+__all__ = [
+    "Batcher",
+    "BatcherStatistics",
+    "CacheStatistics",
+    "Exported",
+    "Latency",
+    "OnnxRunner",
+    "PolicyCache",
+    "Runner",
+    "export",
+]
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]  # MuZero's ONNX has a second, for its dynamics.
+    bytes: int
+    agreement: float | None  # The share of states in which it acts as the original does; None in fp32.
+
+
+def export(
+    policy: Policy | PathLike,
+    out: PathLike,
+    *,
+    format: str | None = None,
+    precision: str | None = None,
+    env: EnvLike = None,
+) -> Exported:
+    """As `rollick export`. `format` is "onnx" or "rollick", and `precision` is "fp32", "fp16" or "int8".
+
+    `env` gives the states to calibrate and compare on; by default, the one that the policy was trained on.
+    """
+    if not isinstance(policy, Policy):
+        policy = load(policy)
+    if env is None:
+        env = policy._given_env
+    name, source = (None, None) if env is None else choose(env)
+    result = json.loads(policy._native.export(out, str(format or ""), str(precision or ""), name, source))
+    return Exported([Path(file) for file in result["files"]], result["bytes"], result["agreement"])

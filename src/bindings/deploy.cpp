@@ -1,0 +1,99 @@
+// The runner, the batcher and the cache.
+
+#include <array>
+#include <optional>
+
+#include "bindings/python.h"
+#include "deploy/runner_access.h"
+
+namespace rollick {
+namespace {
+
+/// A contiguous vector of one of these formats, without nanobind's conversion, which takes longer than a small network.
+template <typename T>
+class Borrowed {
+ public:
+  Borrowed(nb::handle array, std::string_view formats) {
+    if (array.is_none()) return;
+    held_ = PyObject_GetBuffer(array.ptr(), &buffer_,
+                               PyBUF_FORMAT | PyBUF_ND | (std::is_const_v<T> ? 0 : PyBUF_WRITABLE)) == 0;
+    if (!held_) PyErr_Clear();
+    fits_ = held_ && buffer_.ndim == 1 && std::string_view(buffer_.format).size() == 1 &&
+            formats.find(buffer_.format[0]) != std::string_view::npos &&
+            reinterpret_cast<std::uintptr_t>(buffer_.buf) % alignof(T) == 0;
+  }
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() {
+    if (held_) PyBuffer_Release(&buffer_);
+  }
+
+  bool fits() const { return fits_; }  ///< None does, as an empty one.
+  std::span<T> numbers() const {
+    return {static_cast<T*>(buffer_.buf), static_cast<std::size_t>(buffer_.len) / sizeof(T)};
+  }
+
+ private:
+  Py_buffer buffer_{};
+  bool held_ = false;
+  bool fits_ = true;
+};
+
+/// With no `action` to write to, a discrete one is returned. None, with no work done, if an array needs converting.
+template <typename Server>
+nb::object act_on_arrays(const Server& server, nb::handle observation, nb::handle mask, nb::handle state,
+                         nb::handle action) {
+  const Borrowed<const float> seen(observation, "f");
+  const Borrowed<const std::uint8_t> legal(mask, "?B");
+  const Borrowed<float> memory(state, "f");
+  const Borrowed<float> out(action, "f");
+  if (!seen.fits() || !legal.fits() || !memory.fits() || !out.fits()) return nb::none();
+  std::array<float, 1> choice{};
+  {
+    const nb::gil_scoped_release unlocked;
+    server.act(seen.numbers(), action.is_none() ? choice : out.numbers(), legal.numbers(), memory.numbers());
+  }
+  return action.is_none() ? nb::int_(static_cast<std::int64_t>(choice[0])) : nb::borrow(action);
+}
+
+nb::object as_tuple(const Latency& latency) {
+  return nb::make_tuple(latency.calls, latency.mean, latency.p50, latency.p95, latency.p99);
+}
+
+}  // namespace
+
+void bind_deploy(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  const auto optional = [] { return nb::arg().none(); };
+  nb::class_<Runner>(module, "Runner")
+      .def("__init__", [](Runner* self, const Path& path, int threads) { new (self) Runner(path, {threads}); })
+      .def("act", act_on_arrays<Runner>, optional(), optional(), optional(), optional())
+      .def("warm_up", &Runner::warm_up, Unlocked())
+      .def("latency", [](const Runner& self) { return as_tuple(self.latency()); })
+      .def("reset_latency", &Runner::reset_latency)
+      .def_prop_ro("state_size", &Runner::state_size)
+      .def_prop_ro("masked", &Runner::needs_mask)
+      .def_prop_ro("bytes", &Runner::bytes)
+      .def_prop_ro("layout", [](const Runner& self) { return RunnerAccess::served(self).layout; })
+      .def_prop_ro("flat", [](const Runner& self) { return to_python(RunnerAccess::served(self).spaces); });
+  nb::class_<Batcher>(module, "Batcher")
+      .def("__init__",
+           [](Batcher* self, const Runner& runner, double target, int most) {
+             new (self) Batcher(runner, {target, most});
+           })
+      .def("act", act_on_arrays<Batcher>, optional(), optional(), optional(), optional())
+      .def("statistics", [](const Batcher& self) {
+        const BatcherStatistics all = self.statistics();
+        return nb::make_tuple(as_tuple(all.latency), all.batches, all.limit);
+      });
+  nb::class_<PolicyCache>(module, "PolicyCache")
+      .def("__init__",
+           [](PolicyCache* self, std::size_t bytes, int threads) { new (self) PolicyCache(bytes, {threads}); })
+      .def("get", &PolicyCache::get, Unlocked())
+      .def("statistics", [](const PolicyCache& self) {
+        const CacheStatistics all = self.statistics();
+        return nb::make_tuple(all.hits, all.misses, all.evictions, all.policies, all.bytes, all.hit_rate());
+      });
+}
+
+}  // namespace rollick

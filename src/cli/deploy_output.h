@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "run/distill.h"
+#include "run/export.h"
+
+namespace rollick {
+
+std::string describe(const Exported& exported, bool json);
+std::string describe(const Distilled& distilled, bool json);
+
+}  // namespace rollick

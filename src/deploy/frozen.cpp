@@ -1,0 +1,39 @@
+#include "deploy/frozen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "nn/folding.h"
+#include "nn/native/tile.h"
+#include "rollick/error.h"
+
+namespace rollick {
+
+Network frozen(const NetworkSpec& spec, std::span<const float> parameters, const std::vector<std::string>& outputs,
+               Precision precision) {
+  if (spec.has_batch_norm()) {
+    const Network folded = fold_batch_norms(spec, parameters);
+    if (!std::all_of(folded.parameters.begin(), folded.parameters.end(), [](float x) { return std::isfinite(x); }))
+      throw InputError("a BatchNorm of the network has an impossible variance");
+    return frozen(folded.spec, folded.parameters, outputs, precision);
+  }
+  Network kept{{.layers = {spec.layers[0]}, .outputs = {}}};
+  std::vector<std::size_t> places(spec.layers.size());
+  for (const std::size_t index : spec.layers_behind(spec.output_layers(outputs))) {
+    Layer layer = spec.layers[index];
+    for (std::size_t& input : layer.inputs) input = places[input];
+    places[index] = kept.spec.add(std::move(layer));
+  }
+  for (const std::string& name : outputs) kept.spec.outputs.push_back({name, places[spec.output(name)]});
+  if (const double bytes = sizeof(float) * native::tile_floats(kept.spec, false); bytes > usable_memory() / 4)
+    throw InputError(fmt::format("the network's layers need {} of memory, which is too much here", as_bytes(bytes)));
+  kept.share_from(spec, parameters);
+  round_weights(kept.spec, kept.parameters, precision);
+  return kept;
+}
+
+}  // namespace rollick

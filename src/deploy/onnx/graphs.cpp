@@ -1,0 +1,166 @@
+#include "deploy/onnx/graphs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "core/bytes.h"
+#include "core/spaces.h"
+#include "deploy/frozen.h"
+#include "deploy/offsets.h"
+#include "deploy/onnx/layers.h"
+#include "nn/actor.h"
+
+namespace rollick::onnx {
+namespace {
+
+constexpr float no_bound = std::numeric_limits<float>::max();
+constexpr std::int64_t across = 1;
+
+Value clamped(Writer& out, const Value& value, std::vector<float> low, std::vector<float> high) {
+  for (float& bound : low) bound = std::max(bound, -no_bound);
+  for (float& bound : high) bound = std::min(bound, no_bound);
+  return out.node("Min", {out.node("Max", {value, out.floats(low)}), out.floats(high)});
+}
+
+Value normalized(Writer& out, const Policy& policy, const Value& raw) {
+  const Normalizer& normalizer = policy.normalizer;
+  if (!normalizer.enabled()) return raw;
+  const std::vector<std::size_t> categories = category_counts(policy.spaces.observation);
+  std::vector<float> means;
+  std::vector<float> scales;
+  std::vector<float> low;
+  std::vector<float> high;
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    const bool real = categories[i] == 0;
+    means.push_back(real ? normalizer.mean(i) : 0);
+    scales.push_back(real ? normalizer.scale(i) : 1);
+    high.push_back(real ? normalizer.clip() : no_bound);
+    low.push_back(-high.back());
+  }
+  return clamped(out, out.node("Mul", {out.node("Sub", {raw, out.floats(means)}), out.floats(scales)}), low, high);
+}
+
+void add_real_action(Writer& out, const ActionSpace& space, const Offsets& offsets, const Value& means) {
+  Value action = clamped(out, means, space.low, space.high);
+  const Ints shape{dim(space.low.size())};
+  if (!offsets.whole.empty())
+    action =
+        out.node("Where", {out.constant(boolean, shape, bytes_of(offsets.whole)), out.node("Round", {action}), action});
+  if (!offsets.action.empty()) action = out.node("Add", {action, out.floats(offsets.action)});
+  out.output("action", action, float32, shape);
+}
+
+void add_discrete_action(Writer& out, const ActionSpace& space, const Offsets& offsets, const Value& logits) {
+  const bool several = space.kind == ActionSpace::Kind::multi_discrete;
+  std::vector<Value> parts;
+  Range part;
+  for (const int choices : space.choices) {
+    part = {part.end(), static_cast<std::size_t>(choices)};
+    parts.push_back(out.node("ArgMax", {several ? out.columns(logits, part.first, part.count) : logits},
+                             {{"axis", across}, {"keepdims", std::int64_t{several ? 1 : 0}}}));
+  }
+  Value action = several ? out.node("Concat", parts, {{"axis", across}}) : parts[0];
+  if (!offsets.action.empty())
+    action = out.node("Add", {action, out.ints(Ints(offsets.action.begin(), offsets.action.end()))});
+  out.output("action", action, int64, several ? Ints{dim(parts.size())} : Ints{});
+}
+
+std::map<std::string, std::string> metadata_of(const Policy& policy) {
+  std::map<std::string, std::string> all{
+      {"algorithm", policy.algorithm}, {"env", policy.env}, {"precision", name_of(policy.precision)}};
+  if (!policy.layout.empty()) all["layout"] = policy.layout;
+  return all;
+}
+
+/// The dynamics' inputs along some random events from each visited state.
+Matrix imagined_inputs(const Policy& policy, const WorldModel& model, const Visits& visits) {
+  constexpr std::size_t depth = 4;
+  const WorldModel::Shape& shape = model.shape;
+  const std::size_t rows = visits.inputs.rows();
+  Matrix inputs(depth * rows, shape.step_width());
+  const auto latents = [&](std::size_t step) { return inputs.view().row_range({step * rows, rows}); };
+  policy.inference({"latent"})->run_by_row(visits.inputs, latents(0).left(shape.latent));
+  const std::unique_ptr<Inference> dynamics = policy.inference({"latent"}, &model.dynamics);
+  Random random;
+  for (std::size_t step = 0; step < depth; ++step) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      const bool is_chance = shape.outcomes > 0 && random.below(2) == 0;
+      const auto drawn =
+          static_cast<std::size_t>(random.below(static_cast<int>(is_chance ? shape.outcomes : shape.moves)));
+      float* event = latents(step)[row] + shape.latent;
+      event[0] = static_cast<float>(is_chance ? shape.event_of_outcome(drawn) : drawn);
+      if (is_chance && shape.learned_codes) event[1 + drawn] = 1;
+    }
+    if (step + 1 < depth) dynamics->run_by_row(latents(step), latents(step + 1).left(shape.latent));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+void check_exportable(const Policy& policy, const std::string& source) {
+  if (policy.network.item_tokens() == 0) return;
+  throw InputError(fmt::format(
+      "{} is a proof policy: its actions are successors that rollick's prover builds at each step, so it has no "
+      "graph from an observation to an action",
+      source));
+}
+
+Network acting_network(const Policy& policy) {
+  std::vector<std::string> outputs = Actor::state_outputs(policy.network);
+  outputs.insert(outputs.begin(), "policy");
+  if (policy.model || policy.algorithm == "alphazero") outputs.emplace_back("value");
+  if (policy.model) outputs.emplace_back("latent");
+  return frozen(policy.network, policy.parameters, outputs, policy.precision);
+}
+
+std::string acting_graph(const Policy& policy, const std::string& source, const Steps& steps) {
+  check_exportable(policy, source);
+  const Network network = acting_network(policy);
+  const NetworkSpec& spec = network.spec;
+  const Offsets offsets(policy, source);
+  const ActionSpace& space = policy.spaces.actions;
+  const bool is_box = space.kind == ActionSpace::Kind::box;
+  Writer out;
+  Value input = out.input("observation", float32, {dim(spec.observed_width())});
+  const Value mask = policy.masked && !is_box ? out.input("mask", boolean, {dim(choice_count(space))}) : "";
+  if (!offsets.observation.empty()) input = out.node("Sub", {input, out.floats(offsets.observation)});
+  input = normalized(out, policy, input);
+  if (spec.state_size() > 0)
+    input = out.node("Concat", {input, out.input("state", float32, {dim(spec.state_size())})}, {{"axis", across}});
+
+  const std::vector<Value> values = add_network(out, network, input, policy.precision, steps);
+  is_box ? add_real_action(out, space, offsets, values[0])
+         : add_discrete_action(out, space, offsets,
+                               mask.empty() ? values[0] : out.node("Where", {mask, values[0], out.scalar(-no_bound)}));
+  const std::span states = std::span(values).subspan(1, spec.recurrent_layers().size());
+  if (!states.empty())
+    out.output("next_state", out.node("Concat", {states.begin(), states.end()}, {{"axis", across}}), float32,
+               {dim(spec.state_size())});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i == 0 || i > states.size())
+      out.output(spec.outputs[i].name, values[i], float32, {dim(spec.layers[spec.outputs[i].layer].width)});
+  }
+  return out.finish(metadata_of(policy));
+}
+
+std::string dynamics_graph(const Policy& policy, const WorldModel& model, const Visits& visits) {
+  const WorldModel::Shape& shape = model.shape;
+  std::vector<std::string> names;
+  for (const auto& [name, width] : shape.outputs()) names.push_back(name);
+  const Network network = frozen(model.dynamics.spec, model.dynamics.parameters, names, policy.precision);
+  Writer out;
+  std::vector<Value> parts{out.input("latent", float32, {dim(shape.latent)}),
+                           out.unsqueeze(out.cast(out.input("event", int64, {}), float32), across)};
+  if (shape.learned_codes) parts.push_back(out.input("code", float32, {dim(shape.outcomes)}));
+  const std::vector<Value> values = add_network(
+      out, network, out.node("Concat", parts, {{"axis", across}}), policy.precision,
+      policy.precision == Precision::int8 ? calibrate(network, imagined_inputs(policy, model, visits)) : Steps());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    out.output(i == 0 ? "next_latent" : names[i], values[i], float32, {dim(shape.outputs()[i].second)});
+  return out.finish(metadata_of(policy));
+}
+
+}  // namespace rollick::onnx

@@ -1,0 +1,24 @@
+#pragma once
+
+// A policy as ONNX files. docs/onnx.md gives their inputs and outputs.
+
+#include <string>
+
+#include "deploy/rounding.h"
+#include "nn/policy.h"
+
+namespace rollick::onnx {
+
+/// Throws InputError, starting with `source`, if the policy has no form in ONNX.
+void check_exportable(const Policy& policy, const std::string& source);
+
+/// The `frozen` network of `acting_graph`. Its first output is "policy".
+Network acting_network(const Policy& policy);
+
+/// From a raw observation to an action.
+std::string acting_graph(const Policy& policy, const std::string& source, const Steps& steps);
+
+/// MuZero's step from a latent and an event. For int8 it is calibrated on random events from `visits`.
+std::string dynamics_graph(const Policy& policy, const WorldModel& model, const Visits& visits);
+
+}  // namespace rollick::onnx

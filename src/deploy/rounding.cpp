@@ -1,0 +1,108 @@
+#include "deploy/rounding.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "nn/native/tile.h"
+#include "nn/precision.h"
+
+namespace rollick {
+namespace {
+
+/// Calls `visit(layer, value)` for each layer of each tile.
+template <typename Visit>
+void pass_through(const Network& network, ConstMatrixView inputs, const Items& items, const Visit& visit) {
+  const native::Weights weights(network.spec, network.parameters);
+  std::vector<std::size_t> outputs;
+  outputs.reserve(network.spec.outputs.size());
+  for (const Output& output : network.spec.outputs) outputs.push_back(output.layer);
+  native::Tile tile(weights, outputs, native::Tile::Use::batches);
+  tile.intercept(visit);
+  for (std::size_t first = 0; first < inputs.rows; first += tile.capacity()) {
+    const Range rows{first, std::min(tile.capacity(), inputs.rows - first)};
+    tile.forward(inputs.row_range(rows), items.rows > 0 ? items.row_range(rows) : items);
+  }
+}
+
+/// Of `count` logits, `stride` apart. `legal` may be null.
+std::size_t best_of(const float* logits, std::size_t count, std::size_t stride, const float* legal) {
+  std::size_t best = count;
+  for (std::size_t i = 0; i < count; ++i) {
+    if ((legal == nullptr || legal[i] > 0) && (best == count || logits[i * stride] > logits[best * stride])) best = i;
+  }
+  return best;
+}
+
+bool same_action(const float* first, const float* second, const ActionSpace& actions, const float* legal) {
+  for (std::size_t i = 0; i < actions.low.size(); ++i) {
+    const float low = actions.low[i];
+    const float high = actions.high[i];
+    if (std::abs(std::clamp(first[i], low, high) - std::clamp(second[i], low, high)) >
+        (std::isfinite(high - low) ? high - low : 2) / 100)
+      return false;
+  }
+  Range part;
+  for (const int choices : actions.choices) {
+    part = {part.end(), static_cast<std::size_t>(choices)};
+    const float* flags = legal != nullptr ? legal + part.first : nullptr;
+    if (best_of(first + part.first, part.count, 1, flags) != best_of(second + part.first, part.count, 1, flags))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Steps calibrate(const Network& network, ConstMatrixView inputs) {
+  const NetworkSpec& spec = network.spec;
+  Steps largest(spec.layers.size());
+  pass_through(network, inputs, {}, [&](std::size_t layer, MatrixView value) {
+    for (std::size_t row = 0; row < value.rows; ++row) {
+      for (const float number : value.row(row)) largest[layer] = std::max(largest[layer], std::abs(number));
+    }
+  });
+  Steps steps(spec.layers.size());
+  for (const Layer& layer : spec.layers) {
+    if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution) continue;
+    const std::size_t read = layer.inputs[0];
+    // A concat may hold raw numbers of unlike sizes, which one step would not suit.
+    if (spec.is_observation(read) || spec.layers[read].kind == LayerKind::concat) continue;
+    if (layer.window.size * layer.window.size * spec.layers[read].width >= least_narrowed_rows &&
+        std::isnormal(largest[read] / 127))
+      steps[read] = largest[read] / 127;
+  }
+  for (const Output& output : spec.outputs) steps[output.layer] = 0;
+  return steps;
+}
+
+Matrix first_output(const Network& network, const Visits& visits, const Steps& steps) {
+  const std::size_t wanted = network.spec.outputs[0].layer;
+  const Items items = visits.items.view();
+  Matrix all(items.rows > 0 ? items.count() : visits.inputs.rows(), network.spec.layers[wanted].width);
+  std::size_t written = 0;
+  pass_through(network, visits.inputs, items, [&](std::size_t layer, MatrixView value) {
+    const float step = steps.empty() ? 0 : steps[layer];
+    for (std::size_t row = 0; row < value.rows; ++row) {
+      for (float& number : value.row(row).first(step > 0 ? value.columns : 0))
+        number = std::clamp(std::nearbyint(number / step), -128.0F, 127.0F) * step;
+      if (layer == wanted) std::ranges::copy(value.row(row), all[written++]);
+    }
+  });
+  return all;
+}
+
+double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const Visits& visits) {
+  const Items items = visits.items.view();
+  const auto agrees = [&](std::size_t row) {
+    if (items.rows == 0)
+      return same_action(first[row], second[row], actions, visits.masks.rows() > 0 ? visits.masks[row] : nullptr);
+    const Range own = items.of_row(row);
+    return best_of(first[own.first], own.count, first.view().stride, nullptr) ==
+           best_of(second[own.first], own.count, second.view().stride, nullptr);
+  };
+  double same = 0;
+  for (std::size_t row = 0; row < visits.inputs.rows(); ++row) same += agrees(row) ? 1 : 0;
+  return same / static_cast<double>(visits.inputs.rows());
+}
+
+}  // namespace rollick

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "core/system.h"
+#include "deploy/runner_access.h"
+
+namespace rollick {
+
+struct Runner::State {
+  struct alignas(cache_line) Seat {
+    explicit Seat(const ServedPolicy& served) : desk(served, 1) {}
+
+    std::mutex mutex;
+    Desk desk;
+    Histogram nanoseconds;
+  };
+
+  State(const Policy& given, const std::string& source) : policy(given, source) {}
+
+  /// Locks a free one, or else waits for one. A thread keeps to its own while it can, whose memory is in its cache.
+  Seat& take_seat() {
+    const std::size_t own = std::hash<std::thread::id>()(std::this_thread::get_id()) % seats.size();
+    for (std::size_t i = own; i < own + seats.size(); ++i) {
+      if (Seat& seat = seats[i < seats.size() ? i : i - seats.size()]; seat.mutex.try_lock()) return seat;
+    }
+    seats[own].mutex.lock();
+    return seats[own];
+  }
+
+  ServedPolicy policy;
+  std::deque<Seat> seats;
+};
+
+Path served_file(const Path& policy) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(policy, ignored) ? policy / last_policy_name : policy;
+}
+
+Latency latency_of(const Histogram& nanoseconds) {
+  return {static_cast<std::int64_t>(nanoseconds.count()), nanoseconds.mean() / 1e9, nanoseconds.quantile(0.5) / 1e9,
+          nanoseconds.quantile(0.95) / 1e9, nanoseconds.quantile(0.99) / 1e9};
+}
+
+Runner RunnerAccess::make(const Policy& policy, const std::string& source, const RunnerOptions& options) {
+  if (options.threads < 0 || options.threads > 1024)
+    throw InputError(fmt::format("a runner takes from 0 to 1,024 threads, but got {}", options.threads));
+  auto state = std::make_shared<Runner::State>(policy, source);
+  const std::size_t seats = options.threads > 0 ? static_cast<std::size_t>(options.threads) : usable_cores();
+  while (state->seats.size() < seats) state->seats.emplace_back(state->policy);
+  return Runner(std::move(state));
+}
+
+const ServedPolicy& RunnerAccess::served(const Runner& runner) { return runner.state_->policy; }
+
+Runner::Runner(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+Runner::Runner(const std::filesystem::path& policy, const RunnerOptions& options)
+    : Runner(RunnerAccess::make(read_policy(served_file(policy)), policy.string(), options)) {}
+
+Runner Runner::from_bytes(std::span<const std::byte> file, const RunnerOptions& options) {
+  const std::string source = "the policy";
+  return RunnerAccess::make(parse_policy({reinterpret_cast<const char*>(file.data()), file.size()}, source), source,
+                            options);
+}
+
+std::size_t Runner::observation_size() const { return state_->policy.observed; }
+std::size_t Runner::action_size() const { return state_->policy.acted; }
+std::size_t Runner::mask_size() const { return state_->policy.choices; }
+std::size_t Runner::state_size() const { return state_->policy.state_size; }
+bool Runner::needs_mask() const { return state_->policy.masked; }
+
+std::size_t Runner::bytes() const {
+  const ServedPolicy& policy = state_->policy;
+  return (policy.weights ? policy.weights->bytes() : policy.table.parameters.size() * sizeof(float)) +
+         state_->seats.size() * (sizeof(State::Seat) + state_->seats[0].desk.bytes());
+}
+
+void Runner::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
+                 std::span<float> state) const {
+  const CallClock::time_point start = CallClock::now();
+  const ActCall call{observation, action, mask, state};
+  state_->policy.check_sizes(call);
+  State::Seat& seat = state_->take_seat();
+  const std::lock_guard lock(seat.mutex, std::adopt_lock);
+  seat.desk.put(0, call);
+  seat.desk.run(1);
+  seat.desk.take(0, call);
+  seat.nanoseconds.add(nanoseconds_since(start));
+}
+
+void Runner::warm_up() const {
+  State::Seat& seat = state_->take_seat();
+  const std::lock_guard lock(seat.mutex, std::adopt_lock);
+  seat.desk.warm_up();
+}
+
+Latency Runner::latency() const {
+  Histogram all;
+  for (State::Seat& seat : state_->seats) {
+    const std::lock_guard lock(seat.mutex);
+    all.merge(seat.nanoseconds);
+  }
+  return latency_of(all);
+}
+
+void Runner::reset_latency() const {
+  for (State::Seat& seat : state_->seats) {
+    const std::lock_guard lock(seat.mutex);
+    seat.nanoseconds = {};
+  }
+}
+
+}  // namespace rollick
