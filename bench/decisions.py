@@ -45,7 +45,7 @@ def bound_session(path: Path, inputs: int) -> Callable[[Any], Any]:
     binding.bind_input("observation", "cpu", 0, np.float32, given.shape, given.ctypes.data)
     binding.bind_output("action", "cpu", 0, np.int64, action.shape, action.ctypes.data)
 
-    def act(observation: object) -> object:
+    def act(observation: np.ndarray[Any, Any]) -> object:
         given[0] = observation
         session.run_with_iobinding(binding)
         return action[0]

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from ctypes.util import find_library
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,8 @@ def build() -> Path:
 
 def build_as_tested() -> Path:
     script = (
-        'source scripts/setup.sh; need "${toolchain[@]}" "${test_libraries[@]}"; need_libtorch; build optional "$@"'
+        'source scripts/setup.sh; need "${toolchain[@]}" "${test_libraries[@]}"; need_libtorch; need_rocket_league; '
+        ' build optional "$@"'
     )
     subprocess.run(["bash", "-ec", script, "gpu-check", "rollick_cli", "torch_test"], cwd=ROOT, check=True)
     return ROOT / "build/optional"
@@ -61,6 +63,11 @@ def pack(folder: Path, to: Path) -> None:
     shutil.copy(folder / "tests/torch_test", to / "tests")
     size = sum(path.stat().st_size for path in to.rglob("*"))
     print(f"{size / 1e6:.1f} MB in {to}. Run: scripts/gpu-check --build {to}")
+
+
+def has_nvinfer(variables: dict[str, str]) -> bool:
+    folders = variables["LD_LIBRARY_PATH"].split(":")
+    return find_library("nvinfer") is not None or any(any(Path(each).glob("libnvinfer.so*")) for each in folders)
 
 
 class Check:
@@ -140,6 +147,7 @@ class Check:
         import onnxruntime
 
         has_tensorrt = "TensorrtExecutionProvider" in onnxruntime.get_available_providers() and self.device == "cuda"
+        has_tensorrt = has_tensorrt and has_nvinfer(self.variables)  # onnxruntime-gpu offers it even without.
         steps = 1 if self.quick else 50_000
         _, run = self.train(f"ppo cartpole network.hidden=[256,256,256] ppo.learning_rate=3e-4 --steps {steps}")
         rows: list[Row] = []

@@ -12,6 +12,7 @@ from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
+from rocket_league_workloads import bot_latency, rocket_league_collection
 from rollick_program import bench, preset, program, unprofiled_program
 from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
 from tables import every_seed, median, median_and_range, ratio, table
@@ -181,6 +182,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "auto-device": auto_device,
     "latency": latency,
     "compression": compression,
+    "rocket-league-collection": rocket_league_collection,
+    "bot-latency": bot_latency,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." >/dev/null && pwd -P)
 python=$root/.venv/bin/python
 # shellcheck disable=SC2034 # The scripts read it.
 toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
-  libxxhash-dev libprotozero-dev)
+  libxxhash-dev libprotozero-dev libflatbuffers-dev)
 # shellcheck disable=SC2034 # What the preset `test` adds.
 test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 
@@ -43,6 +43,7 @@ has() {
     libfmt-dev) has_header fmt/format-inl.h ;;
     libxxhash-dev) has_header xxhash.h ;;
     libprotozero-dev) has_header protozero/pbf_writer.hpp ;;
+    libflatbuffers-dev) has_header flatbuffers/flatbuffers.h ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     *) command -v "$1" ;;
@@ -98,6 +99,25 @@ make_libtorch() {
 need_libtorch() {
   need_venv
   cmp -s "$root/requirements-torch.txt" "$root/build/libtorch/installed.txt" || locked libtorch make_libtorch
+}
+
+make_rocket_league() {
+  say "fetching RocketSim's source, and installing requirements-rocket-league.txt, into build/rocket-league"
+  local folder=build/rocket-league
+  local pip=("$folder/venv/bin/python" -m pip --quiet --disable-pip-version-check)
+  rm -rf "$folder"
+  python3 -m venv "$folder/venv"
+  "${pip[@]}" download --no-deps --requirement requirements-rocketsim.txt --dest "$folder"
+  mv "$folder"/*.tar.gz "$folder/rocketsim.tar.gz"
+  "${pip[@]}" install --no-deps --requirement requirements-rocket-league.txt --target "$folder"
+  cat requirements-rocketsim.txt requirements-rocket-league.txt >"$folder/installed.txt"
+}
+
+# Leaves RocketSim's archive where the preset `optional` looks for it, and the meshes where the module does.
+need_rocket_league() {
+  cat "$root"/requirements-rocket{sim,-league}.txt | cmp -s - "$root/build/rocket-league/installed.txt" && return
+  need python3 python3-venv
+  locked rocket-league make_rocket_league
 }
 
 # Passes on Ninja's output, less what it says when idle. On a terminal, each step's line replaces the last.

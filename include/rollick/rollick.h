@@ -8,6 +8,7 @@
 #include "rollick/random.h"
 #include "rollick/register_env.h"
 #include "rollick/register_game.h"
+#include "rollick/rocket_league.h"
 #include "rollick/runner.h"
 #include "rollick/spaces.h"
 #include "rollick/train.h"

@@ -1,5 +1,6 @@
 """An exported graph under ONNX Runtime."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,10 @@ class OnnxRunner:
         self._inputs = {each.name: (each.shape[1:], TYPES.get(each.type)) for each in self._session.get_inputs()}
         if self._session.get_modelmeta().producer_name != "rollick":
             raise InputError(f"{path} is not from `rollick export`")
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self._part_starts = np.cumsum([0, *json.loads(metadata.get("choices", "[]"))[:-1]])
         if self.provider == TENSORRT:
-            precision = self._session.get_modelmeta().custom_metadata_map.get("precision")
+            precision = metadata.get("precision")
             self._session = open_on([(TENSORRT, self._tensorrt_options(precision, workspace, engine_cache))])
         elif self.provider != CPU:
             self._session = open_on([self.provider])
@@ -106,7 +109,7 @@ class OnnxRunner:
         feed = {}
         for name, (shape, kind) in self._inputs.items():
             try:
-                feed[name] = np.asarray(inputs[name], kind)
+                feed[name] = np.asarray(inputs[name]) > 0 if kind is np.bool_ else np.asarray(inputs[name], kind)
             except (TypeError, ValueError):
                 raise InputError(f"{name} is not an array of numbers") from None
             rows = len(np.atleast_1d(next(iter(feed.values()))))
@@ -114,7 +117,7 @@ class OnnxRunner:
                 raise InputError(f"{name} has the shape {feed[name].shape}, not {(max(rows, 1), *shape)}")
             if not np.isfinite(feed[name]).all():
                 raise InputError(f"{name} has a number that is not finite")
-        if "mask" in feed and not feed["mask"].any(axis=1).all():
+        if "mask" in feed and not np.logical_or.reduceat(feed["mask"], self._part_starts, axis=1).all():
             raise InputError("the policy got a mask with no legal action")
         least, _, most = self._sizes
         parts = []
@@ -131,6 +134,8 @@ class OnnxRunner:
 
     def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:
         """The action for one flat observation, or the actions for a batch. It changes `state` in place."""
+        if state is not None and getattr(state, "dtype", None) != np.float32:
+            raise InputError("state must be a float32 array, as `initial_state` gives")
         given = {"observation": observation, "mask": mask, "state": state}
         single = np.ndim(observation) < 2
         outputs = self.run(

@@ -94,6 +94,8 @@ class Batcher(Server):
     """Merges threads' calls into one pass through the network. `target` is the seconds that a call should take."""
 
     def __init__(self, runner: Runner, *, target: float = 500e-6, max_batch: int = 64) -> None:
+        if not isinstance(runner, Runner) or not isinstance(target, int | float):
+            raise InputError("a batcher takes a Runner, and a target in seconds")
         self._batcher = _native.Batcher(runner._runner, float(target), count("max_batch", max_batch))
         self._serve(runner._runner, self._batcher)
 

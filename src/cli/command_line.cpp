@@ -20,6 +20,7 @@
 #include "envs/registry.h"
 #include "logic/prover.h"
 #include "rollick/error.h"
+#include "run/bot/bot.h"
 #include "run/config_file.h"
 #include "run/evaluate.h"
 #include "run/report.h"
@@ -58,6 +59,7 @@ class CommandLine {
     declare_graphs();
     declare_export();
     declare_distill();
+    declare_bot();
     declare_bench();
     declare_tune();
   }
@@ -193,8 +195,10 @@ class CommandLine {
     eval.add_option("key=value", words_, "Changes to the env.* options that it was trained with")->type_name("");
     env_flag(eval);
     eval.add_flag("--render", viewing_.render, "Show the episodes");
-    text_flag(eval, "--record", "FILE", "Save the episodes as .gif, .mp4 or .webm, or as .txt if the env draws in text",
-              [this](const std::string& text) { viewing_.record = text; });
+    text_flag(
+        eval, "--record", "FILE",
+        "Save the episodes as .gif, .mp4 or .webm, as .txt if the env draws in text, or as .html for rocket-league",
+        [this](const std::string& text) { viewing_.record = text; });
     count_flag(eval, "--episodes", eval_.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
     count_flag(eval, "--seed", eval_.seed, {0}, "Default: 0");
     count_flag(eval, "--threads", eval_.threads, {0, 1024}, "Default: one for each core");
@@ -383,6 +387,22 @@ class CommandLine {
               [this](const std::string& text) { out_ = text; });
   }
 
+  void declare_bot() {
+    CLI::App& bot =
+        command("bot", "Play Rocket League through RLBot v5, or write a folder that RLBot can start", [this] {
+          bot_.run = run_;
+          print(out_.empty() ? describe(rocket_league::run_bot(bot_), json_)
+                             : describe_bot_folder(rocket_league::write_bot_folder(run_, out_, bot_.agent_id), json_));
+        });
+    bot.add_option("RUN", run_, "A run folder or policy file for rocket-league")->type_name("")->required();
+    text_flag(bot, "--out", "FOLDER", "Only write the policy and a bot.toml there",
+              [this](const std::string& text) { out_ = text; });
+    text_flag(bot, "--agent-id", "ID", "Default: RLBOT_AGENT_ID; or, with --out, rollick/FOLDER",
+              [this](const std::string& text) { bot_.agent_id = text; });
+    text_flag(bot, "--log", "FILE", "Write each observation and action to this .jsonl file",
+              [this](const std::string& text) { bot_.log = text; });
+  }
+
   void declare_bench() {
     CLI::App& bench = command("bench", "Measure this machine on fixed workloads", [this] {
       for (const std::string& word : settings())
@@ -472,6 +492,7 @@ class CommandLine {
   GameCommand game_;
   GraphCommand graph_;
   ExportRequest export_;
+  rocket_league::BotOptions bot_;
   BenchRequest bench_;
   SweepRequest sweep_;
   std::size_t threads_ = 0;

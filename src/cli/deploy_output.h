@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "rollick/rocket_league.h"
 #include "run/distill.h"
 #include "run/export.h"
 
@@ -9,5 +10,7 @@ namespace rollick {
 
 std::string describe(const Exported& exported, bool json);
 std::string describe(const Distilled& distilled, bool json);
+std::string describe(const rocket_league::BotResult& bot, bool json);
+std::string describe_bot_folder(const Path& config, bool json);
 
 }  // namespace rollick

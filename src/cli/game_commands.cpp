@@ -11,7 +11,9 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "envs/rocket_league/options.h"
 #include "report/progress.h"
+#include "run/bot/match.h"
 #include "run/config_file.h"
 
 namespace rollick {
@@ -52,7 +54,6 @@ std::string GameCommand::analyze() const {
 }
 
 std::string GameCommand::match() const {
-  Seated table(*this, {first, second});
   Progress progress;
   std::mutex mutex;
   const Stopwatch watch;
@@ -62,6 +63,13 @@ std::string GameCommand::match() const {
       progress.show(fmt::format("{} of {} games have ended, in {}", ended, games, as_duration(watch.seconds())));
   };
   const MatchPlan plan{games, seed.value_or(0), opening, show};
+  if (game == rocket_league::env_name) {
+    ThreadPool pool(threads > 0 ? threads : usable_cores());
+    const TeamMatch played = rocket_league::match_bots({first, second}, parse_assignments(settings), plan, pool);
+    return describe(played, {first, second}, json) +
+           (json || first == "random" ? "" : next_words({"eval", first, "--record", "replay.html"}));
+  }
+  Seated table(*this, {first, second});
   const MatchResult result = play_match(table.rules, table.strategies[0], table.strategies[1], plan, table.threads);
   return describe(result, {first, second}, json) + (json ? "" : next_words({"play", game, first}));
 }

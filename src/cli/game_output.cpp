@@ -55,6 +55,16 @@ std::string describe(const Analysis& analysis, const Rules& rules, const std::ve
               : aligned(table);
 }
 
+std::string describe(const TeamMatch& match, const std::vector<std::string>& players, bool json) {
+  std::string text = describe(match.result, players, json);
+  Json counts = Json::object();
+  for (const auto& [name, means] : match.counts) {
+    counts[name] = means;
+    if (!json) text += fmt::format("  {}, on average in a game: {:.3f} to {:.3f}\n", name, means[0], means[1]);
+  }
+  return json ? merged_objects(text.substr(0, text.size() - 1), to_text(counts)) + "\n" : text;
+}
+
 std::string describe(const MatchResult& match, const std::vector<std::string>& players, bool json) {
   const Estimate score = match.score();
   const Estimate elo = match.elo();

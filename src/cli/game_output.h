@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluate/team_match.h"
 #include "run/arena.h"
 #include "run/play.h"
 
@@ -12,6 +13,7 @@ namespace rollick {
 
 std::string describe_moves(const Rules& rules, const std::vector<Position>& positions, bool json);
 std::string describe(const Analysis& analysis, const Rules& rules, const std::vector<Position>& positions, bool json);
+std::string describe(const TeamMatch& match, const std::vector<std::string>& players, bool json);
 std::string describe(const MatchResult& match, const std::vector<std::string>& players, bool json);
 
 /// As JSON.

@@ -206,7 +206,8 @@ std::string catalogue(bool json) {
   if (!json) {
     return fmt::format(
         "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nGames: "
-        "{}\n\nKnowledge graphs: proof, with env.graph=GRAPH\n\nBenchmarks: {}\n\nNext: {} train ppo cartpole\n",
+        "{}\n\nKnowledge graphs: proof, with env.graph=GRAPH\n\nWith its module: rocket-league\n\nBenchmarks: "
+        "{}\n\nNext: {} train ppo cartpole\n",
         joined(algorithm_names(), ", "), table, joined(game_names(), ", "), joined(benchmark_names(), ", "), program());
   }
   Json options = Json::array();

@@ -3,11 +3,24 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <array>
+#include <cstdio>
 #include <mutex>
 #include <set>
 #include "rollick/error.h"
 
 namespace rollick {
+
+std::vector<Path> python_search_path() {
+  const char* command = "python3 -P -c 'import sys; print(*sys.path, sep=chr(10))' 2>/dev/null </dev/null";
+  const std::unique_ptr<FILE, int (*)(FILE*)> lines(popen(command, "r"), pclose);  // NOLINT(cert-env33-c): it is fixed.
+  std::vector<Path> folders;
+  for (std::array<char, 4096> line{}; lines && std::fgets(line.data(), line.size(), lines.get()) != nullptr;) {
+    const std::string_view text = line.data();
+    folders.emplace_back(text.substr(0, text.find('\n')));
+  }
+  return folders;
+}
 
 Path library_holding(const void* function) {
   Dl_info info{};

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "core/files.h"
 
@@ -9,6 +10,9 @@ namespace rollick {
 
 /// The file of the loaded library or program that has this function.
 Path library_holding(const void* function);
+
+/// Where the python3 on the path looks for packages; nothing if there is none.
+std::vector<Path> python_search_path();
 
 /// A shared library, loaded while any copy of this lives.
 class Library {

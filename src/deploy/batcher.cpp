@@ -32,7 +32,7 @@ struct Batcher::State {
     batch.reserve(static_cast<std::size_t>(options.max_batch));
   }
 
-  /// As many callers as there were a moment ago are likely to come back, so a lone caller never waits.
+  /// As many callers as there were a moment ago are likely to come back, but not after a pause.
   bool has_enough() const { return queued >= std::min(expected, limit.rows()); }
 
   void answer_batch() {
@@ -62,6 +62,7 @@ struct Batcher::State {
     lock.lock();
     limit.record(batch.size(), static_cast<double>(taken) / 1e9);
     ++batches;
+    last_ended = CallClock::now();
     expected = std::exchange(queued, queued - batch.size());
     head = batch.back()->next;
     for (Waiting* each : batch) {
@@ -73,6 +74,7 @@ struct Batcher::State {
 
   void serve(Waiting& own) {
     std::unique_lock lock(mutex);
+    if (head == nullptr && own.start > last_ended + patience) expected = 1;
     (head == nullptr ? head : tail->next) = &own;
     tail = &own;
     ++queued;
@@ -91,6 +93,7 @@ struct Batcher::State {
   Waiting* tail = nullptr;  ///< Only while there is a head.
   std::size_t queued = 0;
   std::size_t expected = 1;
+  CallClock::time_point last_ended;
   BatchLimit limit;
   Histogram nanoseconds;
   std::int64_t batches = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/json.h"
 #include "core/spaces.h"
@@ -16,7 +17,7 @@ struct Numbers {
   std::vector<std::uint8_t> whole{};
 
   void add_starts(const Json& json) {
-    if (!json.is_array()) return starts.push_back(std::clamp(json.get<float>(), -0x1p30F, 0x1p30F));
+    if (!json.is_array()) return starts.push_back(json.get<float>());
     for (const Json& part : json) add_starts(part);
   }
 
@@ -55,6 +56,10 @@ Offsets::Offsets(const Policy& policy, const std::string& source) {
     fits = false;
   }
   if (!fits) throw InputError(fmt::format("{} is damaged: its layout does not fit its spaces", source));
+  const auto is_far = [](float start) { return std::abs(start) > 8e6F; };
+  if (std::ranges::any_of(seen.starts, is_far) || std::ranges::any_of(done.starts, is_far))
+    throw InputError(
+        fmt::format("{} has a space that starts beyond 8,000,000, which floats do not hold exactly", source));
   observation = unless_zeros(seen.starts);
   action = unless_zeros(done.starts);
   if (policy.spaces.actions.kind == ActionSpace::Kind::box) whole = unless_zeros(done.whole);

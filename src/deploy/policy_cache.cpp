@@ -60,7 +60,7 @@ Runner PolicyCache::get(const std::filesystem::path& policy) const {
   }
   ++state_->counts.misses;
   lock.unlock();  // Other threads' hits do not wait for the disk.
-  const State::Entry entry{path, version, Runner(policy, state_->options)};
+  const State::Entry entry{path, version, Runner(unreadable ? policy : path, state_->options)};
   lock.lock();
   if (!unreadable) state_->keep(entry);
   return entry.runner;

@@ -112,7 +112,7 @@ class Suite {
     if (!check("the same seed gives the same episodes", &Suite::unrepeatable)) return checks_;
     check("another seed gives other episodes", &Suite::seed_ignored, Verdict::doubtful);
     if (info_.fixed_count == 0) check("envs do not affect each other", &Suite::entangled);
-    if (!info_.foreign) check("a saved env goes on exactly", &Suite::unrestorable);
+    if (info_.resumes_exactly()) check("a saved env goes on exactly", &Suite::unrestorable);
     return checks_;
   }
 

@@ -47,6 +47,9 @@ class BatchedEnv {
   virtual EnvStatistics take_statistics() const { return {}; }
   virtual Findings findings() const { return {}; }
 
+  /// Null unless it draws itself. `record` is empty to show it live. Throws InputError.
+  virtual std::unique_ptr<Screen> make_screen(const Path& /*record*/) const { return nullptr; }
+
   /// Null unless it is a game.
   virtual const Rules* rules() const { return nullptr; }
 };
@@ -101,6 +104,10 @@ class EnvSource {
 
   EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
   Findings findings() const { return built_.batched ? built_.batched->findings() : Findings(); }
+
+  std::unique_ptr<Screen> own_screen(const Path& record) const {
+    return built_.batched ? built_.batched->make_screen(record) : nullptr;
+  }
 
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }

@@ -91,7 +91,8 @@ class GameEnv final : public BatchedEnv {
             .spec = spaces_of(rules_),
             .has_masks = true,
             .agents = rules_.players(),
-            .may_idle = true};
+            .may_idle = true,
+            .teams = rules_.players()};
   }
   std::size_t state_size() const override { return rules_.state_size(); }
   const Rules* rules() const override { return &rules_; }

@@ -20,6 +20,8 @@
 #include "envs/proof/env.h"
 #include "envs/proof/options.h"
 #include "envs/python_env.h"
+#include "envs/rocket_league/env.h"
+#include "envs/rocket_league/options.h"
 #include "envs/targets.h"
 #include "games/azul.h"
 #include "games/connect_four.h"
@@ -34,7 +36,7 @@ struct Entry {
   std::string name;
   std::shared_ptr<const detail::ErasedEnv> env;
   std::function<std::unique_ptr<EnvBuilder>()> make_builder{};  ///< In place of `env`.
-  enum class Kind { env, game, proofs } kind = Kind::env;
+  enum class Kind { env, game, proofs, optional } kind = Kind::env;
 };
 
 Entry grid(std::string name, const char* map, const GridRules& rules) {
@@ -86,6 +88,7 @@ std::vector<Entry>& entries() {
       {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, Entry::Kind::game},
       game_entry("narde", built_game("narde", Narde{})),
       {proof_env_name, nullptr, make_proof_builder, Entry::Kind::proofs},
+      {rocket_league::env_name, nullptr, rocket_league::make_builder, Entry::Kind::optional},
   };
   return all;
 }

@@ -20,7 +20,8 @@ EnvBuffers::EnvBuffers(const EnvInfo& env, std::size_t count)
       acted(count, 1),
       acting(count, 1),
       final_observations(count, observations.columns()),
-      final_masks(masks) {}
+      final_masks(masks),
+      results(count, env.results.size()) {}
 
 VecEnv::VecEnv(EnvInfo info, Range indices)
     : info_(std::move(info)), indices_(indices), check_(info_.spec.observation) {}

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/items.h"
 #include "core/matrix.h"
@@ -26,6 +27,12 @@ struct EnvInfo {
   std::string layout{};    ///< As in Policy.
   /// If not 0, a row has items made of so many tokens, and its action is the place of one. It has no time limit.
   std::size_t item_tokens = 0;
+  std::size_t teams = 0;  ///< That oppose each other, each an equal run of the agents; 0 if it does not say.
+  /// What it counts for a row in an episode. The first decides which team has won; with none, returns do.
+  std::vector<std::string> results{};
+  bool restorable = true;  ///< If not, or if it is foreign, it starts new episodes when it is loaded.
+
+  bool resumes_exactly() const { return restorable && !foreign; }
 };
 
 /// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,
@@ -45,6 +52,7 @@ struct EnvBuffers {
   Buffer<std::uint8_t> acting;      ///< Its action in the next step counts. If not, its observation means nothing.
   Matrix final_observations;        ///< Written only in rows that have just ended.
   Matrix final_masks;               ///< Written only in rows that have just been truncated and not terminated.
+  Matrix results;                   ///< Written only in rows that have just ended.
 };
 
 /// A batch of envs for one thread, each at the start of an episode when made. It owns time limits, and resets an env in
@@ -66,7 +74,7 @@ class VecEnv {
   void step(ConstMatrixView actions, EnvBuffers& out);
 
   /// One record for each env, all of one size, so that a run can be split into other batches when it is loaded.
-  /// A foreign env starts new episodes when it is loaded.
+
   virtual std::string save() const = 0;
   virtual void load(std::string_view records) = 0;
 

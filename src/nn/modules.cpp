@@ -16,9 +16,6 @@ namespace {
 constexpr std::string_view cuda_prefix = "cuda:";
 
 Path runtime_library() { return library_holding(reinterpret_cast<const void*>(&native_device)); }
-Path module_path(std::string_view module) {
-  return runtime_library().parent_path() / fmt::format("librollick_{}.so", module);
-}
 
 bool is_built(std::string_view module) {
   std::error_code ignored;
@@ -63,6 +60,10 @@ std::unique_ptr<Device> load_device(const std::string& name, const ComputeOption
 }
 
 }  // namespace
+
+Path module_path(std::string_view module) {
+  return runtime_library().parent_path() / fmt::format("librollick_{}.so", module);
+}
 
 std::string full_device_name(const std::string& name) {
   const std::vector<std::string> names{automatic_device, "cpu", "torch-cpu", "cuda", "mps"};

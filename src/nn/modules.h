@@ -13,6 +13,9 @@ namespace rollick {
 
 inline constexpr const char* automatic_device = "auto";
 
+/// Where an optional module is, if it is built.
+Path module_path(std::string_view module);
+
 /// A device's name in full, so that "cuda" is "cuda:0"; "auto" stays. Throws InputError if it is no name of one.
 std::string full_device_name(const std::string& name);
 

@@ -308,23 +308,23 @@ void check_same_network(const Policy& policy, const NetworkSpec& network, bool n
       "{} has another network than the network.* options describe; leave them out to take its own", source));
 }
 
-void put_normalizer(Archive& archive, const Normalizer& normalizer) {
+void put_normalizer(Archive& archive, const Normalizer& normalizer, const std::string& prefix) {
   if (!normalizer.enabled()) return;
   std::vector<double> rows;
   for (const Moments& moments : normalizer.moments())
     rows.insert(rows.end(), {moments.count, moments.mean, moments.squares});
-  archive.put("normalizer.moments", rows, {normalizer.moments().size(), 3});
-  archive.put_value("normalizer.clip", normalizer.clip());
+  archive.put(prefix + "normalizer.moments", rows, {normalizer.moments().size(), 3});
+  archive.put_value(prefix + "normalizer.clip", normalizer.clip());
 }
 
-Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation) {
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation, const std::string& prefix) {
   const std::size_t size = observation_size(observation);
-  if (!archive.has("normalizer.moments")) return {};
+  if (!archive.has(prefix + "normalizer.moments")) return {};
   std::vector<double> rows(3 * size);
-  archive.get("normalizer.moments", rows);
+  archive.get(prefix + "normalizer.moments", rows);
   std::vector<Moments> moments(size);
   for (std::size_t i = 0; i < size; ++i) moments[i] = {rows[3 * i], rows[3 * i + 1], rows[3 * i + 2]};
-  const auto clip = archive.value<float>("normalizer.clip");
+  const auto clip = archive.value<float>(prefix + "normalizer.clip");
   const auto possible = [](const Moments& one) {
     return one.count >= 0 && one.squares >= 0 && std::isfinite(one.mean);
   };

@@ -63,7 +63,8 @@ Policy parse_policy(std::string_view bytes, const std::string& source);
 /// Throws InputError, starting with `source`, unless training `network` can start from `policy`.
 void check_same_network(const Policy& policy, const NetworkSpec& network, bool normalized, const std::string& source);
 
-void put_normalizer(Archive& archive, const Normalizer& normalizer);
-Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation);
+void put_normalizer(Archive& archive, const Normalizer& normalizer, const std::string& prefix = {});
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation,
+                          const std::string& prefix = {});
 
 }  // namespace rollick

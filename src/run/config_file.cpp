@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "envs/registry.h"
+#include "run/embedded.h"
 
 namespace rollick {
 namespace {
@@ -28,7 +29,13 @@ std::string config_text(const Setup& setup) {
                      setup.options().to_toml([](const std::string&) { return true; }));
 }
 
-std::vector<Setting> read_config(const Path& path) { return without_version(read_toml(path), path.string()); }
+std::vector<Setting> read_config(const Path& path) {
+  std::error_code ignored;
+  const auto named = embedded_configs().find("named/" + path.string() + ".toml");
+  if (named != embedded_configs().end() && !std::filesystem::is_regular_file(path, ignored))
+    return parse_config(named->second, path.string());
+  return without_version(read_toml(path), path.string());
+}
 
 std::vector<Setting> parse_config(std::string_view text, const std::string& source) {
   return without_version(parse_toml(text, source), source);

@@ -25,8 +25,11 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
   }
   if (setup->env().info().item_tokens > 0 && request.viewing.wanted())
     throw InputError("eval does not draw proofs; 'rollick prove' prints them");
-  const std::unique_ptr<Screen> screen =
-      request.viewing.wanted() ? python_host("drawing an env").screen_for(setup->env(), request.viewing) : nullptr;
+  std::unique_ptr<Screen> screen;
+  if (request.viewing.wanted())
+    screen = setup->env().own_screen(request.viewing.render ? Path() : request.viewing.record);
+  if (request.viewing.wanted() && !screen)
+    screen = python_host("drawing an env").screen_for(setup->env(), request.viewing);
   ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());
   EpisodePlan plan = setup->episode_plan(static_cast<std::size_t>(episodes), static_cast<std::uint64_t>(options.seed),
                                          Purpose::test_envs);

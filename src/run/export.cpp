@@ -25,6 +25,11 @@ void check_destination(const Path& out, const StoredPolicy& stored) {
     throw InputError(fmt::format("{} is a folder, but export writes a file", out.string()));
   if (std::filesystem::equivalent(out, stored.source, error) || RunFiles::owns(out))
     throw InputError(fmt::format("export would replace {}; choose another --out", out.string()));
+  if (std::filesystem::exists(out, error) && !std::filesystem::is_regular_file(out, error))
+    throw InputError(fmt::format("{} is not a plain file, so export will not replace it", out.string()));
+  if (std::filesystem::exists(out.string() + ".tmp", error))
+    throw InputError(fmt::format(
+        "export writes through {}.tmp, which is there already; move it, or choose another --out", out.string()));
 }
 
 /// Null if the policy's own env cannot be had, and the user asked for no other.

@@ -33,7 +33,8 @@ bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
          option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
          option == "run.device" || option == "run.recompute" || option == "run.precision" || option == "run.graphs" ||
-         option.starts_with("placement.") || option == "env.workers" || option == "env.step_timeout";
+         option.starts_with("placement.") || option == "env.workers" || option == "env.meshes" ||
+         option == "env.step_timeout";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -69,7 +70,9 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
   }
   learner_->load(checkpoint);
   if (ladder_) ladder_->load(checkpoint);
-  if (setup_.env().info().foreign) notice("a checkpoint cannot hold a Python env, so its episodes start anew");
+  if (const EnvInfo env = setup_.env().info(); !env.resumes_exactly())
+    notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
+                       env.foreign ? "a Python env" : "this env's state"));
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
   seconds_ = checkpoint.value<double>("run.seconds");
   if (checkpoint.has("best.policy"))

@@ -74,7 +74,8 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   policy.check_fits(info.spec, info.layout, info.name, source);
   if (policy.network.item_tokens() != info.item_tokens)
     throw InputError(fmt::format("{} was not made for the actions of {}", source, info.name));
-  if (policy.masked && !info.has_masks && find_setting(given, "env.masks") == nullptr)
+  if (policy.masked && !info.has_masks && find_setting(given, "env.masks") == nullptr &&
+      find_setting(given, "env.action_masks") == nullptr)
     throw InputError(fmt::format("{} was trained with action masks, but {} gives none", source, info.name));
   return setup;
 }

@@ -37,7 +37,8 @@ def test_resume_is_exact_on_any_threads_and_needs_no_teachers_folder(rollick, re
 
 def test_a_version_1_run_resumes(rollick, repository):
     shutil.copytree(repository / "tests/fixtures/distill-run-v1", rollick.folder / "stored")
-    assert rollick.json(f"resume stored --steps {rollick.metrics('stored')[-1]['step'] + 1}")["mean_return"] > 300
+    last = rollick.metrics("stored")[-1]
+    assert rollick.json(f"resume stored --steps {last['step'] + 1}")["mean_return"] > last["rollout/ep_rew_mean"] > 200
 
 
 def test_the_users_widths_and_the_teachers_env_are_kept(rollick):

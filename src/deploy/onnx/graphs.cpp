@@ -1,6 +1,6 @@
 #include "deploy/onnx/graphs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -71,6 +71,7 @@ std::map<std::string, std::string> metadata_of(const Policy& policy) {
   std::map<std::string, std::string> all{
       {"algorithm", policy.algorithm}, {"env", policy.env}, {"precision", name_of(policy.precision)}};
   if (!policy.layout.empty()) all["layout"] = policy.layout;
+  all["choices"] = fmt::format("[{}]", fmt::join(policy.spaces.actions.choices, ","));
   return all;
 }
 

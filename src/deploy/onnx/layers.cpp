@@ -122,7 +122,8 @@ class Translator {
     } else if (extents_[index].kind == Extent::Kind::row && !multiplies_bytes(layer)) {
       sum = out_.node("Gemm", {input, weights, bias});
     } else {
-      sum = out_.node("Add", {out_.node("MatMul", {input, weights}), bias});
+      // ONNX Runtime makes a Gemm of a MatMul and an Add, and then no longer multiplies in int8.
+      sum = out_.node(multiplies_bytes(layer) ? "Sum" : "Add", {out_.node("MatMul", {input, weights}), bias});
     }
     return halves ? out_.cast(sum, float32) : sum;
   }

@@ -156,8 +156,17 @@ class Distillation final : public Algorithm {
     if (env.game() != nullptr && options_.state_size > 0)
       throw InputError("in a game all see everything, so its network takes no GRU");
     constexpr std::array widths{"network.hidden", "network.heads", "network.width", "network.layers"};
-    if (std::any_of(widths.begin(), widths.end(), [&](const char* name) { return options.set_by_user(name); })) return;
-    const double wanted = size_ * static_cast<double>(options_.teacher->network.parameter_count());
+    const auto whole = static_cast<double>(options_.teacher->network.parameter_count());
+    if (std::any_of(widths.begin(), widths.end(), [&](const char* name) { return options.set_by_user(name); })) {
+      const double share = static_cast<double>(options_.network_for(env.info()).parameter_count()) / whole;
+      if (share > (options.set_by_user("distill.size") ? size_ : 0.99))
+        notice(
+            fmt::format("the network's widths are set, so distill.size does not apply: the student has {:.0f}% of the "
+                        "teacher's parameters",
+                        100 * share));
+      return;
+    }
+    const double wanted = size_ * whole;
     shrink(options_, env.info(), wanted);
     const NetworkSpec network = options_.network_for(env.info());
     options_.state_size = network.state_size();

@@ -70,7 +70,10 @@ double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_
       number(options.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
   return sizeof(float) * (by_row + by_step + by_env) + number(options.envs) * env.bytes_per_env() +
          number(options.shard_count() * options.minibatches() * sizeof(Moments)) +
-         native::backend_bytes(network, options.shard_count(), threads);
+         native::backend_bytes(network, options.shard_count(), threads) +
+         (options.pool.share > 0
+              ? number(options.pool.size + threads) * number(network.parameter_count() * sizeof(float))
+              : 0);
 }
 
 Workload rollout_workload(const PpoOptions& options, const EnvInfo& env, std::size_t threads) {

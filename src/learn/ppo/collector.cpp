@@ -19,6 +19,10 @@ void for_each_carried(const PpoOptions& options, const Visit& visit) {
   if (options.state_size > 0) visit("envs.network_states", [](Lane& lane) { return lane.states(); });
   if (options.teacher && options.teacher->network.state_size() > 0)
     visit("envs.teacher_states", [](Lane& lane) { return lane.teacher_states(); });
+  if (options.pool.share > 0) {
+    visit("envs.game_parts", [](Lane& lane) { return lane.rivals().parts(); });
+    visit("envs.oppositions", [](Lane& lane) { return lane.rivals().oppositions(); });
+  }
   visit("envs.action_generators", [](Lane& lane) { return std::span(lane.carried().randoms); });
   visit("envs.episode_returns", [](Lane& lane) { return std::span(lane.carried().tally.rewards); });
   visit("envs.episode_lengths", [](Lane& lane) { return std::span(lane.carried().tally.lengths); });
@@ -89,6 +93,19 @@ Dataset Collector::collect() {
   for (const auto& lane : lanes_)
     std::copy_n(lane->lengths().begin(), lane->slots().count, &lengths_[lane->slots().first]);
   return rollout_;
+}
+
+void Collector::meet(const Pool::Member& member, double own_rating) {
+  const Zone zone(Activity::inference, "load rival");
+  threads_.for_each(lanes_.size(),
+                    [&](std::size_t index, std::size_t) { lanes_[index]->rivals().meet(member, own_rating); });
+}
+
+PoolGames Collector::pool_games() const {
+  PoolGames all;
+  for (const PoolGames& each : in_env_order(lanes_, [](Lane& lane) { return lane.rivals().games(); }))
+    all = {all.count + each.count, all.score + each.score, all.expected + each.expected};
+  return all;
 }
 
 void Collector::follow(const Lesson& lesson) {
@@ -184,7 +201,9 @@ void Collector::load(const Archive& archive) {
     for (const auto& lane : lanes_)
       std::copy_n(&all[lane->slots().first * each], lane->slots().count * each, array_of(*lane).begin());
   });
-  if (env.foreign) lanes_[0]->forget_episodes();
+  for (const auto& lane : lanes_) {
+    if (!env.resumes_exactly()) lane->forget_episodes();
+  }
 }
 
 }  // namespace rollick

@@ -32,6 +32,10 @@ class Collector {
   /// the same inputs.
   void update_normalizer();
 
+  /// Before a rollout with a pool; and after it.
+  void meet(const Pool::Member& member, double own_rating);
+  PoolGames pool_games() const;
+
   void follow(const Lesson& lesson);
   Attempts attempts() const;
 

@@ -44,6 +44,7 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
       actor_(make_actor(options, envs_->info(), backend, normalizer, slots_.count)),
       critic_(backend.inference({"value"})),
       carried_{{}, EpisodeTally(slots_.count), Buffer<double>(slots_.count)},
+      rivals_(options, envs_->info(), envs, *devices_.acting),
       lengths_(slots_.count),
       open_(slots_.count),
       cut_(slots_.count),
@@ -79,6 +80,7 @@ void Lane::change_env(const EnvSource& env, std::uint64_t seed) {
 
 void Lane::forget_episodes() {
   carried_.tally.clear();
+  rivals_.forget_games();
   std::fill(carried_.discounted_returns.begin(), carried_.discounted_returns.end(), 0.0);
   std::ranges::fill(actor_.states(), 0.0F);
   std::ranges::fill(teacher_states(), 0.0F);
@@ -116,14 +118,15 @@ void Lane::take_step(std::size_t step, Zone& zone) {
   actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
   zone.next(Activity::learning, "record");
   record_action();
-  actor_.remember(buffers_.acting);
+  const ConstMatrixView actions = rivals_.act(buffers_, actor_, carried_.randoms);
   if (teacher_) {
     zone.next(Activity::inference, "teacher");
     record_lesson(*teacher_);
   }
   zone.next(Activity::env, "env step");
-  envs_->step(actor_.actions(), buffers_);
+  envs_->step(actions, buffers_);
   zone.next(Activity::learning, "record");
+  rivals_.follow(buffers_);
   if (record_outcome(step) && !teacher_) {
     zone.next(Activity::inference, "bootstrap");
     bootstrap();
@@ -147,7 +150,7 @@ void Lane::record_action() {
   const ConstMatrixView inputs = actor_.inputs();
   const ConstMatrixView samples = actor_.samples();
   for (std::size_t slot = 0; slot < slots_.count; ++slot) {
-    if (buffers_.acting[slot] == 0) continue;
+    if (buffers_.acting[slot] == 0 || rivals_.has(slot)) continue;
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
@@ -201,6 +204,7 @@ bool Lane::record_outcome(std::size_t step) {
     cut = cut || cut_[slot] != 0;
   }
   carried_.tally.add(buffers_, [&](std::size_t slot, const Episode& episode) {
+    if (rivals_.has(slot)) return;
     successes_ += episode.total_reward >= success_ ? 1 : 0;
     if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
     finished_[finished_count_++ % RecentEpisodes::capacity] = {step, slots_.first + slot, episode};

@@ -8,6 +8,7 @@
 #include "envs/episodes.h"
 #include "learn/learner.h"
 #include "learn/ppo/options.h"
+#include "learn/ppo/rivals.h"
 #include "learn/ppo/rollout.h"
 #include "nn/actor.h"
 
@@ -54,6 +55,7 @@ class alignas(cache_line) Lane {
   Range slots() const { return slots_; }
   VecEnv& envs() const { return *envs_; }
   Carried& carried() { return carried_; }
+  Rivals& rivals() { return rivals_; }
   std::span<float> states() { return actor_.states(); }
   std::span<float> teacher_states() { return teacher_ ? teacher_->states() : std::span<float>(); }
 
@@ -109,6 +111,7 @@ class alignas(cache_line) Lane {
   std::optional<Actor> teacher_;
   std::unique_ptr<Inference> critic_;
   Carried carried_;
+  Rivals rivals_;
 
   Buffer<std::uint32_t> lengths_;
   Buffer<std::uint8_t> open_;  ///< The slot's last row is of the episode that it is in, and so takes its rewards.

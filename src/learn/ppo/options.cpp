@@ -67,6 +67,7 @@ void PpoOptions::declare(Options& options) {
   options.add("ppo.normalize_rewards", normalize_rewards,
               "Divide rewards by the running deviation of the discounted return, clipped at 10.");
   network.declare(options);
+  pool.declare(options);
 }
 
 void PpoOptions::settle(const Options& options, const EnvInfo& env) {
@@ -86,6 +87,7 @@ void PpoOptions::settle(const Options& options, const EnvInfo& env) {
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, (table() + ".envs").c_str(), envs);
   agents = env.agents;
+  pool.settle(env, envs);
   if (!options.set_by_user(table() + ".horizon") && env.fixed_count > 0)
     horizon = std::max(steps / envs, std::min<std::size_t>(horizon, 32));
   const std::string rollout =

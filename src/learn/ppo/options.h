@@ -5,6 +5,7 @@
 
 #include "core/options.h"
 #include "envs/vec_env.h"
+#include "learn/ppo/pool.h"
 #include "learn/ppo/rollout.h"
 #include "nn/actor_critic.h"
 #include "nn/policy.h"
@@ -32,6 +33,7 @@ struct PpoOptions {
   bool normalize_rewards = false;
   NetworkOptions network{};
   std::size_t sequence = 16;
+  PoolOptions pool{};
   std::size_t agents = 1;  ///< Of each env. This and the next are no options: `settle` sets them.
   std::size_t state_size = 0;
   bool distilling = false;

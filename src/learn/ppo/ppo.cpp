@@ -44,7 +44,8 @@ class PpoLearner final : public Learner {
         collector_(
             options_, workplace, *backend_, collective_,
             workplace.initial != nullptr ? workplace.initial->normalizer : fresh_normalizer(options_, env_.spec)),
-        shuffler_(options_, workplace, collective_) {
+        shuffler_(options_, workplace, collective_),
+        seed_(workplace.seed) {
     policy_loss() = {.kind = continuous()
                                  ? Loss::Kind::gaussian_policy
                                  : (env_.item_tokens > 0 ? Loss::Kind::item_policy : Loss::Kind::categorical_policy),
@@ -71,7 +72,7 @@ class PpoLearner final : public Learner {
     policy_loss().settings.clip = static_cast<float>(clip);
     policy_loss().settings.entropy_bonus = static_cast<float>(options_.entropy_bonus.at(progress));
 
-    const Dataset rollout = collector_.collect();
+    const Dataset rollout = options_.pool.share > 0 ? collect_with_pool(metrics) : collector_.collect();
     backend_->set_dataset(rollout);
     backend_->set_items(collector_.items(), options_.horizon);
     Totals all;
@@ -140,6 +141,7 @@ class PpoLearner final : public Learner {
     put_optimizer(archive, backend_->state());
     collector_.save(archive);
     shuffler_.save(archive);
+    if (options_.pool.share > 0) pool_.save(archive);
     archive.put_value("ppo.steps", steps_);
     archive.put_value("ppo.epochs", epochs_);
   }
@@ -148,6 +150,7 @@ class PpoLearner final : public Learner {
     backend_->restore(get_optimizer(archive, network_.parameter_count()));
     collector_.load(archive);
     shuffler_.load(archive);
+    if (options_.pool.share > 0) pool_.load(archive, network_.parameter_count(), env_.spec.observation);
     steps_ = archive.value<std::int64_t>("ppo.steps");
     epochs_ = archive.value<std::int64_t>("ppo.epochs");
   }
@@ -156,6 +159,18 @@ class PpoLearner final : public Learner {
   bool continuous() const { return env_.spec.actions.kind == ActionSpace::Kind::box; }
   Loss& policy_loss() { return losses_[0]; }
   Loss& value_loss() { return losses_[1]; }
+
+  Dataset collect_with_pool(Metrics& metrics) {
+    if (pool_.is_due(steps_)) pool_.add(backend_->parameters(), collector_.normalizer(), steps_);
+    collector_.meet(pool_.draw(seed_, steps_), pool_.rating());
+    const Dataset rollout = collector_.collect();
+    const PoolGames games = collector_.pool_games();
+    pool_.rate(games);
+    metrics.insert(metrics.end(),
+                   {{"selfplay/rating", pool_.rating()}, {"selfplay/pool", static_cast<double>(pool_.size())}});
+    if (games.count > 0) metrics.push_back({"selfplay/score", games.score / games.count});
+    return rollout;
+  }
 
   /// Leaves the backend holding the gradient of the mean loss over these minibatches. False if they have no rows.
   bool accumulate(Range minibatches) {
@@ -208,6 +223,8 @@ class PpoLearner final : public Learner {
   std::unique_ptr<Backend> backend_;
   Collector collector_;
   Shuffler shuffler_;
+  std::uint64_t seed_;
+  Pool pool_{options_.pool};
   std::array<Loss, 2> losses_;
   std::unique_ptr<Inference> log_std_;
   std::int64_t steps_ = 0;

@@ -11,7 +11,7 @@ const distinct = (option) => [...new Set(runs.map((run) => run.options[option] ?
 const figures = [
   ["Return", (run) => number(lastOf(run, "rollout/ep_rew_mean"))],
   ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
-  ["Elo", (run) => number(lastOf(run, "rating/elo"))],
+  ["Elo", (run) => number(lastOf(run, "rating/elo") ?? lastOf(run, "selfplay/rating"))],
   ["Stage", (run) => number(lastOf(run, "curriculum/stage"))],
   ["Steps", (run) => number(run.steps, 3)],
   ["Time", (run) => duration(run.seconds)],
@@ -61,8 +61,8 @@ function learningCurves() {
 }
 
 function ratings() {
-  const names = [...metrics].filter((name) => name.startsWith("rating/")).sort();
-  const title = (name) => (name === "rating/elo" ? "Elo over the first policy" : name.replace("rating/score_vs_", "Score against "));
+  const names = [...metrics].filter((name) => name.startsWith("rating/") || name === "selfplay/rating").sort();
+  const title = (name) => ({ "rating/elo": "Elo over the first policy", "selfplay/rating": "Elo against the pool of past policies" })[name] ?? name.replace("rating/score_vs_", "Score against ");
   return names.length > 0 && [html("h2", {}, "Rating"), html("div", { class: "grid" }, names.map((name) => chart(groups, title(name), name, 0, 190)))];
 }
 
@@ -72,7 +72,7 @@ function curriculum() {
 }
 
 function losses() {
-  const drawnElsewhere = ["rollout/ep_rew_mean", "eval/mean_reward", "time/iterations", "train/n_updates"];
+  const drawnElsewhere = ["rollout/ep_rew_mean", "eval/mean_reward", "selfplay/rating", "time/iterations", "train/n_updates"];
   const rank = (name) => (name.includes("loss") ? 0 : name.startsWith("train/") ? 1 : 2);
   const names = [...metrics].filter((name) => !drawnElsewhere.includes(name) && !/^(rating|curriculum)\//.test(name)).sort((a, b) => rank(a) - rank(b));
   if (names.length === 0) return card(null, soft("No iteration has ended yet."));

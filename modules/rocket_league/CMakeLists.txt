@@ -1,0 +1,33 @@
+file(STRINGS ${PROJECT_SOURCE_DIR}/requirements-rocketsim.txt pin REGEX "sha256:")
+string(REGEX REPLACE ".*sha256:" "" wanted_hash "${pin}")
+file(SHA256 ${ROLLICK_ROCKETSIM} hash)
+if(NOT hash STREQUAL wanted_hash)
+  message(FATAL_ERROR "${ROLLICK_ROCKETSIM} is not the archive that requirements-rocketsim.txt names")
+endif()
+set(unpacked ${CMAKE_CURRENT_BINARY_DIR}/${hash})
+if(NOT EXISTS ${unpacked}/whole)
+  file(ARCHIVE_EXTRACT INPUT ${ROLLICK_ROCKETSIM} DESTINATION ${unpacked})
+  file(TOUCH ${unpacked}/whole)
+endif()
+file(GLOB root ${unpacked}/RocketSim*)
+
+# Optimised across files, as its own wheel is.
+file(GLOB_RECURSE physics_sources ${root}/src/*.cpp ${root}/libsrc/*.cpp)
+add_library(rocketsim OBJECT ${physics_sources})
+target_include_directories(rocketsim SYSTEM PUBLIC ${root}/src)
+target_compile_definitions(rocketsim PUBLIC RS_DONT_LOG)
+target_compile_options(rocketsim PRIVATE -O3 -flto -w -fvisibility=hidden -fno-math-errno -ffp-contract=off)
+
+add_library(rollick_rocket_league SHARED module.cpp)
+target_link_libraries(rollick_rocket_league PRIVATE rollick rollick_internal rocketsim)
+target_link_options(rollick_rocket_league PRIVATE -flto=auto -w)
+set_target_properties(rollick_rocket_league PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN")
+install(TARGETS rollick_rocket_league LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(FILES ${root}/LICENSE TYPE DOC RENAME LICENSE.rocketsim)
+install(FILES ${root}/libsrc/bullet3-3.24/LICENSE.txt TYPE DOC RENAME LICENSE.bullet)
+
+# Whatever builds the program or the package keeps the module up to date.
+add_dependencies(rollick_cli rollick_rocket_league)
+if(ROLLICK_PYTHON)
+  add_dependencies(_native rollick_rocket_league)
+endif()

@@ -1,0 +1,41 @@
+#include "run/bot/match.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "envs/registry.h"
+#include "envs/rocket_league/options.h"
+#include "run/stored_policy.h"
+
+namespace rollick::rocket_league {
+
+TeamMatch match_bots(const std::array<std::string, 2>& players, const std::vector<Setting>& given,
+                     const MatchPlan& plan, ThreadPool& threads) {
+  if (plan.opening) throw InputError("rocket-league takes no --opening; env.start says how a game begins");
+  std::array<StoredPolicy, 2> stored;
+  std::array<const Policy*, 2> sides{};
+  std::unique_ptr<Setup> setup;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (players[side] == "random") continue;
+    if (fixed_strategy(players[side]))
+      throw InputError(fmt::format("in rocket-league a player is a RUN or random, not {}", in_quotes(players[side])));
+    stored[side] = StoredPolicy::read(players[side]);
+    sides[side] = &stored[side].policy;
+    std::unique_ptr<Setup> own = stored[side].setup(choose_env(env_name), given);
+    if (!setup) {
+      setup = std::move(own);
+      continue;
+    }
+    for (const char* name :
+         {"env.observation", "env.padding", "env.action_masks", "env.tick_skip", "env.action_delay"}) {
+      const auto value = [name](const Setup& of) { return of.options().named(name).write().value_or(""); };
+      if (value(*setup) != value(*own))
+        throw InputError(fmt::format("both bots must have one {}, but {} has {} and {} has {}", name, players[0],
+                                     value(*setup), players[1], value(*own)));
+    }
+  }
+  if (setup) return play_teams(setup->env(), sides, plan, threads);
+  return play_teams(ConfiguredEnv(choose_env(env_name), given).source(), sides, plan, threads);
+}
+
+}  // namespace rollick::rocket_league
