@@ -44,7 +44,7 @@ def build() -> Path:
 def build_as_tested() -> Path:
     script = (
         'source scripts/setup.sh; need "${toolchain[@]}" "${test_libraries[@]}"; need_libtorch; need_rocket_league; '
-        ' build optional "$@"'
+        'need "${mpi[@]}"; build optional "$@"'
     )
     subprocess.run(["bash", "-ec", script, "gpu-check", "rollick_cli", "torch_test"], cwd=ROOT, check=True)
     return ROOT / "build/optional"

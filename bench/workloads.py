@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import rltools_build
+from cluster_workloads import ranks
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from proof_workloads import proof_search, proof_steps
@@ -184,6 +185,7 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "compression": compression,
     "rocket-league-collection": rocket_league_collection,
     "bot-latency": bot_latency,
+    "ranks": ranks,
     "vector-env": vector_env,
     "gym-training": gym_training,
 }

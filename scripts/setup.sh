@@ -10,6 +10,9 @@ toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-
 # shellcheck disable=SC2034 # What the preset `test` adds.
 test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 
+# shellcheck disable=SC2034 # Another MPI on the path does as well.
+mpi=(libopenmpi-dev openmpi-bin)
+
 say() { echo "${0##*/}: $*" >&2; }
 
 fail() {
@@ -44,6 +47,8 @@ has() {
     libxxhash-dev) has_header xxhash.h ;;
     libprotozero-dev) has_header protozero/pbf_writer.hpp ;;
     libflatbuffers-dev) has_header flatbuffers/flatbuffers.h ;;
+    libopenmpi-dev) command -v mpicxx ;;
+    openmpi-bin) command -v mpirun ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     *) command -v "$1" ;;

@@ -63,13 +63,17 @@ class Program:
     def metrics(self, run):
         return [json.loads(line) for line in (self.folder / run / "metrics.jsonl").read_text().splitlines()]
 
-    def outcome(self, run):
-        """All that a run has computed, without its timings."""
-        rows = [
+    def outcome_rows(self, run):
+        return [
             {key: value for key, value in row.items() if key not in ("seconds", "time/fps")}
             for row in self.metrics(run)
         ]
-        return rows, [(self.folder / run / f"{name}.safetensors").read_bytes() for name in ("policy", "best")]
+
+    def outcome(self, run):
+        """All that a run has computed, without its timings."""
+        return self.outcome_rows(run), [
+            (self.folder / run / f"{name}.safetensors").read_bytes() for name in ("policy", "best")
+        ]
 
     def checkpoints(self, run):
         return sorted((self.folder / run / "checkpoints").glob("*.safetensors"))

@@ -78,7 +78,7 @@ class TorchBackend final : public Backend {
   void step(const AdamSettings& settings, double kl_limit) override {
     const Zone zone(Activity::learning, "optimizer");
     const kernels::FlushDenormals flush;
-    guarded([&] { optimizer_->step(gathered(), settings, kl_limit); });
+    guarded([&] { optimizer_->step(across_ranks(gathered()), settings, kl_limit); });
   }
 
   Learnt finish() override {
@@ -124,6 +124,15 @@ class TorchBackend final : public Backend {
     workers_.emplace_back(*graph_, streams_, options_, optimizer_->parameters(), optimizer_->scale());
   }
 
+  /// Through the host, which so waits for the device in each step.
+  const Tally& across_ranks(const Tally& held) {
+    if (collective_.ranks().count() == 1) return held;
+    std::vector<float> numbers = streams_.read_floats(held.all);
+    collective_.ranks().add_up(numbers);
+    streams_.write(held.all, tensor_over(numbers));
+    return held;
+  }
+
   /// Moves every worker's total into the first's.
   const Tally& gathered() {
     const Tally& first = workers_[0].total();
@@ -131,7 +140,7 @@ class TorchBackend final : public Backend {
     std::vector<const float*> parts;
     for (const Gradients& worker : workers_) parts.push_back(worker.total().all.data_ptr<float>());
     summed_.resize(static_cast<std::size_t>(first.all.numel()));
-    collective_.sum(parts, summed_);
+    collective_.sum_here(parts, summed_);
     for (std::size_t i = 1; i < workers_.size(); ++i) workers_[i].total().all.zero_();
     first.all.copy_(tensor_over(summed_));
     return first;

@@ -43,8 +43,8 @@ using Ending = std::tuple<Path, int>;
 Ending train_run(const std::string& algorithm, const std::string& env, const nb::object& source,
                  const std::string& options, const std::optional<Path>& config, const std::optional<Path>& out,
                  bool quiet, const nb::object& callback) {
-  const RunRequest request{algorithm, env, config ? read_config(*config) : std::vector<Setting>(),
-                           settings_from(options), builder_of(source)};
+  const RunRequest request{algorithm, env, read_run_config(config.value_or(Path())), settings_from(options),
+                           builder_of(source)};
   const Watcher watcher = watcher_of(callback);
   const nb::gil_scoped_release unlocked;
   const TrainResult result = start_run(request, out.value_or(Path()), telling_for(quiet), watcher);

@@ -13,6 +13,7 @@
 #include "cli/graph_commands.h"
 #include "cli/output.h"
 #include "cli/tune_command.h"
+#include "core/launch.h"
 #include "core/options.h"
 #include "core/signals.h"
 #include "core/system.h"
@@ -77,6 +78,9 @@ class CommandLine {
     reject_extras();
     if (!action_)
       throw InputError(fmt::format("expected a command: {}; see 'rollick --help'", joined(command_names(), ", ")));
+    const std::string name = app_.get_subcommands()[0]->get_name();
+    if (launched_as_rank() && name != "train" && name != "resume" && name != "distill")
+      throw InputError(fmt::format("{} runs in one process; start it without a launcher, or set ROLLICK_MPI=0", name));
     action_();
     return status_;
   }
@@ -157,7 +161,7 @@ class CommandLine {
 
   void declare_resume() {
     CLI::App& resume = command("resume", "Continue a run or a sweep", [this] {
-      if (!is_sweep(run_)) return finish(rollick::resume({.run = run_, .settings = settings()}));
+      if (launched_as_rank() || !is_sweep(run_)) return finish(rollick::resume({.run = run_, .settings = settings()}));
       std::size_t threads = 0;
       for (const std::string& word : settings()) {
         const Setting setting = parse_assignment(word);
@@ -369,8 +373,7 @@ class CommandLine {
   void declare_distill() {
     CLI::App& added = command("distill", "Train a smaller network to act as a policy does", [this] {
       const Distilled result =
-          distill({run_, named_env(), train_.config.empty() ? std::vector<Setting>() : read_config(train_.config),
-                   parse_assignments(settings()), out_});
+          distill({run_, named_env(), read_run_config(train_.config), parse_assignments(settings()), out_});
       print(describe(result, json_));
       leave(result.run);
     });

@@ -18,6 +18,7 @@
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "learn/distill/distill.h"
+#include "run/cluster/cluster.h"
 #include "run/run_folder.h"
 #include "run/setup.h"
 
@@ -65,6 +66,7 @@ std::vector<Option> every_option() {
 }  // namespace
 
 void print(const std::string& text) {
+  if (!Cluster::current().is_first()) return;
   const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
   if (!written && errno != EPIPE)
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));

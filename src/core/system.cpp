@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -15,12 +16,14 @@
 #include <thread>
 #include <utility>
 
+#include "core/launch.h"
 #include "core/text.h"
 
 namespace rollick {
 namespace {
 
 thread_local const NoticeFilter* notice_filter = nullptr;
+std::atomic<bool> silenced = false;
 
 /// The file's text, or nothing at all if there is no such file.
 std::string text_of(const Path& path) {
@@ -100,7 +103,11 @@ std::optional<std::size_t> terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-void write_to_standard_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void silence_standard_error() { silenced = true; }
+
+void write_to_standard_error(std::string_view text) {
+  if (!silenced) std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 NoticeFilter::NoticeFilter(Show show) : show_(show), earlier_(std::exchange(notice_filter, this)) {}
 NoticeFilter::~NoticeFilter() { notice_filter = earlier_; }

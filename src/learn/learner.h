@@ -7,6 +7,7 @@
 
 #include "core/archive.h"
 #include "core/options.h"
+#include "core/ranks.h"
 #include "core/thread_pool.h"
 #include "envs/env_source.h"
 #include "learn/recent_episodes.h"
@@ -83,7 +84,7 @@ class Learner {
   virtual SearchCounts searched() const { return {}; }
 
   /// All that later iterations depend on, whatever the number of threads. The archive may refer to the learner's
-  /// memory.
+  /// memory. Every rank calls these, and the first's archive is whole, for any number of ranks to load.
   virtual void save(Archive& archive) const = 0;
   virtual void load(const Archive& archive) = 0;
 };
@@ -95,6 +96,7 @@ struct Workplace {
   std::uint64_t seed = 0;
   const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
   Devices devices{};
+  Ranks& ranks = Ranks::alone();  ///< Each has its share of the envs and of every minibatch.
 };
 
 /// The work that a run would give its devices.
@@ -128,10 +130,16 @@ class Algorithm {
   /// An upper estimate of the learner's memory.
   virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
 
+  /// Of those, the replay, which a checkpoint holds whole however many ranks share it.
+  virtual double replay_bytes(const EnvSource& /*env*/) const { return 0; }
+
   /// Agents that learn apart from each other, and whose steps all count towards the run's.
   virtual std::size_t agents() const { return 1; }
 
   virtual bool takes_curricula() const { return false; }
+
+  /// The option that counts the envs that ranks share, and its value; 0 if ranks cannot share the work.
+  virtual std::pair<std::string, std::size_t> shared_envs() const { return {}; }
 
   /// More threads than this would have nothing to do.
   virtual std::size_t useful_threads() const = 0;

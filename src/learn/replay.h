@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/archive.h"
+#include "core/ranks.h"
 #include "search/root.h"
 
 namespace rollick {
@@ -18,6 +19,8 @@ inline float read_share(char byte) {
   const auto root = static_cast<float>(static_cast<std::uint8_t>(byte));
   return root * root;
 }
+
+inline std::size_t capacity_of_rank(std::size_t whole, std::size_t ranks) { return (whole + ranks - 1) / ranks; }
 
 /// The newest records.
 class Replay {
@@ -35,8 +38,13 @@ class Replay {
     return &bytes_[static_cast<std::size_t>(number) % capacity_ * record_size_];
   }
 
-  void save(Archive& archive) const;
-  void load(const Archive& archive);
+  /// For records that are alike. Another number of ranks deals them out anew, and then `added` counts only those.
+  void save(Archive& archive, Ranks& ranks) const;
+  void load(const Archive& archive, const Ranks& ranks, std::size_t whole_capacity);
+
+  /// For records that come a step at a time, one from each of this rank's share of `envs`. They stay with their env.
+  void save_by_env(Archive& archive, Ranks& ranks, std::size_t envs) const;
+  void load_by_env(const Archive& archive, const Ranks& ranks, std::size_t envs);
 
  private:
   std::size_t record_size_;

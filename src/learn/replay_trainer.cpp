@@ -1,9 +1,25 @@
 #include "learn/replay_trainer.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
+
 #include "nn/split_backend.h"
 
 namespace rollick {
+
+namespace {
+
+Range rows_of_rank(const ReplayOptions& options, const NetworkSpec& network, const Ranks& ranks) {
+  const std::size_t unit = network.has_batch_norm() ? batch_norm_rows : 1;
+  if (options.minibatch / unit < ranks.count())
+    throw InputError(fmt::format("a minibatch of {} rows is too small for {} ranks, which need {} each",
+                                 options.minibatch, ranks.count(), unit));
+  const Range units = ranks.share_of(options.minibatch / unit);
+  return {units.first * unit, units.count * unit};
+}
+
+}  // namespace
 
 void ReplayOptions::declare(Options& options, const std::string& table) {
   options.add(table + ".replay", replay, {1, 2e9}, "The newest positions that are kept to learn from.");
@@ -23,15 +39,17 @@ ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& ne
       network_(network),
       threads_(workplace.threads),
       seed_(workplace.seed),
-      collective_(threads_),
+      collective_(threads_, workplace.ranks),
       backend_(make_split_backend(*workplace.devices.learning, acting, {network, parameters, threads_, collective_})),
-      minibatch_(options.minibatch, columns),
-      rows_(options.minibatch) {
+      own_rows_(rows_of_rank(options, network, workplace.ranks)),
+      minibatch_(own_rows_.count, columns),
+      rows_(own_rows_.count) {
   std::iota(rows_.begin(), rows_.end(), 0);
   const std::size_t unit = rows_.size() % batch_norm_rows == 0 ? batch_norm_rows : 1;  // No shard splits a group.
-  for (std::size_t shard = 0; shard < options.shards(); ++shard) {
-    const Range units = Range{0, rows_.size() / unit}.part(shard, options.shards());
-    shards_.emplace_back(&rows_[units.first * unit], units.count * unit);
+  const std::size_t shards = std::max<std::size_t>(options.shards() / workplace.ranks.count(), 1);
+  for (std::size_t shard = 0; shard < shards; ++shard) {
+    const Range units = Range{0, rows_.size() / unit}.part(shard, shards);
+    shards_.emplace_back(rows_.data() + units.first * unit, units.count * unit);
   }
 }
 
@@ -40,7 +58,7 @@ void ReplayTrainer::draw_minibatch(std::size_t number, const WriteRow& write_row
   const Zone zone(Activity::learning, "sample");
   threads_.for_each(shards_.size(), [&](std::size_t shard, std::size_t) {
     for (const std::uint32_t row : shards_[shard]) {
-      Random random = generator(seed_, number * rows_.size() + row, Purpose::shuffling);
+      Random random = generator(seed_, number * options_.minibatch + own_rows_.first + row, Purpose::shuffling);
       write_row(shard, random, minibatch_[row]);
     }
   });
@@ -54,7 +72,8 @@ std::vector<LossSums> ReplayTrainer::train(std::int64_t added, double progress, 
                           .max_gradient_norm = options_.max_gradient_norm};
   const auto rows_each = static_cast<double>(options_.minibatch * options_.accumulate);
   const auto due = static_cast<std::int64_t>(static_cast<double>(added) * options_.passes / rows_each);
-  const double flop = static_cast<double>(due - updates_) * rows_each * network_.training_flop();
+  const double flop = static_cast<double>(std::max<std::int64_t>(due - updates_, 0)) *
+                      static_cast<double>(rows_.size() * options_.accumulate) * network_.training_flop();
 
   for (; updates_ < due; ++updates_) {
     for (std::size_t part = 0; part < options_.accumulate; ++part) {

@@ -42,8 +42,8 @@ class ReplayTrainer {
 
   const Backend& backend() const { return *backend_; }
 
-  /// Makes the updates that are due once `added` records have gone into the replay. Returns the sum of each loss, or
-  /// nothing if none was due.
+  /// Makes the updates that are due once `added` records have gone into the replays of all ranks, none of which is
+  /// empty. Returns the sum of each loss, or nothing if none was due.
   std::vector<LossSums> train(std::int64_t added, double progress, std::span<const Loss> losses,
                               const WriteRow& write_row, Metrics& metrics);
 
@@ -63,6 +63,7 @@ class ReplayTrainer {
   std::uint64_t seed_;
   Collective collective_;
   std::unique_ptr<Backend> backend_;
+  Range own_rows_;  ///< Of each minibatch.
   Matrix minibatch_;
   std::vector<std::uint32_t> rows_;
   std::vector<std::span<const std::uint32_t>> shards_;

@@ -108,7 +108,7 @@ class Backend {
   /// Whether work is known to be dropped, without waiting to find out.
   virtual bool is_halted() const { return false; }
 
-  /// Waits for all work, and returns what has come of it since the last call.
+  /// Waits for all work, and returns what has come of it on all ranks since the last call.
   virtual Learnt finish() = 0;
 
   /// After `finish`: brings every `inference` up to date.

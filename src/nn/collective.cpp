@@ -1,6 +1,7 @@
 #include "nn/collective.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "kernels/adam.h"
@@ -8,7 +9,20 @@
 
 namespace rollick {
 
+Moments Collective::across_ranks(const Moments& own) {
+  Moments total;
+  for (const Moments& each : ranks_.gathered(std::span(&own, 1))) total.merge(each);
+  return total;
+}
+
 double Collective::sum(std::span<const float* const> shards, std::span<float> total) {
+  const double squares = sum_here(shards, total);
+  if (ranks_.count() == 1) return squares;
+  ranks_.add_up(total);
+  return sum_here(std::array<const float*, 1>{total.data()}, total);
+}
+
+double Collective::sum_here(std::span<const float* const> shards, std::span<float> total) {
   constexpr std::size_t chunk = 1024;
   constexpr std::size_t floats_worth_sharing = 50'000;
   chunk_squares_.resize((total.size() + chunk - 1) / chunk);

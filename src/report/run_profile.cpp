@@ -68,6 +68,7 @@ std::string profile_table(const RunProfile& run, std::size_t columns) {
         abbreviated(search.simulations / profile.seconds), abbreviated(search.evaluations / profile.seconds),
         abbreviated(search.games / profile.seconds), 100 * search.batch_fill(), 100 * search.hit_rate());
   }
+  if (!run.ranks.empty()) rates += ranks_line(run.ranks, profile.seconds);
   if (!profiler_compiled_in) return rates;
   const Breakdown breakdown(profile);
   std::string text = fmt::format("\nWhere {} went{}\n", as_duration(profile.seconds),
@@ -110,6 +111,7 @@ std::string profile_json(const RunProfile& run) {
                       {"games_per_second", search.games / profile.seconds}};
   }
   if (run.gpu) json["device"] = gpu_json(run);
+  if (!run.ranks.empty()) json["ranks"] = parse_json(ranks_json(run.ranks));
   if (profiler_compiled_in) {
     const Breakdown breakdown(profile);
     for (std::size_t i = 0; i < activity_names.size(); ++i) {

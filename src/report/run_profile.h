@@ -7,6 +7,7 @@
 #include "core/archive.h"
 #include "core/profiler.h"
 #include "learn/learner.h"
+#include "report/rank_profile.h"
 
 namespace rollick {
 
@@ -29,6 +30,7 @@ struct RunProfile {
   SearchCounts search{};
   std::optional<DeviceUse> gpu{};  ///< With the mean utilisation.
   std::string gpu_name{};
+  std::vector<RankProfile> ranks{};  ///< Empty for one alone.
 
   double flop_per_second() const { return arithmetic / profile.seconds; }
   double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }

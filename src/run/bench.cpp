@@ -106,7 +106,8 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
   }
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
-  const TrainResult result = loop.run(RunFolder::create(temporary.path(), "", config_text(setup)), true);
+  const RunFolder folder = RunFolder::create(temporary.path(), "", config_text(setup));
+  const TrainResult result = loop.run(&folder, true);
   if (result.signal != 0) return;
   const auto add = [&](std::string_view suffix, double value, const char* unit) {
     add_sample(out, fmt::format("{}{}", workload.name, suffix), value, unit);

@@ -32,8 +32,13 @@ RunRequest students_run(const DistillRequest& request) {
 
 Distilled distill(const DistillRequest& request) {
   constexpr std::size_t episodes = 200;
-  Distilled result{start_run(students_run(request), request.out, Telling::findings_and_progress)};
-  if (result.run.signal != 0) return result;
+  Cluster& ranks = Cluster::join();
+  RunRequest run;
+  ranks.together([&] {
+    if (ranks.is_first()) run = students_run(request);
+  });
+  Distilled result{start_run(run, request.out, Telling::findings_and_progress)};
+  if (result.run.signal != 0 || !ranks.is_first()) return result;
   const StoredPolicy student = StoredPolicy::read(result.run.run);
   const std::unique_ptr<Setup> setup = student.setup();
   ThreadPool threads(usable_cores());

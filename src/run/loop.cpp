@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
+#include "core/hash.h"
 #include "core/signals.h"
 #include "core/spaces.h"
 #include "core/text.h"
@@ -27,14 +29,41 @@ std::string identity_of(const Setup& setup) {
   return text;
 }
 
+/// The mean over the ranks that have each.
+EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
+  if (ranks.count() == 1) return own;
+  std::string text;
+  for (const auto& [name, mean] : own) text += fmt::format("{} {}\n", mean, on_one_line(name));
+  std::map<std::string, Moments> all;
+  std::istringstream lines(ranks.gather(text));
+  for (std::string mean, name; std::getline(lines, mean, ' ') && std::getline(lines, name);)
+    all[name].add(parse_number(mean).value_or(NAN));
+  EnvStatistics means;
+  for (const auto& [name, moments] : all) means[name] = moments.mean;
+  return means;
+}
+
 }  // namespace
+
+struct Loop::Scribe {
+  Scribe(const Loop& loop, const RunFolder& own)
+      : folder(own),
+        log(own.metrics(), loop.learner_->steps()),
+        profiler(loop.setup_, *loop.learner_, own),
+        earlier_best(loop.set_aside_best(own)) {}
+
+  const RunFolder& folder;
+  MetricsLog log;
+  RunProfiler profiler;
+  std::optional<Path> earlier_best;
+};
 
 bool may_change_on_resume(const std::string& option) {
   return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
          option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
-         option == "run.device" || option == "run.recompute" || option == "run.precision" || option == "run.graphs" ||
-         option.starts_with("placement.") || option == "env.workers" || option == "env.meshes" ||
-         option == "env.step_timeout";
+         option == "run.rank_timeout" || option == "run.device" || option == "run.recompute" ||
+         option == "run.precision" || option == "run.graphs" || option.starts_with("placement.") ||
+         option == "env.workers" || option == "env.meshes" || option == "env.step_timeout";
 }
 
 Loop::Loop(const Setup& setup, const Policy* initial)
@@ -42,9 +71,9 @@ Loop::Loop(const Setup& setup, const Policy* initial)
       threads_(setup.threads()),
       course_(setup.curriculum().stages().empty() ? std::nullopt : std::optional(Course(setup.curriculum()))),
       learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
-                                        setup.placement().devices()})) {
+                                        setup.placement().devices(), ranks_})) {
   if (course_) learner_->follow(course_->lesson());
-  if (setup.env().game() != nullptr && setup.eval().episodes > 0)
+  if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
 }
 
@@ -93,10 +122,11 @@ bool Loop::finished() const {
          (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
 }
 
-TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watcher) {
-  MetricsLog log(folder.metrics(), learner_->steps());
-  RunProfiler profiler(setup_, *learner_, folder);
-  const std::optional<Path> earlier_best = set_aside_best(folder);
+TrainResult Loop::run(const RunFolder* folder, bool quiet, const Watcher& watcher) {
+  const std::unique_ptr<Scribe> owned = folder != nullptr ? std::make_unique<Scribe>(*this, *folder) : nullptr;
+  Scribe* scribe = owned.get();
+  Pulse pulse = agree({StopSignals::received(), false, false, {}}, scribe);
+  if (ranks_.count() > 1) ranks_.restart_traffic();
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
@@ -105,35 +135,27 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watche
   };
   {
     Progress progress;
-    for (double save_at = next_save(0); !finished() && StopSignals::received() == 0;) {
-      iterate(log);
-      profiler.sample_gpu();
-      if (watcher && !may_go_on(watcher, folder, log)) break;
-      if (!quiet && progress.due()) {
+    for (double save_at = next_save(0); !finished() && pulse.signal == 0;) {
+      iterate(scribe);
+      if (scribe != nullptr) scribe->profiler.sample_gpu();
+      const bool stops = watcher && !may_go_on(watcher, scribe);
+      pulse = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, scribe);
+      if (pulse.stops) break;
+      if (scribe != nullptr && !quiet && progress.due()) {
         const Zone zone(Activity::saving, "progress");
         Status now = status();
-        now.gpu = profiler.latest_gpu_use();
+        now.gpu = scribe->profiler.latest_gpu_use();
         progress.show(describe(now));
       }
-      if (watch_.seconds() < save_at) continue;
-      save(folder, log);
-      profiler.save();
+      if (!pulse.saves) continue;
+      save(scribe);
+      if (scribe != nullptr) scribe->profiler.save();
       save_at = next_save(watch_.seconds());
     }
   }
-  const int signal = finished() ? 0 : StopSignals::received();
-  save(folder, log);
-
-  // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
-  // A Python env may be too slow to keep someone waiting who has asked for a stop.
-  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
-    evaluate();
-    const Zone zone(Activity::saving, "save best");
-    write_file_atomically(folder.best_policy(), best_->policy);
-  }
-  if (earlier_best && signal == 0) keep_if_better(*earlier_best);
-  const std::string profile = profiler.finish(signal != 0);
-  if (!quiet) write_to_standard_error(profile);
+  const int signal = finished() ? 0 : pulse.signal;
+  save(scribe);
+  if (scribe != nullptr) conclude(*scribe, signal, quiet);
   if (course_ && finished() && course_->stage() + 1 < course_->stage_count())
     notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
                        course_->stage() + 1, course_->stage_count()));
@@ -141,7 +163,7 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watche
     notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
   }
   const Status last = status();
-  return {.run = folder.path(),
+  return {.run = folder != nullptr ? folder->path() : Path(),
           .steps = last.steps,
           .seconds = seconds_,
           .steps_per_second = last.steps_per_second,
@@ -150,7 +172,43 @@ TrainResult Loop::run(const RunFolder& folder, bool quiet, const Watcher& watche
           .signal = signal};
 }
 
-void Loop::iterate(MetricsLog& log) {
+void Loop::conclude(Scribe& scribe, int signal, bool quiet) {
+  // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
+  // A Python env may be too slow to keep someone waiting who has asked for a stop.
+  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
+    evaluate();
+    const Zone zone(Activity::saving, "save best");
+    write_file_atomically(scribe.folder.best_policy(), best_->policy);
+  }
+  if (scribe.earlier_best && signal == 0) keep_if_better(*scribe.earlier_best);
+  const std::string profile = scribe.profiler.finish(signal != 0);
+  if (!quiet) write_to_standard_error(profile);
+}
+
+Loop::Pulse Loop::agree(Pulse own, Scribe* scribe) {
+  if (ranks_.count() == 1) return own;
+  const std::vector<Pulse> all = ranks_.gathered(std::span(&own, 1));
+  own.saves = all[0].saves;
+  std::vector<RankProfile> profiles;
+  profiles.reserve(all.size());
+  for (const Pulse& each : all) {
+    own.signal = std::max(own.signal, each.signal);
+    own.stops = own.stops || each.stops;
+    profiles.push_back({ranks_.hosts()[profiles.size()], each.traffic});
+  }
+  if (scribe != nullptr) scribe->profiler.set_ranks(std::move(profiles));
+  return own;
+}
+
+void Loop::check_same_weights() {
+  const std::vector<std::uint64_t> hashes = ranks_.gathered(std::vector{hash_of(serialize(learner_->policy()))});
+  const auto other = std::find_if(hashes.begin(), hashes.end(), [&](std::uint64_t hash) { return hash != hashes[0]; });
+  if (other != hashes.end())
+    throw Error(fmt::format("rank {} has come to other weights than rank 0; are their processors and libraries alike?",
+                            other - hashes.begin()));
+}
+
+void Loop::iterate(Scribe* scribe) {
   const Zone iteration(Activity::learning, "iteration");
   const std::int64_t before = learner_->steps();
   metrics_.clear();
@@ -165,7 +223,7 @@ void Loop::iterate(MetricsLog& log) {
   }
   {
     const Zone zone(Activity::env, "statistics");
-    statistics_ = training_env().take_statistics();
+    statistics_ = of_all_ranks(training_env().take_statistics(), ranks_);
     for (const auto& [name, mean] : statistics_) metrics_.push_back({name, mean});
   }
   if (course_) {
@@ -174,25 +232,27 @@ void Loop::iterate(MetricsLog& log) {
     learner_->follow(course_->lesson());
   }
   const EvalOptions& eval = setup_.eval();
-  if (eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
+  if (scribe != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
     const Evaluation evaluation = evaluate(true);
     for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
     metrics_.insert(metrics_.end(),
                     {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
   }
   const Zone zone(Activity::saving, "log");
-  seconds_ = earlier_seconds_ + watch_.seconds();
+  // The first rank's clock decides when all stop.
+  seconds_ = ranks_.is_first() ? earlier_seconds_ + watch_.seconds() : 0;
+  ranks_.add_up(std::span(&seconds_, 1));
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
-  log.add(steps, seconds_, metrics_);
+  if (scribe != nullptr) scribe->log.add(steps, seconds_, metrics_);
 }
 
-bool Loop::may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log) {
+bool Loop::may_go_on(const Watcher& watcher, Scribe* scribe) {
   try {
     const Zone zone(Activity::saving, "callback");
     return watcher(learner_->steps(), seconds_, metrics_);
   } catch (...) {
-    save(folder, log);
+    if (ranks_.count() == 1) save(scribe);
     throw;
   }
 }
@@ -264,13 +324,14 @@ void Loop::keep_if_better(const Path& path) {
   }
 }
 
-void Loop::save(const RunFolder& folder, MetricsLog& log) {
+void Loop::save(Scribe* scribe) {
   const Zone outer(Activity::saving, "save");
   Zone zone(Activity::saving, "sync metrics");
-  log.sync();
+  if (scribe != nullptr) scribe->log.sync();
   if (iterations_ > saved_iterations_) {
     zone.next(Activity::saving, "checkpoint");
     add_to_counter("checkpoints", 1);
+    if (ranks_.count() > 1) check_same_weights();
     Archive checkpoint;
     learner_->save(checkpoint);
     if (ladder_) ladder_->save(checkpoint);
@@ -283,12 +344,13 @@ void Loop::save(const RunFolder& folder, MetricsLog& log) {
       checkpoint.put_value("best.return", best_->mean_return);
       checkpoint.refer_to("best.policy", best_->policy);
     }
-    write_checkpoint(folder.checkpoints(), learner_->steps(), checkpoint);
+    if (scribe != nullptr) write_checkpoint(scribe->folder.checkpoints(), learner_->steps(), checkpoint);
     saved_iterations_ = iterations_;
   }
+  if (scribe == nullptr) return;
   zone.next(Activity::saving, "policies");
-  write_policy(folder.policy(), policy());
-  if (best_) write_file_atomically(folder.best_policy(), best_->policy);
+  write_policy(scribe->folder.policy(), policy());
+  if (best_) write_file_atomically(scribe->folder.best_policy(), best_->policy);
 }
 
 Status Loop::status() const {

@@ -10,6 +10,7 @@
 #include "report/metrics_log.h"
 #include "report/progress.h"
 #include "rollick/train.h"
+#include "run/cluster/cluster.h"
 #include "run/run_folder.h"
 #include "run/setup.h"
 
@@ -22,7 +23,8 @@ bool may_change_on_resume(const std::string& option);
 /// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
 using Watcher = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
 
-/// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner.
+/// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner. Every rank
+/// runs it, and only the first evaluates and writes.
 class Loop {
  public:
   /// `setup` is settled and outlives the loop. `initial` is the policy that run.init names, or null.
@@ -38,7 +40,10 @@ class Loop {
   bool reached_return() const;
 
   /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
-  TrainResult run(const RunFolder& folder, bool quiet, const Watcher& watcher = {});
+  /// `folder` is null on all ranks but the first.
+  TrainResult run(const RunFolder* folder, bool quiet, const Watcher& watcher = {});
+
+  Policy policy() const;
 
   const Learner& learner() const { return *learner_; }
 
@@ -48,9 +53,24 @@ class Loop {
     std::string policy;  ///< The bytes of its file.
   };
 
-  void iterate(MetricsLog& log);
-  bool may_go_on(const Watcher& watcher, const RunFolder& folder, MetricsLog& log);
-  Policy policy() const;
+  /// What only the first rank has.
+  struct Scribe;
+
+  /// What the ranks tell each other after an iteration.
+  struct Pulse {
+    int signal;
+    bool stops;
+    bool saves;
+    Traffic traffic;
+  };
+
+  void iterate(Scribe* scribe);
+  bool may_go_on(const Watcher& watcher, Scribe* scribe);
+
+  /// All ranks stop if any does, and save when the first does.
+  Pulse agree(Pulse own, Scribe* scribe);
+  void check_same_weights();
+  void conclude(Scribe& scribe, int signal, bool quiet);
   const EnvSource& training_env() const { return course_ ? *course_->lesson().env : setup_.env(); }
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
@@ -63,10 +83,11 @@ class Loop {
   std::optional<Path> set_aside_best(const RunFolder& folder) const;
   void keep_if_better(const Path& path);
 
-  void save(const RunFolder& folder, MetricsLog& log);
+  void save(Scribe* scribe);
   Status status() const;
 
   const Setup& setup_;
+  Cluster& ranks_ = Cluster::current();
   ThreadPool threads_;
   std::optional<Course> course_;
   std::unique_ptr<Learner> learner_;

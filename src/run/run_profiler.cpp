@@ -48,7 +48,8 @@ RunProfile RunProfiler::measure(const char* state) {
       .useful_threads = setup_.algorithm().useful_threads(),
       .parameters = learner_.parameter_count(),
       .levers = setup_.algorithm().levers(),
-      .search = learner_.searched()};
+      .search = learner_.searched(),
+      .ranks = ranks_};
   if (gpu_ != nullptr) {
     run.gpu = gpu_->use();
     run.gpu_name = gpu_->name();

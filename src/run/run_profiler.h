@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "report/run_profile.h"
 #include "run/run_folder.h"
@@ -16,6 +17,8 @@ class RunProfiler {
   /// Between iterations: reads the memory and the utilisation of the run's GPU, if it has one, now and then.
   void sample_gpu();
   const std::optional<DeviceUse>& latest_gpu_use() const { return latest_; }
+
+  void set_ranks(std::vector<RankProfile> ranks) { ranks_ = std::move(ranks); }
 
   /// Writes profile.json, for whoever looks while the run goes on or after it is killed.
   void save();
@@ -35,6 +38,7 @@ class RunProfiler {
   std::optional<DeviceUse> latest_;
   Stopwatch since_sample_;
   Moments utilization_;
+  std::vector<RankProfile> ranks_;
   Profiler profiler_;
 };
 

@@ -17,6 +17,7 @@
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
 #include "nn/actor.h"
+#include "run/cluster/cluster.h"
 #include "run/embedded.h"
 
 namespace rollick {
@@ -57,6 +58,8 @@ void RunOptions::declare(Options& options) {
                    "A run folder or policy file whose weights, network options and normaliser to start from.");
   options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
               "The time between checkpoints; 0 for one each iteration.");
+  options.add("run.rank_timeout", rank_timeout, {0.1, 1e9},
+              "With MPI: the seconds that a rank waits for another before it ends the job.");
   options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
 }
 
@@ -153,7 +156,11 @@ void Setup::settle_placement(bool has_network) {
 }
 
 void Setup::place() {
-  if (const std::optional<Workload> work = workload()) placement_.choose(Placement::parts_of(*work, threads()));
+  std::optional<Workload> work = workload();
+  if (!work) return;
+  for (std::size_t* rows : {&work->acting_rows, &work->learning_rows})
+    *rows = std::max<std::size_t>(*rows / Cluster::current().count(), 1);
+  placement_.choose(Placement::parts_of(*work, threads()));
 }
 
 const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
@@ -166,7 +173,9 @@ const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
 
 std::size_t Setup::threads() const {
   if (run_.threads == 0 && env_.game() != nullptr && env_.game()->game().one_thread()) return 1;
-  return run_.threads > 0 ? run_.threads : std::min(usable_cores(), algorithm_->useful_threads());
+  return run_.threads > 0 ? run_.threads
+                          : std::clamp<std::size_t>(usable_cores() / Cluster::current().count_on_cores(), 1,
+                                                    algorithm_->useful_threads());
 }
 
 void Setup::give_each_agent_its_steps() {
@@ -186,6 +195,7 @@ void Setup::settle() {
   restore_env({});
   algorithm_->settle(options_, env_);
   curriculum_.settle(options_, env_);
+  settle_ranks();
   settle_placement(workload().has_value());
   if (env_.info().one_batch && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
@@ -193,14 +203,28 @@ void Setup::settle() {
     notice(fmt::format("there will be no best.safetensors: {}", remedy));
     eval_.episodes = 0;
   }
-  if (bytes() > usable_memory()) {
+  const Cluster& cluster = Cluster::current();
+  const auto on_host = static_cast<double>(cluster.count_on_host());
+  const double passing = cluster.count() > 1 ? (2 * on_host + 1) * algorithm_->replay_bytes(env_) : 0;  // A checkpoint.
+  if (const double here = bytes() * on_host / static_cast<double>(cluster.count()) + passing; here > usable_memory()) {
     const bool has_body =
         workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width"));
-    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(bytes()),
+    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(here),
                                  as_bytes(usable_memory()), algorithm_->levers().memory) +
                      (has_body ? ", or the widths of network.layers or network.width" : ""));
   }
   settle_schedules();
+}
+
+void Setup::settle_ranks() const {
+  const std::size_t ranks = Cluster::current().count();
+  if (ranks == 1) return;
+  const auto [option, envs] = algorithm_->shared_envs();
+  if (envs == 0) throw InputError(fmt::format("{} runs in one process; start it without a launcher", run_.algorithm));
+  if (env_.info().fixed_count > 0)
+    throw InputError("ranks cannot share one vector env; pass a function that makes one env");
+  if (envs < ranks)
+    throw InputError(fmt::format("{} is {} for all ranks together, but each of the {} needs one", option, envs, ranks));
 }
 
 void Setup::settle_schedules() {

@@ -29,6 +29,7 @@ struct RunOptions {
   std::string init{};
   double checkpoint_seconds = 10;
   bool trace = false;
+  double rank_timeout = 600;
 
   void declare(Options& options);
 };
@@ -113,6 +114,7 @@ class Setup {
 
  private:
   void settle_schedules();
+  void settle_ranks() const;
   void settle_placement(bool has_network);
 
   RunOptions run_;

@@ -34,6 +34,10 @@ std::unique_ptr<Setup> settled_setup(const RunRequest& request);
 /// Makes every check that `start_run` would of the request.
 CheckedRun check_run(const RunRequest& request);
 
+/// A request's `from_file`, which only the first rank needs or reads. `path` may be empty.
+std::vector<Setting> read_run_config(const Path& path);
+
+/// Under a launcher, every rank calls this or the next, and the first's request counts.
 TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher = {});
 
 /// `builder`, if there is one, makes the run's env in place of its name.

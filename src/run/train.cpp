@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <deque>
+
 #include "core/signals.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "envs/rocket_league/options.h"
 #include "kernels/targets.h"
 #include "report/grid_view.h"
 #include "run/checkpoints.h"
@@ -26,9 +30,12 @@ std::optional<Initial> read_initial(const Setup& setup) {
   return Initial{path.string(), read_policy(path)};
 }
 
-std::vector<Setting> network_settings(const Initial& initial) {
+std::vector<Setting> network_settings(const Initial& initial, const std::string& env) {
+  const bool is_bot = env == rocket_league::env_name && initial.policy.env == env;
   std::vector<Setting> settings = parse_toml(initial.policy.options, initial.source);
-  std::erase_if(settings, [](const Setting& setting) { return !setting.name.starts_with("network."); });
+  std::erase_if(settings, [is_bot](const Setting& setting) {
+    return !setting.name.starts_with("network.") && !(is_bot && rocket_league::Interface::has(setting.name));
+  });
   return settings;
 }
 
@@ -58,7 +65,7 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
       throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
                                    in_quotes(initial->policy.algorithm), request.algorithm));
     }
-    setup.apply(network_settings(*initial), Origin::preset);
+    setup.apply(network_settings(*initial, request.env), Origin::preset);
     apply_users();
     setup.use_kept_initial(initial_name);
   }
@@ -79,20 +86,85 @@ void add_findings(const Learner& learner, const EnvSource& env, TrainResult& res
   result.findings_json = std::move(findings.json);
 }
 
-TrainResult announce_and_run(Loop& loop, const Setup& setup, const RunFolder& folder, Telling telling,
-                             const Watcher& watcher) {
-  const bool quiet = telling != Telling::findings_and_progress;
-  if (!quiet) {
-    const std::int64_t steps = loop.learner().steps();
-    write_to_standard_error(fmt::format("{} on {}{}, seed {}, {} thread{} ({}), {}, in {}\n", setup.run().algorithm,
-                                        setup.run().env, steps > 0 ? " from step " + with_commas(steps) : "",
-                                        setup.run().seed, setup.threads(), setup.threads() == 1 ? "" : "s",
-                                        kernels::current_target(),
-                                        setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
-                                        on_one_line(folder.path().string())));
+/// A run that is ready to go on this rank.
+struct Begun {
+  std::unique_ptr<Setup> setup;
+  std::optional<Initial> initial;
+  std::optional<Archive> checkpoint;
+  std::optional<RunFolder> folder;  ///< On the first rank.
+  std::optional<Loop> loop;
+
+  /// After the first rank has the rest: gives that to the others, and makes each rank's loop.
+  void make_loop(Cluster& ranks, const std::shared_ptr<EnvBuilder>& builder) {
+    std::array<std::string, 3> sent;
+
+    if (ranks.count() > 1)
+      ranks.or_end_job([&] {
+        double timeout = ranks.is_first() ? setup->run().rank_timeout : 0;
+        ranks.add_up(std::span(&timeout, 1));
+        ranks.set_timeout(timeout);
+        if (ranks.is_first())
+          sent = {config_text(*setup), initial ? serialize(initial->policy) : "",
+                  checkpoint ? checkpoint->serialize(checkpoint_format) : ""};
+        for (std::string& part : sent) ranks.broadcast(part);
+      });
+    ranks.together([&] {
+      if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
+      loop.emplace(*setup, checked(initial, *setup));
+      if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
+    });
+    checkpoint.reset();
+    if (ranks.count() == 1) return;
+
+    const std::vector<std::string> kinds = ranks.gather_texts(
+        fmt::format("{} kernels, and the env [{}]", kernels::current_target(), setup->env().info().spec.identity));
+    for (std::size_t rank = 1; rank < kinds.size(); ++rank) {
+      if (kinds[rank] != kinds[0])
+        throw InputError(fmt::format("rank 0 has {}, but rank {} has {}", kinds[0], rank, kinds[rank]));
+    }
   }
-  TrainResult result = loop.run(folder, quiet, watcher);
-  if (telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);
+
+  void take(const std::string& config, const std::string& first_policy, const std::string& stored,
+            const std::shared_ptr<EnvBuilder>& builder) {
+    const std::string source = "what rank 0 sent";
+    setup = setup_from(parse_config(config, source), source, builder);
+    if (!first_policy.empty()) initial = {source, parse_policy(first_policy, source)};
+    if (!stored.empty()) checkpoint = Archive::parse(stored, checkpoint_format, source);
+    if (initial && setup->algorithm().has_teacher()) setup->take_teacher(initial->policy, source);
+    setup->settle();
+  }
+};
+
+void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, const Cluster& ranks) {
+  const std::int64_t steps = loop.learner().steps();
+  write_to_standard_error(fmt::format("{} on {}{}, seed {}, {}{} thread{} ({}), {}, in {}\n", setup.run().algorithm,
+                                      setup.run().env, steps > 0 ? " from step " + with_commas(steps) : "",
+                                      setup.run().seed,
+                                      ranks.count() > 1 ? fmt::format("{} ranks of ", ranks.count()) : "",
+                                      setup.threads(), setup.threads() == 1 ? "" : "s", kernels::current_target(),
+                                      setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
+                                      on_one_line(folder.path().string())));
+}
+
+/// Where a rank other than the first leaves the policy for its caller, until the process ends.
+Path keep_policy(const Policy& policy) {
+  static std::deque<TemporaryFolder> folders;
+  write_policy(folders.emplace_back() / last_policy_name, policy);
+  return folders.back().path();
+}
+
+TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional<RunFolder>& folder, Telling telling,
+                             const Watcher& watcher) {
+  Cluster& ranks = Cluster::current();
+  const bool quiet = telling != Telling::findings_and_progress;
+  if (folder && !quiet) announce(loop, setup, *folder, ranks);
+  TrainResult result;
+  ranks.or_end_job([&] {
+    result = loop.run(folder ? &*folder : nullptr, quiet, watcher);
+    if (!folder) result.run = keep_policy(loop.policy());
+    if (folder && telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);
+  });
+  ranks.together([] {});  // A launcher may end the job as soon as one rank has left it.
   return result;
 }
 
@@ -106,8 +178,7 @@ Telling telling_for(bool quiet) { return quiet ? Telling::findings : Telling::fi
 
 TrainResult train(const TrainOptions& options) {
   return start_run(
-      {options.algorithm, options.env, options.config.empty() ? std::vector<Setting>() : read_config(options.config),
-       parse_assignments(options.settings)},
+      {options.algorithm, options.env, read_run_config(options.config), parse_assignments(options.settings)},
       options.out, telling_for(options.quiet));
 }
 
@@ -128,24 +199,35 @@ CheckedRun check_run(const RunRequest& request) {
 }
 
 TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher) {
-  Setup setup(request.algorithm, env_of(request));
-  std::optional<Initial> initial = prepare(setup, request);
-  const Policy* first = checked(initial, setup);
-  setup.place();
-  Loop loop(setup, first);
+  Cluster& ranks = Cluster::join();
+  Begun run;
+  ranks.together([&] {
+    if (!ranks.is_first()) return;
+    run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
+    run.initial = prepare(*run.setup, request);
+    checked(run.initial, *run.setup);
+    run.setup->place();
+  });
+  run.make_loop(ranks, request.builder);
 
   const StopSignals signals;
-  const RunFolder folder =
-      RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(setup));
-  if (initial) write_policy(folder.path() / initial_name, initial->policy);
-  initial.reset();
-  return announce_and_run(loop, setup, folder, telling, watcher);
+  ranks.together([&] {
+    if (!ranks.is_first()) return;
+    run.folder.emplace(
+        RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(*run.setup)));
+    if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
+  });
+  run.initial.reset();
+  return announce_and_run(*run.loop, *run.setup, run.folder, telling, watcher);
 }
 
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher,
-                       const std::shared_ptr<EnvBuilder>& builder) {
-  const RunFolder folder = RunFolder::open(run);
-  const std::unique_ptr<Setup> setup = setup_from(read_config(folder.config()), folder.config().string(), builder);
+namespace {
+
+void reopen(Begun& run, const Path& path, const std::vector<Setting>& given,
+            const std::shared_ptr<EnvBuilder>& builder) {
+  const RunFolder& folder = run.folder.emplace(RunFolder::open(path));
+  const std::unique_ptr<Setup>& setup = run.setup =
+      setup_from(read_config(folder.config()), folder.config().string(), builder);
   setup->apply(given, Origin::user);
   for (const Setting& setting : given) {
     if (may_change_on_resume(setting.name)) continue;
@@ -153,12 +235,13 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
         fmt::format("resume cannot change {}; 'rollick train --init' takes the weights to a new run with new options",
                     setting.name));
   }
-  std::optional<Initial> initial = setup->algorithm().has_teacher() ? read_initial(*setup) : std::nullopt;
+  std::optional<Initial>& initial = run.initial;
+  if (setup->algorithm().has_teacher()) initial = read_initial(*setup);
   if (initial) setup->take_teacher(initial->policy, initial->source);
   setup->settle();
   setup->place();
 
-  std::optional<Archive> checkpoint = read_newest_checkpoint(folder.checkpoints());
+  const std::optional<Archive>& checkpoint = run.checkpoint = read_newest_checkpoint(folder.checkpoints());
   std::error_code ignored;
   if (!checkpoint && std::filesystem::exists(folder.policy(), ignored) && read_policy(folder.policy()).steps > 0) {
     throw InputError(
@@ -168,18 +251,39 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telli
   }
   if (!checkpoint && !initial) initial = read_initial(*setup);
   if (!setup->run().init.empty()) setup->use_kept_initial(initial_name);
-  Loop loop(*setup, checked(initial, *setup));
-  checkpoint ? loop.restore(*checkpoint, folder.config()) : notice("the run has no checkpoint yet, so it starts over");
-  checkpoint.reset();
+  if (!checkpoint) notice("the run has no checkpoint yet, so it starts over");
+}
+
+}  // namespace
+
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher,
+                       const std::shared_ptr<EnvBuilder>& builder) {
+  Cluster& ranks = Cluster::join();
+  Begun begun;
+  ranks.together([&] {
+    if (ranks.is_first()) reopen(begun, run, given, builder);
+  });
+  begun.make_loop(ranks, builder);
 
   const StopSignals signals;
-  if (loop.finished()) {
-    notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
-                       with_commas(loop.learner().steps())));
-  } else if (!given.empty()) {
-    write_file_atomically(folder.config(), config_text(*setup));
-  }
-  return announce_and_run(loop, *setup, folder, telling, watcher);
+  ranks.together([&] {
+    if (begun.loop->finished()) {
+      notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
+                         with_commas(begun.loop->learner().steps())));
+    } else if (begun.folder && !given.empty()) {
+      write_file_atomically(begun.folder->config(), config_text(*begun.setup));
+    }
+  });
+  return announce_and_run(*begun.loop, *begun.setup, begun.folder, telling, watcher);
+}
+
+std::vector<Setting> read_run_config(const Path& path) {
+  Cluster& ranks = Cluster::join();
+  std::vector<Setting> settings;
+  ranks.together([&] {
+    if (ranks.is_first() && !path.empty()) settings = read_config(path);
+  });
+  return settings;
 }
 
 }  // namespace rollick

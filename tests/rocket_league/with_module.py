@@ -118,6 +118,12 @@ def test_threads_do_not_change_a_run_and_it_resumes(rollick):
     assert {"reward/goal", "reward_size/touch", "selfplay/rating"} <= rollick.metrics("run1")[-1].keys()
 
 
+def test_init_keeps_a_bots_interface(rollick):
+    rollick.run(f"{TINY} env.tick_skip=4 env.observation=default --steps 1 --out first")
+    rollick.run(f"{TINY} --init first --steps 1 --out second")
+    assert tomllib.loads((rollick.folder / "second/config.toml").read_text())["env"]["tick_skip"] == 4
+
+
 def test_the_small_preset_learns_to_reach_the_ball(rollick):
     rollick.run("train ppo rocket-league --steps 700k --out run")
     rows = rollick.metrics("run")

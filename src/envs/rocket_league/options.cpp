@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rollick::rocket_league {
 
 void Interface::declare(Options& options) {
@@ -12,6 +14,13 @@ void Interface::declare(Options& options) {
   options.add("env.tick_skip", tick_skip, {1, 120}, "Rocket League: the ticks, at 120 a second, that an action lasts.");
   options.add("env.action_delay", action_delay, {0, 120},
               "Rocket League: the ticks that the old action lasts after an observation.");
+}
+
+bool Interface::has(const std::string& option) {
+  Interface unused;
+  Options options;
+  unused.declare(options);
+  return std::ranges::find(options.all(), option, &Option::name) != options.all().end();
 }
 
 Observation Interface::settled_observation() const {

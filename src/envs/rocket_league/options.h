@@ -20,6 +20,8 @@ struct Interface {
 
   void declare(Options& options);
 
+  static bool has(const std::string& option);
+
   /// Throws InputError if the options do not agree.
   Observation settled_observation() const;
 };

@@ -38,7 +38,8 @@ class AlphaZeroLearner final : public Learner {
             columns_.values.end(), workplace, *workplace.devices.acting),
         self_play_(options_, workplace, trainer_.backend()),
         records_(rules_),
-        replay_(records_.size(), options_.replay),
+        ranks_(workplace.ranks),
+        replay_(records_.size(), capacity_of_rank(options_.replay, ranks_.count())),
         drawers_(options_.shards()) {
     const float weight = options_.row_weight();
     losses_[0] = {.kind = Loss::Kind::cross_entropy,
@@ -56,18 +57,25 @@ class AlphaZeroLearner final : public Learner {
 
   void iterate(double progress, Metrics& metrics) override {
     const SearchCounts before = self_play_.counts();
+    const std::int64_t earlier = replay_.added();
     self_play_.play(replay_);
+    std::array counts{static_cast<double>(replay_.added() - earlier), static_cast<double>(replay_.count()),
+                      replay_.count() == 0 ? 1.0 : 0.0};
+    ranks_.add_up(counts);
+    const auto [added, held, empty_replays] = counts;
+    recorded_ += static_cast<std::int64_t>(added);
     steps_ += static_cast<std::int64_t>(options_.games * options_.horizon);
 
     const auto write = [this](std::size_t shard, Random& random, float* row) {
       write_row(replay_.sample(random), drawers_[shard], random, row);
     };
-    const std::vector<LossSums> totals = trainer_.train(replay_.added(), progress, losses_, write, metrics);
+    const std::vector<LossSums> totals =
+        trainer_.train(empty_replays > 0 ? 0 : recorded_, progress, losses_, write, metrics);
 
     const Zone zone(Activity::learning, "metrics");
     const SearchCounts now = self_play_.counts();
     trainer_.count_acting(before, now, (now.evaluations - before.evaluations) * network_.forward_flop());
-    metrics.push_back({"train/replay_size", static_cast<double>(replay_.count())});
+    metrics.push_back({"train/replay_size", held});
     if (now.games > before.games)
       metrics.push_back(
           {"rollout/truncated", static_cast<double>(self_play_.truncated()) / (now.games - before.games)});
@@ -92,14 +100,16 @@ class AlphaZeroLearner final : public Learner {
   void save(Archive& archive) const override {
     trainer_.save(archive);
     self_play_.save(archive);
-    replay_.save(archive);
+    replay_.save(archive, ranks_);
+    archive.put_value("alphazero.recorded", recorded_);
     archive.put_value("alphazero.steps", steps_);
   }
 
   void load(const Archive& archive) override {
     trainer_.load(archive);
     self_play_.load(archive);
-    replay_.load(archive);
+    replay_.load(archive, ranks_, options_.replay);
+    recorded_ = archive.value<std::int64_t>(archive.has("alphazero.recorded") ? "alphazero.recorded" : "replay.added");
     steps_ = archive.value<std::int64_t>("alphazero.steps");
   }
 
@@ -142,10 +152,12 @@ class AlphaZeroLearner final : public Learner {
   ReplayTrainer trainer_;
   SelfPlay self_play_;
   Records records_;
+  Ranks& ranks_;
   Replay replay_;
   std::vector<Drawer> drawers_;
   std::array<Loss, 2> losses_;
   std::int64_t steps_ = 0;
+  std::int64_t recorded_ = 0;  ///< By all ranks.
 };
 
 class AlphaZero final : public Algorithm {
@@ -184,6 +196,10 @@ class AlphaZero final : public Algorithm {
            1e6 * number(options_.search.cache * threads) + native::backend_bytes(network_, options_.shards(), threads);
   }
 
+  double replay_bytes(const EnvSource& env) const override {
+    return static_cast<double>(options_.replay * Records(*env.game()).size());
+  }
+
   std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t threads) const override {
     return Workload{network_,
                     {"policy", "value"},
@@ -192,6 +208,7 @@ class AlphaZero final : public Algorithm {
                     options_.minibatch};
   }
 
+  std::pair<std::string, std::size_t> shared_envs() const override { return {"alphazero.games", options_.games}; }
   std::size_t useful_threads() const override { return options_.games; }
 
   Levers levers() const override {

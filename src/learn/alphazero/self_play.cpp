@@ -12,14 +12,16 @@ SelfPlay::SelfPlay(const AlphaZeroOptions& options, const Workplace& workplace, 
     : options_(options),
       rules_(*workplace.env.game()),
       threads_(workplace.threads),
+      ranks_(workplace.ranks),
+      own_(ranks_.share_of(options.games)),
       records_(rules_),
-      groups_(std::min(options.games,
-                       round_up((options.games + options.search.batch - 1) / options.search.batch, threads_.size()))) {
-  for (std::size_t i = 0; i < options.games; ++i) {
+      groups_(std::min(own_.count,
+                       round_up((own_.count + options.search.batch - 1) / options.search.batch, threads_.size()))) {
+  for (std::size_t i = own_.first; i < own_.end(); ++i) {
     begin(tables_.emplace_back(Table{generator(workplace.seed, i, Purpose::training_envs)}));
     trees_.emplace_back(options.search, rules_.state_size(), rules_.players());
   }
-  const std::size_t room = (options.games + groups_ - 1) / groups_ * options.search.leaves;
+  const std::size_t room = (own_.count + groups_ - 1) / groups_ * options.search.leaves;
   while (lanes_.size() < std::min(groups_, threads_.size())) {
     auto evaluator = make_evaluator(backend.inference({"policy", "value"}), rules_.moves(), rules_.players());
     lanes_.push_back(std::make_unique<Lane>(Lane{{rules_, std::move(evaluator), room, options.search.cache}}));
@@ -82,14 +84,16 @@ void SelfPlay::play(Replay& replay) {
   });
   zone.next(Activity::learning, "replay");
   truncated_ = 0;
+  std::vector<Episode> results;
   for (Table& table : tables_) {
     replay.add(table.finished);
-    for (const Episode& result : table.results) episodes_.add(result);
+    results.insert(results.end(), table.results.begin(), table.results.end());
     games_ += static_cast<double>(table.results.size());
     truncated_ += std::exchange(table.truncated, 0);
     table.finished.clear();
     table.results.clear();
   }
+  for (const Episode& result : ranks_.gathered(results)) episodes_.add(result);
 }
 
 SearchCounts SelfPlay::counts() const {
@@ -105,17 +109,17 @@ void SelfPlay::save(Archive& archive) const {
     lengths.push_back(static_cast<std::int64_t>(table.history.size() / records_.size()));
     bytes.append(bytes_of(std::span(&table.random, 1))).append(bytes_of(table.state)).append(table.history);
   }
-  archive.put("games.lengths", lengths);
-  archive.put("games.records", bytes);
+  ranks_.put_shared(archive, "games.lengths", lengths);
+  ranks_.put_shared(archive, "games.records", bytes);
   episodes_.save(archive);
 }
 
 void SelfPlay::load(const Archive& archive) {
-  std::vector<std::int64_t> lengths(tables_.size());
+  std::vector<std::int64_t> lengths(options_.games);
   archive.get("games.lengths", lengths);
   std::string_view bytes = archive.bytes("games.records");
-  for (std::size_t i = 0; i < tables_.size(); ++i) {
-    Table& table = tables_[i];
+  for (std::size_t i = 0; i < own_.end(); ++i) {
+    Table& table = tables_[i - std::min(i, own_.first)];  // The first takes those of earlier ranks in passing.
     const auto length = static_cast<std::size_t>(lengths[i]);
     if (length > detail::max_game_length ||
         bytes.size() < sizeof(Random) + table.state.size() + length * records_.size())

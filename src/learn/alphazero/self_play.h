@@ -53,6 +53,8 @@ class SelfPlay {
   const AlphaZeroOptions& options_;
   const Rules& rules_;
   ThreadPool& threads_;
+  Ranks& ranks_;
+  Range own_;  ///< This rank's games.
   Records records_;
   std::vector<Table> tables_;
   std::vector<Tree> trees_;

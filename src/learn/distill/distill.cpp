@@ -30,7 +30,7 @@ class Student final : public Learner {
         env_(workplace.env.info()),
         columns_(options_.columns_for(env_)),
         network_(options_.network_for(env_)),
-        collective_(workplace.threads),
+        collective_(workplace.threads, workplace.ranks),
         backend_(make_split_backend(
             *workplace.devices.learning, *workplace.devices.acting,
             {network_, initial_parameters(network_, workplace.seed), workplace.threads, collective_})),
@@ -77,7 +77,8 @@ class Student final : public Learner {
     const double entities = network_.mean_entities(rollout.top(1));
     const double acting =
         static_cast<double>(rollout.rows) * (network_.forward_flop(entities) + teacher.forward_flop(entities));
-    const double learning = learnt.rows * network_.training_flop(entities);
+    const double learning =
+        learnt.rows * network_.training_flop(entities) / static_cast<double>(collective_.ranks().count());
     arithmetic_ += acting + learning;
     add_to_counter(counters::inference_flop, acting);
     add_to_counter(counters::learning_flop, learning);
@@ -192,6 +193,7 @@ class Distillation final : public Algorithm {
     return rollout_workload(options_, env.info(), threads);
   }
 
+  std::pair<std::string, std::size_t> shared_envs() const override { return {"distill.envs", options_.envs}; }
   std::size_t useful_threads() const override { return options_.envs; }
 
   Levers levers() const override {

@@ -6,21 +6,25 @@
 
 namespace rollick {
 
-Actors::Actors(const MuZeroOptions& options, const StepRecords& layout, const Workplace& workplace,
-               const Policy& policy)
+Actors::Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout,
+               const Workplace& workplace, const Policy& policy)
     : options_(options),
       layout_(layout),
       env_(workplace.env),
       threads_(workplace.threads),
+      ranks_(workplace.ranks),
+      all_envs_(all_envs),
       lanes_(env_.info().foreign ? 1 : std::min(options.envs, threads_.size())),
       records_(options.horizon * options.envs * layout.size(), 0),
       tally_(options.envs) {
-  for (std::size_t env = 0; env < options.envs; ++env)
+  const Range own = ranks_.share_of(all_envs);
+  for (std::size_t env = own.first; env < own.end(); ++env)
     randoms_.push_back(generator(workplace.seed, env, Purpose::training_actions));
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     const Range envs = Range{0, options.envs}.part(index, lanes_.size());
     const std::size_t batches = (envs.count + options.search.batch - 1) / options.search.batch;
-    lanes_[index] = {envs, make_world(env_, layout, {envs, workplace.seed, Purpose::training_envs}),
+    lanes_[index] = {envs,
+                     make_world(env_, layout, {own.part(index, lanes_.size()), workplace.seed, Purpose::training_envs}),
                      std::make_unique<Planner>(policy, options.search, (envs.count + batches - 1) / batches)};
   }
 }
@@ -93,6 +97,7 @@ void Actors::play(const Policy& policy, Replay& replay) {
 }
 
 void Actors::tally() {
+  std::vector<Episode> ended;
   for (std::size_t i = 0; i < options_.horizon * options_.envs; ++i) {
     const char* record = &records_[i * layout_.size()];
     const std::size_t env = i % options_.envs;
@@ -100,9 +105,10 @@ void Actors::tally() {
     ++tally_.lengths[env];
     if (const Rules* rules = env_.game()) rules->check_length(static_cast<std::size_t>(tally_.lengths[env]));
     if (StepRecords::step(record).ending == StepRecords::Ending::none) continue;
-    episodes_.add({std::exchange(tally_.rewards[env], 0), std::exchange(tally_.lengths[env], 0)});
+    ended.push_back({std::exchange(tally_.rewards[env], 0), std::exchange(tally_.lengths[env], 0)});
     ++ended_;
   }
+  for (const Episode& episode : ranks_.gathered(ended)) episodes_.add(episode);
 }
 
 SearchCounts Actors::counts() const {
@@ -118,22 +124,22 @@ std::string Actors::saved_worlds() const {
 }
 
 void Actors::save(Archive& archive) const {
-  archive.put("envs.records", saved_worlds());
-  archive.put("envs.action_generators", randoms_);
-  archive.put("envs.episode_returns", tally_.rewards);
-  archive.put("envs.episode_lengths", tally_.lengths);
+  ranks_.put_shared(archive, "envs.records", saved_worlds());
+  ranks_.put_shared(archive, "envs.action_generators", randoms_);
+  ranks_.put_shared(archive, "envs.episode_returns", tally_.rewards);
+  ranks_.put_shared(archive, "envs.episode_lengths", tally_.lengths);
   episodes_.save(archive);
 }
 
 void Actors::load(const Archive& archive, Replay& replay) {
   std::string bytes = saved_worlds();
-  archive.get("envs.records", bytes);
+  ranks_.get_shared(archive, "envs.records", bytes, all_envs_);
   const std::size_t each = bytes.size() / options_.envs;
   for (const Lane& lane : lanes_)
     lane.world->load(std::string_view(bytes).substr(lane.envs.first * each, lane.envs.count * each));
-  archive.get("envs.action_generators", randoms_);
-  archive.get("envs.episode_returns", tally_.rewards);
-  archive.get("envs.episode_lengths", tally_.lengths);
+  ranks_.get_shared(archive, "envs.action_generators", randoms_, all_envs_);
+  ranks_.get_shared(archive, "envs.episode_returns", tally_.rewards, all_envs_);
+  ranks_.get_shared(archive, "envs.episode_lengths", tally_.lengths, all_envs_);
   episodes_.load(archive);
   if (!env_.info().foreign) return;
   tally_.clear();

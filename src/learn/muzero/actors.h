@@ -12,8 +12,9 @@ namespace rollick {
 /// neither threads nor batches change them.
 class Actors {
  public:
-  /// `options`, `layout`, the env and the threads outlive it.
-  Actors(const MuZeroOptions& options, const StepRecords& layout, const Workplace& workplace, const Policy& policy);
+  /// `options`, `layout`, the env and the threads outlive it. `options` counts this rank's share of `all_envs`.
+  Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout, const Workplace& workplace,
+         const Policy& policy);
 
   /// With this policy, searches some old records again, then takes `horizon` steps in each env and adds them.
   void play(const Policy& policy, Replay& replay);
@@ -43,6 +44,8 @@ class Actors {
   const StepRecords& layout_;
   const EnvSource& env_;
   ThreadPool& threads_;
+  Ranks& ranks_;
+  std::size_t all_envs_;
   std::vector<Lane> lanes_;
   std::vector<Random> randoms_;
   std::string records_;  ///< Of this iteration.

@@ -25,10 +25,19 @@ std::string search_as_toml(SearchOptions search) {
   });
 }
 
+MuZeroOptions for_rank(MuZeroOptions options, const Ranks& ranks) {
+  const std::size_t own = ranks.share_of(options.envs).count;
+  options.replay = round_up(options.replay, options.envs) / options.envs * own;
+  options.envs = own;
+  return options;
+}
+
 class MuZeroLearner final : public Learner {
  public:
   MuZeroLearner(MuZeroOptions options, MuZeroNetworks networks, const Workplace& workplace)
-      : options_(std::move(options)),
+      : ranks_(workplace.ranks),
+        all_envs_(options.envs),
+        options_(for_rank(std::move(options), ranks_)),
         networks_(std::move(networks)),
         search_(search_as_toml(options_.search)),
         device_(workplace.devices.acting),
@@ -37,8 +46,8 @@ class MuZeroLearner final : public Learner {
                                               : initial_parameters(networks_.unrolled, workplace.seed),
                  networks_.columns.count, workplace, *workplace.devices.learning),
         layout_(workplace.env),
-        replay_(layout_.size(), round_up(options_.replay, options_.envs)),
-        actors_(options_, layout_, workplace, policy()),
+        replay_(layout_.size(), options_.replay),
+        actors_(options_, all_envs_, layout_, workplace, policy()),
         targets_(options_, networks_, layout_, replay_) {}
 
   void iterate(double progress, Metrics& metrics) override {
@@ -48,7 +57,7 @@ class MuZeroLearner final : public Learner {
     const auto write = [this](std::size_t /*shard*/, Random& random, float* row) {
       targets_.write_row(replay_.added() - 1 - random.below(static_cast<int>(replay_.count())), random, row);
     };
-    const std::vector<LossSums> totals = trainer_.train(replay_.added(), progress, networks_.losses, write, metrics);
+    const std::vector<LossSums> totals = trainer_.train(steps(), progress, networks_.losses, write, metrics);
 
     const Zone zone(Activity::learning, "metrics");
     const SearchCounts now = actors_.counts();
@@ -56,14 +65,15 @@ class MuZeroLearner final : public Learner {
     trainer_.count_acting(before, now,
                           roots * networks_.first.forward_flop() +
                               (now.evaluations - before.evaluations - roots) * networks_.dynamics.forward_flop());
-    metrics.push_back({"train/replay_size", static_cast<double>(replay_.count())});
+    metrics.push_back(
+        {"train/replay_size", static_cast<double>(of_all_ranks(static_cast<std::int64_t>(replay_.count())))});
     report(totals, metrics);
     if (targets_.clipped() && !std::exchange(told_of_clipping_, true))
       notice(fmt::format("rewards or returns go beyond network.max_value, {}, and are learnt as that; raise it",
                          networks_.shape.limit));
   }
 
-  std::int64_t steps() const override { return replay_.added(); }
+  std::int64_t steps() const override { return of_all_ranks(replay_.added()); }
   EpisodeSummary episodes() const override { return actors_.episodes().summary(); }
   double arithmetic() const override { return trainer_.arithmetic(); }
   std::size_t parameter_count() const override { return networks_.unrolled.parameter_count(); }
@@ -79,17 +89,21 @@ class MuZeroLearner final : public Learner {
 
   void save(Archive& archive) const override {
     trainer_.save(archive);
-    replay_.save(archive);
+    replay_.save_by_env(archive, ranks_, all_envs_);
     actors_.save(archive);
   }
 
   void load(const Archive& archive) override {
     trainer_.load(archive);
-    replay_.load(archive);
+    replay_.load_by_env(archive, ranks_, all_envs_);
     actors_.load(archive, replay_);
   }
 
  private:
+  std::int64_t of_all_ranks(std::int64_t records) const {
+    return records / static_cast<std::int64_t>(options_.envs) * static_cast<std::int64_t>(all_envs_);
+  }
+
   /// Each loss is the mean over the stages that had a target for it.
   void report(const std::vector<LossSums>& totals, Metrics& metrics) const {
     std::map<std::string_view, LossSums> named;
@@ -101,7 +115,9 @@ class MuZeroLearner final : public Learner {
     }
   }
 
-  MuZeroOptions options_;
+  Ranks& ranks_;
+  std::size_t all_envs_;
+  MuZeroOptions options_;  ///< With this rank's envs and replay.
   MuZeroNetworks networks_;
   std::string search_;
   const Device* device_;
@@ -188,6 +204,10 @@ class MuZero final : public Algorithm {
            native::backend_bytes(networks_->unrolled, options_.shards(), threads);
   }
 
+  double replay_bytes(const EnvSource& env) const override {
+    return static_cast<double>(options_.replay * StepRecords(env).size());
+  }
+
   std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t threads) const override {
     return Workload{networks_->dynamics,
                     {"latent", "policy", "value"},
@@ -196,6 +216,7 @@ class MuZero final : public Algorithm {
                     options_.minibatch};
   }
 
+  std::pair<std::string, std::size_t> shared_envs() const override { return {"muzero.envs", options_.envs}; }
   std::size_t useful_threads() const override { return std::max(options_.envs, options_.shards()); }
 
   Levers levers() const override {

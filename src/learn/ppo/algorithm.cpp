@@ -34,6 +34,7 @@ class Ppo final : public Algorithm {
   }
 
   bool takes_curricula() const override { return true; }
+  std::pair<std::string, std::size_t> shared_envs() const override { return {"ppo.envs", options_.envs}; }
   std::size_t useful_threads() const override { return options_.envs; }
 
   Levers levers() const override {

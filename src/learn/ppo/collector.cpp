@@ -57,20 +57,22 @@ Collector::Collector(const PpoOptions& options, const Workplace& workplace, cons
     : options_(options),
       threads_(workplace.threads),
       collective_(collective),
+      envs_(workplace.ranks.share_of(options.envs)),
+      slots_{envs_.first * options.agents, envs_.count * options.agents},
       seed_(workplace.seed),
       normalizer_(std::move(normalizer)),
-      rollout_(options.rollout_rows(), options.columns_for(workplace.env.info()).count, Matrix::Rows::tight),
-      items_(workplace.env.info().item_tokens > 0 ? options.slots() : 0),
+      rollout_(slots_.count * options.horizon, options.columns_for(workplace.env.info()).count, Matrix::Rows::tight),
+      items_(workplace.env.info().item_tokens > 0 ? slots_.count : 0),
       lanes_(workplace.env.info().foreign
                  ? 1
-                 : std::min(options.envs, threads_.size() * (workplace.devices.acting->is_asynchronous() ? 2 : 1))),
-      lengths_(options.slots()) {
+                 : std::min(envs_.count, threads_.size() * (workplace.devices.acting->is_asynchronous() ? 2 : 1))),
+      lengths_(slots_.count) {
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
-    const Range envs = Range{0, options.envs}.part(index, lanes_.size());
+    const Range envs = Range{0, envs_.count}.part(index, lanes_.size());
     const std::size_t each = options.agents * options.horizon;
     const MatrixView rows = rollout_.view().row_range({envs.first * each, envs.count * each});
     lanes_[index] = std::make_unique<Lane>(
-        options, workplace, backend, normalizer_, envs, rows,
+        options, workplace, backend, normalizer_, envs_.part(index, lanes_.size()), rows,
         items_.empty() ? std::span<ItemLists>()
                        : std::span(items_).subspan(envs.first * options.agents, envs.count * options.agents));
   });
@@ -91,7 +93,7 @@ Dataset Collector::collect() {
   zone.next(Activity::learning, "episodes");
   record_episodes();
   for (const auto& lane : lanes_)
-    std::copy_n(lane->lengths().begin(), lane->slots().count, &lengths_[lane->slots().first]);
+    std::copy_n(lane->lengths().begin(), lane->slots().count, &lengths_[lane->slots().first - slots_.first]);
   return rollout_;
 }
 
@@ -103,7 +105,8 @@ void Collector::meet(const Pool::Member& member, double own_rating) {
 
 PoolGames Collector::pool_games() const {
   PoolGames all;
-  for (const PoolGames& each : in_env_order(lanes_, [](Lane& lane) { return lane.rivals().games(); }))
+  for (const PoolGames& each :
+       collective_.ranks().gathered(in_env_order(lanes_, [](Lane& lane) { return lane.rivals().games(); })))
     all = {all.count + each.count, all.score + each.score, all.expected + each.expected};
   return all;
 }
@@ -117,25 +120,11 @@ void Collector::follow(const Lesson& lesson) {
   });
 }
 
-Attempts Collector::attempts() const {
-  Attempts all;
-  for (const auto& lane : lanes_) {
-    all.episodes += static_cast<std::int64_t>(lane->finished_count());
-    all.successes += static_cast<std::int64_t>(lane->successes());
-  }
-  return all;
-}
-
-std::size_t Collector::actions_taken() const {
-  std::size_t count = 0;
-  for (const auto& lane : lanes_) count += lane->actions_taken();
-  return count;
-}
-
 template <typename OfSlot>
 Moments Collector::merge_slots(const OfSlot& of_slot) {
   auto lane = lanes_.begin();
-  return collective_.merge(options_.slots(), [&](std::size_t slot) {
+  return collective_.merge(slots_.count, [&](std::size_t own) {
+    const std::size_t slot = slots_.first + own;
     if (slot == (*lane)->slots().end()) ++lane;
     return of_slot(**lane, slot - (*lane)->slots().first);
   });
@@ -148,10 +137,15 @@ float Collector::update_reward_scale() {
 
 void Collector::update_normalizer() {
   const Zone zone(Activity::learning, "normalizer");
-  for (std::size_t i = 0; i < normalizer_.moments().size(); ++i) {
-    normalizer_.merge(i,
-                      merge_slots([i](const Lane& lane, std::size_t row) { return lane.observation_moments(row, i); }));
+  if (!normalizer_.enabled()) return;
+  std::vector<Moments> own(normalizer_.moments().size());
+  for (const auto& lane : lanes_) {
+    for (std::size_t row = 0; row < lane->slots().count; ++row) {
+      for (std::size_t i = 0; i < own.size(); ++i) own[i].merge(lane->observation_moments(row, i));
+    }
   }
+  const std::vector<Moments> all = collective_.ranks().gathered(own);
+  for (std::size_t i = 0; i < all.size(); ++i) normalizer_.merge(i % own.size(), all[i]);
 }
 
 Moments Collector::target_moments() {
@@ -161,13 +155,22 @@ Moments Collector::target_moments() {
 void Collector::record_episodes() {
   finished_.clear();
   for (const auto& lane : lanes_) finished_.insert(finished_.end(), lane->finished().begin(), lane->finished().end());
+  finished_ = collective_.ranks().gathered(finished_);
   std::sort(finished_.begin(), finished_.end(),
             [](const auto& a, const auto& b) { return std::tie(a.step, a.slot) < std::tie(b.step, b.slot); });
   // More lanes keep more episodes between them, so only the last are the same however envs are split.
   const std::size_t kept = std::min(finished_.size(), RecentEpisodes::capacity);
-  std::size_t count = 0;
-  for (const auto& lane : lanes_) count += lane->finished_count();
-  episodes_.skip(count - kept);
+  std::array<double, 3> counts{};
+  auto& [ended, successes, actions] = counts;
+  for (const auto& lane : lanes_) {
+    ended += static_cast<double>(lane->finished_count());
+    successes += static_cast<double>(lane->successes());
+    actions += static_cast<double>(lane->actions_taken());
+  }
+  collective_.ranks().add_up(counts);
+  attempts_ = {static_cast<std::int64_t>(ended), static_cast<std::int64_t>(successes)};
+  actions_taken_ = static_cast<std::size_t>(actions);
+  episodes_.skip(static_cast<std::size_t>(ended) - kept);
   for (const Lane::Finished& finished : std::span(finished_).last(kept)) episodes_.add(finished.episode);
 }
 
@@ -176,9 +179,10 @@ void Collector::save(Archive& archive) const {
   episodes_.save(archive);
   const auto [count, mean, squares] = discounted_returns_;
   archive.put("rewards.moments", std::array{count, mean, squares});
-  archive.put("envs.records", env_records(lanes_));
-  for_each_carried(options_,
-                   [&](const char* name, const auto& array_of) { archive.put(name, in_env_order(lanes_, array_of)); });
+  collective_.ranks().put_shared(archive, "envs.records", env_records(lanes_));
+  for_each_carried(options_, [&](const char* name, const auto& array_of) {
+    collective_.ranks().put_shared(archive, name, in_env_order(lanes_, array_of));
+  });
 }
 
 void Collector::load(const Archive& archive) {
@@ -190,16 +194,18 @@ void Collector::load(const Archive& archive) {
   discounted_returns_ = {moments[0], moments[1], moments[2]};
 
   std::vector<char> records = env_records(lanes_);
-  archive.get("envs.records", records);
-  const std::size_t size = records.size() / options_.envs;
+  collective_.ranks().get_shared(archive, "envs.records", records, options_.envs);
+  const std::size_t size = records.size() / envs_.count;
   for (const auto& lane : lanes_)
-    lane->envs().load({&records[lane->slots().first / env.agents * size], lane->slots().count / env.agents * size});
+    lane->envs().load(
+        {&records[(lane->slots().first - slots_.first) / env.agents * size], lane->slots().count / env.agents * size});
   for_each_carried(options_, [&](const char* name, const auto& array_of) {
     auto all = in_env_order(lanes_, array_of);
-    archive.get(name, all);
-    const std::size_t each = all.size() / options_.slots();
+    collective_.ranks().get_shared(archive, name, all, options_.envs);
+    const std::size_t each = all.size() / slots_.count;
     for (const auto& lane : lanes_)
-      std::copy_n(&all[lane->slots().first * each], lane->slots().count * each, array_of(*lane).begin());
+      std::copy_n(&all[(lane->slots().first - slots_.first) * each], lane->slots().count * each,
+                  array_of(*lane).begin());
   });
   for (const auto& lane : lanes_) {
     if (!env.resumes_exactly()) lane->forget_episodes();

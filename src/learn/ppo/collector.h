@@ -11,7 +11,7 @@ namespace rollick {
 /// It has seen nothing; and it is off, unless the options ask for one.
 Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
 
-/// Gathers rollouts on all threads, and keeps the statistics that span the envs.
+/// Gathers this rank's rollouts on all its threads, and keeps the statistics that span the envs of all ranks.
 class Collector {
  public:
   /// The options, backend and collective must outlive it.
@@ -26,7 +26,7 @@ class Collector {
 
   /// For each slot, how many of its rows in the last rollout are in use.
   std::span<const std::uint32_t> lengths() const { return lengths_; }
-  std::size_t actions_taken() const;
+  std::size_t actions_taken() const { return actions_taken_; }
 
   /// The last rollout's observations join the normaliser only here, after learning, so that acting and learning see
   /// the same inputs.
@@ -37,7 +37,7 @@ class Collector {
   PoolGames pool_games() const;
 
   void follow(const Lesson& lesson);
-  Attempts attempts() const;
+  Attempts attempts() const { return attempts_; }
 
   /// Of the value targets in the last rollout.
   Moments target_moments();
@@ -57,6 +57,8 @@ class Collector {
   const PpoOptions& options_;
   ThreadPool& threads_;
   Collective& collective_;
+  Range envs_;
+  Range slots_;
   std::uint64_t seed_;
   std::int64_t lesson_ = 0;
   Normalizer normalizer_;
@@ -67,6 +69,8 @@ class Collector {
   Moments discounted_returns_;
   RecentEpisodes episodes_;
   std::vector<Lane::Finished> finished_;
+  std::size_t actions_taken_ = 0;
+  Attempts attempts_;
 };
 
 }  // namespace rollick

@@ -35,7 +35,7 @@ class PpoLearner final : public Learner {
         env_(workplace.env.info()),
         columns_(options_.columns_for(env_)),
         network_(options_.network_for(env_)),
-        collective_(workplace.threads),
+        collective_(workplace.threads, workplace.ranks),
         backend_(make_split_backend(*workplace.devices.learning, *workplace.devices.acting,
                                     {network_,
                                      workplace.initial != nullptr ? workplace.initial->parameters
@@ -100,17 +100,18 @@ class PpoLearner final : public Learner {
     steps_ += static_cast<std::int64_t>(collector_.actions_taken());
     const Zone zone(Activity::learning, "metrics");
     if (env_.item_tokens > 0 || has_entities_) {
-      double items =
-          network_.mean_entities({rollout.data, options_.slots(), rollout.columns, options_.horizon * rollout.stride});
+      double items = network_.mean_entities(
+          {rollout.data, collector_.lengths().size(), rollout.columns, options_.horizon * rollout.stride});
       for (const ItemLists& lists : collector_.items())
         items += static_cast<double>(lists.view().count()) / static_cast<double>(rollout.rows);
       forward_flop_ = network_.forward_flop(items);
       training_flop_ = network_.training_flop(items);
     }
     const double acting = static_cast<double>(rollout.rows) * forward_flop_;
-    arithmetic_ += acting + all.rows * training_flop_;
+    const double learning = all.rows * training_flop_ / static_cast<double>(collective_.ranks().count());
+    arithmetic_ += acting + learning;
     add_to_counter(counters::inference_flop, acting);
-    add_to_counter(counters::learning_flop, all.rows * training_flop_);
+    add_to_counter(counters::learning_flop, learning);
     metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
                                    {"train/clip_range", clip},
                                    {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});

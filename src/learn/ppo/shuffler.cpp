@@ -7,15 +7,30 @@
 
 namespace rollick {
 
+namespace {
+
+std::string parts_name(std::size_t rank, std::size_t ranks) {
+  return "shards.generators." + std::to_string(rank) + "_of_" + std::to_string(ranks);
+}
+
+}  // namespace
+
 Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective)
     : threads_(workplace.threads),
       collective_(collective),
       horizon_(options.horizon),
       sequence_(options.sequence_rows()),
       minibatches_(options.minibatches()),
-      shares_(options.shard_count()) {
-  for (std::size_t index = 0; index < options.shard_count(); ++index) {
-    const Range slots = Range{0, options.slots()}.part(index, options.shard_count());
+      all_shards_(options.shard_count()) {
+  const Range envs = workplace.ranks.share_of(options.envs);
+  const Range own{envs.first * options.agents, envs.count * options.agents};
+  for (std::size_t index = 0; index < all_shards_; ++index) {
+    const Range whole = Range{0, options.slots()}.part(index, all_shards_);
+    if (whole.end() <= own.first) first_shard_ = index + 1;
+    if (whole.end() <= own.first || whole.first >= own.end()) continue;
+    const std::size_t first = std::max(whole.first, own.first);
+    const Range slots{first - own.first, std::min(whole.end(), own.end()) - first};
+    shares_.emplace_back();
     const std::size_t rows = slots.count * options.horizon;
     shards_.push_back(
         {generator(workplace.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
@@ -80,15 +95,35 @@ Moments Shuffler::moments(Range minibatches) {
 }
 
 void Shuffler::save(Archive& archive) const {
-  std::vector<Random> randoms;
-  randoms.reserve(shards_.size());
-  for (const Shard& shard : shards_) randoms.push_back(shard.random);
+  struct Numbered {
+    std::size_t shard;
+    Random random;
+  };
+  std::vector<Numbered> own;
+  own.reserve(shards_.size());
+  for (const Shard& shard : shards_) own.push_back({first_shard_ + own.size(), shard.random});
+  std::vector<Random> randoms(all_shards_);
+  Ranks& ranks = collective_.ranks();
+  const std::vector<Numbered> all = ranks.gathered(own);
+  for (const Numbered& each : all) randoms[each.shard] = each.random;
+  // Ranks that split a shard each have a generator for their part, which only as many ranks can use again.
+  const std::vector<std::size_t> counts = ranks.gathered(std::vector{own.size()});
+  for (std::size_t rank = 0, first = 0; all.size() > all_shards_ && rank < ranks.count(); first += counts[rank++]) {
+    std::vector<Random> parts(counts[rank]);
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = all[first + i].random;
+    archive.put(parts_name(rank, ranks.count()), parts);
+  }
   archive.put("shards.generators", randoms);
 }
 
 void Shuffler::load(const Archive& archive) {
-  std::vector<Random> randoms(shards_.size());
+  std::vector<Random> randoms(all_shards_);
   archive.get("shards.generators", randoms);
+  for (std::size_t i = 0; i < shards_.size(); ++i) shards_[i].random = randoms[first_shard_ + i];
+  const std::string name = parts_name(collective_.ranks().index(), collective_.ranks().count());
+  if (!archive.has(name)) return;
+  randoms.resize(shards_.size());
+  archive.get(name, randoms);
   for (std::size_t i = 0; i < shards_.size(); ++i) shards_[i].random = randoms[i];
 }
 

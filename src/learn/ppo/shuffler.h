@@ -12,7 +12,8 @@
 namespace rollick {
 
 /// Deals a rollout's rows into minibatches. Each takes an equal share of every shard, shuffled by that shard's own
-/// generator. A recurrent network's rows are dealt in whole sequences.
+/// generator. A recurrent network's rows are dealt in whole sequences. A rank has the shards, or the parts of shards,
+/// in its own envs.
 class Shuffler {
  public:
   Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective);
@@ -48,6 +49,8 @@ class Shuffler {
   std::size_t horizon_;
   std::size_t sequence_;
   std::size_t minibatches_;
+  std::size_t all_shards_;
+  std::size_t first_shard_ = 0;
   std::vector<Shard> shards_;
   std::vector<std::span<const std::uint32_t>> shares_;
 };

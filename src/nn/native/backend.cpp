@@ -1,6 +1,7 @@
 
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -206,10 +207,24 @@ class NativeBackend final : public Backend {
   }
 
   bool is_halted() const override { return learnt_.halted; }
-  Learnt finish() override { return std::exchange(learnt_, {}); }
+  Learnt finish() override {
+    Learnt all = std::exchange(learnt_, {});
+    if (collective_.ranks().count() == 1) return all;
+    std::vector<double> numbers{all.rows};
+    for (const LossSums& sums : all.sums)
+      numbers.insert(numbers.end(), {sums.loss, sums.entropy, sums.kl, sums.clipped, sums.rows});
+    collective_.ranks().add_up(numbers);
+    all.rows = numbers[0];
+    const double* next = numbers.data() + 1;
+    for (LossSums& sums : all.sums) {
+      sums = {next[0], next[1], next[2], next[3], next[4]};
+      next += 5;
+    }
+    return all;
+  }
 
   void step(const AdamSettings& settings, double kl_limit) override {
-    if (learnt_.halted || (kl_limit > 0 && held_.kl / held_.rows > kl_limit)) {
+    if (learnt_.halted || (kl_limit > 0 && mean_divergence() > kl_limit)) {
       learnt_.halted = true;
       holds_gradient_ = false;
       held_ = {};
@@ -265,6 +280,12 @@ class NativeBackend final : public Backend {
     Buffer<float> gradient;
     Buffer<LossSums> sums;
   };
+
+  double mean_divergence() {
+    std::array sums{held_.kl, held_.rows};
+    collective_.ranks().add_up(sums);
+    return sums[0] / sums[1];
+  }
 
   /// Moves the shards' gradients into `gradient_`, and returns the square of its norm.
   double gather_gradient() {

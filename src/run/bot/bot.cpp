@@ -23,8 +23,7 @@ struct Brain {
     Options options;
     interface.declare(options);
     for (const Setting& setting : parse_toml(stored.policy.options, stored.source)) {
-      if (std::ranges::find(options.all(), setting.name, &Option::name) != options.all().end())
-        options.set(setting, Origin::user);
+      if (Interface::has(setting.name)) options.set(setting, Origin::user);
     }
     observation = interface.settled_observation();
     if (observation.size != runner.observation_size() ||

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/system.h"
 #include "core/text.h"
 #include "envs/registry.h"
 #include "envs/rocket_league/options.h"
@@ -26,14 +27,19 @@ TeamMatch match_bots(const std::array<std::string, 2>& players, const std::vecto
       setup = std::move(own);
       continue;
     }
-    for (const char* name :
-         {"env.observation", "env.padding", "env.action_masks", "env.tick_skip", "env.action_delay"}) {
-      const auto value = [name](const Setup& of) { return of.options().named(name).write().value_or(""); };
-      if (value(*setup) != value(*own))
+    for (const Option& option : own->options().all()) {
+      const std::string& name = option.name;
+      const auto value = [&name](const Setup& of) { return of.options().named(name).write().value_or(""); };
+      if (Interface::has(name) && value(*setup) != value(*own))
         throw InputError(fmt::format("both bots must have one {}, but {} has {} and {} has {}", name, players[0],
                                      value(*setup), players[1], value(*own)));
     }
   }
+  const std::string start = setup ? setup->options().named("env.start").write().value_or("") : "";
+  if (sides[0] != nullptr && sides[1] != nullptr && (start == toml_string("kickoff") || start == toml_string("mixed")))
+    notice(
+        "there are few kickoffs, and two bots play each the same way every time, so the interval is too narrow; try "
+        "env.start=random");
   if (setup) return play_teams(setup->env(), sides, plan, threads);
   return play_teams(ConfiguredEnv(choose_env(env_name), given).source(), sides, plan, threads);
 }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "core/hardware.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "run/cluster/cluster.h"
 #include "run/tuning/timings.h"
 
 namespace rollick {
@@ -42,7 +44,8 @@ void Placement::settle() {
                                    placed_operations[i], chosen_[i], device_));
   }
   devices();
-  if (!find_device(chosen_[advantages_operation], compute_).has_kernels())
+  if (!chosen_[advantages_operation].starts_with("cuda") &&
+      !find_device(chosen_[advantages_operation], compute_).has_kernels())
     throw InputError(fmt::format("the device {} cannot estimate advantages", chosen_[advantages_operation]));
 }
 
@@ -66,7 +69,11 @@ void Placement::choose(const std::vector<Part>& parts) {
 }
 
 const Device& Placement::device_of(std::size_t operation) const {
-  const Device& device = find_device(device_ == automatic_device ? chosen_[operation] : device_, compute_);
+  std::string name = device_ == automatic_device ? chosen_[operation] : device_;
+  if (const std::size_t place = Cluster::current().index_on_host();
+      place > 0 && name != "cpu" && name != automatic_device)
+    name = device_of_rank(name, place, gpus().size());
+  const Device& device = find_device(name, compute_);
   return operation != advantages_operation || device.has_kernels() ? device : native_device();
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+namespace rollick {
+
+/// Whether mpirun or srun started this process as one of several, and ROLLICK_MPI is not 0.
+bool launched_as_rank();
+
+std::string host_name();
+
+/// The same text for processes of one machine that may use the same cores.
+std::string bound_cores();
+
+/// From now on, `write_to_standard_error` writes nothing.
+void silence_standard_error();
+
+/// Writes even so, and ends the process at once with status 1. Any thread may call it.
+[[noreturn]] void die_saying(const std::string& text);
+
+}  // namespace rollick

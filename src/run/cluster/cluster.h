@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/ranks.h"
+#include "report/rank_profile.h"
+
+namespace rollick {
+
+/// This process among the ranks of its job. It counts what it sends, and ends the job if the others do not answer.
+class Cluster final : public Ranks {
+ public:
+  /// Under a launcher, the first call joins the job, and silences all ranks but the first. Throws InputError if the mpi
+  /// module is not there.
+  static Cluster& join();
+
+  /// One alone, until that.
+  static Cluster& current();
+
+  std::size_t index() const override { return transport_->index(); }
+  std::size_t count() const override { return transport_->count(); }
+  void add_up(std::span<float> values) override;
+  void add_up(std::span<double> values) override;
+  std::string gather(std::string_view own) override;
+  std::string collect(std::string_view own) override;
+  void broadcast(std::string& bytes) override;
+
+  /// Every rank's text, which has no zero byte.
+  std::vector<std::string> gather_texts(const std::string& own);
+
+  const std::vector<std::string>& hosts() const { return hosts_; }  ///< Of each rank.
+  std::size_t index_on_host() const { return index_on_host_; }
+  std::size_t count_on_host() const { return count_on_host_; }
+  std::size_t count_on_cores() const { return count_on_cores_; }  ///< Ranks that may use just the cores of this one.
+
+  const Traffic& traffic() const { return traffic_; }
+  void restart_traffic() { traffic_ = {}; }
+  void set_timeout(double seconds) { timeout_ = seconds; }
+
+  /// `work` makes no call to the other ranks. If it throws on any, this throws the first such error on all.
+  void together(const std::function<void()>& work);
+
+  /// An error in `work` ends the whole job, since the others may be waiting for this rank.
+  void or_end_job(const std::function<void()>& work) const;
+
+ private:
+  template <typename Call>
+  void exchange(Traffic::Kind& kind, std::size_t bytes, const Call& call);
+  void meet();
+  [[noreturn]] void watch() const;
+  [[noreturn]] void end_job(const std::string& cause) const;
+
+  Ranks* transport_ = &Ranks::alone();
+  std::vector<std::string> hosts_{""};
+  std::size_t index_on_host_ = 0;
+  std::size_t count_on_host_ = 1;
+  std::size_t count_on_cores_ = 1;
+  Traffic traffic_;
+  std::atomic<double> timeout_ = 600;
+  std::atomic<std::uint64_t> crossings_ = 0;  ///< Into and out of exchanges, so it is odd during one.
+};
+
+/// The first GPU stands for a rank's own, of the `gpus` that it sees.
+std::string device_of_rank(const std::string& device, std::size_t index_on_host, std::size_t gpus);
+
+}  // namespace rollick
