@@ -54,7 +54,7 @@ def efficiency(two: Trials, ranks: int, latency: float, bandwidth: float) -> flo
 
 
 def ranks(repeats: int) -> str:
-    """One thread a rank, each on a core of its own and with the workload's whole size, over shared memory. The second
+    """One thread a rank, each on a core of its own and with the workload's whole size, over shared memory. The last
     table is a prediction by the [cost model](clusters.md#what-more-ranks-would-give), not a measurement."""
     measured, predicted = [], {}
     for name in SHARES:

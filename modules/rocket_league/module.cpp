@@ -54,7 +54,7 @@ class SimulatedPitch final : public Pitch {
  public:
   explicit SimulatedPitch(std::size_t team_size) : touched_(2 * team_size) {
     const std::lock_guard lock(making_mutex);
-    // A heavy arena takes several times as long to make.
+    // Many light arenas stay in cache, and step faster than heavy ones.
     arena_.reset(sim::Arena::Create(sim::GameMode::SOCCAR, {.memWeightMode = sim::ArenaMemWeightMode::LIGHT}));
     // RocketSim goes through its cars in a hash set of pointers. With one bucket, that order does not depend on them.
     arena_->_cars.max_load_factor(1000);
@@ -90,6 +90,10 @@ class SimulatedPitch final : public Pitch {
     }
     for (std::size_t i = 0; i < pads_.size(); ++i)
       pads_[i]->SetState({.isActive = state.pads[i] == 0, .cooldown = state.pads[i]});
+    // Only here does a resting body move. Otherwise Bullet would work out the walls' bounds again in every tick.
+    arena_->_bulletWorld.setForceUpdateAllAabbs(true);
+    arena_->_bulletWorld.updateAabbs();
+    arena_->_bulletWorld.setForceUpdateAllAabbs(false);
   }
 
   void advance(std::span<const Controls> controls, std::size_t ticks, std::uint32_t seed) override {
