@@ -165,7 +165,7 @@ def test_an_error_on_one_rank_ends_the_job_with_its_cause(rollick):
 
 @pytest.mark.parametrize("fault", ["kill", "hang", "full disk", "terminate one", "terminate all"])
 def test_a_fault_ends_the_job_and_it_resumes(rollick, fault):
-    on(2, rollick).launcher = tuple(word for word in rollick.launcher if word != "--quiet")
+    rollick.launcher = tuple(word for word in on(2, rollick).launcher if word != "--quiet")
     job = rollick.start(f"{ENDLESS} run.rank_timeout=3")
     rollick.wait_for("run/checkpoints/*.safetensors")
     first, second = ranks_of(job)
