@@ -52,11 +52,13 @@ def test_slow_preset_learns(rollick, pair):
 def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     listed = {env["name"] for env in rollick.json("list")["envs"]}
     presets = {
-        f"{path.parent.name} {path.stem}" for path in repository.glob("configs/*/*.toml") if path.parent.name != "bench"
+        f"{path.parent.name} {path.stem}"
+        for path in repository.glob("configs/*/*.toml")
+        if path.parent.name not in ("bench", "named")
     }
     games = rollick.json("list")["games"]
     for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero", "muzero") for game in games}
-    assert set(GOALS) | for_games | set(SLOW_GOALS) | {"ppo proof"} == {
+    assert set(GOALS) | for_games | set(SLOW_GOALS) | {"ppo proof", "ppo rocket-league"} == {
         preset for preset in presets if not preset.endswith(" default")
     }
     assert set(GOALS | SLOW_GOALS) >= {f"ppo {env}" for env in listed}
