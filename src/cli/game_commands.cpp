@@ -1,11 +1,10 @@
-#include "cli/game_commands.h"
-
 #include <fmt/core.h>
 
 #include <iostream>
 #include <mutex>
 #include <random>
 
+#include "cli/commands.h"
 #include "cli/game_output.h"
 #include "cli/output.h"
 #include "core/system.h"
@@ -17,6 +16,27 @@
 #include "run/config_file.h"
 
 namespace rollick {
+
+/// The arguments of moves, analyze, match and play. Each command returns what to print.
+struct GameCommand {
+  std::string game;
+  std::string first;
+  std::string second;
+  std::vector<std::string> settings;
+  Path positions;
+  std::size_t games = 100;
+  std::optional<std::size_t> opening;
+  std::size_t seat = 1;
+  std::optional<std::uint64_t> seed;
+  std::size_t threads = 0;
+  bool json = false;
+
+  std::string moves() const;
+  std::string analyze() const;
+  std::string match() const;
+  std::string play() const;
+};
+
 namespace {
 
 struct Seated {
@@ -84,6 +104,47 @@ std::string GameCommand::play() const {
   const PlayedGame played = play_person(table.rules, table.strategies[0], seat - 1,
                                         seed ? *seed : std::random_device()(), {write, read_line});
   return json ? describe(played) : "";
+}
+
+void declare_game_commands(Parser& parser) {
+  const auto declare = [&](const std::string& name, const std::string& help, int players,
+                           std::string (GameCommand::*work)() const) -> std::pair<Command&, GameCommand&> {
+    Command& command = parser.add(name, help);
+    auto& game = command.keep<GameCommand>();
+    command.argument("GAME", game.game, "A game from 'rollick list', game:module:Class, or the path of a plug-in");
+    if (players > 0)
+      command.argument("PLAYER", game.first,
+                       "A run folder, a policy file, random, greedy, or mcts:N for N random rollouts");
+    if (players > 1) command.argument("OPPONENT", game.second, "Another, who takes all the other seats");
+    command.remaining("key=value", "The game's env.* options, and search.* for a RUN");
+    command.count_flag("--seed", game.seed, {0}, name == "play" ? "Default: a new one each time" : "Default: 0");
+    if (players > 0) {
+      command.flag("--simulations", "N", "For each move of a RUN; 0 for no search. Default: 200, or 0 for PPO's",
+                   [&command](const std::string& text) {
+                     command.flag_settings.push_back(
+                         fmt::format("search.simulations={}", read_count("--simulations", text, {0, 1e7})));
+                   });
+      if (name != "play") command.count_flag("--threads", game.threads, {0, 1024}, "Default: one for each core");
+    }
+    command.action = [&command, &game, work] {
+      game.settings = command.settings();
+      game.json = command.json;
+      print((game.*work)());
+    };
+    return {command, game};
+  };
+  for (const auto& [command, game] :
+       {declare("moves", "List the legal moves in positions of a game", 0, &GameCommand::moves),
+        declare("analyze", "Find the best move and the value in positions of a game", 1, &GameCommand::analyze)})
+    command.text_flag("--positions", "FILE", game.positions, "One on each line", Presence::required);
+
+  const auto [match, meeting] = declare("match", "Let two players meet, with seats alternated", 2, &GameCommand::match);
+  match.count_flag("--games", meeting.games, {1, 1e7}, "Default: 100");
+  match.count_flag("--opening", meeting.opening, {0, 1e4},
+                   "Random first moves. Default: 2 between RUNs in a game with no chance, else 0");
+
+  const auto [play, playing] = declare("play", "Play a game yourself, in the terminal", 1, &GameCommand::play);
+  play.count_flag("--seat", playing.seat, {1, 64}, "Yours. Default: 1, which moves first");
 }
 
 }  // namespace rollick

@@ -2,15 +2,37 @@
 
 #include <fmt/core.h>
 
+#include "cli/commands.h"
 #include "cli/graph_output.h"
 #include "cli/output.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "logic/prover.h"
 #include "logic/rule_files.h"
 #include "report/progress.h"
 #include "run/config_file.h"
+#include "run/reasoner.h"
 
 namespace rollick {
+
+/// The arguments of mine, prove and rank. Each command returns what to print.
+struct GraphCommand {
+  std::string graph;
+  std::vector<std::string> words;  ///< key=value, and for prove the queries too.
+  std::string rules;
+  std::string policy;
+  std::string queries;
+  std::string out;
+  logic::MiningOptions mining;
+  ReasoningOptions reasoning;
+  RankRequest ranking;
+  bool json = false;
+
+  std::string mine() const;
+  std::string prove() const;
+  std::string rank() const;
+};
+
 namespace {
 
 bool is_graph_option(const std::string& word) { return word.find('=') < word.find_first_of("(,\t"); }
@@ -99,6 +121,57 @@ std::string with_rollouts(const std::string& evaluation, const StoredPolicy& sto
     return word.starts_with("env.") && !word.starts_with("env.graph");
   });
   return evaluation + more + next_words(next);
+}
+
+namespace {
+
+GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)() const) {
+  auto& graph = command.keep<GraphCommand>();
+  command.argument("GRAPH", graph.graph, "A folder with train.txt, a file of triples, or demo");
+  if (work == &GraphCommand::prove) {
+    command.remaining("QUERY", "Such as 'aunt(ann, ?)'; and env.* options as key=value");
+  } else {
+    command.remaining("key=value", "env.* options of the proof env");
+    command.count_flag("--threads", graph.reasoning.threads, {0, 1024}, "Default: one for each core");
+  }
+  command.action = [&, work] {
+    graph.words = command.words;
+    graph.json = command.json;
+    print((graph.*work)());
+  };
+  if (work == &GraphCommand::mine) return graph;
+  command.text_flag("--rules", "FILE", graph.rules, "Default: the policy's, or else the graph's rules.txt");
+  command.text_flag("--policy", "RUN", graph.policy, "Search by this proof policy's beam");
+  command.count_flag(
+      "--height", graph.reasoning.height, {0, logic::max_height},
+      "Of a complete search, which also finds a policy's candidates. Default: 3, or 1 with over 200 rules");
+  command.count_flag("--beam", graph.reasoning.beam, {1, 1e4}, "Goal lists that a policy's beam keeps. Default: 4");
+  return graph;
+}
+
+}  // namespace
+
+void declare_graph_commands(Parser& parser) {
+  Command& mine = parser.add("mine", "Find rules in the training facts of a graph");
+  GraphCommand& mined = declare_graph(mine, &GraphCommand::mine);
+  logic::MiningOptions& mining = mined.mining;
+  mine.text_flag("--out", "FILE", mined.out, "Default: standard output");
+  mine.count_flag("--length", mining.length, {1, 3}, "The most atoms in a body. Default: 3, or 2 in a dense graph");
+  mine.count_flag("--min-support", mining.min_support, {1}, "The facts that a rule must predict. Default: 2");
+  mine.flag("--min-confidence", "C", "Default: 0.001", [&mining](const std::string& text) {
+    mining.min_confidence = parse_number(text).value_or(-1);
+    if (mining.min_confidence < 0 || mining.min_confidence > 1)
+      throw InputError(fmt::format("--min-confidence takes a number from 0 to 1, but got {}", in_quotes(text)));
+  });
+
+  Command& prove = parser.add("prove", "Answer queries, and print their proofs");
+  prove.text_flag("--queries", "FILE", declare_graph(prove, &GraphCommand::prove).queries, "One on each line");
+
+  Command& rank = parser.add("rank", "Measure how well held-out facts are predicted");
+  RankRequest& ranking = declare_graph(rank, &GraphCommand::rank).ranking;
+  rank.text_flag("--split", "NAME", ranking.split, "valid or test. Default: test");
+  rank.count_flag("--negatives", ranking.negatives, {1, 1e9}, "Rank among so many sampled entities. Default: all");
+  rank.count_flag("--seed", ranking.seed, {0}, "It draws negatives and corruptions. Default: 0");
 }
 
 }  // namespace rollick

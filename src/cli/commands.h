@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/parser.h"
+#include "envs/registry.h"
+
+namespace rollick {
+
+/// train, resume, eval, sweep and report.
+void declare_run_commands(Parser& parser);
+/// list and check.
+void declare_env_commands(Parser& parser);
+/// moves, analyze, match and play.
+void declare_game_commands(Parser& parser);
+/// mine, prove and rank.
+void declare_graph_commands(Parser& parser);
+/// export, distill and bot.
+void declare_deploy_commands(Parser& parser);
+/// bench and tune.
+void declare_timing_commands(Parser& parser);
+
+/// --env, for a command that reads a policy. The function gives the choice, once parsing is done.
+inline auto declare_env_flag(Command& command) {
+  auto& env = command.keep<std::string>();
+  command.text_flag("--env", "ENV", env, "Default: the one that it was trained on");
+  return [&env] { return env.empty() ? std::nullopt : std::optional(choose_env(env)); };
+}
+
+}  // namespace rollick

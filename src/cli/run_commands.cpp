@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/graph_commands.h"
+#include "cli/output.h"
+#include "core/launch.h"
+#include "core/text.h"
+#include "envs/proof/options.h"
+#include "rollick/error.h"
+#include "run/config_file.h"
+#include "run/evaluate.h"
+#include "run/report.h"
+
+namespace rollick {
+namespace {
+
+template <typename Result>
+void finish(Command& command, const Result& result) {
+  print(describe(result, command.json));
+  command.leave(next_command(result), result.signal);
+}
+
+void declare_train(Command& command) {
+  auto& options = command.keep<TrainOptions>();
+  command.argument("ALGO", options.algorithm, "An algorithm from 'rollick list'");
+  command.argument("ENV", options.env, env_help);
+  command.remaining("key=value", "Options, which override the preset and --config");
+  command.text_flag("--config", "FILE", options.config, "A TOML file of options");
+  command.resumable_flags();
+  command.run_flag("--seed", "N", "Default: 0");
+  command.run_flag("--init", "RUN", "Start from the weights of this run folder or policy file");
+  command.text_flag("--out", "RUN", options.out, "The run folder. Default: a fresh one under runs/");
+  command.footer([&] { return options_help(options.algorithm, options.env); });
+  command.runs_on_ranks = true;
+  command.action = [&] {
+    options.settings = command.settings();
+    finish(command, train(options));
+  };
+}
+
+void declare_resume(Command& command) {
+  auto& run = command.keep<std::string>();
+  command.argument("RUN", run, "The folder of a run or a sweep");
+  command.remaining("key=value", "Only the stopping rule, and options that do not change the result");
+  command.resumable_flags();
+  command.runs_on_ranks = true;
+  command.action = [&] {
+    if (launched_as_rank() || !is_sweep(run))
+      return finish(command, resume({.run = run, .settings = command.settings()}));
+    std::size_t threads = 0;
+    for (const std::string& word : command.settings()) {
+      const Setting setting = parse_assignment(word);
+      if (setting.name != "run.threads" || setting.is_list)
+        throw InputError("a sweep resumes as it was planned, so only --threads can change");
+      threads = static_cast<std::size_t>(read_count("--threads", setting.items[0], {0, 1024}));
+    }
+    finish(command, resume_sweep(run, threads));
+  };
+}
+
+void declare_eval(Command& command) {
+  auto& run = command.keep<std::string>();
+  auto& options = command.keep<EvaluateOptions>();
+  auto& viewing = command.keep<Viewing>();
+  options.episodes = 0;
+  command.argument("RUN", run, "A run folder, for its last policy, or a policy file");
+  command.remaining("key=value", "Changes to the env.* options that it was trained with");
+  const auto env = declare_env_flag(command);
+  command.plain_flag("--render", viewing.render, "Show the episodes");
+  command.text_flag(
+      "--record", "FILE", viewing.record,
+      "Save the episodes as .gif, .mp4 or .webm, as .txt if the env draws in text, or as .html for rocket-league");
+  command.count_flag("--episodes", options.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
+  command.count_flag("--seed", options.seed, {0}, "Default: 0");
+  command.count_flag("--threads", options.threads, {0, 1024}, "Default: one for each core");
+  command.text_flag("--device", "NAME", options.device, device_help);
+  command.plain_flag("--stochastic", options.stochastic,
+                     "Sample actions, as in training, instead of taking the likeliest");
+  command.action = [&, env] {
+    if (options.episodes == 0) options.episodes = viewing.wanted() ? 3 : EvaluateOptions().episodes;
+    options.run = run;
+    const StoredPolicy stored = StoredPolicy::read(run);
+    std::optional<EvalOptions> against;
+    const EvaluateRequest request{options, env(), parse_assignments(command.words), viewing,
+                                  [&](const EvalOptions& how) { against = how; }};
+    const std::string text = describe(evaluate(stored, request), options, command.json);
+    if (stored.policy.env == proof_env_name)
+      return print(with_rollouts(text, stored, command.words, options, command.json));
+    print(text);
+    if (command.json) return;
+    if (!against) return print(next_command(stored, options.run));
+    print(fmt::format("  against {}, with {} simulations a move\n", joined(against->opponents, " and "),
+                      against->simulations));
+    if (!is_python_object(stored.policy.env)) print(next_words({"play", stored.policy.env, run}));
+  };
+}
+
+void declare_sweep(Command& command) {
+  auto& request = command.keep<SweepRequest>();
+  auto& threads = command.keep<std::size_t>();
+  auto& out = command.keep<Path>();
+  command.argument("ALGO", request.algorithm, "An algorithm from 'rollick list'");
+  command.argument("ENV", request.env, env_help);
+  command.remaining("key=values", "Options: one value, several as a,b,c, or a range as LOW..HIGH or log:LOW..HIGH");
+  command.count_flag("--seeds", request.seeds, {1, 1e4}, "Trials of each setting. Default: 3");
+  command.count_flag("--seed", request.first_seed, {0, 1e18},
+                     "The first of them, which also seeds a random search. Default: 1");
+  command.count_flag("--samples", request.samples, {1, 1e5}, "Search this many settings at random, not the whole grid");
+  command.count_flag("--episodes", request.episodes, {1, 1e7}, "Episodes that score each trial. Default: 100");
+  command.text_flag("--config", "FILE", request.config, "A TOML file of options for every trial");
+  command.stopping_flags();
+  command.run_flag("--init", "RUN", "Start every trial from these weights");
+  command.count_flag("--threads", threads, {0, 1024}, "Trials at a time. Default: one for each core");
+  command.text_flag("--out", "FOLDER", out,
+                    "Default: a fresh one under runs/. The same command goes on from where it stopped");
+  command.action = [&] {
+    request.words = command.settings();
+    finish(command, sweep(request, out, threads));
+  };
+}
+
+void declare_report(Command& command) {
+  auto& out = command.keep<Path>();
+  command.remaining("RUN", "Run folders, finished or not", Presence::required);
+  command.text_flag("--out", "FILE", out, "Default: report.html, in the run's folder if there is only one");
+  command.action = [&] {
+    print(describe_report(write_report({command.words.begin(), command.words.end()}, out), command.json));
+  };
+}
+
+}  // namespace
+
+void declare_run_commands(Parser& parser) {
+  declare_train(parser.add("train", "Train a new policy"));
+  declare_resume(parser.add("resume", "Continue a run or a sweep"));
+  declare_eval(parser.add("eval", "Measure a policy on episodes that training never saw"));
+  declare_sweep(parser.add("sweep", "Train many settings by many seeds, and rank them"));
+  declare_report(parser.add("report", "Write one HTML page about one or more runs"));
+}
+
+}  // namespace rollick
