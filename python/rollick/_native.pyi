@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rollick._envs.source import Source
 from rollick._layout import Flat, Numbers
-from rollick._source import Source
 
 _Path: TypeAlias = str | PathLike[str]
 _Callback: TypeAlias = Callable[[dict[str, float]], bool | None] | None

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
+from rollick._arguments import to_toml
 from rollick._counts import count
+from rollick._envs.source import EnvLike, choose
 from rollick._errors import Error, InputError
 from rollick._layout import Layout, Numbers
-from rollick._options import to_toml
-from rollick._source import EnvLike, choose
 
 PathLike = str | os.PathLike[str]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from rollick import _native
+from rollick._arguments import full_names, to_toml
+from rollick._envs.source import EnvLike, Source, choose
 from rollick._errors import InputError
-from rollick._options import full_names, to_toml
 from rollick._policy import PathLike, Policy
-from rollick._source import EnvLike, Source, choose
 
 Callback = Callable[[dict[str, float]], bool | None]
 

@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick import _native
+from rollick._arguments import to_toml
 from rollick._counts import count
+from rollick._envs.game_adapter import CHANCE, GAME_OVER
+from rollick._envs.source import choose
 from rollick._errors import Error, InputError
-from rollick._opened_game import CHANCE, GAME_OVER
-from rollick._options import to_toml
 from rollick._policy import PathLike, Policy
-from rollick._source import choose
 
 __all__ = ["CHANCE", "GAME_OVER", "Analysis", "Game", "Match", "Position", "match", "names", "search"]
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from rollick import _native
+from rollick._arguments import to_toml
 from rollick._counts import count
 from rollick._errors import InputError
-from rollick._options import to_toml
 from rollick._policy import PathLike, Policy, load
 
 __all__ = ["Answer", "Graph", "Proof", "Ranking", "Rule", "mine"]

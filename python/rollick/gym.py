@@ -19,13 +19,13 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from rollick import _native
+from rollick._arguments import to_toml
 from rollick._counts import count
-from rollick._drawing import TWINS, Drawing
+from rollick._envs.spaces import spaces_of
 from rollick._errors import InputError
 from rollick._layout import MASK_KEY, Layout
-from rollick._options import to_toml
-from rollick._screen import show_in_window
-from rollick._spaces import spaces_of
+from rollick._renderer import TWINS, Drawing
+from rollick._viewer import show_in_window
 
 __all__ = ["Env", "VectorEnv"]
 

@@ -25,7 +25,7 @@ struct PythonScreen final : Screen {
   Held screen;
 };
 
-/// Reads a `rollick._table.Batch`, whose table has the columns that `rollick._table.Columns` names.
+/// Reads a `rollick._envs.step_buffer.Batch`, whose table has the columns that `rollick._envs.step_buffer.Columns` names.
 class ForeignVecEnv final : public VecEnv {
  public:
   ForeignVecEnv(const Held& opened, EnvInfo env_info, const EnvBatch& batch)
@@ -107,7 +107,7 @@ class ForeignVecEnv final : public VecEnv {
   MatrixView actions_;
 };
 
-/// A `rollick._opened.OpenedEnv`.
+/// A `rollick._envs.env_adapter.OpenedEnv`.
 class ForeignEnv final : public BatchedEnv {
  public:
   explicit ForeignEnv(const nb::object& opened)
@@ -142,13 +142,13 @@ class ForeignEnv final : public BatchedEnv {
 };
 
 PythonOpener opener_for(const std::string& name) {
-  return with_python([&] { return opener_of(nb::module_::import_("rollick._source").attr("Source")(name)); });
+  return with_python([&] { return opener_of(nb::module_::import_("rollick._envs.source").attr("Source")(name)); });
 }
 
 std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing) {
   const EnvInfo info = env.info();
   return with_python([&] {
-    const nb::object type = nb::module_::import_("rollick._screen").attr("Screen");
+    const nb::object type = nb::module_::import_("rollick._viewer").attr("Screen");
     return std::make_unique<PythonScreen>(hold(type(info.name, !info.foreign, viewing.render,
                                                     viewing.record.empty() ? nb::none() : nb::cast(viewing.record))));
   });

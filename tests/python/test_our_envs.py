@@ -6,7 +6,7 @@ from gymnasium.vector import AutoresetMode
 
 import rollick
 import rollick.gym
-from rollick._drawing import TWINS
+from rollick._renderer import TWINS
 
 IDS = [name for name in gymnasium.registry if name.startswith("rollick/")]
 

@@ -9,17 +9,17 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import VectorEnv
 
+from rollick._envs.env_factory import Recipe
+from rollick._envs.info_statistics import means, merge
+from rollick._envs.serial_batch import SerialBatch
+from rollick._envs.source import Source, is_game
+from rollick._envs.spaces import layout_of
+from rollick._envs.step_buffer import RESET, Batch, Columns, MaskSource, Plan, unpack
+from rollick._envs.vector_batch import VectorBatch, autoreset_mode, mask_method
+from rollick._envs.worker_batch import WorkerBatch
 from rollick._errors import InputError, MisfitError
 from rollick._layout import MASK_KEY, Layout
-from rollick._recipe import Recipe
-from rollick._screen import Screen
-from rollick._serial import SerialBatch
-from rollick._source import Source, is_game
-from rollick._spaces import layout_of
-from rollick._statistics import means, merge
-from rollick._table import RESET, Batch, Columns, MaskSource, Plan, unpack
-from rollick._vector import VectorBatch, autoreset_mode, mask_method
-from rollick._workers import WorkerBatch
+from rollick._viewer import Screen
 
 
 def shared_spaces(env: Any, name: str) -> tuple[Any, Any]:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rollick._drawing import Drawing
 from rollick._errors import Error, InputError, import_extra
 from rollick._recording import Recording
+from rollick._renderer import Drawing
 
 
 def has_display() -> bool:

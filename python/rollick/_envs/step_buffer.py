@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rollick._envs.env_factory import Recipe
+from rollick._envs.info_statistics import Sums
 from rollick._errors import Error, MisfitError
 from rollick._layout import MASK_KEY, Layout, Numbers, write_mask
-from rollick._recipe import Recipe
-from rollick._statistics import Sums
 
 REWARD, TERMINATED, TRUNCATED, ACTING, FIRST_SIGHT = range(5)
 MaskSource = Literal["observation", "method", "info"] | None

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from rollick._envs.info_statistics import add_vector_info
+from rollick._envs.step_buffer import ACTING, RESET, REWARD, STEP, TERMINATED, TRUNCATED, Batch, Plan, unpack
 from rollick._errors import InputError, MisfitError
 from rollick._layout import MASK_KEY, write_mask
-from rollick._statistics import add_vector_info
-from rollick._table import ACTING, RESET, REWARD, STEP, TERMINATED, TRUNCATED, Batch, Plan, unpack
 
 
 def autoreset_mode(env: Any, name: str) -> AutoresetMode:

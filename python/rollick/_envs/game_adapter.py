@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rollick._envs.source import Source, check_call, import_users
 from rollick._errors import Error, InputError
-from rollick._source import Source, check_call, import_users
 
 REQUIRED = ("players", "moves", "start", "player", "legal_moves", "play", "returns", "observe")
 CHANCE, GAME_OVER = -1, -2

@@ -10,8 +10,8 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 
+from rollick._envs.source import Source, check_call, import_users
 from rollick._errors import InputError, hint
-from rollick._source import Source, check_call, import_users
 
 OWN_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
 

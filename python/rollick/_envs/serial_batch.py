@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rollick._envs.info_statistics import Sums, add_info
+from rollick._envs.step_buffer import ACTING, RESET, REWARD, STEP, TERMINATED, TRUNCATED, Batch, Plan, unpack
 from rollick._errors import Error, MisfitError
 from rollick._layout import Numbers
-from rollick._statistics import Sums, add_info
-from rollick._table import ACTING, RESET, REWARD, STEP, TERMINATED, TRUNCATED, Batch, Plan, unpack
 
 
 def write_outcome(row: Numbers, reward: Any, terminated: Any, truncated: Any) -> None:

@@ -17,11 +17,11 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
+from rollick._envs.info_statistics import Sums, merge
+from rollick._envs.serial_batch import SerialBatch
+from rollick._envs.step_buffer import Batch, Plan
 from rollick._errors import Error
 from rollick._layout import Numbers
-from rollick._serial import SerialBatch
-from rollick._statistics import Sums, merge
-from rollick._table import Batch, Plan
 
 CLOSING_SECONDS = 5
 

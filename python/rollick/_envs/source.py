@@ -27,11 +27,11 @@ class Source:
     def open(self, options_toml: str) -> Any:
         """The engine calls this. Gymnasium is not imported before."""
         if self.name.startswith("game:") or is_game(self.given):
-            from rollick._opened_game import OpenedGame
+            from rollick._envs.game_adapter import OpenedGame
 
             return OpenedGame(self, options_toml)
         import_extra("gymnasium", self.name)
-        from rollick._opened import OpenedEnv
+        from rollick._envs.env_adapter import OpenedEnv
 
         return OpenedEnv(self, options_toml)
 
