@@ -7,7 +7,7 @@ import traceback
 import gymnasium
 import numpy as np
 import pytest
-from mine import Count
+from user_envs import Count
 
 import rollick
 

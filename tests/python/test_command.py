@@ -7,11 +7,11 @@ import pytest
 from imageio_ffmpeg import count_frames_and_secs
 from PIL import Image
 
-TRAIN = "train ppo gym:mine:Count-v0 ppo.envs=4 ppo.horizon=30 ppo.minibatch=60 ppo.epochs=1 --out run"
+TRAIN = "train ppo gym:user_envs:Count-v0 ppo.envs=4 ppo.horizon=30 ppo.minibatch=60 ppo.epochs=1 --out run"
 
 
 def test_arguments_wrappers_and_limits_are_options_that_a_run_keeps(command):
-    wrappers = "env.wrappers=[mine:Scale(by=10), FrameStackObservation(2)]"
+    wrappers = "env.wrappers=[user_envs:Scale(by=10), FrameStackObservation(2)]"
     assert command.json(TRAIN, "env.length=99", "env.max_steps=3", wrappers, "--steps", 1)["mean_return"] == 60
     assert command.json("resume run --steps 200")["steps"] == 240
     assert command.json("eval run --episodes 2")["mean_return"] == 60
@@ -21,8 +21,8 @@ def test_arguments_wrappers_and_limits_are_options_that_a_run_keeps(command):
 
 def test_a_bare_policy_file_loads_no_code_that_the_user_did_not_name(command):
     command.run(TRAIN, "--steps", 1)
-    assert "--env gym:mine:Count-v0" in command.refuses("eval run/best.safetensors")
-    assert command.json("eval run/best.safetensors --env gym:mine:Count-v0")["mean_return"] == 15
+    assert "--env gym:user_envs:Count-v0" in command.refuses("eval run/best.safetensors")
+    assert command.json("eval run/best.safetensors --env gym:user_envs:Count-v0")["mean_return"] == 15
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_bare_policy_file_loads_no_code_that_the_user_did_not_name(command):
     [
         ("env.wrapers=[]", "did you mean 'env.wrappers'"),
         ("env.wrappers=[TimeLimt(3)]", "did you mean 'TimeLimit'"),
-        ("env.wrappers=[mine:Scale]", "missing a required argument: 'by'"),
+        ("env.wrappers=[user_envs:Scale]", "missing a required argument: 'by'"),
         ("env.wrappers=[TimeLimit(open('x'))]", "plain values"),
         ("env.step_timeout=1", "needs env.workers"),
     ],
@@ -80,11 +80,11 @@ def test_workers_end_with_the_run(command, stop):
 
 
 def test_a_sweep_takes_a_python_env(command):
-    said = command.run("sweep ppo gym:mine:Count-v0 env.length=2,3 --seeds 1 --steps 1 --episodes 2").stdout
+    said = command.run("sweep ppo gym:user_envs:Count-v0 env.length=2,3 --seeds 1 --steps 1 --episodes 2").stdout
     assert [(line.split()[1], line.split()[-1]) for line in said.splitlines()[1:3]] == [("6", "3"), ("3", "2")]
 
 
-@pytest.mark.parametrize("env", ["gym:CartPole-v1", "gym:mine:Relay", "gym:mine:Doors env.told_by=info", "lake"])
+@pytest.mark.parametrize("env", ["gym:CartPole-v1", "gym:user_envs:Relay", "gym:user_envs:Doors env.told_by=info", "lake"])
 def test_check_passes_a_good_env(command, env):
     assert "failed" not in command.run(f"check {env}").stdout
 
@@ -99,7 +99,7 @@ def test_check_passes_a_good_env(command, env):
     ],
 )
 def test_check_says_what_is_wrong(command, fault, message):
-    assert message in command.run(f"check gym:mine:Count-v0 env.fault={fault}", status=1).stdout
+    assert message in command.run(f"check gym:user_envs:Count-v0 env.fault={fault}", status=1).stdout
 
 
 def test_episodes_are_shown_and_recorded(command):

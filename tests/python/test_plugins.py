@@ -67,7 +67,7 @@ def test_a_wrong_plugin_is_refused(command, change, message):
 
 
 def test_a_file_that_is_no_library_is_refused(command):
-    assert "mine.py" in command.refuses("train ppo ./mine.py")
+    assert "user_envs.py" in command.refuses("train ppo ./user_envs.py")
     assert "libnone.so" in command.refuses("train ppo ./libnone.so")
 
 

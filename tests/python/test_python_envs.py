@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
-from mine import Count, Doors, Echo, Relay
 from safetensors.numpy import load_file
+from user_envs import Count, Doors, Echo, Relay
 
 import rollick
 
@@ -190,7 +190,7 @@ def test_threads_and_workers_do_not_change_the_result(env):
     ],
 )
 def test_a_faulty_env_is_named(fault, message, workers):
-    with pytest.raises(rollick.Error, match=f"^env 0 of gym:mine:Count gave {message}"):
+    with pytest.raises(rollick.Error, match=f"^env 0 of gym:user_envs:Count gave {message}"):
         rollick.train("ppo", Count, env_kwargs={"fault": fault}, options={"env.workers": workers}, **QUICK)
 
 
