@@ -1,14 +1,20 @@
-"""Python arguments to options, which reach the engine as TOML."""
+"""Converts a call's arguments for the engine: options to TOML, and an env to its name and source."""
 
 import json
 import os
+import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rollick import _native
+from rollick._envs.source import Source
+from rollick._envs.user_code import is_env, is_game
 from rollick._errors import InputError, hint
+
+EnvLike = Any
 
 # Stable-Baselines3's names, where ours differ.
 ALIASES = {
@@ -25,8 +31,6 @@ ALIASES = {
     "max_grad_norm": "max_gradient_norm",
     "net_arch": "hidden",
 }
-
-
 SPELT_OUT = ("env.", "eval.", "curriculum.", "placement.")
 
 
@@ -71,3 +75,29 @@ def to_toml(options: Mapping[str, Any] | None, env_kwargs: Mapping[str, Any] | N
     merged = {name: value for part in (options or {}, named) for name, value in part.items() if value is not None}
     merged |= {f"env.{name}": value for name, value in (env_kwargs or {}).items()}
     return "".join(f"{literal(str(name), name)} = {literal(value, name)}\n" for name, value in merged.items())
+
+
+def name_of(given: Any) -> str:
+    if is_env(given) or not callable(given):
+        spec = getattr(given, "spec", None)
+        return f"python:{getattr(spec, 'id', None) or type(getattr(given, 'unwrapped', given)).__name__}"
+    module, name = getattr(given, "__module__", None) or "", getattr(given, "__name__", "factory")
+    if module != "__main__" and getattr(sys.modules.get(module), name, None) is given:
+        return f"{'game' if is_game(given) else 'gym'}:{module}:{name}"
+    return f"python:{name if name.isidentifier() else 'factory'}"
+
+
+def choose(env: EnvLike) -> tuple[str, Source | None]:
+    """The env's name for the engine, and its source unless the name is enough."""
+    if isinstance(env, os.PathLike):
+        return os.path.abspath(env), None
+    if isinstance(env, str):
+        bare_id = not env.startswith(("gym:", "game:", "python:")) and (":" in env or re.search(r"-v\d+$", env))
+        return (f"gym:{env}" if bare_id and env not in _native.env_names() and not os.path.isfile(env) else env), None
+    if type(env).__module__ == "rollick.games":
+        raise InputError("pass the game's name or class here, with its options as env_kwargs")
+    if not (is_env(env) or is_game(env) or callable(env)):
+        raise InputError(
+            f"expected an env's name, a Gymnasium id, a function that makes an env, or an env: {env!r:.80}"
+        )
+    return name_of(env), Source(name_of(env), env)

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
-from rollick._arguments import to_toml
+from rollick._arguments import EnvLike, choose, to_toml
 from rollick._counts import count
-from rollick._envs.source import EnvLike, choose
 from rollick._errors import Error, InputError
 from rollick._layout import Layout, Numbers
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rollick import _native
-from rollick._arguments import full_names, to_toml
-from rollick._envs.source import EnvLike, Source, choose
+from rollick._arguments import EnvLike, choose, full_names, to_toml
+from rollick._envs.source import Source
 from rollick._errors import InputError
 from rollick._policy import PathLike, Policy
 

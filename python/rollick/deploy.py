@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from rollick._envs.source import EnvLike, choose
+from rollick._arguments import EnvLike, choose
 from rollick._onnx import OnnxRunner
 from rollick._policy import PathLike, Policy, load
 from rollick._runner import Batcher, BatcherStatistics, CacheStatistics, Latency, PolicyCache, Runner

@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick import _native
-from rollick._arguments import to_toml
+from rollick._arguments import choose, to_toml
 from rollick._counts import count
 from rollick._envs.game_adapter import CHANCE, GAME_OVER
-from rollick._envs.source import choose
 from rollick._errors import Error, InputError
 from rollick._policy import PathLike, Policy
 

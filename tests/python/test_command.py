@@ -84,7 +84,9 @@ def test_a_sweep_takes_a_python_env(command):
     assert [(line.split()[1], line.split()[-1]) for line in said.splitlines()[1:3]] == [("6", "3"), ("3", "2")]
 
 
-@pytest.mark.parametrize("env", ["gym:CartPole-v1", "gym:user_envs:Relay", "gym:user_envs:Doors env.told_by=info", "lake"])
+@pytest.mark.parametrize(
+    "env", ["gym:CartPole-v1", "gym:user_envs:Relay", "gym:user_envs:Doors env.told_by=info", "lake"]
+)
 def test_check_passes_a_good_env(command, env):
     assert "failed" not in command.run(f"check {env}").stdout
 

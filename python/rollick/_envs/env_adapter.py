@@ -1,7 +1,6 @@
 """A Python env that has been looked at once, and from which the engine makes batches."""
 
 import dataclasses
-import tomllib
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -12,9 +11,9 @@ from gymnasium.vector import VectorEnv
 from rollick._envs.env_factory import Recipe
 from rollick._envs.info_statistics import means, merge
 from rollick._envs.serial_batch import SerialBatch
-from rollick._envs.source import Source, is_game
 from rollick._envs.spaces import layout_of
 from rollick._envs.step_buffer import RESET, Batch, Columns, MaskSource, Plan, unpack
+from rollick._envs.user_code import is_game
 from rollick._envs.vector_batch import VectorBatch, autoreset_mode, mask_method
 from rollick._envs.worker_batch import WorkerBatch
 from rollick._errors import InputError, MisfitError
@@ -36,21 +35,18 @@ def shared_spaces(env: Any, name: str) -> tuple[Any, Any]:
 class OpenedEnv:
     """The engine reads its attributes."""
 
-    def __init__(self, source: Source, options_toml: str) -> None:
-        options = tomllib.loads(options_toml).get("env", {})
-        self.recipe = Recipe(source, options)
+    def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
+        self.recipe = Recipe(name, given, options)
         self.workers: int = options["workers"]
         self.step_timeout: float = options["step_timeout"]
-        self.one_batch = source.is_object
+        self.one_batch = self.recipe.is_object
         self.training: list[weakref.ref[Batch]] = []
         env = self.recipe.make()
         if not isinstance(env, gymnasium.Env | VectorEnv) and not hasattr(env, "possible_agents"):
             if is_game(env):
-                raise InputError(f"{source.name} makes a game; pass the game's class, or an object of it")
+                raise InputError(f"{name} makes a game; pass the game's class, or an object of it")
             kind = f"{type(env).__module__}.{type(env).__name__}"
-            raise InputError(
-                f"{source.name} is a {kind}, not a Gymnasium env or vector env or a PettingZoo parallel env"
-            )
+            raise InputError(f"{name} is a {kind}, not a Gymnasium env or vector env or a PettingZoo parallel env")
         try:
             self.examine(env, options["masks"])
         finally:

@@ -10,7 +10,7 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 
-from rollick._envs.source import Source, check_call, import_users
+from rollick._envs.user_code import check_call, import_users, is_env
 from rollick._errors import InputError, hint
 
 OWN_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
@@ -61,22 +61,22 @@ class Wrapping:
 class Recipe:
     """It is sent to workers, so it holds no env unless the source is one."""
 
-    def __init__(self, source: Source, options: dict[str, Any]) -> None:
-        self.name = source.name
-        self.is_object = source.is_object
+    def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
+        self.name = name
+        self.is_object = is_env(given)
         self.keywords: dict[str, Any] = options.get("kwargs", {})
         self.wrappers = [Wrapping(text) for text in options.get("wrappers", [])]
         self.max_steps: int | None = options.get("max_steps")
-        self.constructor: Any = source.given
-        self.make_bare: Callable[..., Any] = source.given
+        self.constructor: Any = given
+        self.make_bare: Callable[..., Any] = given
         if self.is_object:
-            self.constructor = self.make_bare = lambda: source.given
-        elif source.given is None:
-            self.look_up(source.name.removeprefix("gym:"))
+            self.constructor = self.make_bare = lambda: given
+        elif given is None:
+            self.look_up(name.removeprefix("gym:"))
         known = parameters_of(self.constructor)
         for key in self.keywords:
             if known is not None and key not in known:
-                advice = hint(f"env.{key}", (f"env.{name}" for name in (*known, *OWN_OPTIONS)))
+                advice = hint(f"env.{key}", (f"env.{option}" for option in (*known, *OWN_OPTIONS)))
                 raise InputError(f"{self.name} takes no argument {key!r}; {advice}")
         if self.make_bare is self.constructor:
             check_call(self.constructor, self.name, **self.keywords)

@@ -1,13 +1,12 @@
 """A user's game class, as the engine calls it. States and arrays cross as bytes."""
 
 import operator
-import tomllib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rollick._envs.source import Source, check_call, import_users
+from rollick._envs.user_code import check_call, import_users
 from rollick._errors import Error, InputError
 
 REQUIRED = ("players", "moves", "start", "player", "legal_moves", "play", "returns", "observe")
@@ -26,16 +25,15 @@ def find_game(name: str) -> Any:
 
 
 class OpenedGame:
-    def __init__(self, source: Source, options_toml: str) -> None:
-        self.name = source.name
-        options = tomllib.loads(options_toml).get("env", {})
+    def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
+        self.name = name
         if options.get("wrappers") or options["workers"] or not options["masks"]:
             raise InputError(f"{self.name} is a game, so env.wrappers, env.workers and env.masks do not apply")
-        given = find_game(self.name) if source.given is None else source.given
+        given = find_game(self.name) if given is None else given
         maker = given if callable(given) else lambda: given
         check_call(maker, self.name, **options.get("kwargs", {}))
         self.game = maker(**options.get("kwargs", {}))
-        if missing := [name for name in REQUIRED if not hasattr(self.game, name)]:
+        if missing := [member for member in REQUIRED if not hasattr(self.game, member)]:
             raise InputError(f"{self.name} is not a whole game: it lacks {', '.join(missing)}")
         self.has_chance = hasattr(self.game, "chances") or hasattr(self.game, "sample")
         self.first = self.game.start()
