@@ -9,7 +9,7 @@ from rollick import _native
 
 def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # As in the native program, which saves first where it must.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # The engine handles Ctrl-C, as in the native program.
     sys.stdout = sys.stderr  # What an env prints must not spoil --json.
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     return _native.main([os.fsencode(argument) for argument in sys.argv[1:]])

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
-from rollick._envs.source import Source
+from rollick._envs.source import EnvSource
 from rollick._envs.user_code import is_env, is_game
-from rollick._errors import InputError, hint
+from rollick._errors import InputError, suggest
 
 EnvLike = Any
 
@@ -31,10 +31,10 @@ ALIASES = {
     "max_grad_norm": "max_gradient_norm",
     "net_arch": "hidden",
 }
-SPELT_OUT = ("env.", "eval.", "curriculum.", "placement.")
+PREFIXED_SECTIONS = ("env.", "eval.", "curriculum.", "placement.")  # Their keywords read like eval_episodes.
 
 
-def literal(value: Any, name: str) -> str:
+def toml_value(value: Any, name: str) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, os.PathLike):
@@ -44,40 +44,40 @@ def literal(value: Any, name: str) -> str:
     if isinstance(value, int | float):
         return repr(float(value) if isinstance(value, float) or abs(value) >= 2**63 else int(value))
     if isinstance(value, list | tuple):
-        return f"[{', '.join(literal(item, name) for item in value)}]"
+        return f"[{', '.join(toml_value(item, name) for item in value)}]"
     if (
         isinstance(value, Mapping)
         and (value or name == "curriculum.stages")
         and all(isinstance(key, str) for key in value)
     ):
-        return f"{{{', '.join(f'{literal(key, name)} = {literal(item, name)}' for key, item in value.items())}}}"
+        return f"{{{', '.join(f'{toml_value(key, name)} = {toml_value(item, name)}' for key, item in value.items())}}}"
     advice = "; for any other, pass a function that makes the env" if name.startswith("env.") else ""
     raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables{advice}")
 
 
-def full_names(algorithm: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """A keyword is the last part of an option's name. In SPELT_OUT it is all of it, as in eval_episodes."""
+def qualify_keywords(algorithm: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives keywords their options' full names. A keyword omits its section, unless that is in PREFIXED_SECTIONS."""
     if not keywords:
         return {}
     names = _native.option_names(algorithm)
-    known = {name.partition(".")[2]: name for name in names if not name.startswith(SPELT_OUT)}
-    known |= {name.replace(".", "_"): name for name in names if name.startswith(SPELT_OUT)}
+    known = {name.partition(".")[2]: name for name in names if not name.startswith(PREFIXED_SECTIONS)}
+    known |= {name.replace(".", "_"): name for name in names if name.startswith(PREFIXED_SECTIONS)}
     known |= {"curriculum": "curriculum.stages"} if "curriculum.stages" in names else {}
     known |= {alias: known[name] for alias, name in ALIASES.items() if name in known}
     for key in keywords:
         if key not in known:
-            raise InputError(f"unknown option {key!r}; {hint(key, known)}")
+            raise InputError(f"unknown option {key!r}; {suggest(key, known)}")
     return {known[key]: value for key, value in keywords.items()}
 
 
 def to_toml(options: Mapping[str, Any] | None, env_kwargs: Mapping[str, Any] | None, named: Mapping[str, Any]) -> str:
-    """An option that is None is left as it was."""
+    """An option whose value is None is omitted."""
     merged = {name: value for part in (options or {}, named) for name, value in part.items() if value is not None}
     merged |= {f"env.{name}": value for name, value in (env_kwargs or {}).items()}
-    return "".join(f"{literal(str(name), name)} = {literal(value, name)}\n" for name, value in merged.items())
+    return "".join(f"{toml_value(str(name), name)} = {toml_value(value, name)}\n" for name, value in merged.items())
 
 
-def name_of(given: Any) -> str:
+def stored_name(given: Any) -> str:
     if is_env(given) or not callable(given):
         spec = getattr(given, "spec", None)
         return f"python:{getattr(spec, 'id', None) or type(getattr(given, 'unwrapped', given)).__name__}"
@@ -87,7 +87,7 @@ def name_of(given: Any) -> str:
     return f"python:{name if name.isidentifier() else 'factory'}"
 
 
-def choose(env: EnvLike) -> tuple[str, Source | None]:
+def resolve_env(env: EnvLike) -> tuple[str, EnvSource | None]:
     """The env's name for the engine, and its source unless the name is enough."""
     if isinstance(env, os.PathLike):
         return os.path.abspath(env), None
@@ -100,4 +100,4 @@ def choose(env: EnvLike) -> tuple[str, Source | None]:
         raise InputError(
             f"expected an env's name, a Gymnasium id, a function that makes an env, or an env: {env!r:.80}"
         )
-    return name_of(env), Source(name_of(env), env)
+    return stored_name(env), EnvSource(stored_name(env), env)

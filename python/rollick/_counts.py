@@ -1,4 +1,4 @@
-"""Whole numbers among a call's arguments."""
+"""Checks integer arguments."""
 
 from typing import Any
 

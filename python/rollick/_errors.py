@@ -1,4 +1,4 @@
-"""The package's errors. The engine's own arrive as these."""
+"""The package's errors. The bindings translate the engine's errors into these."""
 
 import difflib
 import importlib
@@ -18,11 +18,11 @@ class InputError(Error, ValueError):
     __module__ = "rollick"
 
 
-class MisfitError(Exception):
-    """A value that does not fit its space. The text is a noun phrase, for a caller that knows where it came from."""
+class BadValueError(Exception):
+    """A malformed observation, mask or step result. The message is a noun phrase; the caller adds its origin."""
 
 
-def hint(name: str, known: Iterable[str]) -> str:
+def suggest(name: str, known: Iterable[str]) -> str:
     names = sorted(known)
     nearest = difflib.get_close_matches(name, names, 1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"expected one of {', '.join(names)}"

@@ -1,8 +1,8 @@
 """How nested observations and actions map to the flat rows of numbers that the engine sees. It needs no Gymnasium.
 
 A node describes a space, as JSON that policy files keep: `{"space": "Dict", "items": {key: node}}` with sorted keys,
-`{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` if that is not zero.
-An action of integers has a `dtype` if that is not its space's usual one.
+`{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` unless it starts at zero.
+An integer action has a `dtype` if its type differs from its space's default.
 """
 
 import json
@@ -14,18 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rollick._errors import InputError, MisfitError
+from rollick._errors import BadValueError, InputError
 
 Node = dict[str, Any]
 Path = tuple[str | int, ...]
-Numbers = NDArray[np.float32]
+Floats = NDArray[np.float32]
 
 MASK_KEY = "action_mask"
 DTYPES = {"Box": np.float32, "MultiBinary": np.int8}
 
 
-class Flat(NamedTuple):
-    """Spaces as the engine knows them."""
+class FlatSpaces(NamedTuple):
+    """An env's observation and action spaces in the engine's flat form."""
 
     fields: list[tuple[str, bool, list[float], list[float]]]  # Name, whether it is discrete, low and high.
     multi: bool  # Discrete actions are multi-discrete.
@@ -34,7 +34,7 @@ class Flat(NamedTuple):
     high: list[float]
 
     def plain_nodes(self) -> Node:
-        """The spaces that these numbers are without any nesting, shape or start."""
+        """The default nodes for these spaces: one-dimensional, not nested, and starting at zero."""
         size = sum(len(low) for _, _, low, _ in self.fields)
         discrete = all(discrete for _, discrete, _, _ in self.fields)
 
@@ -58,26 +58,26 @@ class Leaf:
     span: slice
     dtype: Any
     start: Any = None
-    rounds: bool = False  # It is a box of integers.
+    rounds: bool = False  # True for a Box of integers.
 
     def find(self, value: Any) -> NDArray[Any]:
         try:
             for key in self.path:
                 value = value[key]
         except (KeyError, IndexError, TypeError):
-            raise MisfitError(f"an observation with no {place(self.path)}") from None
+            raise BadValueError(f"an observation with no {format_path(self.path)}") from None
         try:
             array = np.asarray(value)
         except ValueError:
-            raise MisfitError(f"{self.subject()} is ragged") from None
+            raise BadValueError(f"{self.error_subject()} is ragged") from None
         if array.dtype.kind not in "fiub":
-            raise MisfitError(f"{self.subject()} is not numbers but {value!r:.60}")
+            raise BadValueError(f"{self.error_subject()} is not numbers but {value!r:.60}")
         return array
 
-    def subject(self) -> str:
-        return f"an observation whose {place(self.path)}" if self.path else "an observation that"
+    def error_subject(self) -> str:
+        return f"an observation whose {format_path(self.path)}" if self.path else "an observation that"
 
-    def read(self, numbers: Numbers) -> Any:
+    def read(self, numbers: Floats) -> Any:
         part = numbers[..., self.span].reshape(numbers.shape[:-1] + self.shape)
         value = (part.round() if self.rounds else part).astype(self.dtype)
         if self.start is not None:
@@ -85,7 +85,7 @@ class Leaf:
         return value[()]
 
 
-def place(path: Path) -> str:
+def format_path(path: Path) -> str:
     return "".join(f"[{key!r}]" for key in path)
 
 
@@ -97,8 +97,8 @@ def walk(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
         yield from walk(item, (*path, key))
 
 
-class Codec:
-    """Values of one space to rows, and back. Axes before the last of a row are batch axes."""
+class SpaceCodec:
+    """Converts values of one space to flat rows, and back. Axes before the last of a row are batch axes."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -112,8 +112,8 @@ class Codec:
             self.leaves.append(Leaf(path, shape, span, dtype, start, leaf["space"] == "Box" and dtype.kind != "f"))
             self.size = span.stop
 
-    def starts(self) -> Numbers:
-        """What `write` takes away from each number."""
+    def starts(self) -> Floats:
+        """The offset that `write` subtracts from each column."""
         numbers = np.zeros(self.size, np.float32)
         for leaf in self.leaves:
             if leaf.start is not None:
@@ -126,17 +126,17 @@ class Codec:
         shape = first.find(value).shape
         return shape[:1] if len(shape) == len(first.shape) + 1 else ()
 
-    def write(self, value: Any, out: Numbers) -> None:
+    def write(self, value: Any, out: Floats) -> None:
         batch = out.shape[:-1]
         for leaf in self.leaves:
             array = leaf.find(value)
             if array.shape != batch + leaf.shape:
-                raise MisfitError(f"{leaf.subject()} has the shape {array.shape}, not {batch + leaf.shape}")
+                raise BadValueError(f"{leaf.error_subject()} has the shape {array.shape}, not {batch + leaf.shape}")
             if leaf.start is not None:
                 array = array - leaf.start
             out[..., leaf.span] = array if len(leaf.shape) == 1 else array.reshape(*batch, math.prod(leaf.shape))
 
-    def read(self, numbers: Numbers) -> Any:
+    def read(self, numbers: Floats) -> Any:
         if "items" not in self.node:
             return self.leaves[0].read(numbers)
         return nest(self.node, (leaf.read(numbers) for leaf in self.leaves))
@@ -148,37 +148,37 @@ def nest(node: Node, values: Iterator[Any]) -> Any:
     return tuple(nest(item, values) for item in node["items"]) if node["space"] == "Tuple" else next(values)
 
 
-def write_mask(mask: Any, out: Numbers) -> None:
+def write_mask(mask: Any, out: Floats) -> None:
     """`mask` has a flag for each choice: in one array, or in a tuple with an array for each part."""
     try:
         flags = np.concatenate(mask, axis=-1) if isinstance(mask, tuple) and np.ndim(mask[0]) else np.asarray(mask)
         if flags.ndim > out.ndim:
             flags = flags.reshape(*flags.shape[: out.ndim - 1], -1)
     except (ValueError, IndexError):
-        raise MisfitError("a ragged action mask") from None
+        raise BadValueError("a ragged action mask") from None
     if flags.shape != out.shape or flags.dtype.kind not in "fiub":
-        raise MisfitError(f"an action mask of {flags.dtype} in the shape {flags.shape}, not flags in {out.shape}")
+        raise BadValueError(f"an action mask of {flags.dtype} in the shape {flags.shape}, not flags in {out.shape}")
     out[...] = flags > 0
 
 
 class Layout:
-    """An env's spaces: flat, and as its Python code has them."""
+    """An env's spaces in both forms: flat for the engine, and nested for Python."""
 
-    def __init__(self, flat: Flat, nodes: Node | None = None) -> None:
+    def __init__(self, flat: FlatSpaces, nodes: Node | None = None) -> None:
         plain = flat.plain_nodes()
         nodes = nodes or plain
         self.flat = flat
         self.text = "" if nodes == plain else json.dumps(nodes)
-        self.observation = Codec(nodes["observation"])
-        self.actions = Codec(nodes["actions"])
+        self.observation = SpaceCodec(nodes["observation"])
+        self.actions = SpaceCodec(nodes["actions"])
         self.choices = sum(flat.choices)
 
     def has_mask_key(self) -> bool:
         return any(leaf.path[:1] == (MASK_KEY,) for leaf in self.observation.leaves)
 
     @staticmethod
-    def stored(flat: Flat, text: str, source: object) -> "Layout":
-        """The one that a policy file describes."""
+    def from_stored(flat: FlatSpaces, text: str, source: object) -> "Layout":
+        """The layout that a policy file describes."""
         try:
             layout, plain = Layout(flat, json.loads(text or "null")), Layout(flat)
             if (layout.observation.size, layout.actions.size) == (plain.observation.size, plain.actions.size):
@@ -187,8 +187,8 @@ class Layout:
             pass
         raise InputError(f"{source} is damaged: its layout does not fit its spaces")
 
-    def flatten(self, observation: Any, mask: Any, needs_mask: bool) -> tuple[tuple[int, ...], Numbers, Numbers | None]:
-        """The shape of the batch, if it is one; the numbers; and a row of flags for each mask."""
+    def flatten(self, observation: Any, mask: Any, needs_mask: bool) -> tuple[tuple[int, ...], Floats, Floats | None]:
+        """Returns the batch shape (empty for one observation), the flat observations, and the masks as rows."""
         if mask is not None and not self.choices:
             raise InputError("a mask needs discrete actions, but the policy's are a box")
         try:
@@ -203,6 +203,6 @@ class Layout:
                 return batch, numbers, None
             flags = np.empty((*batch, self.choices), np.float32)
             write_mask(mask, flags)
-        except MisfitError as problem:
-            raise InputError(f"the policy got {problem}") from None
+        except BadValueError as error:
+            raise InputError(f"the policy got {error}") from None
         return batch, numbers, flags.reshape(-1, self.choices)

@@ -1,4 +1,4 @@
-"""An exported graph under ONNX Runtime."""
+"""Runs an exported graph with ONNX Runtime."""
 
 import json
 import os
@@ -26,8 +26,8 @@ class OnnxRunner:
     """Runs a file from `rollick export --format onnx` on one provider. It needs `pip install "rollick[onnx]"`.
 
     `provider` is "cpu", "cuda", "tensorrt", or any of ONNX Runtime's names; one that cannot start is an error.
-    `batch` is the least and the most rows in a call, or the least, the usual and the most. TensorRT builds its engine
-    for those, within `workspace` bytes, and keeps it in the folder `engine_cache`. `warm_up` runs each size so often.
+    `batch` is the rows in a call, as (min, max) or (min, typical, max). TensorRT builds its engine for those sizes,
+    within `workspace` bytes, and keeps it in the folder `engine_cache`. `warm_up` is the number of runs at each size.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class OnnxRunner:
         def open_on(providers: list[Any]) -> Any:
             try:
                 return onnxruntime.InferenceSession(os.fspath(path), options, providers, enable_fallback=0)
-            except Exception as error:  # Its errors share no other base.
+            except Exception as error:  # ONNX Runtime's errors have no narrower base class.
                 raise InputError(f"ONNX Runtime cannot run {path}: {first_line(error)}") from None
 
         self._session = open_on([CPU])
@@ -103,7 +103,7 @@ class OnnxRunner:
         return {each.name: value for each, value in zip(self._session.get_outputs(), values, strict=True)}
 
     def run(self, **inputs: Any) -> dict[str, NDArray[Any]]:
-        """Every output, by name, for a batch of every input. A batch beyond the profile goes in parts."""
+        """Every output, by name, for a batch of every input. A batch above the maximum size is split."""
         if inputs.keys() != self._inputs.keys():
             raise InputError(f"the graph takes {', '.join(self._inputs)}, but got {', '.join(inputs) or 'nothing'}")
         feed = {}
@@ -122,14 +122,14 @@ class OnnxRunner:
         least, _, most = self._sizes
         parts = []
         for first in range(0, rows, most):
-            taken = np.arange(first, min(first + most, rows))
-            padded = np.resize(taken, max(len(taken), least))
+            indices = np.arange(first, min(first + most, rows))
+            padded = np.resize(indices, max(len(indices), least))
             outputs = self._run({name: array[padded] for name, array in feed.items()})
-            parts.append({name: array[: len(taken)] for name, array in outputs.items()})
+            parts.append({name: array[: len(indices)] for name, array in outputs.items()})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def initial_state(self) -> NDArray[np.float32] | None:
-        """What a recurrent policy starts each episode from; None for any other."""
+        """A recurrent policy's state at the start of an episode; None for other policies."""
         return np.zeros(self._inputs["state"][0], np.float32) if "state" in self._inputs else None
 
     def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:

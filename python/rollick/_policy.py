@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
-from rollick._arguments import EnvLike, choose, to_toml
+from rollick._arguments import EnvLike, resolve_env, to_toml
 from rollick._counts import count
 from rollick._errors import Error, InputError
-from rollick._layout import Layout, Numbers
+from rollick._layout import Floats, Layout
 
 PathLike = str | os.PathLike[str]
 
@@ -27,16 +27,16 @@ class Policy:
         self._native = _native.Policy(path)
         self._run = Path(path) if os.path.isdir(path) else None
         self._given_env: EnvLike = None
-        self._layout = Layout.stored(self._native.flat, self._native.layout, path)
+        self._layout = Layout.from_stored(self._native.flat, self._native.layout, path)
 
     @property
     def run(self) -> Path | None:
-        """Its run folder, unless it was loaded from a bare file."""
+        """The policy's run folder, or None if it was loaded from a policy file."""
         return self._run
 
     @property
     def steps(self) -> int:
-        """The env steps that it was trained for."""
+        """The number of env steps that the policy was trained for."""
         return self._native.steps
 
     def __repr__(self) -> str:
@@ -50,10 +50,10 @@ class Policy:
         """
         if self._native.state_size:
             raise InputError("the policy is recurrent, so call `action, state = policy.predict(observation, state)`")
-        drawn_from = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
-        return self._respond(observation, mask, drawn_from, None, None)[0]
+        sampling_seed = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
+        return self._infer(observation, mask, sampling_seed, None, None)[0]
 
-    def _states_for(self, batch: tuple[int, ...], state: Any, episode_start: Any) -> Numbers:
+    def _states_for(self, batch: tuple[int, ...], state: Any, episode_start: Any) -> Floats:
         """A copy of `state`, with zeros where an episode starts."""
         shape = (*batch, self._native.state_size)
         if state is None or not self._native.state_size:
@@ -72,9 +72,9 @@ class Policy:
             states[starts.reshape(batch)] = 0
         return states
 
-    def _respond(
+    def _infer(
         self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
-    ) -> tuple[Any, Numbers]:
+    ) -> tuple[Any, Floats]:
         layout = self._layout
         batch, numbers, flags = layout.flatten(observation, mask, self._native.masked)
         numbers = numbers.reshape(-1, layout.observation.size)
@@ -91,17 +91,17 @@ class Policy:
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """`act` as Stable-Baselines3 has it: it gives (action, state), and a network samples unless `deterministic`.
+        """`act` with Stable-Baselines3's signature. Returns (action, state); a network samples unless `deterministic`.
 
         Only a recurrent policy has a state. Pass it back in the next call; at the start of an episode pass None, or
         flag the observation in `episode_start`.
         """
         seed = None if deterministic or self._native.is_table else secrets.randbits(64)
-        action, states = self._respond(observation, action_masks, seed, state, episode_start)
+        action, states = self._infer(observation, action_masks, seed, state, episode_start)
         return action, states if self._native.state_size else None
 
     def save(self, path: PathLike) -> None:
-        """Writes one file, for `load` and the command line. By custom its name ends in .safetensors."""
+        """Writes one file, for `load` and the command line. By convention its name ends in .safetensors."""
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         self._native.save(path)
 
@@ -113,7 +113,7 @@ def load(path: PathLike) -> Policy:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The returns of whole episodes. With several agents, an episode's is the mean of theirs."""
+    """The returns of whole episodes. With several agents, an episode's return is the mean over its agents."""
 
     episodes: int
     mean_return: float
@@ -141,27 +141,25 @@ def evaluate(
     """Plays episodes from seeds that training never uses: 100 by default, or 3 to show or record.
 
     `env` is anything that `train` takes; by default, the one that the policy was trained on. `env_kwargs` and the
-    env.* `options` change that. `render` shows the episodes, and `record` saves them as .gif, .mp4, .webm or .txt.
+    env.* `options` modify it. `render` shows the episodes, and `record` saves them as .gif, .mp4, .webm or .txt.
     """
     if not isinstance(policy, Policy):
         policy = load(policy)
     if env is None:
         env = policy._given_env
-    name, source = (None, None) if env is None else choose(env)
+    name, source = (None, None) if env is None else resolve_env(env)
     if episodes is None:
         episodes = 3 if render or record else 100
-    plan: dict[str, Any] = {
+    request = {
         "stochastic": bool(stochastic),
         "device": str(device),
         "render": bool(render),
         "record": Path(record) if record else "",
-    }
-    plan |= {
         "episodes": count("episodes", episodes),
         "seed": count("seed", seed, 2**63),
         "threads": count("threads", threads),
     }
-    result = policy._native.play(name, source, to_toml(options, env_kwargs, {}), plan)
+    result = policy._native.play(name, source, to_toml(options, env_kwargs, {}), request)
     if isinstance(result, int):
         signal.raise_signal(result)
         raise Error("the evaluation was interrupted")

@@ -1,4 +1,4 @@
-"""Frames to a file, which gets its name only once it is whole."""
+"""Writes frames to a temporary file, and renames the file when it is complete."""
 
 import os
 import subprocess
@@ -46,21 +46,21 @@ class Recording:
         self.shape: tuple[int, ...] = ()
         weakref.finalize(self, discard, self.partial, self.encoders)
 
-    def start(self, shape: tuple[int, ...], rate: float) -> None:
+    def start(self, shape: tuple[int, ...], fps: float) -> None:
         self.shape = shape
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        rate = min(rate, 50) if self.suffix == ".gif" else rate  # Browsers slow a faster GIF right down.
-        source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{shape[1]}x{shape[0]}", "-r", str(rate), "-i", "-"]
+        fps = min(fps, 50) if self.suffix == ".gif" else fps  # Browsers slow a faster GIF right down.
+        source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{shape[1]}x{shape[0]}", "-r", str(fps), "-i", "-"]
         command = [self.ffmpeg, "-y", "-loglevel", "error", *source, *ENCODINGS[self.suffix], str(self.partial)]
         self.encoders.append(subprocess.Popen(command, stdin=subprocess.PIPE, stderr=self.log))
 
-    def add(self, frame: Any, rate: float) -> None:
+    def add(self, frame: Any, fps: float) -> None:
         if self.is_text:
             with self.partial.open("a", encoding="utf-8") as file:
                 print(frame, file=file)
             return
         if not self.encoders:
-            self.start(frame.shape, rate)
+            self.start(frame.shape, fps)
         if frame.shape != self.shape:
             raise Error(f"the env drew a frame in the shape {frame.shape} after one in {self.shape}")
         try:

@@ -8,7 +8,7 @@ import numpy as np
 from rollick import _native
 from rollick._counts import count
 from rollick._errors import InputError
-from rollick._layout import Layout, Numbers
+from rollick._layout import Floats, Layout
 from rollick._policy import PathLike
 
 
@@ -23,34 +23,34 @@ class Latency:
     p99: float
 
 
-class Server:
-    """What a runner and a batcher share."""
+class BaseRunner:
+    """The methods that `Runner` and `Batcher` share."""
 
-    def _serve(self, runner: _native.Runner, server: _native.Runner | _native.Batcher) -> None:
+    def _attach(self, runner: _native.Runner, server: _native.Runner | _native.Batcher) -> None:
         self._runner = runner
         self._act = server.act
-        self._layout = layout = Layout.stored(runner.flat, runner.layout, "the policy")
+        self._layout = layout = Layout.from_stored(runner.flat, runner.layout, "the policy")
         self._starts = layout.observation.starts(), layout.actions.starts()
         actions = layout.actions.node
-        self._is_choice = actions["space"] == "Discrete"
-        self._is_plain = actions == {"space": "Box", "shape": [layout.actions.size]}
+        self._is_discrete = actions["space"] == "Discrete"
+        self._is_flat_box = actions == {"space": "Box", "shape": [layout.actions.size]}
 
-    def initial_state(self) -> Numbers | None:
-        """What a recurrent policy starts each episode from; None for any other."""
+    def initial_state(self) -> Floats | None:
+        """A recurrent policy's state at the start of an episode; None for other policies."""
         return np.zeros(self._runner.state_size, np.float32) if self._runner.state_size else None
 
-    def act(self, observation: Any, mask: Any = None, state: Numbers | None = None) -> Any:
+    def act(self, observation: Any, mask: Any = None, state: Floats | None = None) -> Any:
         """The likeliest action for one observation, in the form that the env takes. It changes `state` in place.
 
         It is fastest with a flat float32 array, and a mask of bools. Any thread may call it.
         """
-        out = None if self._is_choice else np.empty(self._layout.actions.size, np.float32)
+        out = None if self._is_discrete else np.empty(self._layout.actions.size, np.float32)
         action = self._act(observation, mask, state, out)
         if action is None:
             action = self._act_converted(observation, mask, state, out)
-        return action if out is None or self._is_plain else self._layout.actions.read(out - self._starts[1])
+        return action if out is None or self._is_flat_box else self._layout.actions.read(out - self._starts[1])
 
-    def _act_converted(self, observation: Any, mask: Any, state: Numbers | None, out: Numbers | None) -> Any:
+    def _act_converted(self, observation: Any, mask: Any, state: Floats | None, out: Floats | None) -> Any:
         batch, numbers, flags = self._layout.flatten(observation, mask, self._runner.masked)
         if batch:
             raise InputError("a runner takes one observation at a time; `rollick.Policy.act` takes a batch")
@@ -60,16 +60,16 @@ class Server:
         return action
 
 
-class Runner(Server):
-    """Loads a policy file, or a run folder's last, and warms up. `threads` calls can run at once; 0 is one a core."""
+class Runner(BaseRunner):
+    """Loads a policy file, or a run's last policy, and warms up. `threads` calls can run at once; 0: one per core."""
 
     def __init__(self, path: PathLike, *, threads: int = 0) -> None:
         runner = _native.Runner(path, count("threads", threads))
-        self._serve(runner, runner)
+        self._attach(runner, runner)
 
     @property
     def bytes(self) -> int:
-        """About the memory that it holds."""
+        """The runner's approximate memory use."""
         return self._runner.bytes
 
     def warm_up(self) -> None:
@@ -90,14 +90,14 @@ class BatcherStatistics:
     limit: int  # The largest batch that the target now allows.
 
 
-class Batcher(Server):
+class Batcher(BaseRunner):
     """Merges threads' calls into one pass through the network. `target` is the seconds that a call should take."""
 
     def __init__(self, runner: Runner, *, target: float = 500e-6, max_batch: int = 64) -> None:
         if not isinstance(runner, Runner) or not isinstance(target, int | float):
             raise InputError("a batcher takes a Runner, and a target in seconds")
         self._batcher = _native.Batcher(runner._runner, float(target), count("max_batch", max_batch))
-        self._serve(runner._runner, self._batcher)
+        self._attach(runner._runner, self._batcher)
 
     def statistics(self) -> BatcherStatistics:
         latency, batches, limit = self._batcher.statistics()
@@ -115,15 +115,15 @@ class CacheStatistics:
 
 
 class PolicyCache:
-    """Loaded policies, up to `max_bytes` in all. The least recently used goes first."""
+    """Loaded policies, up to `max_bytes` in all. Evicts the least recently used first."""
 
     def __init__(self, max_bytes: int, *, threads: int = 0) -> None:
         self._native = _native.PolicyCache(count("max_bytes", max_bytes, 2**63), count("threads", threads))
 
     def get(self, path: PathLike) -> Runner:
-        """A file that has changed is loaded again. A runner stays good after it has left the cache."""
+        """A file that has changed is loaded again. A runner stays valid after eviction."""
         loaded, runner = self._native.get(path), Runner.__new__(Runner)
-        runner._serve(loaded, loaded)
+        runner._attach(loaded, loaded)
         return runner
 
     def statistics(self) -> CacheStatistics:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rollick import _native
-from rollick._arguments import EnvLike, choose, full_names, to_toml
-from rollick._envs.source import Source
+from rollick._arguments import EnvLike, qualify_keywords, resolve_env, to_toml
+from rollick._envs.source import EnvSource
 from rollick._errors import InputError
 from rollick._policy import PathLike, Policy
 
@@ -19,10 +19,10 @@ def check_callback(callback: Callback | None) -> None:
         raise InputError(f"callback takes a function of the metrics, but got {callback!r:.60}")
 
 
-def finish(run: Path, stop_signal: int, env: EnvLike) -> Policy:
+def finish_run(run: Path, stop_signal: int, env: EnvLike) -> Policy:
     if stop_signal:
         try:
-            signal.raise_signal(stop_signal)  # The engine held it back while it saved.
+            signal.raise_signal(stop_signal)  # The engine deferred the signal while it saved.
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The run is saved; rollick.resume({str(run)!r}) goes on with it.")
             raise
@@ -45,12 +45,12 @@ def train(
     options: Mapping[str, Any] | None = None,
     **keywords: Any,
 ) -> Policy:
-    """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns it as it is at the end.
+    """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns the final policy.
 
     Args:
         algorithm: "ppo", "q-learning", "alphazero" or "muzero".
         env: A native env's name, a Gymnasium id, a plug-in's path, or a function that makes a Gymnasium env, a vector
-            env or a PettingZoo parallel env. Such an env itself will do too, but is then the only one. Or a game: its
+            env or a PettingZoo parallel env. An env object works too, but cannot be duplicated. For a game, its
             name, a plug-in's path or a class.
         steps: When to stop. Default: the preset's rule.
         config: A TOML file of options.
@@ -58,8 +58,8 @@ def train(
         quiet: Prints no progress.
         env_kwargs: Arguments for the env's constructor.
         options: Options by their full names, such as {"ppo.envs": 64, "env.workers": 2}.
-        keywords: Options by their last names, such as seconds=60, gamma=0.9 or hidden=[128, 128], or by
-            Stable-Baselines3's, such as n_steps=512.
+        keywords: Options without their section, such as seconds=60, gamma=0.9 or hidden=[128, 128], or by
+            Stable-Baselines3's names, such as n_steps=512.
 
     Ctrl-C saves the run, and then raises KeyboardInterrupt.
     """
@@ -67,11 +67,11 @@ def train(
         raise InputError(f"the algorithm comes first, as in train('ppo', env), but got {algorithm!r:.60}")
     check_callback(callback)
     algorithm = algorithm.lower()
-    name, source = choose(env)
-    named = {"run.steps": steps, "run.seed": seed} | full_names(algorithm, keywords)
+    name, source = resolve_env(env)
+    named = {"run.steps": steps, "run.seed": seed} | qualify_keywords(algorithm, keywords)
     settings = to_toml(options, env_kwargs, named)
     run, stop_signal = _native.train(algorithm, name, source, settings, config, out, bool(quiet), callback)
-    return finish(run, stop_signal, env if source else None)
+    return finish_run(run, stop_signal, env if source else None)
 
 
 def resume(
@@ -84,9 +84,9 @@ def resume(
     quiet: bool = False,
     options: Mapping[str, Any] | None = None,
 ) -> Policy:
-    """Goes on with a run from its newest checkpoint. `steps` and `seconds` are new totals.
+    """Continues a run from its newest checkpoint. `steps` and `seconds` are new totals.
 
-    `env` stands in for a Python env that the run cannot make again by name, such as one from a lambda.
+    Pass `env` if the run cannot rebuild its Python env by name, as when it came from a lambda.
     """
     check_callback(callback)
     if isinstance(run, Policy):
@@ -94,10 +94,10 @@ def resume(
             raise InputError("a bare policy file has no checkpoints; train(..., init=path) starts a run from it")
         env = run._given_env if env is None else env
         run = run.run
-    name, source = ("", None) if env is None else choose(env)
+    name, source = ("", None) if env is None else resolve_env(env)
     if name.startswith(("gym:", "game:")):
-        source = source or Source(name)
+        source = source or EnvSource(name)
     elif name and source is None:
         raise InputError(f"a run knows its native env, so leave out {name!r}")
     settings = to_toml(options, None, {"run.steps": steps, "run.seconds": seconds})
-    return finish(*_native.resume(run, source, settings, bool(quiet), callback), env)
+    return finish_run(*_native.resume(run, source, settings, bool(quiet), callback), env)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rollick._errors import Error, InputError, import_extra
 from rollick._recording import Recording
-from rollick._renderer import Drawing
+from rollick._renderer import Renderer
 
 
 def has_display() -> bool:
@@ -33,7 +33,7 @@ def show_in_window(frame: Any, title: str) -> None:
     pygame.display.flip()
 
 
-class Screen:
+class Viewer:
     """The engine calls `show` after each reset and step. A Python env's batch sets the mode and `draw`."""
 
     draw: Callable[[Sequence[float]], Any]
@@ -43,8 +43,8 @@ class Screen:
         self.recording = Recording(record) if record else None
         self.shown_at = 0.0
         if native:
-            self.draw = drawing = Drawing(name)
-            self.choose_mode(drawing.metadata, ["rgb_array"])
+            self.draw = renderer = Renderer(name)
+            self.choose_mode(renderer.metadata, ["rgb_array"])
 
     def choose_mode(self, metadata: dict[str, Any], offered: Sequence[str | None]) -> str:
         if self.recording:
@@ -57,7 +57,7 @@ class Screen:
             raise InputError(f"this needs the render_mode {' or '.join(wanted)}, but {self.name} offers {found}")
         if self.render and mode == "rgb_array" and not has_display():
             raise InputError("there is no display to show episodes on; record them to a file instead")
-        self.mode, self.rate = mode, float(metadata.get("render_fps") or 30)
+        self.mode, self.fps = mode, float(metadata.get("render_fps") or 30)
         return mode
 
     def show(self, observation: Sequence[float]) -> None:
@@ -70,7 +70,7 @@ class Screen:
                 raise Error(f"{self.name} drew a frame in the shape {frame.shape}, not (height, width, 3)")
             frame = frame[..., :3].astype(np.uint8, copy=False)
         if self.recording:
-            self.recording.add(frame, self.rate)
+            self.recording.add(frame, self.fps)
         if not self.render:
             return
         if self.mode == "rgb_array":
@@ -78,7 +78,7 @@ class Screen:
         else:
             print(frame, file=sys.stderr, flush=True)
         if self.mode == "rgb_array" or sys.stderr.isatty():
-            time.sleep(max(0.0, self.shown_at + 1 / self.rate - time.monotonic()))
+            time.sleep(max(0.0, self.shown_at + 1 / self.fps - time.monotonic()))
             self.shown_at = time.monotonic()
 
     def finish(self) -> None:

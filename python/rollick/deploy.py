@@ -8,7 +8,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from rollick._arguments import EnvLike, choose
+from rollick._arguments import EnvLike, resolve_env
 from rollick._onnx import OnnxRunner
 from rollick._policy import PathLike, Policy, load
 from rollick._runner import Batcher, BatcherStatistics, CacheStatistics, Latency, PolicyCache, Runner
@@ -28,9 +28,9 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Exported:
-    files: list[Path]  # MuZero's ONNX has a second, for its dynamics.
+    files: list[Path]  # MuZero's ONNX has a second file, for its dynamics.
     bytes: int
-    agreement: float | None  # The share of states in which it acts as the original does; None in fp32.
+    agreement: float | None  # The share of states in which the export acts as the original does; None in fp32.
 
 
 def export(
@@ -49,6 +49,6 @@ def export(
         policy = load(policy)
     if env is None:
         env = policy._given_env
-    name, source = (None, None) if env is None else choose(env)
+    name, source = (None, None) if env is None else resolve_env(env)
     result = json.loads(policy._native.export(out, str(format or ""), str(precision or ""), name, source))
     return Exported([Path(file) for file in result["files"]], result["bytes"], result["agreement"])

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick import _native
-from rollick._arguments import choose, to_toml
+from rollick._arguments import resolve_env, to_toml
 from rollick._counts import count
 from rollick._envs.game_adapter import CHANCE, GAME_OVER
 from rollick._errors import Error, InputError
@@ -41,13 +41,13 @@ class Game:
     """The rules of a built-in game, a plug-in or a class of your own. Keywords are its options, such as players=3."""
 
     def __init__(self, game: Any, **options: Any) -> None:
-        self._rules = _native.open_game(*choose(game), to_toml(None, options, {}))
+        self._rules = _native.open_game(*resolve_env(game), to_toml(None, options, {}))
         self.players: int = self._rules.players
         self.moves: int = self._rules.moves  # A move is a number below this.
         self.observation_size: int = self._rules.observation_size
 
     def position(self, text: str = "start", *, seed: int | None = None) -> "Position":
-        """Reads the game's notation. Chance that the text leaves open falls by `seed`, or anew each time."""
+        """Reads the game's notation. Chance events that the text leaves open are drawn from `seed`, or at random."""
         if not isinstance(text, str):
             raise InputError(f"a position is text, such as 'start' or '4453', but got {text!r:.60}")
         return Position(self, self._rules.read(text, _seed(seed)))
@@ -58,7 +58,7 @@ class Game:
 
 @dataclass(frozen=True, repr=False)
 class Position:
-    """A state in which a player is to move, or the game is over. It never changes, and `str` draws it."""
+    """A state in which a player is to move, or the game is over. It is immutable, and `str` draws it."""
 
     game: Game
     _state: bytes
@@ -92,7 +92,7 @@ class Position:
         return self.game._rules.board(self._state)
 
 
-class _Batches:
+class _BatchEvaluator:
     """The engine fills the arrays of `prepare`, then calls `evaluate`."""
 
     def __init__(self, game: Game, evaluator: Evaluator) -> None:
@@ -118,8 +118,8 @@ class _Batches:
 
 
 def _strategy(game: Game, player: Player, simulations: int | None, options: Mapping[str, Any] | None) -> Any:
-    if strays := [name for name in options or () if not name.startswith("search.")]:
-        raise InputError(f"these options are search.*, not {strays[0]!r}; Game takes the game's own")
+    if unknown := [name for name in options or () if not name.startswith("search.")]:
+        raise InputError(f"these options are search.*, not {unknown[0]!r}; Game takes the game's own")
     settings = to_toml(options, None, {"search.simulations": simulations})
     if isinstance(player, Policy):
         return player._native.strategy(game._rules, settings)
@@ -127,7 +127,7 @@ def _strategy(game: Game, player: Player, simulations: int | None, options: Mapp
         return game._rules.strategy(os.fspath(player), settings)
     if not callable(player):
         raise InputError(f"a player is a policy, a run, 'random', 'greedy', 'mcts:N' or a function, not {player!r:.60}")
-    return game._rules.evaluating(_Batches(game, player), settings)
+    return game._rules.evaluating(_BatchEvaluator(game, player), settings)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def search(
 ) -> list[Analysis]:
     """Searches positions of one game side by side.
 
-    `player` is a policy, a run's path, "random", "greedy", "mcts:N", or a function of your own. That takes observations
+    `player` is a policy, a run's path, "random", "greedy", "mcts:N", or your own function, which takes observations
     [n, size] and legal masks [n, moves], and returns logits [n, moves] and values from -1 to 1: the mover's [n], or
     [n, players] from the mover's seat on. A policy or a function gets `simulations`, 200 by default, and the search.*
     `options`. {"search.leaves": 16} gives a single position larger batches.

@@ -61,25 +61,25 @@ class Ranking:
     hits_at_1: float
     hits_at_3: float
     hits_at_10: float
-    proved: float | None  # This and the next three are a policy's: what one greedy rollout proves, and what it lost.
+    proved: float | None  # This field and the next three describe a policy's greedy rollouts; None without a policy.
     corrupted_proved: float | None
     near_proved: float | None
     limits: dict[str, int] | None
     baselines: tuple["Ranking", ...]
 
 
-def _proof(tree: dict[str, Any]) -> Proof:
-    return Proof(tree["relation"], tree["head"], tree["tail"], tree["rule"], tuple(map(_proof, tree["premises"])))
+def _parse_proof(tree: dict[str, Any]) -> Proof:
+    return Proof(tree["relation"], tree["head"], tree["tail"], tree["rule"], tuple(map(_parse_proof, tree["premises"])))
 
 
-def _ranking(row: dict[str, Any], protocol: str) -> Ranking:
-    baselines = tuple(_ranking(other, protocol) for other in row.get("baselines", ()))
+def _parse_ranking(row: dict[str, Any], protocol: str) -> Ranking:
+    baselines = tuple(_parse_ranking(other, protocol) for other in row.get("baselines", ()))
     fields: dict[str, Any] = {name: row.get(name) for name in Ranking.__dataclass_fields__}
     fields.update(protocol=protocol, baselines=baselines)
     return Ranking(**fields)
 
 
-def _search(height: int | None, beam: int) -> tuple[int | None, int]:
+def _limits(height: int | None, beam: int) -> tuple[int | None, int]:
     return None if height is None else count("height", height, 101), count("beam", beam, 10_001, least=1)
 
 
@@ -118,21 +118,21 @@ class Graph:
             self._native = (policy if isinstance(policy, Policy) else load(policy))._native.open_graph(settings)
 
     def prove(self, query: str, *, height: int | None = None, beam: int = 4) -> list[Answer]:
-        """The answers to a query such as "aunt(ann, bob)" or "aunt(ann, ?)", the best first. None is an empty list."""
+        """The answers to a query such as "aunt(ann, bob)" or "aunt(ann, ?)", the best first. The list may be empty."""
         return self.prove_all([query], height=height, beam=beam)[0]
 
     def prove_all(self, queries: Iterable[str], *, height: int | None = None, beam: int = 4) -> list[list[Answer]]:
-        """The same for many queries, which share their search."""
+        """`prove` for many queries, in one shared search."""
         if isinstance(queries, str):
             raise InputError("prove_all takes a list of queries; prove takes one")
         lines = list(queries)
         if not all(isinstance(line, str) for line in lines):
             raise InputError("a query is text, such as 'aunt(ann, ?)'")
-        results = json.loads(self._native.prove("\n".join(lines), *_search(height, beam)))["queries"] if lines else []
+        results = json.loads(self._native.prove("\n".join(lines), *_limits(height, beam)))["queries"] if lines else []
         if len(results) != len(lines):
             raise InputError("each query must be one line, and not a blank one or a comment")
         return [
-            [Answer(_proof(answer["proof"]), answer["height"], answer["score"]) for answer in result["answers"]]
+            [Answer(_parse_proof(answer["proof"]), answer["height"], answer["score"]) for answer in result["answers"]]
             for result in results
         ]
 
@@ -146,10 +146,10 @@ class Graph:
         seed: int = 0,
         threads: int = 0,
     ) -> Ranking:
-        """Filtered ranks of heads and tails, among all entities or so many sampled `negatives`."""
+        """Filtered ranks of heads and tails, among all entities or among `negatives` sampled ones."""
         sampled = 0 if negatives is None else count("negatives", negatives, least=1)
         text = self._native.rank(
-            str(split), sampled, count("seed", seed, 2**63), *_search(height, beam), count("threads", threads, 1025)
+            str(split), sampled, count("seed", seed, 2**63), *_limits(height, beam), count("threads", threads, 1025)
         )
         report = json.loads(text)
-        return _ranking(report, report["protocol"])
+        return _parse_ranking(report, report["protocol"])

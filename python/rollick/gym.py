@@ -24,7 +24,7 @@ from rollick._counts import count
 from rollick._envs.spaces import spaces_of
 from rollick._errors import InputError
 from rollick._layout import MASK_KEY, Layout
-from rollick._renderer import TWINS, Drawing
+from rollick._renderer import GYMNASIUM_ENVS, Renderer
 from rollick._viewer import show_in_window
 
 __all__ = ["Env", "VectorEnv"]
@@ -58,7 +58,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         limit = {"env.max_steps": 0 if max_episode_steps == -1 else max_episode_steps}
         self._envs = _native.Envs(name, to_toml(None, options, limit), num_envs)
         self._layout = Layout(self._envs.flat)
-        self._drawing = Drawing(name) if render_mode else None
+        self._renderer = Renderer(name) if render_mode else None
         self._seeded = False
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = _metadata(name) | {"autoreset_mode": AutoresetMode(autoreset_mode)}
@@ -75,15 +75,15 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         return observations if is_box else self._layout.observation.read(observations), info
 
     def _seed(self, seed: Any, which: NDArray[np.bool_]) -> None:
-        one = np.ndim(seed) == 0
-        seeds = [None if each is None else count("seed", each, 2**64) for each in ([seed] if one else seed)]
-        seeds *= self.num_envs if one else 1
+        is_scalar = np.ndim(seed) == 0
+        seeds = [None if each is None else count("seed", each, 2**64) for each in ([seed] if is_scalar else seed)]
+        seeds *= self.num_envs if is_scalar else 1
         if len(seeds) != self.num_envs:
             raise InputError(f"seed takes one number, or one for each of the {self.num_envs} envs")
         for env in np.flatnonzero(which).tolist():
             if seeds[env] is not None or not self._seeded:
                 chosen = seeds[env]
-                self._envs.seed(env, secrets.randbits(64) if chosen is None else chosen, env if one else 0)
+                self._envs.seed(env, secrets.randbits(64) if chosen is None else chosen, env if is_scalar else 0)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[NDArray[Any], Info]:
         """`seed` is one number or one for each env. options["reset_mask"] flags the envs to reset; by default, all."""
@@ -122,31 +122,31 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
 
     def render(self) -> Any:
         """A picture of each env."""
-        return None if self._drawing is None else tuple(map(self._drawing, self._observe()[0].tolist()))
+        return None if self._renderer is None else tuple(map(self._renderer, self._observe()[0].tolist()))
 
 
 class Env(gymnasium.Env[Any, Any]):
     """One native env, with the arguments of `VectorEnv`."""
 
     def __init__(self, name: str | os.PathLike[str], *, render_mode: str | None = None, **options: Any) -> None:
-        drawn = "rgb_array" if render_mode == "human" else render_mode
-        self._batch = VectorEnv(name, autoreset_mode=AutoresetMode.DISABLED, render_mode=drawn, **options)
+        batch_mode = "rgb_array" if render_mode == "human" else render_mode
+        self._batch = VectorEnv(name, autoreset_mode=AutoresetMode.DISABLED, render_mode=batch_mode, **options)
         self.metadata, self.render_mode = _metadata(os.fspath(name)), render_mode
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 
-    def _first(self, observations: NDArray[Any], info: Info) -> tuple[Any, Info]:
+    def _unbatch(self, observations: NDArray[Any], info: Info) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
         return observations[0], {MASK_KEY: info[MASK_KEY][0]} if info else {}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        return self._first(*self._batch.reset(seed=int(self.np_random.integers(2**63)), options=options))
+        return self._unbatch(*self._batch.reset(seed=int(self.np_random.integers(2**63)), options=options))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         observations, rewards, terminated, truncated, info = self._batch.step([action])
-        observation, info = self._first(observations, info)
+        observation, info = self._unbatch(observations, info)
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
@@ -159,13 +159,13 @@ class Env(gymnasium.Env[Any, Any]):
 
 
 def _metadata(name: str) -> Info:
-    if name not in TWINS:
+    if name not in GYMNASIUM_ENVS:
         return {"render_modes": []}
     return {"render_modes": ["human", "rgb_array"], "render_fps": {"cartpole": 50, "acrobot": 15}.get(name, 30)}
 
 
 def _unlimited(name: str, **options: Any) -> Env:
-    """`gymnasium.make` adds the time limit itself."""
+    """An env with no time limit, which `gymnasium.make` adds. Saved EnvSpecs name this function: do not rename it."""
     return Env(name, max_episode_steps=-1, **options)
 
 

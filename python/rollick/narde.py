@@ -1,9 +1,9 @@
 """Long Narde's rules over arrays of boards.
 
 A board is 24 whole numbers, for the points 1 to 24 as the mover numbers them: the mover's checkers, or the opponent's
-as a negative count. Those that are missing from 15 are borne off. Boards may come in an array of any shape [..., 24].
+as a negative count. The rest of the 15 checkers are borne off. Boards may come in an array of any shape [..., 24].
 
-`device` is "cpu", "cuda", "cuda:N" or "torch-cpu"; "auto" takes the one that measures fastest for so many boards.
+`device` is "cpu", "cuda", "cuda:N" or "torch-cpu"; "auto" takes the one that measures fastest for the number of boards.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ _ROTATION, _BLOCKS, _VALID_ACTIONS = range(3)
 _NO_TURNS = np.empty(0, np.int8)
 
 
-def _small(name: str, given: ArrayLike, width: int | None = None) -> NDArray[np.int8]:
+def _as_int8(name: str, given: ArrayLike, width: int | None = None) -> NDArray[np.int8]:
     try:
         array = np.asarray(given)
     except ValueError as error:
@@ -45,12 +45,12 @@ def _run(
 
 def rotate(boards: ArrayLike, *, device: str = "auto") -> NDArray[np.int8]:
     """The same boards from the opponent's side."""
-    return _run(_ROTATION, _small("boards", boards, 24), _NO_TURNS, 24, device)
+    return _run(_ROTATION, _as_int8("boards", boards, 24), _NO_TURNS, 24, device)
 
 
 def illegal_blocks(boards: ArrayLike, *, device: str = "auto") -> NDArray[np.bool_]:
     """For each board, whether the mover holds six points in a row that no opposing checker has passed."""
-    return _run(_BLOCKS, _small("boards", boards, 24), _NO_TURNS, 1, device).view(np.bool_)[..., 0]
+    return _run(_BLOCKS, _as_int8("boards", boards, 24), _NO_TURNS, 1, device).view(np.bool_)[..., 0]
 
 
 def valid_actions(
@@ -61,9 +61,9 @@ def valid_actions(
     `dice` is [..., 2]. Within a turn, `played` counts its steps so far, and `from_head` those that left the head. After
     one step of unequal dice, the second die is the one that is left. All three broadcast to the boards.
     """
-    given = _small("boards", boards, 24)
+    given = _as_int8("boards", boards, 24)
     turns = np.empty((*given.shape[:-1], 4), np.int8)
-    parts = _small("dice", dice, 2), _small("played", played), _small("from_head", from_head)
+    parts = _as_int8("dice", dice, 2), _as_int8("played", played), _as_int8("from_head", from_head)
     try:
         turns[..., :2], turns[..., 2], turns[..., 3] = parts
     except ValueError as error:

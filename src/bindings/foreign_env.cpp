@@ -25,7 +25,7 @@ struct PythonScreen final : Screen {
   Held screen;
 };
 
-/// Reads a `rollick._envs.step_buffer.Batch`, whose table has the columns that `rollick._envs.step_buffer.Columns` names.
+/// Reads a `rollick._envs.step_buffer.EnvBatch`, whose buffer has the layout that `Columns` there describes.
 class ForeignVecEnv final : public VecEnv {
  public:
   ForeignVecEnv(const Held& opened, EnvInfo env_info, const EnvBatch& batch)
@@ -35,7 +35,7 @@ class ForeignVecEnv final : public VecEnv {
       batch_ = hold(opened->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
                                           batch.purpose == Purpose::training_envs,
                                           screen != nullptr ? *screen->screen : nb::none()));
-      table_ = view_of(nb::cast<Rows<const float>>(batch_->attr("table"), false));
+      table_ = view_of(nb::cast<Rows<const float>>(batch_->attr("buffer"), false));
       actions_ = view_of(nb::cast<Rows<float>>(batch_->attr("actions"), false));
     });
   }
@@ -107,7 +107,7 @@ class ForeignVecEnv final : public VecEnv {
   MatrixView actions_;
 };
 
-/// A `rollick._envs.env_adapter.OpenedEnv`.
+/// A `rollick._envs.env_adapter.EnvAdapter`.
 class ForeignEnv final : public BatchedEnv {
  public:
   explicit ForeignEnv(const nb::object& opened)
@@ -142,13 +142,13 @@ class ForeignEnv final : public BatchedEnv {
 };
 
 PythonOpener opener_for(const std::string& name) {
-  return with_python([&] { return opener_of(nb::module_::import_("rollick._envs.source").attr("Source")(name)); });
+  return with_python([&] { return opener_of(nb::module_::import_("rollick._envs.source").attr("EnvSource")(name)); });
 }
 
 std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing) {
   const EnvInfo info = env.info();
   return with_python([&] {
-    const nb::object type = nb::module_::import_("rollick._viewer").attr("Screen");
+    const nb::object type = nb::module_::import_("rollick._viewer").attr("Viewer");
     return std::make_unique<PythonScreen>(hold(type(info.name, !info.foreign, viewing.render,
                                                     viewing.record.empty() ? nb::none() : nb::cast(viewing.record))));
   });

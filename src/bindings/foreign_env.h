@@ -5,7 +5,7 @@
 
 namespace rollick {
 
-/// `source` is a `rollick._envs.source.Source`.
+/// `source` is a `rollick._envs.source.EnvSource`.
 PythonOpener opener_of(nb::object source);
 
 /// The env of that name, made by `source` unless that is None.

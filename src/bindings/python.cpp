@@ -59,8 +59,8 @@ nb::object to_python(const EnvSpec& spec) {
     fields.emplace_back(field.name, field.type == Field::Type::discrete, field.low, field.high);
   const ActionSpace& actions = spec.actions;
   return nb::module_::import_("rollick._layout")
-      .attr("Flat")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low,
-                    actions.high);
+      .attr("FlatSpaces")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low,
+                          actions.high);
 }
 
 EnvSpec spec_from(nb::handle flat) {

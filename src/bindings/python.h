@@ -79,7 +79,7 @@ void translate_errors();
 /// Options that the package wrote as TOML from Python arguments.
 std::vector<Setting> settings_from(const std::string& toml);
 
-/// Spaces cross as the plain lists of `rollick._layout.Flat`.
+/// Spaces cross as the plain lists of `rollick._layout.FlatSpaces`.
 nb::object to_python(const EnvSpec& spec);
 EnvSpec spec_from(nb::handle flat);
 

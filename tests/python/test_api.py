@@ -20,8 +20,8 @@ def cartpole(tmp_path_factory):
 
 
 def test_a_saved_policy_plays_gymnasiums_env(cartpole):
-    cartpole.save("deep/mine.safetensors")
-    policy, env = rollick.load("deep/mine.safetensors"), gymnasium.make("CartPole-v1")
+    cartpole.save("deep/saved.safetensors")
+    policy, env = rollick.load("deep/saved.safetensors"), gymnasium.make("CartPole-v1")
     observation, _ = env.reset(seed=1)
     for _ in range(400):
         observation, _, terminated, _, _ = env.step(policy.act(observation))
@@ -31,9 +31,12 @@ def test_a_saved_policy_plays_gymnasiums_env(cartpole):
 
 
 def test_evaluation_equals_the_commands(cartpole, command):
-    ours = rollick.evaluate(cartpole, episodes=7, seed=3, stochastic=True, options={"env.max_steps": 5000})
-    theirs = command.json("eval --episodes 7 --seed 3 --stochastic", cartpole.run, "env.max_steps=5000")
-    assert (ours.mean_return, ours.std_return) == (theirs["mean_return"], theirs["std_return"])
+    from_python = rollick.evaluate(cartpole, episodes=7, seed=3, stochastic=True, options={"env.max_steps": 5000})
+    from_command = command.json("eval --episodes 7 --seed 3 --stochastic", cartpole.run, "env.max_steps=5000")
+    assert (from_python.mean_return, from_python.std_return) == (
+        from_command["mean_return"],
+        from_command["std_return"],
+    )
 
 
 def test_a_batch_gets_the_actions_of_its_rows(cartpole):
@@ -43,8 +46,8 @@ def test_a_batch_gets_the_actions_of_its_rows(cartpole):
     assert set(actions) == {0, 1}
     assert cartpole.act(observations[:0]).shape == (0,)
     assert np.array_equal(cartpole.predict(observations, deterministic=True)[0], actions)
-    drawn = [cartpole.act(observations / 100, stochastic=True, seed=seed).tolist() for seed in (1, 1, 2)]
-    assert drawn[0] == drawn[1] != drawn[2]
+    sampled = [cartpole.act(observations / 100, stochastic=True, seed=seed).tolist() for seed in (1, 1, 2)]
+    assert sampled[0] == sampled[1] != sampled[2]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_ctrl_c_ends_an_evaluation(cartpole):
         rollick.evaluate(cartpole, episodes=10_000_000)
 
 
-def test_a_run_from_a_lambda_takes_it_again():
+def test_a_run_from_a_lambda_needs_the_lambda_again():
     policy = rollick.train("ppo", lambda: Count(4), 40, out="run", **SHORT)
     assert rollick.evaluate(policy, episodes=2).mean_return == 10
     with pytest.raises(rollick.InputError, match="pass it again"):

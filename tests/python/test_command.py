@@ -26,7 +26,7 @@ def test_a_bare_policy_file_loads_no_code_that_the_user_did_not_name(command):
 
 
 @pytest.mark.parametrize(
-    ("word", "message"),
+    ("option", "message"),
     [
         ("env.wrapers=[]", "did you mean 'env.wrappers'"),
         ("env.wrappers=[TimeLimt(3)]", "did you mean 'TimeLimit'"),
@@ -35,8 +35,8 @@ def test_a_bare_policy_file_loads_no_code_that_the_user_did_not_name(command):
         ("env.step_timeout=1", "needs env.workers"),
     ],
 )
-def test_a_bad_option_gets_one_line(command, word, message):
-    assert message in command.refuses(TRAIN, word)
+def test_a_bad_option_gets_one_line(command, option, message):
+    assert message in command.refuses(TRAIN, option)
 
 
 def test_the_native_program_says_how_to_get_python_envs(rollick):
@@ -51,9 +51,9 @@ def test_an_exception_in_an_env_is_printed_with_its_traceback(command):
     ("fault", "message"), [("die", "was ended by a signal (Killed)"), ("hang", "took more than env.step_timeout")]
 )
 def test_a_lost_worker_ends_the_run_with_the_cause(command, fault, message):
-    said = command.run(TRAIN, f"env.fault={fault}", "env.workers=2", "env.step_timeout=1", status=1).stderr
-    assert message in said
-    assert "error: the worker for envs" in said
+    output = command.run(TRAIN, f"env.fault={fault}", "env.workers=2", "env.step_timeout=1", status=1).stderr
+    assert message in output
+    assert "error: the worker for envs" in output
 
 
 def alive(process):
@@ -70,9 +70,9 @@ def test_workers_end_with_the_run(command, stop):
     workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     assert len(workers) == 2
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)  # A terminal signals the whole group.
-    _, said = process.communicate(timeout=60)
+    _, output = process.communicate(timeout=60)
     if stop == signal.SIGINT:
-        assert (process.returncode, "Traceback" in said) == (130, False)
+        assert (process.returncode, "Traceback" in output) == (130, False)
     deadline = time.monotonic() + 60
     while any(map(alive, workers)):
         assert time.monotonic() < deadline
@@ -80,12 +80,12 @@ def test_workers_end_with_the_run(command, stop):
 
 
 def test_a_sweep_takes_a_python_env(command):
-    said = command.run("sweep ppo gym:user_envs:Count-v0 env.length=2,3 --seeds 1 --steps 1 --episodes 2").stdout
-    assert [(line.split()[1], line.split()[-1]) for line in said.splitlines()[1:3]] == [("6", "3"), ("3", "2")]
+    output = command.run("sweep ppo gym:user_envs:Count-v0 env.length=2,3 --seeds 1 --steps 1 --episodes 2").stdout
+    assert [(line.split()[1], line.split()[-1]) for line in output.splitlines()[1:3]] == [("6", "3"), ("3", "2")]
 
 
 @pytest.mark.parametrize(
-    "env", ["gym:CartPole-v1", "gym:user_envs:Relay", "gym:user_envs:Doors env.told_by=info", "lake"]
+    "env", ["gym:CartPole-v1", "gym:user_envs:Relay", "gym:user_envs:Doors env.mask_source=info", "lake"]
 )
 def test_check_passes_a_good_env(command, env):
     assert "failed" not in command.run(f"check {env}").stdout
@@ -106,21 +106,21 @@ def test_check_says_what_is_wrong(command, fault, message):
 
 def test_episodes_are_shown_and_recorded(command):
     command.run(TRAIN, "--steps", 1)
-    command.run("eval run --episodes 2 --record film.gif")
-    with Image.open("film.gif") as film:
-        assert (film.size, film.n_frames) == ((15, 9), 12)
-        film.seek(5)
-        assert film.convert("RGB").getpixel((0, 0)) == (200, 200, 200)
-    command.run("eval run --episodes 1 --record film.txt")
-    assert Path("film.txt").read_text().split("\n") == [*(f"at {count}" for count in range(6)), ""]
+    command.run("eval run --episodes 2 --record video.gif")
+    with Image.open("video.gif") as video:
+        assert (video.size, video.n_frames) == ((15, 9), 12)
+        video.seek(5)
+        assert video.convert("RGB").getpixel((0, 0)) == (200, 200, 200)
+    command.run("eval run --episodes 1 --record video.txt")
+    assert Path("video.txt").read_text().split("\n") == [*(f"at {count}" for count in range(6)), ""]
     headless = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and "SDL" not in name}
     assert "at 4\nat 5" in command.run("eval run --render", env=headless).stderr
-    assert ".gif" in command.refuses("eval run --record film.avi")
+    assert ".gif" in command.refuses("eval run --record video.avi")
     assert not list(Path().glob("*partial*"))
 
 
 def test_a_native_env_is_drawn_by_gymnasium(command):
     command.run("train ppo pendulum --steps 1 --out run")
     windowed = os.environ | {"SDL_VIDEODRIVER": "dummy"}
-    command.run("eval run env.max_steps=4 --episodes 1 --render --record film.mp4", env=windowed)
-    assert count_frames_and_secs("film.mp4")[0] == 5
+    command.run("eval run env.max_steps=4 --episodes 1 --render --record video.mp4", env=windowed)
+    assert count_frames_and_secs("video.mp4")[0] == 5

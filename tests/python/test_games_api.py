@@ -37,7 +37,7 @@ class Guess:
         return state
 
 
-class Listed(Guess):
+class ListedChance(Guess):
     def chances(self, state):
         return {0: 0.2, 1: 0.8}
 
@@ -45,12 +45,12 @@ class Listed(Guess):
         state[1] = outcome
 
 
-class Sampled(Guess):
+class SampledChance(Guess):
     def sample(self, state, generator):
         state[1] = generator.random() < 0.8
 
 
-@pytest.mark.parametrize("kind", [Listed, Sampled])
+@pytest.mark.parametrize("kind", [ListedChance, SampledChance])
 def test_a_class_with_chance_is_searched_and_learnt(kind):
     game = Game(kind)
     (found,) = search([game.position()], "mcts:3000")
@@ -72,7 +72,7 @@ def test_a_class_with_chance_is_searched_and_learnt(kind):
 )
 def test_a_faulty_class_is_named(change, message):
     with pytest.raises(rollick.Error, match=message):
-        match(Game(type("Faulty", (Listed,), change)), "mcts:10", "random")
+        match(Game(type("Faulty", (ListedChance,), change)), "mcts:10", "random")
 
 
 def test_a_position_never_changes_and_chance_follows_its_seed():
@@ -128,9 +128,9 @@ def test_ctrl_c_ends_a_search_at_once():
 def test_search_with_a_policy_equals_the_commands(command):
     policy = rollick.train("alphazero", "tic-tac-toe", 5000, out="run", quiet=True)
     Path("p").write_text("15")
-    (theirs,) = command.json("analyze tic-tac-toe run --positions p --simulations 50")["positions"]
-    (ours,) = search([Game("tic-tac-toe").position("15")], policy, simulations=50)
-    assert (str(ours.best + 1), ours.value) == (theirs["best"], theirs["value"])
+    (from_command,) = command.json("analyze tic-tac-toe run --positions p --simulations 50")["positions"]
+    (from_python,) = search([Game("tic-tac-toe").position("15")], policy, simulations=50)
+    assert (str(from_python.best + 1), from_python.value) == (from_command["best"], from_command["value"])
 
 
 def build_pig():

@@ -6,7 +6,7 @@ from gymnasium.vector import AutoresetMode
 
 import rollick
 import rollick.gym
-from rollick._renderer import TWINS
+from rollick._renderer import GYMNASIUM_ENVS
 
 IDS = [name for name in gymnasium.registry if name.startswith("rollick/")]
 
@@ -22,20 +22,20 @@ def test_each_passes_gymnasiums_checker(name, monkeypatch):
     check_env(gymnasium.make(name).unwrapped)
 
 
-@pytest.mark.parametrize("name", TWINS)
-def test_each_follows_its_twin_from_the_same_start(name):
-    ours = gymnasium.make(f"rollick/{name}-v0", render_mode="rgb_array")
-    theirs = gymnasium.make(TWINS[name][0], render_mode="rgb_array")
-    assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
-    assert ours.spec.max_episode_steps == theirs.spec.max_episode_steps
+@pytest.mark.parametrize("name", GYMNASIUM_ENVS)
+def test_each_follows_gymnasiums_env_from_the_same_start(name):
+    native = gymnasium.make(f"rollick/{name}-v0", render_mode="rgb_array")
+    reference = gymnasium.make(GYMNASIUM_ENVS[name][0], render_mode="rgb_array")
+    assert (native.observation_space, native.action_space) == (reference.observation_space, reference.action_space)
+    assert native.spec.max_episode_steps == reference.spec.max_episode_steps
     for seed in range(5):
-        theirs.reset()
-        theirs.unwrapped.state = np.array(TWINS[name][1](ours.reset(seed=seed)[0].tolist()))
-        assert np.array_equal(ours.render(), theirs.render())
-        ours.action_space.seed(seed)
+        reference.reset()
+        reference.unwrapped.state = np.array(GYMNASIUM_ENVS[name][1](native.reset(seed=seed)[0].tolist()))
+        assert np.array_equal(native.render(), reference.render())
+        native.action_space.seed(seed)
         for _ in range(40):
-            action = ours.action_space.sample()
-            got, expected = ours.step(action), theirs.step(action)
+            action = native.action_space.sample()
+            got, expected = native.step(action), reference.step(action)
             np.testing.assert_allclose(got[0], expected[0], atol=1e-3)  # The start was rounded to a float.
             assert got[1:4] == pytest.approx(expected[1:4], abs=1e-3)
             if got[2]:
@@ -59,20 +59,22 @@ class Reseeded(gymnasium.Wrapper):
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("name", ["rollick/cartpole-v0", "rollick/frozen-lake-v0", "rollick/pendulum-v0"])
 def test_the_vector_env_resets_as_gymnasiums_does(name, mode):
-    ours = gymnasium.make_vec(name, 5, autoreset_mode=mode, max_episode_steps=15)
-    theirs = gymnasium.vector.SyncVectorEnv([lambda: Reseeded(name)] * 5, autoreset_mode=mode)
-    assert isinstance(ours, rollick.gym.VectorEnv)
+    native = gymnasium.make_vec(name, 5, autoreset_mode=mode, max_episode_steps=15)
+    reference = gymnasium.vector.SyncVectorEnv([lambda: Reseeded(name)] * 5, autoreset_mode=mode)
+    assert isinstance(native, rollick.gym.VectorEnv)
     seeds = [3, 1, 4, 15, 9]
-    np.testing.assert_array_equal(ours.reset(seed=seeds)[0], theirs.reset(seed=seeds)[0])
-    ours.action_space.seed(0)
+    np.testing.assert_array_equal(native.reset(seed=seeds)[0], reference.reset(seed=seeds)[0])
+    native.action_space.seed(0)
     for _ in range(100):
-        actions = ours.action_space.sample()
-        got, expected = ours.step(actions), theirs.step(actions)
+        actions = native.action_space.sample()
+        got, expected = native.step(actions), reference.step(actions)
         np.testing.assert_equal(got[:4], expected[:4])
         np.testing.assert_equal(list(got[4].get("final_obs", [])), list(expected[4].get("final_obs", [])))
-        assert ours.observation_space.contains(got[0])
+        assert native.observation_space.contains(got[0])
         if mode == AutoresetMode.DISABLED and (ended := got[2] | got[3]).any():
-            np.testing.assert_array_equal(*(envs.reset(options={"reset_mask": ended})[0] for envs in (ours, theirs)))
+            np.testing.assert_array_equal(
+                *(envs.reset(options={"reset_mask": ended})[0] for envs in (native, reference))
+            )
 
 
 def test_neighbouring_seeds_share_no_env():

@@ -83,9 +83,9 @@ def test_each_architecture_matches_the_native_runner_in_each_precision(name):
     policy = rollick.train(
         "ppo", lambda: Noise(name), steps=256, eval_episodes=0, quiet=True, **options | CASES[name][2]
     )
-    seen = [env.reset(seed=seed) for seed in range(100)]
-    observations = np.stack([flat(observation) for observation, _ in seen])
-    masks = np.stack([info["action_mask"] for _, info in seen]) if name == "masked" else None
+    resets = [env.reset(seed=seed) for seed in range(100)]
+    observations = np.stack([flat(observation) for observation, _ in resets])
+    masks = np.stack([info["action_mask"] for _, info in resets]) if name == "masked" else None
     for precision, tolerance in (("fp32", 1e-4), ("fp16", 5e-3), ("int8", 0.08)):
         deploy.export(policy.run, "native", precision=precision)
         deploy.export(policy, "graph.onnx", precision=precision)
@@ -99,15 +99,15 @@ def test_each_architecture_matches_the_native_runner_in_each_precision(name):
 
         native, graph = deploy.Runner("native"), deploy.OnnxRunner("graph.onnx")
         recurrent = native.initial_state() is not None
-        ours, theirs = (np.stack([native.initial_state()] * 100) if recurrent else None for _ in range(2))
+        native_states, onnx_states = (np.stack([native.initial_state()] * 100) if recurrent else None for _ in range(2))
         for _ in range(3 if recurrent else 1):
             expected = np.array(
                 [
-                    native.act(observation, info.get("action_mask"), ours[row] if recurrent else None)
-                    for row, (observation, info) in enumerate(seen)
+                    native.act(observation, info.get("action_mask"), native_states[row] if recurrent else None)
+                    for row, (observation, info) in enumerate(resets)
                 ]
             )
-            actions = graph.act(observations, masks, theirs)
+            actions = graph.act(observations, masks, onnx_states)
             assert actions.shape == expected.shape
             if env.action_space is BOX:
                 np.testing.assert_allclose(actions, expected, atol=tolerance * np.abs(expected).max())
@@ -115,9 +115,11 @@ def test_each_architecture_matches_the_native_runner_in_each_precision(name):
                 assert np.mean(actions == expected) >= 1 - tolerance - 0.01 * (precision == "fp16")
         assert all(env.action_space.contains(action.astype(env.action_space.dtype)) for action in actions)
         if recurrent:
-            np.testing.assert_allclose(theirs, ours, atol=tolerance)
+            np.testing.assert_allclose(onnx_states, native_states, atol=tolerance)
         elif precision == "fp32":
-            np.testing.assert_allclose(expected[0], policy.act(seen[0][0], seen[0][1].get("action_mask")), atol=1e-5)
+            np.testing.assert_allclose(
+                expected[0], policy.act(resets[0][0], resets[0][1].get("action_mask")), atol=1e-5
+            )
 
 
 def test_the_normaliser_clips_and_so_does_the_action():
@@ -168,7 +170,7 @@ def forward(network, arrays, inputs):
 
 @pytest.mark.parametrize("precision, tolerance", [("fp32", 1e-4), ("fp16", 0.01), ("int8", 0.1)])
 @pytest.mark.parametrize("run", ["alphazero-run-v1", "muzero-run-v1"])
-def test_searchers_export_their_networks(run, precision, tolerance):
+def test_alphazero_and_muzero_export_their_networks(run, precision, tolerance):
     def compare(actual, expected):
         for name, value in actual.items():
             wanted = expected[name.removeprefix("next_")]
@@ -206,7 +208,7 @@ def test_bad_input_and_a_missing_provider_are_errors():
     deploy.export(FIXTURES / "run-v1", "graph.onnx")
     Path("cut.onnx").write_bytes(Path("graph.onnx").read_bytes()[:500])
     runner = deploy.OnnxRunner("graph.onnx", batch=(4, 8))
-    for call, words in (
+    for call, message in (
         (lambda: deploy.OnnxRunner("graph.onnx", "tensorrt"), "no provider TensorrtExecutionProvider"),
         (lambda: deploy.OnnxRunner("graph.onnx", batch=(8, 4)), "batch takes"),
         (lambda: deploy.OnnxRunner("cut.onnx"), "cannot run cut.onnx"),
@@ -215,14 +217,14 @@ def test_bad_input_and_a_missing_provider_are_errors():
         (lambda: runner.act([0, 0, 0, 0], [1, 1]), "takes observation, but got"),
         (lambda: deploy.export(FIXTURES / "proof-run-v1", "proof.onnx"), "successors"),
     ):
-        with pytest.raises(rollick.InputError, match=words):
+        with pytest.raises(rollick.InputError, match=message):
             call()
     assert runner.act([[0, 0, 0.1, 1], [0, 0, -0.1, -1]] * 5).tolist() == [1, 0] * 5
 
 
 @pytest.mark.parametrize("starts", [True, False])
 def test_tensorrt_gets_its_options_and_never_falls_back(monkeypatch, starts):
-    """On a stand-in that offers TensorRT, and runs on the CPU."""
+    """Uses a mock ONNX Runtime that offers TensorRT but runs on the CPU."""
     asked, batches = [], []
 
     class Session(onnxruntime.InferenceSession):

@@ -13,7 +13,7 @@ import rollick
 QUICK = {"envs": 4, "horizon": 64, "minibatch": 64, "epochs": 4, "learning_rate": 0.01, "quiet": True}
 
 
-def rows_of(env, steps=1000, **keywords):
+def training_metrics(env, steps=1000, **keywords):
     rows = []
     rollick.train("ppo", env, steps, callback=rows.append, **QUICK | keywords)
     return rows
@@ -27,62 +27,64 @@ def vector(make, mode, kind=SyncVectorEnv):
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
 def test_episodes_are_counted_exactly_in_every_autoreset_mode(mode, truncates):
     make = functools.partial(Count, 5, truncates)
-    rows = rows_of(vector(make, mode) if mode else make, horizon=60, eval_every=1)
+    rows = training_metrics(vector(make, mode) if mode else make, horizon=60, eval_every=1)
     for row in rows:
         assert (row["rollout/ep_rew_mean"], row["rollout/ep_len_mean"], row["eval/mean_reward"]) == (15, 5, 15)
         assert (row["info/count"], row["info/deep/er"], row["rollout/success_rate"]) == (3, 2, 1)
         assert "info/word" not in row
-    # One call in six only resets, and is no step.
+    # In NEXT_STEP mode one call in six only resets, and does not count as a step.
     assert rows[0]["step"] == (200 if mode == AutoresetMode.NEXT_STEP else 240)
 
 
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
-def test_a_truncated_episode_goes_on_from_its_final_observation(mode):
-    class Stop(Count):
-        """State 0 leads to 1 and is cut there; 1 pays 1 and ends. So 0 is worth gamma, and only by its final sight."""
+def test_a_truncated_episode_bootstraps_from_its_final_observation(mode):
+    class TwoStates(Count):
+        """State 0 is truncated in state 1, which pays 1 and ends. Only bootstrapping makes state 0 worth gamma."""
 
         observation_space = spaces.Discrete(2)
 
         def reset(self, *, seed=None, options=None):
             super().reset(seed=seed)
-            self.state = int(self.luck < 0.5)
+            self.state = int(self.noise < 0.5)
             return self.state, {}
 
         def step(self, action):
             return 1, self.state, self.state == 1, self.state == 0, {}
 
-    policy = rollick.train("q-learning", vector(Stop, mode) if mode else Stop, 8000, gamma=0.5, epsilon=1, quiet=True)
+    policy = rollick.train(
+        "q-learning", vector(TwoStates, mode) if mode else TwoStates, 8000, gamma=0.5, epsilon=1, quiet=True
+    )
     (table,) = load_file(policy.run / "policy.safetensors").values()
     np.testing.assert_allclose(table, [[0.5, 0.5], [1, 1]], atol=0.01)
 
 
 def test_gymnasiums_other_vector_envs_learn():
-    assert rows_of(vector(Count, AutoresetMode.SAME_STEP, AsyncVectorEnv))[-1]["rollout/ep_rew_mean"] == 15
+    assert training_metrics(vector(Count, AutoresetMode.SAME_STEP, AsyncVectorEnv))[-1]["rollout/ep_rew_mean"] == 15
     policy = rollick.train("ppo", lambda: gymnasium.make_vec("CartPole-v1", 16), 50_000, quiet=True)
     assert rollick.evaluate(policy, episodes=5).mean_return > 150
 
 
 SPACES = {
-    "starts": lambda: Echo(spaces.Discrete(3, start=-1), spaces.Discrete(3, start=10), lambda seen: 11 + seen),
+    "starts": lambda: Echo(spaces.Discrete(3, start=-1), spaces.Discrete(3, start=10), lambda obs: 11 + obs),
     "multi-discrete": lambda: Echo(
-        spaces.MultiDiscrete([2, 3], start=[5, -9]), spaces.MultiDiscrete([2, 3], start=[6, -8]), lambda seen: seen + 1
+        spaces.MultiDiscrete([2, 3], start=[5, -9]), spaces.MultiDiscrete([2, 3], start=[6, -8]), lambda obs: obs + 1
     ),
-    "multi-binary": lambda: Echo(spaces.MultiBinary((2, 1)), spaces.MultiBinary((2, 1)), lambda seen: 1 - seen),
+    "multi-binary": lambda: Echo(spaces.MultiBinary((2, 1)), spaces.MultiBinary((2, 1)), lambda obs: 1 - obs),
     "whole-box": lambda: Echo(
-        spaces.Box(0, 1, (1, 1), np.uint8), spaces.Box(4, 5, (1, 1), np.int32), lambda seen: 4 + 0 * seen
+        spaces.Box(0, 1, (1, 1), np.uint8), spaces.Box(4, 5, (1, 1), np.int32), lambda obs: 4 + 0 * obs
     ),
     "nested": lambda: Echo(
         spaces.Dict(z=spaces.Tuple([spaces.Box(0, 1, ()), spaces.Discrete(2)]), a=spaces.Box(0, 1, (2, 2), np.float64)),
         spaces.Tuple([spaces.Discrete(2), spaces.Discrete(2, start=3)]),
-        lambda seen: (seen["z"][1], 4),
+        lambda obs: (obs["z"][1], 4),
     ),
 }
 
 
 @pytest.mark.parametrize("name", SPACES)
 def test_each_space_is_learnt_and_kept_in_the_policy_file(name):
-    rollick.train("ppo", SPACES[name], 3000, **QUICK).save("mine.safetensors")
-    policy, env = rollick.load("mine.safetensors"), SPACES[name]()
+    rollick.train("ppo", SPACES[name], 3000, **QUICK).save("saved.safetensors")
+    policy, env = rollick.load("saved.safetensors"), SPACES[name]()
     for seed in range(20):
         action = policy.act(env.reset(seed=seed)[0])
         assert env.step(action)[1] == 1
@@ -99,7 +101,7 @@ def test_a_box_of_doubles_gets_actions_within_its_bounds():
 def test_a_dict_is_read_by_key_and_another_one_is_refused():
     def keyed(*keys, start=0):
         space = spaces.Dict([(key, spaces.Discrete(2, start=start)) for key in keys])
-        return lambda: Echo(space, spaces.Discrete(2), lambda seen: seen["b"])
+        return lambda: Echo(space, spaces.Discrete(2), lambda obs: obs["b"])
 
     policy = rollick.train("ppo", keyed("b", "a"), 2000, **QUICK)
     assert rollick.evaluate(policy, keyed("a", "b")).mean_return == 1
@@ -125,12 +127,12 @@ def test_an_unsupported_space_is_named(observations, actions, message):
 
 
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
-@pytest.mark.parametrize("told_by", ["info", "method", "observation"])
-def test_masks_are_obeyed(told_by, mode):
-    make = functools.partial(Doors, told_by)
+@pytest.mark.parametrize("mask_source", ["info", "method", "observation"])
+def test_masks_are_obeyed(mask_source, mode):
+    make = functools.partial(Doors, mask_source)
     policy = rollick.train("ppo", vector(make, mode) if mode else make, 2000, gamma=0, **QUICK)
     assert rollick.evaluate(policy, episodes=201).mean_return == pytest.approx(7 / 3, abs=0.2)
-    if told_by == "observation":
+    if mask_source == "observation":
         assert policy.act({"observation": 0, "action_mask": [1, 0, 0, 0]}) == 0
         return
     assert policy.act(0, [1, 0, 0, 0]) == 0
@@ -153,16 +155,16 @@ def test_q_learning_solves_taxi():
 
 def test_every_env_of_every_run_has_its_own_seed():
     def seeds_of(seed):
-        seen = []
+        seeds = []
 
-        class Noted(Count):
+        class SeedRecorder(Count):
             def reset(self, *, seed=None, options=None):
-                seen.extend([seed] if seed else [])
+                seeds.extend([seed] if seed else [])
                 return super().reset(seed=seed)
 
-        policy = rollick.train("ppo", Noted, 1, seed=seed, **QUICK)
+        policy = rollick.train("ppo", SeedRecorder, 1, seed=seed, **QUICK)
         rollick.evaluate(rollick.resume(policy, steps=300, quiet=True), episodes=3, seed=seed)
-        return seen
+        return seeds
 
     first, second = seeds_of(1), seeds_of(2)
     assert seeds_of(1) == first

@@ -45,11 +45,11 @@ class Brightest(gymnasium.Env):
         super().reset(seed=seed)
         self.place, image = tuple(self.np_random.integers((6, 5, 3))), np.zeros((6, 5, 3), np.uint8)
         image[self.place] = 1
-        self.seen = {"clock": np.zeros(2, np.float32), "image": image}
-        return self.seen, {}
+        self.observation = {"clock": np.zeros(2, np.float32), "image": image}
+        return self.observation, {}
 
     def step(self, action):
-        return self.seen, float(action == self.place[2]), True, False, {}
+        return self.observation, float(action == self.place[2]), True, False, {}
 
 
 def test_state_goes_through_evaluation_the_file_and_predict():
@@ -59,8 +59,8 @@ def test_state_goes_through_evaluation_the_file_and_predict():
     policy, state, masks = rollick.load("recall.safetensors"), None, np.array([[1, 1, 0]] * 2)
     states = []
     for signs in ([-1, 1], [1, -1], [-1, 1]):
-        for step, seen in enumerate(([[sign, 0] for sign in signs], [[0, 0]] * 2, [[0, 1]] * 2)):
-            actions, state = policy.predict(seen, state, [step == 0] * 2, deterministic=True, action_masks=masks)
+        for step, observation in enumerate(([[sign, 0] for sign in signs], [[0, 0]] * 2, [[0, 1]] * 2)):
+            actions, state = policy.predict(observation, state, [step == 0] * 2, deterministic=True, action_masks=masks)
         assert actions.tolist() == [int(sign > 0) for sign in signs]
         states.append(state)
     np.testing.assert_array_equal(states[0], states[2])

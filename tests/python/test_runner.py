@@ -32,18 +32,18 @@ def test_threads_get_the_policys_actions_from_a_runner_a_batcher_and_a_cache():
 
 def test_bad_input_is_refused():
     runner, recurrent = deploy.Runner(FIXTURES / "run-v1"), deploy.Runner(FIXTURES / "layers-run-v1")
-    seen = np.zeros(recurrent._layout.observation.size, np.float32)
-    for call, words in (
+    observation = np.zeros(recurrent._layout.observation.size, np.float32)
+    for call, message in (
         (lambda: runner.act(np.zeros(3, np.float32)), "observation of size 4"),
         (lambda: runner.act(None), "observation"),
         (lambda: runner.act("abcd"), "not numbers"),
         (lambda: runner.act(np.zeros((2, 4))), "one observation at a time"),
         (lambda: runner.act([0, 0, 0, 0], [0, 0]), "no legal action"),
-        (lambda: recurrent.act(seen), "a state of size"),
-        (lambda: recurrent.act(seen, state=recurrent.initial_state().tolist()), "initial_state"),
+        (lambda: recurrent.act(observation), "a state of size"),
+        (lambda: recurrent.act(observation, state=recurrent.initial_state().tolist()), "initial_state"),
         (lambda: deploy.Runner(FIXTURES / "proof-run-v1"), "successors of a proof"),
         (lambda: deploy.Runner(FIXTURES / "narde-turns.tsv"), "not a rollick-policy file"),
         (lambda: deploy.Batcher(runner, max_batch=0), "max_batch"),
     ):
-        with pytest.raises(rollick.InputError, match=words):
+        with pytest.raises(rollick.InputError, match=message):
             call()

@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 
 
 class Count(gymnasium.Env):
-    """Step n of an episode pays n, whatever the action. `fault` happens at the third step of some."""
+    """Step n of an episode pays n, whatever the action. `fault` names a bug to show, most of them at the third step."""
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 100}  # noqa: RUF012
     observation_space = spaces.Box(0, 1000, (2,))
@@ -22,13 +22,13 @@ class Count(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=None if self.fault == "unseeded" else seed)
-        self.count, self.luck = 0, self.np_random.random()
-        return np.float32([0, self.luck]), {}
+        self.count, self.noise = 0, self.np_random.random()
+        return np.float32([0, self.noise]), {}
 
     def step(self, action):
         assert self.count < self.length, "stepped after the end"
         self.count += 1
-        observation, reward, end = np.float32([self.count, self.luck]), self.count, self.count == self.length
+        observation, reward, end = np.float32([self.count, self.noise]), self.count, self.count == self.length
         match self.fault if self.count == 3 else "":
             case "shape":
                 observation = np.zeros(3)
@@ -66,12 +66,12 @@ class Echo(gymnasium.Env):
         super().reset(seed=seed)
         if seed is not None:
             self.observation_space.seed(seed)
-        self.seen = self.observation_space.sample()
-        return self.seen, {}
+        self.observation = self.observation_space.sample()
+        return self.observation, {}
 
     def step(self, action):
         assert self.action_space.contains(action), action
-        return self.seen, float(np.array_equal(action, self.answer(self.seen))), True, False, {}
+        return self.observation, float(np.array_equal(action, self.answer(self.observation))), True, False, {}
 
 
 class Doors(gymnasium.Env):
@@ -79,29 +79,29 @@ class Doors(gymnasium.Env):
 
     action_space = spaces.Discrete(4)
 
-    def __init__(self, told_by):
-        self.told_by = told_by
+    def __init__(self, mask_source):
+        self.mask_source = mask_source
         self.observation_space = spaces.Discrete(1)
-        if told_by == "observation":
+        if mask_source == "observation":
             self.observation_space = spaces.Dict(observation=spaces.Discrete(1), action_mask=spaces.MultiBinary(4))
-        if told_by == "method":
-            self.action_masks = lambda: self.open
+        if mask_source == "method":
+            self.action_masks = lambda: self.unlocked
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.open = self.np_random.permutation(np.int8([0, 0, 1, 1]))
-        seen = {"observation": 0, "action_mask": self.open} if self.told_by == "observation" else 0
-        return seen, {"action_mask": self.open} if self.told_by == "info" else {}
+        self.unlocked = self.np_random.permutation(np.int8([0, 0, 1, 1]))
+        observation = {"observation": 0, "action_mask": self.unlocked} if self.mask_source == "observation" else 0
+        return observation, {"action_mask": self.unlocked} if self.mask_source == "info" else {}
 
     def step(self, action):
-        assert self.open[action], "a locked door"
+        assert self.unlocked[action], "a locked door"
         reward = float(action)
-        seen, info = self.reset()
-        return seen, reward, False, True, info
+        observation, info = self.reset()
+        return observation, reward, False, True, info
 
 
 class Relay(ParallelEnv):
-    """Runner n leaves after 2n + 2 steps, and earns 1 for each step in which it calls the number that it sees."""
+    """Agent n leaves after 2n + 2 steps, and earns 1 for each step in which its action equals its observation."""
 
     metadata = {}  # noqa: RUF012
     possible_agents = ("first", "second", "third")
@@ -112,24 +112,24 @@ class Relay(ParallelEnv):
     def action_space(self, agent):
         return spaces.Discrete(3)
 
-    def look(self):
-        self.seen = {agent: int(self.random.integers(3)) for agent in self.agents}
-        return self.seen
+    def observe(self):
+        self.observation = {agent: int(self.random.integers(3)) for agent in self.agents}
+        return self.observation
 
     def reset(self, seed=None, options=None):
         if seed is not None:
             self.random = np.random.default_rng(seed)
         self.agents, self.count = list(self.possible_agents), 0
-        return self.look(), {agent: {} for agent in self.agents}
+        return self.observe(), {agent: {} for agent in self.agents}
 
     def step(self, actions):
         assert set(actions) == set(self.agents)
         self.count += 1
-        rewards = {agent: float(actions[agent] == self.seen[agent]) for agent in actions}
+        rewards = {agent: float(actions[agent] == self.observation[agent]) for agent in actions}
         done = {agent: self.count == 2 * self.possible_agents.index(agent) + 2 for agent in actions}
-        seen = self.look()
+        observation = self.observe()
         self.agents = [agent for agent in self.agents if not done[agent]]
-        return seen, rewards, done, dict.fromkeys(actions, False), {agent: {} for agent in actions}
+        return observation, rewards, done, dict.fromkeys(actions, False), {agent: {} for agent in actions}
 
 
 class Scale(gymnasium.RewardWrapper):

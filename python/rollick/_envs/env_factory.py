@@ -10,16 +10,16 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 
-from rollick._envs.user_code import check_call, import_users, is_env
-from rollick._errors import InputError, hint
+from rollick._envs.user_code import check_call, import_user_module, is_env
+from rollick._errors import InputError, suggest
 
-OWN_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
+ADAPTER_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
 
 
-def parameters_of(maker: Any) -> set[str] | None:
-    """The keywords that `maker` takes, or None if it takes any."""
+def parameters_of(function: Any) -> set[str] | None:
+    """The keywords that `function` takes, or None if it takes any."""
     try:
-        parameters = inspect.signature(maker).parameters.values()
+        parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return None
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
@@ -27,11 +27,11 @@ def parameters_of(maker: Any) -> set[str] | None:
     return {parameter.name for parameter in parameters}
 
 
-class Wrapping:
+class WrapperSpec:
     """One item of env.wrappers: `Name`, `Name(1, scale=2)` or `module:Name(...)`, with literal arguments."""
 
     def __init__(self, text: str) -> None:
-        self.owner = f"env.wrappers has {text!r}"
+        self.label = f"env.wrappers has {text!r}"
         head, bracket, rest = text.partition("(")
         module, _, self.name = head.strip().rpartition(":" if ":" in head else ".")
         try:
@@ -41,51 +41,51 @@ class Wrapping:
             self.arguments = [ast.literal_eval(argument) for argument in call.args]
             self.keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
         except (SyntaxError, ValueError):
-            raise InputError(f"{self.owner}; expected Name or module:Name, with plain values as arguments") from None
-        self.wrapper = self.find(import_users(module, self.owner)) if module else None
+            raise InputError(f"{self.label}; expected Name or module:Name, with plain values as arguments") from None
+        self.wrapper = self.find(import_user_module(module, self.label)) if module else None
 
     def find(self, module: Any) -> Any:
         if not callable(getattr(module, self.name, None)):
             names = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]
-            raise InputError(f"{self.owner}, which is not in {module.__name__}; {hint(self.name, names)}")
+            raise InputError(f"{self.label}, which is not in {module.__name__}; {suggest(self.name, names)}")
         return getattr(module, self.name)
 
     def __call__(self, env: Any) -> Any:
         wrapper = self.wrapper or self.find(
             gymnasium.wrappers.vector if isinstance(env, VectorEnv) else gymnasium.wrappers
         )
-        check_call(wrapper, self.owner, env, *self.arguments, **self.keywords)
+        check_call(wrapper, self.label, env, *self.arguments, **self.keywords)
         return wrapper(env, *self.arguments, **self.keywords)
 
 
-class Recipe:
-    """It is sent to workers, so it holds no env unless the source is one."""
+class EnvFactory:
+    """Workers receive a copy, so the factory holds no env unless the user passed an env object."""
 
     def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
         self.name = name
         self.is_object = is_env(given)
         self.keywords: dict[str, Any] = options.get("kwargs", {})
-        self.wrappers = [Wrapping(text) for text in options.get("wrappers", [])]
+        self.wrappers = [WrapperSpec(text) for text in options.get("wrappers", [])]
         self.max_steps: int | None = options.get("max_steps")
         self.constructor: Any = given
-        self.make_bare: Callable[..., Any] = given
+        self.make_unwrapped: Callable[..., Any] = given
         if self.is_object:
-            self.constructor = self.make_bare = lambda: given
+            self.constructor = self.make_unwrapped = lambda: given
         elif given is None:
             self.look_up(name.removeprefix("gym:"))
         known = parameters_of(self.constructor)
         for key in self.keywords:
             if known is not None and key not in known:
-                advice = hint(f"env.{key}", (f"env.{option}" for option in (*known, *OWN_OPTIONS)))
+                advice = suggest(f"env.{key}", (f"env.{option}" for option in (*known, *ADAPTER_OPTIONS)))
                 raise InputError(f"{self.name} takes no argument {key!r}; {advice}")
-        if self.make_bare is self.constructor:
+        if self.make_unwrapped is self.constructor:
             check_call(self.constructor, self.name, **self.keywords)
 
     def look_up(self, text: str) -> None:
         module_name, _, name = text.rpartition(":")
-        module = import_users(module_name, self.name) if module_name else None
+        module = import_user_module(module_name, self.name) if module_name else None
         if name not in gymnasium.registry and callable(getattr(module, name, None)):
-            self.constructor = self.make_bare = getattr(module, name)
+            self.constructor = self.make_unwrapped = getattr(module, name)
             return
         try:
             spec = gymnasium.spec(name)
@@ -95,10 +95,10 @@ class Recipe:
             also = f"; nor has {module_name} a class or function of that name" if module else ""
             raise InputError(f"{self.name}: {str(error).rstrip('.')}{also}") from None
         if spec.entry_point is None:
-            self.make_bare = functools.partial(gymnasium.make_vec, spec)
+            self.make_unwrapped = functools.partial(gymnasium.make_vec, spec)
             return
         limit = None if self.max_steps is None else self.max_steps or -1
-        self.make_bare = functools.partial(gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True)
+        self.make_unwrapped = functools.partial(gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True)
 
     def takes_render_mode(self) -> bool:
         known = parameters_of(self.constructor)
@@ -106,7 +106,7 @@ class Recipe:
 
     def make(self, render_mode: str | None = None) -> Any:
         try:
-            env = self.make_bare(**self.keywords | ({"render_mode": render_mode} if render_mode else {}))
+            env = self.make_unwrapped(**self.keywords | ({"render_mode": render_mode} if render_mode else {}))
         except gymnasium.error.DependencyNotInstalled as error:
             raise InputError(f"{self.name}: {error}") from None
         for wrap in self.wrappers:

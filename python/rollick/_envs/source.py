@@ -4,13 +4,13 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
-from rollick._envs.game_adapter import OpenedGame
+from rollick._envs.game_adapter import GameAdapter
 from rollick._envs.user_code import is_game
 from rollick._errors import import_extra
 
 
 @dataclass(frozen=True)
-class Source:
+class EnvSource:
     name: str  # The name that the run stores. A "gym:" or "game:" name is enough to make the env again.
     given: Any = None  # The user's factory or env object.
 
@@ -18,8 +18,8 @@ class Source:
         """Makes the adapter. The engine calls this."""
         options = tomllib.loads(options_toml).get("env", {})
         if self.name.startswith("game:") or is_game(self.given):
-            return OpenedGame(self.name, self.given, options)
+            return GameAdapter(self.name, self.given, options)
         import_extra("gymnasium", self.name)
-        from rollick._envs.env_adapter import OpenedEnv  # Imported late because it needs Gymnasium, an extra.
+        from rollick._envs.env_adapter import EnvAdapter  # Imported late because it needs Gymnasium, an extra.
 
-        return OpenedEnv(self.name, self.given, options)
+        return EnvAdapter(self.name, self.given, options)

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces to layouts, and back."""
+"""Converts Gymnasium's spaces to layouts, and back."""
 
 from typing import Any
 
@@ -7,29 +7,29 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rollick._errors import InputError
-from rollick._layout import DTYPES, Flat, Layout, Node, Path, place, walk
+from rollick._layout import DTYPES, FlatSpaces, Layout, Node, Path, format_path, walk
 
 Space = spaces.Space[Any]
 SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of those"
 
 
-def describe(space: Space, owner: str, leaves: list[tuple[Path, Space]], path: Path = ()) -> Node:
-    """The node of `space`. Its arrays are added to `leaves` in the order of a row."""
+def describe(space: Space, label: str, leaves: list[tuple[Path, Space]], path: Path = ()) -> Node:
+    """The node of `space`. Appends its leaf spaces to `leaves`, in column order."""
     if isinstance(space, spaces.Dict) and space and all(isinstance(key, str) for key in space):
-        items = {key: describe(space[key], owner, leaves, (*path, key)) for key in sorted(space)}
+        items = {key: describe(space[key], label, leaves, (*path, key)) for key in sorted(space)}
         return {"space": "Dict", "items": items}
     if isinstance(space, spaces.Tuple) and len(space):
-        return {"space": "Tuple", "items": [describe(item, owner, leaves, (*path, i)) for i, item in enumerate(space)]}
+        return {"space": "Tuple", "items": [describe(item, label, leaves, (*path, i)) for i, item in enumerate(space)]}
     for kind in (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary):
         if isinstance(space, kind):
             leaves.append((path, space))
             start = np.ravel(getattr(space, "start", 0))
             node = {"space": kind.__name__, "shape": [int(size) for size in space.shape or ()]}
             return node | {"start": start.tolist()} if start.any() else node
-    raise InputError(f"{owner}{place(path)} is {space!r:.100}, which is not supported; expected {SUPPORTED}")
+    raise InputError(f"{label}{format_path(path)} is {space!r:.100}, which is not supported; expected {SUPPORTED}")
 
 
-def counts(space: Any) -> NDArray[np.int64]:
+def choice_counts(space: Any) -> NDArray[np.int64]:
     if isinstance(space, spaces.MultiBinary):
         return np.full(space.shape, 2).ravel()
     return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
@@ -48,36 +48,36 @@ def inner_bounds(box: Any) -> tuple[list[float], list[float]]:
 
 
 def layout_of(observation_space: Space, action_space: Space, name: str) -> Layout:
-    seen: list[tuple[Path, Any]] = []
-    taken: list[tuple[Path, Any]] = []
+    observation_leaves: list[tuple[Path, Any]] = []
+    action_leaves: list[tuple[Path, Any]] = []
     nodes = {
-        "observation": describe(observation_space, f"{name}: observation_space", seen),
-        "actions": describe(action_space, f"{name}: action_space", taken),
+        "observation": describe(observation_space, f"{name}: observation_space", observation_leaves),
+        "actions": describe(action_space, f"{name}: action_space", action_leaves),
     }
     fields = []
-    for path, space in seen:
+    for path, space in observation_leaves:
         field = ".".join(map(str, path)) or "observation"
         if isinstance(space, spaces.Box):
             fields.append((field, False, *bounds(space)))
         else:
-            fields.append((field, True, [0.0] * counts(space).size, (counts(space) - 1.0).tolist()))
+            fields.append((field, True, [0.0] * choice_counts(space).size, (choice_counts(space) - 1.0).tolist()))
 
-    boxes = [space for _, space in taken if isinstance(space, spaces.Box)]
-    if 0 < len(boxes) < len(taken):
+    boxes = [space for _, space in action_leaves if isinstance(space, spaces.Box)]
+    if 0 < len(boxes) < len(action_leaves):
         raise InputError(f"{name}: action_space {action_space!r:.100} mixes Box and discrete parts; use one kind")
-    for (_, node), (_, space) in zip(walk(nodes["actions"]), taken, strict=True):
+    for (_, node), (_, space) in zip(walk(nodes["actions"]), action_leaves, strict=True):
         if space.dtype.kind != "f" and space.dtype != DTYPES.get(node["space"], np.int64):
             node["dtype"] = space.dtype.name
     low, high = ([number for box in boxes for number in inner_bounds(box)[side]] for side in (0, 1))
-    choices = [] if boxes else [min(int(count), 2**30) for _, space in taken for count in counts(space)]
-    layout = Layout(Flat(fields, bool(choices) and nodes["actions"]["space"] != "Discrete", choices, low, high), nodes)
-    for leaf, (_, space) in zip(layout.actions.leaves, taken, strict=True):
+    choices = [] if boxes else [min(int(count), 2**30) for _, space in action_leaves for count in choice_counts(space)]
+    is_multi_discrete = bool(choices) and nodes["actions"]["space"] != "Discrete"
+    layout = Layout(FlatSpaces(fields, is_multi_discrete, choices, low, high), nodes)
+    for leaf, (_, space) in zip(layout.actions.leaves, action_leaves, strict=True):
         leaf.dtype = space.dtype
-
     return layout
 
 
-def spaces_of(flat: Flat) -> tuple[Space, Space]:
+def spaces_of(flat: FlatSpaces) -> tuple[Space, Space]:
     """The observation and action spaces of a native env."""
 
     def space(node: Node, low: list[float], high: list[float]) -> Space:

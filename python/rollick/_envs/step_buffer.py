@@ -1,4 +1,4 @@
-"""The table through which a batch of Python envs speaks to the engine: one row of floats for each agent of each env."""
+"""The buffer in which a batch of Python envs reports a step: one row of floats for each agent of each env."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -7,42 +7,43 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rollick._envs.env_factory import Recipe
-from rollick._envs.info_statistics import Sums
-from rollick._errors import Error, MisfitError
-from rollick._layout import MASK_KEY, Layout, Numbers, write_mask
+from rollick._envs.env_factory import EnvFactory
+from rollick._envs.info_statistics import InfoSums
+from rollick._errors import BadValueError, Error
+from rollick._layout import MASK_KEY, Floats, Layout, write_mask
 
-REWARD, TERMINATED, TRUNCATED, ACTING, FIRST_SIGHT = range(5)
+REWARD, TERMINATED, TRUNCATED, ACTING, FIRST_INPUT = range(5)
+RESULT_FIELDS = {"reset": ("observation", "info"), "step": ("observation", "reward", "terminated", "truncated", "info")}
 MaskSource = Literal["observation", "method", "info"] | None
 
 
 class Columns:
-    """After the four above: the observation and mask to act on, then those at which an episode was truncated."""
+    """A row has four scalars, the policy's inputs (observation, then mask), and a truncated episode's final inputs."""
 
     def __init__(self, layout: Layout, masks: MaskSource) -> None:
         self.layout = layout
         self.masks = masks
         size = layout.observation.size + (layout.choices if masks else 0)
-        self.sight = slice(FIRST_SIGHT, FIRST_SIGHT + size)
-        self.final_sight = slice(self.sight.stop, self.sight.stop + size)
+        self.inputs = slice(FIRST_INPUT, FIRST_INPUT + size)
+        self.final_inputs = slice(self.inputs.stop, self.inputs.stop + size)
 
-    def write(self, out: Numbers, observation: Any, info: Any, ask_for_mask: Any = None) -> None:
-        """`out` is one sight, or a batch of them."""
+    def write(self, out: Floats, observation: Any, info: Any, get_mask: Any = None) -> None:
+        """Writes an observation and its mask to `out`, which is the inputs of one row or of many."""
         self.layout.observation.write(observation, out)
         if self.masks is None:
             return
         if self.masks == "info" and not (isinstance(info, Mapping) and MASK_KEY in info):
-            raise MisfitError(f"an info with no {MASK_KEY!r}, though its first had one")
+            raise BadValueError(f"an info with no {MASK_KEY!r}, though its first had one")
         holder = observation if self.masks == "observation" else info
-        mask = ask_for_mask() if self.masks == "method" else holder[MASK_KEY]
+        mask = get_mask() if self.masks == "method" else holder[MASK_KEY]
         write_mask(mask, out[..., self.layout.observation.size :])
 
 
 @dataclass(frozen=True)
-class Plan:
-    """All that a batch needs, in this process or in a worker."""
+class BatchConfig:
+    """Everything needed to make a batch, in this process or in a worker."""
 
-    recipe: Recipe
+    factory: EnvFactory
     columns: Columns
     agents: tuple[Any, ...] | None  # PettingZoo's possible agents.
     one_episode: bool = False
@@ -53,30 +54,27 @@ class Plan:
     def rows_per_env(self) -> int:
         return len(self.agents) if self.agents else 1
 
-    def misfit(self, env: int | str, problem: MisfitError) -> Error:
-        return Error(f"env {env} of {self.recipe.name} gave {problem}")
+    def env_error(self, env: int | str, error: BadValueError) -> Error:
+        return Error(f"env {env} of {self.factory.name} gave {error}")
 
 
-def unpack(result: Any, method: str, names: tuple[str, ...]) -> Any:
+def unpack(result: Any, method: str) -> Any:
+    names = RESULT_FIELDS[method]
     if not isinstance(result, tuple) or len(result) != len(names):
         found = f"{len(result)} values" if isinstance(result, tuple) else f"one {type(result).__name__}"
-        raise MisfitError(f"{found} from {method}, not ({', '.join(names)})")
+        raise BadValueError(f"{found} from {method}, not ({', '.join(names)})")
     return result
 
 
-RESET = ("observation", "info")
-STEP = ("observation", "reward", "terminated", "truncated", "info")
+class EnvBatch(ABC):
+    """The engine writes `actions`, calls `step` and reads `buffer`. It points into both, so never rebind them."""
 
-
-class Batch(ABC):
-    """The engine writes `actions`, calls `step` and reads `table`. It keeps their addresses: never replace them."""
-
-    def __init__(self, plan: Plan, first: int, count: int) -> None:
-        self.plan = plan
+    def __init__(self, config: BatchConfig, first: int, count: int) -> None:
+        self.config = config
         self.first = first
-        self.table = np.zeros((count * plan.rows_per_env, plan.columns.final_sight.stop), np.float32)
-        self.actions = np.zeros((len(self.table), plan.columns.layout.actions.size), np.float32)
-        self.sums: Sums = {}
+        self.buffer = np.zeros((count * config.rows_per_env, config.columns.final_inputs.stop), np.float32)
+        self.actions = np.zeros((len(self.buffer), config.columns.layout.actions.size), np.float32)
+        self.sums: InfoSums = {}
 
     @abstractmethod
     def reset(self, seeds: list[int]) -> None: ...
@@ -89,9 +87,9 @@ class Batch(ABC):
 
     @abstractmethod
     def render(self) -> Any:
-        """What the first env draws."""
+        """A frame of the first env."""
 
-    def take_sums(self) -> Sums:
+    def take_sums(self) -> InfoSums:
         sums = self.sums.copy()
         self.sums.clear()
         return sums

@@ -12,7 +12,7 @@ from rollick._errors import InputError
 
 
 def is_game(value: Any) -> bool:
-    """A game's class, or an object of it."""
+    """Whether `value` is a game class or an instance of one."""
     return hasattr(value, "legal_moves") and hasattr(value, "player")
 
 
@@ -20,21 +20,21 @@ def is_env(value: Any) -> bool:
     return not isinstance(value, type) and hasattr(value, "step") and hasattr(value, "reset")
 
 
-def check_call(maker: Any, owner: str, *arguments: Any, **keywords: Any) -> None:
+def check_call(function: Any, label: str, *arguments: Any, **keywords: Any) -> None:
     try:
-        signature = inspect.signature(maker)
+        signature = inspect.signature(function)
     except (TypeError, ValueError):
         return
     try:
         signature.bind(*arguments, **keywords)
     except TypeError as error:
-        raise InputError(f"{owner}: {error}") from None
+        raise InputError(f"{label}: {error}") from None
 
 
-def import_users(module: str, wanted_by: str) -> ModuleType:
+def import_user_module(module: str, label: str) -> ModuleType:
     """Imports a module that is installed or in the current folder."""
     if not re.fullmatch(r"\w+(\.\w+)*", module) or module.endswith(".py"):
-        raise InputError(f"{wanted_by}: {module!r} is not a module's name; for ./envs/mine.py, write envs.mine")
+        raise InputError(f"{label}: {module!r} is not a module's name; for ./envs/mine.py, write envs.mine")
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
@@ -43,4 +43,4 @@ def import_users(module: str, wanted_by: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
-        raise InputError(f"{wanted_by}: no module {error.name!r} is installed or in the current folder") from None
+        raise InputError(f"{label}: no module {error.name!r} is installed or in the current folder") from None

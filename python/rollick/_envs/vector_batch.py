@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from rollick._envs.info_statistics import add_vector_info
-from rollick._envs.step_buffer import ACTING, RESET, REWARD, STEP, TERMINATED, TRUNCATED, Batch, Plan, unpack
-from rollick._errors import InputError, MisfitError
+from rollick._envs.step_buffer import ACTING, REWARD, TERMINATED, TRUNCATED, BatchConfig, EnvBatch, unpack
+from rollick._errors import BadValueError, InputError
 from rollick._layout import MASK_KEY, write_mask
 
 
@@ -21,7 +21,7 @@ def autoreset_mode(env: Any, name: str) -> AutoresetMode:
 
 
 def mask_method(env: Any) -> Any:
-    """What gives the masks of all envs, or None."""
+    """A function that returns the masks of all envs, or None."""
     for holder in (env, env.unwrapped):
         if hasattr(holder, "action_masks"):
             return holder.action_masks
@@ -33,35 +33,35 @@ def mask_method(env: Any) -> Any:
     ]
 
 
-class VectorBatch(Batch):
+class VectorBatch(EnvBatch):
     """The engine may use fewer envs than there are. The rest take their first legal action."""
 
-    def __init__(self, plan: Plan, first: int, count: int) -> None:
-        self.env = plan.recipe.make(plan.render_mode)
-        super().__init__(plan, first, self.env.num_envs)
+    def __init__(self, config: BatchConfig, first: int, count: int) -> None:
+        self.env = config.factory.make(config.render_mode)
+        super().__init__(config, first, self.env.num_envs)
         self.used = count
-        self.mode = autoreset_mode(self.env, plan.recipe.name)
-        self.ask_for_mask = mask_method(self.env) if plan.columns.masks == "method" else None
-        self.sight = self.table[:, plan.columns.sight]
-        self.final_sight = self.table[:, plan.columns.final_sight]
-        self.masks = self.sight[:, plan.columns.layout.observation.size :]
+        self.mode = autoreset_mode(self.env, config.factory.name)
+        self.get_mask = mask_method(self.env) if config.columns.masks == "method" else None
+        self.inputs = self.buffer[:, config.columns.inputs]
+        self.final_inputs = self.buffer[:, config.columns.final_inputs]
+        self.masks = self.inputs[:, config.columns.layout.observation.size :]
 
     def reset(self, seeds: list[int]) -> None:
         try:
-            self.see(*unpack(self.env.reset(seed=seeds[0]), "reset", RESET))
-        except MisfitError as problem:
-            raise self.plan.misfit("batch", problem) from None
-        self.table[:, ACTING] = 1
+            self.write_inputs(*unpack(self.env.reset(seed=seeds[0]), "reset"))
+        except BadValueError as error:
+            raise self.config.env_error("batch", error) from None
+        self.buffer[:, ACTING] = 1
 
-    def see(self, observations: Any, info: Any) -> None:
-        if self.plan.columns.masks != "info":
-            self.plan.columns.write(self.sight, observations, info, self.ask_for_mask)
+    def write_inputs(self, observations: Any, info: Any) -> None:
+        if self.config.columns.masks != "info":
+            self.config.columns.write(self.inputs, observations, info, self.get_mask)
             return
-        self.plan.columns.layout.observation.write(observations, self.sight)
-        self.take_masks(info, self.masks)
+        self.config.columns.layout.observation.write(observations, self.inputs)
+        self.write_info_masks(info, self.masks)
 
-    def take_masks(self, info: Any, out: Any) -> None:
-        """An info has masks only for the envs that it flags."""
+    def write_info_masks(self, info: Any, out: Any) -> None:
+        """An info has masks only for the envs flagged in its "_action_mask"."""
         if MASK_KEY not in info:
             return
         masks = info[MASK_KEY]
@@ -74,65 +74,66 @@ class VectorBatch(Batch):
         write_mask(masks, flags)
         out[rows] = flags[rows]
 
-    def fill_spare_actions(self) -> None:
-        flat = self.plan.columns.layout.flat
-        spare = self.actions[self.used :]
+    def fill_unused_actions(self) -> None:
+        flat = self.config.columns.layout.flat
+        unused = self.actions[self.used :]
         if not flat.choices:
-            spare[:] = np.clip(0, flat.low, flat.high)
-        elif self.plan.columns.masks:
+            unused[:] = np.clip(0, flat.low, flat.high)
+        elif self.config.columns.masks:
             parts = np.split(self.masks[self.used :], np.cumsum(flat.choices)[:-1], axis=1)
-            spare[:] = np.stack([part.argmax(axis=1) for part in parts], axis=1)
+            unused[:] = np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
     def step(self) -> None:
-        if self.used < len(self.table):
-            self.fill_spare_actions()
+        if self.used < len(self.buffer):
+            self.fill_unused_actions()
         try:
-            self.record(*unpack(self.env.step(self.plan.columns.layout.actions.read(self.actions)), "step", STEP))
-        except MisfitError as problem:
-            raise self.plan.misfit("batch", problem) from None
+            self.write_step(*unpack(self.env.step(self.config.columns.layout.actions.read(self.actions)), "step"))
+        except BadValueError as error:
+            raise self.config.env_error("batch", error) from None
 
-    def record(self, observations: Any, rewards: Any, terminated: Any, truncated: Any, info: Any) -> None:
-        acted = self.table[:, ACTING] != 0
-        for column, values in ((REWARD, rewards), (TERMINATED, terminated), (TRUNCATED, truncated)):
+    def write_step(self, observations: Any, rewards: Any, terminated: Any, truncated: Any, info: Any) -> None:
+        acted = self.buffer[:, ACTING] != 0
+        outcomes = {"reward": rewards, "terminated": terminated, "truncated": truncated}
+        for column, (name, values) in zip((REWARD, TERMINATED, TRUNCATED), outcomes.items(), strict=True):
             if np.shape(values) != acted.shape:
-                raise MisfitError(f"{STEP[column + 1]} in the shape {np.shape(values)}, not {acted.shape}")
-            self.table[:, column] = np.where(acted, values, 0)
-        ended = self.table[:, TERMINATED : TRUNCATED + 1].any(axis=1)
-        self.see(observations, info)
+                raise BadValueError(f"{name} in the shape {np.shape(values)}, not {acted.shape}")
+            self.buffer[:, column] = np.where(acted, values, 0)
+        ended = self.buffer[:, TERMINATED : TRUNCATED + 1].any(axis=1)
+        self.write_inputs(observations, info)
         same_step = self.mode == AutoresetMode.SAME_STEP
-        if self.plan.training:
+        if self.config.training:
             add_vector_info(self.sums, info, acted & ~ended if same_step else acted, ended)
             if same_step and isinstance(info.get("final_info"), dict):
                 add_vector_info(self.sums, info["final_info"], ended, ended)
         if self.mode == AutoresetMode.NEXT_STEP:
-            self.table[:, ACTING] = ~ended
+            self.buffer[:, ACTING] = ~ended
         if not ended.any():
             return
         if same_step:
-            self.see_finals(info)
+            self.write_final_inputs(info)
             return
-        self.final_sight[ended] = self.sight[ended]
+        self.final_inputs[ended] = self.inputs[ended]
         if self.mode == AutoresetMode.DISABLED:
-            going_on = self.sight[~ended]
-            self.see(*unpack(self.env.reset(options={"reset_mask": ended}), "reset", RESET))
-            self.sight[~ended] = going_on
+            running_inputs = self.inputs[~ended]
+            self.write_inputs(*unpack(self.env.reset(options={"reset_mask": ended}), "reset"))
+            self.inputs[~ended] = running_inputs
 
-    def see_finals(self, info: Any) -> None:
-        columns = self.plan.columns
+    def write_final_inputs(self, info: Any) -> None:
+        columns = self.config.columns
         size = columns.layout.observation.size
-        self.final_sight[:, size:] = 1  # A method can no longer say what was legal there.
+        self.final_inputs[:, size:] = 1  # The env has already reset, so `action_masks()` cannot give the final mask.
         if columns.masks == "info":
-            self.take_masks(info.get("final_info", {}), self.final_sight[:, size:])
-        for row in np.flatnonzero(self.table[:, TRUNCATED] > self.table[:, TERMINATED]):
+            self.write_info_masks(info.get("final_info", {}), self.final_inputs[:, size:])
+        for row in np.flatnonzero(self.buffer[:, TRUNCATED] > self.buffer[:, TERMINATED]):
             if "final_obs" not in info:
-                raise MisfitError("no info['final_obs'], which its autoreset mode, SAME_STEP, promises")
-            columns.layout.observation.write(info["final_obs"][row], self.final_sight[row])
+                raise BadValueError("no info['final_obs'], which its autoreset mode, SAME_STEP, promises")
+            columns.layout.observation.write(info["final_obs"][row], self.final_inputs[row])
             if columns.masks == "observation":
-                write_mask(info["final_obs"][row][MASK_KEY], self.final_sight[row, size:])
+                write_mask(info["final_obs"][row][MASK_KEY], self.final_inputs[row, size:])
 
     def render(self) -> Any:
         frames = self.env.render()
         return frames[0] if frames is not None else None
 
     def close(self) -> None:
-        self.plan.recipe.release(self.env)
+        self.config.factory.release(self.env)

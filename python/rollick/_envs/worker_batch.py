@@ -1,4 +1,4 @@
-"""Envs in worker processes. Each worker of an AsyncVectorEnv steps a share of them, so a step costs it one message."""
+"""Envs in worker processes. Each worker of an AsyncVectorEnv steps a shard, so a step costs one message per worker."""
 
 import atexit
 import functools
@@ -17,20 +17,20 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
-from rollick._envs.info_statistics import Sums, merge
+from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.serial_batch import SerialBatch
-from rollick._envs.step_buffer import Batch, Plan
+from rollick._envs.step_buffer import BatchConfig, EnvBatch
 from rollick._errors import Error
-from rollick._layout import Numbers
+from rollick._layout import Floats
 
-CLOSING_SECONDS = 5
+CLOSE_SECONDS = 5
 
 
 class WorkerError(Exception):
     """The traceback of an exception in a worker."""
 
 
-def follow_parent() -> None:
+def exit_with_parent() -> None:
     """Leaves stop signals to the parent, which saves first, and ends this process when the parent has gone."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
@@ -44,76 +44,76 @@ def follow_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class Share(gymnasium.Env[Numbers, Numbers]):
-    """Some envs as one that never ends: it observes their rows of the table, and takes their rows of actions."""
+class EnvShard(gymnasium.Env[Floats, Floats]):
+    """Presents a worker's envs as one endless env, whose observation is their step buffer."""
 
-    def __init__(self, plan: Plan, first: int, count: int, most: int, parent: int) -> None:
+    def __init__(self, config: BatchConfig, first: int, count: int, max_count: int, parent: int) -> None:
         if os.getpid() != parent:
-            follow_parent()
-        self.batch = SerialBatch(plan, first, count)
-        rows = most * plan.rows_per_env
-        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (rows, self.batch.table.shape[1]))
+            exit_with_parent()
+        self.batch = SerialBatch(config, first, count)
+        rows = max_count * config.rows_per_env
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (rows, self.batch.buffer.shape[1]))
         self.action_space = gymnasium.spaces.Box(-np.inf, np.inf, (rows, self.batch.actions.shape[1]))
-        self.rows = np.zeros((rows, self.batch.table.shape[1]), np.float32)
+        self.rows = np.zeros((rows, self.batch.buffer.shape[1]), np.float32)
 
-    def attempt(self, work: Callable[[], None]) -> dict[str, Any]:
+    def run_and_report(self, work: Callable[[], None]) -> dict[str, Any]:
         try:
             work()
         except Exception as error:
             try:
-                sent = pickle.dumps(error)
+                pickled = pickle.dumps(error)
             except Exception:
-                sent = b""
-            return {"failure": (sent, traceback.format_exc())}
-        self.rows[: len(self.batch.table)] = self.batch.table
+                pickled = b""
+            return {"failure": (pickled, traceback.format_exc())}
+        self.rows[: len(self.batch.buffer)] = self.batch.buffer
         return {}
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Numbers, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
         seeds = options["seeds"][self.batch.first - options["first"] :][: self.batch.count]
-        return self.rows, self.attempt(lambda: self.batch.reset(seeds))
+        return self.rows, self.run_and_report(lambda: self.batch.reset(seeds))
 
-    def step(self, action: Numbers) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         self.batch.actions[:] = action[: len(self.batch.actions)]
-        return self.rows, 0.0, False, False, self.attempt(self.batch.step)
+        return self.rows, 0.0, False, False, self.run_and_report(self.batch.step)
 
-    def take_sums(self) -> Sums:
+    def take_sums(self) -> InfoSums:
         return self.batch.take_sums()
 
     def close(self) -> None:
         self.batch.close()
 
 
-class WorkerBatch(Batch):
-    def __init__(self, plan: Plan, first: int, count: int, workers: int, step_timeout: float) -> None:
-        super().__init__(plan, first, count)
+class WorkerBatch(EnvBatch):
+    def __init__(self, config: BatchConfig, first: int, count: int, workers: int, step_timeout: float) -> None:
+        super().__init__(config, first, count)
         self.step_timeout = step_timeout
         workers = min(workers, count)
-        self.shares = [range(count * i // workers, count * (i + 1) // workers) for i in range(workers)]
-        most = max(map(len, self.shares))
-        makers = [
-            functools.partial(Share, plan, first + share[0], len(share), most, os.getpid()) for share in self.shares
+        self.shards = [range(count * i // workers, count * (i + 1) // workers) for i in range(workers)]
+        max_count = max(map(len, self.shards))
+        factories = [
+            functools.partial(EnvShard, config, first + shard[0], len(shard), max_count, os.getpid())
+            for shard in self.shards
         ]
-        self.pool: Any = AsyncVectorEnv(makers, copy=False, daemon=False, autoreset_mode=AutoresetMode.DISABLED)
-        self.sent = np.zeros((workers, most * plan.rows_per_env, self.actions.shape[1]), np.float32)
-        size = plan.rows_per_env
-        self.rows = [slice(share.start * size, share.stop * size) for share in self.shares]
+        self.pool: Any = AsyncVectorEnv(factories, copy=False, daemon=False, autoreset_mode=AutoresetMode.DISABLED)
+        self.worker_actions = np.zeros((workers, max_count * config.rows_per_env, self.actions.shape[1]), np.float32)
+        size = config.rows_per_env
+        self.rows = [slice(shard.start * size, shard.stop * size) for shard in self.shards]
         self.busy = False
         atexit.register(self.close)
 
-    def worker(self, index: int) -> str:
-        low, high = self.first + self.shares[index][0], self.first + self.shares[index][-1]
-        return f"the worker for {f'env {low}' if low == high else f'envs {low} to {high}'} of {self.plan.recipe.name}"
+    def describe_worker(self, index: int) -> str:
+        low, high = self.first + self.shards[index][0], self.first + self.shards[index][-1]
+        envs = f"env {low}" if low == high else f"envs {low} to {high}"
+        return f"the worker for {envs} of {self.config.factory.name}"
 
-    def check_alive(self, patience: float = 0) -> None:
+    def check_alive(self, timeout: float = 0) -> None:
         for index, process in enumerate(self.pool.processes):
-            process.join(patience / len(self.shares))
+            process.join(timeout / len(self.shards))
             if (status := process.exitcode) is not None:
-                cause = (
-                    f"was ended by a signal ({signal.strsignal(-status)})"
-                    if status < 0
-                    else f"exited with status {status}"
-                )
-                raise Error(f"{self.worker(index)} {cause}") from None
+                worker = self.describe_worker(index)
+                if status < 0:
+                    raise Error(f"{worker} was ended by a signal ({signal.strsignal(-status)})") from None
+                raise Error(f"{worker} exited with status {status}") from None
 
     def exchange(self, send: Callable[[], None], receive: Callable[[], Any], timeout: float = 0) -> Any:
         self.busy = True
@@ -124,37 +124,38 @@ class WorkerBatch(Batch):
                 while not pipe.poll(0.05):
                     self.check_alive()
                     if timeout and time.monotonic() > deadline:
-                        raise Error(f"{self.worker(index)} took more than env.step_timeout, {timeout:g} s, over a step")
-            answer = receive()
+                        worker = self.describe_worker(index)
+                        raise Error(f"{worker} took more than env.step_timeout, {timeout:g} s, over a step")
+            reply = receive()
         except (EOFError, ConnectionError):
-            self.check_alive(CLOSING_SECONDS)
+            self.check_alive(CLOSE_SECONDS)
             raise
         self.busy = False
-        return answer
+        return reply
 
-    def take(self, tables: Numbers, info: dict[str, Any]) -> None:
-        for sent, trace in filter(None, info.get("failure", ())):
+    def read_results(self, buffers: Floats, info: dict[str, Any]) -> None:
+        for pickled, trace in filter(None, info.get("failure", ())):
             try:
-                error = pickle.loads(sent)
+                error = pickle.loads(pickled)
             except Exception:
                 error = RuntimeError("an env in a worker raised the exception above")
             raise error from WorkerError(f"\n{trace}")
-        for table, rows in zip(tables, self.rows, strict=True):
-            self.table[rows] = table[: rows.stop - rows.start]
+        for buffer, rows in zip(buffers, self.rows, strict=True):
+            self.buffer[rows] = buffer[: rows.stop - rows.start]
 
     def reset(self, seeds: list[int]) -> None:
         options = {"seeds": seeds, "first": self.first}
-        self.take(*self.exchange(lambda: self.pool.reset_async(options=options), self.pool.reset_wait))
+        self.read_results(*self.exchange(lambda: self.pool.reset_async(options=options), self.pool.reset_wait))
 
     def step(self) -> None:
-        for sent, rows in zip(self.sent, self.rows, strict=True):
-            sent[: rows.stop - rows.start] = self.actions[rows]
-        tables, *_, info = self.exchange(
-            lambda: self.pool.step_async(self.sent), self.pool.step_wait, self.step_timeout
+        for padded, rows in zip(self.worker_actions, self.rows, strict=True):
+            padded[: rows.stop - rows.start] = self.actions[rows]
+        buffers, *_, info = self.exchange(
+            lambda: self.pool.step_async(self.worker_actions), self.pool.step_wait, self.step_timeout
         )
-        self.take(tables, info)
+        self.read_results(buffers, info)
 
-    def take_sums(self) -> Sums:
+    def take_sums(self) -> InfoSums:
         return merge(self.exchange(lambda: self.pool.call_async("take_sums"), self.pool.call_wait))
 
     def render(self) -> Any:
@@ -169,7 +170,7 @@ class WorkerBatch(Batch):
         for pipe in () if self.busy else self.pool.parent_pipes:
             with suppress(OSError):
                 pipe.send(("close", None))
-        deadline = time.monotonic() + (0 if self.busy else CLOSING_SECONDS)
+        deadline = time.monotonic() + (0 if self.busy else CLOSE_SECONDS)
         for process, pipe in zip(self.pool.processes, self.pool.parent_pipes, strict=True):
             process.join(max(0, deadline - time.monotonic()))
             process.kill()
