@@ -36,7 +36,7 @@ RUNS = {
     "ppo/curriculum": f"ppo cartpole {PPO} curriculum.stages=[{{env.max_steps=5,window=4}},{{}}] --steps 256",
     "ppo/game": f"ppo tic-tac-toe {PPO} {EVAL} {OPPONENTS} selfplay.share=0.5 selfplay.every=50 --steps 400",
     "ppo/proof": f"ppo proof env.graph=demo {PPO} {EVAL} --steps 256",
-    "ppo/gym": f"ppo gym:mine:Count-v0 {PPO} {EVAL} --steps 256",
+    "ppo/gym": f"ppo gym:user_envs:Count-v0 {PPO} {EVAL} --steps 256",
     "alphazero": f"alphazero tic-tac-toe {ALPHAZERO} {EVAL} {OPPONENTS} --steps 384",
     "muzero": f"muzero frozen-lake {MUZERO} {EVAL} --steps 384",
     "muzero/board": f"muzero tic-tac-toe {MUZERO} {EVAL} {OPPONENTS} --steps 384",
@@ -183,7 +183,7 @@ def bot_keys(program):
 
 def json_keys(build):
     native, folder = build.native, build.native.folder
-    shutil.copy(ROOT / "tests/python/mine.py", folder)
+    shutil.copy(ROOT / "tests/python/user_envs.py", folder)
     shutil.copy(FIXTURES / "rocket-league-v1.safetensors", folder / "stored-bot.safetensors")
     (folder / "positions.txt").write_text("start\n")
     (folder / "before.json").write_text(native.run("bench q-grid --repeats 1 --json").stdout)
