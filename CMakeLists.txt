@@ -44,7 +44,7 @@ function(rollick_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-rollick_sources(runtime_sources core kernels nn deploy)
+rollick_sources(runtime_sources core kernels nn policy deploy)
 add_library(rollick_runtime SHARED ${runtime_sources})
 target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
   ${CMAKE_DL_LIBS})
@@ -53,7 +53,7 @@ target_include_directories(rollick_runtime PUBLIC
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 add_library(rollick::runtime ALIAS rollick_runtime)
 
-rollick_sources(engine_sources games logic envs search evaluate learn report run)
+rollick_sources(engine_sources games envs search evaluate learn report train commands sweep bench domains)
 rollick_embed(embedded_configs configs run/embedded.h configs *.toml)
 rollick_embed(embedded_page page report/html.h src/report/page *)
 rollick_embed(embedded_demo demo logic/graph.h examples/family *.txt)

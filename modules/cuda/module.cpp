@@ -11,7 +11,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "core/hardware.h"
+#include "core/os/hardware.h"
 #include "cuda/kernels.h"
 #include "rollick/error.h"
 #include "torch/torch_device.h"

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "run/cluster/transport.h"
+#include "train/distributed/transport.h"
 
 namespace rollick {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "envs/rocket_league/physics.h"
-#include "games/rocket_league/field.h"
+#include "domains/rocket_league/env/physics.h"
+#include "domains/rocket_league/rules/field.h"
 
 namespace rollick::rocket_league {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "games/narde/steps.h"
+#include "domains/narde/steps.h"
 #include "kernels/advantages_scalar.h"
 #include "kernels/losses_scalar.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gradient_accumulator.h"
 #include "stream.h"
-#include "tally.h"
 
 namespace rollick::libtorch {
 

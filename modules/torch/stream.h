@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/zones.h"
 #include "platform.h"
 

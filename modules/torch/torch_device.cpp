@@ -4,7 +4,7 @@
 #include <ATen/ops/empty.h>
 
 #include "backend.h"
-#include "core/library.h"
+#include "core/os/library.h"
 #include "inference.h"
 #include "nn/folding.h"
 #include "rollick/error.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "bindings/foreign_env.h"
-#include "core/system.h"
+#include "bindings/python_env.h"
+#include "commands/games.h"
+#include "core/os/system.h"
 #include "envs/registry.h"
-#include "run/arena.h"
 
 namespace rollick {
 namespace {

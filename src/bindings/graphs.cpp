@@ -1,8 +1,8 @@
 // Knowledge graphs. Results cross as the JSON that the commands print.
 
 #include "bindings/python.h"
-#include "cli/graph_output.h"
-#include "logic/rule_files.h"
+#include "domains/proofs/logic/rule_files.h"
+#include "domains/proofs/output.h"
 
 namespace rollick {
 namespace {

@@ -1,6 +1,6 @@
 // rollick._native, which only the package calls. python/rollick/_native.pyi describes it.
 
-#include "bindings/foreign_env.h"
+#include "bindings/python_env.h"
 #include "cli/command_line.h"
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)

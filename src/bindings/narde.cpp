@@ -1,7 +1,7 @@
 // Narde's batched operations. python/rollick/narde.py gives them arrays of the right shapes.
 
 #include "bindings/python.h"
-#include "run/boards.h"
+#include "domains/narde/device_boards.h"
 
 namespace rollick {
 

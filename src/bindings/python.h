@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "core/matrix.h"
+#include "core/os/signals.h"
 #include "core/settings.h"
-#include "core/signals.h"
 #include "rollick/error.h"
 #include "rollick/spaces.h"
 

@@ -3,16 +3,16 @@
 #include <mutex>
 #include <utility>
 
-#include "bindings/foreign_env.h"
-#include "core/signals.h"
+#include "bindings/python_env.h"
+#include "commands/eval.h"
+#include "commands/export.h"
+#include "commands/games.h"
+#include "core/os/signals.h"
 #include "core/spaces.h"
-#include "nn/responder.h"
-#include "run/arena.h"
-#include "run/config_file.h"
-#include "run/evaluate.h"
-#include "run/export.h"
-#include "run/reasoner.h"
-#include "run/start.h"
+#include "domains/proofs/query_engine.h"
+#include "policy/responder.h"
+#include "train/config_file.h"
+#include "train/start.h"
 
 namespace rollick {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "cli/commands.h"
-#include "core/signals.h"
-#include "core/system.h"
+#include "core/os/signals.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
 

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/deploy_output.h"
 #include "cli/output.h"
-#include "run/bot/bot.h"
-#include "run/config_file.h"
+#include "domains/rocket_league/bot/bot.h"
+#include "train/config_file.h"
 
 namespace rollick {
 namespace {

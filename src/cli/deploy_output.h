@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "commands/distill.h"
+#include "commands/export.h"
 #include "rollick/rocket_league.h"
-#include "run/distill.h"
-#include "run/export.h"
 
 namespace rollick {
 

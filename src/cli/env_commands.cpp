@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "run/config_file.h"
+#include "train/config_file.h"
 
 namespace rollick {
 

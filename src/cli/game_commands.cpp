@@ -7,13 +7,13 @@
 #include "cli/commands.h"
 #include "cli/game_output.h"
 #include "cli/output.h"
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
+#include "domains/rocket_league/env/options.h"
+#include "domains/rocket_league/match.h"
 #include "envs/registry.h"
-#include "envs/rocket_league/options.h"
 #include "report/progress.h"
-#include "run/bot/match.h"
-#include "run/config_file.h"
+#include "train/config_file.h"
 
 namespace rollick {
 

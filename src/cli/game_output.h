@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "commands/games.h"
+#include "commands/play.h"
 #include "evaluate/team_match.h"
-#include "run/arena.h"
-#include "run/play.h"
 
 namespace rollick {
 

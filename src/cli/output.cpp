@@ -10,17 +10,17 @@
 #include <cstdio>
 #include <system_error>
 #include "core/json.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
-#include "core/system.h"
 #include "core/text.h"
 #include "envs/plugin.h"
 #include "envs/python_env.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "learn/distill/distill.h"
-#include "run/cluster/cluster.h"
-#include "run/run_folder.h"
-#include "run/setup.h"
+#include "train/distributed/cluster.h"
+#include "train/run_folder.h"
+#include "train/setup.h"
 
 namespace rollick {
 namespace {

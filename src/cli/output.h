@@ -4,11 +4,11 @@
 
 #include <string>
 
+#include "bench/bench.h"
+#include "commands/stored_policy.h"
 #include "envs/conformance.h"
 #include "rollick/train.h"
-#include "run/bench.h"
-#include "run/stored_policy.h"
-#include "run/sweep/sweep.h"
+#include "sweep/sweep.h"
 
 namespace rollick {
 

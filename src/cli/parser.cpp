@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "cli/output.h"
-#include "core/launch.h"
-#include "core/system.h"
+#include "core/os/launch.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
 

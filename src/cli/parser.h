@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/files.h"
 #include "core/options.h"
+#include "core/os/files.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

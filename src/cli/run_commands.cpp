@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/graph_commands.h"
 #include "cli/output.h"
-#include "core/launch.h"
+#include "commands/eval.h"
+#include "commands/report.h"
+#include "core/os/launch.h"
 #include "core/text.h"
-#include "envs/proof/options.h"
+#include "domains/proofs/commands.h"
+#include "domains/proofs/env/options.h"
 #include "rollick/error.h"
-#include "run/config_file.h"
-#include "run/evaluate.h"
-#include "run/report.h"
+#include "train/config_file.h"
 
 namespace rollick {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "cli/output.h"
-#include "core/hardware.h"
 #include "core/json.h"
+#include "core/os/hardware.h"
 #include "core/text.h"
-#include "run/config_file.h"
-#include "run/tuning/tune.h"
+#include "train/config_file.h"
+#include "train/placement/tune.h"
 
 namespace rollick {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/hash.h"
 #include "core/json.h"
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 
 namespace rollick {

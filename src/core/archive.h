@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "core/bytes.h"
-#include "core/files.h"
 #include "core/half.h"
+#include "core/os/files.h"
 #include "rollick/error.h"
 
 namespace rollick {

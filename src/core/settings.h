@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/files.h"
+#include "core/os/files.h"
 
 namespace rollick {
 

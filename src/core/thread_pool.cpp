@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "rollick/error.h"
 
 namespace rollick {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "nn/folding.h"
 #include "nn/native/tile.h"

@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "deploy/runner_access.h"
 
 namespace rollick {

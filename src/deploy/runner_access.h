@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/histogram.h"
-#include "deploy/desk.h"
+#include "policy/inference_session.h"
 #include "rollick/runner.h"
 
 namespace rollick {

@@ -8,7 +8,7 @@
 
 #include "core/options.h"
 #include "core/seeds.h"
-#include "envs/screen.h"
+#include "envs/renderer.h"
 #include "envs/vec_env.h"
 #include "games/rules.h"
 #include "rollick/detail/env_adapter.h"

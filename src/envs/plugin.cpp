@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/hash.h"
-#include "core/library.h"
+#include "core/os/library.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
-#include "core/system.h"
 #include "envs/game_env.h"
 #include "envs/python_env.h"
 #include "rollick/error.h"

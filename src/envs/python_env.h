@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "envs/env_source.h"
 
 namespace rollick {

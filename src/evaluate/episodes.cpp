@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "core/moments.h"
-#include "core/signals.h"
+#include "core/os/signals.h"
 #include "core/zones.h"
 #include "envs/episodes.h"
 #include "evaluate/ladder.h"
-#include "nn/actor.h"
+#include "policy/actor.h"
 
 #include "rollick/error.h"
 

@@ -4,7 +4,7 @@
 
 #include "core/thread_pool.h"
 #include "envs/env_source.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 #include "rollick/train.h"
 
 namespace rollick {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/signals.h"
+#include "core/os/signals.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
-#include "core/system.h"
 #include "core/text.h"
 
 namespace rollick {

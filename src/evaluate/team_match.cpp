@@ -5,7 +5,7 @@
 
 #include "envs/teams.h"
 #include "evaluate/episodes.h"
-#include "nn/actor.h"
+#include "policy/actor.h"
 
 namespace rollick {
 namespace {

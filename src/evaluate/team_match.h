@@ -4,7 +4,7 @@
 
 #include "envs/env_source.h"
 #include "evaluate/match.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 
 namespace rollick {
 

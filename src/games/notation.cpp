@@ -8,7 +8,7 @@
 #include <cmath>
 #include "core/seeds.h"
 #include "core/text.h"
-#include "games/narde/narde.h"
+#include "domains/narde/narde.h"
 
 namespace rollick {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "games/rules.h"
 
 namespace rollick {

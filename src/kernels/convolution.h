@@ -2,8 +2,8 @@
 
 // Layers over grids. A matrix is padded, and has a row for each cell of each grid, and a column for each channel.
 
+#include "kernels/convolution_index.h"
 #include "kernels/matmul.h"
-#include "kernels/wiring.h"
 
 namespace rollick::kernels {
 

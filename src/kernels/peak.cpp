@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/system.h"
+#include "core/os/system.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/peak.cpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <limits>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "envs/registry.h"
 

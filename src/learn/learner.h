@@ -10,8 +10,8 @@
 #include "core/ranks.h"
 #include "core/thread_pool.h"
 #include "envs/env_source.h"
-#include "learn/recent_episodes.h"
-#include "nn/policy.h"
+#include "learn/collect/recent_episodes.h"
+#include "policy/policy.h"
 #include "search/model.h"
 
 namespace rollick {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/spaces.h"
-#include "nn/actor.h"
+#include "policy/actor.h"
 #include "rollick/error.h"
 
 namespace rollick {

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "core/json.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
-#include "core/system.h"
 #include "nn/blocks.h"
 #include "nn/trunk.h"
 

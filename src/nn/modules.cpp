@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/hardware.h"
-#include "core/library.h"
+#include "core/os/hardware.h"
+#include "core/os/library.h"
 #include "core/text.h"
 #include "rollick/error.h"
 

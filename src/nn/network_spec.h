@@ -10,7 +10,7 @@
 
 #include "core/matrix.h"
 #include "kernels/activation.h"
-#include "kernels/wiring.h"
+#include "kernels/convolution_index.h"
 
 namespace rollick {
 

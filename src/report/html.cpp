@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/json.h"
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "report/curves.h"
 #include "report/run_profile.h"

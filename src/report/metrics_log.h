@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/files.h"
-#include "core/system.h"
+#include "core/os/files.h"
+#include "core/os/system.h"
 #include "learn/learner.h"
 
 namespace rollick {

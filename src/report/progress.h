@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "nn/device.h"
 
 namespace rollick {

@@ -7,8 +7,8 @@
 
 #include "core/bytes.h"
 #include "core/hash.h"
-#include "core/signals.h"
-#include "core/system.h"
+#include "core/os/signals.h"
+#include "core/os/system.h"
 #include "core/zones.h"
 
 namespace rollick {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/signals.h"
-#include "core/system.h"
+#include "core/os/signals.h"
+#include "core/os/system.h"
 #include "core/zones.h"
 #include "kernels/targets.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "nn/backend.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 #include "search/model.h"
 
 namespace rollick {

@@ -1,4 +1,4 @@
-#include "core/files.h"
+#include "core/os/files.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/archive.h"
-#include "core/signals.h"
-#include "core/system.h"
+#include "core/os/signals.h"
+#include "core/os/system.h"
 #include "support/errors.h"
 
 namespace rollick {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "core/text.h"
 #include "rollick/error.h"
 #include "support/errors.h"

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/json.h"
-#include "core/system.h"
+#include "core/os/system.h"
 #include "deploy/onnx/graphs.h"
 #include "support/errors.h"
 #include "support/policies.h"

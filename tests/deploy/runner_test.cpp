@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "deploy/batch_limit.h"
-#include "nn/responder.h"
+#include "policy/responder.h"
 #include "rollick/c_runner.h"
 #include "support/errors.h"
 #include "support/policies.h"

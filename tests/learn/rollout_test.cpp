@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "learn/ppo/collector.h"
+#include "learn/ppo/rollout_buffer.h"
 #include "learn/ppo/shuffler.h"
 #include "nn/native/native.h"
 #include "support/test_envs.h"

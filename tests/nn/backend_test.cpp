@@ -7,9 +7,9 @@
 
 #include "core/spaces.h"
 #include "kernels/adam_scalar.h"
-#include "nn/actor.h"
 #include "nn/actor_critic.h"
 #include "nn/native/native.h"
+#include "policy/actor.h"
 #include "rollick/error.h"
 #include "support/errors.h"
 #include "support/matrices.h"

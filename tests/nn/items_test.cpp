@@ -4,9 +4,9 @@
 
 #include <numeric>
 
-#include "nn/actor.h"
 #include "nn/actor_critic.h"
 #include "nn/native/native.h"
+#include "policy/actor.h"
 #include "rollick/error.h"
 #include "support/matrices.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/files.h"
+#include "core/os/files.h"
 #include "report/curves.h"
 #include "report/metrics_log.h"
 #include "report/progress.h"

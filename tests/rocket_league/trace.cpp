@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "envs/registry.h"
-#include "run/config_file.h"
+#include "train/config_file.h"
 
 int main(int count, char** arguments) {
   using namespace rollick;

@@ -9,10 +9,10 @@
 
 #include "core/spaces.h"
 #include "core/thread_pool.h"
-#include "nn/actor.h"
 #include "nn/actor_critic.h"
 #include "nn/collective.h"
 #include "nn/device.h"
+#include "policy/actor.h"
 #include "support/matrices.h"
 
 namespace rollick {

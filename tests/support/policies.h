@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "nn/policy.h"
+#include "policy/policy.h"
 #include "rollick/runner.h"
 #include "support/bodies.h"
 

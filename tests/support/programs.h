@@ -7,8 +7,8 @@
 #include <map>
 #include <string>
 
-#include "logic/graph.h"
-#include "logic/proof.h"
+#include "domains/proofs/logic/graph.h"
+#include "domains/proofs/logic/proof.h"
 #include "rollick/random.h"
 
 namespace rollick::logic {

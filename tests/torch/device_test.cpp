@@ -4,10 +4,10 @@
 
 #include "core/profiler.h"
 #include "cuda/board_block.h"
+#include "domains/narde/device_boards.h"
 #include "envs/registry.h"
 #include "learn/ppo/algorithm.h"
 #include "report/traces.h"
-#include "run/boards.h"
 #include "support/bodies.h"
 #include "support/errors.h"
 #include "support/learning.h"

@@ -5,7 +5,7 @@
 #include <deque>
 #include <utility>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "torch/mock_tensors.h"
 #include "torch/torch_device.h"
 

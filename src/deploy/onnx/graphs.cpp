@@ -8,9 +8,9 @@
 #include "core/bytes.h"
 #include "core/spaces.h"
 #include "deploy/frozen.h"
-#include "deploy/offsets.h"
 #include "deploy/onnx/layers.h"
-#include "nn/actor.h"
+#include "policy/actor.h"
+#include "policy/offsets.h"
 
 namespace rollick::onnx {
 namespace {

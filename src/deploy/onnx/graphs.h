@@ -5,7 +5,7 @@
 #include <string>
 
 #include "deploy/rounding.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 
 namespace rollick::onnx {
 

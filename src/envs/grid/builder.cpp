@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
 

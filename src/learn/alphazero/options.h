@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/options.h"
-#include "learn/replay_trainer.h"
+#include "learn/replay/trainer.h"
 #include "nn/actor_critic.h"
 #include "search/options.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "games/rules.h"
-#include "learn/replay.h"
+#include "learn/replay/replay.h"
 
 namespace rollick {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "learn/distill/shrink.h"
 #include "learn/ppo/algorithm.h"
-#include "learn/ppo/collector.h"
+#include "learn/ppo/rollout_buffer.h"
 #include "learn/ppo/shuffler.h"
 #include "nn/split_backend.h"
 

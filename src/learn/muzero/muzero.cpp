@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
+#include "core/os/system.h"
 #include "core/spaces.h"
-#include "core/system.h"
-#include "learn/muzero/actors.h"
+#include "learn/muzero/self_play.h"
 #include "learn/muzero/targets.h"
 #include "nn/native/native.h"
 

@@ -4,7 +4,7 @@
 
 #include "learn/muzero/options.h"
 #include "nn/backend.h"
-#include "nn/world_model.h"
+#include "policy/world_model.h"
 
 namespace rollick {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learn/replay_trainer.h"
+#include "learn/replay/trainer.h"
 #include "nn/actor_critic.h"
 #include "search/options.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "envs/env_source.h"
-#include "learn/replay.h"
+#include "learn/replay/replay.h"
 #include "search/planner.h"
 
 namespace rollick {

@@ -4,8 +4,8 @@
 
 #include "learn/ppo/ppo.h"
 #include "learn/ppo/rollout.h"
-#include "nn/actor.h"
 #include "nn/native/native.h"
+#include "policy/actor.h"
 
 namespace rollick {
 namespace {

@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/system.h"
+#include "core/os/system.h"
 #include "envs/env_source.h"
-#include "nn/actor.h"
 #include "nn/backend.h"
+#include "policy/actor.h"
 #include "rollick/error.h"
 
 namespace rollick {

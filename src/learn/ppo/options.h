@@ -8,7 +8,7 @@
 #include "learn/ppo/pool.h"
 #include "learn/ppo/rollout.h"
 #include "nn/actor_critic.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 
 namespace rollick {
 

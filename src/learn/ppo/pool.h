@@ -4,7 +4,7 @@
 
 #include "core/options.h"
 #include "envs/vec_env.h"
-#include "nn/policy.h"
+#include "policy/policy.h"
 
 namespace rollick {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/zones.h"
-#include "learn/ppo/collector.h"
+#include "learn/ppo/rollout_buffer.h"
 #include "learn/ppo/shuffler.h"
 
 #include "nn/optimizer_state.h"

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "envs/env_source.h"
-#include "learn/recent_episodes.h"
+#include "learn/collect/recent_episodes.h"
 
 namespace rollick {
 

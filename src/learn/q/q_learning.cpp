@@ -12,7 +12,7 @@
 #include "core/zones.h"
 #include "kernels/targets.h"
 #include "learn/q/agent.h"
-#include "learn/q/findings.h"
+#include "learn/q/summary.h"
 
 namespace rollick {
 namespace {

@@ -1,0 +1,98 @@
+#include "bindings/python_game.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace rollick {
+namespace {
+
+/// States and arrays cross as bytes, whose sizes the package has checked.
+class ForeignGame final : public detail::ErasedGame {
+ public:
+  explicit ForeignGame(const nb::object& opened)
+      : opened_(hold(opened)),
+        spec_{nb::cast<int>(opened.attr("players")), nb::cast<int>(opened.attr("moves")),
+              nb::cast<int>(opened.attr("observation_size"))},
+        state_size_(nb::cast<std::size_t>(opened.attr("state_size"))),
+        has_chance_(nb::cast<bool>(opened.attr("has_chance"))) {}
+
+  GameSpec spec() const override { return spec_; }
+  std::size_t state_size() const override { return state_size_; }
+  bool has_chance() const override { return has_chance_; }
+  bool one_thread() const override { return true; }
+
+  void start(void* state) const override {
+    with_python([&] { copy(opened_->attr("start")(), state); });
+  }
+  int player(const void* state) const override { return ask<int>("player", state); }
+  void legal_moves(const void* state, std::vector<int>& moves) const override {
+    moves = ask<std::vector<int>>("legal_moves", state);
+  }
+  void play(void* state, int move) const override { fill(state, "play", state, move); }
+  void returns(const void* state, std::span<float> out) const override { fill(out.data(), "returns", state); }
+  void observe(const void* state, std::span<float> out) const override { fill(out.data(), "observe", state); }
+
+  void chances(const void* state, std::vector<Chance>& outcomes) const override {
+    for (const auto& [outcome, probability] : ask<std::vector<std::tuple<int, float>>>("chances", state))
+      outcomes.push_back({outcome, probability});
+  }
+  void resolve(void* state, int outcome) const override { fill(state, "resolve", state, outcome); }
+  void sample(void* state, Random& random) const override { fill(state, "sample", state, random.bits()); }
+
+  std::string move_name(int move) const override {
+    return with_python([&] { return nb::cast<std::string>(opened_->attr("move_name")(move)); });
+  }
+  std::string board(const void* state) const override { return ask<std::string>("board", state); }
+  bool parse(std::string_view text, void* state) const override {
+    return with_python([&] {
+      const nb::object parsed = opened_->attr("parse")(nb::bytes(text.data(), text.size()));
+      if (!parsed.is_none()) copy(parsed, state);
+      return !parsed.is_none();
+    });
+  }
+  float heuristic(const void* state, int seat) const override { return ask<float>("heuristic", state, seat); }
+  bool truncated(const void* state) const override { return ask<bool>("truncated", state); }
+
+  void symmetry(void* state, std::span<int> moves, Random& random) const override {
+    with_python([&] {
+      const nb::object image = call("symmetry", state, random.bits());
+      if (image.is_none()) return;
+      copy(image[0], state);
+      copy(image[1], moves.data());
+    });
+  }
+
+ private:
+  static void copy(const nb::object& from, void* to) {
+    const auto bytes = nb::cast<nb::bytes>(from);
+    std::memcpy(to, bytes.data(), bytes.size());
+  }
+
+  template <typename... More>
+  nb::object call(const char* method, const void* state, More... more) const {
+    return opened_->attr(method)(nb::bytes(state, state_size_), more...);
+  }
+
+  template <typename Result, typename... More>
+  Result ask(const char* method, const void* state, More... more) const {
+    return with_python([&] { return nb::cast<Result>(call(method, state, more...)); });
+  }
+
+  template <typename... More>
+  void fill(void* out, const char* method, const void* state, More... more) const {
+    with_python([&] { copy(call(method, state, more...), out); });
+  }
+
+  Held opened_;
+  GameSpec spec_;
+  std::size_t state_size_;
+  bool has_chance_;
+};
+
+}  // namespace
+
+Rules rules_of(const nb::object& opened) {
+  return {nb::cast<std::string>(opened.attr("name")), std::make_shared<ForeignGame>(opened)};
+}
+
+}  // namespace rollick

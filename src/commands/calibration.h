@@ -1,0 +1,20 @@
+#pragma once
+
+// States on which to compare, calibrate or time a policy.
+
+#include <cstdint>
+
+#include "deploy/rounding.h"
+#include "envs/env_source.h"
+#include "policy/policy.h"
+#include "rollick/runner.h"
+
+namespace rollick {
+
+/// Some thousands that the policy comes to when it samples its actions. With no env, random ones that fit its spaces.
+Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed);
+
+/// Of a runner on this thread, over random observations for about so long.
+Latency runner_latency(Policy policy, double seconds);
+
+}  // namespace rollick

@@ -1,0 +1,47 @@
+#include "commands/eval.h"
+
+#include "core/os/system.h"
+#include "evaluate/episodes.h"
+
+namespace rollick {
+
+Evaluation evaluate(const EvaluateOptions& options) { return evaluate(StoredPolicy::read(options.run), {options}); }
+
+Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) {
+  const EvaluateOptions& options = request.options;
+  const std::int64_t episodes = read_count("episodes", std::to_string(options.episodes), {1, 1e7});
+  if (options.stochastic && stored.policy.network.is_table())
+    throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
+  const std::unique_ptr<Setup> setup = stored.setup(request.env, request.given);
+  setup->apply({{"run.seed", {std::to_string(options.seed)}, false, {}},
+                {"run.threads", {std::to_string(options.threads)}, false, {}},
+                {"run.device", {options.device}, false, {}}},
+               Origin::user);
+
+  if (setup->env().game() != nullptr) {
+    if (options.stochastic || request.viewing.wanted())
+      throw InputError("in a game, eval neither samples nor draws; 'rollick play' shows the board");
+    if (request.describe_game) request.describe_game(setup->eval());
+  }
+  if (setup->env().info().item_tokens > 0 && request.viewing.wanted())
+    throw InputError("eval does not draw proofs; 'rollick prove' prints them");
+  std::unique_ptr<Screen> screen;
+  if (request.viewing.wanted())
+    screen = setup->env().own_screen(request.viewing.render ? Path() : request.viewing.record);
+  if (request.viewing.wanted() && !screen)
+    screen = python_host("drawing an env").screen_for(setup->env(), request.viewing);
+  ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());
+  EpisodePlan plan = setup->episode_plan(static_cast<std::size_t>(episodes), static_cast<std::uint64_t>(options.seed),
+                                         Purpose::test_envs);
+  plan.stochastic = options.stochastic;
+  plan.screen = screen.get();
+  plan.interruptible = true;
+  std::optional<Policy> moved;
+  const Device* device = &setup->place_playing(stored.policy, threads.size());
+  if (device != stored.policy.device) moved.emplace(stored.policy).device = device;
+  const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
+  if (screen) screen->finish();
+  return evaluation;
+}
+
+}  // namespace rollick

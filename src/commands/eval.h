@@ -1,0 +1,20 @@
+#pragma once
+
+#include "commands/stored_policy.h"
+#include "envs/python_env.h"
+#include "rollick/train.h"
+
+namespace rollick {
+
+struct EvaluateRequest {
+  EvaluateOptions options{};  ///< Less its `run`.
+  std::optional<EnvChoice> env{};
+  std::vector<Setting> given{};
+  Viewing viewing{};
+  std::function<void(const EvalOptions&)> describe_game{};  ///< Told the opponents, if the env is a game.
+};
+
+/// It throws Error once a StopSignals of the caller's has received a signal.
+Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request);
+
+}  // namespace rollick

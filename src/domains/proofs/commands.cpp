@@ -1,0 +1,177 @@
+#include "domains/proofs/commands.h"
+
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "core/os/system.h"
+#include "core/text.h"
+#include "domains/proofs/logic/prover.h"
+#include "domains/proofs/logic/rule_files.h"
+#include "domains/proofs/output.h"
+#include "domains/proofs/query_engine.h"
+#include "report/progress.h"
+#include "train/config_file.h"
+
+namespace rollick {
+
+/// The arguments of mine, prove and rank. Each command returns what to print.
+struct GraphCommand {
+  std::string graph;
+  std::vector<std::string> words;  ///< key=value, and for prove the queries too.
+  std::string rules;
+  std::string policy;
+  std::string queries;
+  std::string out;
+  logic::MiningOptions mining;
+  ReasoningOptions reasoning;
+  RankRequest ranking;
+  bool json = false;
+
+  std::string mine() const;
+  std::string prove() const;
+  std::string rank() const;
+};
+
+namespace {
+
+bool is_graph_option(const std::string& word) { return word.find('=') < word.find_first_of("(,\t"); }
+
+Reasoner open_reasoner(const GraphCommand& command, bool with_rules, bool takes_queries = false) {
+  std::vector<std::string> words = command.words;
+  if (takes_queries) std::erase_if(words, [](const std::string& word) { return !is_graph_option(word); });
+  std::vector<Setting> given = parse_assignments(words);
+  given.push_back({"env.graph", {command.graph}, false, {}});
+  if (!command.rules.empty()) given.push_back({"env.rules", {command.rules}, false, {}});
+  if (command.policy.empty()) return {given, nullptr, with_rules};
+  const StoredPolicy policy = StoredPolicy::read(command.policy);
+  return {given, &policy};
+}
+
+/// The words that name the same graph and rules to another command.
+std::vector<std::string> same_graph(const GraphCommand& command, const char* name, const std::string& rules) {
+  std::vector<std::string> words{name, command.graph};
+  std::copy_if(command.words.begin(), command.words.end(), std::back_inserter(words), is_graph_option);
+  if (!rules.empty()) words.insert(words.end(), {"--rules", rules});
+  if (!command.policy.empty()) words.insert(words.end(), {"--policy", command.policy});
+  return words;
+}
+
+}  // namespace
+
+std::string GraphCommand::mine() const {
+  if (!out.empty()) check_free_for_rules(out);
+  const Reasoner reasoner = open_reasoner(*this, false);
+  const std::vector<logic::Rule> found = reasoner.mine(mining, reasoning.threads);
+  std::string text = logic::counted_rules_text(found, reasoner.graph().names);
+  if (!out.empty()) write_file_atomically(out, text);
+  if (found.empty()) notice("no rule has enough support and confidence");
+  if (json) return describe_mined(found, reasoner.graph());
+  if (out.empty()) return text;
+  return fmt::format("Wrote {} rules to {}\n", with_commas(std::ssize(found)), out) +
+         (found.empty() || reasoner.graph().test.empty() ? "" : next_words(same_graph(*this, "rank", out)));
+}
+
+std::string GraphCommand::prove() const {
+  logic::Source asked{"the query", {}};
+  for (const std::string& word : words) asked.text += is_graph_option(word) ? "" : word + "\n";
+  if (asked.text.empty() == queries.empty())
+    throw InputError("prove takes either --queries FILE, or queries such as 'aunt(ann, ?)' after the graph");
+  if (!queries.empty()) asked = logic::read_source(queries);
+  const Reasoner reasoner = open_reasoner(*this, true, true);
+  const std::string text = describe(reasoner.prove(asked, reasoning), reasoner, json);
+  return json || reasoner.graph().test.empty() ? text : text + next_words(same_graph(*this, "rank", rules));
+}
+
+std::string GraphCommand::rank() const {
+  const Reasoner reasoner = open_reasoner(*this, true);
+  Progress progress;
+  const Stopwatch watch;
+  RankRequest request = ranking;
+  request.progress = [&](std::size_t done, std::size_t all) {
+    if (watch.seconds() > 1 && progress.due())
+      progress.show(fmt::format("{}% ranked, in {}", 100 * done / all, as_duration(watch.seconds())));
+  };
+  const RankReport report = reasoner.rank(request, reasoning);
+  std::string text = describe(report, reasoner.graph(), json);
+  if (json) return text;
+  std::vector<std::string> next = same_graph(*this, "prove", rules);
+  const logic::Atom& fact = (report.split == "test" ? reasoner.graph().test : reasoner.graph().valid)[0];
+  next.insert(next.begin() + 2, reasoner.graph().names.text(fact.with(1, logic::variable(0))));
+  return text + next_words(next);
+}
+
+std::string with_rollouts(const std::string& evaluation, const StoredPolicy& stored,
+                          const std::vector<std::string>& words, const EvaluateOptions& options, bool json) {
+  std::optional<NoticeFilter> told_already(NoticeFilter::Show::none);
+  std::vector<Setting> given = parse_assignments(words);
+  std::erase_if(given, [](const Setting& setting) { return !setting.name.starts_with("env."); });
+  const Reasoner reasoner(given, &stored);
+  const std::optional<Rollouts> rollouts = reasoner.test_rollouts(static_cast<std::uint64_t>(options.seed));
+  told_already.reset();
+  if (!rollouts) {
+    notice(fmt::format("the graph has no test facts, so these episodes are of its {} facts",
+                       reasoner.graph().valid.empty() ? "training" : "valid"));
+    return evaluation;
+  }
+  const std::string more = describe(*rollouts, reasoner.graph().test.size(), json);
+  if (json) return merged_objects(trimmed(evaluation), more) + "\n";
+  std::vector<std::string> next{"rank", reasoner.graph_name(), "--policy", options.run.string()};
+  std::ranges::copy_if(words, std::back_inserter(next), [](const std::string& word) {
+    return word.starts_with("env.") && !word.starts_with("env.graph");
+  });
+  return evaluation + more + next_words(next);
+}
+
+namespace {
+
+GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)() const) {
+  auto& graph = command.keep<GraphCommand>();
+  command.argument("GRAPH", graph.graph, "A folder with train.txt, a file of triples, or demo");
+  if (work == &GraphCommand::prove) {
+    command.remaining("QUERY", "Such as 'aunt(ann, ?)'; and env.* options as key=value");
+  } else {
+    command.remaining("key=value", "env.* options of the proof env");
+    command.count_flag("--threads", graph.reasoning.threads, {0, 1024}, "Default: one for each core");
+  }
+  command.action = [&, work] {
+    graph.words = command.words;
+    graph.json = command.json;
+    print((graph.*work)());
+  };
+  if (work == &GraphCommand::mine) return graph;
+  command.text_flag("--rules", "FILE", graph.rules, "Default: the policy's, or else the graph's rules.txt");
+  command.text_flag("--policy", "RUN", graph.policy, "Search by this proof policy's beam");
+  command.count_flag(
+      "--height", graph.reasoning.height, {0, logic::max_height},
+      "Of a complete search, which also finds a policy's candidates. Default: 3, or 1 with over 200 rules");
+  command.count_flag("--beam", graph.reasoning.beam, {1, 1e4}, "Goal lists that a policy's beam keeps. Default: 4");
+  return graph;
+}
+
+}  // namespace
+
+void declare_graph_commands(Parser& parser) {
+  Command& mine = parser.add("mine", "Find rules in the training facts of a graph");
+  GraphCommand& mined = declare_graph(mine, &GraphCommand::mine);
+  logic::MiningOptions& mining = mined.mining;
+  mine.text_flag("--out", "FILE", mined.out, "Default: standard output");
+  mine.count_flag("--length", mining.length, {1, 3}, "The most atoms in a body. Default: 3, or 2 in a dense graph");
+  mine.count_flag("--min-support", mining.min_support, {1}, "The facts that a rule must predict. Default: 2");
+  mine.flag("--min-confidence", "C", "Default: 0.001", [&mining](const std::string& text) {
+    mining.min_confidence = parse_number(text).value_or(-1);
+    if (mining.min_confidence < 0 || mining.min_confidence > 1)
+      throw InputError(fmt::format("--min-confidence takes a number from 0 to 1, but got {}", in_quotes(text)));
+  });
+
+  Command& prove = parser.add("prove", "Answer queries, and print their proofs");
+  prove.text_flag("--queries", "FILE", declare_graph(prove, &GraphCommand::prove).queries, "One on each line");
+
+  Command& rank = parser.add("rank", "Measure how well held-out facts are predicted");
+  RankRequest& ranking = declare_graph(rank, &GraphCommand::rank).ranking;
+  rank.text_flag("--split", "NAME", ranking.split, "valid or test. Default: test");
+  rank.count_flag("--negatives", ranking.negatives, {1, 1e9}, "Rank among so many sampled entities. Default: all");
+  rank.count_flag("--seed", ranking.seed, {0}, "It draws negatives and corruptions. Default: 0");
+}
+
+}  // namespace rollick

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/embedded.h"
+#include "domains/proofs/logic/facts.h"
+#include "domains/proofs/logic/syntax.h"
+#include "domains/proofs/logic/vocabulary.h"
+
+namespace rollick::logic {
+
+/// The name of the graph that is compiled in.
+inline constexpr const char* demo_graph = "demo";
+
+struct GraphTexts {
+  Source train{};
+  Source valid{};
+  Source test{};
+  Source rules{};
+  std::optional<std::uint64_t> split_seed{};  ///< If set, a tenth of `train` goes to each of the other two.
+};
+
+/// Reads a folder, a lone file of triples or the demo. Throws InputError.
+GraphTexts read_graph_files(const std::string& graph, std::uint64_t split_seed, bool with_rules);
+Source read_source(const std::string& path);
+
+/// Facts and rules. Relations are numbered in the order of their names, so that no policy depends on a file's order.
+struct Graph {
+  /// Throws InputError.
+  explicit Graph(const GraphTexts& texts);
+
+  std::span<const std::uint32_t> rules_for(Relation relation) const { return by_head[number_of(relation)]; }
+
+  /// The relations and the rules, as a file of rules. It is all that a policy depends on.
+  std::string program() const;
+
+  /// Of all the facts and rules.
+  std::uint64_t fingerprint() const;
+
+  bool has_many_rules() const { return rules.size() > 200; }
+
+  /// The height to which a search goes by default. Mined rules are too many to chain, and are chains already.
+  int usual_height() const { return has_many_rules() ? 1 : 3; }
+
+  Vocabulary names;
+  Facts train;  ///< Proofs use only these.
+  std::vector<Atom> valid;
+  std::vector<Atom> test;
+  Facts known;  ///< All three.
+  std::vector<Rule> rules;
+  std::vector<std::vector<std::uint32_t>> by_head;
+};
+
+}  // namespace rollick::logic
+
+namespace rollick {
+/// The files of examples/family.
+const EmbeddedFiles& embedded_demo();
+}  // namespace rollick

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "domains/proofs/logic/graph.h"
+#include "domains/proofs/logic/proof.h"
+
+namespace rollick::logic {
+
+inline constexpr int max_height = 100;
+
+/// Complete search up to a height, on one thread. It keeps a table of answers for each goal with one constant and each
+/// height, so recursion of any kind ends and nothing is derived twice. It obeys StopSignals.
+class Prover {
+ public:
+  struct Answer {
+    Term entity;
+    float score;
+  };
+
+  /// With no `confidences` it is pure logic. With one for each rule it *predicts*: a proof scores the product of its
+  /// rules', and two variables of a rule never stand for one entity. Both outlive it.
+  /// A query whose tables outgrow `memory` bytes throws Error.
+  Prover(const Graph& graph, std::span<const float> confidences, double memory);
+
+  /// A proof of the least height.
+  std::optional<Proof> prove(const Atom& ground, int height);
+
+  /// The ground atoms that fit the query and have a proof.
+  std::vector<Atom> answers(const Atom& query, int height);
+
+  /// The entities that a rule puts opposite the query's one constant, in order. Each rule adds the square of its best
+  /// proof's score, so the best rule leads and the others break near ties.
+  std::vector<Answer> predict(const Atom& query, int height);
+
+  /// On the training facts alone.
+  RuleCounts count(const Rule& rule);
+
+ private:
+  /// The best score so far of each entity.
+  class Tally {
+   public:
+    void add(Term entity, float score, bool summing = false);
+    void move_to(std::vector<Answer>& answers);
+    std::vector<float> scores;
+
+   private:
+    std::vector<Term> touched_;
+  };
+
+  class Join;
+
+  void start_query();
+  Tally& tally(int level);
+  void add_answers(std::uint32_t rule, const Atom& query, int height, Tally& found);
+  std::span<const Answer> table(Relation relation, std::size_t side, Term entity, int height);
+  std::optional<Proof> least_proof(const Atom& ground, int height);
+
+  const Graph& graph_;
+  std::span<const float> confidences_;
+  double memory_;
+  double bytes_ = 0;
+  std::size_t proof_nodes_ = 0;
+  std::unordered_map<std::uint64_t, std::vector<Answer>> tables_;
+  std::vector<Tally> tallies_;  ///< Each height has its own, since a table is made while a higher one is.
+};
+
+/// The memory that the provers of one command share.
+double prover_memory();
+
+/// Each rule's cautious confidence, by the counts in its file or else on the training facts.
+std::vector<float> rule_confidences(const Graph& graph);
+
+}  // namespace rollick::logic

@@ -1,0 +1,16 @@
+#pragma once
+
+// What mine, prove and rank print: text for people, or one JSON object.
+
+#include <string>
+
+#include "domains/proofs/query_engine.h"
+
+namespace rollick {
+
+std::string describe_mined(const std::vector<logic::Rule>& rules, const logic::Graph& graph);  ///< As JSON.
+std::string describe(const ProvedQueries& proved, const Reasoner& reasoner, bool json);
+std::string describe(const RankReport& report, const logic::Graph& graph, bool json);
+std::string describe(const Rollouts& rollouts, std::size_t facts, bool json);
+
+}  // namespace rollick

@@ -1,0 +1,193 @@
+#include "domains/rocket_league/bot/bot.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "commands/stored_policy.h"
+#include "core/os/library.h"
+#include "core/os/system.h"
+#include "core/text.h"
+#include "domains/rocket_league/bot/tracker.h"
+#include "domains/rocket_league/env/options.h"
+#include "train/run_folder.h"
+
+namespace rollick::rocket_league {
+namespace {
+
+/// A policy, and the way in which it met the game in training.
+struct Brain {
+  explicit Brain(const StoredPolicy& stored)
+      : runner(RunnerAccess::make(for_this_game(stored), stored.source, {.threads = 1})) {
+    Options options;
+    interface.declare(options);
+    for (const Setting& setting : parse_toml(stored.policy.options, stored.source)) {
+      if (Interface::has(setting.name)) options.set(setting, Origin::user);
+    }
+    observation = interface.settled_observation();
+    if (observation.size != runner.observation_size() ||
+        stored.policy.spaces.actions != ActionSpace::discrete(action_count))
+      throw InputError(fmt::format("{} does not fit its observation {}, or the table of actions", stored.source,
+                                   in_quotes(interface.observation)));
+  }
+
+  static const Policy& for_this_game(const StoredPolicy& stored) {
+    if (stored.policy.env == env_name) return stored.policy;
+    throw InputError(fmt::format("{} was trained on {}, but a bot needs a policy for {}", stored.source,
+                                 in_quotes(stored.policy.env), env_name));
+  }
+
+  Runner runner;
+  Interface interface;
+  Observation observation;
+};
+
+/// Drives one car.
+class Driver {
+ public:
+  Driver(const Brain& brain, std::uint32_t player)
+      : brain_(brain), player_(player), seen_(brain.observation.size), memory_(brain.runner.state_size()) {}
+
+  void stop() {
+    held_ = chosen_ = {};
+    started_ = false;
+    std::ranges::fill(memory_, 0.0F);
+  }
+
+  /// Returns whether the policy ran.
+  bool drive(const State& state, std::uint32_t frame, Link& link) {
+    if (player_ >= state.cars.size()) return false;
+    const bool decides = !started_ || frame - decided_at_ >= brain_.interface.tick_skip;
+    if (decides) decide(state, frame);
+    if (frame - decided_at_ + 1 >= brain_.interface.action_delay) held_ = chosen_;  // An input lands a tick late.
+    send(link);
+    return decides;
+  }
+
+  void send(Link& link) const { link.send_input(player_, held_); }
+
+  std::string last_decision() const {
+    return fmt::format("{{\"frame\":{},\"player\":{},\"action\":{},\"observation\":[{}]}}\n", decided_at_, player_,
+                       action_[0], fmt::join(seen_, ","));
+  }
+
+ private:
+  void decide(const State& state, std::uint32_t frame) {
+    std::ranges::fill(seen_, 0.0F);
+    brain_.observation.write(state, player_, seen_);
+    const std::span<const std::uint8_t> mask = useful_actions(state.cars[player_]);
+    brain_.runner.act(seen_, action_, mask.first(brain_.runner.needs_mask() ? action_count : 0), memory_);
+    held_ = std::exchange(chosen_, action_table()[static_cast<std::size_t>(action_[0])]);
+    decided_at_ = frame;
+    started_ = true;
+  }
+
+  const Brain& brain_;
+  std::uint32_t player_;
+  std::vector<float> seen_;
+  std::vector<float> memory_;
+  std::array<float, 1> action_{};
+  Controls held_;
+  Controls chosen_;
+  bool started_ = false;
+  std::uint32_t decided_at_ = 0;
+};
+
+/// The three messages that open a match come in any order. False if the server has gone.
+bool await_match(Link& link) {
+  std::vector<Link::Event> awaited{Link::Event::field, Link::Event::match, Link::Event::team};
+  while (!awaited.empty()) {
+    const Link::Event event = link.next();
+    if (event == Link::Event::closed) return false;
+    std::erase(awaited, event);
+  }
+  return true;
+}
+
+BotResult drive_all(const Brain& brain, Link& link, std::optional<AppendFile>& log) {
+  using Phase = GamePacket::Phase;
+  std::vector<Driver> drivers;
+  for (const std::uint32_t player : link.own_players()) drivers.emplace_back(brain, player);
+  Tracker tracker;
+  tracker.set_field(link.field());
+  link.send_ready();
+  BotResult result;
+  Histogram nanoseconds;
+  std::optional<std::uint32_t> last_frame;
+  for (Link::Event event = link.next(); event != Link::Event::closed; event = link.next()) {
+    if (event == Link::Event::field) tracker.set_field(link.field());
+    if (event != Link::Event::game_packet) continue;
+    ++result.packets;
+    const GamePacket& packet = link.packet();
+    const std::uint32_t earlier = std::exchange(last_frame, packet.frame).value_or(packet.frame);
+    const bool is_live = (packet.phase == Phase::kickoff || packet.phase == Phase::active) && !packet.balls.empty();
+    if (packet.frame < earlier || (!is_live && packet.phase != Phase::paused)) {
+      tracker.forget();
+      for (Driver& driver : drivers) driver.stop();
+    }
+    if (!is_live) {
+      for (const Driver& driver : drivers) driver.send(link);
+      continue;
+    }
+    const State& state = tracker.follow(packet, packet.frame - std::min(earlier, packet.frame));
+    for (Driver& driver : drivers) {
+      if (!driver.drive(state, packet.frame, link)) continue;
+      nanoseconds.add(nanoseconds_since(link.arrival()));
+      if (log) log->append(driver.last_decision());
+    }
+  }
+  result.decisions = latency_of(nanoseconds);
+  return result;
+}
+
+}  // namespace
+
+BotResult run_bot(const BotOptions& options) {
+  const Brain brain(StoredPolicy::read(options.run));
+  const std::string agent_id =
+      options.agent_id.empty() ? environment_variable("RLBOT_AGENT_ID").value_or("") : options.agent_id;
+  if (agent_id.empty() || agent_id.size() > 1000) {
+    throw InputError(
+        "a bot needs an agent id, which RLBot sets as RLBOT_AGENT_ID when it starts the bot; 'rollick bot RUN --out "
+        "FOLDER' "
+        "writes a folder for that, or give --agent-id");
+  }
+  const std::int64_t port =
+      read_count("RLBOT_SERVER_PORT", environment_variable("RLBOT_SERVER_PORT").value_or("23234"), {1, 65'535});
+  if (!options.log.empty() && (options.log.extension() != ".jsonl" || RunFiles::owns(options.log)))
+    throw InputError(fmt::format("the log is a .jsonl file that is no run's own, but got {}", options.log.string()));
+  Link link(environment_variable("RLBOT_SERVER_IP").value_or("127.0.0.1"), std::to_string(port), agent_id);
+  std::optional<AppendFile> log;
+  if (!options.log.empty()) log.emplace(options.log, 0);
+  if (!await_match(link)) return {};
+  if (link.own_players().empty())
+    throw InputError(fmt::format("the match has no car for the agent id {}", in_quotes(agent_id)));
+  return drive_all(brain, link, log);
+}
+
+Path write_bot_folder(const Path& run, const Path& folder, std::string agent_id) {
+  const StoredPolicy stored = StoredPolicy::read(run);
+  const Brain brain(stored);
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error || !std::filesystem::is_empty(folder, error))
+    throw InputError(fmt::format("{} is not a new or empty folder; choose another --out", folder.string()));
+  const std::string name = std::filesystem::canonical(folder).filename().string();
+  if (agent_id.empty()) agent_id = "rollick/" + name;
+  const Path libraries = library_holding(reinterpret_cast<const void*>(&run_bot)).parent_path();
+  std::string program = "rollick";
+  for (const Path& built : {libraries / "rollick", libraries.parent_path() / "bin/rollick"}) {
+    if (std::filesystem::is_regular_file(built, error)) program = std::filesystem::absolute(built).string();
+  }
+  write_policy(folder / last_policy_name, stored.policy);
+  write_file_atomically(
+      folder / "bot.toml",
+      fmt::format("[settings]\nname = {}\nagent_id = {}\nrun_command_linux = {}\n\n[details]\ndescription = {}\n",
+                  toml_string(name), toml_string(agent_id),
+                  toml_string(fmt::format("{} bot {}", shell_word(program), last_policy_name)),
+                  toml_string(fmt::format("Trained by rollick for {} steps.", with_commas(stored.policy.steps)))));
+  return folder / "bot.toml";
+}
+
+}  // namespace rollick::rocket_league

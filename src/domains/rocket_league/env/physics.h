@@ -1,0 +1,43 @@
+#pragma once
+
+// What the rocket_league module does for the env. All else is here, so that a bot needs no module.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "domains/rocket_league/rules/actions.h"
+
+namespace rollick::rocket_league {
+
+/// One arena with its cars, blue's first. One thread uses it at a time.
+class Pitch {
+ public:
+  virtual ~Pitch() = default;
+
+  virtual void set(const State& state) = 0;
+
+  /// `seed` decides where a demolished car comes back.
+  virtual void advance(std::span<const Controls> controls, std::size_t ticks, std::uint32_t seed) = 0;
+
+  /// With the touches and the goal since the last call.
+  virtual void read(State& state) = 0;
+};
+
+using MakePitch = std::unique_ptr<Pitch> (*)(std::size_t team_size);
+
+/// What the module's `rollick_module` is given. The number goes up when Pitch, or anything that it takes, changes.
+struct PhysicsHost {
+  const char* build = ROLLICK_VERSION " 1";
+  std::vector<std::string> meshes{};  ///< The files' bytes. Only the first call's are used.
+  MakePitch make = nullptr;           ///< For the module to set, unless it is of another build, or
+  bool meshes_damaged = false;        ///< it sets this.
+};
+
+/// Loads the module and the meshes, once. `meshes` is a folder, or empty to look for one. Throws InputError, saying how
+/// to get what is missing.
+MakePitch load_physics(const std::string& meshes);
+
+}  // namespace rollick::rocket_league

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <span>
+
+#include "domains/rocket_league/env/options.h"
+#include "envs/env_source.h"
+
+namespace rollick::rocket_league {
+
+/// The weighted terms of a reward, and what each has paid. Threads share it.
+class Rewarder {
+ public:
+  /// One batch's sums. They are whole numbers of millionths, so that the order of adding does not show.
+  struct Paid {
+    std::vector<std::int64_t> sums{};  ///< For each term, signed and then in size.
+    std::int64_t count = 0;
+  };
+
+  /// Throws InputError.
+  explicit Rewarder(const MatchOptions& options);
+
+  /// Writes each car's reward. Throws Error if a term is not finite.
+  void pay(const State& before, const State& now, std::span<float> rewards, Paid& paid) const;
+
+  /// Empties `paid`.
+  void report(Paid& paid) const;
+
+  /// Means for a car and a step, of all that was reported since the last call.
+  EnvStatistics take_statistics() const;
+
+ private:
+  struct Term {
+    std::string name;
+    RewardTerm value;
+    float weight;
+    bool zero_sum;
+  };
+
+  std::vector<Term> terms_;
+  float team_spirit_;
+  mutable std::deque<std::atomic<std::int64_t>> sums_;
+  mutable std::atomic<std::int64_t> count_ = 0;
+};
+
+}  // namespace rollick::rocket_league

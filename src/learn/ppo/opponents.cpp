@@ -1,0 +1,87 @@
+#include "learn/ppo/opponents.h"
+
+#include <algorithm>
+#include <cmath>
+#include "core/zones.h"
+
+namespace rollick {
+
+Rivals::Rivals(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device)
+    : options_(options), spec_(env.spec), envs_(envs), device_(device) {
+  if (options.pool.share == 0) return;
+  network_ = options.network_for(env);
+  is_rival_.resize(envs.count * env.agents);
+  for (std::size_t slot = 0; slot < is_rival_.size(); ++slot) {
+    const std::optional<std::size_t> own = options.pool.own_team(envs.first + slot / env.agents);
+    if (!own || slot % env.agents / (env.agents / options.pool.teams) == *own) continue;
+    is_rival_[slot] = 1;
+    slots_.push_back(slot);
+  }
+  observations_ = Matrix(slots_.size(), observation_size(spec_.observation));
+  masks_ = Matrix(env.has_masks ? slots_.size() : 0, choice_count(spec_.actions));
+  actions_ = Matrix(is_rival_.size(), action_size(spec_.actions), Matrix::Rows::tight);
+  randoms_.resize(slots_.size());
+  acting_.resize(slots_.size());
+  parts_.resize(is_rival_.size());
+  oppositions_.resize(is_rival_.size());
+}
+
+void Rivals::meet(const Pool::Member& member, double own_rating) {
+  rating_ = member.rating;
+  own_rating_ = own_rating;
+  games_.assign(envs_.count, {});
+  if (slots_.empty()) return;
+  actor_ = std::make_unique<Actor>(
+      spec_, member.normalizer,
+      device_.make_inference(network_, member.parameters, Actor::outputs_for(spec_.actions, network_)), slots_.size(),
+      0, options_.state_size);
+}
+
+ConstMatrixView Rivals::act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms) {
+  const std::size_t state = options_.state_size;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    std::copy_n(seen.observations[slots_[i]], observations_.columns(), observations_[i]);
+    if (masks_.rows() > 0) std::copy_n(seen.masks[slots_[i]], masks_.columns(), masks_[i]);
+    std::copy_n(learner.states().data() + slots_[i] * state, state, actor_->states().data() + i * state);
+    randoms_[i] = randoms[slots_[i]];
+    acting_[i] = seen.acting[slots_[i]];
+  }
+  learner.remember(seen.acting);
+  if (slots_.empty()) return learner.actions();
+  const Zone zone(Activity::inference, "rivals");
+  actor_->act(observations_, masks_, randoms_);
+  actor_->remember(acting_);
+  std::copy_n(learner.actions().data, actions_.rows() * actions_.columns(), actions_[0]);
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    std::copy_n(actor_->actions()[i], actions_.columns(), actions_[slots_[i]]);
+    std::copy_n(actor_->states().data() + i * state, state, learner.states().data() + slots_[i] * state);
+    randoms[slots_[i]] = randoms_[i];
+  }
+  return actions_;
+}
+
+void Rivals::follow(const EnvBuffers& step) {
+  for (std::size_t env = 0; !slots_.empty() && env < envs_.count; ++env) {
+    const std::optional<std::size_t> own = options_.pool.own_team(envs_.first + env);
+    if (!own) continue;
+    const Range rows{env * options_.agents, options_.agents};
+    const std::span parts = std::span(parts_).subspan(rows.first, rows.count);
+    Opposition& met = oppositions_[rows.first];
+    met = {met.ratings + rating_, met.steps + 1};
+    if (!follow_game(step, rows, parts)) continue;
+    const double odds_against =
+        static_cast<double>(options_.pool.teams - 1) * std::pow(10, (met.ratings / met.steps - own_rating_) / 400);
+    ++games_[env].count;
+    games_[env].score += score_of(parts, options_.pool.teams, *own);
+    games_[env].expected += 1 / (1 + odds_against);
+    std::ranges::fill(parts, GamePart());
+    met = {};
+  }
+}
+
+void Rivals::forget_games() {
+  std::ranges::fill(parts_, GamePart());
+  std::ranges::fill(oppositions_, Opposition());
+}
+
+}  // namespace rollick

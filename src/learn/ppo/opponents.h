@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "envs/teams.h"
+#include "learn/ppo/options.h"
+#include "policy/actor.h"
+
+namespace rollick {
+
+/// The slots of one lane that a past policy plays, and the games that they are in. The opponent changes with each
+/// rollout, so a game is rated against the mean of those that it met. A slot is numbered within the lane.
+class Rivals {
+ public:
+  /// Checkpoints hold these bytes, for each env in its first slot.
+  struct Opposition {
+    double ratings = 0;
+    double steps = 0;
+  };
+
+  Rivals(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device);
+
+  bool has(std::size_t slot) const { return !is_rival_.empty() && is_rival_[slot] != 0; }
+
+  /// Starts a rollout. `member` outlives it.
+  void meet(const Pool::Member& member, double own_rating);
+
+  /// The actions of all slots: the learner's, less those that are the rivals'. Those have their generators and states
+  /// among the learner's. Call it after the learner's `act`, in place of its `remember`.
+  ConstMatrixView act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms);
+
+  void follow(const EnvBuffers& step);
+  void forget_games();
+
+  /// For each env, since `meet`.
+  std::span<const PoolGames> games() const { return games_; }
+
+  std::span<GamePart> parts() { return parts_; }
+  std::span<Opposition> oppositions() { return oppositions_; }
+
+ private:
+  const PpoOptions& options_;
+  EnvSpec spec_;
+  NetworkSpec network_;
+  Range envs_;
+  const Device& device_;
+  std::vector<std::size_t> slots_;
+  std::vector<std::uint8_t> is_rival_;
+  std::unique_ptr<Actor> actor_;
+  double rating_ = 0;
+  double own_rating_ = 0;
+  Matrix observations_;
+  Matrix masks_;
+  Matrix actions_;
+  std::vector<Random> randoms_;
+  std::vector<std::uint8_t> acting_;
+  std::vector<GamePart> parts_;
+  std::vector<Opposition> oppositions_;
+  std::vector<PoolGames> games_;
+};
+
+}  // namespace rollick

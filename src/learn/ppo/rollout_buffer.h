@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "learn/ppo/worker.h"
+#include "nn/collective.h"
+
+namespace rollick {
+
+/// It has seen nothing; and it is off, unless the options ask for one.
+Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
+
+/// Gathers this rank's rollouts on all its threads, and keeps the statistics that span the envs of all ranks.
+class Collector {
+ public:
+  /// The options, backend and collective must outlive it.
+  Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend, Collective& collective,
+            Normalizer normalizer);
+
+  /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
+  Dataset collect();
+
+  /// For each slot, the items of its rows. Empty if the env has none.
+  std::span<const ItemLists> items() const { return items_; }
+
+  /// For each slot, how many of its rows in the last rollout are in use.
+  std::span<const std::uint32_t> lengths() const { return lengths_; }
+  std::size_t actions_taken() const { return actions_taken_; }
+
+  /// The last rollout's observations join the normaliser only here, after learning, so that acting and learning see
+  /// the same inputs.
+  void update_normalizer();
+
+  /// Before a rollout with a pool; and after it.
+  void meet(const Pool::Member& member, double own_rating);
+  PoolGames pool_games() const;
+
+  void follow(const Lesson& lesson);
+  Attempts attempts() const { return attempts_; }
+
+  /// Of the value targets in the last rollout.
+  Moments target_moments();
+
+  const Normalizer& normalizer() const { return normalizer_; }
+  const RecentEpisodes& episodes() const { return episodes_; }
+
+  void save(Archive& archive) const;
+  void load(const Archive& archive);
+
+ private:
+  template <typename OfSlot>
+  Moments merge_slots(const OfSlot& of_slot);
+  float update_reward_scale();
+  void record_episodes();
+
+  const PpoOptions& options_;
+  ThreadPool& threads_;
+  Collective& collective_;
+  Range envs_;
+  Range slots_;
+  std::uint64_t seed_;
+  std::int64_t lesson_ = 0;
+  Normalizer normalizer_;
+  Matrix rollout_;
+  std::vector<ItemLists> items_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::uint32_t> lengths_;
+  Moments discounted_returns_;
+  RecentEpisodes episodes_;
+  std::vector<Lane::Finished> finished_;
+  std::size_t actions_taken_ = 0;
+  Attempts attempts_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nn/backend.h"
+#include "policy/normalizer.h"
+#include "rollick/random.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+struct Policy;
+
+/// Takes a fixed number of raw observations to actions, on one thread. Training and evaluation both act through it.
+class Actor {
+ public:
+  /// The network outputs that acting needs. The `inference` of an actor gives these, then the state's if there are any,
+  /// then `extra_outputs` more numbers.
+  static std::vector<std::string> outputs_for(const ActionSpace& actions);
+  static std::vector<std::string> state_outputs(const NetworkSpec& network);
+  static std::vector<std::string> outputs_for(const ActionSpace& actions, const NetworkSpec& network);
+
+  /// `normalizer` must outlive the actor.
+  Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
+        std::size_t extra_outputs = 0, std::size_t state_size = 0);
+
+  /// For a policy, which must outlive it.
+  Actor(const Policy& policy, const EnvSpec& env, std::size_t rows);
+
+  /// Lets a GPU begin on the observations of the next `act`, which has no items.
+  void start(ConstMatrixView observations);
+
+  /// `observations` is padded. `masks` is [rows, choices], or empty. Each row samples with its own generator; with no
+  /// generators, each takes its likeliest action. Throws Error if the network gives a number that is not finite.
+  /// With `items`, an action is the place of one among those of its row.
+  void act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items = {});
+
+  /// Rows that are `acting`, or all if that is empty, keep the state that the last `act` led to.
+  void remember(std::span<const std::uint8_t> acting = {});
+  void forget(std::size_t row) { std::fill_n(states_.data() + row * state_size_, state_size_, 0.0F); }
+  std::span<float> states() { return states_; }  ///< [rows, state size]. An episode starts from zeros.
+
+  /// What the network would see for these observations, which are those of the rows from `first` on. It replaces
+  /// `inputs`.
+  ConstMatrixView prepare(ConstMatrixView observations, std::size_t first = 0);
+
+  ConstMatrixView actions() const { return actions_; }  ///< [rows, action size], ready for the env.
+  ConstMatrixView inputs() const { return inputs_; }    ///< What the network saw.
+  ConstMatrixView samples() const { return samples_; }  ///< [action size, rows], not clipped to a box's bounds.
+  const float* log_probabilities() const { return log_probabilities_[0]; }
+  /// [outputs, rows], with log-probabilities in the place of logits.
+  ConstMatrixView outputs() const { return outputs_; }
+  const float* last_output() const { return outputs_[outputs_.rows() - 1]; }
+
+ private:
+  void choose(ConstMatrixView masks, std::span<Random> randoms);
+  void draw_gaussians(std::span<Random> randoms);
+  void choose_items(const Items& items, std::span<Random> randoms);
+
+  ActionSpace space_;
+  const Normalizer& normalizer_;
+  std::unique_ptr<Inference> inference_;
+  Matrix normalized_;
+  std::size_t state_size_;
+  Range next_states_;  ///< Of the outputs.
+  Buffer<float> states_;
+  Matrix with_states_;
+  ConstMatrixView inputs_;
+  bool started_ = false;
+  Matrix actions_;
+  Buffer<float> scores_;
+  Matrix outputs_;  ///< This and those below are planar.
+  Matrix masks_;
+  Matrix samples_;
+  Matrix uniforms_;
+  Matrix log_probabilities_;
+};
+
+}  // namespace rollick

@@ -1,0 +1,42 @@
+#include "policy/normalizer.h"
+
+#include <cmath>
+#include <utility>
+
+#include "kernels/elementwise.h"
+
+namespace rollick {
+
+Normalizer::Normalizer(std::vector<Moments> moments, float clip)
+    : moments_(std::move(moments)), clip_(clip), mean_(padded(moments_.size())), scale_(mean_.size()) {
+  for (std::size_t i = 0; i < moments_.size(); ++i) refresh(i);
+}
+
+void Normalizer::skip_discrete(const std::vector<std::size_t>& categories) {
+  discrete_.clear();
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    if (categories[i] > 0) discrete_.push_back(i);
+  }
+}
+
+void Normalizer::refresh(std::size_t index) {
+  const Moments& moments = moments_[index];
+  mean_[index] = static_cast<float>(moments.mean);
+  scale_[index] = moments.count > 1 ? static_cast<float>(1 / std::sqrt(moments.variance() + variance_floor)) : 1;
+}
+
+void Normalizer::merge(std::size_t index, const Moments& more) {
+  moments_[index].merge(more);
+  refresh(index);
+}
+
+ConstMatrixView Normalizer::apply(ConstMatrixView raw, MatrixView scratch) const {
+  if (!enabled()) return raw;
+  kernels::standardize(raw, mean_.data(), scale_.data(), clip_, scratch);
+  for (const std::size_t i : discrete_) {
+    for (std::size_t row = 0; row < raw.rows; ++row) scratch[row][i] = raw[row][i];
+  }
+  return scratch.top(raw.rows);
+}
+
+}  // namespace rollick

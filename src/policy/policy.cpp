@@ -1,0 +1,358 @@
+#include "policy/policy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/json.h"
+#include "core/spaces.h"
+#include "core/text.h"
+#include "policy/actor.h"
+
+namespace rollick {
+namespace {
+
+// The file's words for each enum, in the enum's order.
+constexpr std::array layer_words{"input",     "dense", "layer_norm",     "add",        "constant",    "one_hot",
+                                 "table",     "slice", "embedding",      "batch_norm", "code",        "bag",
+                                 "pool",      "score", "grid",           "entities",   "convolution", "max_pool",
+                                 "attention", "mean",  "attention_pool", "flatten",    "concat",      "gru"};
+constexpr std::array activation_words{"none", "tanh", "relu"};
+constexpr std::array action_words{"discrete", "multi_discrete", "box"};
+constexpr std::array field_words{"real", "discrete"};
+
+template <typename Enum, typename Words>
+const char* word_for(Enum value, const Words& words) {
+  return words[static_cast<std::size_t>(value)];
+}
+
+template <typename Enum, typename Words>
+Enum from_word(const Json& json, const Words& words) {
+  const auto word = json.get<std::string>();
+  const auto found = std::find(words.begin(), words.end(), word);
+  if (found == words.end()) throw InputError(fmt::format("{} is not a word of this format", in_quotes(word)));
+  return static_cast<Enum>(found - words.begin());
+}
+
+// JSON has no infinity, so an absent bound is null.
+Json bounds_to_json(const std::vector<float>& bounds) {
+  Json list = Json::array();
+  for (const float bound : bounds) list.push_back(std::isfinite(bound) ? Json(bound) : Json());
+  return list;
+}
+
+std::vector<float> bounds_from_json(const Json& list, float absent) {
+  std::vector<float> bounds;
+  for (const Json& bound : list) bounds.push_back(bound.is_null() ? absent : bound.get<float>());
+  return bounds;
+}
+
+Json to_json(const NetworkSpec& network) {
+  Json json = {{"layers", Json::array()}, {"outputs", Json::object()}};
+  for (const Layer& layer : network.layers) {
+    json["layers"].push_back({{"kind", word_for(layer.kind, layer_words)},
+                              {"name", layer.name},
+                              {"inputs", layer.inputs},
+                              {"width", layer.width},
+                              {"activation", word_for(layer.activation, activation_words)}});
+    if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
+    Json& last = json["layers"].back();
+    if (layer.kind == LayerKind::slice || layer.first > 0) last["first"] = layer.first;
+    for (const auto& [key, count] :
+         {std::pair{"rows", layer.rows}, {"height", layer.height}, {"length", layer.length}, {"heads", layer.heads}}) {
+      if (count > 0) last[key] = count;
+    }
+    if (layer.planes_last) last["planes_last"] = true;
+    if (const kernels::Window& window = layer.window; window != kernels::Window())
+      last["window"] = {
+          {"size", window.size}, {"stride", window.stride}, {"dilation", window.dilation}, {"padding", window.padding}};
+  }
+  for (const Output& output : network.outputs) json["outputs"][output.name] = output.layer;
+  return json;
+}
+
+NetworkSpec network_from_json(const Json& json) {
+  NetworkSpec network;
+  for (const Json& layer : json.at("layers")) {
+    const auto count = [&layer](const char* key) { return layer.value(key, std::size_t{0}); };
+    const Json window = layer.value("window", Json());
+    network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
+                 layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
+                 layer.value("categories", std::vector<std::size_t>()), count("first"), count("rows"), count("height"),
+                 count("length"), layer.value("planes_last", false),
+                 window.is_null() ? kernels::Window()
+                                  : kernels::Window{window.at("size"), window.at("stride"), window.at("dilation"),
+                                                    window.at("padding")},
+                 count("heads")});
+  }
+  for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
+  network.check();
+  return network;
+}
+
+Json to_json(const EnvSpec& spaces) {
+  Json fields = Json::array();
+  for (const Field& field : spaces.observation) {
+    fields.push_back({{"name", field.name},
+                      {"type", word_for(field.type, field_words)},
+                      {"low", bounds_to_json(field.low)},
+                      {"high", bounds_to_json(field.high)}});
+  }
+  const ActionSpace& actions = spaces.actions;
+  return {{"observation", fields},
+          {"actions",
+           {{"kind", word_for(actions.kind, action_words)},
+            {"choices", actions.choices},
+            {"low", bounds_to_json(actions.low)},
+            {"high", bounds_to_json(actions.high)}}}};
+}
+
+EnvSpec spaces_from_json(const Json& json) {
+  EnvSpec spaces;
+  for (const Json& field : json.at("observation")) {
+    spaces.observation.push_back({field.at("name"), from_word<Field::Type>(field.at("type"), field_words),
+                                  bounds_from_json(field.at("low"), -INFINITY),
+                                  bounds_from_json(field.at("high"), INFINITY)});
+  }
+  const Json& actions = json.at("actions");
+  spaces.actions = {from_word<ActionSpace::Kind>(actions.at("kind"), action_words), actions.at("choices"),
+                    bounds_from_json(actions.at("low"), -INFINITY), bounds_from_json(actions.at("high"), INFINITY)};
+  check_spec(spaces, "its spaces");
+  return spaces;
+}
+
+Json to_json(const WorldModel& model) {
+  const WorldModel::Shape& shape = model.shape;
+  Json json = {{"seats", shape.seats},       {"outcomes", shape.outcomes}, {"latent", shape.latent},
+               {"bins", shape.bins},         {"rewards", shape.rewards},   {"limit", shape.limit},
+               {"discount", shape.discount}, {"search", model.search},     {"dynamics", to_json(model.dynamics.spec)}};
+  if (model.encoder) json["encoder"] = to_json(model.encoder->spec);
+  return json;
+}
+
+WorldModel model_from_json(const Json& json, const Policy& policy) {
+  WorldModel model{.shape = {.seats = json.at("seats"),
+                             .moves = choice_count(policy.spaces.actions),
+                             .outcomes = json.at("outcomes"),
+                             .learned_codes = json.contains("encoder"),
+                             .latent = json.at("latent"),
+                             .bins = json.at("bins"),
+                             .rewards = json.at("rewards"),
+                             .limit = json.at("limit"),
+                             .discount = json.at("discount")},
+                   .dynamics = {network_from_json(json.at("dynamics"))},
+                   .search = json.at("search")};
+  if (model.shape.learned_codes) model.encoder = {network_from_json(json.at("encoder"))};
+  model.check(policy.network);
+  return model;
+}
+
+/// Calls `visit(spec, parameters)`. A parameter that two networks share has one array in the file.
+template <typename SomePolicy, typename Visit>
+void for_each_network(SomePolicy& policy, const Visit& visit) {
+  visit(policy.network, policy.parameters);
+  if (!policy.model) return;
+  visit(policy.model->dynamics.spec, policy.model->dynamics.parameters);
+  if (policy.model->encoder) visit(policy.model->encoder->spec, policy.model->encoder->parameters);
+}
+
+Policy described_by(const Json& json) {
+  Policy policy{.network = network_from_json(json.at("network")),
+                .spaces = spaces_from_json(json.at("spaces")),
+                .algorithm = json.at("algorithm"),
+                .env = json.at("env"),
+                .options = json.at("options"),
+                .steps = json.at("steps"),
+                .masked = json.value("masked", false),
+                .layout = json.contains("layout") ? to_text(json["layout"]) : "",
+                .precision = precision_named(json.value("precision", "fp32"))};
+  bool fits = policy.network.observed_width() == observation_size(policy.spaces.observation);
+  for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
+    fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
+  }
+  const std::vector<std::size_t> categories = category_counts(policy.spaces.observation);
+  for (const Layer& layer : policy.network.layers) {
+    if (layer.categories.empty()) continue;
+    const std::size_t first =
+        layer.inputs.empty() || layer.inputs[0] == 0 ? 0 : policy.network.layers[layer.inputs[0]].first;
+    fits = fits && first + layer.categories.size() <= categories.size() &&
+           std::equal(layer.categories.begin(), layer.categories.end(), &categories[first]);
+  }
+  const std::vector<std::size_t> recurrent = policy.network.recurrent_layers();
+  fits = fits && policy.network.output_layers(Actor::state_outputs(policy.network)) == recurrent &&
+         (recurrent.empty() || (policy.network.item_tokens() == 0 && !json.contains("model")));
+  if (policy.network.item_tokens() > 0)
+    fits = fits && policy.spaces.actions == ActionSpace::discrete(1) &&
+           policy.network.extents()[policy.network.output("policy")].kind == Extent::Kind::items;
+  if (!fits) throw InputError("its network does not fit its spaces");
+  if (policy.network.is_table() && policy.precision != Precision::fp32) throw InputError("a table is always fp32");
+  if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
+  return policy;
+}
+
+void put_parameter(Archive& archive, const Parameter& parameter, std::span<const float> values, Precision precision) {
+  const auto shape =
+      parameter.is_bias ? std::vector{parameter.columns} : std::vector{parameter.rows, parameter.columns};
+  if (precision == Precision::fp32 || !is_narrowed(parameter)) return archive.refer_to(parameter.name, values, shape);
+  if (precision == Precision::fp16) return archive.put(parameter.name, halves_of(values), shape);
+  const Quantized quantized = Quantized::of(values, parameter.columns);
+  archive.put(parameter.name, quantized.values, shape);
+  archive.put(parameter.name + ".scale", quantized.scales);
+}
+
+/// It takes only as much memory as the file really holds, whatever size its description claims.
+template <typename Stored>
+std::vector<Stored> stored_values(const Archive& archive, const Parameter& parameter) {
+  const std::size_t count = archive.bytes(parameter.name).size() / sizeof(Stored);
+  if (count % parameter.columns != 0 || count / parameter.columns != parameter.rows)
+    archive.reject(fmt::format("{} has the wrong size", in_quotes(parameter.name)));
+  std::vector<Stored> values(count);
+  archive.get(parameter.name, values);
+  return values;
+}
+
+std::vector<float> get_parameter(const Archive& archive, const Parameter& parameter, Precision precision) {
+  if (precision == Precision::fp32 || !is_narrowed(parameter)) return stored_values<float>(archive, parameter);
+  if (precision == Precision::fp16) return widened(stored_values<Half>(archive, parameter));
+  Quantized quantized{stored_values<std::int8_t>(archive, parameter), std::vector<float>(parameter.columns)};
+  archive.get(parameter.name + ".scale", quantized.scales);
+  return quantized.widened();
+}
+
+/// It refers to the policy's memory.
+Archive archive_of(const Policy& policy) {
+  Archive archive;
+  Json json = {{"algorithm", policy.algorithm},
+               {"env", policy.env},
+               {"steps", policy.steps},
+               {"options", policy.options},
+               {"spaces", to_json(policy.spaces)},
+               {"network", to_json(policy.network)}};
+  if (policy.masked) json["masked"] = true;
+  if (policy.precision != Precision::fp32) json["precision"] = name_of(policy.precision);
+  if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
+  if (policy.model) json["model"] = to_json(*policy.model);
+  archive.put_text("policy", to_text(json));
+  for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
+    for (const Parameter& parameter : network.parameters()) {
+      put_parameter(archive, parameter, std::span(parameters).subspan(parameter.offset, parameter.range().count),
+                    policy.precision);
+    }
+  });
+  put_normalizer(archive, policy.normalizer);
+  if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
+  return archive;
+}
+
+Policy policy_in(const Archive& archive) {
+  const std::string& description = archive.text("policy");
+  Policy policy;
+  try {
+    policy = described_by(parse_json(description));
+  } catch (const std::exception& error) {
+    archive.reject(on_one_line(error.what()));
+  }
+  for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
+    for (const Parameter& parameter : network.parameters()) {
+      std::vector<float> values = get_parameter(archive, parameter, policy.precision);
+      if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+        archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
+      }
+      if (parameters.empty()) {  // A large table leaves no room for a copy.
+        parameters = std::move(values);
+      } else {
+        parameters.insert(parameters.end(), values.begin(), values.end());
+      }
+    }
+  });
+  policy.normalizer = get_normalizer(archive, policy.spaces.observation);
+  if (archive.has("env.data")) policy.env_data = archive.bytes("env.data");
+  return policy;
+}
+
+}  // namespace
+
+void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
+                        const std::string& source) const {
+  const auto same_field = [](const Field& a, const Field& b) {
+    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size() &&
+           (a.type == Field::Type::real || a.high == b.high);
+  };
+  const std::vector<Field>& fields = env_spec.observation;
+  // A plain array, as Gymnasium and plug-ins give, does not name its numbers.
+  const auto unnamed = [](const std::vector<Field>& all) { return all.size() == 1 && all[0].name == "observation"; };
+  const bool same =
+      unnamed(fields) || unnamed(spaces.observation)
+          ? category_counts(fields) == category_counts(spaces.observation)
+          : std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field);
+  if (!same) {
+    throw InputError(fmt::format("{} observes ({}), but {} gives ({})", source, describe(spaces.observation), env_name,
+                                 describe(fields)));
+  }
+  if (spaces.actions != env_spec.actions) {
+    throw InputError(fmt::format("{} acts in {}, but {} takes {}", source, describe(spaces.actions), env_name,
+                                 describe(env_spec.actions)));
+  }
+  const auto shown = [](const std::string& text) { return text.empty() ? "plain arrays" : to_text(parse_json(text)); };
+  if (shown(layout) != shown(env_layout)) {
+    throw InputError(fmt::format("{} has the keys, shapes and starts {}, but {} has {}", source, shown(layout),
+                                 env_name, shown(env_layout)));
+  }
+}
+
+void check_same_network(const Policy& policy, const NetworkSpec& network, bool normalized, const std::string& source) {
+  if (policy.network.same_graph(network) && policy.normalizer.enabled() == normalized) return;
+  throw InputError(fmt::format(
+      "{} has another network than the network.* options describe; leave them out to take its own", source));
+}
+
+void put_normalizer(Archive& archive, const Normalizer& normalizer, const std::string& prefix) {
+  if (!normalizer.enabled()) return;
+  std::vector<double> rows;
+  for (const Moments& moments : normalizer.moments())
+    rows.insert(rows.end(), {moments.count, moments.mean, moments.squares});
+  archive.put(prefix + "normalizer.moments", rows, {normalizer.moments().size(), 3});
+  archive.put_value(prefix + "normalizer.clip", normalizer.clip());
+}
+
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation, const std::string& prefix) {
+  const std::size_t size = observation_size(observation);
+  if (!archive.has(prefix + "normalizer.moments")) return {};
+  std::vector<double> rows(3 * size);
+  archive.get(prefix + "normalizer.moments", rows);
+  std::vector<Moments> moments(size);
+  for (std::size_t i = 0; i < size; ++i) moments[i] = {rows[3 * i], rows[3 * i + 1], rows[3 * i + 2]};
+  const auto clip = archive.value<float>(prefix + "normalizer.clip");
+  const auto possible = [](const Moments& one) {
+    return one.count >= 0 && one.squares >= 0 && std::isfinite(one.mean);
+  };
+  if (!(clip > 0 && std::all_of(moments.begin(), moments.end(), possible))) {
+    archive.reject("its normalizer holds an impossible number");
+  }
+  Normalizer normalizer(std::move(moments), clip);
+  normalizer.skip_discrete(category_counts(observation));
+  return normalizer;
+}
+
+Policy rounded(Policy policy, Precision precision) {
+  if (policy.network.is_table() && precision != Precision::fp32)
+    throw InputError("a table has no products to speed up, and rounding would tie its values, so it stays fp32");
+  policy.precision = precision;
+  for_each_network(policy,
+                   [&](const NetworkSpec& spec, auto& parameters) { round_weights(spec, parameters, precision); });
+  return policy;
+}
+
+std::string serialize(const Policy& policy) { return archive_of(policy).serialize(policy_format); }
+
+void write_policy(const Path& path, const Policy& policy) { archive_of(policy).write(path, policy_format); }
+
+Policy read_policy(const Path& path) { return policy_in(Archive::read(path, policy_format)); }
+
+Policy parse_policy(std::string_view bytes, const std::string& source) {
+  return policy_in(Archive::parse(bytes, policy_format, source));
+}
+
+}  // namespace rollick

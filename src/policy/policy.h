@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/archive.h"
+#include "nn/device.h"
+#include "nn/network_spec.h"
+#include "nn/precision.h"
+#include "policy/normalizer.h"
+#include "policy/world_model.h"
+#include "rollick/spaces.h"
+
+namespace rollick {
+
+inline constexpr Format policy_format{"rollick-policy", 1};
+
+/// In a run folder.
+inline constexpr const char* last_policy_name = "policy.safetensors";
+
+/// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
+struct Policy {
+  NetworkSpec network{};
+  std::vector<float> parameters{};
+  Normalizer normalizer{};
+  EnvSpec spaces{};
+
+  std::string algorithm{};
+  std::string env{};
+  std::string options{};  ///< TOML: the run's env.*, network.* and eval.max_steps.
+  std::int64_t steps = 0;
+  std::string env_data{};  ///< What the env read from files, such as its map.
+  bool masked = false;     ///< It learnt with action masks, so it knows nothing of illegal actions.
+  /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
+  std::string layout{};
+  std::optional<WorldModel> model{};        ///< MuZero's.
+  Precision precision = Precision::fp32;    ///< To which the parameters have been rounded.
+  const Device* device = &native_device();  ///< Where it runs, which is no part of its file.
+
+  /// Forward passes through its network, or through one of its model's. It must outlive those of a table.
+  std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs, const Network* other = nullptr) const {
+    return other != nullptr ? device->make_inference(other->spec, other->parameters, outputs)
+                            : device->make_inference(network, parameters, outputs);
+  }
+
+  /// Throws InputError, starting with `source`, unless the env has the observations and actions of this policy.
+  void check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
+                  const std::string& source) const;
+};
+
+/// Throws InputError for a table, or a weight that the precision cannot hold.
+Policy rounded(Policy policy, Precision precision);
+
+std::string serialize(const Policy& policy);
+void write_policy(const Path& path, const Policy& policy);
+
+/// Throws InputError if the file is not a whole, consistent policy.
+Policy read_policy(const Path& path);
+Policy parse_policy(std::string_view bytes, const std::string& source);
+
+/// Throws InputError, starting with `source`, unless training `network` can start from `policy`.
+void check_same_network(const Policy& policy, const NetworkSpec& network, bool normalized, const std::string& source);
+
+void put_normalizer(Archive& archive, const Normalizer& normalizer, const std::string& prefix = {});
+Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation,
+                          const std::string& prefix = {});
+
+}  // namespace rollick

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/text.h"
+#include "sweep/plan.h"
+
+namespace rollick {
+
+struct TrialScore {
+  double evaluation;
+  std::optional<double> while_learning;  ///< The training return, averaged over the run's steps.
+};
+
+struct Trial {
+  std::optional<TrialScore> score{};
+  std::string error{};  ///< With neither, it has not finished.
+};
+
+/// One point of a sweep, over its seeds.
+struct Standing {
+  std::size_t point = 0;
+  std::vector<std::string> settings{};
+  std::vector<double> returns{};  ///< Of the seeds that finished.
+  std::optional<double> mean{};
+  std::optional<double> interval{};  ///< Half the width of the mean's 95% interval, by Student's t.
+  std::optional<double> while_learning{};
+  std::size_t failed = 0;
+  std::string error{};  ///< The first.
+};
+
+/// Best first: by mean, then by the return while learning. A point with a seed that did not finish comes after all that
+/// have none, since its mean leaves out its worst case. Trial i is of point i / seeds.
+std::vector<Standing> rank(const SweepPlan& plan, const std::vector<Trial>& trials);
+
+/// With a row of headings. It has no timings, so a sweep gives the same however it was interrupted.
+TextTable ranking_table(const std::vector<Standing>& ranking);
+
+}  // namespace rollick

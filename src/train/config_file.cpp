@@ -1,0 +1,65 @@
+#include "train/config_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "envs/registry.h"
+#include "train/presets.h"
+
+namespace rollick {
+namespace {
+
+std::vector<Setting> without_version(std::vector<Setting> settings, const std::string& source) {
+  if (const Setting* stated = find_setting(settings, "version")) {
+    const std::int64_t version = stated->is_list ? 0 : parse_count(stated->items[0]).value_or(0);
+    if (version > config_format.version) throw NewerFormat(source, config_format, version);
+    if (version < 1) throw InputError(stated->at("version takes a whole number of at least 1"));
+    std::erase_if(settings, [](const Setting& setting) { return setting.name == "version"; });
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::string config_text(const Setup& setup) {
+  return fmt::format("# To repeat this run: rollick train {} {} --config config.toml\nversion = {}\n{}",
+                     setup.run().algorithm, on_one_line(shell_word(setup.run().env)), config_format.version,
+                     setup.options().to_toml([](const std::string&) { return true; }));
+}
+
+std::vector<Setting> read_config(const Path& path) {
+  std::error_code ignored;
+  const auto named = embedded_configs().find("named/" + path.string() + ".toml");
+  if (named != embedded_configs().end() && !std::filesystem::is_regular_file(path, ignored))
+    return parse_config(named->second, path.string());
+  return without_version(read_toml(path), path.string());
+}
+
+std::vector<Setting> parse_config(std::string_view text, const std::string& source) {
+  return without_version(parse_toml(text, source), source);
+}
+
+std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {
+  std::vector<Setting> settings;
+  settings.reserve(texts.size());
+  for (const std::string& text : texts) settings.push_back(parse_assignment(text));
+  return settings;
+}
+
+std::unique_ptr<Setup> setup_from(const std::vector<Setting>& config, const std::string& source,
+                                  const std::shared_ptr<EnvBuilder>& builder) {
+  const auto text_of = [&](std::string_view name) {
+    const Setting* setting = find_setting(config, name);
+    if (setting == nullptr || setting->is_list)
+      throw InputError(fmt::format("{} is damaged: it has no {}", source, name));
+    return setting->items[0];
+  };
+  const std::string env = text_of("run.env");
+  auto setup = std::make_unique<Setup>(text_of("run.algorithm"), builder ? EnvChoice{env, builder} : choose_env(env));
+  setup->apply(config, Origin::user);
+  return setup;
+}
+
+}  // namespace rollick

@@ -1,0 +1,169 @@
+#include "train/distributed/cluster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+#include "core/os/launch.h"
+#include "core/os/library.h"
+#include "core/os/system.h"
+#include "core/text.h"
+#include "core/zones.h"
+#include "nn/modules.h"
+#include "train/distributed/transport.h"
+
+namespace rollick {
+namespace {
+
+Ranks& load_transport() {
+  const auto refusal = [](std::string_view cause) {
+    return InputError(
+        fmt::format("rollick was started as one of several ranks, which needs its mpi module, {}; in rollick's source "
+                    "folder, run 'scripts/build-mpi'. For separate runs, set ROLLICK_MPI=0",
+                    cause));
+  };
+  std::error_code ignored;
+  if (!std::filesystem::exists(module_path("mpi"), ignored)) throw refusal("which is not built");
+  const Library library(module_path("mpi"));
+  library.keep_loaded();
+  TransportHost host;
+  if (auto* enter = library.find<void(TransportHost&)>("rollick_module")) enter(host);
+  if (host.ranks == nullptr) throw refusal("which was built for another rollick");
+  if (host.ranks->count() == 1)
+    throw refusal("whose MPI does not see the others; use that MPI's own mpirun, or srun --mpi=pmix");
+  return *host.ranks;
+}
+
+}  // namespace
+
+Cluster& Cluster::current() {
+  static auto* const cluster = new Cluster();  // Never freed, since its watcher never ends.
+  return *cluster;
+}
+
+Cluster& Cluster::join() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  Cluster& cluster = current();
+  if (cluster.count() == 1 && launched_as_rank()) cluster.meet();
+  return cluster;
+}
+
+void Cluster::meet() {
+  transport_ = &load_transport();
+  if (!is_first()) silence_standard_error();
+  std::thread([this] { watch(); }).detach();
+  hosts_ = gather_texts(host_name());
+  const std::vector<std::string> cores = gather_texts(bound_cores());
+  count_on_host_ = count_on_cores_ = 0;
+  for (std::size_t rank = 0; rank < count(); ++rank) {
+    if (hosts_[rank] != hosts_[index()]) continue;
+    if (rank == index()) index_on_host_ = count_on_host_;
+    ++count_on_host_;
+    if (cores[rank] == cores[index()]) ++count_on_cores_;
+  }
+}
+
+// It counts its own naps, so that time in which the whole job was suspended is not held against the others.
+void Cluster::watch() const {
+  constexpr std::chrono::duration<double> nap(0.1);
+  double waited = 0;
+  for (std::uint64_t seen = 0;;) {
+    std::this_thread::sleep_for(nap);
+    const std::uint64_t now = crossings_;
+    waited = now % 2 == 1 && now == seen ? waited + nap.count() : 0;
+    seen = now;
+    if (waited > timeout_)
+      end_job(fmt::format("another rank has not answered in {} (run.rank_timeout)", as_duration(timeout_)));
+  }
+}
+
+void Cluster::end_job(const std::string& cause) const {
+  die_saying(fmt::format("error: rank {} of {}, on {}: {}\n", index(), count(), host_name(), cause));
+}
+
+template <typename Call>
+void Cluster::exchange(Traffic::Kind& kind, std::size_t bytes, const Call& call) {
+  if (count() == 1) return call();
+  const Zone zone(Activity::waiting, "wait for ranks");
+  const Stopwatch clock;
+  ++crossings_;
+  call();
+  ++crossings_;
+  traffic_.seconds += clock.seconds();
+  kind = {kind.calls + 1, kind.bytes + static_cast<double>(bytes)};
+}
+
+void Cluster::add_up(std::span<float> values) {
+  exchange(traffic_.sums, values.size_bytes(), [&] { transport_->add_up(values); });
+}
+
+void Cluster::add_up(std::span<double> values) {
+  exchange(traffic_.sums, values.size_bytes(), [&] { transport_->add_up(values); });
+}
+
+std::string Cluster::gather(std::string_view own) {
+  std::string all;
+  exchange(traffic_.gathers, own.size(), [&] { all = transport_->gather(own); });
+  return all;
+}
+
+std::string Cluster::collect(std::string_view own) {
+  std::string all;
+  exchange(traffic_.saves, own.size(), [&] { all = transport_->collect(own); });
+  return all;
+}
+
+void Cluster::broadcast(std::string& bytes) {
+  exchange(traffic_.saves, bytes.size(), [&] { transport_->broadcast(bytes); });
+}
+
+std::vector<std::string> Cluster::gather_texts(const std::string& own) {
+  std::vector<std::string> texts(1);
+  for (const char letter : gather(own.c_str() + std::string(1, '\0'))) {
+    if (letter == '\0') {
+      texts.emplace_back();
+    } else {
+      texts.back() += letter;
+    }
+  }
+  texts.pop_back();
+  return texts;
+}
+
+void Cluster::together(const std::function<void()>& work) {
+  if (count() == 1) return work();
+  std::string failure;  // Its kind, then its message.
+  try {
+    work();
+  } catch (const InputError& error) {
+    failure = std::string("I") + error.what();
+  } catch (const std::exception& error) {
+    failure = std::string("E") + error.what();
+  }
+  const std::vector<std::string> all = gather_texts(failure);
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    if (all[rank].empty()) continue;
+    const std::string message =
+        (rank > 0 ? fmt::format("rank {}, on {}: ", rank, hosts_[rank]) : "") + all[rank].substr(1);
+    if (all[rank][0] == 'I') throw InputError(message);
+    throw Error(message);
+  }
+}
+
+void Cluster::or_end_job(const std::function<void()>& work) const {
+  if (count() == 1) return work();
+  try {
+    work();
+  } catch (const std::exception& error) {
+    end_job(error.what());
+  }
+}
+
+std::string device_of_rank(const std::string& device, std::size_t index_on_host, std::size_t gpus) {
+  return device == "cuda:0" && gpus > 0 ? fmt::format("cuda:{}", index_on_host % gpus) : device;
+}
+
+}  // namespace rollick

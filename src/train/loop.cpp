@@ -1,0 +1,370 @@
+#include "train/loop.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/hash.h"
+#include "core/os/signals.h"
+#include "core/spaces.h"
+#include "core/text.h"
+#include "evaluate/episodes.h"
+#include "train/checkpoints.h"
+#include "train/run_profiler.h"
+
+namespace rollick {
+namespace {
+
+std::string deciding_options(const Setup& setup) {
+  // The first weights no longer matter once there is a checkpoint.
+  return setup.options().to_toml(
+      [](const std::string& name) { return !may_change_on_resume(name) && name != "run.init"; });
+}
+
+std::string identity_of(const Setup& setup) {
+  const EnvSpec spec = setup.env().info().spec;
+  std::string text = fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
+  for (const Stage& stage : setup.curriculum().stages()) text += "; " + stage.env->source().info().spec.identity;
+  return text;
+}
+
+/// The mean over the ranks that have each.
+EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
+  if (ranks.count() == 1) return own;
+  std::string text;
+  for (const auto& [name, mean] : own) text += fmt::format("{} {}\n", mean, on_one_line(name));
+  std::map<std::string, Moments> all;
+  std::istringstream lines(ranks.gather(text));
+  for (std::string mean, name; std::getline(lines, mean, ' ') && std::getline(lines, name);)
+    all[name].add(parse_number(mean).value_or(NAN));
+  EnvStatistics means;
+  for (const auto& [name, moments] : all) means[name] = moments.mean;
+  return means;
+}
+
+}  // namespace
+
+struct Loop::Scribe {
+  Scribe(const Loop& loop, const RunFolder& own)
+      : folder(own),
+        log(own.metrics(), loop.learner_->steps()),
+        profiler(loop.setup_, *loop.learner_, own),
+        earlier_best(loop.set_aside_best(own)) {}
+
+  const RunFolder& folder;
+  MetricsLog log;
+  RunProfiler profiler;
+  std::optional<Path> earlier_best;
+};
+
+bool may_change_on_resume(const std::string& option) {
+  return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
+         option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
+         option == "run.rank_timeout" || option == "run.device" || option == "run.recompute" ||
+         option == "run.precision" || option == "run.graphs" || option.starts_with("placement.") ||
+         option == "env.workers" || option == "env.meshes" || option == "env.step_timeout";
+}
+
+Loop::Loop(const Setup& setup, const Policy* initial)
+    : setup_(setup),
+      threads_(setup.threads()),
+      course_(setup.curriculum().stages().empty() ? std::nullopt : std::optional(Course(setup.curriculum()))),
+      learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
+                                        setup.placement().devices(), ranks_})) {
+  if (course_) learner_->follow(course_->lesson());
+  if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
+    ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
+}
+
+void Loop::restore(const Archive& checkpoint, const Path& config) {
+  const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
+  for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
+    const Setting* setting = find_setting(now, then.name);
+    if (may_change_on_resume(then.name) || (setting != nullptr && setting->items == then.items)) continue;
+    throw InputError(
+        fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
+                    "new run with 'rollick train --init'",
+                    config.string(), then.name, in_quotes(joined(then.items, ", "))));
+  }
+  if (checkpoint.text("env") != identity_of(setup_)) {
+    throw InputError(
+        fmt::format("{} has changed since the run was trained, from [{}] to [{}]; 'rollick train --init' takes the "
+                    "weights to a new run",
+                    setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
+  }
+  if (course_) {
+    course_->load(checkpoint);
+    learner_->follow(course_->lesson());
+  }
+  learner_->load(checkpoint);
+  if (ladder_) ladder_->load(checkpoint);
+  if (const EnvInfo env = setup_.env().info(); !env.resumes_exactly())
+    notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
+                       env.foreign ? "a Python env" : "this env's state"));
+  iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
+  seconds_ = checkpoint.value<double>("run.seconds");
+  if (checkpoint.has("best.policy"))
+    best_ = {checkpoint.value<double>("best.return"), std::string(checkpoint.bytes("best.policy"))};
+}
+
+bool Loop::reached_return() const {
+  const std::optional<double>& goal = setup_.run().until_return;
+  if (!goal) return false;
+  const EpisodeSummary episodes = learner_->episodes();
+  const std::int64_t count = course_ ? course_->episodes_at_task() : episodes.count;
+  return count >= static_cast<std::int64_t>(RecentEpisodes::capacity) && episodes.mean_return >= goal;
+}
+
+bool Loop::finished() const {
+  const RunOptions& run = setup_.run();
+  return (run.steps && learner_->steps() >= *run.steps) || (run.seconds && seconds_ >= *run.seconds) ||
+         (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
+}
+
+TrainResult Loop::run(const RunFolder* folder, bool quiet, const Watcher& watcher) {
+  const std::unique_ptr<Scribe> owned = folder != nullptr ? std::make_unique<Scribe>(*this, *folder) : nullptr;
+  Scribe* scribe = owned.get();
+  Pulse pulse = agree({StopSignals::received(), false, false, {}}, scribe);
+  if (ranks_.count() > 1) ranks_.restart_traffic();
+  earlier_seconds_ = seconds_;
+  watch_ = {};
+  // Checkpoints come sooner at first, so that a run that dies young leaves one too.
+  const auto next_save = [this](double now) {
+    return now + std::min(setup_.run().checkpoint_seconds, std::max(1.0, now));
+  };
+  {
+    Progress progress;
+    for (double save_at = next_save(0); !finished() && pulse.signal == 0;) {
+      iterate(scribe);
+      if (scribe != nullptr) scribe->profiler.sample_gpu();
+      const bool stops = watcher && !may_go_on(watcher, scribe);
+      pulse = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, scribe);
+      if (pulse.stops) break;
+      if (scribe != nullptr && !quiet && progress.due()) {
+        const Zone zone(Activity::saving, "progress");
+        Status now = status();
+        now.gpu = scribe->profiler.latest_gpu_use();
+        progress.show(describe(now));
+      }
+      if (!pulse.saves) continue;
+      save(scribe);
+      if (scribe != nullptr) scribe->profiler.save();
+      save_at = next_save(watch_.seconds());
+    }
+  }
+  const int signal = finished() ? 0 : pulse.signal;
+  save(scribe);
+  if (scribe != nullptr) conclude(*scribe, signal, quiet);
+  if (course_ && finished() && course_->stage() + 1 < course_->stage_count())
+    notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
+                       course_->stage() + 1, course_->stage_count()));
+  if (finished() && setup_.run().until_return && !reached_return()) {
+    notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
+  }
+  const Status last = status();
+  return {.run = folder != nullptr ? folder->path() : Path(),
+          .steps = last.steps,
+          .seconds = seconds_,
+          .steps_per_second = last.steps_per_second,
+          .mean_return = last.mean_return,
+          .best_return = best_ ? std::optional(best_->mean_return) : std::nullopt,
+          .signal = signal};
+}
+
+void Loop::conclude(Scribe& scribe, int signal, bool quiet) {
+  // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
+  // A Python env may be too slow to keep someone waiting who has asked for a stop.
+  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
+    evaluate();
+    const Zone zone(Activity::saving, "save best");
+    write_file_atomically(scribe.folder.best_policy(), best_->policy);
+  }
+  if (scribe.earlier_best && signal == 0) keep_if_better(*scribe.earlier_best);
+  const std::string profile = scribe.profiler.finish(signal != 0);
+  if (!quiet) write_to_standard_error(profile);
+}
+
+Loop::Pulse Loop::agree(Pulse own, Scribe* scribe) {
+  if (ranks_.count() == 1) return own;
+  const std::vector<Pulse> all = ranks_.gathered(std::span(&own, 1));
+  own.saves = all[0].saves;
+  std::vector<RankProfile> profiles;
+  profiles.reserve(all.size());
+  for (const Pulse& each : all) {
+    own.signal = std::max(own.signal, each.signal);
+    own.stops = own.stops || each.stops;
+    profiles.push_back({ranks_.hosts()[profiles.size()], each.traffic});
+  }
+  if (scribe != nullptr) scribe->profiler.set_ranks(std::move(profiles));
+  return own;
+}
+
+void Loop::check_same_weights() {
+  const std::vector<std::uint64_t> hashes = ranks_.gathered(std::vector{hash_of(serialize(learner_->policy()))});
+  const auto other = std::find_if(hashes.begin(), hashes.end(), [&](std::uint64_t hash) { return hash != hashes[0]; });
+  if (other != hashes.end())
+    throw Error(fmt::format("rank {} has come to other weights than rank 0; are their processors and libraries alike?",
+                            other - hashes.begin()));
+}
+
+void Loop::iterate(Scribe* scribe) {
+  const Zone iteration(Activity::learning, "iteration");
+  const std::int64_t before = learner_->steps();
+  metrics_.clear();
+  learner_->iterate(static_cast<double>(before) / static_cast<double>(setup_.run().schedule_steps.value_or(1)),
+                    metrics_);
+  ++iterations_;
+  const std::int64_t steps = learner_->steps();
+
+  const EpisodeSummary episodes = learner_->episodes();
+  if (const std::optional<double> mean = episodes.mean_return) {
+    metrics_.insert(metrics_.end(), {{"rollout/ep_rew_mean", *mean}, {"rollout/ep_len_mean", episodes.mean_length}});
+  }
+  {
+    const Zone zone(Activity::env, "statistics");
+    statistics_ = of_all_ranks(training_env().take_statistics(), ranks_);
+    for (const auto& [name, mean] : statistics_) metrics_.push_back({name, mean});
+  }
+  if (course_) {
+    const Zone zone(Activity::env, "curriculum");
+    course_->add(learner_->attempts(), metrics_);
+    learner_->follow(course_->lesson());
+  }
+  const EvalOptions& eval = setup_.eval();
+  if (scribe != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
+    const Evaluation evaluation = evaluate(true);
+    for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
+    metrics_.insert(metrics_.end(),
+                    {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
+  }
+  const Zone zone(Activity::saving, "log");
+  // The first rank's clock decides when all stop.
+  seconds_ = ranks_.is_first() ? earlier_seconds_ + watch_.seconds() : 0;
+  ranks_.add_up(std::span(&seconds_, 1));
+  metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
+                                   {"time/fps", static_cast<double>(steps) / seconds_}});
+  if (scribe != nullptr) scribe->log.add(steps, seconds_, metrics_);
+}
+
+bool Loop::may_go_on(const Watcher& watcher, Scribe* scribe) {
+  try {
+    const Zone zone(Activity::saving, "callback");
+    return watcher(learner_->steps(), seconds_, metrics_);
+  } catch (...) {
+    if (ranks_.count() == 1) save(scribe);
+    throw;
+  }
+}
+
+Policy Loop::policy() const {
+  Policy policy = learner_->policy();
+  if (policy.algorithm.empty()) policy.algorithm = setup_.run().algorithm;
+  policy.env = setup_.run().env;
+  policy.env_data = setup_.task().data();
+  policy.device = setup_.placement().devices().acting;
+  const EnvInfo env = setup_.env().info();
+  policy.masked = env.has_masks;
+  policy.layout = env.layout;
+  const auto is_played = [&](const std::string& name) {
+    return (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
+           (policy.model && name == "eval.simulations");
+  };
+  const auto is_of_env = [](const std::string& name) {
+    return name.starts_with("env.") && !may_change_on_resume(name);
+  };
+  policy.options = setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
+                   setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });
+  return policy;
+}
+
+Evaluation Loop::validate(const Policy& policy) {
+  const Zone zone(Activity::evaluation, "play");
+  return play_episodes(policy, setup_.task(), validation_plan(), threads_);
+}
+
+EpisodePlan Loop::validation_plan() const {
+  return setup_.episode_plan(setup_.eval().episodes, static_cast<std::uint64_t>(setup_.run().seed),
+                             Purpose::validation_envs);
+}
+
+Evaluation Loop::evaluate(bool rate) {
+  const Zone outer(Activity::evaluation, "evaluate");
+  const Policy current = [this] {
+    const Zone zone(Activity::evaluation, "copy policy");
+    return policy();
+  }();
+  const Evaluation evaluation = rate && ladder_ ? ladder_->rate(current, ratings_) : validate(current);
+  const Zone zone(Activity::evaluation, "keep best");
+  if (best_ && evaluation.mean_return < best_->mean_return) return evaluation;
+  best_.reset();  // A large table leaves no room for both.
+  best_ = {evaluation.mean_return, serialize(current)};
+  return evaluation;
+}
+
+std::optional<Path> Loop::set_aside_best(const RunFolder& folder) const {
+  if (finished() || setup_.eval().episodes == 0 || !std::filesystem::exists(folder.best_policy())) return std::nullopt;
+  const std::string bytes = read_file(folder.best_policy(), static_cast<std::uint64_t>(usable_memory()));
+  if (best_ && bytes == best_->policy) return std::nullopt;
+  const Path path = folder.path() / fmt::format("best-before-{}.safetensors", learner_->steps());
+  write_file_atomically(path, bytes);
+  return path;
+}
+
+void Loop::keep_if_better(const Path& path) {
+  try {
+    const double mean_return = validate(read_policy(path)).mean_return;
+    if (mean_return > best_->mean_return) {
+      return notice(fmt::format("the policy that the run had paused at is still better, at {}; it is kept as {}",
+                                as_return(mean_return), path.string()));
+    }
+    std::filesystem::remove(path);
+  } catch (const InputError& error) {
+    notice(error.what());
+  }
+}
+
+void Loop::save(Scribe* scribe) {
+  const Zone outer(Activity::saving, "save");
+  Zone zone(Activity::saving, "sync metrics");
+  if (scribe != nullptr) scribe->log.sync();
+  if (iterations_ > saved_iterations_) {
+    zone.next(Activity::saving, "checkpoint");
+    add_to_counter("checkpoints", 1);
+    if (ranks_.count() > 1) check_same_weights();
+    Archive checkpoint;
+    learner_->save(checkpoint);
+    if (ladder_) ladder_->save(checkpoint);
+    if (course_) course_->save(checkpoint);
+    checkpoint.put_text("options", deciding_options(setup_));
+    checkpoint.put_text("env", identity_of(setup_));
+    checkpoint.put_value("run.iterations", iterations_);
+    checkpoint.put_value("run.seconds", seconds_);
+    if (best_) {
+      checkpoint.put_value("best.return", best_->mean_return);
+      checkpoint.refer_to("best.policy", best_->policy);
+    }
+    if (scribe != nullptr) write_checkpoint(scribe->folder.checkpoints(), learner_->steps(), checkpoint);
+    saved_iterations_ = iterations_;
+  }
+  if (scribe == nullptr) return;
+  zone.next(Activity::saving, "policies");
+  write_policy(scribe->folder.policy(), policy());
+  if (best_) write_file_atomically(scribe->folder.best_policy(), best_->policy);
+}
+
+Status Loop::status() const {
+  const RunOptions& run = setup_.run();
+  Status status{.steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return};
+  if (course_) status.stage = {course_->stage() + 1, course_->stage_count(), course_->success()};
+  if (seconds_ == 0) return status;
+  status.steps_per_second = static_cast<double>(status.steps) / seconds_;
+  if (run.steps) status.seconds_left = static_cast<double>(*run.steps - status.steps) / status.steps_per_second;
+  if (const auto ended = static_cast<double>(learner_->episodes().count); run.episodes && ended > 0) {
+    status.seconds_left = seconds_ * (static_cast<double>(*run.episodes) / ended - 1);
+  }
+  if (run.seconds) status.seconds_left = std::min(*run.seconds - seconds_, status.seconds_left.value_or(*run.seconds));
+  return status;
+}
+
+}  // namespace rollick

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "evaluate/ladder.h"
+#include "report/metrics_log.h"
+#include "report/progress.h"
+#include "rollick/train.h"
+#include "train/distributed/cluster.h"
+#include "train/run_folder.h"
+#include "train/setup.h"
+
+namespace rollick {
+
+/// Whether `resume` may change this option. The others decide what the run computes; devices decide only its
+/// rounding.
+bool may_change_on_resume(const std::string& option);
+
+/// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
+using Watcher = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
+
+/// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner. Every rank
+/// runs it, and only the first evaluates and writes.
+class Loop {
+ public:
+  /// `setup` is settled and outlives the loop. `initial` is the policy that run.init names, or null.
+  Loop(const Setup& setup, const Policy* initial);
+
+  /// Throws InputError if the checkpoint was made with other options.
+  void restore(const Archive& checkpoint, const Path& config);
+
+  /// Whether the stopping rule holds.
+  bool finished() const;
+
+  /// Whether run.until_return is set and met.
+  bool reached_return() const;
+
+  /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
+  /// `folder` is null on all ranks but the first.
+  TrainResult run(const RunFolder* folder, bool quiet, const Watcher& watcher = {});
+
+  Policy policy() const;
+
+  const Learner& learner() const { return *learner_; }
+
+ private:
+  struct Best {
+    double mean_return;
+    std::string policy;  ///< The bytes of its file.
+  };
+
+  /// What only the first rank has.
+  struct Scribe;
+
+  /// What the ranks tell each other after an iteration.
+  struct Pulse {
+    int signal;
+    bool stops;
+    bool saves;
+    Traffic traffic;
+  };
+
+  void iterate(Scribe* scribe);
+  bool may_go_on(const Watcher& watcher, Scribe* scribe);
+
+  /// All ranks stop if any does, and save when the first does.
+  Pulse agree(Pulse own, Scribe* scribe);
+  void check_same_weights();
+  void conclude(Scribe& scribe, int signal, bool quiet);
+  const EnvSource& training_env() const { return course_ ? *course_->lesson().env : setup_.env(); }
+  Evaluation validate(const Policy& policy);
+  EpisodePlan validation_plan() const;
+
+  /// With `rate`, a policy for a game also climbs the ladder.
+  Evaluation evaluate(bool rate = false);
+
+  /// The last evaluation before a pause may have picked a best policy that a run with no pause never sees. Resume is
+  /// exact, so that one is copied aside, and stays only if nothing later beats it.
+  std::optional<Path> set_aside_best(const RunFolder& folder) const;
+  void keep_if_better(const Path& path);
+
+  void save(Scribe* scribe);
+  Status status() const;
+
+  const Setup& setup_;
+  Cluster& ranks_ = Cluster::current();
+  ThreadPool threads_;
+  std::optional<Course> course_;
+  std::unique_ptr<Learner> learner_;
+  Metrics metrics_;
+  EnvStatistics statistics_;
+  std::optional<Ladder> ladder_;
+  Ladder::Ratings ratings_;
+  std::int64_t iterations_ = 0;
+  std::int64_t saved_iterations_ = 0;
+  std::optional<Best> best_;
+  double earlier_seconds_ = 0;  ///< Before this process took the run up.
+  Stopwatch watch_;
+  double seconds_ = 0;  ///< Of the whole run, at the end of the last iteration.
+};
+
+}  // namespace rollick

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "core/os/files.h"
+
+namespace rollick {
+
+/// A run keeps a copy of the policy that it started from, since the original may move or learn on.
+inline constexpr const char* initial_name = "initial.safetensors";
+
+inline constexpr const char* sweep_name = "sweep.json";
+
+bool is_sweep(const Path& folder);
+
+struct ClaimedFolder {
+  Path path;
+  FolderLock lock;
+};
+
+/// Takes `path` for a run or a sweep by writing its first `file`. With no path, makes runs/`name`-N for the first free
+/// N. Throws InputError if the folder cannot be written or is already one of those.
+ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text);
+
+/// Where a run keeps what.
+class RunFiles {
+ public:
+  /// Throws InputError unless `path` is a run's folder.
+  static RunFiles find(const Path& path);
+  static bool exist_in(const Path& path);
+
+  /// Whether a run keeps, or may yet write, a file of its own there.
+  static bool owns(const Path& file);
+
+  const Path& path() const { return path_; }
+  Path config() const;
+  Path policy() const;
+  Path best_policy() const;
+  Path metrics() const;
+  Path checkpoints() const;
+  Path profile() const;
+  Path trace() const;
+  Path folded_stacks() const;
+
+ protected:
+  explicit RunFiles(Path path) : path_(std::move(path)) {}
+
+ private:
+  Path path_;
+};
+
+/// A run's folder, held against other processes while this lives.
+class RunFolder : public RunFiles {
+ public:
+  /// As `claim_folder`.
+  static RunFolder create(const Path& path, const std::string& name, const std::string& config);
+
+  /// Throws InputError unless `path` holds a run that no other process is using.
+  static RunFolder open(const Path& path) { return RunFolder({path, FolderLock(find(path).path())}); }
+
+ private:
+  explicit RunFolder(ClaimedFolder folder) : RunFiles(folder.path), lock_(std::move(folder.lock)) {}
+
+  FolderLock lock_;
+};
+
+/// The policy file that a RUN argument stands for: a folder's last policy, or the file itself. Throws InputError.
+Path policy_path(const Path& run);
+
+}  // namespace rollick

@@ -1,0 +1,244 @@
+#include "train/setup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/os/system.h"
+#include "core/text.h"
+#include "core/zones.h"
+#include "envs/python_env.h"
+#include "envs/registry.h"
+#include "evaluate/players.h"
+#include "learn/alphazero/alphazero.h"
+#include "learn/distill/distill.h"
+#include "learn/muzero/muzero.h"
+#include "learn/ppo/algorithm.h"
+#include "learn/q/q_learning.h"
+#include "policy/actor.h"
+#include "train/distributed/cluster.h"
+#include "train/presets.h"
+
+namespace rollick {
+namespace {
+
+struct NamedAlgorithm {
+  const char* name;
+  std::unique_ptr<Algorithm> (*make)();
+};
+
+constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
+                                NamedAlgorithm{"alphazero", make_alphazero}, NamedAlgorithm{"muzero", make_muzero}};
+
+std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
+  if (name == distill_name) return make_distillation();  // It has a command of its own, so it is not listed.
+  for (const NamedAlgorithm& algorithm : algorithms) {
+    if (algorithm.name == name) return algorithm.make();
+  }
+  throw InputError(fmt::format("unknown algorithm {}; {}", in_quotes(name), name_hint(name, algorithm_names())));
+}
+
+}  // namespace
+
+void RunOptions::declare(Options& options) {
+  options.add("run.algorithm", algorithm, "ALGO. A config file that names one must agree with the command.");
+  options.add("run.env", env, "ENV. A config file that names one must agree with the command.");
+  options.add("run.seed", seed, {0}, "Decides every random draw.");
+  options.add("run.steps", steps, {1, 1e18}, "Stop after the iteration that reaches this many env steps.");
+  options.add("run.seconds", seconds, {1e-3, 1e9}, "Stop after the iteration that reaches this much training time.");
+  options.add("run.episodes", episodes, {1, 1e18},
+              "Stop after the iteration in which every agent has ended this many episodes.");
+  options.add("run.until_return", until_return, {}, "Stop early once the last 100 training episodes average this.");
+  options.add(
+      "run.schedule_steps", schedule_steps, {1, 1e18},
+      "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
+  options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
+  options.add_path("run.init", init, {},
+                   "A run folder or policy file whose weights, network options and normaliser to start from.");
+  options.add("run.checkpoint_seconds", checkpoint_seconds, {0, 1e9},
+              "The time between checkpoints; 0 for one each iteration.");
+  options.add("run.rank_timeout", rank_timeout, {0.1, 1e9},
+              "With MPI: the seconds that a rank waits for another before it ends the job.");
+  options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
+}
+
+void EvalOptions::declare(Options& options) {
+  options.add("eval.every", every, {0, 1e18},
+              "Training steps between evaluations, which pick best.safetensors; 0 for one at the end only.");
+  options.add("eval.episodes", episodes, {0, 1e6}, "Episodes in each of those evaluations; 0 for none at all.");
+  options.add("eval.max_steps", max_steps, {1, 1e18}, "Where evaluation cuts short an episode that has not ended.");
+  options.add("eval.opponents", opponents, "Games: those who share the episodes, each random, greedy or mcts:N.");
+  options.add("eval.simulations", simulations, {0, 1e7},
+              "Games, and MuZero: the policy's simulations for each move in an evaluation.");
+}
+
+std::vector<std::string> algorithm_names() {
+  std::vector<std::string> names;
+  names.reserve(algorithms.size());
+  for (const NamedAlgorithm& algorithm : algorithms) names.emplace_back(algorithm.name);
+  return names;
+}
+
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name) {
+  const auto found =
+      std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& setting) { return setting.name == name; });
+  return found == settings.rend() ? nullptr : &*found;
+}
+
+Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algorithm, choose_env(env)) {}
+
+Setup::Setup(const std::string& algorithm, EnvChoice env)
+    : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
+  run_.declare(options_);
+  placement_.declare(options_);
+  eval_.declare(options_);
+  env_.declare(options_);
+  algorithm_->declare(options_);
+  if (algorithm_->takes_curricula()) curriculum_.declare(options_);
+}
+
+void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
+  if (find_setting(settings, "run.steps") != nullptr || find_setting(settings, "run.seconds") != nullptr ||
+      find_setting(settings, "run.episodes") != nullptr) {
+    run_.steps = run_.episodes = std::nullopt;
+    run_.seconds = run_.until_return = std::nullopt;
+  }
+  placement_.prepare_for(settings);
+  const std::string algorithm = run_.algorithm;
+  const std::string env = run_.env;
+  for (const Setting& setting : settings) {
+    if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
+      throw InputError(setting.at(fmt::format("{} follows no curriculum; ppo does", algorithm)));
+    options_.set(setting, origin);
+    run_.env = full_env_name(run_.env);
+    if (run_.algorithm == algorithm && run_.env == env) continue;
+    throw InputError(setting.at(fmt::format("{} is {}, but the command is for {} on {}", setting.name,
+                                            in_quotes(setting.items[0]), algorithm, env)));
+  }
+  // A length that was chosen for earlier schedules is not kept for a new one.
+  for (const std::string& name : options_.moving_schedules()) {
+    if (find_setting(settings, name) != nullptr && find_setting(settings, "run.schedule_steps") == nullptr)
+      run_.schedule_steps = std::nullopt;
+  }
+}
+
+void Setup::apply_preset() {
+  const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
+  auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, env));
+  if (preset == embedded_configs().end()) preset = embedded_configs().find(run_.algorithm + "/default.toml");
+  if (preset != embedded_configs().end())
+    apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
+}
+
+void Setup::restore_env(const std::string& data) {
+  if (eval_.opponents.empty()) throw InputError("eval.opponents needs at least one of random, greedy and mcts:N");
+  for (const std::string& opponent : eval_.opponents) {
+    if (!fixed_strategy(opponent))
+      throw InputError(fmt::format("eval.opponents has {}; expected random, greedy or mcts:N", in_quotes(opponent)));
+  }
+  env_.settle(data);
+}
+
+EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const {
+  return {.episodes = episodes,
+          .seed = seed,
+          .purpose = purpose,
+          .max_steps = eval_.max_steps,
+          .opponents = eval_.opponents,
+          .simulations = eval_.simulations};
+}
+
+void Setup::settle_placement(bool has_network) {
+  if (!has_network && placement_.names_a_module())
+    throw InputError(fmt::format("{} has a table and no network, so it runs only on the device cpu", run_.algorithm));
+  placement_.settle();
+}
+
+void Setup::place() {
+  std::optional<Workload> work = workload();
+  if (!work) return;
+  for (std::size_t* rows : {&work->acting_rows, &work->learning_rows})
+    *rows = std::max<std::size_t>(*rows / Cluster::current().count(), 1);
+  placement_.choose(Placement::parts_of(*work, threads()));
+}
+
+const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
+  settle_placement(!policy.network.is_table());
+  if (!policy.network.is_table())
+    placement_.choose({{acting_job(policy.network, Actor::outputs_for(policy.spaces.actions, policy.network), threads),
+                        evaluation_batch_envs}});
+  return *placement_.devices().acting;
+}
+
+std::size_t Setup::threads() const {
+  if (run_.threads == 0 && env_.game() != nullptr && env_.game()->game().one_thread()) return 1;
+  return run_.threads > 0 ? run_.threads
+                          : std::clamp<std::size_t>(usable_cores() / Cluster::current().count_on_cores(), 1,
+                                                    algorithm_->useful_threads());
+}
+
+void Setup::give_each_agent_its_steps() {
+  const auto scale = [this](const char* name, std::optional<std::int64_t>& steps) {
+    if (!steps || options_.set_by_user(name)) return;
+    steps = static_cast<std::int64_t>(
+        std::min(1e18, static_cast<double>(*steps) * static_cast<double>(algorithm_->agents())));
+  };
+  scale("run.steps", run_.steps);
+  scale("run.schedule_steps", run_.schedule_steps);
+}
+
+void Setup::settle() {
+  give_each_agent_its_steps();
+  if (run_.trace && !profiler_compiled_in)
+    throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
+  restore_env({});
+  algorithm_->settle(options_, env_);
+  curriculum_.settle(options_, env_);
+  settle_ranks();
+  settle_placement(workload().has_value());
+  if (env_.info().one_batch && eval_.episodes > 0) {
+    const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
+    if (options_.set_by_user("eval.episodes")) throw InputError(remedy);
+    notice(fmt::format("there will be no best.safetensors: {}", remedy));
+    eval_.episodes = 0;
+  }
+  const Cluster& cluster = Cluster::current();
+  const auto on_host = static_cast<double>(cluster.count_on_host());
+  const double passing = cluster.count() > 1 ? (2 * on_host + 1) * algorithm_->replay_bytes(env_) : 0;  // A checkpoint.
+  if (const double here = bytes() * on_host / static_cast<double>(cluster.count()) + passing; here > usable_memory()) {
+    const bool has_body =
+        workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width"));
+    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(here),
+                                 as_bytes(usable_memory()), algorithm_->levers().memory) +
+                     (has_body ? ", or the widths of network.layers or network.width" : ""));
+  }
+  settle_schedules();
+}
+
+void Setup::settle_ranks() const {
+  const std::size_t ranks = Cluster::current().count();
+  if (ranks == 1) return;
+  const auto [option, envs] = algorithm_->shared_envs();
+  if (envs == 0) throw InputError(fmt::format("{} runs in one process; start it without a launcher", run_.algorithm));
+  if (env_.info().fixed_count > 0)
+    throw InputError("ranks cannot share one vector env; pass a function that makes one env");
+  if (envs < ranks)
+    throw InputError(fmt::format("{} is {} for all ranks together, but each of the {} needs one", option, envs, ranks));
+}
+
+void Setup::settle_schedules() {
+  const std::vector<std::string> moving = options_.moving_schedules();
+  if (moving.empty()) return;
+  if (!run_.schedule_steps) run_.schedule_steps = run_.steps;
+  if (!run_.schedule_steps) {
+    throw InputError(
+        fmt::format("a schedule ({}) counts steps; set run.schedule_steps, or stop by --steps", joined(moving, ", ")));
+  }
+  if (options_.set_by_user(moving[0]) && run_.steps > run_.schedule_steps) {
+    notice(fmt::format("from step {} on (run.schedule_steps), each schedule ({}) stays at its last value",
+                       with_commas(*run_.schedule_steps), joined(moving, ", ")));
+  }
+}
+
+}  // namespace rollick

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "envs/env_source.h"
+#include "evaluate/episodes.h"
+#include "learn/curriculum.h"
+#include "learn/learner.h"
+#include "train/placement/placement.h"
+
+namespace rollick {
+
+struct RunOptions {
+  std::string algorithm;
+  std::string env;
+  std::int64_t seed = 0;
+  std::optional<std::int64_t> steps = 1'000'000;
+  std::optional<double> seconds{};
+  std::optional<std::int64_t> episodes{};
+  std::optional<double> until_return{};
+  std::optional<std::int64_t> schedule_steps{};
+  std::size_t threads = 0;
+
+  std::string init{};
+  double checkpoint_seconds = 10;
+  bool trace = false;
+  double rank_timeout = 600;
+
+  void declare(Options& options);
+};
+
+struct EvalOptions {
+  std::int64_t every = 100'000;
+  std::size_t episodes = 16;
+  std::int64_t max_steps = EpisodePlan{}.max_steps;
+  std::vector<std::string> opponents = EpisodePlan{}.opponents;
+  std::size_t simulations = 0;
+
+  void declare(Options& options);
+};
+
+/// Whether this eval.* option says how to play a policy, so that its file keeps it.
+inline bool is_for_playing(const std::string& option) {
+  return option == "eval.max_steps" || option == "eval.opponents" || option == "eval.simulations";
+}
+
+std::vector<std::string> algorithm_names();
+
+/// An algorithm, an env and all their options, from which a run is made. Every function throws InputError.
+class Setup {
+ public:
+  /// With the defaults, not the preset.
+  Setup(const std::string& algorithm, const std::string& env);
+  Setup(const std::string& algorithm, EnvChoice env);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  /// Lays settings over those before. Settings with run.steps, run.seconds or run.episodes replace the whole
+  /// stopping rule, and those with a schedule replace run.schedule_steps.
+  void apply(const std::vector<Setting>& settings, Origin origin);
+
+  /// The pair's own, or else the algorithm's default one.
+  void apply_preset();
+
+  /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the
+  /// agents. `settle` calls it.
+  void give_each_agent_its_steps();
+
+  /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
+  void settle();
+
+  /// In place of `settle`, for playing a policy: builds the env from the data that the policy file kept.
+  void restore_env(const std::string& data);
+
+  /// After `settle`: decides where the work runs, which may mean timing it.
+  void place();
+
+  /// After `restore_env`: the device that plays this policy. Throws InputError.
+  const Device& place_playing(const Policy& policy, std::size_t threads);
+
+  /// With the eval.* options.
+  EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
+
+  /// Before `settle`, for an algorithm that has one.
+  void take_teacher(const Policy& teacher, const std::string& source) { algorithm_->take_teacher(teacher, source); }
+
+  /// Points run.init at the run's own copy, relative to its config.
+  void use_kept_initial(const std::string& name) { run_.init = name; }
+
+  const RunOptions& run() const { return run_; }
+  const EvalOptions& eval() const { return eval_; }
+  const EnvSource& env() const { return env_; }
+  const Curriculum& curriculum() const { return curriculum_; }
+
+  /// What a policy is for and is evaluated on: the env of a curriculum's last stage, or else `env`; and its options.
+  const EnvSource& task() const {
+    return curriculum_.stages().empty() ? env_ : curriculum_.stages().back().env->source();
+  }
+  const Options& task_options() const {
+    return curriculum_.stages().empty() ? options_ : curriculum_.stages().back().env->options();
+  }
+
+  const Placement& placement() const { return placement_; }
+  std::optional<Workload> workload() const { return algorithm_->workload(env_, threads()); }
+  const Algorithm& algorithm() const { return *algorithm_; }
+  const Options& options() const { return options_; }
+  std::size_t threads() const;
+  double bytes() const { return algorithm_->bytes(env_, threads()); }
+
+ private:
+  void settle_schedules();
+  void settle_ranks() const;
+  void settle_placement(bool has_network);
+
+  RunOptions run_;
+  EvalOptions eval_;
+  std::unique_ptr<Algorithm> algorithm_;
+  EnvSource env_;
+  Curriculum curriculum_;
+  Placement placement_;
+  Options options_;
+};
+
+/// The last setting of that name, or null.
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name);
+
+}  // namespace rollick

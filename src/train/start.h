@@ -1,0 +1,47 @@
+#pragma once
+
+// What `train`, `resume` and a sweep's trials share. Every function throws InputError before any work.
+
+#include <string>
+#include <vector>
+
+#include "core/settings.h"
+
+#include "rollick/train.h"
+#include "train/loop.h"
+#include "train/run_folder.h"
+
+namespace rollick {
+
+struct RunRequest {
+  std::string algorithm;
+  std::string env;
+  std::vector<Setting> from_file;         ///< Laid over the preset,
+  std::vector<Setting> given;             ///< and these over them.
+  std::shared_ptr<EnvBuilder> builder{};  ///< Makes the env, if its name does not.
+};
+
+enum class Telling { none, findings, findings_and_progress };
+
+struct CheckedRun {
+  double bytes;
+  std::string env_identity;
+};
+
+/// All that `start_run` would set up, before it places the work.
+std::unique_ptr<Setup> settled_setup(const RunRequest& request);
+
+/// Makes every check that `start_run` would of the request.
+CheckedRun check_run(const RunRequest& request);
+
+/// A request's `from_file`, which only the first rank needs or reads. `path` may be empty.
+std::vector<Setting> read_run_config(const Path& path);
+
+/// Under a launcher, every rank calls this or the next, and the first's request counts.
+TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher = {});
+
+/// `builder`, if there is one, makes the run's env in place of its name.
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher = {},
+                       const std::shared_ptr<EnvBuilder>& builder = {});
+
+}  // namespace rollick

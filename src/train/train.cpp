@@ -1,0 +1,289 @@
+#include "rollick/train.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <deque>
+
+#include "core/os/signals.h"
+#include "core/text.h"
+#include "domains/rocket_league/env/options.h"
+#include "envs/registry.h"
+#include "kernels/targets.h"
+#include "report/grid_view.h"
+#include "train/checkpoints.h"
+#include "train/config_file.h"
+#include "train/loop.h"
+#include "train/start.h"
+
+namespace rollick {
+namespace {
+
+struct Initial {
+  std::string source;
+  Policy policy;
+};
+
+std::optional<Initial> read_initial(const Setup& setup) {
+  if (setup.run().init.empty()) return std::nullopt;
+  const Path path = policy_path(setup.run().init);
+  return Initial{path.string(), read_policy(path)};
+}
+
+std::vector<Setting> network_settings(const Initial& initial, const std::string& env) {
+  const bool is_bot = env == rocket_league::env_name && initial.policy.env == env;
+  std::vector<Setting> settings = parse_toml(initial.policy.options, initial.source);
+  std::erase_if(settings, [is_bot](const Setting& setting) {
+    return !setting.name.starts_with("network.") && !(is_bot && rocket_league::Interface::has(setting.name));
+  });
+  return settings;
+}
+
+const Policy* checked(const std::optional<Initial>& initial, const Setup& setup) {
+  if (!initial) return nullptr;
+  const EnvInfo env = setup.env().info();
+  initial->policy.check_fits(env.spec, env.layout, env.name, initial->source);
+  if (env.item_tokens > 0 && initial->policy.env_data != setup.env().data())
+    throw InputError(fmt::format("{} was trained with other relations or rules", initial->source));
+  setup.algorithm().check_initial(initial->policy, initial->source);
+  return &initial->policy;
+}
+
+/// Lays the request over the preset, and settles it.
+std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
+  const auto apply_users = [&] {
+    setup.apply(request.from_file, Origin::user);
+    setup.apply(request.given, Origin::user);
+  };
+  setup.apply_preset();
+  apply_users();
+  std::optional<Initial> initial = read_initial(setup);
+  if (initial) {  // Its network overrides the preset's, but not what the user asked for.
+    if (setup.algorithm().has_teacher()) {
+      setup.take_teacher(initial->policy, initial->source);
+    } else if (initial->policy.algorithm != request.algorithm) {
+      throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
+                                   in_quotes(initial->policy.algorithm), request.algorithm));
+    }
+    setup.apply(network_settings(*initial, request.env), Origin::preset);
+    apply_users();
+    setup.use_kept_initial(initial_name);
+  }
+  setup.settle();
+  return initial;
+}
+
+void add_findings(const Learner& learner, const EnvSource& env, TrainResult& result) {
+  const Grid* grid = env.grid();
+  Findings findings = learner.findings();
+  findings = {findings.text + env.findings().text, merged_objects(findings.json, env.findings().json)};
+  if (const Policy policy = grid != nullptr ? learner.policy() : Policy();
+      grid != nullptr && policy.network.is_table()) {
+    findings.text.insert(0, grid_text(*grid, policy.parameters));
+    findings.json = merged_objects(findings.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
+  }
+  result.findings = std::move(findings.text);
+  result.findings_json = std::move(findings.json);
+}
+
+/// A run that is ready to go on this rank.
+struct Begun {
+  std::unique_ptr<Setup> setup;
+  std::optional<Initial> initial;
+  std::optional<Archive> checkpoint;
+  std::optional<RunFolder> folder;  ///< On the first rank.
+  std::optional<Loop> loop;
+
+  /// After the first rank has the rest: gives that to the others, and makes each rank's loop.
+  void make_loop(Cluster& ranks, const std::shared_ptr<EnvBuilder>& builder) {
+    std::array<std::string, 3> sent;
+
+    if (ranks.count() > 1)
+      ranks.or_end_job([&] {
+        double timeout = ranks.is_first() ? setup->run().rank_timeout : 0;
+        ranks.add_up(std::span(&timeout, 1));
+        ranks.set_timeout(timeout);
+        if (ranks.is_first())
+          sent = {config_text(*setup), initial ? serialize(initial->policy) : "",
+                  checkpoint ? checkpoint->serialize(checkpoint_format) : ""};
+        for (std::string& part : sent) ranks.broadcast(part);
+      });
+    ranks.together([&] {
+      if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
+      loop.emplace(*setup, checked(initial, *setup));
+      if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
+    });
+    checkpoint.reset();
+    if (ranks.count() == 1) return;
+
+    const std::vector<std::string> kinds = ranks.gather_texts(
+        fmt::format("{} kernels, and the env [{}]", kernels::current_target(), setup->env().info().spec.identity));
+    for (std::size_t rank = 1; rank < kinds.size(); ++rank) {
+      if (kinds[rank] != kinds[0])
+        throw InputError(fmt::format("rank 0 has {}, but rank {} has {}", kinds[0], rank, kinds[rank]));
+    }
+  }
+
+  void take(const std::string& config, const std::string& first_policy, const std::string& stored,
+            const std::shared_ptr<EnvBuilder>& builder) {
+    const std::string source = "what rank 0 sent";
+    setup = setup_from(parse_config(config, source), source, builder);
+    if (!first_policy.empty()) initial = {source, parse_policy(first_policy, source)};
+    if (!stored.empty()) checkpoint = Archive::parse(stored, checkpoint_format, source);
+    if (initial && setup->algorithm().has_teacher()) setup->take_teacher(initial->policy, source);
+    setup->settle();
+  }
+};
+
+void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, const Cluster& ranks) {
+  const std::int64_t steps = loop.learner().steps();
+  write_to_standard_error(fmt::format("{} on {}{}, seed {}, {}{} thread{} ({}), {}, in {}\n", setup.run().algorithm,
+                                      setup.run().env, steps > 0 ? " from step " + with_commas(steps) : "",
+                                      setup.run().seed,
+                                      ranks.count() > 1 ? fmt::format("{} ranks of ", ranks.count()) : "",
+                                      setup.threads(), setup.threads() == 1 ? "" : "s", kernels::current_target(),
+                                      setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
+                                      on_one_line(folder.path().string())));
+}
+
+/// Where a rank other than the first leaves the policy for its caller, until the process ends.
+Path keep_policy(const Policy& policy) {
+  static std::deque<TemporaryFolder> folders;
+  write_policy(folders.emplace_back() / last_policy_name, policy);
+  return folders.back().path();
+}
+
+TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional<RunFolder>& folder, Telling telling,
+                             const Watcher& watcher) {
+  Cluster& ranks = Cluster::current();
+  const bool quiet = telling != Telling::findings_and_progress;
+  if (folder && !quiet) announce(loop, setup, *folder, ranks);
+  TrainResult result;
+  ranks.or_end_job([&] {
+    result = loop.run(folder ? &*folder : nullptr, quiet, watcher);
+    if (!folder) result.run = keep_policy(loop.policy());
+    if (folder && telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);
+  });
+  ranks.together([] {});  // A launcher may end the job as soon as one rank has left it.
+  return result;
+}
+
+EnvChoice env_of(const RunRequest& request) {
+  return request.builder ? EnvChoice{request.env, request.builder} : choose_env(request.env);
+}
+
+Telling telling_for(bool quiet) { return quiet ? Telling::findings : Telling::findings_and_progress; }
+
+}  // namespace
+
+TrainResult train(const TrainOptions& options) {
+  return start_run(
+      {options.algorithm, options.env, read_run_config(options.config), parse_assignments(options.settings)},
+      options.out, telling_for(options.quiet));
+}
+
+TrainResult resume(const ResumeOptions& options) {
+  return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
+}
+
+std::unique_ptr<Setup> settled_setup(const RunRequest& request) {
+  auto setup = std::make_unique<Setup>(request.algorithm, env_of(request));
+  checked(prepare(*setup, request), *setup);
+  return setup;
+}
+
+CheckedRun check_run(const RunRequest& request) {
+  const std::unique_ptr<Setup> setup = settled_setup(request);
+  setup->place();  // So that no timing has to share the cores with a sweep's trials.
+  return {setup->bytes(), setup->env().info().spec.identity};
+}
+
+TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher) {
+  Cluster& ranks = Cluster::join();
+  Begun run;
+  ranks.together([&] {
+    if (!ranks.is_first()) return;
+    run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
+    run.initial = prepare(*run.setup, request);
+    checked(run.initial, *run.setup);
+    run.setup->place();
+  });
+  run.make_loop(ranks, request.builder);
+
+  const StopSignals signals;
+  ranks.together([&] {
+    if (!ranks.is_first()) return;
+    run.folder.emplace(
+        RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(*run.setup)));
+    if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
+  });
+  run.initial.reset();
+  return announce_and_run(*run.loop, *run.setup, run.folder, telling, watcher);
+}
+
+namespace {
+
+void reopen(Begun& run, const Path& path, const std::vector<Setting>& given,
+            const std::shared_ptr<EnvBuilder>& builder) {
+  const RunFolder& folder = run.folder.emplace(RunFolder::open(path));
+  const std::unique_ptr<Setup>& setup = run.setup =
+      setup_from(read_config(folder.config()), folder.config().string(), builder);
+  setup->apply(given, Origin::user);
+  for (const Setting& setting : given) {
+    if (may_change_on_resume(setting.name)) continue;
+    throw InputError(
+        fmt::format("resume cannot change {}; 'rollick train --init' takes the weights to a new run with new options",
+                    setting.name));
+  }
+  std::optional<Initial>& initial = run.initial;
+  if (setup->algorithm().has_teacher()) initial = read_initial(*setup);
+  if (initial) setup->take_teacher(initial->policy, initial->source);
+  setup->settle();
+  setup->place();
+
+  const std::optional<Archive>& checkpoint = run.checkpoint = read_newest_checkpoint(folder.checkpoints());
+  std::error_code ignored;
+  if (!checkpoint && std::filesystem::exists(folder.policy(), ignored) && read_policy(folder.policy()).steps > 0) {
+    throw InputError(
+        fmt::format("{} has lost its checkpoints, and starting over would replace its policy; 'rollick train --init' "
+                    "starts from that",
+                    folder.path().string()));
+  }
+  if (!checkpoint && !initial) initial = read_initial(*setup);
+  if (!setup->run().init.empty()) setup->use_kept_initial(initial_name);
+  if (!checkpoint) notice("the run has no checkpoint yet, so it starts over");
+}
+
+}  // namespace
+
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher,
+                       const std::shared_ptr<EnvBuilder>& builder) {
+  Cluster& ranks = Cluster::join();
+  Begun begun;
+  ranks.together([&] {
+    if (ranks.is_first()) reopen(begun, run, given, builder);
+  });
+  begun.make_loop(ranks, builder);
+
+  const StopSignals signals;
+  ranks.together([&] {
+    if (begun.loop->finished()) {
+      notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
+                         with_commas(begun.loop->learner().steps())));
+    } else if (begun.folder && !given.empty()) {
+      write_file_atomically(begun.folder->config(), config_text(*begun.setup));
+    }
+  });
+  return announce_and_run(*begun.loop, *begun.setup, begun.folder, telling, watcher);
+}
+
+std::vector<Setting> read_run_config(const Path& path) {
+  Cluster& ranks = Cluster::join();
+  std::vector<Setting> settings;
+  ranks.together([&] {
+    if (ranks.is_first() && !path.empty()) settings = read_config(path);
+  });
+  return settings;
+}
+
+}  // namespace rollick
