@@ -81,17 +81,17 @@ class TorchBackend final : public Backend {
     guarded([&] { optimizer_->step(across_ranks(gathered()), settings, kl_limit); });
   }
 
-  Learnt finish() override {
+  UpdateStats finish() override {
     const Zone zone(Activity::learning, "read results");
-    Learnt learnt;
-    guarded([&] { learnt = optimizer_->finish(gathered(), std::exchange(losses_, 0)); });
-    return learnt;
+    UpdateStats stats;
+    guarded([&] { stats = optimizer_->finish(gathered(), std::exchange(losses_, 0)); });
+    return stats;
   }
 
   std::vector<float> take_gradient() override {
     std::vector<float> gradient;
     guarded([&] {
-      const Tally& held = gathered();
+      const GradientAccumulator& held = gathered();
       streams_.work->run([&] { held.gradient.div_(optimizer_->scale()); });
       gradient = streams_.read_floats(held.gradient);
       streams_.work->run([&] { held.all.zero_(); });
@@ -125,7 +125,7 @@ class TorchBackend final : public Backend {
   }
 
   /// Through the host, which so waits for the device in each step.
-  const Tally& across_ranks(const Tally& held) {
+  const GradientAccumulator& across_ranks(const GradientAccumulator& held) {
     if (collective_.ranks().count() == 1) return held;
     std::vector<float> numbers = streams_.read_floats(held.all);
     collective_.ranks().add_up(numbers);
@@ -134,8 +134,8 @@ class TorchBackend final : public Backend {
   }
 
   /// Moves every worker's total into the first's.
-  const Tally& gathered() {
-    const Tally& first = workers_[0].total();
+  const GradientAccumulator& gathered() {
+    const GradientAccumulator& first = workers_[0].total();
     if (workers_.size() == 1) return first;
     std::vector<const float*> parts;
     for (const Gradients& worker : workers_) parts.push_back(worker.total().all.data_ptr<float>());

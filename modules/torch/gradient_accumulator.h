@@ -8,8 +8,8 @@
 namespace rollick::libtorch {
 
 /// All that some rows add up to, in one tensor of a whole number of vectors.
-struct Tally {
-  Tally(const NetworkSpec& spec, const Platform& platform) {
+struct GradientAccumulator {
+  GradientAccumulator(const NetworkSpec& spec, const Platform& platform) {
     const std::int64_t count = size(spec.parameter_count());
     const std::int64_t kept = spec.has_batch_norm() ? count : 0;
     const std::int64_t summed = most_losses(spec) * sum_count + 1;

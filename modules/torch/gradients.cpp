@@ -37,7 +37,7 @@ Gradients::Gradients(const Graph& graph, Streams& streams, const ComputeOptions&
       scale_(std::move(scale)),
       total_(graph.spec(), streams.platform),
       scratch_(graph.spec(), streams.platform),
-      settings_(at::zeros({Tally::most_losses(graph.spec()), setting_count}, streams.platform.floats())),
+      settings_(at::zeros({GradientAccumulator::most_losses(graph.spec()), setting_count}, streams.platform.floats())),
       replays_(options.graphs ? most_graphs : 0),
       messages_(streams, messages_in_flight, at::kInt) {
   const Tensors gradients = graph.split(scratch_.gradient);

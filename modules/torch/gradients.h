@@ -22,7 +22,7 @@ class Gradients {
   /// Queues the work that adds to `total`. If memory runs out, it halves the micro-batch for good, with a notice.
   void add(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
 
-  const Tally& total() const { return total_; }
+  const GradientAccumulator& total() const { return total_; }
 
  private:
   /// How many of these rows the next micro-batch takes, if it may have `most`: whole sequences and BatchNorm groups.
@@ -38,8 +38,8 @@ class Gradients {
   Streams& streams_;
   const ComputeOptions& options_;
   Tensor scale_;
-  Tally total_;
-  Tally scratch_;  ///< Joins the total only when a pass has ended, so one that fails can be done again.
+  GradientAccumulator total_;
+  GradientAccumulator scratch_;  ///< Joins the total only when a pass has ended, so one that fails can be done again.
   Tensors leaves_;
   Graph::Statistics statistics_;
   Tensor settings_;

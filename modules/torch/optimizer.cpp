@@ -41,7 +41,7 @@ Optimizer::Optimizer(const Graph& graph, Streams& streams, const ComputeOptions&
       first_moments_(parameters_.clone()),
       second_moments_(parameters_.clone()),
       settings_(parameters_.new_zeros({sent_count})),
-      report_(parameters_.new_zeros({controls + 1 + Tally::most_losses(graph.spec()) * sum_count})),
+      report_(parameters_.new_zeros({controls + 1 + GradientAccumulator::most_losses(graph.spec()) * sum_count})),
       control_(report_.narrow(0, 0, controls)),
       measures_(report_.slice(0, controls)),
       replays_(options.graphs ? 1 : 0),
@@ -49,7 +49,7 @@ Optimizer::Optimizer(const Graph& graph, Streams& streams, const ComputeOptions&
   scale().fill_(scaling_ ? first_loss_scale : 1);
 }
 
-void Optimizer::step(const Tally& held, const AdamSettings& settings, double kl_limit) {
+void Optimizer::step(const GradientAccumulator& held, const AdamSettings& settings, double kl_limit) {
   const auto or_no_limit = [](double limit) { return limit > 0 ? limit : std::numeric_limits<double>::infinity(); };
   const Tensor message = messages_.send(sent_count, [&](const Tensor& host) {
     std::ranges::copy(
@@ -63,7 +63,7 @@ void Optimizer::step(const Tally& held, const AdamSettings& settings, double kl_
   });
 }
 
-void Optimizer::update(const Tally& held) {
+void Optimizer::update(const GradientAccumulator& held) {
   const Tensor norm = at::linalg_vector_norm(held.gradient.div_(scale()));
   const Tensor finite = at::isfinite(norm);
   const Tensor live = control_[halted].add(control_[failed]).eq(0);
@@ -96,7 +96,7 @@ void Optimizer::rescale(const Tensor& going, const Tensor& overflowed) {
   calm.masked_fill_(grows.logical_or(overflowed), 0);
 }
 
-void Optimizer::follow_statistics(const Tally& held, const Tensor& steps, const Tensor& going) {
+void Optimizer::follow_statistics(const GradientAccumulator& held, const Tensor& steps, const Tensor& going) {
   const Tensor share = steps.reciprocal().clamp_min(least_statistics_share);
   const Tensor statistics = only_if(going, held.statistics);
   for (const Parameter& parameter : graph_.parameters()) {
@@ -107,7 +107,7 @@ void Optimizer::follow_statistics(const Tally& held, const Tensor& steps, const 
   }
 }
 
-Learnt Optimizer::finish(const Tally& held, std::size_t losses) {
+UpdateStats Optimizer::finish(const GradientAccumulator& held, std::size_t losses) {
   streams_.work->run([&] {
     measures_.add_(only_if(control_[halted].eq(0), held.measures));
     held.measures.zero_();
@@ -117,10 +117,10 @@ Learnt Optimizer::finish(const Tally& held, std::size_t losses) {
   const float* numbers = report.data_ptr<float>();
   steps_ += static_cast<std::int64_t>(numbers[taken]);
   if (numbers[failed] != 0) finite_norm(numbers[last_norm], steps_);
-  Learnt learnt{{}, numbers[controls], numbers[last_norm], numbers[halted] != 0};
-  for (const float* sums = numbers + controls + 1; learnt.sums.size() < losses; sums += sum_count)
-    learnt.sums.push_back({sums[0], sums[1], sums[2], sums[3], sums[4]});
-  return learnt;
+  UpdateStats stats{{}, numbers[controls], numbers[last_norm], numbers[halted] != 0};
+  for (const float* sums = numbers + controls + 1; stats.sums.size() < losses; sums += sum_count)
+    stats.sums.push_back({sums[0], sums[1], sums[2], sums[3], sums[4]});
+  return stats;
 }
 
 OptimizerState Optimizer::state() const {

@@ -16,8 +16,8 @@ class Optimizer {
   Tensor scale() const { return control_[loss_scale]; }
 
   /// Both are as in Backend. `held` is the same each time; they clear it, or its measures.
-  void step(const Tally& held, const AdamSettings& settings, double kl_limit);
-  Learnt finish(const Tally& held, std::size_t losses);
+  void step(const GradientAccumulator& held, const AdamSettings& settings, double kl_limit);
+  UpdateStats finish(const GradientAccumulator& held, std::size_t losses);
 
   /// These two wait for the device, and come after `finish`.
   OptimizerState state() const;
@@ -26,9 +26,9 @@ class Optimizer {
  private:
   enum Control : std::int64_t { loss_scale, calm_steps, taken, halted, failed, last_norm, controls };
 
-  void update(const Tally& held);
+  void update(const GradientAccumulator& held);
   void rescale(const Tensor& going, const Tensor& overflowed);
-  void follow_statistics(const Tally& held, const Tensor& steps, const Tensor& going);
+  void follow_statistics(const GradientAccumulator& held, const Tensor& steps, const Tensor& going);
 
   const Graph& graph_;
   Streams& streams_;

@@ -53,7 +53,7 @@ std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Se
   }
   setup->apply(given, Origin::user);
   if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
-  setup->settle();
+  setup->finalize();
   return setup;
 }
 

@@ -18,9 +18,9 @@ double bare_network_rate(const Policy& policy, const Rules& rules, const SearchC
   const auto position = [&](std::size_t row) { return random_opening(rules, row % 40, random); };
   if (policy.model) {
     Planner planner(policy, playing_search(2, &policy), rows);
-    const auto ask = [&](std::size_t row, Planner::Question& question) {
-      pose(rules, position(row).data(), question);
-      question.random = &random;
+    const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
+      write_search_input(rules, position(row).data(), input);
+      input.random = &random;
     };
     planner.plan(rows, false, ask, [](std::size_t /*row*/, const Decision& /*decision*/) {});
     const auto [root, leaf] = planner.model().time_networks(timed_seconds / 2);
@@ -54,7 +54,7 @@ double game_step_rate(const Rules& rules, bool observing) {
       for (const int move : moves) masks[game][move] = 1;
       if (observing) rules.observe(state.data(), observations[game]);
       rules.game().play(state.data(), random_move(moves, random));
-      if (rules.settle(state.data(), random) == game_over) state = rules.start(random);
+      if (rules.advance_to_decision(state.data(), random) == game_over) state = rules.start(random);
     }
   }
   return done / watch.seconds();

@@ -12,9 +12,9 @@ namespace rollick {
 namespace {
 
 /// A `rollick.games._Batches`.
-class ForeignEvaluator final : public Evaluator {
+class PythonEvaluator final : public Evaluator {
  public:
-  ForeignEvaluator(Held batches, std::size_t moves) : batches_(std::move(batches)), moves_(moves) {}
+  PythonEvaluator(Held batches, std::size_t moves) : batches_(std::move(batches)), moves_(moves) {}
 
   void run(ConstMatrixView observations, std::span<Leaf* const> leaves, MatrixView outputs) override {
     with_python([&] {
@@ -79,7 +79,7 @@ nb::bytes after_move(const Rules& rules, const nb::bytes& before, int move, std:
   if (!std::binary_search(legal.begin(), legal.end(), move))
     throw InputError(std::to_string(move) + " is not a legal move here");
   rules.game().play(state.data(), move);
-  rules.settle(state.data(), random);
+  rules.advance_to_decision(state.data(), random);
   return bytes_from(state);
 }
 
@@ -124,7 +124,7 @@ void bind_games(nb::module_& module) {
       .def("evaluating",
            [](const Rules& self, const nb::object& batches, const std::string& options) {
              const auto make = [held = hold(batches), moves = self.moves()] {
-               return std::make_unique<ForeignEvaluator>(held, moves);
+               return std::make_unique<PythonEvaluator>(held, moves);
              };
              return Strategy{Strategy::Kind::search, search_for_playing(settings_from(options)), make, true};
            })

@@ -11,22 +11,22 @@ std::string mine_graph(const std::string& options, std::size_t length, std::uint
                        const std::optional<Path>& out, std::size_t threads) {
   return interruptibly([&] {
     if (out) check_free_for_rules(*out);
-    const Reasoner reasoner(settings_from(options), nullptr, false);
-    const std::vector<logic::Rule> rules = reasoner.mine({length, min_support, min_confidence}, threads);
-    if (out) write_file_atomically(*out, logic::counted_rules_text(rules, reasoner.graph().names));
-    return describe_mined(rules, reasoner.graph());
+    const QueryEngine engine(settings_from(options), nullptr, false);
+    const std::vector<logic::Rule> rules = engine.mine({length, min_support, min_confidence}, threads);
+    if (out) write_file_atomically(*out, logic::counted_rules_text(rules, engine.graph().names));
+    return describe_mined(rules, engine.graph());
   });
 }
 
-std::string prove_queries(const Reasoner& reasoner, const std::string& queries, std::optional<std::size_t> height,
+std::string prove_queries(const QueryEngine& engine, const std::string& queries, std::optional<std::size_t> height,
                           std::size_t beam) {
-  return interruptibly([&] { return describe(reasoner.prove({"the text", queries}, {height, beam}), reasoner, true); });
+  return interruptibly([&] { return describe(engine.prove({"the text", queries}, {height, beam}), engine, true); });
 }
 
-std::string rank_split(const Reasoner& reasoner, const std::string& split, std::size_t negatives, std::uint64_t seed,
+std::string rank_split(const QueryEngine& engine, const std::string& split, std::size_t negatives, std::uint64_t seed,
                        std::optional<std::size_t> height, std::size_t beam, std::size_t threads) {
   return interruptibly([&] {
-    return describe(reasoner.rank({split, negatives, seed}, {height, beam, threads}), reasoner.graph(), true);
+    return describe(engine.rank({split, negatives, seed}, {height, beam, threads}), engine.graph(), true);
   });
 }
 
@@ -34,10 +34,10 @@ std::string rank_split(const Reasoner& reasoner, const std::string& split, std::
 
 void bind_graphs(nb::module_& module) {
   const auto optional = [] { return nb::arg().none(); };
-  nb::class_<Reasoner>(module, "Reasoner")
+  nb::class_<QueryEngine>(module, "Reasoner")
       .def("prove", prove_queries, nb::arg(), optional(), nb::arg())
       .def("rank", rank_split, nb::arg(), nb::arg(), nb::arg(), optional(), nb::arg(), nb::arg());
-  module.def("open_graph", [](const std::string& options) { return Reasoner(settings_from(options), nullptr); });
+  module.def("open_graph", [](const std::string& options) { return QueryEngine(settings_from(options), nullptr); });
   module.def("mine", mine_graph, nb::arg(), nb::arg(), nb::arg(), nb::arg(), optional(), nb::arg());
 }
 

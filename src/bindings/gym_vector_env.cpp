@@ -44,13 +44,13 @@ class SharedEnvs {
     work();
   }
 
-  LentEnvs envs_;
+  GymVectorEnv envs_;
   std::mutex mutex_;
 };
 
 }  // namespace
 
-void bind_lent_envs(nb::module_& module) {
+void bind_gym_vector_env(nb::module_& module) {
   nb::class_<SharedEnvs>(module, "Envs")
       .def(nb::init<const std::string&, const std::string&, std::size_t>())
       .def_prop_ro("flat", [](const SharedEnvs& self) { return to_python(self.info().spec); })

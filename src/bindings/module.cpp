@@ -13,7 +13,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   rollick::bind_graphs(module);
   rollick::bind_runs(module);
   rollick::bind_deploy(module);
-  rollick::bind_lent_envs(module);
+  rollick::bind_gym_vector_env(module);
   module.attr("version") = ROLLICK_VERSION;
   module.def("main", [](const std::vector<nb::bytes>& arguments) {
     std::vector<std::string> words;

@@ -88,6 +88,6 @@ void bind_deploy(nb::module_& module);
 void bind_games(nb::module_& module);
 void bind_narde(nb::module_& module);
 void bind_graphs(nb::module_& module);
-void bind_lent_envs(nb::module_& module);
+void bind_gym_vector_env(nb::module_& module);
 
 }  // namespace rollick

@@ -12,37 +12,37 @@
 namespace rollick {
 namespace {
 
-struct PythonScreen final : Screen {
-  explicit PythonScreen(Held held) : screen(std::move(held)) {}
+struct PythonRenderer final : Renderer {
+  explicit PythonRenderer(Held held) : renderer(std::move(held)) {}
 
   void show(std::span<const float> observation) override {
-    with_python([&] { screen->attr("show")(std::vector<float>(observation.begin(), observation.end())); });
+    with_python([&] { renderer->attr("show")(std::vector<float>(observation.begin(), observation.end())); });
   }
   void finish() override {
-    with_python([&] { screen->attr("finish")(); });
+    with_python([&] { renderer->attr("finish")(); });
   }
 
-  Held screen;
+  Held renderer;
 };
 
 /// Reads a `rollick._envs.step_buffer.EnvBatch`, whose buffer has the layout that `Columns` there describes.
-class ForeignVecEnv final : public VecEnv {
+class PythonVecEnv final : public VecEnv {
  public:
-  ForeignVecEnv(const Held& opened, EnvInfo env_info, const EnvBatch& batch)
+  PythonVecEnv(const Held& adapter, EnvInfo env_info, const EnvBatch& batch)
       : VecEnv(std::move(env_info), batch.indices), plan_(batch) {
     with_python([&] {
-      const auto* screen = dynamic_cast<const PythonScreen*>(batch.screen);
-      batch_ = hold(opened->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
-                                          batch.purpose == Purpose::training_envs,
-                                          screen != nullptr ? *screen->screen : nb::none()));
-      table_ = view_of(nb::cast<Rows<const float>>(batch_->attr("buffer"), false));
+      const auto* renderer = dynamic_cast<const PythonRenderer*>(batch.renderer);
+      batch_ = hold(adapter->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
+                                           batch.purpose == Purpose::training_envs,
+                                           renderer != nullptr ? *renderer->renderer : nb::none()));
+      buffer_ = view_of(nb::cast<Rows<const float>>(batch_->attr("buffer"), false));
       actions_ = view_of(nb::cast<Rows<float>>(batch_->attr("actions"), false));
     });
   }
-  ForeignVecEnv(const ForeignVecEnv&) = delete;
-  ForeignVecEnv& operator=(const ForeignVecEnv&) = delete;
+  PythonVecEnv(const PythonVecEnv&) = delete;
+  PythonVecEnv& operator=(const PythonVecEnv&) = delete;
 
-  ~ForeignVecEnv() override {
+  ~PythonVecEnv() override {
     const nb::gil_scoped_acquire gil;
     if (!nb::steal(PyObject_CallMethod(batch_->ptr(), "close", nullptr)).is_valid())
       PyErr_WriteUnraisable(batch_->ptr());
@@ -72,8 +72,8 @@ class ForeignVecEnv final : public VecEnv {
 
   void write_observations(EnvBuffers& out) override {
     for (std::size_t row = 0; row < rows(); ++row) {
-      read_sight(table_[row] + first_sight, row, out.observations, out.masks);
-      out.acting[row] = table_[row][acting] != 0 ? 1 : 0;
+      read_sight(buffer_[row] + first_sight, row, out.observations, out.masks);
+      out.acting[row] = buffer_[row][acting] != 0 ? 1 : 0;
     }
   }
 
@@ -82,11 +82,11 @@ class ForeignVecEnv final : public VecEnv {
     with_python([&] { batch_->attr("step")(); });
     ++steps_;
     for (std::size_t row = 0; row < rows(); ++row) {
-      const float* numbers = table_[row];
+      const float* numbers = buffer_[row];
       out.rewards[row] = numbers[reward];
       out.terminated[row] = numbers[terminated] != 0 ? 1 : 0;
       out.truncated[row] = numbers[truncated] != 0 ? 1 : 0;
-      const float* final_sight = numbers + first_sight + (table_.columns - first_sight) / 2;
+      const float* final_sight = numbers + first_sight + (buffer_.columns - first_sight) / 2;
       if (out.ended(row)) read_sight(final_sight, row, out.final_observations, out.final_masks);
     }
     write_observations(out);
@@ -103,41 +103,41 @@ class ForeignVecEnv final : public VecEnv {
   EnvBatch plan_;
   std::uint64_t steps_ = 0;
   Held batch_;
-  ConstMatrixView table_;  ///< This and the next are arrays that `batch_` keeps.
+  ConstMatrixView buffer_;  ///< This and the next are arrays that `batch_` keeps.
   MatrixView actions_;
 };
 
 /// A `rollick._envs.env_adapter.EnvAdapter`.
-class ForeignEnv final : public BatchedEnv {
+class PythonEnv final : public BatchedEnv {
  public:
-  explicit ForeignEnv(const nb::object& opened)
-      : opened_(hold(opened)),
+  explicit PythonEnv(const nb::object& adapter)
+      : adapter_(hold(adapter)),
         info_{.name = {},
-              .spec = spec_from(opened.attr("layout").attr("flat")),
-              .has_masks = nb::cast<bool>(opened.attr("has_masks")),
-              .agents = nb::cast<std::size_t>(opened.attr("agents")),
+              .spec = spec_from(adapter.attr("layout").attr("flat")),
+              .has_masks = nb::cast<bool>(adapter.attr("has_masks")),
+              .agents = nb::cast<std::size_t>(adapter.attr("agents")),
               .may_idle = true,
               .foreign = true,
-              .fixed_count = nb::cast<std::size_t>(opened.attr("fixed_count")),
-              .one_batch = nb::cast<bool>(opened.attr("one_batch")),
-              .layout = nb::cast<std::string>(opened.attr("layout").attr("text"))} {
-    info_.spec.max_steps = nb::cast<int>(opened.attr("max_steps"));
-    info_.spec.identity = nb::cast<std::string>(opened.attr("identity"));
+              .fixed_count = nb::cast<std::size_t>(adapter.attr("fixed_count")),
+              .one_batch = nb::cast<bool>(adapter.attr("one_batch")),
+              .layout = nb::cast<std::string>(adapter.attr("layout").attr("text"))} {
+    info_.spec.max_steps = nb::cast<int>(adapter.attr("max_steps"));
+    info_.spec.identity = nb::cast<std::string>(adapter.attr("identity"));
   }
 
   EnvInfo info() const override { return info_; }
   std::size_t state_size() const override { return sizeof(std::uint64_t); }
 
   std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
-    return std::make_unique<ForeignVecEnv>(opened_, std::move(info), batch);
+    return std::make_unique<PythonVecEnv>(adapter_, std::move(info), batch);
   }
 
   EnvStatistics take_statistics() const override {
-    return with_python([&] { return nb::cast<EnvStatistics>(opened_->attr("take_statistics")()); });
+    return with_python([&] { return nb::cast<EnvStatistics>(adapter_->attr("take_statistics")()); });
   }
 
  private:
-  Held opened_;
+  Held adapter_;
   EnvInfo info_;
 };
 
@@ -145,12 +145,13 @@ PythonOpener opener_for(const std::string& name) {
   return with_python([&] { return opener_of(nb::module_::import_("rollick._envs.source").attr("EnvSource")(name)); });
 }
 
-std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing) {
+std::unique_ptr<Renderer> renderer_for(const EnvSource& env, const RenderOptions& rendering) {
   const EnvInfo info = env.info();
   return with_python([&] {
     const nb::object type = nb::module_::import_("rollick._viewer").attr("Viewer");
-    return std::make_unique<PythonScreen>(hold(type(info.name, !info.foreign, viewing.render,
-                                                    viewing.record.empty() ? nb::none() : nb::cast(viewing.record))));
+    return std::make_unique<PythonRenderer>(
+        hold(type(info.name, !info.foreign, rendering.render,
+                  rendering.record.empty() ? nb::none() : nb::cast(rendering.record))));
   });
 }
 
@@ -159,9 +160,9 @@ std::unique_ptr<Screen> screen_for(const EnvSource& env, const Viewing& viewing)
 PythonOpener opener_of(nb::object source) {
   return [held = hold(std::move(source))](const std::string& options) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
-      const nb::object opened = held->attr("open")(options);
-      if (nb::hasattr(opened, "legal_moves")) return make_game_env(rules_of(opened));
-      return std::make_shared<const ForeignEnv>(opened);
+      const nb::object adapter = held->attr("open")(options);
+      if (nb::hasattr(adapter, "legal_moves")) return make_game_env(rules_of(adapter));
+      return std::make_shared<const PythonEnv>(adapter);
     });
   };
 }
@@ -170,6 +171,6 @@ EnvChoice choice_of(const std::string& name, const nb::object& source) {
   return source.is_none() ? choose_env(name) : EnvChoice{name, make_python_builder(opener_of(source))};
 }
 
-void host_python_envs() { set_python_host({opener_for, screen_for}); }
+void host_python_envs() { set_python_host({opener_for, renderer_for}); }
 
 }  // namespace rollick

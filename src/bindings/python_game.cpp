@@ -7,9 +7,9 @@ namespace rollick {
 namespace {
 
 /// States and arrays cross as bytes, whose sizes the package has checked.
-class ForeignGame final : public detail::ErasedGame {
+class PythonGame final : public detail::ErasedGame {
  public:
-  explicit ForeignGame(const nb::object& opened)
+  explicit PythonGame(const nb::object& opened)
       : opened_(hold(opened)),
         spec_{nb::cast<int>(opened.attr("players")), nb::cast<int>(opened.attr("moves")),
               nb::cast<int>(opened.attr("observation_size"))},
@@ -92,7 +92,7 @@ class ForeignGame final : public detail::ErasedGame {
 }  // namespace
 
 Rules rules_of(const nb::object& opened) {
-  return {nb::cast<std::string>(opened.attr("name")), std::make_shared<ForeignGame>(opened)};
+  return {nb::cast<std::string>(opened.attr("name")), std::make_shared<PythonGame>(opened)};
 }
 
 }  // namespace rollick

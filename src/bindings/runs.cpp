@@ -21,7 +21,7 @@ std::shared_ptr<EnvBuilder> builder_of(const nb::object& source) {
   return source.is_none() ? nullptr : make_python_builder(opener_of(source));
 }
 
-Watcher watcher_of(const nb::object& callback) {
+IterationCallback iteration_callback_of(const nb::object& callback) {
   if (callback.is_none()) return {};
   return [held = hold(callback)](std::int64_t steps, double seconds, const Metrics& metrics) {
     return with_python([&] {
@@ -35,7 +35,7 @@ Watcher watcher_of(const nb::object& callback) {
   };
 }
 
-Telling telling_for(bool quiet) { return quiet ? Telling::none : Telling::findings_and_progress; }
+Verbosity verbosity_for(bool quiet) { return quiet ? Verbosity::none : Verbosity::summary_and_progress; }
 
 /// The run's folder, and the signal that stopped it.
 using Ending = std::tuple<Path, int>;
@@ -45,18 +45,18 @@ Ending train_run(const std::string& algorithm, const std::string& env, const nb:
                  bool quiet, const nb::object& callback) {
   const RunRequest request{algorithm, env, read_run_config(config.value_or(Path())), settings_from(options),
                            builder_of(source)};
-  const Watcher watcher = watcher_of(callback);
+  const IterationCallback on_iteration = iteration_callback_of(callback);
   const nb::gil_scoped_release unlocked;
-  const TrainResult result = start_run(request, out.value_or(Path()), telling_for(quiet), watcher);
+  const TrainResult result = start_run(request, out.value_or(Path()), verbosity_for(quiet), on_iteration);
   return {result.run, result.signal};
 }
 
 Ending resume_folder(const Path& run, const nb::object& source, const std::string& options, bool quiet,
                      const nb::object& callback) {
   const std::shared_ptr<EnvBuilder> builder = builder_of(source);
-  const Watcher watcher = watcher_of(callback);
+  const IterationCallback on_iteration = iteration_callback_of(callback);
   const nb::gil_scoped_release unlocked;
-  const TrainResult result = resume_run(run, settings_from(options), telling_for(quiet), watcher, builder);
+  const TrainResult result = resume_run(run, settings_from(options), verbosity_for(quiet), on_iteration, builder);
   return {result.run, result.signal};
 }
 
@@ -79,7 +79,7 @@ class LoadedPolicy {
     return strategy_for(std::make_shared<Policy>(policy()), stored_.source, rules, settings_from(options));
   }
 
-  Reasoner open_graph(const std::string& options) const { return {settings_from(options), &stored_}; }
+  QueryEngine open_graph(const std::string& options) const { return {settings_from(options), &stored_}; }
 
   std::string export_to(const Path& out, const std::string& format, const std::string& precision,
                         const std::optional<std::string>& env, const nb::object& source) const {

@@ -61,14 +61,14 @@ void declare_resume(Command& command) {
 void declare_eval(Command& command) {
   auto& run = command.keep<std::string>();
   auto& options = command.keep<EvaluateOptions>();
-  auto& viewing = command.keep<Viewing>();
+  auto& rendering = command.keep<RenderOptions>();
   options.episodes = 0;
   command.argument("RUN", run, "A run folder, for its last policy, or a policy file");
   command.remaining("key=value", "Changes to the env.* options that it was trained with");
   const auto env = declare_env_flag(command);
-  command.plain_flag("--render", viewing.render, "Show the episodes");
+  command.plain_flag("--render", rendering.render, "Show the episodes");
   command.text_flag(
-      "--record", "FILE", viewing.record,
+      "--record", "FILE", rendering.record,
       "Save the episodes as .gif, .mp4 or .webm, as .txt if the env draws in text, or as .html for rocket-league");
   command.count_flag("--episodes", options.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
   command.count_flag("--seed", options.seed, {0}, "Default: 0");
@@ -77,11 +77,11 @@ void declare_eval(Command& command) {
   command.plain_flag("--stochastic", options.stochastic,
                      "Sample actions, as in training, instead of taking the likeliest");
   command.action = [&, env] {
-    if (options.episodes == 0) options.episodes = viewing.wanted() ? 3 : EvaluateOptions().episodes;
+    if (options.episodes == 0) options.episodes = rendering.wanted() ? 3 : EvaluateOptions().episodes;
     options.run = run;
     const StoredPolicy stored = StoredPolicy::read(run);
     std::optional<EvalOptions> against;
-    const EvaluateRequest request{options, env(), parse_assignments(command.words), viewing,
+    const EvaluateRequest request{options, env(), parse_assignments(command.words), rendering,
                                   [&](const EvalOptions& how) { against = how; }};
     const std::string text = describe(evaluate(stored, request), options, command.json);
     if (stored.policy.env == proof_env_name)

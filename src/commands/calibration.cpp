@@ -35,7 +35,7 @@ void draw_observations(const Policy& policy, MatrixView observations, Random& ra
 
 }  // namespace
 
-Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed) {
+CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::uint64_t seed) {
   constexpr std::size_t env_count = 16;
   constexpr std::size_t most_floats = 30'000'000;
   const std::size_t width = policy.network.layers[0].width;
@@ -48,7 +48,8 @@ Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed)
   std::vector<Random> randoms;
   randoms.reserve(rows);
   for (std::size_t row = 0; row < rows; ++row) randoms.push_back(generator(seed, row, Purpose::evaluation_actions));
-  Visits visits{Matrix(wanted, width), Matrix(buffers.masks.view().empty() ? 0 : wanted, buffers.masks.columns())};
+  CalibrationSet states{Matrix(wanted, width),
+                        Matrix(buffers.masks.view().empty() ? 0 : wanted, buffers.masks.columns())};
   if (envs) envs->observe(buffers);
   for (std::size_t count = 0; count < wanted;) {
     stop_if_asked();
@@ -56,9 +57,9 @@ Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed)
     actor.act(buffers.observations, buffers.masks, randoms, buffers.items.view());
     for (std::size_t row = 0; row < rows && count < wanted; ++row) {
       if (envs && buffers.acting[row] == 0) continue;
-      std::copy_n(actor.inputs()[row], width, visits.inputs[count]);
-      if (visits.masks.rows() > 0) std::copy_n(buffers.masks[row], visits.masks.columns(), visits.masks[count]);
-      if (policy.network.item_tokens() > 0) visits.items.add_row(buffers.items.view(), row);
+      std::copy_n(actor.inputs()[row], width, states.inputs[count]);
+      if (states.masks.rows() > 0) std::copy_n(buffers.masks[row], states.masks.columns(), states.masks[count]);
+      if (policy.network.item_tokens() > 0) states.items.add_row(buffers.items.view(), row);
       ++count;
     }
     actor.remember(envs ? buffers.acting : std::span<const std::uint8_t>());
@@ -67,7 +68,7 @@ Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed)
       if (buffers.ended(row)) actor.forget(row);
     }
   }
-  return visits;
+  return states;
 }
 
 Latency runner_latency(Policy policy, double seconds) {

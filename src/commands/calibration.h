@@ -12,7 +12,7 @@
 namespace rollick {
 
 /// Some thousands that the policy comes to when it samples its actions. With no env, random ones that fit its spaces.
-Visits visits_of(const Policy& policy, const EnvSource* env, std::uint64_t seed);
+CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::uint64_t seed);
 
 /// Of a runner on this thread, over random observations for about so long.
 Latency runner_latency(Policy policy, double seconds);

@@ -37,7 +37,7 @@ Distilled distill(const DistillRequest& request) {
   ranks.together([&] {
     if (ranks.is_first()) run = students_run(request);
   });
-  Distilled result{start_run(run, request.out, Telling::findings_and_progress)};
+  Distilled result{start_run(run, request.out, Verbosity::summary_and_progress)};
   if (result.run.signal != 0 || !ranks.is_first()) return result;
   const StoredPolicy student = StoredPolicy::read(result.run.run);
   const std::unique_ptr<Setup> setup = student.setup();

@@ -19,28 +19,28 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
                Origin::user);
 
   if (setup->env().game() != nullptr) {
-    if (options.stochastic || request.viewing.wanted())
+    if (options.stochastic || request.rendering.wanted())
       throw InputError("in a game, eval neither samples nor draws; 'rollick play' shows the board");
     if (request.describe_game) request.describe_game(setup->eval());
   }
-  if (setup->env().info().item_tokens > 0 && request.viewing.wanted())
+  if (setup->env().info().item_tokens > 0 && request.rendering.wanted())
     throw InputError("eval does not draw proofs; 'rollick prove' prints them");
-  std::unique_ptr<Screen> screen;
-  if (request.viewing.wanted())
-    screen = setup->env().own_screen(request.viewing.render ? Path() : request.viewing.record);
-  if (request.viewing.wanted() && !screen)
-    screen = python_host("drawing an env").screen_for(setup->env(), request.viewing);
+  std::unique_ptr<Renderer> renderer;
+  if (request.rendering.wanted())
+    renderer = setup->env().own_renderer(request.rendering.render ? Path() : request.rendering.record);
+  if (request.rendering.wanted() && !renderer)
+    renderer = python_host("drawing an env").renderer_for(setup->env(), request.rendering);
   ThreadPool threads(options.threads > 0 ? setup->threads() : usable_cores());
   EpisodePlan plan = setup->episode_plan(static_cast<std::size_t>(episodes), static_cast<std::uint64_t>(options.seed),
                                          Purpose::test_envs);
   plan.stochastic = options.stochastic;
-  plan.screen = screen.get();
+  plan.renderer = renderer.get();
   plan.interruptible = true;
   std::optional<Policy> moved;
   const Device* device = &setup->place_playing(stored.policy, threads.size());
   if (device != stored.policy.device) moved.emplace(stored.policy).device = device;
   const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
-  if (screen) screen->finish();
+  if (renderer) renderer->finish();
   return evaluation;
 }
 

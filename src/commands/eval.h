@@ -10,7 +10,7 @@ struct EvaluateRequest {
   EvaluateOptions options{};  ///< Less its `run`.
   std::optional<EnvChoice> env{};
   std::vector<Setting> given{};
-  Viewing viewing{};
+  RenderOptions rendering{};
   std::function<void(const EvalOptions&)> describe_game{};  ///< Told the opponents, if the env is a game.
 };
 

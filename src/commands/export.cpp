@@ -88,17 +88,18 @@ Exported export_policy(const StoredPolicy& stored, const ExportRequest& request)
       rounds || request.env || !request.given.empty() ? setup_if_at_hand(stored, request) : nullptr;
   const EnvSource* env = setup ? &setup->env() : nullptr;
   const bool calibrates = to_onnx && result.precision == Precision::int8;
-  const Visits samples = calibrates ? visits_of(original, env, 1) : Visits();
-  const Steps steps = calibrates ? calibrate(onnx::acting_network(policy), samples.inputs) : Steps();
+  const CalibrationSet samples = calibrates ? calibration_set(original, env, 1) : CalibrationSet();
+  const ActivationSteps steps =
+      calibrates ? calibrate(onnx::acting_network(policy), samples.inputs) : ActivationSteps();
   if (rounds) {
-    const Visits visits = visits_of(original, env, 0);
+    const CalibrationSet compared = calibration_set(original, env, 0);
     const auto acting = [](const Policy& each) {
       return frozen(each.network, each.parameters, {"policy"}, each.precision);
     };
-    result.agreement = agreement(first_output(acting(original), visits),
-                                 first_output(to_onnx ? onnx::acting_network(policy) : acting(policy), visits, steps),
-                                 original.spaces.actions, visits);
-    result.states = visits.inputs.rows();
+    result.agreement = agreement(first_output(acting(original), compared),
+                                 first_output(to_onnx ? onnx::acting_network(policy) : acting(policy), compared, steps),
+                                 original.spaces.actions, compared);
+    result.states = compared.inputs.rows();
     result.visited = env != nullptr;
   }
 

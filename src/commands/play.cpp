@@ -51,7 +51,7 @@ PlayedGame play_person(const Rules& rules, const Strategy& strategy, std::size_t
   Random random = generator(seed, 0, Purpose::game_players);
   GameState state = rules.start(chance);
   PlayedGame game;
-  for (int mover = 0; (mover = rules.settle(state.data(), chance)) != game_over;) {
+  for (int mover = 0; (mover = rules.advance_to_decision(state.data(), chance)) != game_over;) {
     std::optional<int> move;
     if (static_cast<std::size_t>(mover) == seat) {
       move = ask(rules, state, seat, terminal);

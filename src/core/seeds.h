@@ -18,9 +18,9 @@ enum class Purpose : std::uint64_t {
   sweep_points = 8,
   game_chance = 9,  ///< In a match, or a position that leaves it open.
   game_players = 10,
-  splitting = 11,    ///< A lone file of triples.
-  corruptions = 12,  ///< In a ranking.
-  lessons = 13,      ///< The seed of the envs after a curriculum's change of stage.
+  splitting = 11,          ///< A lone file of triples.
+  corruptions = 12,        ///< In a ranking.
+  curriculum_stages = 13,  ///< The seed of the envs after a curriculum's change of stage.
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

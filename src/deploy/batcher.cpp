@@ -36,7 +36,7 @@ struct Batcher::State {
   bool has_enough() const { return queued >= std::min(expected, limit.rows()); }
 
   void answer_batch() {
-    Desk& desk = batch.size() == 1 ? single : many;
+    InferenceSession& session = batch.size() == 1 ? single : many;
     const auto for_each_call = [this](const auto& work) {
       for (std::size_t row = 0; row < batch.size(); ++row) {
         try {
@@ -46,9 +46,9 @@ struct Batcher::State {
         }
       }
     };
-    for_each_call([&](std::size_t row, const ActCall& call) { desk.put(row, call); });
-    desk.run(batch.size());
-    for_each_call([&](std::size_t row, const ActCall& call) { desk.take(row, call); });
+    for_each_call([&](std::size_t row, const ActCall& call) { session.put(row, call); });
+    session.run(batch.size());
+    for_each_call([&](std::size_t row, const ActCall& call) { session.take(row, call); });
   }
 
   void lead(std::unique_lock<std::mutex>& lock) {
@@ -98,8 +98,8 @@ struct Batcher::State {
   Histogram nanoseconds;
   std::int64_t batches = 0;
   std::vector<Waiting*> batch;  ///< This and the rest are the head's alone.
-  Desk single;
-  Desk many;
+  InferenceSession single;
+  InferenceSession many;
 };
 
 Batcher::Batcher(const Runner& runner, const BatcherOptions& options) {

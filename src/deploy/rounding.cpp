@@ -53,15 +53,15 @@ bool same_action(const float* first, const float* second, const ActionSpace& act
 
 }  // namespace
 
-Steps calibrate(const Network& network, ConstMatrixView inputs) {
+ActivationSteps calibrate(const Network& network, ConstMatrixView inputs) {
   const NetworkSpec& spec = network.spec;
-  Steps largest(spec.layers.size());
+  ActivationSteps largest(spec.layers.size());
   pass_through(network, inputs, {}, [&](std::size_t layer, MatrixView value) {
     for (std::size_t row = 0; row < value.rows; ++row) {
       for (const float number : value.row(row)) largest[layer] = std::max(largest[layer], std::abs(number));
     }
   });
-  Steps steps(spec.layers.size());
+  ActivationSteps steps(spec.layers.size());
   for (const Layer& layer : spec.layers) {
     if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution) continue;
     const std::size_t read = layer.inputs[0];
@@ -75,12 +75,12 @@ Steps calibrate(const Network& network, ConstMatrixView inputs) {
   return steps;
 }
 
-Matrix first_output(const Network& network, const Visits& visits, const Steps& steps) {
+Matrix first_output(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps) {
   const std::size_t wanted = network.spec.outputs[0].layer;
-  const Items items = visits.items.view();
-  Matrix all(items.rows > 0 ? items.count() : visits.inputs.rows(), network.spec.layers[wanted].width);
+  const Items items = samples.items.view();
+  Matrix all(items.rows > 0 ? items.count() : samples.inputs.rows(), network.spec.layers[wanted].width);
   std::size_t written = 0;
-  pass_through(network, visits.inputs, items, [&](std::size_t layer, MatrixView value) {
+  pass_through(network, samples.inputs, items, [&](std::size_t layer, MatrixView value) {
     const float step = steps.empty() ? 0 : steps[layer];
     for (std::size_t row = 0; row < value.rows; ++row) {
       for (float& number : value.row(row).first(step > 0 ? value.columns : 0))
@@ -91,18 +91,18 @@ Matrix first_output(const Network& network, const Visits& visits, const Steps& s
   return all;
 }
 
-double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const Visits& visits) {
-  const Items items = visits.items.view();
+double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const CalibrationSet& samples) {
+  const Items items = samples.items.view();
   const auto agrees = [&](std::size_t row) {
     if (items.rows == 0)
-      return same_action(first[row], second[row], actions, visits.masks.rows() > 0 ? visits.masks[row] : nullptr);
+      return same_action(first[row], second[row], actions, samples.masks.rows() > 0 ? samples.masks[row] : nullptr);
     const Range own = items.of_row(row);
     return best_of(first[own.first], own.count, first.view().stride, nullptr) ==
            best_of(second[own.first], own.count, second.view().stride, nullptr);
   };
   double same = 0;
-  for (std::size_t row = 0; row < visits.inputs.rows(); ++row) same += agrees(row) ? 1 : 0;
-  return same / static_cast<double>(visits.inputs.rows());
+  for (std::size_t row = 0; row < samples.inputs.rows(); ++row) same += agrees(row) ? 1 : 0;
+  return same / static_cast<double>(samples.inputs.rows());
 }
 
 }  // namespace rollick

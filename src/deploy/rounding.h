@@ -11,23 +11,23 @@
 namespace rollick {
 
 /// States as a network sees them.
-struct Visits {
+struct CalibrationSet {
   Matrix inputs{};
   Matrix masks{};  ///< With no rows if every action is legal.
   ItemLists items{};
 };
 
 /// For each layer, the step to which an int8 graph rounds its value; or 0 if it stays a float. Empty for all zeros.
-using Steps = std::vector<float>;
+using ActivationSteps = std::vector<float>;
 
-/// Steps that span the values for these inputs, for each hidden layer that a narrowed matrix multiplies.
-Steps calibrate(const Network& network, ConstMatrixView inputs);
+/// ActivationSteps that span the values for these inputs, for each hidden layer that a narrowed matrix multiplies.
+ActivationSteps calibrate(const Network& network, ConstMatrixView inputs);
 
 /// The first output of a `frozen` network, with a row for each state, or for each item.
-Matrix first_output(const Network& network, const Visits& visits, const Steps& steps = {});
+Matrix first_output(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps = {});
 
 /// The share of the states in which two networks' "policy" outputs give the same action. In a box, that is within 1% of
 /// each number's range, or within 0.02 if it has none.
-double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const Visits& visits);
+double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const CalibrationSet& samples);
 
 }  // namespace rollick

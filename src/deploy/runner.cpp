@@ -12,10 +12,10 @@ namespace rollick {
 
 struct Runner::State {
   struct alignas(cache_line) Seat {
-    explicit Seat(const ServedPolicy& served) : desk(served, 1) {}
+    explicit Seat(const ServedPolicy& served) : session(served, 1) {}
 
     std::mutex mutex;
-    Desk desk;
+    InferenceSession session;
     Histogram nanoseconds;
   };
 
@@ -76,7 +76,7 @@ bool Runner::needs_mask() const { return state_->policy.masked; }
 std::size_t Runner::bytes() const {
   const ServedPolicy& policy = state_->policy;
   return (policy.weights ? policy.weights->bytes() : policy.table.parameters.size() * sizeof(float)) +
-         state_->seats.size() * (sizeof(State::Seat) + state_->seats[0].desk.bytes());
+         state_->seats.size() * (sizeof(State::Seat) + state_->seats[0].session.bytes());
 }
 
 void Runner::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
@@ -86,16 +86,16 @@ void Runner::act(std::span<const float> observation, std::span<float> action, st
   state_->policy.check_sizes(call);
   State::Seat& seat = state_->take_seat();
   const std::lock_guard lock(seat.mutex, std::adopt_lock);
-  seat.desk.put(0, call);
-  seat.desk.run(1);
-  seat.desk.take(0, call);
+  seat.session.put(0, call);
+  seat.session.run(1);
+  seat.session.take(0, call);
   seat.nanoseconds.add(nanoseconds_since(start));
 }
 
 void Runner::warm_up() const {
   State::Seat& seat = state_->take_seat();
   const std::lock_guard lock(seat.mutex, std::adopt_lock);
-  seat.desk.warm_up();
+  seat.session.warm_up();
 }
 
 Latency Runner::latency() const {

@@ -36,12 +36,12 @@ std::unique_ptr<EnvBuilder> make_fixed_builder(BuiltEnv env) { return std::make_
 
 EnvSource::EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> env)
     : EnvSource({std::move(name), make_fixed_builder({std::move(env)})}) {
-  settle();
+  finalize();
 }
 
 EnvSource::EnvSource(EnvChoice choice) : name_(std::move(choice.name)), builder_(std::move(choice.builder)) {}
 
-void EnvSource::settle(const std::string& stored_data) {
+void EnvSource::finalize(const std::string& stored_data) {
   built_ = builder_->build(stored_data);
   info_ = built_.batched ? built_.batched->info() : EnvInfo{{}, built_.env->spec(), built_.env->has_masks()};
   info_.name = name_;
@@ -70,7 +70,7 @@ std::unique_ptr<VecEnv> EnvSource::make(const EnvBatch& batch) const {
 ConfiguredEnv::ConfiguredEnv(EnvChoice env, const std::vector<Setting>& settings) : source_(std::move(env)) {
   source_.declare(options_);
   for (const Setting& setting : settings) options_.set(setting, Origin::user);
-  source_.settle();
+  source_.finalize();
 }
 
 double EnvSource::bytes_per_env() const {

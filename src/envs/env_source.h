@@ -23,14 +23,14 @@ struct EnvBatch {
   std::uint64_t seed = 0;
   Purpose purpose = Purpose::training_envs;
   bool one_episode = false;  ///< Nothing after an env's first episode is read, so its rows may stay idle from then on.
-  Screen* screen = nullptr;
+  Renderer* renderer = nullptr;
 };
 
 /// Means, by name, of what envs report besides their rewards.
 using EnvStatistics = std::map<std::string, double>;
 
 /// What an algorithm or an env has to say at the end of a run, beyond its returns.
-struct Findings {
+struct RunSummary {
   std::string text{};
   std::string json = "{}";
 };
@@ -45,10 +45,10 @@ class BatchedEnv {
 
   /// Of the training batches, since the last call.
   virtual EnvStatistics take_statistics() const { return {}; }
-  virtual Findings findings() const { return {}; }
+  virtual RunSummary run_summary() const { return {}; }
 
   /// Null unless it draws itself. `record` is empty to show it live. Throws InputError.
-  virtual std::unique_ptr<Screen> make_screen(const Path& /*record*/) const { return nullptr; }
+  virtual std::unique_ptr<Renderer> make_renderer(const Path& /*record*/) const { return nullptr; }
 
   /// Null unless it is a game.
   virtual const Rules* rules() const { return nullptr; }
@@ -90,23 +90,23 @@ class EnvSource {
  public:
   EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> env);
 
-  /// Until `settle` has run, only `declare` may be called.
+  /// Until `finalize` has run, only `declare` may be called.
   explicit EnvSource(EnvChoice choice);
 
   void declare(Options& options);
 
   /// Builds the env from its options as they now are. Throws InputError.
-  void settle(const std::string& stored_data = {});
+  void finalize(const std::string& stored_data = {});
 
   EnvInfo info() const;
   std::unique_ptr<VecEnv> make(const EnvBatch& batch) const;
   const EnvBuilder& builder() const { return *builder_; }
 
   EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
-  Findings findings() const { return built_.batched ? built_.batched->findings() : Findings(); }
+  RunSummary run_summary() const { return built_.batched ? built_.batched->run_summary() : RunSummary(); }
 
-  std::unique_ptr<Screen> own_screen(const Path& record) const {
-    return built_.batched ? built_.batched->make_screen(record) : nullptr;
+  std::unique_ptr<Renderer> own_renderer(const Path& record) const {
+    return built_.batched ? built_.batched->make_renderer(record) : nullptr;
   }
 
   /// Null unless the env meets the Env concept.

@@ -13,8 +13,8 @@ struct Episode {
 };
 
 /// Adds raw rewards up into episodes. Training and evaluation both count through this.
-struct EpisodeTally {
-  explicit EpisodeTally(std::size_t envs) : rewards(envs), lengths(envs) {}
+struct EpisodeCounter {
+  explicit EpisodeCounter(std::size_t envs) : rewards(envs), lengths(envs) {}
 
   /// Forgets the episodes that are under way.
   void clear() {

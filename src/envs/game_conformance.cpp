@@ -66,7 +66,7 @@ class GameSuite {
 
   GameState next(GameState state, int move, Random& random) const {
     game_.play(state.data(), move);
-    rules_.settle(state.data(), random);
+    rules_.advance_to_decision(state.data(), random);
     return state;
   }
 

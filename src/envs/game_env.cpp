@@ -68,7 +68,7 @@ class GameVecEnv final : public VecEnv {
       Table& table = tables_[i];
       rules_.game().play(table.state.data(), static_cast<int>(actions[movers_row(i)][0]));
       rules_.check_length(++table.length);
-      if (rules_.settle(table.state.data(), table.random) != game_over) continue;
+      if (rules_.advance_to_decision(table.state.data(), table.random) != game_over) continue;
       rules_.returns(table.state.data(), {&out.rewards[i * rules_.players()], rules_.players()});
       std::fill_n(&out.terminated[i * rules_.players()], rules_.players(), 1);
       table.state = rules_.start(table.random);

@@ -24,14 +24,14 @@ std::size_t checked_count(const EnvSource& env, std::size_t count) {
 
 }  // namespace
 
-LentEnvs::LentEnvs(const EnvSource& env, std::size_t count)
+GymVectorEnv::GymVectorEnv(const EnvSource& env, std::size_t count)
     : info_(env.info()),
       states_(env.native(), info_, checked_count(env, count)),
       phases_(count, Phase::new_made),
       actions_(count, action_size(info_.spec.actions), Matrix::Rows::tight),
       masks_(info_.has_masks ? count : 0, choice_count(info_.spec.actions)) {}
 
-void LentEnvs::reset(std::span<const bool> which) {
+void GymVectorEnv::reset(std::span<const bool> which) {
   if (std::find(which.begin(), which.end(), false) != which.end()) check_started();
   for (std::size_t env = 0; env < count(); ++env) {
     if (!which[env]) continue;
@@ -40,11 +40,11 @@ void LentEnvs::reset(std::span<const bool> which) {
   }
 }
 
-void LentEnvs::check_started() const {
+void GymVectorEnv::check_started() const {
   if (phases_[0] == Phase::new_made) throw InputError(fmt::format("reset all of {} first", info_.name));
 }
 
-void LentEnvs::take(ConstMatrixView actions, bool restart) {
+void GymVectorEnv::take(ConstMatrixView actions, bool restart) {
   const ActionSpace& space = info_.spec.actions;
   const bool box = space.kind == ActionSpace::Kind::box;
   for (std::size_t i = 0; i < actions.columns; ++i) {
@@ -68,7 +68,7 @@ void LentEnvs::take(ConstMatrixView actions, bool restart) {
 }
 
 // An env may count on its mask being obeyed.
-void LentEnvs::check_choices(std::size_t env) {
+void GymVectorEnv::check_choices(std::size_t env) {
   states_.mask({env, 1}, masks_);
   const float* mask = masks_[env];
   for (std::size_t part = 0; part < actions_.columns(); mask += info_.spec.actions.choices[part++]) {
@@ -78,7 +78,7 @@ void LentEnvs::check_choices(std::size_t env) {
   }
 }
 
-void LentEnvs::step(ConstMatrixView actions, bool restart, const Results& out) {
+void GymVectorEnv::step(ConstMatrixView actions, bool restart, const Results& out) {
   check_started();
   take(actions, restart);
   for (auto first = phases_.begin(); first != phases_.end();) {
@@ -103,7 +103,7 @@ void LentEnvs::step(ConstMatrixView actions, bool restart, const Results& out) {
   }
 }
 
-void LentEnvs::observe(MatrixView observations, MatrixView masks) const {
+void GymVectorEnv::observe(MatrixView observations, MatrixView masks) const {
   check_started();
   states_.observe({0, count()}, observations);
   states_.mask({0, count()}, masks);

@@ -10,10 +10,10 @@ namespace rollick {
 
 /// Native envs for someone else's learner, by Gymnasium's rules. Every matrix has a tight row for each env. Bad input
 /// throws InputError, and changes nothing.
-class LentEnvs {
+class GymVectorEnv {
  public:
   /// `env` meets the Env concept. Each env must be reset before the first step.
-  LentEnvs(const EnvSource& env, std::size_t count);
+  GymVectorEnv(const EnvSource& env, std::size_t count);
 
   const EnvInfo& info() const { return info_; }
   std::size_t count() const { return phases_.size(); }

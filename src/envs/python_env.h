@@ -15,7 +15,7 @@ namespace rollick {
 using PythonOpener = std::function<std::shared_ptr<const BatchedEnv>(const std::string& options)>;
 
 /// What to do with episodes besides scoring them.
-struct Viewing {
+struct RenderOptions {
   bool render = false;
   Path record{};
 
@@ -24,7 +24,7 @@ struct Viewing {
 
 struct PythonHost {
   std::function<PythonOpener(const std::string& name)> opener_for;
-  std::function<std::unique_ptr<Screen>(const EnvSource& env, const Viewing& viewing)> screen_for;
+  std::function<std::unique_ptr<Renderer>(const EnvSource& env, const RenderOptions& rendering)> renderer_for;
 };
 
 /// Call it once, before any other thread uses rollick.

@@ -185,7 +185,7 @@ EnvChoice choose_env(const std::string& name) {
 
 EnvSource find_env(const std::string& name) {
   EnvSource source(choose_env(name));
-  source.settle();
+  source.finalize();
   return source;
 }
 

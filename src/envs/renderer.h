@@ -5,9 +5,9 @@
 namespace rollick {
 
 /// Where the episodes of one env are shown or recorded.
-class Screen {
+class Renderer {
  public:
-  virtual ~Screen() = default;
+  virtual ~Renderer() = default;
 
   /// Draws the env as it now is. A native env is drawn from its `observation`.
   virtual void show(std::span<const float> observation) = 0;

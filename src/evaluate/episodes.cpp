@@ -48,7 +48,7 @@ class FirstEpisodes {
   }
 
  private:
-  EpisodeTally tally_;
+  EpisodeCounter tally_;
   std::vector<Episode> episodes_;
 };
 
@@ -65,11 +65,11 @@ class SearchingActor {
   }
 
   ConstMatrixView act(const EnvBuffers& seen) {
-    const auto ask = [&](std::size_t row, Planner::Question& question) {
-      std::copy_n(seen.observations[row], seen.observations.columns(), question.observation);
+    const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
+      std::copy_n(seen.observations[row], seen.observations.columns(), input.observation);
       for (std::size_t move = 0; move < moves_; ++move)
-        question.mask[move] = seen.masks.rows() > 0 ? seen.masks[row][move] : 1;
-      question.random = &unused_;
+        input.mask[move] = seen.masks.rows() > 0 ? seen.masks[row][move] : 1;
+      input.random = &unused_;
     };
     planner_.plan(actions_.rows(), false, ask, [&](std::size_t row, const Decision& decision) {
       actions_[row][0] = static_cast<float>(decision.best);
@@ -89,7 +89,7 @@ class SearchingActor {
 void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
                 std::span<PlayedEpisode> played) {
   Zone zone(Activity::evaluation, "prepare");
-  const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.screen});
+  const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.renderer});
   const EnvSpec& spec = envs->info().spec;
   const std::size_t agents = envs->info().agents;
   Actor actor(policy, spec, envs->rows());
@@ -102,7 +102,7 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
   EnvBuffers buffers(envs->info(), envs->rows());
   FirstEpisodes episodes(envs->rows());
   envs->observe(buffers);
-  if (plan.screen != nullptr) plan.screen->show(buffers.observations.view().row(0));
+  if (plan.renderer != nullptr) plan.renderer->show(buffers.observations.view().row(0));
   for (std::int64_t step = 0; step < plan.max_steps && episodes.going_on(buffers, {0, indices.count * agents});
        ++step) {
     if (plan.interruptible) stop_if_asked();
@@ -116,8 +116,8 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
     for (std::size_t row = 0; row < envs->rows(); ++row) {
       if (buffers.ended(row)) actor.forget(row);
     }
-    if (plan.screen != nullptr)
-      plan.screen->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));
+    if (plan.renderer != nullptr)
+      plan.renderer->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));
   }
   for (std::size_t env = 0; env < indices.count; ++env) played[env] = episodes.of(buffers, {env * agents, agents});
 }
@@ -127,9 +127,9 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
   if (env.game() != nullptr) return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
   const EnvInfo info = env.info();
-  const bool shared = !info.foreign && plan.screen == nullptr;
+  const bool shared = !info.foreign && plan.renderer == nullptr;
   const std::size_t most =
-      plan.screen != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
+      plan.renderer != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
   const std::size_t batches =
       std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
   std::vector<PlayedEpisode> episodes(plan.episodes);

@@ -18,7 +18,7 @@ struct EpisodePlan {
   Purpose purpose = Purpose::test_envs;
   bool stochastic = false;
   std::int64_t max_steps = 100'000;              ///< Where an episode that has not ended is cut short.
-  Screen* screen = nullptr;                      ///< Shows the episodes, one after another.
+  Renderer* renderer = nullptr;                  ///< Shows the episodes, one after another.
   bool interruptible = false;                    ///< It throws Error once a StopSignals has received a signal.
   std::vector<std::string> opponents{"greedy"};  ///< In a game. Each is a `fixed_strategy`.
   std::size_t simulations = 0;                   ///< In a game, or for a policy with a model.

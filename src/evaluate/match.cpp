@@ -50,7 +50,7 @@ class Hall {
         rules_.check_length(++table.length);
       }
       turns = {};
-      for (Table& table : tables) rules_.settle(table.state.data(), table.chance);
+      for (Table& table : tables) rules_.advance_to_decision(table.state.data(), table.chance);
       std::erase_if(tables, [this](const Table& table) { return has_ended(table); });
       if (plan_.watch) plan_.watch(ended_);
     }
@@ -96,7 +96,7 @@ GameState random_opening(const Rules& rules, std::size_t moves, Random& random) 
     next = state;
     rules.legal_moves(next.data(), legal);
     rules.game().play(next.data(), random_move(legal, random));
-    if (rules.settle(next.data(), random) == game_over) break;
+    if (rules.advance_to_decision(next.data(), random) == game_over) break;
   }
   return state;
 }

@@ -35,13 +35,13 @@ std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_
   return std::max<std::size_t>(std::min({turns, search.batch, static_cast<std::size_t>(budget / bytes)}), 1);
 }
 
-void pose(const Rules& rules, const void* state, Planner::Question& question) {
+void write_search_input(const Rules& rules, const void* state, Planner::SearchInput& input) {
   thread_local std::vector<int> moves;
-  rules.observe(state, question.observation);
+  rules.observe(state, input.observation);
   rules.legal_moves(state, moves);
-  std::fill_n(question.mask, rules.moves(), 0.0F);
-  for (const int move : moves) question.mask[move] = 1;
-  question.seat = rules.player(state);
+  std::fill_n(input.mask, rules.moves(), 0.0F);
+  for (const int move : moves) input.mask[move] = 1;
+  input.seat = rules.player(state);
 }
 
 std::optional<Strategy> fixed_strategy(const std::string& text) {
@@ -119,9 +119,9 @@ void Player::decide_without_search(Turn& turn) {
 
 void Player::decide(std::span<Turn> turns) {
   if (planner_) {
-    const auto ask = [&](std::size_t i, Planner::Question& question) {
-      pose(rules_, turns[i].state->data(), question);
-      question.random = turns[i].random;
+    const auto ask = [&](std::size_t i, Planner::SearchInput& input) {
+      write_search_input(rules_, turns[i].state->data(), input);
+      input.random = turns[i].random;
     };
     return planner_->plan(turns.size(), false, ask,
                           [&](std::size_t i, const Decision& decision) { turns[i].decision = decision; });

@@ -36,7 +36,7 @@ std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_
                       std::size_t moves);
 
 /// Writes what a planner needs to know of a position.
-void pose(const Rules& rules, const void* state, Planner::Question& question);
+void write_search_input(const Rules& rules, const void* state, Planner::SearchInput& input);
 
 /// `random`, `greedy` or `mcts:N`; nothing for any other text. Throws InputError for a bad N.
 std::optional<Strategy> fixed_strategy(const std::string& text);

@@ -110,7 +110,7 @@ GameState read_position(const Rules& rules, std::string_view text, Random& rando
         force_chance(rules, state.data(), word);
         continue;
       }
-      rules.settle(state.data(), random);
+      rules.advance_to_decision(state.data(), random);
       ++count;
       int move = 0;
       try {
@@ -121,7 +121,7 @@ GameState read_position(const Rules& rules, std::string_view text, Random& rando
       rules.game().play(state.data(), move);
     }
   }
-  rules.settle(state.data(), random);
+  rules.advance_to_decision(state.data(), random);
   return state;
 }
 

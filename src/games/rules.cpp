@@ -68,24 +68,24 @@ void Rules::observe(const void* state, float* out) const {
   game_->observe(state, {out, observation_size()});
 }
 
-std::size_t Rules::let_fall(void* state, Random& random, std::vector<Chance>& listed) const {
+std::size_t Rules::sample_chance(void* state, Random& random, std::vector<Chance>& listed) const {
   chances(state, listed);
   return detail::ErasedGame::draw_chance(*game_, state, random, listed);
 }
 
-int Rules::settle(void* state, Random& random) const {
+int Rules::advance_to_decision(void* state, Random& random) const {
   thread_local std::vector<Chance> outcomes;
   for (std::size_t length = 0;; check_length(++length)) {
     const int mover = player(state);
     if (mover != chance_player) return mover;
-    let_fall(state, random, outcomes);
+    sample_chance(state, random, outcomes);
   }
 }
 
 GameState Rules::start(Random& random) const {
   GameState state(state_size_);
   game_->start(state.data());
-  if (settle(state.data(), random) == game_over) fail("a game that is over before anyone has moved");
+  if (advance_to_decision(state.data(), random) == game_over) fail("a game that is over before anyone has moved");
   return state;
 }
 

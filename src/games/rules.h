@@ -39,12 +39,12 @@ class Rules {
 
   /// Lets chance move once. `listed` gets the outcomes that there were. Returns the place of the one that came, or 0 if
   /// it was sampled.
-  std::size_t let_fall(void* state, Random& random, std::vector<Chance>& listed) const;
+  std::size_t sample_chance(void* state, Random& random, std::vector<Chance>& listed) const;
 
   /// Lets chance fall until a player is to move or the game is over, and returns which.
-  int settle(void* state, Random& random) const;
+  int advance_to_decision(void* state, Random& random) const;
 
-  /// A new game, settled.
+  /// A new game, at its first decision.
   GameState start(Random& random) const;
 
   /// Throws Error if a game of this length is past all reason.

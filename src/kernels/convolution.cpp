@@ -26,7 +26,7 @@ struct CellSum {
   Factor a;
   Factor b;
   std::size_t depth;
-  std::span<const Wiring::Pair> pairs;
+  std::span<const ConvolutionIndex::Pair> pairs;
   MatrixView c;
   ConstMatrixView start;  ///< No data for zeros. A bias has a stride of 0.
   Activation activation = Activation::none;
@@ -43,7 +43,7 @@ HWY_NOINLINE void cell_block(const CellSum& HWY_RESTRICT sum, std::size_t row, s
     for (std::size_t i = 0; i < Rows * Vectors; ++i)
       sums[i / Vectors][i % Vectors] = load(sum.start[row + i / Vectors] + column + i % Vectors * lanes);
   }
-  for (const Wiring::Pair pair : sum.pairs) {
+  for (const ConvolutionIndex::Pair pair : sum.pairs) {
     const float* a = sum.a.data + pair.first * sum.a.pair_step + row * sum.a.row_step;
     const float* b = sum.b.data + pair.second * sum.b.pair_step + column;
     for (std::size_t left = sum.depth; left > 0; --left, a += sum.a.depth_step, b += sum.b.depth_step)
@@ -89,15 +89,15 @@ View<T> cell_of(View<T> grids, std::size_t cell, std::size_t cells) {
   return {grids[cell], grids.rows / cells, grids.columns, cells * grids.stride};
 }
 
-void through_taps(const Wiring& wiring, const std::vector<Wiring::Sum>& sums, std::size_t a_cells,
-                  const Product& product) {
+void through_taps(const ConvolutionIndex& cell_index, const std::vector<ConvolutionIndex::Sum>& sums,
+                  std::size_t a_cells, const Product& product) {
   const std::size_t depth = product.a.columns;
-  for (const Wiring::Sum& sum : sums) {
+  for (const ConvolutionIndex::Sum& sum : sums) {
     const MatrixView c = cell_of(product.c, sum.target, sums.size());
     add_up({{product.a.data, product.a.stride, 1, a_cells * product.a.stride},
             {product.b.data, depth * product.b.stride, product.b.stride},
             depth,
-            wiring.of(sum),
+            cell_index.of(sum),
             c,
             product.accumulate ? ConstMatrixView(c) : ConstMatrixView{product.bias},
             product.activation,
@@ -105,47 +105,47 @@ void through_taps(const Wiring& wiring, const std::vector<Wiring::Sum>& sums, st
   }
 }
 
-void convolve(const Wiring& wiring, const Product& product) {
-  through_taps(wiring, wiring.to_outputs, wiring.inputs, product);
+void convolve(const ConvolutionIndex& cell_index, const Product& product) {
+  through_taps(cell_index, cell_index.to_outputs, cell_index.inputs, product);
 }
 
-void convolve_back(const Wiring& wiring, const Product& product) {
-  through_taps(wiring, wiring.to_inputs, wiring.outputs, product);
+void convolve_back(const ConvolutionIndex& cell_index, const Product& product) {
+  through_taps(cell_index, cell_index.to_inputs, cell_index.outputs, product);
 }
 
-void add_tap_gradients(const Wiring& wiring, ConstMatrixView input, ConstMatrixView gradient,
+void add_tap_gradients(const ConvolutionIndex& cell_index, ConstMatrixView input, ConstMatrixView gradient,
                        MatrixView weight_gradient) {
-  for (const Wiring::Sum& sum : wiring.to_taps) {
+  for (const ConvolutionIndex::Sum& sum : cell_index.to_taps) {
     if (sum.pairs.count == 0) continue;
     const MatrixView c = weight_gradient.row_range({sum.target * input.columns, input.columns});
-    add_up({{input.data, input.stride, wiring.inputs * input.stride, 1},
-            {gradient.data, gradient.stride, wiring.outputs * gradient.stride},
-            input.rows / wiring.inputs,
-            wiring.of(sum),
+    add_up({{input.data, input.stride, cell_index.inputs * input.stride, 1},
+            {gradient.data, gradient.stride, cell_index.outputs * gradient.stride},
+            input.rows / cell_index.inputs,
+            cell_index.of(sum),
             c,
             c});
   }
 }
 
-void pool_windows(const Wiring& wiring, ConstMatrixView input, MatrixView out) {
+void pool_windows(const ConvolutionIndex& cell_index, ConstMatrixView input, MatrixView out) {
   for (std::size_t row = 0; row < out.rows; ++row) {
-    const std::size_t first = row / wiring.outputs * wiring.inputs;
+    const std::size_t first = row / cell_index.outputs * cell_index.inputs;
     for (std::size_t j = 0; j < out.columns; j += lanes) {
       Vector largest = splat(-INFINITY);
-      for (const Wiring::Pair pair : wiring.of(wiring.to_outputs[row % wiring.outputs]))
+      for (const ConvolutionIndex::Pair pair : cell_index.of(cell_index.to_outputs[row % cell_index.outputs]))
         largest = at_least(load(input[first + pair.first] + j), largest);
       store(largest, out[row] + j);
     }
   }
 }
 
-void pool_windows_backward(const Wiring& wiring, ConstMatrixView input, ConstMatrixView out, ConstMatrixView gradient,
-                           MatrixView input_gradient) {
+void pool_windows_backward(const ConvolutionIndex& cell_index, ConstMatrixView input, ConstMatrixView out,
+                           ConstMatrixView gradient, MatrixView input_gradient) {
   for (std::size_t row = 0; row < out.rows; ++row) {
-    const std::size_t first = row / wiring.outputs * wiring.inputs;
+    const std::size_t first = row / cell_index.outputs * cell_index.inputs;
     for (std::size_t j = 0; j < out.columns; j += lanes) {
       Vector left = load(gradient[row] + j);
-      for (const Wiring::Pair pair : wiring.of(wiring.to_outputs[row % wiring.outputs])) {
+      for (const ConvolutionIndex::Pair pair : cell_index.of(cell_index.to_outputs[row % cell_index.outputs])) {
         const auto takes = load(input[first + pair.first] + j) == load(out[row] + j);
         add_first_lanes(hn::IfThenElseZero(takes, left), lanes, input_gradient[first + pair.first] + j);
         left = hn::IfThenZeroElse(takes, left);
@@ -166,24 +166,26 @@ HWY_EXPORT(add_tap_gradients);
 HWY_EXPORT(pool_windows);
 HWY_EXPORT(pool_windows_backward);
 
-void convolve(const Wiring& wiring, const Product& product) { HWY_DYNAMIC_DISPATCH(convolve)(wiring, product); }
-
-void convolve_back(const Wiring& wiring, const Product& product) {
-  HWY_DYNAMIC_DISPATCH(convolve_back)(wiring, product);
+void convolve(const ConvolutionIndex& cell_index, const Product& product) {
+  HWY_DYNAMIC_DISPATCH(convolve)(cell_index, product);
 }
 
-void add_tap_gradients(const Wiring& wiring, ConstMatrixView input, ConstMatrixView gradient,
+void convolve_back(const ConvolutionIndex& cell_index, const Product& product) {
+  HWY_DYNAMIC_DISPATCH(convolve_back)(cell_index, product);
+}
+
+void add_tap_gradients(const ConvolutionIndex& cell_index, ConstMatrixView input, ConstMatrixView gradient,
                        MatrixView weight_gradient) {
-  HWY_DYNAMIC_DISPATCH(add_tap_gradients)(wiring, input, gradient, weight_gradient);
+  HWY_DYNAMIC_DISPATCH(add_tap_gradients)(cell_index, input, gradient, weight_gradient);
 }
 
-void pool_windows(const Wiring& wiring, ConstMatrixView input, MatrixView out) {
-  HWY_DYNAMIC_DISPATCH(pool_windows)(wiring, input, out);
+void pool_windows(const ConvolutionIndex& cell_index, ConstMatrixView input, MatrixView out) {
+  HWY_DYNAMIC_DISPATCH(pool_windows)(cell_index, input, out);
 }
 
-void pool_windows_backward(const Wiring& wiring, ConstMatrixView input, ConstMatrixView out, ConstMatrixView gradient,
-                           MatrixView input_gradient) {
-  HWY_DYNAMIC_DISPATCH(pool_windows_backward)(wiring, input, out, gradient, input_gradient);
+void pool_windows_backward(const ConvolutionIndex& cell_index, ConstMatrixView input, ConstMatrixView out,
+                           ConstMatrixView gradient, MatrixView input_gradient) {
+  HWY_DYNAMIC_DISPATCH(pool_windows_backward)(cell_index, input, out, gradient, input_gradient);
 }
 
 }  // namespace rollick::kernels

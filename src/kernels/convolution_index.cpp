@@ -2,7 +2,7 @@
 
 namespace rollick::kernels {
 
-Wiring::Wiring(std::size_t height, std::size_t length, const Window& window)
+ConvolutionIndex::ConvolutionIndex(std::size_t height, std::size_t length, const Window& window)
     : inputs(height * length), outputs(window.places(height) * window.places(length)) {
   constexpr std::size_t run = 8;
   const std::size_t taps = window.size * window.size;

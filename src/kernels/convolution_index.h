@@ -27,7 +27,7 @@ struct Window {
 
 /// Which cell of a grid feeds which place of a window, through which of its *taps*. All three count row by row. A tap
 /// that falls on the padding is left out, so it costs nothing.
-struct Wiring {
+struct ConvolutionIndex {
   struct Pair {
     std::uint32_t first;
     std::uint32_t second;
@@ -39,8 +39,8 @@ struct Wiring {
     Range pairs;
   };
 
-  Wiring() = default;
-  Wiring(std::size_t height, std::size_t length, const Window& window);
+  ConvolutionIndex() = default;
+  ConvolutionIndex(std::size_t height, std::size_t length, const Window& window);
 
   std::span<const Pair> of(const Sum& sum) const { return std::span(pairs).subspan(sum.pairs.first, sum.pairs.count); }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// One grid at a time, from the window itself and with no Wiring.
+// One grid at a time, from the window itself and with no ConvolutionIndex.
 
 #include "kernels/convolution.h"
 

@@ -13,9 +13,9 @@ namespace rollick {
 namespace {
 
 /// Leaves each env setting as its option writes it, so that a path in it is absolute.
-Stage build_stage(std::vector<Setting>& table, std::vector<Setting> env_settings, const StageRule& rule,
-                  const EnvSource& env) {
-  Stage stage{.rule = rule};
+StageSpec build_stage(std::vector<Setting>& table, std::vector<Setting> env_settings, const StageRule& rule,
+                      const EnvSource& env) {
+  StageSpec stage{.rule = rule};
   Options own;
   own.add("learning_rate", stage.learning_rate, {0, 10}, "");
   stage.rule.declare(own, "");
@@ -82,7 +82,7 @@ void Curriculum::declare(Options& options) {
   rule_.declare(options, "curriculum.");
 }
 
-void Curriculum::settle(const Options& options, const EnvSource& env) {
+void Curriculum::finalize(const Options& options, const EnvSource& env) {
   stages_.clear();
   if (tables_.empty()) return;
   if (env.game() != nullptr) throw InputError("in self-play one side always wins, so a game takes no curriculum");
@@ -92,7 +92,7 @@ void Curriculum::settle(const Options& options, const EnvSource& env) {
   for (std::vector<Setting>& table : tables_) {
     const Setting place{.name = {}, .items = {}, .where = table.empty() ? "" : table[0].where};
     try {
-      Stage stage = build_stage(table, own, rule_, env);
+      StageSpec stage = build_stage(table, own, rule_, env);
       check_same_spaces(env, stage.env->source());
       stages_.push_back(std::move(stage));
     } catch (const InputError& error) {
@@ -101,23 +101,23 @@ void Curriculum::settle(const Options& options, const EnvSource& env) {
   }
 }
 
-Attempts Course::in_window() const {
-  Attempts all;
-  for (const Attempts& each : window_) all = {all.episodes + each.episodes, all.successes + each.successes};
+SuccessCounts CurriculumState::in_window() const {
+  SuccessCounts all;
+  for (const SuccessCounts& each : window_) all = {all.episodes + each.episodes, all.successes + each.successes};
   return all;
 }
 
-std::optional<double> Course::success() const {
-  const Attempts all = in_window();
+std::optional<double> CurriculumState::success() const {
+  const SuccessCounts all = in_window();
   if (all.episodes == 0) return std::nullopt;
   return static_cast<double>(all.successes) / static_cast<double>(all.episodes);
 }
 
-void Course::add(const Attempts& attempts, Metrics& metrics) {
+void CurriculumState::add(const SuccessCounts& success_counts, Metrics& metrics) {
   const StageRule& rule = stages_[stage_].rule;
   const auto wanted = static_cast<std::int64_t>(rule.window);
-  episodes_ += attempts.episodes;
-  if (attempts.episodes > 0) window_.push_back(attempts);
+  episodes_ += success_counts.episodes;
+  if (success_counts.episodes > 0) window_.push_back(success_counts);
   for (std::int64_t held = in_window().episodes; !window_.empty() && (held -= window_.front().episodes) >= wanted;)
     window_.pop_front();
   metrics.push_back({"curriculum/stage", static_cast<double>(stage_ + 1)});
@@ -132,25 +132,25 @@ void Course::add(const Attempts& attempts, Metrics& metrics) {
   window_.clear();
 }
 
-Lesson Course::lesson() const {
-  const Stage& stage = stages_[stage_];
+Stage CurriculumState::current_stage() const {
+  const StageSpec& stage = stages_[stage_];
   return {&stage.env->source(), changes_, stage.learning_rate,
           stage.rule.success.value_or(std::numeric_limits<double>::min())};
 }
 
-void Course::save(Archive& archive) const {
+void CurriculumState::save(Archive& archive) const {
   archive.put("curriculum.course", std::array{static_cast<std::int64_t>(stage_), changes_, episodes_});
   archive.put("curriculum.window", std::vector(window_.begin(), window_.end()));
 }
 
-void Course::load(const Archive& archive) {
+void CurriculumState::load(const Archive& archive) {
   std::array<std::int64_t, 3> counts{};
   archive.get("curriculum.course", counts);
   stage_ = static_cast<std::size_t>(counts[0]);
   if (stage_ >= stages_.size()) archive.reject("its stage is not one of the curriculum's");
   changes_ = counts[1];
   episodes_ = counts[2];
-  std::vector<Attempts> window(archive.bytes("curriculum.window").size() / sizeof(Attempts));
+  std::vector<SuccessCounts> window(archive.bytes("curriculum.window").size() / sizeof(SuccessCounts));
   archive.get("curriculum.window", window);
   window_.assign(window.begin(), window.end());
 }

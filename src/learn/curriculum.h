@@ -19,7 +19,7 @@ struct StageRule {
   void declare(Options& options, const std::string& prefix);
 };
 
-struct Stage {
+struct StageSpec {
   std::unique_ptr<ConfiguredEnv> env{};
   std::optional<double> learning_rate{};
   StageRule rule{};
@@ -31,25 +31,25 @@ class Curriculum {
   void declare(Options& options);
 
   /// Builds each stage's env, by laying its settings over the env.* among `options`. Throws InputError.
-  void settle(const Options& options, const EnvSource& env);
+  void finalize(const Options& options, const EnvSource& env);
 
-  const std::vector<Stage>& stages() const { return stages_; }
+  const std::vector<StageSpec>& stages() const { return stages_; }
 
  private:
   std::vector<std::vector<Setting>> tables_;
   StageRule rule_;
-  std::vector<Stage> stages_;
+  std::vector<StageSpec> stages_;
 };
 
 /// Where a run is in a curriculum, which has stages and outlives it.
-class Course {
+class CurriculumState {
  public:
-  explicit Course(const Curriculum& curriculum) : stages_(curriculum.stages()) {}
+  explicit CurriculumState(const Curriculum& curriculum) : stages_(curriculum.stages()) {}
 
   /// Counts an iteration, appends its metrics, and promotes or demotes.
-  void add(const Attempts& attempts, Metrics& metrics);
+  void add(const SuccessCounts& success_counts, Metrics& metrics);
 
-  Lesson lesson() const;
+  Stage current_stage() const;
   std::size_t stage() const { return stage_; }  ///< From 0.
   std::size_t stage_count() const { return stages_.size(); }
 
@@ -64,13 +64,13 @@ class Course {
   void load(const Archive& archive);
 
  private:
-  Attempts in_window() const;
+  SuccessCounts in_window() const;
 
-  const std::vector<Stage>& stages_;
+  const std::vector<StageSpec>& stages_;
   std::size_t stage_ = 0;
   std::int64_t changes_ = 0;
   std::int64_t episodes_ = 0;
-  std::deque<Attempts> window_;
+  std::deque<SuccessCounts> window_;
 };
 
 }  // namespace rollick

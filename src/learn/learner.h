@@ -32,7 +32,7 @@ inline constexpr const char* learning_flop = "learning_flop";
 }  // namespace counters
 
 /// The options through which an algorithm's user changes each cost.
-struct Levers {
+struct TuningHints {
   std::string_view memory{};
   std::string_view inference_batch{};
   std::string_view iteration_size{};
@@ -43,14 +43,14 @@ struct Levers {
 };
 
 /// What a stage of a curriculum asks of a learner.
-struct Lesson {
+struct Stage {
   const EnvSource* env = nullptr;  ///< It has the spaces of the run's own.
   std::int64_t number = 0;         ///< Of the changes of stage so far. Each starts new episodes, from seeds of its own.
   std::optional<double> learning_rate{};
   double success = 0;  ///< The least return of an episode that succeeds.
 };
 
-struct Attempts {
+struct SuccessCounts {
   std::int64_t episodes = 0;
   std::int64_t successes = 0;
 };
@@ -74,11 +74,11 @@ class Learner {
   /// How it acts now. The caller fills in where the policy came from; the algorithm only if that is left empty.
   virtual Policy policy() const = 0;
 
-  virtual Findings findings() const { return {}; }
+  virtual RunSummary run_summary() const { return {}; }
 
   /// For an algorithm that `takes_curricula`. The first lesson's env is the one that the learner started with.
-  virtual void follow(const Lesson& /*lesson*/) {}
-  virtual Attempts attempts() const { return {}; }  ///< Of the last iteration.
+  virtual void enter_stage(const Stage& /*stage*/) {}
+  virtual SuccessCounts success_counts() const { return {}; }  ///< Of the last iteration.
 
   /// Since this object was made.
   virtual SearchCounts searched() const { return {}; }
@@ -90,7 +90,7 @@ class Learner {
 };
 
 /// What a learner works with. All of it but `initial` outlives the learner.
-struct Workplace {
+struct LearnerContext {
   const EnvSource& env;
   ThreadPool& threads;
   std::uint64_t seed = 0;
@@ -116,13 +116,13 @@ class Algorithm {
 
   virtual void declare(Options& options) = 0;
 
-  /// If it has one, run.init names a teacher, of another algorithm, which it takes before `settle` and on every resume.
-  /// Throws InputError, starting with `source`.
+  /// If it has one, run.init names a teacher, of another algorithm, which it takes before `finalize` and on every
+  /// resume. Throws InputError, starting with `source`.
   virtual bool has_teacher() const { return false; }
   virtual void take_teacher(const Policy& /*teacher*/, const std::string& /*source*/) {}
 
   /// Once all options are set: fills in those that follow from others, and throws InputError if they do not agree.
-  virtual void settle(const Options& options, const EnvSource& env) = 0;
+  virtual void finalize(const Options& options, const EnvSource& env) = 0;
 
   /// Throws InputError, starting with `source`, unless the learner can start from `policy`.
   virtual void check_initial(const Policy& policy, const std::string& source) const = 0;
@@ -144,14 +144,14 @@ class Algorithm {
   /// More threads than this would have nothing to do.
   virtual std::size_t useful_threads() const = 0;
 
-  virtual Levers levers() const = 0;
+  virtual TuningHints tuning_hints() const = 0;
 
   /// Nothing, if it has no network.
   virtual std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t /*threads*/) const {
     return std::nullopt;
   }
 
-  virtual std::unique_ptr<Learner> start(const Workplace& workplace) const = 0;
+  virtual std::unique_ptr<Learner> start(const LearnerContext& context) const = 0;
 };
 
 }  // namespace rollick

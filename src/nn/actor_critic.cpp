@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/spaces.h"
-#include "policy/actor.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -72,8 +71,7 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   add_output(seats == 0 ? Layer{LayerKind::dense, "value", {last}, 1, Activation::none, 1}
                         : Layer{LayerKind::dense, "value", {last}, seats, Activation::tanh, branch_gain});
   const std::vector<std::size_t> recurrent = spec.recurrent_layers();
-  for (std::size_t i = 0; i < recurrent.size(); ++i)
-    spec.outputs.push_back({Actor::state_outputs(spec)[i], recurrent[i]});
+  for (std::size_t i = 0; i < recurrent.size(); ++i) spec.outputs.push_back({spec.state_outputs()[i], recurrent[i]});
   if (body.is_recurrent()) ++spec.layers[0].width;
   spec.check();
   return spec;

@@ -32,8 +32,8 @@ struct NetworkOptions {
 };
 
 /// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.
-/// With `seats`, "value" has one from -1 to 1 for each of them. A recurrent one also has Actor::state_outputs. Throws
-/// InputError.
+/// With `seats`, "value" has one from -1 to 1 for each of them. A recurrent one also has NetworkSpec::state_outputs.
+/// Throws InputError.
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats = 0);
 
 /// The same outputs where the actions are items, made of so many tokens. Each item goes through the hidden layers, and

@@ -75,7 +75,7 @@ class Inference {
 };
 
 /// What has come of some minibatches.
-struct Learnt {
+struct UpdateStats {
   std::vector<LossSums> sums{};  ///< For each loss.
   double rows = 0;
   double norm = 0;      ///< Of the last step's gradient, before clipping.
@@ -109,7 +109,7 @@ class Backend {
   virtual bool is_halted() const { return false; }
 
   /// Waits for all work, and returns what has come of it on all ranks since the last call.
-  virtual Learnt finish() = 0;
+  virtual UpdateStats finish() = 0;
 
   /// After `finish`: brings every `inference` up to date.
   virtual void publish() {}

@@ -59,7 +59,7 @@ void BodyOptions::declare(Options& options) {
   options.add("network.planes_last", planes_last, "network.shape is [height, width, planes], as an image is.");
 }
 
-void BodyOptions::settle(const Options& options, const std::string& layout) {
+void BodyOptions::finalize(const Options& options, const std::string& layout) {
   if (!layers.empty() && options.set_by_user("network.architecture")) {
     if (!options.set_by_user("network.layers")) layers.clear();
     if (!layers.empty() && architecture != "dense")

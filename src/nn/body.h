@@ -23,7 +23,7 @@ struct BodyOptions {
   void declare(Options& options);
 
   /// Takes the shape from a Python env's layout, unless one is set. Throws InputError if options contradict each other.
-  void settle(const Options& options, const std::string& layout);
+  void finalize(const Options& options, const std::string& layout);
 
   /// Throws InputError.
   std::vector<ListedLayer> listed() const;

@@ -58,7 +58,7 @@ double flop(const NetworkSpec& spec, double items, double first_layer_products, 
                       ? items
                       : static_cast<double>(read.count());
     if (layer.kind == LayerKind::convolution)
-      uses = static_cast<double>(kernels::Wiring(read.height, read.length, layer.window).pairs.size()) / 3;
+      uses = static_cast<double>(kernels::ConvolutionIndex(read.height, read.length, layer.window).pairs.size()) / 3;
     total += 2 * uses * static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) *
              (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
   }
@@ -196,6 +196,12 @@ bool NetworkSpec::is_observation(std::size_t layer) const {
   const std::vector<std::size_t>& inputs = layers[layer].inputs;
   return layers[layer].kind == LayerKind::concat ? std::all_of(inputs.begin(), inputs.end(), presents)
                                                  : presents(layer);
+}
+
+std::vector<std::string> NetworkSpec::state_outputs() const {
+  std::vector<std::string> names(recurrent_layers().size());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("state.{}", i);
+  return names;
 }
 
 std::vector<std::size_t> NetworkSpec::recurrent_layers() const {

@@ -124,6 +124,7 @@ struct NetworkSpec {
 
   /// The layers that carry state, in the order in which the input holds it, after the observation.
   std::vector<std::size_t> recurrent_layers() const;
+  std::vector<std::string> state_outputs() const;  ///< The names of the outputs that hold those layers' next states.
   std::size_t state_size() const;
 
   /// The columns of the input that are the observation.

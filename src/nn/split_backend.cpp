@@ -20,7 +20,7 @@ class SplitBackend final : public Backend {
   void add_gradient(Minibatch rows, std::span<const Loss> losses) override { learning_->add_gradient(rows, losses); }
   void step(const AdamSettings& settings, double kl_limit) override { learning_->step(settings, kl_limit); }
   bool is_halted() const override { return learning_->is_halted(); }
-  Learnt finish() override { return learning_->finish(); }
+  UpdateStats finish() override { return learning_->finish(); }
   std::vector<float> take_gradient() override { return learning_->take_gradient(); }
   std::vector<float> parameters() const override { return learning_->parameters(); }
   OptimizerState state() const override { return learning_->state(); }

@@ -40,15 +40,9 @@ std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
   return {"policy"};
 }
 
-std::vector<std::string> Actor::state_outputs(const NetworkSpec& network) {
-  std::vector<std::string> names(network.recurrent_layers().size());
-  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("state.{}", i);
-  return names;
-}
-
 std::vector<std::string> Actor::outputs_for(const ActionSpace& actions, const NetworkSpec& network) {
   std::vector<std::string> names = outputs_for(actions);
-  for (const std::string& name : state_outputs(network)) names.push_back(name);
+  for (const std::string& name : network.state_outputs()) names.push_back(name);
   return names;
 }
 

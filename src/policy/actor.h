@@ -21,7 +21,6 @@ class Actor {
   /// The network outputs that acting needs. The `inference` of an actor gives these, then the state's if there are any,
   /// then `extra_outputs` more numbers.
   static std::vector<std::string> outputs_for(const ActionSpace& actions);
-  static std::vector<std::string> state_outputs(const NetworkSpec& network);
   static std::vector<std::string> outputs_for(const ActionSpace& actions, const NetworkSpec& network);
 
   /// `normalizer` must outlive the actor.

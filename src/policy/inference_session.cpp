@@ -44,7 +44,7 @@ ServedPolicy::ServedPolicy(const Policy& policy, const std::string& source)
       offsets(policy, source),
       check(spaces.observation),
       normalizer(policy.normalizer),
-      outputs(Actor::state_outputs(policy.network)) {
+      outputs(policy.network.state_outputs()) {
   if (policy.network.item_tokens() > 0)
     throw InputError(
         fmt::format("{} chooses among the successors of a proof, so it cannot act on an observation alone", source));
@@ -71,7 +71,7 @@ void ServedPolicy::check_sizes(const ActCall& call) const {
   if (!call.mask.empty()) require("a mask", call.mask.size(), choices);
 }
 
-Desk::Desk(const ServedPolicy& policy, std::size_t rows)
+InferenceSession::InferenceSession(const ServedPolicy& policy, std::size_t rows)
     : policy_(policy),
       inference_(policy.weights ? std::make_unique<native::TiledInference>(
                                       policy.weights, policy.outputs,
@@ -84,7 +84,7 @@ Desk::Desk(const ServedPolicy& policy, std::size_t rows)
   warm_up();
 }
 
-void Desk::warm_up() {
+void InferenceSession::warm_up() {
   const std::vector<std::size_t> categories = category_counts(policy_.spaces.observation);
   for (std::size_t row = 0; row < inputs_.rows(); ++row) {
     for (std::size_t i = 0; i < categories.size(); ++i) inputs_[row][i] = categories[i] > 0 ? 0 : 0.5F;
@@ -92,7 +92,7 @@ void Desk::warm_up() {
   run(inputs_.rows());
 }
 
-void Desk::put(std::size_t row, const ActCall& call) {
+void InferenceSession::put(std::size_t row, const ActCall& call) {
   const std::span raw = raw_.view().row(0);
   std::ranges::copy(call.observation, raw.begin());
   for (std::size_t i = 0; i < policy_.offsets.observation.size(); ++i) raw[i] -= policy_.offsets.observation[i];
@@ -110,12 +110,12 @@ void Desk::put(std::size_t row, const ActCall& call) {
   std::ranges::copy(call.state, std::copy_n(policy_.normalizer.apply(raw_, normalized_)[0], raw.size(), inputs_[row]));
 }
 
-void Desk::run(std::size_t rows) {
+void InferenceSession::run(std::size_t rows) {
   const kernels::FlushDenormals flush;
   inference_->run_by_row(inputs_.view().top(rows), outputs_.view().top(rows));
 }
 
-void Desk::take(std::size_t row, const ActCall& call) const {
+void InferenceSession::take(std::size_t row, const ActCall& call) const {
   const std::span outputs = outputs_.view().row(row);
   if (!all_finite(outputs))
     throw Error("the network gave a number that is not finite; is the observation far out of range?");
@@ -136,7 +136,7 @@ void Desk::take(std::size_t row, const ActCall& call) const {
   std::ranges::copy(outputs.last(call.state.size()), call.state.begin());
 }
 
-std::size_t Desk::bytes() const {
+std::size_t InferenceSession::bytes() const {
   double floats = static_cast<double>(3 * padded(inputs_.columns()) + padded(outputs_.columns()));
   if (const auto& weights = policy_.weights)
     floats += native::tile_floats(weights->spec(), false) /

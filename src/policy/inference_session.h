@@ -44,10 +44,10 @@ struct ServedPolicy {
 };
 
 /// One thread's room for answering up to so many calls in one pass. Once made, it allocates nothing.
-class Desk {
+class InferenceSession {
  public:
   /// `policy` must outlive it.
-  Desk(const ServedPolicy& policy, std::size_t rows);
+  InferenceSession(const ServedPolicy& policy, std::size_t rows);
 
   /// Takes a call whose sizes are right. Throws InputError.
   void put(std::size_t row, const ActCall& call);

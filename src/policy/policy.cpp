@@ -181,7 +181,7 @@ Policy described_by(const Json& json) {
            std::equal(layer.categories.begin(), layer.categories.end(), &categories[first]);
   }
   const std::vector<std::size_t> recurrent = policy.network.recurrent_layers();
-  fits = fits && policy.network.output_layers(Actor::state_outputs(policy.network)) == recurrent &&
+  fits = fits && policy.network.output_layers(policy.network.state_outputs()) == recurrent &&
          (recurrent.empty() || (policy.network.item_tokens() == 0 && !json.contains("model")));
   if (policy.network.item_tokens() > 0)
     fits = fits && policy.spaces.actions == ActionSpace::discrete(1) &&

@@ -22,7 +22,7 @@ double seconds_in(const ZoneProfile& zone, std::string_view name) {
 
 class Adviser {
  public:
-  explicit Adviser(const RunProfile& run) : run_(run), levers_(run.levers), breakdown_(run.profile) {}
+  explicit Adviser(const RunProfile& run) : run_(run), hints_(run.tuning_hints), breakdown_(run.profile) {}
 
   Advice advice() const {
     Advice advice = about(busiest());
@@ -35,7 +35,7 @@ class Adviser {
           run_.profile.threads > run_.cores
               ? fmt::format(" Threads outnumber the cores, so lower --threads to {}.", run_.cores)
               : fmt::format(" Threads wait {:.0f}% of their time: raise {} to give each more work, or lower --threads.",
-                            100 * breakdown_.share(Activity::waiting), levers_.parallel_work);
+                            100 * breakdown_.share(Activity::waiting), hints_.parallel_work);
     } else if (run_.profile.threads < std::min(run_.cores, run_.useful_threads)) {
       advice.text += fmt::format(" There are {} cores, so more --threads may help too.", run_.cores);
     }
@@ -70,7 +70,7 @@ class Adviser {
   }
 
   Advice about(Activity activity) const {
-    if ((activity == Activity::inference || activity == Activity::learning) && levers_.network_size.empty())
+    if ((activity == Activity::inference || activity == Activity::learning) && hints_.network_size.empty())
       return about_table();
     if ((activity == Activity::inference || activity == Activity::learning) && run_.gpu) return about_gpu(activity);
     if (activity == Activity::inference) return about_inference();
@@ -85,11 +85,11 @@ class Adviser {
     }
     const double each_step =
         breakdown_.seconds(activity) / static_cast<double>(std::max<std::size_t>(run_.steps.count, 1));
-    return {"env",
-            fmt::format(
-                "the env. A step of {} takes {}, which is {}. Make its step faster{}.", run_.env,
-                as_duration(each_step), share(activity),
-                levers_.passes.empty() ? "" : fmt::format(", or raise {} to learn more from each", levers_.passes))};
+    return {
+        "env",
+        fmt::format("the env. A step of {} takes {}, which is {}. Make its step faster{}.", run_.env,
+                    as_duration(each_step), share(activity),
+                    hints_.passes.empty() ? "" : fmt::format(", or raise {} to learn more from each", hints_.passes))};
   }
 
   /// The CPU's peak says nothing here.
@@ -97,7 +97,7 @@ class Adviser {
     const bool acting = activity == Activity::inference;
     return {"network", fmt::format("{}. {} takes {}. Larger batches use {} better: raise {}{}.", network(),
                                    acting ? "Acting" : "Learning", share(activity), run_.gpu_name,
-                                   acting ? levers_.inference_batch : levers_.learning_batch,
+                                   acting ? hints_.inference_batch : hints_.learning_batch,
                                    acting ? "" : ", or try run.precision=bf16")};
   }
 
@@ -108,7 +108,7 @@ class Adviser {
         fmt::format(
             "stepping and updating the table ({} values), at {:.3g} ns a step. Only {} spreads that over more cores.",
             with_commas(static_cast<std::int64_t>(run_.parameters)),
-            1e9 * seconds / static_cast<double>(run_.steps.count), levers_.parallel_work)};
+            1e9 * seconds / static_cast<double>(run_.steps.count), hints_.parallel_work)};
   }
 
   Advice about_inference() const {
@@ -118,10 +118,10 @@ class Adviser {
       return {"batch size", fmt::format("inference batches are too small to be efficient. At {:.3g} row{} each, {} "
                                         "runs at {:.0f}% of the peak and takes {}. Raise {}.",
                                         rows, rows == 1 ? "" : "s", network(), efficiency, share(Activity::inference),
-                                        levers_.inference_batch)};
+                                        hints_.inference_batch)};
     }
     return {"network", fmt::format("{}. Acting takes {}, at {:.0f}% of the peak. Shrink {}.", network(),
-                                   share(Activity::inference), efficiency, levers_.network_size)};
+                                   share(Activity::inference), efficiency, hints_.network_size)};
   }
 
   Advice about_learning() const {
@@ -134,9 +134,9 @@ class Adviser {
           "network",
           fmt::format(
               "{}, and {:.0f}% of that is the optimizer's, which costs the same for any batch. Raise {}, or shrink {}.",
-              measured, 100 * fixed, levers_.learning_batch, levers_.network_size)};
+              measured, 100 * fixed, hints_.learning_batch, hints_.network_size)};
     }
-    return {"network", fmt::format("{}. Lower {}, or shrink {}.", measured, levers_.passes, levers_.network_size)};
+    return {"network", fmt::format("{}. Lower {}, or shrink {}.", measured, hints_.passes, hints_.network_size)};
   }
 
   Advice about_evaluation() const {
@@ -144,7 +144,7 @@ class Adviser {
     return {
         env ? "env" : "evaluation",
         fmt::format("{} in evaluation, which takes {}. Lower eval.episodes, or raise eval.every.",
-                    env ? fmt::format("the env {}", run_.env) : (levers_.network_size.empty() ? "acting" : network()),
+                    env ? fmt::format("the env {}", run_.env) : (hints_.network_size.empty() ? "acting" : network()),
                     share(Activity::evaluation))};
   }
 
@@ -152,7 +152,7 @@ class Adviser {
     const ZoneProfile& root = run_.profile.root;
     if (seconds_in(root, "log") > seconds_in(root, "save")) {
       return {"saving", fmt::format("logging each iteration takes {}. Raise {}, for fewer and longer ones.",
-                                    share(Activity::saving), levers_.iteration_size)};
+                                    share(Activity::saving), hints_.iteration_size)};
     }
     const char* remedy = counter("checkpoints") > 1 ? "Raise run.checkpoint_seconds, or put --out on a faster disk."
                                                     : "It saved only once, so a longer run would not notice.";
@@ -160,7 +160,7 @@ class Adviser {
   }
 
   const RunProfile& run_;
-  const Levers& levers_;
+  const TuningHints& hints_;
   Breakdown breakdown_;
 };
 

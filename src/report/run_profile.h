@@ -26,7 +26,7 @@ struct RunProfile {
   std::size_t cores = 1;
   std::size_t useful_threads = 1;
   std::size_t parameters = 0;
-  Levers levers{};
+  TuningHints tuning_hints{};
   SearchCounts search{};
   std::optional<DeviceUse> gpu{};  ///< With the mean utilisation.
   std::string gpu_name{};

@@ -23,16 +23,16 @@ Planner::Planner(const Policy& policy, SearchOptions options, std::size_t trees)
   for (std::size_t i = 0; i < trees; ++i) trees_.emplace_back(options_, model_.state_size(), model_.players());
 }
 
-void Planner::plan(std::size_t count, bool explore, const std::function<void(std::size_t, Question&)>& ask,
+void Planner::plan(std::size_t count, bool explore, const std::function<void(std::size_t, SearchInput&)>& ask,
                    const std::function<void(std::size_t, const Decision&)>& answer) {
   for (std::size_t first = 0; first < count; first += trees_.size()) {
     const std::span trees = std::span(trees_).first(std::min(trees_.size(), count - first));
     {
       const Zone zone(Activity::search, "roots");
       for (std::size_t i = 0; i < trees.size(); ++i) {
-        Question question{model_.observations()[i], model_.masks()[i]};
-        ask(first + i, question);
-        trees[i].start(model_.root(i, question.seat), *question.random, explore);
+        SearchInput input{model_.observations()[i], model_.masks()[i]};
+        ask(first + i, input);
+        trees[i].start(model_.root(i, input.seat), *input.random, explore);
       }
     }
     model_.represent(trees.size());

@@ -12,7 +12,7 @@ namespace rollick {
 class Planner {
  public:
   /// Where a search starts. The asker fills in all of it.
-  struct Question {
+  struct SearchInput {
     float* observation;
     float* mask;  ///< 1 where a move is legal.
     int seat = 0;
@@ -29,7 +29,7 @@ class Planner {
 
   /// For each `i` below `count`, calls `ask(i, question)` and then `answer(i, decision)`. Values are in the env's own
   /// units.
-  void plan(std::size_t count, bool explore, const std::function<void(std::size_t, Question&)>& ask,
+  void plan(std::size_t count, bool explore, const std::function<void(std::size_t, SearchInput&)>& ask,
             const std::function<void(std::size_t, const Decision&)>& answer);
 
  private:

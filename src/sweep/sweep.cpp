@@ -129,8 +129,8 @@ class Sweep {
     try {
       if (const std::optional<TrialScore> score = read_score(folder / "score.json")) return {score};
       const TrainResult trained = RunFiles::exist_in(folder)
-                                      ? resume_run(folder, {}, Telling::none)
-                                      : start_run(request_for(plan_, point, seed), folder, Telling::none);
+                                      ? resume_run(folder, {}, Verbosity::none)
+                                      : start_run(request_for(plan_, point, seed), folder, Verbosity::none);
       if (trained.signal != 0) return {};
       // Each seed has episodes of its own, so the interval covers their luck too; each point has the same ones.
       const TrialScore score{evaluate({.run = folder,

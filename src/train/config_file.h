@@ -10,7 +10,7 @@ namespace rollick {
 
 inline constexpr Format config_format{"rollick-config", 1};
 
-/// Every option of a settled setup, as a file that `--config` and `resume` read.
+/// Every option of a finalised setup, as a file that `--config` and `resume` read.
 std::string config_text(const Setup& setup);
 
 /// The settings of a config file. One that states no `version` is version 1. Throws InputError.

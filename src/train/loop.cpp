@@ -25,7 +25,7 @@ std::string deciding_options(const Setup& setup) {
 std::string identity_of(const Setup& setup) {
   const EnvSpec spec = setup.env().info().spec;
   std::string text = fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
-  for (const Stage& stage : setup.curriculum().stages()) text += "; " + stage.env->source().info().spec.identity;
+  for (const StageSpec& stage : setup.curriculum().stages()) text += "; " + stage.env->source().info().spec.identity;
   return text;
 }
 
@@ -45,8 +45,8 @@ EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
 
 }  // namespace
 
-struct Loop::Scribe {
-  Scribe(const Loop& loop, const RunFolder& own)
+struct Loop::RunWriter {
+  RunWriter(const Loop& loop, const RunFolder& own)
       : folder(own),
         log(own.metrics(), loop.learner_->steps()),
         profiler(loop.setup_, *loop.learner_, own),
@@ -69,10 +69,11 @@ bool may_change_on_resume(const std::string& option) {
 Loop::Loop(const Setup& setup, const Policy* initial)
     : setup_(setup),
       threads_(setup.threads()),
-      course_(setup.curriculum().stages().empty() ? std::nullopt : std::optional(Course(setup.curriculum()))),
+      curriculum_(setup.curriculum().stages().empty() ? std::nullopt
+                                                      : std::optional(CurriculumState(setup.curriculum()))),
       learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
                                         setup.placement().devices(), ranks_})) {
-  if (course_) learner_->follow(course_->lesson());
+  if (curriculum_) learner_->enter_stage(curriculum_->current_stage());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
 }
@@ -93,9 +94,9 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
                     "weights to a new run",
                     setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
   }
-  if (course_) {
-    course_->load(checkpoint);
-    learner_->follow(course_->lesson());
+  if (curriculum_) {
+    curriculum_->load(checkpoint);
+    learner_->enter_stage(curriculum_->current_stage());
   }
   learner_->load(checkpoint);
   if (ladder_) ladder_->load(checkpoint);
@@ -112,7 +113,7 @@ bool Loop::reached_return() const {
   const std::optional<double>& goal = setup_.run().until_return;
   if (!goal) return false;
   const EpisodeSummary episodes = learner_->episodes();
-  const std::int64_t count = course_ ? course_->episodes_at_task() : episodes.count;
+  const std::int64_t count = curriculum_ ? curriculum_->episodes_at_task() : episodes.count;
   return count >= static_cast<std::int64_t>(RecentEpisodes::capacity) && episodes.mean_return >= goal;
 }
 
@@ -122,10 +123,10 @@ bool Loop::finished() const {
          (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
 }
 
-TrainResult Loop::run(const RunFolder* folder, bool quiet, const Watcher& watcher) {
-  const std::unique_ptr<Scribe> owned = folder != nullptr ? std::make_unique<Scribe>(*this, *folder) : nullptr;
-  Scribe* scribe = owned.get();
-  Pulse pulse = agree({StopSignals::received(), false, false, {}}, scribe);
+TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration) {
+  const std::unique_ptr<RunWriter> owned = folder != nullptr ? std::make_unique<RunWriter>(*this, *folder) : nullptr;
+  RunWriter* writer = owned.get();
+  RankStatus agreed = agree({StopSignals::received(), false, false, {}}, writer);
   if (ranks_.count() > 1) ranks_.restart_traffic();
   earlier_seconds_ = seconds_;
   watch_ = {};
@@ -135,30 +136,30 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const Watcher& watche
   };
   {
     Progress progress;
-    for (double save_at = next_save(0); !finished() && pulse.signal == 0;) {
-      iterate(scribe);
-      if (scribe != nullptr) scribe->profiler.sample_gpu();
-      const bool stops = watcher && !may_go_on(watcher, scribe);
-      pulse = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, scribe);
-      if (pulse.stops) break;
-      if (scribe != nullptr && !quiet && progress.due()) {
+    for (double save_at = next_save(0); !finished() && agreed.signal == 0;) {
+      iterate(writer);
+      if (writer != nullptr) writer->profiler.sample_gpu();
+      const bool stops = on_iteration && !may_go_on(on_iteration, writer);
+      agreed = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, writer);
+      if (agreed.stops) break;
+      if (writer != nullptr && !quiet && progress.due()) {
         const Zone zone(Activity::saving, "progress");
         Status now = status();
-        now.gpu = scribe->profiler.latest_gpu_use();
+        now.gpu = writer->profiler.latest_gpu_use();
         progress.show(describe(now));
       }
-      if (!pulse.saves) continue;
-      save(scribe);
-      if (scribe != nullptr) scribe->profiler.save();
+      if (!agreed.saves) continue;
+      save(writer);
+      if (writer != nullptr) writer->profiler.save();
       save_at = next_save(watch_.seconds());
     }
   }
-  const int signal = finished() ? 0 : pulse.signal;
-  save(scribe);
-  if (scribe != nullptr) conclude(*scribe, signal, quiet);
-  if (course_ && finished() && course_->stage() + 1 < course_->stage_count())
+  const int signal = finished() ? 0 : agreed.signal;
+  save(writer);
+  if (writer != nullptr) conclude(*writer, signal, quiet);
+  if (curriculum_ && finished() && curriculum_->stage() + 1 < curriculum_->stage_count())
     notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
-                       course_->stage() + 1, course_->stage_count()));
+                       curriculum_->stage() + 1, curriculum_->stage_count()));
   if (finished() && setup_.run().until_return && !reached_return()) {
     notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
   }
@@ -172,31 +173,31 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const Watcher& watche
           .signal = signal};
 }
 
-void Loop::conclude(Scribe& scribe, int signal, bool quiet) {
+void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
   // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
   // A Python env may be too slow to keep someone waiting who has asked for a stop.
   if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
     evaluate();
     const Zone zone(Activity::saving, "save best");
-    write_file_atomically(scribe.folder.best_policy(), best_->policy);
+    write_file_atomically(writer.folder.best_policy(), best_->policy);
   }
-  if (scribe.earlier_best && signal == 0) keep_if_better(*scribe.earlier_best);
-  const std::string profile = scribe.profiler.finish(signal != 0);
+  if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
+  const std::string profile = writer.profiler.finish(signal != 0);
   if (!quiet) write_to_standard_error(profile);
 }
 
-Loop::Pulse Loop::agree(Pulse own, Scribe* scribe) {
+Loop::RankStatus Loop::agree(RankStatus own, RunWriter* writer) {
   if (ranks_.count() == 1) return own;
-  const std::vector<Pulse> all = ranks_.gathered(std::span(&own, 1));
+  const std::vector<RankStatus> all = ranks_.gathered(std::span(&own, 1));
   own.saves = all[0].saves;
   std::vector<RankProfile> profiles;
   profiles.reserve(all.size());
-  for (const Pulse& each : all) {
+  for (const RankStatus& each : all) {
     own.signal = std::max(own.signal, each.signal);
     own.stops = own.stops || each.stops;
     profiles.push_back({ranks_.hosts()[profiles.size()], each.traffic});
   }
-  if (scribe != nullptr) scribe->profiler.set_ranks(std::move(profiles));
+  if (writer != nullptr) writer->profiler.set_ranks(std::move(profiles));
   return own;
 }
 
@@ -208,7 +209,7 @@ void Loop::check_same_weights() {
                             other - hashes.begin()));
 }
 
-void Loop::iterate(Scribe* scribe) {
+void Loop::iterate(RunWriter* writer) {
   const Zone iteration(Activity::learning, "iteration");
   const std::int64_t before = learner_->steps();
   metrics_.clear();
@@ -226,13 +227,13 @@ void Loop::iterate(Scribe* scribe) {
     statistics_ = of_all_ranks(training_env().take_statistics(), ranks_);
     for (const auto& [name, mean] : statistics_) metrics_.push_back({name, mean});
   }
-  if (course_) {
+  if (curriculum_) {
     const Zone zone(Activity::env, "curriculum");
-    course_->add(learner_->attempts(), metrics_);
-    learner_->follow(course_->lesson());
+    curriculum_->add(learner_->success_counts(), metrics_);
+    learner_->enter_stage(curriculum_->current_stage());
   }
   const EvalOptions& eval = setup_.eval();
-  if (scribe != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
+  if (writer != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
     const Evaluation evaluation = evaluate(true);
     for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
     metrics_.insert(metrics_.end(),
@@ -244,15 +245,15 @@ void Loop::iterate(Scribe* scribe) {
   ranks_.add_up(std::span(&seconds_, 1));
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
-  if (scribe != nullptr) scribe->log.add(steps, seconds_, metrics_);
+  if (writer != nullptr) writer->log.add(steps, seconds_, metrics_);
 }
 
-bool Loop::may_go_on(const Watcher& watcher, Scribe* scribe) {
+bool Loop::may_go_on(const IterationCallback& on_iteration, RunWriter* writer) {
   try {
     const Zone zone(Activity::saving, "callback");
-    return watcher(learner_->steps(), seconds_, metrics_);
+    return on_iteration(learner_->steps(), seconds_, metrics_);
   } catch (...) {
-    if (ranks_.count() == 1) save(scribe);
+    if (ranks_.count() == 1) save(writer);
     throw;
   }
 }
@@ -324,10 +325,10 @@ void Loop::keep_if_better(const Path& path) {
   }
 }
 
-void Loop::save(Scribe* scribe) {
+void Loop::save(RunWriter* writer) {
   const Zone outer(Activity::saving, "save");
   Zone zone(Activity::saving, "sync metrics");
-  if (scribe != nullptr) scribe->log.sync();
+  if (writer != nullptr) writer->log.sync();
   if (iterations_ > saved_iterations_) {
     zone.next(Activity::saving, "checkpoint");
     add_to_counter("checkpoints", 1);
@@ -335,7 +336,7 @@ void Loop::save(Scribe* scribe) {
     Archive checkpoint;
     learner_->save(checkpoint);
     if (ladder_) ladder_->save(checkpoint);
-    if (course_) course_->save(checkpoint);
+    if (curriculum_) curriculum_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
     checkpoint.put_text("env", identity_of(setup_));
     checkpoint.put_value("run.iterations", iterations_);
@@ -344,19 +345,19 @@ void Loop::save(Scribe* scribe) {
       checkpoint.put_value("best.return", best_->mean_return);
       checkpoint.refer_to("best.policy", best_->policy);
     }
-    if (scribe != nullptr) write_checkpoint(scribe->folder.checkpoints(), learner_->steps(), checkpoint);
+    if (writer != nullptr) write_checkpoint(writer->folder.checkpoints(), learner_->steps(), checkpoint);
     saved_iterations_ = iterations_;
   }
-  if (scribe == nullptr) return;
+  if (writer == nullptr) return;
   zone.next(Activity::saving, "policies");
-  write_policy(scribe->folder.policy(), policy());
-  if (best_) write_file_atomically(scribe->folder.best_policy(), best_->policy);
+  write_policy(writer->folder.policy(), policy());
+  if (best_) write_file_atomically(writer->folder.best_policy(), best_->policy);
 }
 
 Status Loop::status() const {
   const RunOptions& run = setup_.run();
   Status status{.steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return};
-  if (course_) status.stage = {course_->stage() + 1, course_->stage_count(), course_->success()};
+  if (curriculum_) status.stage = {curriculum_->stage() + 1, curriculum_->stage_count(), curriculum_->success()};
   if (seconds_ == 0) return status;
   status.steps_per_second = static_cast<double>(status.steps) / seconds_;
   if (run.steps) status.seconds_left = static_cast<double>(*run.steps - status.steps) / status.steps_per_second;

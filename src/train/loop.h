@@ -21,13 +21,13 @@ namespace rollick {
 bool may_change_on_resume(const std::string& option);
 
 /// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
-using Watcher = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
+using IterationCallback = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
 
 /// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner. Every rank
 /// runs it, and only the first evaluates and writes.
 class Loop {
  public:
-  /// `setup` is settled and outlives the loop. `initial` is the policy that run.init names, or null.
+  /// `setup` is finalised and outlives the loop. `initial` is the policy that run.init names, or null.
   Loop(const Setup& setup, const Policy* initial);
 
   /// Throws InputError if the checkpoint was made with other options.
@@ -41,7 +41,7 @@ class Loop {
 
   /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
   /// `folder` is null on all ranks but the first.
-  TrainResult run(const RunFolder* folder, bool quiet, const Watcher& watcher = {});
+  TrainResult run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration = {});
 
   Policy policy() const;
 
@@ -54,24 +54,24 @@ class Loop {
   };
 
   /// What only the first rank has.
-  struct Scribe;
+  struct RunWriter;
 
   /// What the ranks tell each other after an iteration.
-  struct Pulse {
+  struct RankStatus {
     int signal;
     bool stops;
     bool saves;
     Traffic traffic;
   };
 
-  void iterate(Scribe* scribe);
-  bool may_go_on(const Watcher& watcher, Scribe* scribe);
+  void iterate(RunWriter* writer);
+  bool may_go_on(const IterationCallback& on_iteration, RunWriter* writer);
 
   /// All ranks stop if any does, and save when the first does.
-  Pulse agree(Pulse own, Scribe* scribe);
+  RankStatus agree(RankStatus own, RunWriter* writer);
   void check_same_weights();
-  void conclude(Scribe& scribe, int signal, bool quiet);
-  const EnvSource& training_env() const { return course_ ? *course_->lesson().env : setup_.env(); }
+  void conclude(RunWriter& writer, int signal, bool quiet);
+  const EnvSource& training_env() const { return curriculum_ ? *curriculum_->current_stage().env : setup_.env(); }
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
 
@@ -83,13 +83,13 @@ class Loop {
   std::optional<Path> set_aside_best(const RunFolder& folder) const;
   void keep_if_better(const Path& path);
 
-  void save(Scribe* scribe);
+  void save(RunWriter* writer);
   Status status() const;
 
   const Setup& setup_;
   Cluster& ranks_ = Cluster::current();
   ThreadPool threads_;
-  std::optional<Course> course_;
+  std::optional<CurriculumState> curriculum_;
   std::unique_ptr<Learner> learner_;
   Metrics metrics_;
   EnvStatistics statistics_;

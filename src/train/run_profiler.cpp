@@ -47,7 +47,7 @@ RunProfile RunProfiler::measure(const char* state) {
       .cores = usable_cores(),
       .useful_threads = setup_.algorithm().useful_threads(),
       .parameters = learner_.parameter_count(),
-      .levers = setup_.algorithm().levers(),
+      .tuning_hints = setup_.algorithm().tuning_hints(),
       .search = learner_.searched(),
       .ranks = ranks_};
   if (gpu_ != nullptr) {

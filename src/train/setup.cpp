@@ -137,7 +137,7 @@ void Setup::restore_env(const std::string& data) {
     if (!fixed_strategy(opponent))
       throw InputError(fmt::format("eval.opponents has {}; expected random, greedy or mcts:N", in_quotes(opponent)));
   }
-  env_.settle(data);
+  env_.finalize(data);
 }
 
 EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const {
@@ -149,10 +149,10 @@ EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpos
           .simulations = eval_.simulations};
 }
 
-void Setup::settle_placement(bool has_network) {
+void Setup::finalize_placement(bool has_network) {
   if (!has_network && placement_.names_a_module())
     throw InputError(fmt::format("{} has a table and no network, so it runs only on the device cpu", run_.algorithm));
-  placement_.settle();
+  placement_.finalize();
 }
 
 void Setup::place() {
@@ -164,7 +164,7 @@ void Setup::place() {
 }
 
 const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
-  settle_placement(!policy.network.is_table());
+  finalize_placement(!policy.network.is_table());
   if (!policy.network.is_table())
     placement_.choose({{acting_job(policy.network, Actor::outputs_for(policy.spaces.actions, policy.network), threads),
                         evaluation_batch_envs}});
@@ -188,15 +188,15 @@ void Setup::give_each_agent_its_steps() {
   scale("run.schedule_steps", run_.schedule_steps);
 }
 
-void Setup::settle() {
+void Setup::finalize() {
   give_each_agent_its_steps();
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   restore_env({});
-  algorithm_->settle(options_, env_);
-  curriculum_.settle(options_, env_);
-  settle_ranks();
-  settle_placement(workload().has_value());
+  algorithm_->finalize(options_, env_);
+  curriculum_.finalize(options_, env_);
+  check_ranks();
+  finalize_placement(workload().has_value());
   if (env_.info().one_batch && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
     if (options_.set_by_user("eval.episodes")) throw InputError(remedy);
@@ -210,13 +210,13 @@ void Setup::settle() {
     const bool has_body =
         workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width"));
     throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(here),
-                                 as_bytes(usable_memory()), algorithm_->levers().memory) +
+                                 as_bytes(usable_memory()), algorithm_->tuning_hints().memory) +
                      (has_body ? ", or the widths of network.layers or network.width" : ""));
   }
-  settle_schedules();
+  finalize_schedules();
 }
 
-void Setup::settle_ranks() const {
+void Setup::check_ranks() const {
   const std::size_t ranks = Cluster::current().count();
   if (ranks == 1) return;
   const auto [option, envs] = algorithm_->shared_envs();
@@ -227,7 +227,7 @@ void Setup::settle_ranks() const {
     throw InputError(fmt::format("{} is {} for all ranks together, but each of the {} needs one", option, envs, ranks));
 }
 
-void Setup::settle_schedules() {
+void Setup::finalize_schedules() {
   const std::vector<std::string> moving = options_.moving_schedules();
   if (moving.empty()) return;
   if (!run_.schedule_steps) run_.schedule_steps = run_.steps;

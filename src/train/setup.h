@@ -68,16 +68,16 @@ class Setup {
   void apply_preset();
 
   /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the
-  /// agents. `settle` calls it.
+  /// agents. `finalize` calls it.
   void give_each_agent_its_steps();
 
   /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
-  void settle();
+  void finalize();
 
-  /// In place of `settle`, for playing a policy: builds the env from the data that the policy file kept.
+  /// In place of `finalize`, for playing a policy: builds the env from the data that the policy file kept.
   void restore_env(const std::string& data);
 
-  /// After `settle`: decides where the work runs, which may mean timing it.
+  /// After `finalize`: decides where the work runs, which may mean timing it.
   void place();
 
   /// After `restore_env`: the device that plays this policy. Throws InputError.
@@ -86,7 +86,7 @@ class Setup {
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
-  /// Before `settle`, for an algorithm that has one.
+  /// Before `finalize`, for an algorithm that has one.
   void take_teacher(const Policy& teacher, const std::string& source) { algorithm_->take_teacher(teacher, source); }
 
   /// Points run.init at the run's own copy, relative to its config.
@@ -113,9 +113,9 @@ class Setup {
   double bytes() const { return algorithm_->bytes(env_, threads()); }
 
  private:
-  void settle_schedules();
-  void settle_ranks() const;
-  void settle_placement(bool has_network);
+  void finalize_schedules();
+  void check_ranks() const;
+  void finalize_placement(bool has_network);
 
   RunOptions run_;
   EvalOptions eval_;

@@ -21,7 +21,7 @@ struct RunRequest {
   std::shared_ptr<EnvBuilder> builder{};  ///< Makes the env, if its name does not.
 };
 
-enum class Telling { none, findings, findings_and_progress };
+enum class Verbosity { none, summary, summary_and_progress };
 
 struct CheckedRun {
   double bytes;
@@ -29,7 +29,7 @@ struct CheckedRun {
 };
 
 /// All that `start_run` would set up, before it places the work.
-std::unique_ptr<Setup> settled_setup(const RunRequest& request);
+std::unique_ptr<Setup> finalized_setup(const RunRequest& request);
 
 /// Makes every check that `start_run` would of the request.
 CheckedRun check_run(const RunRequest& request);
@@ -38,10 +38,11 @@ CheckedRun check_run(const RunRequest& request);
 std::vector<Setting> read_run_config(const Path& path);
 
 /// Under a launcher, every rank calls this or the next, and the first's request counts.
-TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher = {});
+TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verbosity,
+                      const IterationCallback& on_iteration = {});
 
 /// `builder`, if there is one, makes the run's env in place of its name.
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher = {},
-                       const std::shared_ptr<EnvBuilder>& builder = {});
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbosity verbosity,
+                       const IterationCallback& on_iteration = {}, const std::shared_ptr<EnvBuilder>& builder = {});
 
 }  // namespace rollick

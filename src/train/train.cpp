@@ -49,7 +49,7 @@ const Policy* checked(const std::optional<Initial>& initial, const Setup& setup)
   return &initial->policy;
 }
 
-/// Lays the request over the preset, and settles it.
+/// Lays the request over the preset, and finalises it.
 std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
   const auto apply_users = [&] {
     setup.apply(request.from_file, Origin::user);
@@ -69,25 +69,25 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
     apply_users();
     setup.use_kept_initial(initial_name);
   }
-  setup.settle();
+  setup.finalize();
   return initial;
 }
 
-void add_findings(const Learner& learner, const EnvSource& env, TrainResult& result) {
+void add_summary(const Learner& learner, const EnvSource& env, TrainResult& result) {
   const Grid* grid = env.grid();
-  Findings findings = learner.findings();
-  findings = {findings.text + env.findings().text, merged_objects(findings.json, env.findings().json)};
+  RunSummary summary = learner.run_summary();
+  summary = {summary.text + env.run_summary().text, merged_objects(summary.json, env.run_summary().json)};
   if (const Policy policy = grid != nullptr ? learner.policy() : Policy();
       grid != nullptr && policy.network.is_table()) {
-    findings.text.insert(0, grid_text(*grid, policy.parameters));
-    findings.json = merged_objects(findings.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
+    summary.text.insert(0, grid_text(*grid, policy.parameters));
+    summary.json = merged_objects(summary.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
   }
-  result.findings = std::move(findings.text);
-  result.findings_json = std::move(findings.json);
+  result.findings = std::move(summary.text);
+  result.findings_json = std::move(summary.json);
 }
 
 /// A run that is ready to go on this rank.
-struct Begun {
+struct PreparedRun {
   std::unique_ptr<Setup> setup;
   std::optional<Initial> initial;
   std::optional<Archive> checkpoint;
@@ -131,7 +131,7 @@ struct Begun {
     if (!first_policy.empty()) initial = {source, parse_policy(first_policy, source)};
     if (!stored.empty()) checkpoint = Archive::parse(stored, checkpoint_format, source);
     if (initial && setup->algorithm().has_teacher()) setup->take_teacher(initial->policy, source);
-    setup->settle();
+    setup->finalize();
   }
 };
 
@@ -153,16 +153,16 @@ Path keep_policy(const Policy& policy) {
   return folders.back().path();
 }
 
-TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional<RunFolder>& folder, Telling telling,
-                             const Watcher& watcher) {
+TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional<RunFolder>& folder,
+                             Verbosity verbosity, const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::current();
-  const bool quiet = telling != Telling::findings_and_progress;
+  const bool quiet = verbosity != Verbosity::summary_and_progress;
   if (folder && !quiet) announce(loop, setup, *folder, ranks);
   TrainResult result;
   ranks.or_end_job([&] {
-    result = loop.run(folder ? &*folder : nullptr, quiet, watcher);
+    result = loop.run(folder ? &*folder : nullptr, quiet, on_iteration);
     if (!folder) result.run = keep_policy(loop.policy());
-    if (folder && telling != Telling::none && result.signal == 0) add_findings(loop.learner(), setup.env(), result);
+    if (folder && verbosity != Verbosity::none && result.signal == 0) add_summary(loop.learner(), setup.env(), result);
   });
   ranks.together([] {});  // A launcher may end the job as soon as one rank has left it.
   return result;
@@ -172,35 +172,36 @@ EnvChoice env_of(const RunRequest& request) {
   return request.builder ? EnvChoice{request.env, request.builder} : choose_env(request.env);
 }
 
-Telling telling_for(bool quiet) { return quiet ? Telling::findings : Telling::findings_and_progress; }
+Verbosity verbosity_for(bool quiet) { return quiet ? Verbosity::summary : Verbosity::summary_and_progress; }
 
 }  // namespace
 
 TrainResult train(const TrainOptions& options) {
   return start_run(
       {options.algorithm, options.env, read_run_config(options.config), parse_assignments(options.settings)},
-      options.out, telling_for(options.quiet));
+      options.out, verbosity_for(options.quiet));
 }
 
 TrainResult resume(const ResumeOptions& options) {
-  return resume_run(options.run, parse_assignments(options.settings), telling_for(options.quiet));
+  return resume_run(options.run, parse_assignments(options.settings), verbosity_for(options.quiet));
 }
 
-std::unique_ptr<Setup> settled_setup(const RunRequest& request) {
+std::unique_ptr<Setup> finalized_setup(const RunRequest& request) {
   auto setup = std::make_unique<Setup>(request.algorithm, env_of(request));
   checked(prepare(*setup, request), *setup);
   return setup;
 }
 
 CheckedRun check_run(const RunRequest& request) {
-  const std::unique_ptr<Setup> setup = settled_setup(request);
+  const std::unique_ptr<Setup> setup = finalized_setup(request);
   setup->place();  // So that no timing has to share the cores with a sweep's trials.
   return {setup->bytes(), setup->env().info().spec.identity};
 }
 
-TrainResult start_run(const RunRequest& request, const Path& out, Telling telling, const Watcher& watcher) {
+TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verbosity,
+                      const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::join();
-  Begun run;
+  PreparedRun run;
   ranks.together([&] {
     if (!ranks.is_first()) return;
     run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
@@ -218,12 +219,12 @@ TrainResult start_run(const RunRequest& request, const Path& out, Telling tellin
     if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
   });
   run.initial.reset();
-  return announce_and_run(*run.loop, *run.setup, run.folder, telling, watcher);
+  return announce_and_run(*run.loop, *run.setup, run.folder, verbosity, on_iteration);
 }
 
 namespace {
 
-void reopen(Begun& run, const Path& path, const std::vector<Setting>& given,
+void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& given,
             const std::shared_ptr<EnvBuilder>& builder) {
   const RunFolder& folder = run.folder.emplace(RunFolder::open(path));
   const std::unique_ptr<Setup>& setup = run.setup =
@@ -238,7 +239,7 @@ void reopen(Begun& run, const Path& path, const std::vector<Setting>& given,
   std::optional<Initial>& initial = run.initial;
   if (setup->algorithm().has_teacher()) initial = read_initial(*setup);
   if (initial) setup->take_teacher(initial->policy, initial->source);
-  setup->settle();
+  setup->finalize();
   setup->place();
 
   const std::optional<Archive>& checkpoint = run.checkpoint = read_newest_checkpoint(folder.checkpoints());
@@ -256,25 +257,25 @@ void reopen(Begun& run, const Path& path, const std::vector<Setting>& given,
 
 }  // namespace
 
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Telling telling, const Watcher& watcher,
-                       const std::shared_ptr<EnvBuilder>& builder) {
+TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbosity verbosity,
+                       const IterationCallback& on_iteration, const std::shared_ptr<EnvBuilder>& builder) {
   Cluster& ranks = Cluster::join();
-  Begun begun;
+  PreparedRun prepared;
   ranks.together([&] {
-    if (ranks.is_first()) reopen(begun, run, given, builder);
+    if (ranks.is_first()) reopen(prepared, run, given, builder);
   });
-  begun.make_loop(ranks, builder);
+  prepared.make_loop(ranks, builder);
 
   const StopSignals signals;
   ranks.together([&] {
-    if (begun.loop->finished()) {
+    if (prepared.loop->finished()) {
       notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
-                         with_commas(begun.loop->learner().steps())));
-    } else if (begun.folder && !given.empty()) {
-      write_file_atomically(begun.folder->config(), config_text(*begun.setup));
+                         with_commas(prepared.loop->learner().steps())));
+    } else if (prepared.folder && !given.empty()) {
+      write_file_atomically(prepared.folder->config(), config_text(*prepared.setup));
     }
   });
-  return announce_and_run(*begun.loop, *begun.setup, begun.folder, telling, watcher);
+  return announce_and_run(*prepared.loop, *prepared.setup, prepared.folder, verbosity, on_iteration);
 }
 
 std::vector<Setting> read_run_config(const Path& path) {

@@ -76,10 +76,10 @@ TEST(VecEnv, AnEmptyMaskIsAnErrorThatNamesTheEnv) {
                        "env 4 of locks gave no legal action for part 1"));
 }
 
-TEST(EpisodeTally, CountsConsecutiveEpisodesHoweverTheyEnd) {
+TEST(EpisodeCounter, CountsConsecutiveEpisodesHoweverTheyEnd) {
   for (const Counter& env : {Counter{.length = 4}, Counter{.max_steps = 4}, Counter{.length = 4, .max_steps = 4}}) {
     Batch batch(source_of(env));
-    EpisodeTally tally(2);
+    EpisodeCounter tally(2);
     int episodes = 0;
     for (int step = 0; step < 14; ++step) {
       batch.step();

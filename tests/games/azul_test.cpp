@@ -121,7 +121,7 @@ TEST(Azul, EveryColourKeepsItsTwentyTiles) {
   for (std::size_t game = 0; game < 300; ++game) {
     const Rules rules = rules_of(Azul(2 + game % 3));
     std::vector<int> moves;
-    for (Azul::State state = Azul::start(); rules.settle(&state, random) != game_over;) {
+    for (Azul::State state = Azul::start(); rules.advance_to_decision(&state, random) != game_over;) {
       rules.legal_moves(&state, moves);
       rules.game().play(&state, random_move(moves, random));
       for (std::size_t colour = 0; colour < 5; ++colour) {
@@ -145,7 +145,7 @@ TEST(Azul, AGameOfFloorMovesIsTruncated) {
   Random random;
   GameState state = rules.start(random);
   EXPECT_FALSE(rules.game().truncated(state.data()));
-  while (rules.settle(state.data(), random) != game_over)
+  while (rules.advance_to_decision(state.data(), random) != game_over)
     rules.game().play(state.data(), sorted_moves(rules, state.data()).back());
   EXPECT_TRUE(rules.game().truncated(state.data()));
 }

@@ -16,32 +16,32 @@ class Stages : public testing::Test {
                                              "promote = 0.5, learning_rate = 0.25}, {}]",
                                              "test"))
       options.set(setting, Origin::user);
-    curriculum.settle(options, env);
+    curriculum.finalize(options, env);
   }
 
   /// Returns the stage, from 0.
   std::size_t after(std::int64_t episodes, std::int64_t successes) {
     Metrics metrics;
-    course.add({episodes, successes}, metrics);
-    return course.stage();
+    progress.add({episodes, successes}, metrics);
+    return progress.stage();
   }
 
   Options options;
   EnvSource env = find_env("maze");
   Curriculum curriculum;
-  Course course{curriculum};
+  CurriculumState progress{curriculum};
 };
 
 TEST_F(Stages, PromotionWaitsForAFullWindowAndForgetsOlderEpisodes) {
   EXPECT_EQ(after(9, 0), 0U);
   EXPECT_EQ(after(9, 9), 0U);
   EXPECT_EQ(after(1, 0), 1U);
-  EXPECT_EQ(course.lesson().learning_rate, 0.25);
-  EXPECT_EQ(course.lesson().env->info().spec.identity, "size 7");
+  EXPECT_EQ(progress.current_stage().learning_rate, 0.25);
+  EXPECT_EQ(progress.current_stage().env->info().spec.identity, "size 7");
   EXPECT_EQ(after(9, 9), 1U);
   EXPECT_EQ(after(9, 0), 2U);
   EXPECT_EQ(after(50, 50), 2U);
-  EXPECT_EQ(course.lesson().env->info().spec.identity, "size 31");
+  EXPECT_EQ(progress.current_stage().env->info().spec.identity, "size 31");
 }
 
 TEST_F(Stages, ACollapseDemotesButNeverBelowTheFirst) {
@@ -49,7 +49,7 @@ TEST_F(Stages, ACollapseDemotesButNeverBelowTheFirst) {
   EXPECT_EQ(after(10, 1), 1U);
   EXPECT_EQ(after(20, 1), 0U);
   EXPECT_EQ(after(20, 0), 0U);
-  EXPECT_EQ(course.lesson().number, 2);
+  EXPECT_EQ(progress.current_stage().number, 2);
 }
 
 }  // namespace

@@ -81,7 +81,7 @@ float solved(const LoadedDice::State& state) {
 
 Policy trained_on(const Rules& rules, const std::string& more) {
   EnvSource env({"dice", make_fixed_builder({.batched = make_game_env(rules)})});
-  env.settle();
+  env.finalize();
   Learning learning(make_muzero(), std::move(env),
                     "muzero.envs=64 muzero.minibatch=128 muzero.passes=2 muzero.unroll=4 muzero.random_moves=0.5 "
                     "muzero.learning_rate=[1e-2,0] muzero.value_weight=4 muzero.replay=50k "

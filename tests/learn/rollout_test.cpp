@@ -86,7 +86,7 @@ struct Turns final : BatchedEnv {
 TEST(Rollout, IdleStepsAreLeftOutAndTheirRewardsGoToTheLastAction) {
   for (const std::size_t horizon : {4U, 5U}) {  // In the second, the last action's outcome is not known yet.
     EnvSource turns({"turns", make_fixed_builder({.batched = std::make_shared<Turns>()})});
-    turns.settle();
+    turns.finalize();
     Rig rig(std::move(turns), one_step_targets(horizon));
     const Dataset rollout = rig.collector.collect();
     EXPECT_EQ(rig.collector.lengths()[1], 2U);

@@ -22,7 +22,7 @@ RunProfile run_of(std::vector<ZoneProfile> zones, std::map<std::string, double> 
       .peak = 100,
       .cores = threads,
       .parameters = 12'345,
-      .levers = {"", "ACTING-BATCH", "", "LEARNING-BATCH", "PASSES", "SIZE", "PARALLEL"}};
+      .tuning_hints = {"", "ACTING-BATCH", "", "LEARNING-BATCH", "PASSES", "SIZE", "PARALLEL"}};
 }
 
 TEST(Advice, SaysWhatAStepOfASlowEnvCosts) {

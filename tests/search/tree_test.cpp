@@ -157,7 +157,7 @@ TEST_P(Search, ReusesASubtreeInFlatMemoryWithFreshMoves) {
   std::size_t reused = 0;
   for (int game = 0; game < 24; ++game) {
     for (GameState state = searcher.rules.start(searcher.random);
-         searcher.rules.settle(state.data(), searcher.random) != game_over;) {
+         searcher.rules.advance_to_decision(state.data(), searcher.random) != game_over;) {
       const Decision decision = searcher.search(state, true);
       std::vector<int> moves;
       for (const Decision::Choice& choice : decision.choices) moves.push_back(choice.move);

@@ -19,7 +19,7 @@ class Learning {
     algorithm->declare(options);
     std::istringstream words(settings);
     for (std::string word; words >> word;) options.set(parse_assignment(word), Origin::user);
-    algorithm->settle(options, env_);
+    algorithm->finalize(options, env_);
     learner = algorithm->start({env_, threads_, seed, nullptr, devices});
   }
 

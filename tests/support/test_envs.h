@@ -19,7 +19,7 @@ inline EnvSource built_in(const std::string& name, const std::vector<std::string
   Options options;
   source.declare(options);
   for (const std::string& setting : settings) options.set(parse_assignment(setting), Origin::user);
-  source.settle();
+  source.finalize();
   return source;
 }
 

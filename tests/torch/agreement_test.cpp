@@ -17,8 +17,8 @@ void expect_same_learning(const Sample& sample, const Device& device, const Devi
   const SampleTrainer theirs(sample, device, 2, shard_rows);
   ours.add_gradient();
   theirs.add_gradient();
-  const Learnt expected = ours->finish();
-  const Learnt actual = theirs->finish();
+  const UpdateStats expected = ours->finish();
+  const UpdateStats actual = theirs->finish();
   EXPECT_EQ(actual.rows, expected.rows);
   for (std::size_t i = 0; i < expected.sums.size(); ++i) {
     for (const auto sum : {&LossSums::loss, &LossSums::entropy, &LossSums::kl, &LossSums::clipped, &LossSums::rows})

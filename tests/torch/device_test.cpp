@@ -24,7 +24,7 @@ Sample sample_of(const std::string& kind, std::size_t rows = 100) {
   return ppo_sample(random_network(kind, random), rows, random);
 }
 
-Learnt take_steps(const SampleTrainer& trainer, int count, double kl_limit = 0) {
+UpdateStats take_steps(const SampleTrainer& trainer, int count, double kl_limit = 0) {
   for (int i = 0; i < count; ++i) {
     trainer.add_gradient();
     trainer->step({.learning_rate = 0.01, .epsilon = 1e-3}, kl_limit);
@@ -206,9 +206,9 @@ TEST_P(EveryDevice, PpoLearnsWhatItDoesNativelyWhereverEachPartIs) {
 TEST_P(EveryDevice, AStepThatHasDivergedEndsTheEpoch) {
   const Sample sample = sample_of("dense");
   const SampleTrainer trainer(sample, device());
-  const Learnt learnt = take_steps(trainer, 5, 1e-6);
-  EXPECT_TRUE(learnt.halted);
-  EXPECT_EQ(learnt.rows, 100);
+  const UpdateStats stats = take_steps(trainer, 5, 1e-6);
+  EXPECT_TRUE(stats.halted);
+  EXPECT_EQ(stats.rows, 100);
   EXPECT_EQ(trainer->parameters(), sample.parameters);
   EXPECT_FALSE(take_steps(trainer, 1, 1e6).halted);
   EXPECT_NE(trainer->parameters(), sample.parameters);

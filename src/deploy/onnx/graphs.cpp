@@ -76,13 +76,13 @@ std::map<std::string, std::string> metadata_of(const Policy& policy) {
 }
 
 /// The dynamics' inputs along some random events from each visited state.
-Matrix imagined_inputs(const Policy& policy, const WorldModel& model, const Visits& visits) {
+Matrix imagined_inputs(const Policy& policy, const WorldModel& model, const CalibrationSet& samples) {
   constexpr std::size_t depth = 4;
   const WorldModel::Shape& shape = model.shape;
-  const std::size_t rows = visits.inputs.rows();
+  const std::size_t rows = samples.inputs.rows();
   Matrix inputs(depth * rows, shape.step_width());
   const auto latents = [&](std::size_t step) { return inputs.view().row_range({step * rows, rows}); };
-  policy.inference({"latent"})->run_by_row(visits.inputs, latents(0).left(shape.latent));
+  policy.inference({"latent"})->run_by_row(samples.inputs, latents(0).left(shape.latent));
   const std::unique_ptr<Inference> dynamics = policy.inference({"latent"}, &model.dynamics);
   Random random;
   for (std::size_t step = 0; step < depth; ++step) {
@@ -110,14 +110,14 @@ void check_exportable(const Policy& policy, const std::string& source) {
 }
 
 Network acting_network(const Policy& policy) {
-  std::vector<std::string> outputs = Actor::state_outputs(policy.network);
+  std::vector<std::string> outputs = policy.network.state_outputs();
   outputs.insert(outputs.begin(), "policy");
   if (policy.model || policy.algorithm == "alphazero") outputs.emplace_back("value");
   if (policy.model) outputs.emplace_back("latent");
   return frozen(policy.network, policy.parameters, outputs, policy.precision);
 }
 
-std::string acting_graph(const Policy& policy, const std::string& source, const Steps& steps) {
+std::string acting_graph(const Policy& policy, const std::string& source, const ActivationSteps& steps) {
   check_exportable(policy, source);
   const Network network = acting_network(policy);
   const NetworkSpec& spec = network.spec;
@@ -147,7 +147,7 @@ std::string acting_graph(const Policy& policy, const std::string& source, const 
   return out.finish(metadata_of(policy));
 }
 
-std::string dynamics_graph(const Policy& policy, const WorldModel& model, const Visits& visits) {
+std::string dynamics_graph(const Policy& policy, const WorldModel& model, const CalibrationSet& samples) {
   const WorldModel::Shape& shape = model.shape;
   std::vector<std::string> names;
   for (const auto& [name, width] : shape.outputs()) names.push_back(name);
@@ -156,9 +156,10 @@ std::string dynamics_graph(const Policy& policy, const WorldModel& model, const 
   std::vector<Value> parts{out.input("latent", float32, {dim(shape.latent)}),
                            out.unsqueeze(out.cast(out.input("event", int64, {}), float32), across)};
   if (shape.learned_codes) parts.push_back(out.input("code", float32, {dim(shape.outcomes)}));
-  const std::vector<Value> values = add_network(
-      out, network, out.node("Concat", parts, {{"axis", across}}), policy.precision,
-      policy.precision == Precision::int8 ? calibrate(network, imagined_inputs(policy, model, visits)) : Steps());
+  const std::vector<Value> values =
+      add_network(out, network, out.node("Concat", parts, {{"axis", across}}), policy.precision,
+                  policy.precision == Precision::int8 ? calibrate(network, imagined_inputs(policy, model, samples))
+                                                      : ActivationSteps());
   for (std::size_t i = 0; i < values.size(); ++i)
     out.output(i == 0 ? "next_latent" : names[i], values[i], float32, {dim(shape.outputs()[i].second)});
   return out.finish(metadata_of(policy));

@@ -16,9 +16,9 @@ void check_exportable(const Policy& policy, const std::string& source);
 Network acting_network(const Policy& policy);
 
 /// From a raw observation to an action.
-std::string acting_graph(const Policy& policy, const std::string& source, const Steps& steps);
+std::string acting_graph(const Policy& policy, const std::string& source, const ActivationSteps& steps);
 
-/// MuZero's step from a latent and an event. For int8 it is calibrated on random events from `visits`.
-std::string dynamics_graph(const Policy& policy, const WorldModel& model, const Visits& visits);
+/// MuZero's step from a latent and an event. For int8 it is calibrated on random events from `samples`.
+std::string dynamics_graph(const Policy& policy, const WorldModel& model, const CalibrationSet& samples);
 
 }  // namespace rollick::onnx

@@ -27,7 +27,7 @@ std::vector<T> permuted(const std::vector<T>& values, const std::vector<std::siz
 /// layers too, and masks keep it from counting.
 class Translator {
  public:
-  Translator(Writer& writer, const Network& network, Precision precision, const Steps& steps)
+  Translator(Writer& writer, const Network& network, Precision precision, const ActivationSteps& steps)
       : out_(writer),
         network_(network),
         spec_(network.spec),
@@ -308,7 +308,7 @@ class Translator {
   const NetworkSpec& spec_;
   std::vector<Extent> extents_;
   Precision precision_;
-  Steps steps_;
+  ActivationSteps steps_;
   std::map<std::string, Parameter> parameters_;
   std::vector<Value> values_;
 };
@@ -316,7 +316,7 @@ class Translator {
 }  // namespace
 
 std::vector<Value> add_network(Writer& writer, const Network& network, const Value& input, Precision precision,
-                               const Steps& steps) {
+                               const ActivationSteps& steps) {
   return Translator(writer, network, precision, steps).run(input);
 }
 

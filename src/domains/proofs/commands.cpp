@@ -37,7 +37,7 @@ namespace {
 
 bool is_graph_option(const std::string& word) { return word.find('=') < word.find_first_of("(,\t"); }
 
-Reasoner open_reasoner(const GraphCommand& command, bool with_rules, bool takes_queries = false) {
+QueryEngine open_query_engine(const GraphCommand& command, bool with_rules, bool takes_queries = false) {
   std::vector<std::string> words = command.words;
   if (takes_queries) std::erase_if(words, [](const std::string& word) { return !is_graph_option(word); });
   std::vector<Setting> given = parse_assignments(words);
@@ -61,15 +61,15 @@ std::vector<std::string> same_graph(const GraphCommand& command, const char* nam
 
 std::string GraphCommand::mine() const {
   if (!out.empty()) check_free_for_rules(out);
-  const Reasoner reasoner = open_reasoner(*this, false);
-  const std::vector<logic::Rule> found = reasoner.mine(mining, reasoning.threads);
-  std::string text = logic::counted_rules_text(found, reasoner.graph().names);
+  const QueryEngine engine = open_query_engine(*this, false);
+  const std::vector<logic::Rule> found = engine.mine(mining, reasoning.threads);
+  std::string text = logic::counted_rules_text(found, engine.graph().names);
   if (!out.empty()) write_file_atomically(out, text);
   if (found.empty()) notice("no rule has enough support and confidence");
-  if (json) return describe_mined(found, reasoner.graph());
+  if (json) return describe_mined(found, engine.graph());
   if (out.empty()) return text;
   return fmt::format("Wrote {} rules to {}\n", with_commas(std::ssize(found)), out) +
-         (found.empty() || reasoner.graph().test.empty() ? "" : next_words(same_graph(*this, "rank", out)));
+         (found.empty() || engine.graph().test.empty() ? "" : next_words(same_graph(*this, "rank", out)));
 }
 
 std::string GraphCommand::prove() const {
@@ -78,13 +78,13 @@ std::string GraphCommand::prove() const {
   if (asked.text.empty() == queries.empty())
     throw InputError("prove takes either --queries FILE, or queries such as 'aunt(ann, ?)' after the graph");
   if (!queries.empty()) asked = logic::read_source(queries);
-  const Reasoner reasoner = open_reasoner(*this, true, true);
-  const std::string text = describe(reasoner.prove(asked, reasoning), reasoner, json);
-  return json || reasoner.graph().test.empty() ? text : text + next_words(same_graph(*this, "rank", rules));
+  const QueryEngine engine = open_query_engine(*this, true, true);
+  const std::string text = describe(engine.prove(asked, reasoning), engine, json);
+  return json || engine.graph().test.empty() ? text : text + next_words(same_graph(*this, "rank", rules));
 }
 
 std::string GraphCommand::rank() const {
-  const Reasoner reasoner = open_reasoner(*this, true);
+  const QueryEngine engine = open_query_engine(*this, true);
   Progress progress;
   const Stopwatch watch;
   RankRequest request = ranking;
@@ -92,12 +92,12 @@ std::string GraphCommand::rank() const {
     if (watch.seconds() > 1 && progress.due())
       progress.show(fmt::format("{}% ranked, in {}", 100 * done / all, as_duration(watch.seconds())));
   };
-  const RankReport report = reasoner.rank(request, reasoning);
-  std::string text = describe(report, reasoner.graph(), json);
+  const RankReport report = engine.rank(request, reasoning);
+  std::string text = describe(report, engine.graph(), json);
   if (json) return text;
   std::vector<std::string> next = same_graph(*this, "prove", rules);
-  const logic::Atom& fact = (report.split == "test" ? reasoner.graph().test : reasoner.graph().valid)[0];
-  next.insert(next.begin() + 2, reasoner.graph().names.text(fact.with(1, logic::variable(0))));
+  const logic::Atom& fact = (report.split == "test" ? engine.graph().test : engine.graph().valid)[0];
+  next.insert(next.begin() + 2, engine.graph().names.text(fact.with(1, logic::variable(0))));
   return text + next_words(next);
 }
 
@@ -106,17 +106,17 @@ std::string with_rollouts(const std::string& evaluation, const StoredPolicy& sto
   std::optional<NoticeFilter> told_already(NoticeFilter::Show::none);
   std::vector<Setting> given = parse_assignments(words);
   std::erase_if(given, [](const Setting& setting) { return !setting.name.starts_with("env."); });
-  const Reasoner reasoner(given, &stored);
-  const std::optional<Rollouts> rollouts = reasoner.test_rollouts(static_cast<std::uint64_t>(options.seed));
+  const QueryEngine engine(given, &stored);
+  const std::optional<Rollouts> rollouts = engine.test_rollouts(static_cast<std::uint64_t>(options.seed));
   told_already.reset();
   if (!rollouts) {
     notice(fmt::format("the graph has no test facts, so these episodes are of its {} facts",
-                       reasoner.graph().valid.empty() ? "training" : "valid"));
+                       engine.graph().valid.empty() ? "training" : "valid"));
     return evaluation;
   }
-  const std::string more = describe(*rollouts, reasoner.graph().test.size(), json);
+  const std::string more = describe(*rollouts, engine.graph().test.size(), json);
   if (json) return merged_objects(trimmed(evaluation), more) + "\n";
-  std::vector<std::string> next{"rank", reasoner.graph_name(), "--policy", options.run.string()};
+  std::vector<std::string> next{"rank", engine.graph_name(), "--policy", options.run.string()};
   std::ranges::copy_if(words, std::back_inserter(next), [](const std::string& word) {
     return word.starts_with("env.") && !word.starts_with("env.graph");
   });

@@ -82,8 +82,8 @@ std::string describe_mined(const std::vector<logic::Rule>& rules, const logic::G
   return to_text({{"rules", std::move(all)}}) + "\n";
 }
 
-std::string describe(const ProvedQueries& proved, const Reasoner& reasoner, bool json) {
-  const logic::Graph& graph = reasoner.graph();
+std::string describe(const ProvedQueries& proved, const QueryEngine& engine, bool json) {
+  const logic::Graph& graph = engine.graph();
   if (json) {
     Json queries = Json::array();
     for (const auto& [atom, answers] : proved.queries) {
@@ -104,8 +104,8 @@ std::string describe(const ProvedQueries& proved, const Reasoner& reasoner, bool
   for (const auto& [atom, answers] : proved.queries) {
     text += graph.names.text(atom);
     if (answers.empty()) {
-      text += reasoner.has_policy() ? ": the beam found no proof\n"
-                                    : fmt::format(": no proof within height {}\n", proved.height);
+      text += engine.has_policy() ? ": the beam found no proof\n"
+                                  : fmt::format(": no proof within height {}\n", proved.height);
       continue;
     }
     ++successes;

@@ -9,7 +9,7 @@
 namespace rollick {
 
 std::string describe_mined(const std::vector<logic::Rule>& rules, const logic::Graph& graph);  ///< As JSON.
-std::string describe(const ProvedQueries& proved, const Reasoner& reasoner, bool json);
+std::string describe(const ProvedQueries& proved, const QueryEngine& engine, bool json);
 std::string describe(const RankReport& report, const logic::Graph& graph, bool json);
 std::string describe(const Rollouts& rollouts, std::size_t facts, bool json);
 

@@ -34,7 +34,7 @@ std::vector<ProvedQueries::Answer> answers_by_beam(Beam& beam, const logic::Grap
 
 }  // namespace
 
-Reasoner::Reasoner(const std::vector<Setting>& given, const StoredPolicy* policy, bool with_rules) {
+QueryEngine::QueryEngine(const std::vector<Setting>& given, const StoredPolicy* policy, bool with_rules) {
   Options options;
   options_.declare(options);
   NetworkOptions layers;
@@ -59,16 +59,16 @@ Reasoner::Reasoner(const std::vector<Setting>& given, const StoredPolicy* policy
                                  policy->source, options_.rules));
 }
 
-std::vector<logic::Rule> Reasoner::mine(const logic::MiningOptions& options, std::size_t threads) const {
+std::vector<logic::Rule> QueryEngine::mine(const logic::MiningOptions& options, std::size_t threads) const {
   ThreadPool pool(threads > 0 ? threads : usable_cores());
   return logic::mine_rules(*graph_, options, pool);
 }
 
-int Reasoner::height_for(const ReasoningOptions& options) const {
+int QueryEngine::height_for(const ReasoningOptions& options) const {
   return options.height ? static_cast<int>(*options.height) : graph_->usual_height();
 }
 
-ProvedQueries Reasoner::prove(const logic::Source& queries, const ReasoningOptions& options) const {
+ProvedQueries QueryEngine::prove(const logic::Source& queries, const ReasoningOptions& options) const {
   ProvedQueries all{height_for(options)};
   const std::vector<logic::Atom> atoms = logic::read_queries(queries, graph_->names);
   if (atoms.empty()) throw InputError(fmt::format("{} has no query", queries.name));
@@ -95,7 +95,7 @@ ProvedQueries Reasoner::prove(const logic::Source& queries, const ReasoningOptio
   return all;
 }
 
-std::span<const logic::Atom> Reasoner::facts_of(const std::string& split) const {
+std::span<const logic::Atom> QueryEngine::facts_of(const std::string& split) const {
   if (split != "valid" && split != "test")
     throw InputError(fmt::format("unknown split {}; expected valid or test", in_quotes(split)));
   const std::vector<logic::Atom>& facts = split == "valid" ? graph_->valid : graph_->test;
@@ -106,7 +106,7 @@ std::span<const logic::Atom> Reasoner::facts_of(const std::string& split) const 
   return facts;
 }
 
-RankReport Reasoner::rank(const RankRequest& request, const ReasoningOptions& options) const {
+RankReport QueryEngine::rank(const RankRequest& request, const ReasoningOptions& options) const {
   RankingPlan plan{facts_of(request.split), height_for(options), options.beam, request.negatives, request.seed};
   if (plan.negatives + 1 >= graph_->names.entities.size()) plan.negatives = 0;
   RankReport report{request.split, plan.facts.size(), plan.negatives, plan.height};
@@ -131,7 +131,7 @@ RankReport Reasoner::rank(const RankRequest& request, const ReasoningOptions& op
   return report;
 }
 
-std::optional<Rollouts> Reasoner::test_rollouts(std::uint64_t seed) const {
+std::optional<Rollouts> QueryEngine::test_rollouts(std::uint64_t seed) const {
   if (!network_ || graph_->test.empty()) return std::nullopt;
   return roll_out({*graph_, options_, &*network_}, graph_->test, seed);
 }

@@ -55,10 +55,10 @@ struct RankReport {
 };
 
 /// A graph, perhaps with a policy, to put questions to. Every function throws InputError, and obeys StopSignals.
-class Reasoner {
+class QueryEngine {
  public:
   /// `given` are env.* options, which override a policy's. Without `with_rules`, it can only mine.
-  Reasoner(const std::vector<Setting>& given, const StoredPolicy* policy, bool with_rules = true);
+  QueryEngine(const std::vector<Setting>& given, const StoredPolicy* policy, bool with_rules = true);
 
   const logic::Graph& graph() const { return *graph_; }
   bool has_policy() const { return network_.has_value(); }

@@ -30,28 +30,28 @@ class Ranker {
   double rank(std::size_t index, std::size_t side) {
     const Atom& fact = plan_.facts[index];
     const Atom open = fact.with(side, logic::variable(0));
-    std::vector<logic::Prover::Answer> rivals = prover_.predict(open, plan_.height);
-    const auto found = std::ranges::find(rivals, fact.terms[side], &logic::Prover::Answer::entity);
-    const float own = found == rivals.end() ? 0 : found->score;
+    std::vector<logic::Prover::Answer> opponents = prover_.predict(open, plan_.height);
+    const auto found = std::ranges::find(opponents, fact.terms[side], &logic::Prover::Answer::entity);
+    const float own = found == opponents.end() ? 0 : found->score;
 
     std::size_t others = graph_.names.entities.size() - graph_.known.count(open);
     const std::set<logic::Term> sample =
         draw_negatives(fact, side, others, generator(plan_.seed, 2 * index + side, Purpose::corruptions));
     if (!sample.empty()) others = sample.size();
-    std::erase_if(rivals, [&](const logic::Prover::Answer& rival) {
+    std::erase_if(opponents, [&](const logic::Prover::Answer& rival) {
       return sample.empty() ? graph_.known.contains(fact.with(side, rival.entity)) : !sample.contains(rival.entity);
     });
-    if (own == 0) return 1 + static_cast<double>(rivals.size() + others) / 2;
+    if (own == 0) return 1 + static_cast<double>(opponents.size() + others) / 2;
 
     double place = 1;
     const auto compare = [&place](double rival, double bar) { place += rival > bar ? 1 : (rival == bar ? 0.5 : 0); };
     if (!beam_) {
-      for (const logic::Prover::Answer& rival : rivals) compare(rival.score, own);
-    } else if (!rivals.empty()) {
+      for (const logic::Prover::Answer& rival : opponents) compare(rival.score, own);
+    } else if (!opponents.empty()) {
       queries_.assign(1, {fact, hidden_if_trained_on(graph_, fact)});
       const double bar = beam_->run(queries_, {plan_.beam})[0].score;
-      queries_.assign(rivals.size(), queries_[0]);
-      for (std::size_t i = 0; i < rivals.size(); ++i) queries_[i].atom.terms[side] = rivals[i].entity;
+      queries_.assign(opponents.size(), queries_[0]);
+      for (std::size_t i = 0; i < opponents.size(); ++i) queries_[i].atom.terms[side] = opponents[i].entity;
       for (const Beam::Result& result : beam_->run(queries_, {plan_.beam, bar})) compare(result.score, bar);
     }
     return place;

@@ -26,19 +26,18 @@ struct Columns {
 
 class AlphaZeroLearner final : public Learner {
  public:
-  AlphaZeroLearner(AlphaZeroOptions options, NetworkSpec network, const Workplace& workplace)
+  AlphaZeroLearner(AlphaZeroOptions options, NetworkSpec network, const LearnerContext& context)
       : options_(std::move(options)),
         network_(std::move(network)),
-        rules_(*workplace.env.game()),
-        spaces_(workplace.env.info().spec),
+        rules_(*context.env.game()),
+        spaces_(context.env.info().spec),
         columns_(rules_),
-        trainer_(
-            options_, network_,
-            workplace.initial != nullptr ? workplace.initial->parameters : initial_parameters(network_, workplace.seed),
-            columns_.values.end(), workplace, *workplace.devices.acting),
-        self_play_(options_, workplace, trainer_.backend()),
+        trainer_(options_, network_,
+                 context.initial != nullptr ? context.initial->parameters : initial_parameters(network_, context.seed),
+                 columns_.values.end(), context, *context.devices.acting),
+        self_play_(options_, context, trainer_.backend()),
         records_(rules_),
-        ranks_(workplace.ranks),
+        ranks_(context.ranks),
         replay_(records_.size(), capacity_of_rank(options_.replay, ranks_.count())),
         drawers_(options_.shards()) {
     const float weight = options_.row_weight();
@@ -164,7 +163,7 @@ class AlphaZero final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& options, const EnvSource& env) override {
+  void finalize(const Options& options, const EnvSource& env) override {
     if (env.game() == nullptr)
       throw InputError(
           fmt::format("alphazero needs a game, which {} is not; 'rollick list' shows them, and ppo takes any env",
@@ -173,7 +172,7 @@ class AlphaZero final : public Algorithm {
       throw InputError("alphazero does not take network.normalize_observations; scale the game's own instead");
     if (options_.search.simulations == 0)
       throw InputError("alphazero learns from its search, so search.simulations must be at least 1");
-    options_.network.body.settle(options, {});
+    options_.network.body.finalize(options, {});
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
@@ -211,7 +210,7 @@ class AlphaZero final : public Algorithm {
   std::pair<std::string, std::size_t> shared_envs() const override { return {"alphazero.games", options_.games}; }
   std::size_t useful_threads() const override { return options_.games; }
 
-  Levers levers() const override {
+  TuningHints tuning_hints() const override {
     return {.memory = "alphazero.replay, alphazero.games, search.simulations or network.hidden",
             .inference_batch = "alphazero.games",
             .iteration_size = "alphazero.horizon",
@@ -221,8 +220,8 @@ class AlphaZero final : public Algorithm {
             .parallel_work = "alphazero.games and alphazero.minibatch"};
   }
 
-  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
-    return std::make_unique<AlphaZeroLearner>(options_, network_, workplace);
+  std::unique_ptr<Learner> start(const LearnerContext& context) const override {
+    return std::make_unique<AlphaZeroLearner>(options_, network_, context);
   }
 
  private:

@@ -8,17 +8,17 @@
 
 namespace rollick {
 
-SelfPlay::SelfPlay(const AlphaZeroOptions& options, const Workplace& workplace, const Backend& backend)
+SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& context, const Backend& backend)
     : options_(options),
-      rules_(*workplace.env.game()),
-      threads_(workplace.threads),
-      ranks_(workplace.ranks),
+      rules_(*context.env.game()),
+      threads_(context.threads),
+      ranks_(context.ranks),
       own_(ranks_.share_of(options.games)),
       records_(rules_),
       groups_(std::min(own_.count,
                        round_up((own_.count + options.search.batch - 1) / options.search.batch, threads_.size()))) {
   for (std::size_t i = own_.first; i < own_.end(); ++i) {
-    begin(tables_.emplace_back(Table{generator(workplace.seed, i, Purpose::training_envs)}));
+    begin(tables_.emplace_back(Table{generator(context.seed, i, Purpose::training_envs)}));
     trees_.emplace_back(options.search, rules_.state_size(), rules_.players());
   }
   const std::size_t room = (own_.count + groups_ - 1) / groups_ * options.search.leaves;
@@ -46,7 +46,7 @@ void SelfPlay::move(Table& table, const Decision& decision) const {
   const std::size_t length = table.history.size() / records_.size();
   rules_.check_length(length);
   rules_.game().play(table.state.data(), chosen);
-  if (rules_.settle(table.state.data(), table.random) != game_over) return;
+  if (rules_.advance_to_decision(table.state.data(), table.random) != game_over) return;
 
   std::vector<float> returns(rules_.players());
   rules_.returns(table.state.data(), returns);

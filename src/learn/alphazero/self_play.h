@@ -16,7 +16,7 @@ namespace rollick {
 class SelfPlay {
  public:
   /// `options`, the game, the threads and `backend` outlive it.
-  SelfPlay(const AlphaZeroOptions& options, const Workplace& workplace, const Backend& backend);
+  SelfPlay(const AlphaZeroOptions& options, const LearnerContext& context, const Backend& backend);
 
   /// Makes `horizon` moves in each game, and adds those that end to `replay`.
   void play(Replay& replay);

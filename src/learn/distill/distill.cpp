@@ -25,17 +25,17 @@ Normalizer students_normalizer(const PpoOptions& options) {
 
 class Student final : public Learner {
  public:
-  Student(PpoOptions options, const Workplace& workplace)
+  Student(PpoOptions options, const LearnerContext& context)
       : options_(std::move(options)),
-        env_(workplace.env.info()),
+        env_(context.env.info()),
         columns_(options_.columns_for(env_)),
         network_(options_.network_for(env_)),
-        collective_(workplace.threads, workplace.ranks),
-        backend_(make_split_backend(
-            *workplace.devices.learning, *workplace.devices.acting,
-            {network_, initial_parameters(network_, workplace.seed), workplace.threads, collective_})),
-        collector_(options_, workplace, *backend_, collective_, students_normalizer(options_)),
-        shuffler_(options_, workplace, collective_) {
+        collective_(context.threads, context.ranks),
+        backend_(
+            make_split_backend(*context.devices.learning, *context.devices.acting,
+                               {network_, initial_parameters(network_, context.seed), context.threads, collective_})),
+        collector_(options_, context, *backend_, collective_, students_normalizer(options_)),
+        shuffler_(options_, context, collective_) {
     std::vector<std::string> names = Actor::outputs_for(env_.spec.actions);
     policy_losses_ = names.size();
     if (options_.value_weight > 0) names.emplace_back("value");
@@ -67,7 +67,7 @@ class Student final : public Learner {
         backend_->step(adam, 0);
       }
     }
-    const Learnt learnt = backend_->finish();
+    const UpdateStats stats = backend_->finish();
     backend_->publish();
     collector_.update_normalizer();
     steps_ += static_cast<std::int64_t>(collector_.actions_taken());
@@ -78,14 +78,14 @@ class Student final : public Learner {
     const double acting =
         static_cast<double>(rollout.rows) * (network_.forward_flop(entities) + teacher.forward_flop(entities));
     const double learning =
-        learnt.rows * network_.training_flop(entities) / static_cast<double>(collective_.ranks().count());
+        stats.rows * network_.training_flop(entities) / static_cast<double>(collective_.ranks().count());
     arithmetic_ += acting + learning;
     add_to_counter(counters::inference_flop, acting);
     add_to_counter(counters::learning_flop, learning);
     metrics.push_back({"train/learning_rate", adam.learning_rate});
-    if (learnt.rows == 0) return;
-    metrics.push_back({"train/policy_loss", learnt.sums[0].loss / learnt.rows});
-    if (losses_.size() > policy_losses_) metrics.push_back({"train/value_loss", learnt.sums.back().loss / learnt.rows});
+    if (stats.rows == 0) return;
+    metrics.push_back({"train/policy_loss", stats.sums[0].loss / stats.rows});
+    if (losses_.size() > policy_losses_) metrics.push_back({"train/value_loss", stats.sums.back().loss / stats.rows});
   }
 
   std::int64_t steps() const override { return steps_; }
@@ -150,10 +150,10 @@ class Distillation final : public Algorithm {
     options_.teacher = std::make_shared<Policy>(teacher);
   }
 
-  void settle(const Options& options, const EnvSource& env) override {
+  void finalize(const Options& options, const EnvSource& env) override {
     if (!options_.teacher) throw InputError("distillation needs a teacher: use 'rollick distill RUN'");
     options_.value_weight = value_weight_.value_or(env.game() != nullptr ? 1 : 0);
-    options_.settle(options, env.info());
+    options_.finalize(options, env.info());
     if (env.game() != nullptr && options_.state_size > 0)
       throw InputError("in a game all see everything, so its network takes no GRU");
     constexpr std::array widths{"network.hidden", "network.heads", "network.width", "network.layers"};
@@ -196,7 +196,7 @@ class Distillation final : public Algorithm {
   std::pair<std::string, std::size_t> shared_envs() const override { return {"distill.envs", options_.envs}; }
   std::size_t useful_threads() const override { return options_.envs; }
 
-  Levers levers() const override {
+  TuningHints tuning_hints() const override {
     return {.memory = "distill.envs, distill.horizon or network.hidden",
             .inference_batch = "distill.envs",
             .iteration_size = "distill.envs",
@@ -206,8 +206,8 @@ class Distillation final : public Algorithm {
             .parallel_work = "distill.envs and distill.minibatch"};
   }
 
-  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
-    return std::make_unique<Student>(options_, workplace);
+  std::unique_ptr<Learner> start(const LearnerContext& context) const override {
+    return std::make_unique<Student>(options_, context);
   }
 
  private:

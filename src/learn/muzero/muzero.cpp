@@ -34,20 +34,20 @@ MuZeroOptions for_rank(MuZeroOptions options, const Ranks& ranks) {
 
 class MuZeroLearner final : public Learner {
  public:
-  MuZeroLearner(MuZeroOptions options, MuZeroNetworks networks, const Workplace& workplace)
-      : ranks_(workplace.ranks),
+  MuZeroLearner(MuZeroOptions options, MuZeroNetworks networks, const LearnerContext& context)
+      : ranks_(context.ranks),
         all_envs_(options.envs),
         options_(for_rank(std::move(options), ranks_)),
         networks_(std::move(networks)),
         search_(search_as_toml(options_.search)),
-        device_(workplace.devices.acting),
+        device_(context.devices.acting),
         trainer_(options_, networks_.unrolled,
-                 workplace.initial != nullptr ? networks_.parameters_in(*workplace.initial, workplace.seed)
-                                              : initial_parameters(networks_.unrolled, workplace.seed),
-                 networks_.columns.count, workplace, *workplace.devices.learning),
-        layout_(workplace.env),
+                 context.initial != nullptr ? networks_.parameters_in(*context.initial, context.seed)
+                                            : initial_parameters(networks_.unrolled, context.seed),
+                 networks_.columns.count, context, *context.devices.learning),
+        layout_(context.env),
         replay_(layout_.size(), options_.replay),
-        actors_(options_, all_envs_, layout_, workplace, policy()),
+        actors_(options_, all_envs_, layout_, context, policy()),
         targets_(options_, networks_, layout_, replay_) {}
 
   void iterate(double progress, Metrics& metrics) override {
@@ -152,7 +152,7 @@ class MuZero final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& options, const EnvSource& env) override {
+  void finalize(const Options& options, const EnvSource& env) override {
     const EnvInfo info = env.info();
     if (info.item_tokens > 0)
       throw InputError(fmt::format("the actions of {} vary in number, which only ppo takes", info.name));
@@ -173,7 +173,7 @@ class MuZero final : public Algorithm {
           fmt::format("network.batch_norm takes its statistics over groups of {} rows, so muzero.minibatch must be a "
                       "multiple of that, not {}",
                       batch_norm_rows, options_.minibatch));
-    options_.network.body.settle(options, info.layout);
+    options_.network.body.finalize(options, info.layout);
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("muzero searches from one observation, so it takes no GRU; ppo does");
     options_.envs = fitting_env_count(info, options, "muzero.envs", options_.envs);
@@ -219,7 +219,7 @@ class MuZero final : public Algorithm {
   std::pair<std::string, std::size_t> shared_envs() const override { return {"muzero.envs", options_.envs}; }
   std::size_t useful_threads() const override { return std::max(options_.envs, options_.shards()); }
 
-  Levers levers() const override {
+  TuningHints tuning_hints() const override {
     return {.memory = "muzero.replay, muzero.minibatch, search.simulations or network.hidden",
             .inference_batch = "muzero.envs",
             .iteration_size = "muzero.horizon",
@@ -229,8 +229,8 @@ class MuZero final : public Algorithm {
             .parallel_work = "muzero.envs and muzero.minibatch"};
   }
 
-  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
-    return std::make_unique<MuZeroLearner>(options_, *networks_, workplace);
+  std::unique_ptr<Learner> start(const LearnerContext& context) const override {
+    return std::make_unique<MuZeroLearner>(options_, *networks_, context);
   }
 
  private:

@@ -7,24 +7,24 @@
 namespace rollick {
 
 Actors::Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout,
-               const Workplace& workplace, const Policy& policy)
+               const LearnerContext& context, const Policy& policy)
     : options_(options),
       layout_(layout),
-      env_(workplace.env),
-      threads_(workplace.threads),
-      ranks_(workplace.ranks),
+      env_(context.env),
+      threads_(context.threads),
+      ranks_(context.ranks),
       all_envs_(all_envs),
       lanes_(env_.info().foreign ? 1 : std::min(options.envs, threads_.size())),
       records_(options.horizon * options.envs * layout.size(), 0),
       tally_(options.envs) {
   const Range own = ranks_.share_of(all_envs);
   for (std::size_t env = own.first; env < own.end(); ++env)
-    randoms_.push_back(generator(workplace.seed, env, Purpose::training_actions));
+    randoms_.push_back(generator(context.seed, env, Purpose::training_actions));
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     const Range envs = Range{0, options.envs}.part(index, lanes_.size());
     const std::size_t batches = (envs.count + options.search.batch - 1) / options.search.batch;
     lanes_[index] = {envs,
-                     make_world(env_, layout, {own.part(index, lanes_.size()), workplace.seed, Purpose::training_envs}),
+                     make_world(env_, layout, {own.part(index, lanes_.size()), context.seed, Purpose::training_envs}),
                      std::make_unique<Planner>(policy, options.search, (envs.count + batches - 1) / batches)};
   }
 }
@@ -48,9 +48,9 @@ void Actors::reanalyze(Lane& lane, Replay& replay) {
     const auto record = [&](std::size_t i) {
       return replay.at(oldest + static_cast<std::int64_t>((starts[i] + step) * options_.envs + lane.envs.first + i));
     };
-    const auto ask = [&](std::size_t i, Planner::Question& question) {
-      layout_.pose(record(i), question);
-      question.random = &randoms_[lane.envs.first + i];
+    const auto ask = [&](std::size_t i, Planner::SearchInput& input) {
+      layout_.write_search_input(record(i), input);
+      input.random = &randoms_[lane.envs.first + i];
     };
     lane.planner->plan(lane.envs.count, false, ask,
                        [&](std::size_t i, const Decision& decision) { layout_.set_search(record(i), decision); });
@@ -62,9 +62,9 @@ void Actors::act(Lane& lane, char* records) {
   lane.world->write_situations(records);
   zone.next(Activity::search, "plan");
   const bool gumbel = options_.search.rule == "gumbel";  // Its best move is already a draw.
-  const auto ask = [&](std::size_t i, Planner::Question& question) {
-    layout_.pose(records + i * layout_.size(), question);
-    question.random = &randoms_[lane.envs.first + i];
+  const auto ask = [&](std::size_t i, Planner::SearchInput& input) {
+    layout_.write_search_input(records + i * layout_.size(), input);
+    input.random = &randoms_[lane.envs.first + i];
   };
   lane.planner->plan(lane.envs.count, true, ask, [&](std::size_t i, const Decision& decision) {
     Random& random = randoms_[lane.envs.first + i];

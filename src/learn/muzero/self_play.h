@@ -13,7 +13,7 @@ namespace rollick {
 class Actors {
  public:
   /// `options`, `layout`, the env and the threads outlive it. `options` counts this rank's share of `all_envs`.
-  Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout, const Workplace& workplace,
+  Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout, const LearnerContext& context,
          const Policy& policy);
 
   /// With this policy, searches some old records again, then takes `horizon` steps in each env and adds them.
@@ -49,7 +49,7 @@ class Actors {
   std::vector<Lane> lanes_;
   std::vector<Random> randoms_;
   std::string records_;  ///< Of this iteration.
-  EpisodeTally tally_;
+  EpisodeCounter tally_;
   RecentEpisodes episodes_;
   double ended_ = 0;
 };

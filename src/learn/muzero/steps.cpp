@@ -46,11 +46,11 @@ void StepRecords::observe(const char* record, float* observation) const {
   std::memcpy(observation, record + situation_, mask_ - situation_);
 }
 
-void StepRecords::pose(const char* record, Planner::Question& question) const {
-  if (rules_ != nullptr) return rollick::pose(*rules_, state_in(record), question);
-  observe(record, question.observation);
+void StepRecords::write_search_input(const char* record, Planner::SearchInput& input) const {
+  if (rules_ != nullptr) return rollick::write_search_input(*rules_, state_in(record), input);
+  observe(record, input.observation);
   for (std::size_t move = 0; move < moves_; ++move)
-    question.mask[move] = mask_ == shares_ || record[mask_ + move] != 0 ? 1 : 0;
+    input.mask[move] = mask_ == shares_ || record[mask_ + move] != 0 ? 1 : 0;
 }
 
 }  // namespace rollick

@@ -56,7 +56,7 @@ class StepRecords {
   void observe(const char* record, float* observation) const;
 
   /// All of a question but its generator.
-  void pose(const char* record, Planner::Question& question) const;
+  void write_search_input(const char* record, Planner::SearchInput& input) const;
 
  private:
   template <typename T>

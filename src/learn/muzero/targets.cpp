@@ -94,8 +94,8 @@ void Targets::write_end(const char* record, const Stage& stage, float* row) {
 
 void Targets::write_row(std::int64_t number, Random& random, float* row) {
   std::fill_n(row, columns_.count, 0.0F);
-  Planner::Question position{row, row + columns_.mask.first};
-  layout_.pose(replay_.at(number), position);
+  Planner::SearchInput position{row, row + columns_.mask.first};
+  layout_.write_search_input(replay_.at(number), position);
   auto stage = columns_.stages.begin();
   write_position(number, *stage, row);
   while (++stage != columns_.stages.end()) {

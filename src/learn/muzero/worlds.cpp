@@ -32,9 +32,9 @@ class GameWorld final : public World {
       step.seat = static_cast<std::uint8_t>(rules_.player(state));
       rules_.game().play(state, step.action);
       if (rules_.player(state) == chance_player)
-        step.outcome = static_cast<std::int32_t>(rules_.let_fall(state, randoms_[i], listed_));
+        step.outcome = static_cast<std::int32_t>(rules_.sample_chance(state, randoms_[i], listed_));
       std::fill(returns_.begin(), returns_.end(), 0.0F);
-      if (rules_.settle(state, randoms_[i]) == game_over) {
+      if (rules_.advance_to_decision(state, randoms_[i]) == game_over) {
         step.ending = Ending::terminated;
         rules_.returns(state, returns_);
         states_[i] = rules_.start(randoms_[i]);
@@ -131,7 +131,7 @@ std::size_t listed_outcomes(const Rules& rules) {
     rules.legal_moves(state.data(), moves);
     rules.game().play(state.data(), random_move(moves, random));
     if (rules.player(state.data()) == chance_player) {
-      rules.let_fall(state.data(), random, listed);
+      rules.sample_chance(state.data(), random, listed);
       if (listed.empty() || listed.size() > too_many || rules.player(state.data()) == chance_player) return 0;
       longest = std::max(longest, listed.size());
     }

@@ -14,8 +14,8 @@ class Ppo final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& options, const EnvSource& env) override {
-    options_.settle(options, env.info());
+  void finalize(const Options& options, const EnvSource& env) override {
+    options_.finalize(options, env.info());
     network_ = options_.network_for(env.info());
     if (env.game() != nullptr && options_.state_size > 0)
       throw InputError("in a game all see everything, so its network takes no GRU");
@@ -37,7 +37,7 @@ class Ppo final : public Algorithm {
   std::pair<std::string, std::size_t> shared_envs() const override { return {"ppo.envs", options_.envs}; }
   std::size_t useful_threads() const override { return options_.envs; }
 
-  Levers levers() const override {
+  TuningHints tuning_hints() const override {
     return {.memory = "ppo.envs, ppo.horizon or network.hidden",
             .inference_batch = "ppo.envs",
             .iteration_size = "ppo.envs",
@@ -47,8 +47,8 @@ class Ppo final : public Algorithm {
             .parallel_work = "ppo.envs and ppo.minibatch"};
   }
 
-  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
-    return make_ppo_learner(options_, workplace);
+  std::unique_ptr<Learner> start(const LearnerContext& context) const override {
+    return make_ppo_learner(options_, context);
   }
 
  private:

@@ -6,27 +6,27 @@
 
 namespace rollick {
 
-Rivals::Rivals(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device)
+Opponents::Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device)
     : options_(options), spec_(env.spec), envs_(envs), device_(device) {
   if (options.pool.share == 0) return;
   network_ = options.network_for(env);
-  is_rival_.resize(envs.count * env.agents);
-  for (std::size_t slot = 0; slot < is_rival_.size(); ++slot) {
+  is_opponent_.resize(envs.count * env.agents);
+  for (std::size_t slot = 0; slot < is_opponent_.size(); ++slot) {
     const std::optional<std::size_t> own = options.pool.own_team(envs.first + slot / env.agents);
     if (!own || slot % env.agents / (env.agents / options.pool.teams) == *own) continue;
-    is_rival_[slot] = 1;
+    is_opponent_[slot] = 1;
     slots_.push_back(slot);
   }
   observations_ = Matrix(slots_.size(), observation_size(spec_.observation));
   masks_ = Matrix(env.has_masks ? slots_.size() : 0, choice_count(spec_.actions));
-  actions_ = Matrix(is_rival_.size(), action_size(spec_.actions), Matrix::Rows::tight);
+  actions_ = Matrix(is_opponent_.size(), action_size(spec_.actions), Matrix::Rows::tight);
   randoms_.resize(slots_.size());
   acting_.resize(slots_.size());
-  parts_.resize(is_rival_.size());
-  oppositions_.resize(is_rival_.size());
+  parts_.resize(is_opponent_.size());
+  oppositions_.resize(is_opponent_.size());
 }
 
-void Rivals::meet(const Pool::Member& member, double own_rating) {
+void Opponents::meet(const Pool::Member& member, double own_rating) {
   rating_ = member.rating;
   own_rating_ = own_rating;
   games_.assign(envs_.count, {});
@@ -37,7 +37,7 @@ void Rivals::meet(const Pool::Member& member, double own_rating) {
       0, options_.state_size);
 }
 
-ConstMatrixView Rivals::act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms) {
+ConstMatrixView Opponents::act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms) {
   const std::size_t state = options_.state_size;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     std::copy_n(seen.observations[slots_[i]], observations_.columns(), observations_[i]);
@@ -60,7 +60,7 @@ ConstMatrixView Rivals::act(const EnvBuffers& seen, Actor& learner, std::span<Ra
   return actions_;
 }
 
-void Rivals::follow(const EnvBuffers& step) {
+void Opponents::follow(const EnvBuffers& step) {
   for (std::size_t env = 0; !slots_.empty() && env < envs_.count; ++env) {
     const std::optional<std::size_t> own = options_.pool.own_team(envs_.first + env);
     if (!own) continue;
@@ -79,7 +79,7 @@ void Rivals::follow(const EnvBuffers& step) {
   }
 }
 
-void Rivals::forget_games() {
+void Opponents::forget_games() {
   std::ranges::fill(parts_, GamePart());
   std::ranges::fill(oppositions_, Opposition());
 }

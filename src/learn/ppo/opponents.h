@@ -12,7 +12,7 @@ namespace rollick {
 
 /// The slots of one lane that a past policy plays, and the games that they are in. The opponent changes with each
 /// rollout, so a game is rated against the mean of those that it met. A slot is numbered within the lane.
-class Rivals {
+class Opponents {
  public:
   /// Checkpoints hold these bytes, for each env in its first slot.
   struct Opposition {
@@ -20,9 +20,9 @@ class Rivals {
     double steps = 0;
   };
 
-  Rivals(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device);
+  Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device);
 
-  bool has(std::size_t slot) const { return !is_rival_.empty() && is_rival_[slot] != 0; }
+  bool has(std::size_t slot) const { return !is_opponent_.empty() && is_opponent_[slot] != 0; }
 
   /// Starts a rollout. `member` outlives it.
   void meet(const Pool::Member& member, double own_rating);
@@ -47,7 +47,7 @@ class Rivals {
   Range envs_;
   const Device& device_;
   std::vector<std::size_t> slots_;
-  std::vector<std::uint8_t> is_rival_;
+  std::vector<std::uint8_t> is_opponent_;
   std::unique_ptr<Actor> actor_;
   double rating_ = 0;
   double own_rating_ = 0;

@@ -70,13 +70,13 @@ void PpoOptions::declare(Options& options) {
   pool.declare(options);
 }
 
-void PpoOptions::settle(const Options& options, const EnvInfo& env) {
+void PpoOptions::finalize(const Options& options, const EnvInfo& env) {
   if (env.item_tokens > 0) {
     if (!network.shared && options.set_by_user("network.shared"))
       throw InputError(fmt::format("on {}, actor and critic always share their hidden layers", env.name));
     network.shared = true;
   }
-  network.body.settle(options, env.layout);
+  network.body.finalize(options, env.layout);
   if (network.normalize_observations && network.body_for(env.spec).reads_entities()) {
     if (options.set_by_user("network.normalize_observations"))
       throw InputError(
@@ -87,7 +87,7 @@ void PpoOptions::settle(const Options& options, const EnvInfo& env) {
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, (table() + ".envs").c_str(), envs);
   agents = env.agents;
-  pool.settle(env, envs);
+  pool.finalize(env, envs);
   if (!options.set_by_user(table() + ".horizon") && env.fixed_count > 0)
     horizon = std::max(steps / envs, std::min<std::size_t>(horizon, 32));
   const std::string rollout =

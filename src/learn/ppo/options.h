@@ -34,7 +34,7 @@ struct PpoOptions {
   NetworkOptions network{};
   std::size_t sequence = 16;
   PoolOptions pool{};
-  std::size_t agents = 1;  ///< Of each env. This and the next are no options: `settle` sets them.
+  std::size_t agents = 1;  ///< Of each env. This and the next are no options: `finalize` sets them.
   std::size_t state_size = 0;
   bool distilling = false;
 
@@ -48,7 +48,7 @@ struct PpoOptions {
   std::string table() const { return distilling ? "distill" : "ppo"; }
 
   /// Fits the sizes to the env and to each other. Throws InputError if they do not agree.
-  void settle(const Options& options, const EnvInfo& env);
+  void finalize(const Options& options, const EnvInfo& env);
 
   NetworkSpec network_for(const EnvInfo& env) const;
   RolloutColumns columns_for(const EnvInfo& env) const;

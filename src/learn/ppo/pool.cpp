@@ -18,7 +18,7 @@ void PoolOptions::declare(Options& options) {
               "Opposing teams, each an equal run of the env's agents in their order; 0 for the env's own.");
 }
 
-void PoolOptions::settle(const EnvInfo& env, std::size_t envs) {
+void PoolOptions::finalize(const EnvInfo& env, std::size_t envs) {
   if (share == 0) return;
   if (teams > 0 && env.teams > 0 && teams != env.teams)
     throw InputError(fmt::format("selfplay.teams is {}, but {} has {}", teams, env.name, env.teams));

@@ -17,7 +17,7 @@ struct PoolOptions {
   void declare(Options& options);
 
   /// Throws InputError.
-  void settle(const EnvInfo& env, std::size_t envs);
+  void finalize(const EnvInfo& env, std::size_t envs);
 
   /// The learner's team in an env where it meets the pool, or nothing where it takes every team.
   std::optional<std::size_t> own_team(std::size_t env) const;

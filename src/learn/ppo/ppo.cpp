@@ -30,22 +30,21 @@ struct Totals {
 
 class PpoLearner final : public Learner {
  public:
-  PpoLearner(PpoOptions options, const Workplace& workplace)
+  PpoLearner(PpoOptions options, const LearnerContext& context)
       : options_(std::move(options)),
-        env_(workplace.env.info()),
+        env_(context.env.info()),
         columns_(options_.columns_for(env_)),
         network_(options_.network_for(env_)),
-        collective_(workplace.threads, workplace.ranks),
-        backend_(make_split_backend(*workplace.devices.learning, *workplace.devices.acting,
-                                    {network_,
-                                     workplace.initial != nullptr ? workplace.initial->parameters
-                                                                  : initial_parameters(network_, workplace.seed),
-                                     workplace.threads, collective_})),
-        collector_(
-            options_, workplace, *backend_, collective_,
-            workplace.initial != nullptr ? workplace.initial->normalizer : fresh_normalizer(options_, env_.spec)),
-        shuffler_(options_, workplace, collective_),
-        seed_(workplace.seed) {
+        collective_(context.threads, context.ranks),
+        backend_(make_split_backend(
+            *context.devices.learning, *context.devices.acting,
+            {network_,
+             context.initial != nullptr ? context.initial->parameters : initial_parameters(network_, context.seed),
+             context.threads, collective_})),
+        collector_(options_, context, *backend_, collective_,
+                   context.initial != nullptr ? context.initial->normalizer : fresh_normalizer(options_, env_.spec)),
+        shuffler_(options_, context, collective_),
+        seed_(context.seed) {
     policy_loss() = {.kind = continuous()
                                  ? Loss::Kind::gaussian_policy
                                  : (env_.item_tokens > 0 ? Loss::Kind::item_policy : Loss::Kind::categorical_policy),
@@ -89,10 +88,10 @@ class PpoLearner final : public Learner {
           backend_->step(adam, 1.5 * options_.target_kl);
       }
       if (epoch + 1 < options_.epochs && !may_halt) shuffle();  // While a GPU is still at work.
-      Learnt learnt = backend_->finish();
-      learnt.sums.resize(losses_.size());
-      all += last_epoch = {learnt.rows, learnt.sums[0], learnt.sums[1]};
-      diverged = learnt.halted;
+      UpdateStats stats = backend_->finish();
+      stats.sums.resize(losses_.size());
+      all += last_epoch = {stats.rows, stats.sums[0], stats.sums[1]};
+      diverged = stats.halted;
     }
     backend_->publish();
     collector_.update_normalizer();
@@ -123,11 +122,11 @@ class PpoLearner final : public Learner {
   double arithmetic() const override { return arithmetic_; }
   std::size_t parameter_count() const override { return network_.parameter_count(); }
 
-  Attempts attempts() const override { return collector_.attempts(); }
+  SuccessCounts success_counts() const override { return collector_.success_counts(); }
 
-  void follow(const Lesson& lesson) override {
-    learning_rate_ = lesson.learning_rate;
-    collector_.follow(lesson);
+  void enter_stage(const Stage& stage) override {
+    learning_rate_ = stage.learning_rate;
+    collector_.enter_stage(stage);
   }
 
   Policy policy() const override {
@@ -236,8 +235,8 @@ class PpoLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const Workplace& workplace) {
-  return std::make_unique<PpoLearner>(options, workplace);
+std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const LearnerContext& context) {
+  return std::make_unique<PpoLearner>(options, context);
 }
 
 }  // namespace rollick

@@ -7,7 +7,7 @@
 
 namespace rollick {
 
-/// Proximal policy optimisation (Schulman et al., 2017) with the clipped objective. `options` must be settled.
-std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const Workplace& workplace);
+/// Proximal policy optimisation (Schulman et al., 2017) with the clipped objective. `options` must be finalised.
+std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const LearnerContext& context);
 
 }  // namespace rollick

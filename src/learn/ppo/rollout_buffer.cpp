@@ -20,8 +20,8 @@ void for_each_carried(const PpoOptions& options, const Visit& visit) {
   if (options.teacher && options.teacher->network.state_size() > 0)
     visit("envs.teacher_states", [](Lane& lane) { return lane.teacher_states(); });
   if (options.pool.share > 0) {
-    visit("envs.game_parts", [](Lane& lane) { return lane.rivals().parts(); });
-    visit("envs.oppositions", [](Lane& lane) { return lane.rivals().oppositions(); });
+    visit("envs.game_parts", [](Lane& lane) { return lane.opponents().parts(); });
+    visit("envs.oppositions", [](Lane& lane) { return lane.opponents().oppositions(); });
   }
   visit("envs.action_generators", [](Lane& lane) { return std::span(lane.carried().randoms); });
   visit("envs.episode_returns", [](Lane& lane) { return std::span(lane.carried().tally.rewards); });
@@ -52,27 +52,27 @@ Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env) {
   return normalizer;
 }
 
-Collector::Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend,
+Collector::Collector(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
                      Collective& collective, Normalizer normalizer)
     : options_(options),
-      threads_(workplace.threads),
+      threads_(context.threads),
       collective_(collective),
-      envs_(workplace.ranks.share_of(options.envs)),
+      envs_(context.ranks.share_of(options.envs)),
       slots_{envs_.first * options.agents, envs_.count * options.agents},
-      seed_(workplace.seed),
+      seed_(context.seed),
       normalizer_(std::move(normalizer)),
-      rollout_(slots_.count * options.horizon, options.columns_for(workplace.env.info()).count, Matrix::Rows::tight),
-      items_(workplace.env.info().item_tokens > 0 ? slots_.count : 0),
-      lanes_(workplace.env.info().foreign
+      rollout_(slots_.count * options.horizon, options.columns_for(context.env.info()).count, Matrix::Rows::tight),
+      items_(context.env.info().item_tokens > 0 ? slots_.count : 0),
+      lanes_(context.env.info().foreign
                  ? 1
-                 : std::min(envs_.count, threads_.size() * (workplace.devices.acting->is_asynchronous() ? 2 : 1))),
+                 : std::min(envs_.count, threads_.size() * (context.devices.acting->is_asynchronous() ? 2 : 1))),
       lengths_(slots_.count) {
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
     const Range envs = Range{0, envs_.count}.part(index, lanes_.size());
     const std::size_t each = options.agents * options.horizon;
     const MatrixView rows = rollout_.view().row_range({envs.first * each, envs.count * each});
     lanes_[index] = std::make_unique<Lane>(
-        options, workplace, backend, normalizer_, envs_.part(index, lanes_.size()), rows,
+        options, context, backend, normalizer_, envs_.part(index, lanes_.size()), rows,
         items_.empty() ? std::span<ItemLists>()
                        : std::span(items_).subspan(envs.first * options.agents, envs.count * options.agents));
   });
@@ -100,23 +100,24 @@ Dataset Collector::collect() {
 void Collector::meet(const Pool::Member& member, double own_rating) {
   const Zone zone(Activity::inference, "load rival");
   threads_.for_each(lanes_.size(),
-                    [&](std::size_t index, std::size_t) { lanes_[index]->rivals().meet(member, own_rating); });
+                    [&](std::size_t index, std::size_t) { lanes_[index]->opponents().meet(member, own_rating); });
 }
 
 PoolGames Collector::pool_games() const {
   PoolGames all;
   for (const PoolGames& each :
-       collective_.ranks().gathered(in_env_order(lanes_, [](Lane& lane) { return lane.rivals().games(); })))
+       collective_.ranks().gathered(in_env_order(lanes_, [](Lane& lane) { return lane.opponents().games(); })))
     all = {all.count + each.count, all.score + each.score, all.expected + each.expected};
   return all;
 }
 
-void Collector::follow(const Lesson& lesson) {
-  const bool changed = std::exchange(lesson_, lesson.number) != lesson.number;
-  const std::uint64_t seed = generator(seed_, static_cast<std::uint64_t>(lesson.number), Purpose::lessons).bits();
+void Collector::enter_stage(const Stage& stage) {
+  const bool changed = std::exchange(stage_number_, stage.number) != stage.number;
+  const std::uint64_t seed =
+      generator(seed_, static_cast<std::uint64_t>(stage.number), Purpose::curriculum_stages).bits();
   threads_.for_each(lanes_.size(), [&](std::size_t index, std::size_t) {
-    if (changed) lanes_[index]->change_env(*lesson.env, seed);
-    lanes_[index]->count_successes_from(lesson.success);
+    if (changed) lanes_[index]->change_env(*stage.env, seed);
+    lanes_[index]->count_successes_from(stage.success);
   });
 }
 
@@ -168,7 +169,7 @@ void Collector::record_episodes() {
     actions += static_cast<double>(lane->actions_taken());
   }
   collective_.ranks().add_up(counts);
-  attempts_ = {static_cast<std::int64_t>(ended), static_cast<std::int64_t>(successes)};
+  success_counts_ = {static_cast<std::int64_t>(ended), static_cast<std::int64_t>(successes)};
   actions_taken_ = static_cast<std::size_t>(actions);
   episodes_.skip(static_cast<std::size_t>(ended) - kept);
   for (const Lane::Finished& finished : std::span(finished_).last(kept)) episodes_.add(finished.episode);

@@ -15,7 +15,7 @@ Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
 class Collector {
  public:
   /// The options, backend and collective must outlive it.
-  Collector(const PpoOptions& options, const Workplace& workplace, const Backend& backend, Collective& collective,
+  Collector(const PpoOptions& options, const LearnerContext& context, const Backend& backend, Collective& collective,
             Normalizer normalizer);
 
   /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
@@ -36,8 +36,8 @@ class Collector {
   void meet(const Pool::Member& member, double own_rating);
   PoolGames pool_games() const;
 
-  void follow(const Lesson& lesson);
-  Attempts attempts() const { return attempts_; }
+  void enter_stage(const Stage& stage);
+  SuccessCounts success_counts() const { return success_counts_; }
 
   /// Of the value targets in the last rollout.
   Moments target_moments();
@@ -60,7 +60,7 @@ class Collector {
   Range envs_;
   Range slots_;
   std::uint64_t seed_;
-  std::int64_t lesson_ = 0;
+  std::int64_t stage_number_ = 0;
   Normalizer normalizer_;
   Matrix rollout_;
   std::vector<ItemLists> items_;
@@ -70,7 +70,7 @@ class Collector {
   RecentEpisodes episodes_;
   std::vector<Lane::Finished> finished_;
   std::size_t actions_taken_ = 0;
-  Attempts attempts_;
+  SuccessCounts success_counts_;
 };
 
 }  // namespace rollick

@@ -15,14 +15,14 @@ std::string parts_name(std::size_t rank, std::size_t ranks) {
 
 }  // namespace
 
-Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective)
-    : threads_(workplace.threads),
+Shuffler::Shuffler(const PpoOptions& options, const LearnerContext& context, Collective& collective)
+    : threads_(context.threads),
       collective_(collective),
       horizon_(options.horizon),
       sequence_(options.sequence_rows()),
       minibatches_(options.minibatches()),
       all_shards_(options.shard_count()) {
-  const Range envs = workplace.ranks.share_of(options.envs);
+  const Range envs = context.ranks.share_of(options.envs);
   const Range own{envs.first * options.agents, envs.count * options.agents};
   for (std::size_t index = 0; index < all_shards_; ++index) {
     const Range whole = Range{0, options.slots()}.part(index, all_shards_);
@@ -33,7 +33,7 @@ Shuffler::Shuffler(const PpoOptions& options, const Workplace& workplace, Collec
     shares_.emplace_back();
     const std::size_t rows = slots.count * options.horizon;
     shards_.push_back(
-        {generator(workplace.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
+        {generator(context.seed, index, Purpose::shuffling), slots, Buffer<std::uint32_t>(rows),
          Matrix(1, (slots.count * ((horizon_ + sequence_ - 1) / sequence_) / minibatches_ + 1) * sequence_),
          Buffer<Moments>(minibatches_), Buffer<Range>(minibatches_)});
   }

@@ -16,7 +16,7 @@ namespace rollick {
 /// in its own envs.
 class Shuffler {
  public:
-  Shuffler(const PpoOptions& options, const Workplace& workplace, Collective& collective);
+  Shuffler(const PpoOptions& options, const LearnerContext& context, Collective& collective);
 
   /// Deals a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch.
   void shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column);

@@ -30,21 +30,21 @@ Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& b
 
 }  // namespace
 
-Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
-           Range envs, MatrixView rollout, std::span<ItemLists> items)
+Lane::Lane(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
+           const Normalizer& normalizer, Range envs, MatrixView rollout, std::span<ItemLists> items)
     : options_(options),
       normalizer_(normalizer),
-      devices_(workplace.devices),
+      devices_(context.devices),
       slots_{envs.first * options.agents, envs.count * options.agents},
       rollout_(rollout),
       items_(items),
-      envs_(workplace.env.make({envs, workplace.seed, Purpose::training_envs})),
+      envs_(context.env.make({envs, context.seed, Purpose::training_envs})),
       columns_(options.columns_for(envs_->info())),
       buffers_(envs_->info(), slots_.count),
       actor_(make_actor(options, envs_->info(), backend, normalizer, slots_.count)),
       critic_(backend.inference({"value"})),
-      carried_{{}, EpisodeTally(slots_.count), Buffer<double>(slots_.count)},
-      rivals_(options, envs_->info(), envs, *devices_.acting),
+      carried_{{}, EpisodeCounter(slots_.count), Buffer<double>(slots_.count)},
+      opponents_(options, envs_->info(), envs, *devices_.acting),
       lengths_(slots_.count),
       open_(slots_.count),
       cut_(slots_.count),
@@ -59,7 +59,7 @@ Lane::Lane(const PpoOptions& options, const Workplace& workplace, const Backend&
       return_sums_(options.normalize_rewards ? slots_.count : 0),
       target_moments_(slots_.count) {
   for (std::size_t slot = slots_.first; slot < slots_.end(); ++slot) {
-    carried_.randoms.push_back(generator(workplace.seed, slot, Purpose::training_actions));
+    carried_.randoms.push_back(generator(context.seed, slot, Purpose::training_actions));
   }
   finished_.reserve(RecentEpisodes::capacity);
   if (const Policy* teacher = options.teacher.get()) {
@@ -80,7 +80,7 @@ void Lane::change_env(const EnvSource& env, std::uint64_t seed) {
 
 void Lane::forget_episodes() {
   carried_.tally.clear();
-  rivals_.forget_games();
+  opponents_.forget_games();
   std::fill(carried_.discounted_returns.begin(), carried_.discounted_returns.end(), 0.0);
   std::ranges::fill(actor_.states(), 0.0F);
   std::ranges::fill(teacher_states(), 0.0F);
@@ -118,15 +118,15 @@ void Lane::take_step(std::size_t step, Zone& zone) {
   actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
   zone.next(Activity::learning, "record");
   record_action();
-  const ConstMatrixView actions = rivals_.act(buffers_, actor_, carried_.randoms);
+  const ConstMatrixView actions = opponents_.act(buffers_, actor_, carried_.randoms);
   if (teacher_) {
     zone.next(Activity::inference, "teacher");
-    record_lesson(*teacher_);
+    record_teacher(*teacher_);
   }
   zone.next(Activity::env, "env step");
   envs_->step(actions, buffers_);
   zone.next(Activity::learning, "record");
-  rivals_.follow(buffers_);
+  opponents_.follow(buffers_);
   if (record_outcome(step) && !teacher_) {
     zone.next(Activity::inference, "bootstrap");
     bootstrap();
@@ -150,7 +150,7 @@ void Lane::record_action() {
   const ConstMatrixView inputs = actor_.inputs();
   const ConstMatrixView samples = actor_.samples();
   for (std::size_t slot = 0; slot < slots_.count; ++slot) {
-    if (buffers_.acting[slot] == 0 || rivals_.has(slot)) continue;
+    if (buffers_.acting[slot] == 0 || opponents_.has(slot)) continue;
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
@@ -170,7 +170,7 @@ void Lane::record_action() {
   }
 }
 
-void Lane::record_lesson(Actor& teacher) {
+void Lane::record_teacher(Actor& teacher) {
   teacher.act(buffers_.observations, buffers_.masks, {});
   teacher.remember(buffers_.acting);
   const ConstMatrixView outputs = teacher.outputs();
@@ -204,7 +204,7 @@ bool Lane::record_outcome(std::size_t step) {
     cut = cut || cut_[slot] != 0;
   }
   carried_.tally.add(buffers_, [&](std::size_t slot, const Episode& episode) {
-    if (rivals_.has(slot)) return;
+    if (opponents_.has(slot)) return;
     successes_ += episode.total_reward >= success_ ? 1 : 0;
     if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
     finished_[finished_count_++ % RecentEpisodes::capacity] = {step, slots_.first + slot, episode};

@@ -27,13 +27,13 @@ class alignas(cache_line) Lane {
   /// What carries over from one rollout to the next, with one entry for each slot.
   struct Carried {
     Buffer<Random> randoms;
-    EpisodeTally tally;
+    EpisodeCounter tally;
     Buffer<double> discounted_returns;
   };
 
   /// `rollout` is the rows of `envs`, and `items` has any of theirs. They, the backend and the normaliser must outlive
   /// it.
-  Lane(const PpoOptions& options, const Workplace& workplace, const Backend& backend, const Normalizer& normalizer,
+  Lane(const PpoOptions& options, const LearnerContext& context, const Backend& backend, const Normalizer& normalizer,
        Range envs, MatrixView rollout, std::span<ItemLists> items);
 
   /// Fills each lane's rollout up to its log-probabilities, and values each observation. They take turns, so that one's
@@ -55,7 +55,7 @@ class alignas(cache_line) Lane {
   Range slots() const { return slots_; }
   VecEnv& envs() const { return *envs_; }
   Carried& carried() { return carried_; }
-  Rivals& rivals() { return rivals_; }
+  Opponents& opponents() { return opponents_; }
   std::span<float> states() { return actor_.states(); }
   std::span<float> teacher_states() { return teacher_ ? teacher_->states() : std::span<float>(); }
 
@@ -91,7 +91,7 @@ class alignas(cache_line) Lane {
   void take_step(std::size_t step, Zone& zone);
   void end(Zone& zone);
   void record_action();
-  void record_lesson(Actor& teacher);
+  void record_teacher(Actor& teacher);
   /// Returns whether a time limit cut an episode short.
   bool record_outcome(std::size_t step);
   void bootstrap();
@@ -111,7 +111,7 @@ class alignas(cache_line) Lane {
   std::optional<Actor> teacher_;
   std::unique_ptr<Inference> critic_;
   Carried carried_;
-  Rivals rivals_;
+  Opponents opponents_;
 
   Buffer<std::uint32_t> lengths_;
   Buffer<std::uint8_t> open_;  ///< The slot's last row is of the episode that it is in, and so takes its rewards.

@@ -117,7 +117,7 @@ class EnvAgent final : public Agent {
   Matrix actions_;
   Buffer<float*> taken_;
   Buffer<Random> randoms_;
-  EpisodeTally tally_;
+  EpisodeCounter tally_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 
 /// An iteration of all agents together grows no longer than this, so that a run stays quick to stop.
 constexpr std::size_t max_iteration_steps = 10'000'000;
-constexpr std::size_t max_foreign_iteration_steps = 10'000;
+constexpr std::size_t max_python_iteration_steps = 10'000;
 
 /// A policy whose one layer looks the observation up.
 NetworkSpec table_for(const EnvSpec& env) {
@@ -35,20 +35,19 @@ NetworkSpec table_for(const EnvSpec& env) {
 
 class QLearner final : public Learner {
  public:
-  QLearner(QOptions options, const Workplace& workplace)
+  QLearner(QOptions options, const LearnerContext& context)
       : options_(std::move(options)),
         settings_(options_.settings()),
-        env_(workplace.env),
-        threads_(workplace.threads),
+        env_(context.env),
+        threads_(context.threads),
         parallel_(!env_.info().foreign),
         network_(table_for(env_.info().spec)),
         table_size_(network_.parameter_count()),
         agents_(options_.all_agents()),
         tables_(agents_.size() * padded(table_size_), static_cast<float>(options_.initial_value)) {
     threads_.for_each(agents_.size(), parallel_, [&](std::size_t i, std::size_t) {
-      if (workplace.initial != nullptr)
-        std::copy_n(workplace.initial->parameters.begin(), table_size_, table(i).begin());
-      const EnvBatch batch{{i * options_.envs, options_.envs}, workplace.seed, Purpose::training_envs};
+      if (context.initial != nullptr) std::copy_n(context.initial->parameters.begin(), table_size_, table(i).begin());
+      const EnvBatch batch{{i * options_.envs, options_.envs}, context.seed, Purpose::training_envs};
       agents_[i] =
           env_.grid() != nullptr ? make_grid_agent(env_, batch, table(i)) : make_env_agent(env_, batch, table(i));
     });
@@ -88,12 +87,12 @@ class QLearner final : public Learner {
             .steps = steps()};
   }
 
-  Findings findings() const override {
+  RunSummary run_summary() const override {
     std::vector<AgentResult> results;
     results.reserve(agents_.size());
     for (std::size_t i = 0; i < agents_.size(); ++i)
       results.push_back({table(i), agents_[i]->episodes.summary().mean_return});
-    return q_findings(options_, env_.grid(), results, leader_);
+    return q_summary(options_, env_.grid(), results, leader_);
   }
 
   void save(Archive& archive) const override {
@@ -130,7 +129,7 @@ class QLearner final : public Learner {
   std::size_t iteration_steps() const {
     std::size_t steps = options_.horizon;
     while (100 * steps <= static_cast<std::size_t>(steps_of_each_) &&
-           10 * steps * all_envs() <= (parallel_ ? max_iteration_steps : max_foreign_iteration_steps))
+           10 * steps * all_envs() <= (parallel_ ? max_iteration_steps : max_python_iteration_steps))
       steps *= 10;
     return steps;
   }
@@ -180,7 +179,7 @@ class QLearning final : public Algorithm {
  public:
   void declare(Options& options) override { options_.declare(options); }
 
-  void settle(const Options& options, const EnvSource& env) override {
+  void finalize(const Options& options, const EnvSource& env) override {
     const EnvInfo info = env.info();
     if (info.item_tokens > 0)
       throw InputError(fmt::format("the actions of {} vary in number, which only ppo takes", info.name));
@@ -216,15 +215,15 @@ class QLearning final : public Algorithm {
   std::size_t agents() const override { return options_.all_agents(); }
   std::size_t useful_threads() const override { return options_.all_agents(); }
 
-  Levers levers() const override {
+  TuningHints tuning_hints() const override {
     return {.memory = "q.agents or q.envs",
             .inference_batch = "q.envs",
             .iteration_size = "q.horizon",
             .parallel_work = "q.agents"};
   }
 
-  std::unique_ptr<Learner> start(const Workplace& workplace) const override {
-    return std::make_unique<QLearner>(options_, workplace);
+  std::unique_ptr<Learner> start(const LearnerContext& context) const override {
+    return std::make_unique<QLearner>(options_, context);
   }
 
  private:

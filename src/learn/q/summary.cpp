@@ -73,8 +73,8 @@ std::string compare_settings(const QOptions& options, const std::vector<AgentRes
 
 }  // namespace
 
-Findings q_findings(const QOptions& options, const Grid* grid, const std::vector<AgentResult>& agents,
-                    std::size_t saved) {
+RunSummary q_summary(const QOptions& options, const Grid* grid, const std::vector<AgentResult>& agents,
+                     std::size_t saved) {
   Json json = Json::object();
   std::string text;
   std::vector<Distance> distances;

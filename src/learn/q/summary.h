@@ -15,7 +15,7 @@ struct AgentResult {
 };
 
 /// On a grid, how far the `saved` agent is from the optimum. With many agents, each setting's mean and spread.
-Findings q_findings(const QOptions& options, const Grid* grid, const std::vector<AgentResult>& agents,
-                    std::size_t saved);
+RunSummary q_summary(const QOptions& options, const Grid* grid, const std::vector<AgentResult>& agents,
+                     std::size_t saved);
 
 }  // namespace rollick

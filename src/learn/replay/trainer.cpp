@@ -33,20 +33,20 @@ void ReplayOptions::declare(Options& options, const std::string& table) {
 }
 
 ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& network,
-                             std::span<const float> parameters, std::size_t columns, const Workplace& workplace,
+                             std::span<const float> parameters, std::size_t columns, const LearnerContext& context,
                              const Device& acting)
     : options_(options),
       network_(network),
-      threads_(workplace.threads),
-      seed_(workplace.seed),
-      collective_(threads_, workplace.ranks),
-      backend_(make_split_backend(*workplace.devices.learning, acting, {network, parameters, threads_, collective_})),
-      own_rows_(rows_of_rank(options, network, workplace.ranks)),
+      threads_(context.threads),
+      seed_(context.seed),
+      collective_(threads_, context.ranks),
+      backend_(make_split_backend(*context.devices.learning, acting, {network, parameters, threads_, collective_})),
+      own_rows_(rows_of_rank(options, network, context.ranks)),
       minibatch_(own_rows_.count, columns),
       rows_(own_rows_.count) {
   std::iota(rows_.begin(), rows_.end(), 0);
   const std::size_t unit = rows_.size() % batch_norm_rows == 0 ? batch_norm_rows : 1;  // No shard splits a group.
-  const std::size_t shards = std::max<std::size_t>(options.shards() / workplace.ranks.count(), 1);
+  const std::size_t shards = std::max<std::size_t>(options.shards() / context.ranks.count(), 1);
   for (std::size_t shard = 0; shard < shards; ++shard) {
     const Range units = Range{0, rows_.size() / unit}.part(shard, shards);
     shards_.emplace_back(rows_.data() + units.first * unit, units.count * unit);

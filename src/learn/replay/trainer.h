@@ -38,7 +38,7 @@ class ReplayTrainer {
 
   /// `options`, `network` and the threads outlive it. `acting` is where the backend's `inference` runs.
   ReplayTrainer(const ReplayOptions& options, const NetworkSpec& network, std::span<const float> parameters,
-                std::size_t columns, const Workplace& workplace, const Device& acting);
+                std::size_t columns, const LearnerContext& context, const Device& acting);
 
   const Backend& backend() const { return *backend_; }
 

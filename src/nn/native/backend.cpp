@@ -207,8 +207,8 @@ class NativeBackend final : public Backend {
   }
 
   bool is_halted() const override { return learnt_.halted; }
-  Learnt finish() override {
-    Learnt all = std::exchange(learnt_, {});
+  UpdateStats finish() override {
+    UpdateStats all = std::exchange(learnt_, {});
     if (collective_.ranks().count() == 1) return all;
     std::vector<double> numbers{all.rows};
     for (const LossSums& sums : all.sums)
@@ -312,7 +312,7 @@ class NativeBackend final : public Backend {
   std::vector<const float*> shard_gradients_;
   std::vector<const float*> shard_statistics_;
   LossSums held_;  ///< The divergence and the rows of the gradient.
-  Learnt learnt_;
+  UpdateStats learnt_;
 };
 
 }  // namespace

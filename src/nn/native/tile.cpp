@@ -87,7 +87,7 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use 
       node.starts.push_back(static_cast<std::uint32_t>(row * node.extent.count()));
     if (layers[i].kind == LayerKind::gru) node.recurrence.emplace(weights, i, capacity_);
     if (layers[i].kind == LayerKind::convolution || layers[i].kind == LayerKind::max_pool)
-      node.wiring = {extents[layers[i].inputs[0]].height, extents[layers[i].inputs[0]].length, layers[i].window};
+      node.cell_index = {extents[layers[i].inputs[0]].height, extents[layers[i].inputs[0]].length, layers[i].window};
     for (const std::size_t input : layers[i].inputs) {
       if (nodes_[input].first_reader == 0) nodes_[input].first_reader = i;
     }
@@ -176,11 +176,11 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         kernels::embed_bags(items, place.weights_in(parameters), layer.activation, out);
         break;
       case LayerKind::convolution:
-        kernels::convolve(nodes_[i].wiring, {.a = value(layer.inputs[0]),
-                                             .b = place.weights_in(parameters),
-                                             .c = out,
-                                             .bias = bias,
-                                             .activation = layer.activation});
+        kernels::convolve(nodes_[i].cell_index, {.a = value(layer.inputs[0]),
+                                                 .b = place.weights_in(parameters),
+                                                 .c = out,
+                                                 .bias = bias,
+                                                 .activation = layer.activation});
         break;
       case LayerKind::gru:
         nodes_[i].recurrence->forward(input, value(layer.inputs[0]), out);
@@ -228,7 +228,7 @@ void Tile::product_backward(std::size_t index, float* packed) {
   const ConstMatrixView incoming = gradient(index);
   kernels::add_column_sums(incoming, packed + place.bias);
   const bool slides = weights_.spec().layers[index].kind == LayerKind::convolution;
-  slides ? kernels::add_tap_gradients(nodes_[index].wiring, input, incoming, place.weights_in(packed))
+  slides ? kernels::add_tap_gradients(nodes_[index].cell_index, input, incoming, place.weights_in(packed))
          : kernels::matmul({.a = place.thin ? incoming : input,
                             .b = place.thin ? input : incoming,
                             .c = place.weights_in(packed),
@@ -247,7 +247,7 @@ void Tile::product_backward(std::size_t index, float* packed) {
       .accumulate = below.has_gradient,
       .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
       .slope_at = input};
-  slides ? kernels::convolve_back(nodes_[index].wiring, back) : kernels::matmul(back);
+  slides ? kernels::convolve_back(nodes_[index].cell_index, back) : kernels::matmul(back);
   below.has_gradient = true;
 }
 

@@ -59,7 +59,7 @@ class Tile {
     std::size_t first_reader = 0;  ///< The last to add to the gradient, so it can fuse in the activation's slope.
     Extent extent{};
     Buffer<std::uint32_t> starts;  ///< Of each row's cells; or of its entities, in the layer that presents them.
-    kernels::Wiring wiring;
+    kernels::ConvolutionIndex cell_index;
     std::optional<Recurrence> recurrence;
     bool is_observation = false;
     bool has_gradient = false;

@@ -106,7 +106,7 @@ void Tile::set_forward(std::size_t index, MatrixView out) {
       }
       return;
     case LayerKind::max_pool:
-      return kernels::pool_windows(nodes_[index].wiring, input, out);
+      return kernels::pool_windows(nodes_[index].cell_index, input, out);
     case LayerKind::attention:
       return kernels::attend(attention(index), out);
     case LayerKind::pool:
@@ -132,7 +132,7 @@ void Tile::set_backward(std::size_t index) {
   const MatrixView incoming = gradient(index);
   switch (layer.kind) {
     case LayerKind::max_pool:
-      return kernels::pool_windows_backward(nodes_[index].wiring, value(source), value(index), incoming,
+      return kernels::pool_windows_backward(nodes_[index].cell_index, value(source), value(index), incoming,
                                             gradient_to_add_to(source));
     case LayerKind::attention:
       return kernels::attend_backward(attention(index), incoming, gradient_to_add_to(source));

@@ -35,7 +35,7 @@ void Placement::prepare_for(const std::vector<Setting>& settings) {
   if (std::ranges::find(settings, "run.device", &Setting::name) != settings.end()) chosen_.fill(automatic_device);
 }
 
-void Placement::settle() {
+void Placement::finalize() {
   device_ = full_device_name(device_);
   for (std::size_t i = 0; i < chosen_.size(); ++i) {
     chosen_[i] = full_device_name(chosen_[i]);

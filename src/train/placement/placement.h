@@ -22,7 +22,7 @@ class Placement {
   void prepare_for(const std::vector<Setting>& settings);
 
   /// Checks the names, and that the devices are there. Throws InputError.
-  void settle();
+  void finalize();
 
   /// Acting, learning and perhaps advantages.
   static std::vector<Part> parts_of(const Workload& workload, std::size_t threads);

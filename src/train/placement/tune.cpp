@@ -13,7 +13,7 @@ std::vector<Tuned> tune(const RunRequest& request, const std::function<void(cons
     told(all.emplace_back(Tuned{job.operation, subject, batch, measure_and_cache(job, options)}));
   };
   const auto add_run = [&](const RunRequest& run, bool with_advantages) {
-    const std::unique_ptr<Setup> setup = settled_setup(run);
+    const std::unique_ptr<Setup> setup = finalized_setup(run);
     const std::optional<Workload> workload = setup->workload();
     if (!workload)
       throw InputError(fmt::format("{} has a table and no network, so there is nothing to place", run.algorithm));

@@ -238,7 +238,7 @@ class ProofEnv final : public BatchedEnv {
     return all;
   }
 
-  Findings findings() const override {
+  RunSummary run_summary() const override {
     const std::lock_guard lock(world_->mutex);
     const ProofCounts& counts = world_->total;
     const auto shown = [](std::uint64_t count) { return with_commas(static_cast<std::int64_t>(count)); };

@@ -25,7 +25,7 @@ struct Brain {
     for (const Setting& setting : parse_toml(stored.policy.options, stored.source)) {
       if (Interface::has(setting.name)) options.set(setting, Origin::user);
     }
-    observation = interface.settled_observation();
+    observation = interface.checked_observation();
     if (observation.size != runner.observation_size() ||
         stored.policy.spaces.actions != ActionSpace::discrete(action_count))
       throw InputError(fmt::format("{} does not fit its observation {}, or the table of actions", stored.source,

@@ -16,7 +16,7 @@ namespace {
 struct League {
   explicit League(const MatchOptions& given)
       : options(given),
-        observation(options.interface.settled_observation()),
+        observation(options.interface.checked_observation()),
         start(part_named(all_starts(), "env.start", options.start)),
         rewarder(options),
         make_pitch(load_physics(options.meshes)) {}
@@ -40,7 +40,7 @@ class Matches final : public VecEnv {
         cars_(2 * options_.team_size),
         training_(batch.purpose == Purpose::training_envs),
         one_episode_(batch.one_episode),
-        replay_(dynamic_cast<ReplayPage*>(batch.screen)) {
+        replay_(dynamic_cast<ReplayPage*>(batch.renderer)) {
     for (std::size_t index = batch.indices.first; index < batch.indices.end(); ++index) {
       Table& table = tables_.emplace_back(
           Table{generator(batch.seed, index, batch.purpose), league_->make_pitch(options_.team_size)});
@@ -213,7 +213,7 @@ class RocketLeague final : public BatchedEnv {
     return std::make_unique<Matches>(league_, std::move(info), batch);
   }
 
-  std::unique_ptr<Screen> make_screen(const Path& record) const override {
+  std::unique_ptr<Renderer> make_renderer(const Path& record) const override {
     return std::make_unique<ReplayPage>(record, static_cast<double>(league_->options.interface.tick_skip) / 120);
   }
 

@@ -23,7 +23,7 @@ bool Interface::has(const std::string& option) {
   return std::ranges::find(options.all(), option, &Option::name) != options.all().end();
 }
 
-Observation Interface::settled_observation() const {
+Observation Interface::checked_observation() const {
   if (action_delay > tick_skip)
     throw InputError(
         fmt::format("env.action_delay is {}, which is more than env.tick_skip, {}", action_delay, tick_skip));

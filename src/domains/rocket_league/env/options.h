@@ -23,7 +23,7 @@ struct Interface {
   static bool has(const std::string& option);
 
   /// Throws InputError if the options do not agree.
-  Observation settled_observation() const;
+  Observation checked_observation() const;
 };
 
 struct MatchOptions {

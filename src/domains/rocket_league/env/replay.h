@@ -14,7 +14,7 @@ const EmbeddedFiles& embedded_replay();
 namespace rocket_league {
 
 /// Episodes seen from above, as one web page. The env draws on it, since an observation may not hold all that shows.
-class ReplayPage final : public Screen {
+class ReplayPage final : public Renderer {
  public:
   /// Throws InputError unless `path` is a .html file that can be written.
   ReplayPage(Path path, double step_seconds);
