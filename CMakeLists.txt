@@ -3,13 +3,16 @@ project(rollick VERSION 0.1.0 DESCRIPTION "A fast reinforcement-learning engine"
 
 option(ROLLICK_PROFILER "Compile in the profiler's zones and counters" ON)
 option(ROLLICK_PYTHON "Build the Python extension" OFF)
-option(ROLLICK_UNITY "Compile each folder as one file, which is faster from cold" ON)
+option(ROLLICK_UNITY "Compile many files as one, which is faster from cold" ON)
 option(ROLLICK_MPI "Build the mpi module" OFF)
 option(ROLLICK_TESTS "Build the tests" OFF)
 option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
 set(ROLLICK_TORCH "" CACHE STRING "A Python whose torch to build the torch module against")
 set(ROLLICK_CUDA auto CACHE STRING "With the torch module, build the cuda one: ON, OFF, or auto for if it can be")
 set(ROLLICK_ROCKETSIM "" CACHE FILEPATH "RocketSim's source archive, to build the rocket_league module from")
+set(ROLLICK_INSTRUCTION_SETS all CACHE STRING "The kernels' instruction sets: all, or host for this machine's best")
+set(ROLLICK_KERNEL_LEVEL "" CACHE STRING "The optimisation level of the kernels, if not the build's own")
+set(ROLLICK_COLD_LEVEL -O1 CACHE STRING "The optimisation level of code that takes none of a run's time")
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,22 +33,20 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/compiler.cmake)
 include(cmake/embed.cmake)
+include(cmake/instruction_sets.cmake)
+include(cmake/units.cmake)
 
-function(rollick_sources result)
-  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
-  foreach(source ${sources})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    if(NOT group STREQUAL kernels)  # Highway includes each of those again for every instruction set.
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endif()
-  endforeach()
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
-
-rollick_sources(runtime_sources core kernels nn policy deploy)
-add_library(rollick_runtime SHARED ${runtime_sources})
+# The linker keeps the first copy of an inline function, so each library lists its cold unit last.
+set(plain_kernels kernels/convolution_index.cpp kernels/targets.cpp)
+set(cold_runtime core/os core/archive.cpp core/format.cpp core/options.cpp core/settings.cpp core/text.cpp
+  nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
+  policy/offsets.cpp policy/policy.cpp deploy/onnx deploy/policy_cache.cpp)
+add_library(rollick_runtime SHARED)
+rollick_unit(rollick_runtime kernels HIGHWAY LEVEL ${ROLLICK_KERNEL_LEVEL} OPTIONS ${rollick_highway_options}
+  SOURCES kernels EXCEPT ${plain_kernels})
+rollick_unit(rollick_runtime runtime OPTIONS ${rollick_highway_options}
+  SOURCES core ${plain_kernels} nn policy deploy EXCEPT ${cold_runtime})
+rollick_unit(rollick_runtime cold_runtime LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_runtime})
 target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
   ${CMAKE_DL_LIBS})
 target_include_directories(rollick_runtime PUBLIC
@@ -53,25 +54,29 @@ target_include_directories(rollick_runtime PUBLIC
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 add_library(rollick::runtime ALIAS rollick_runtime)
 
-rollick_sources(engine_sources games envs search evaluate learn report train commands sweep bench domains)
-rollick_embed(embedded_configs configs run/embedded.h configs *.toml)
-rollick_embed(embedded_page page report/html.h src/report/page *)
-rollick_embed(embedded_demo demo logic/graph.h examples/family *.txt)
-rollick_embed(embedded_replay replay envs/rocket_league/replay.h src/envs/rocket_league *.html)
-add_library(rollick SHARED ${engine_sources} ${embedded_configs} ${embedded_page} ${embedded_demo} ${embedded_replay})
+set(cold_engine envs/conformance.cpp envs/game_conformance.cpp learn/q/summary.cpp report train commands sweep
+  bench/bench.cpp bench/comparison.cpp domains/commands.cpp domains/output.cpp domains/registration.cpp)
+add_library(rollick SHARED)
+rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})
+rollick_unit(rollick learners SOURCES search evaluate learn bench EXCEPT ${cold_engine})
+rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_engine})
+rollick_embed(configs configs *.toml)
+rollick_embed(page src/report/page *)
+rollick_embed(demo examples/family *.txt)
+rollick_embed(replay src/domains/rocket_league/env *.html)
+foreach(domain narde proofs rocket_league)
+  rollick_embed(${domain}_configs src/domains/${domain}/configs *.toml)
+endforeach()
+rollick_add_embedded(rollick)
 target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:headers::flatbuffers>)
 add_library(rollick::rollick ALIAS rollick)
 
-rollick_sources(command_sources cli)
-list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(rollick_commands OBJECT ${command_sources})
+add_library(rollick_commands OBJECT)
+rollick_unit(rollick_commands cli LEVEL -O0 SOURCES cli EXCEPT cli/main.cpp)  # CLI11 is slow to optimise.
 target_link_libraries(rollick_commands PUBLIC rollick rollick_internal PRIVATE CLI11::CLI11)
-target_compile_options(rollick_commands PRIVATE -O0)  # It only parses and prints, and CLI11 is slow to optimise.
 add_executable(rollick_cli src/cli/main.cpp)
 target_link_libraries(rollick_cli PRIVATE rollick_commands)
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
-
-set_target_properties(rollick_runtime rollick rollick_commands PROPERTIES UNITY_BUILD ${ROLLICK_UNITY} UNITY_BUILD_MODE GROUP)
 
 if(ROLLICK_PYTHON)
   include(cmake/python.cmake)

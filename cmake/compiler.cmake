@@ -13,11 +13,8 @@ target_compile_options(rollick_internal INTERFACE
   -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
 # Calls inside one library go straight to their function.
 target_link_options(rollick_internal INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
-target_compile_definitions(rollick_internal INTERFACE
-  ROLLICK_VERSION="${PROJECT_VERSION}"
-  ROLLICK_PROFILER=$<IF:$<BOOL:${ROLLICK_PROFILER}>,true,false>
-  # The kernels hold vectors in arrays, which SVE and RVV forbid. The other two add build time and no speed.
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL)")
+target_compile_definitions(rollick_internal INTERFACE ROLLICK_VERSION="${PROJECT_VERSION}"
+  ROLLICK_PROFILER=$<IF:$<BOOL:${ROLLICK_PROFILER}>,true,false>)
 
 if(ROLLICK_SANITIZE)
   target_compile_options(rollick_internal INTERFACE -fsanitize=${ROLLICK_SANITIZE} -fno-sanitize-recover=all)

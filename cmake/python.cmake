@@ -3,8 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-rollick_sources(binding_sources bindings)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP)
+rollick_unit(_native bindings SOURCES bindings)
 target_link_libraries(_native PRIVATE rollick_commands)
 
 if(SKBUILD)

@@ -68,7 +68,7 @@ class AzulBuilder final : public EnvBuilder {
   std::size_t players_ = 2;
 };
 
-std::mutex mutex;
+std::mutex registry_mutex;
 
 std::vector<Entry>& entries() {
   static std::vector<Entry> all{
@@ -107,7 +107,7 @@ void add(Entry added) {
   if (!is_plain_name(added.name)) {
     throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
   }
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(registry_mutex);
   for (const Entry& entry : entries()) {
     if (entry.name == added.name) throw InputError(owner + " is already registered");
   }
@@ -115,7 +115,7 @@ void add(Entry added) {
 }
 
 std::vector<std::string> names_of(std::optional<Entry::Kind> kind) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(registry_mutex);
   std::vector<std::string> names;
   for (const Entry& entry : entries()) {
     if (!kind || entry.kind == kind) names.push_back(entry.name);
@@ -171,7 +171,7 @@ EnvChoice choose_env(const std::string& name) {
                     in_quotes(name)));
   }
   {
-    const std::lock_guard lock(mutex);
+    const std::lock_guard lock(registry_mutex);
     for (const Entry& entry : entries()) {
       if (entry.name == name) return {name, entry.env ? make_fixed_builder({entry.env}) : entry.make_builder()};
     }

@@ -21,7 +21,7 @@ struct Table {
   std::size_t length = 0;
 };
 
-struct Ending {
+struct GameEnding {
   MatchResult::Played played;
   float best_other;
   bool truncated;
@@ -30,7 +30,7 @@ struct Ending {
 /// Plays some of a match's games side by side.
 class Hall {
  public:
-  Hall(const Rules& rules, const MatchPlan& plan, std::size_t opening, std::span<Ending> endings,
+  Hall(const Rules& rules, const MatchPlan& plan, std::size_t opening, std::span<GameEnding> endings,
        std::atomic<std::size_t>& ended)
       : rules_(rules), plan_(plan), opening_(opening), endings_(endings), ended_(ended) {}
 
@@ -83,7 +83,7 @@ class Hall {
   const Rules& rules_;
   const MatchPlan& plan_;
   std::size_t opening_;
-  std::span<Ending> endings_;
+  std::span<GameEnding> endings_;
   std::atomic<std::size_t>& ended_;
 };
 
@@ -125,7 +125,7 @@ MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy
                        ThreadPool& threads) {
   const bool alike = first.is_deterministic() && second.is_deterministic() && !rules.game().has_chance();
   MatchResult result{.opening = plan.opening.value_or(alike ? 2 : 0), .seats = rules.players()};
-  std::vector<Ending> endings(plan.games);
+  std::vector<GameEnding> endings(plan.games);
   std::atomic<std::size_t> ended = 0;
   const bool shared = !first.one_thread && !second.one_thread && !rules.game().one_thread();
   const std::size_t parts = std::min(plan.games, shared ? threads.size() : 1);

@@ -38,9 +38,9 @@ std::vector<std::string_view> split(std::string_view text, char separator, std::
 }
 
 /// Reads tiles, and takes them out of the bag.
-class Reader {
+class PositionReader {
  public:
-  explicit Reader(Azul::State& state) : state_(state) {}
+  explicit PositionReader(Azul::State& state) : state_(state) {}
 
   /// `marker` is set if the text has a '*'. Without it, none is allowed.
   Azul::Tiles tiles(std::string_view text, std::size_t most, const char* place, bool* marker = nullptr) {
@@ -145,7 +145,7 @@ std::optional<Azul::State> Azul::parse(std::string_view text) const {
   state.round = 1;
   state.player = static_cast<std::int16_t>(mover - 1);
   state.starter = static_cast<std::uint8_t>(mover - 1);
-  Reader reader(state);
+  PositionReader reader(state);
   const auto factories = split(fields[1], ',', sources_ - 1, "factories");
   for (std::size_t i = 1; i < sources_; ++i) state.sources[i] = reader.tiles(factories[i - 1], 4, "a factory");
   state.sources[0] = reader.tiles(fields[2], 3 * sources_ - 3, "the centre", &state.marker_in_centre);

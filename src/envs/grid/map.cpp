@@ -16,9 +16,9 @@ constexpr std::string_view no_break_space = "\xc2\xa0";
 
 bool continues_letter(char byte) { return (byte & 0xc0) == 0x80; }
 
-class Reader {
+class MapReader {
  public:
-  explicit Reader(const std::string& source) : source_(source) {}
+  explicit MapReader(const std::string& source) : source_(source) {}
 
   void read_line(std::string_view line) {
     ++line_;
@@ -72,7 +72,7 @@ class Reader {
 
 GridMap GridMap::parse(std::string_view text, const std::string& source) {
   text = utf8_content(text, source);
-  Reader reader(source);
+  MapReader reader(source);
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     reader.read_line(text.substr(0, end));
