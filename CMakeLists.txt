@@ -55,7 +55,8 @@ target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 add_library(rollick::runtime ALIAS rollick_runtime)
 
 set(cold_engine envs/conformance.cpp envs/game_conformance.cpp learn/q/summary.cpp report train commands sweep
-  bench/bench.cpp bench/comparison.cpp domains/commands.cpp domains/output.cpp domains/registration.cpp)
+  bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/proofs/commands.cpp domains/proofs/output.cpp
+  domains/proofs/registration.cpp domains/rocket_league/registration.cpp)
 add_library(rollick SHARED)
 rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})
 rollick_unit(rollick learners SOURCES search evaluate learn bench EXCEPT ${cold_engine})

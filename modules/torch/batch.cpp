@@ -11,7 +11,8 @@ namespace rollick::libtorch {
 
 void Batch::take_items(const Platform& platform, const Items& items) {
   if (size(items.rows) != input.size(0))
-    throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
+    throw Error(
+        "this policy chooses among actions that its env lists at each step, so it cannot act on an observation alone");
   std::size_t most = 0;
   for (std::size_t row = 0; row < items.rows; ++row) most = std::max(most, items.of_row(row).count);
   std::vector<std::int64_t> flat;

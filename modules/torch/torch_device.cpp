@@ -5,6 +5,7 @@
 
 #include "backend.h"
 #include "core/os/library.h"
+#include "domains/narde/board_kernels.h"
 #include "inference.h"
 #include "nn/folding.h"
 #include "rollick/error.h"
@@ -13,7 +14,7 @@
 namespace rollick::libtorch {
 namespace {
 
-class TorchDevice final : public Device, BoardKernels {
+class TorchDevice final : public Device, public BoardKernels {
  public:
   TorchDevice(std::string name, std::unique_ptr<Platform> platform, ComputeOptions options)
       : name_(std::move(name)), platform_(std::move(platform)), options_(std::move(options)) {}
@@ -22,7 +23,6 @@ class TorchDevice final : public Device, BoardKernels {
   bool is_asynchronous() const override { return !platform_->is_host(); }
   std::optional<DeviceUse> use() const override { return platform_->use(); }
   bool has_kernels() const override { return platform_->has_kernels(); }
-  const BoardKernels* board_kernels() const override { return has_kernels() ? this : nullptr; }
 
   std::unique_ptr<Backend> make_backend(const BackendRequest& request) const override {
     return libtorch::make_backend(request, *platform_, options_);

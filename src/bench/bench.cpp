@@ -22,34 +22,27 @@ namespace {
 constexpr const char* peak_name = "fma-peak";
 constexpr const char* latency_name = "latency";
 
-enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps, proof_steps };
+using Measure = Benchmark::Measure;
 
-struct Benchmark {
-  const char* name;
-  Measure measure;
-};
-
-constexpr std::array workloads{Benchmark{"ppo-wide", Measure::rate},
-                               Benchmark{"ppo-pendulum", Measure::rate_and_return},
-                               Benchmark{"cartpole-solve", Measure::time_to_return},
-                               Benchmark{"q-grid", Measure::rate},
-                               Benchmark{"q-grid-512", Measure::rate},
-                               Benchmark{"search-azul", Measure::simulations},
-                               Benchmark{"search-connect-four", Measure::simulations},
-                               Benchmark{"muzero-narde", Measure::simulations},
-                               Benchmark{"narde-steps", Measure::game_steps},
-                               Benchmark{"proof-steps", Measure::proof_steps}};
-
-constexpr const char* no_proof_data = "proof-steps needs WN18RR in $ROLLICK_DATA/graphs/wn18rr, or env.graph=GRAPH";
+std::vector<Benchmark>& workloads() {
+  static std::vector<Benchmark> all{{"ppo-wide", Measure::rate},
+                                    {"ppo-pendulum", Measure::rate_and_return},
+                                    {"cartpole-solve", Measure::time_to_return},
+                                    {"q-grid", Measure::rate},
+                                    {"q-grid-512", Measure::rate},
+                                    {"search-azul", Measure::simulations},
+                                    {"search-connect-four", Measure::simulations}};
+  return all;
+}
 
 /// Null if its data is not there.
 std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
-  std::unique_ptr<Setup> setup = setup_from(parse_toml(embedded_configs().at(file), "configs/" + file), file);
-  if (workload.measure == Measure::proof_steps && find_setting(given, "env.graph") == nullptr) {
+  std::unique_ptr<Setup> setup = setup_from(parse_toml(presets().at(file), "configs/" + file), file);
+  if (!workload.data_option.empty() && find_setting(given, workload.data_option) == nullptr) {
     const std::optional<std::string> data = environment_variable("ROLLICK_DATA");
     if (!data) return nullptr;
-    setup->apply({{"env.graph", {*data + "/graphs/wn18rr"}, false, {}}}, Origin::preset);
+    setup->apply({{workload.data_option, {*data + "/" + workload.data_path}, false, {}}}, Origin::preset);
   }
   setup->apply(given, Origin::user);
   if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
@@ -99,7 +92,7 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
     add_sample(out, workload.name, game_step_rate(*rules, false), "steps/s");
     return add_sample(out, fmt::format("{}/with-observations", workload.name), game_step_rate(*rules, true), "steps/s");
   }
-  if (workload.measure == Measure::proof_steps) {
+  if (workload.measure == Measure::item_steps) {
     const ItemStepRate measured = item_step_rate(setup.env());
     add_sample(out, workload.name, measured.steps_per_second, "steps/s");
     return add_sample(out, fmt::format("{}/actions", workload.name), measured.mean_items, "a step");
@@ -143,9 +136,11 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
 
 }  // namespace
 
+void register_benchmark(Benchmark benchmark) { workloads().push_back(std::move(benchmark)); }
+
 std::vector<std::string> benchmark_names() {
   std::vector<std::string> names{peak_name};
-  for (const Benchmark& workload : workloads) names.emplace_back(workload.name);
+  for (const Benchmark& workload : workloads()) names.emplace_back(workload.name);
   names.emplace_back(latency_name);
   return names;
 }
@@ -163,14 +158,14 @@ BenchResult run_benchmarks(const BenchRequest& asked) {
   const std::vector<std::string>& names = request.names.empty() ? all : request.names;
   const std::vector<Setting> given = parse_assignments(request.settings);
   std::vector<std::pair<Benchmark, std::unique_ptr<Setup>>> chosen;
-  for (const Benchmark& workload : workloads) {
+  for (const Benchmark& workload : workloads()) {
     if (std::find(names.begin(), names.end(), workload.name) == names.end()) continue;
     if (std::unique_ptr<Setup> setup = setup_for(workload, given)) {
       chosen.emplace_back(workload, std::move(setup));
     } else if (asked.names.empty()) {
-      notice(fmt::format("{}, so it is left out", no_proof_data));
+      notice(fmt::format("{}, so it is left out", workload.missing_data));
     } else {
-      throw InputError(no_proof_data);
+      throw InputError(workload.missing_data);
     }
   }
 

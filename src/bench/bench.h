@@ -21,9 +21,21 @@ struct BenchResult {
   int signal = 0;  ///< The signal that stopped it early, or 0.
 };
 
+/// A workload, whose options are the preset bench/NAME.toml.
+struct Benchmark {
+  enum class Measure { rate, rate_and_return, time_to_return, simulations, game_steps, item_steps };
+
+  std::string name;
+  Measure measure;
+  std::string data_option{};   ///< If it needs reference data: the option that names the data,
+  std::string data_path{};     ///< its default place under $ROLLICK_DATA,
+  std::string missing_data{};  ///< and what to tell a user who has neither.
+};
+
+void register_benchmark(Benchmark benchmark);
 std::vector<std::string> benchmark_names();
 
-/// Each workload is a file of configs/bench/, trained by the ordinary loop in a temporary folder.
+/// Each workload is trained by the ordinary loop in a temporary folder.
 BenchResult run_benchmarks(const BenchRequest& asked);
 
 }  // namespace rollick

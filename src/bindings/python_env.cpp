@@ -117,7 +117,9 @@ class PythonEnv final : public BatchedEnv {
               .has_masks = nb::cast<bool>(adapter.attr("has_masks")),
               .agents = nb::cast<std::size_t>(adapter.attr("agents")),
               .may_idle = true,
-              .foreign = true,
+              .in_python = true,
+              .one_thread = true,
+              .restorable = false,
               .fixed_count = nb::cast<std::size_t>(adapter.attr("fixed_count")),
               .one_batch = nb::cast<bool>(adapter.attr("one_batch")),
               .layout = nb::cast<std::string>(adapter.attr("layout").attr("text"))} {
@@ -150,7 +152,7 @@ std::unique_ptr<Renderer> renderer_for(const EnvSource& env, const RenderOptions
   return with_python([&] {
     const nb::object type = nb::module_::import_("rollick._viewer").attr("Viewer");
     return std::make_unique<PythonRenderer>(
-        hold(type(info.name, !info.foreign, rendering.render,
+        hold(type(info.name, !info.in_python, rendering.render,
                   rendering.record.empty() ? nb::none() : nb::cast(rendering.record))));
   });
 }

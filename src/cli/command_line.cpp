@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cli/commands.h"
+#include "commands/extensions.h"
 #include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/text.h"
@@ -26,7 +27,7 @@ int run_command_line(std::vector<std::string> arguments) {
     declare_run_commands(parser);
     declare_env_commands(parser);
     declare_game_commands(parser);
-    declare_graph_commands(parser);
+    for (const auto declare : command_extensions().declarations) declare(parser);
     declare_deploy_commands(parser);
     declare_timing_commands(parser);
     return parser.run(std::move(arguments));

@@ -14,9 +14,7 @@ void declare_run_commands(Parser& parser);
 void declare_env_commands(Parser& parser);
 /// moves, analyze, match and play.
 void declare_game_commands(Parser& parser);
-/// mine, prove and rank.
-void declare_graph_commands(Parser& parser);
-/// export, distill and bot.
+/// export and distill.
 void declare_deploy_commands(Parser& parser);
 /// bench and tune.
 void declare_timing_commands(Parser& parser);

@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "cli/deploy_output.h"
 #include "cli/output.h"
-#include "domains/rocket_league/bot/bot.h"
 #include "train/config_file.h"
 
 namespace rollick {
@@ -42,27 +41,11 @@ void declare_distill(Command& command) {
   };
 }
 
-void declare_bot(Command& command) {
-  auto& run = command.keep<std::string>();
-  auto& options = command.keep<rocket_league::BotOptions>();
-  auto& out = command.keep<Path>();
-  command.argument("RUN", run, "A run folder or policy file for rocket-league");
-  command.text_flag("--out", "FOLDER", out, "Only write the policy and a bot.toml there");
-  command.text_flag("--agent-id", "ID", options.agent_id, "Default: RLBOT_AGENT_ID; or, with --out, rollick/FOLDER");
-  command.text_flag("--log", "FILE", options.log, "Write each observation and action to this .jsonl file");
-  command.action = [&] {
-    options.run = run;
-    print(out.empty() ? describe(rocket_league::run_bot(options), command.json)
-                      : describe_bot_folder(rocket_league::write_bot_folder(run, out, options.agent_id), command.json));
-  };
-}
-
 }  // namespace
 
 void declare_deploy_commands(Parser& parser) {
   declare_export(parser.add("export", "Write a policy as ONNX, or with smaller weights"));
   declare_distill(parser.add("distill", "Train a smaller network to act as a policy does"));
-  declare_bot(parser.add("bot", "Play Rocket League through RLBot v5, or write a folder that RLBot can start"));
 }
 
 }  // namespace rollick

@@ -42,19 +42,4 @@ std::string describe(const Distilled& distilled, bool json) {
                      describe(run, false), distilled.sides[0].evaluation.episodes, aligned(table));
 }
 
-std::string describe(const rocket_league::BotResult& bot, bool json) {
-  const auto& [decisions, mean, p50, p95, p99] = bot.decisions;
-  if (json)
-    return to_text({{"packets", bot.packets}, {"decisions", decisions}, {"latency", p50}, {"latency_p99", p99}}) + "\n";
-  return fmt::format(
-      "The server has ended the connection, after {} packets and {} decisions\n  from packet to controls: median {}, "
-      "p99 {}\n",
-      with_commas(bot.packets), with_commas(decisions), as_duration(p50), as_duration(p99));
-}
-
-std::string describe_bot_folder(const Path& config, bool json) {
-  if (json) return to_text({{"config", config.string()}}) + "\n";
-  return fmt::format("Wrote {}\nNext: add that folder in RLBot v5\n", config.string());
-}
-
 }  // namespace rollick

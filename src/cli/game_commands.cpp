@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 
-#include <iostream>
 #include <mutex>
 #include <random>
 
 #include "cli/commands.h"
 #include "cli/game_output.h"
 #include "cli/output.h"
+#include "commands/extensions.h"
 #include "core/os/system.h"
 #include "core/text.h"
-#include "domains/rocket_league/env/options.h"
-#include "domains/rocket_league/match.h"
 #include "envs/registry.h"
 #include "report/progress.h"
 #include "train/config_file.h"
@@ -83,11 +81,12 @@ std::string GameCommand::match() const {
       progress.show(fmt::format("{} of {} games have ended, in {}", ended, games, as_duration(watch.seconds())));
   };
   const MatchPlan plan{games, seed.value_or(0), opening, show};
-  if (game == rocket_league::env_name) {
+  if (const auto& team_matches = command_extensions().team_matches; team_matches.contains(game)) {
+    const auto [play_bots, recording] = team_matches.at(game);
     ThreadPool pool(threads > 0 ? threads : usable_cores());
-    const TeamMatch played = rocket_league::match_bots({first, second}, parse_assignments(settings), plan, pool);
+    const TeamMatch played = play_bots({first, second}, parse_assignments(settings), plan, pool);
     return describe(played, {first, second}, json) +
-           (json || first == "random" ? "" : next_words({"eval", first, "--record", "replay.html"}));
+           (json || first == "random" ? "" : next_words({"eval", first, "--record", recording}));
   }
   Seated table(*this, {first, second});
   const MatchResult result = play_match(table.rules, table.strategies[0], table.strategies[1], plan, table.threads);
@@ -96,13 +95,9 @@ std::string GameCommand::match() const {
 
 std::string GameCommand::play() const {
   const Seated table(*this, {first});
-  const auto read_line = []() -> std::optional<std::string> {
-    std::string line;
-    return std::getline(std::cin, line) ? std::optional(line) : std::nullopt;
-  };
   const auto write = [this](const std::string& text) { json ? write_to_standard_error(text) : print(text); };
   const PlayedGame played = play_person(table.rules, table.strategies[0], seat - 1,
-                                        seed ? *seed : std::random_device()(), {write, read_line});
+                                        seed ? *seed : std::random_device()(), {write, read_standard_input_line});
   return json ? describe(played) : "";
 }
 

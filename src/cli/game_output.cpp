@@ -15,7 +15,7 @@ std::string describe_moves(const Rules& rules, const std::vector<Position>& posi
   for (const Position& position : positions) {
     const std::vector<std::string> names = move_names(rules, sorted_moves(rules, position.state.data()));
     list.push_back({{"position", position.text}, {"moves", names}});
-    if (const auto ends = json ? turn_ends(rules, position.state.data()) : std::nullopt) list.back()["ends"] = *ends;
+    if (json && rules.turn_ends != nullptr) list.back()["ends"] = rules.turn_ends(position.state.data());
     text += fmt::format("{}: {}\n", position.text, names.empty() ? "the game is over" : joined(names, " "));
   }
   return json ? to_text({{"positions", list}}) + "\n" : text;

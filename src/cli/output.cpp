@@ -6,9 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
 #include "core/json.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
@@ -18,7 +15,6 @@
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "learn/distill/distill.h"
-#include "train/distributed/cluster.h"
 #include "train/run_folder.h"
 #include "train/setup.h"
 
@@ -26,9 +22,6 @@ namespace rollick {
 namespace {
 
 std::string line(const Json& json) { return to_text(json) + "\n"; }
-
-/// scripts/run sets the variable to its own path, so that the command works where rollick is not installed.
-std::string program() { return shell_word(environment_variable("ROLLICK_COMMAND").value_or("rollick")); }
 
 std::string argument(const Path& path) {
   return shell_word(path.string().starts_with('-') ? "./" + path.string() : path.string());
@@ -64,13 +57,6 @@ std::vector<Option> every_option() {
 }
 
 }  // namespace
-
-void print(const std::string& text) {
-  if (!Cluster::current().is_first()) return;
-  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  if (!written && errno != EPIPE)
-    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
-}
 
 std::string describe(const TrainResult& result, bool json) {
   if (json) {
@@ -208,9 +194,10 @@ std::string catalogue(bool json) {
   if (!json) {
     return fmt::format(
         "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nGames: "
-        "{}\n\nKnowledge graphs: proof, with env.graph=GRAPH\n\nWith its module: rocket-league\n\nBenchmarks: "
+        "{}\n\n{}\n\nBenchmarks: "
         "{}\n\nNext: {} train ppo cartpole\n",
-        joined(algorithm_names(), ", "), table, joined(game_names(), ", "), joined(benchmark_names(), ", "), program());
+        joined(algorithm_names(), ", "), table, joined(game_names(), ", "), joined(special_env_notes(), "\n\n"),
+        joined(benchmark_names(), ", "), program_name());
   }
   Json options = Json::array();
   for (const Option& option : every_option()) {
@@ -247,13 +234,13 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
 }
 
 std::string next_command(const TrainResult& result) {
-  return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program(), result.signal != 0 ? "resume" : "eval",
-                     argument(result.run));
+  return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program_name(),
+                     result.signal != 0 ? "resume" : "eval", argument(result.run));
 }
 
 std::string next_command(const SweepResult& result) {
-  if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program(), argument(result.folder));
-  return fmt::format("Next: {} train {} {} --config {}\n", program(), result.algorithm, shell_word(result.env),
+  if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program_name(), argument(result.folder));
+  return fmt::format("Next: {} train {} {} --config {}\n", program_name(), result.algorithm, shell_word(result.env),
                      argument(result.best_config));
 }
 
@@ -261,17 +248,11 @@ std::string next_command(const StoredPolicy& stored, const Path& run) {
   const Policy& policy = stored.policy;
   if (is_python_object(policy.env)) return {};
   if (std::filesystem::is_directory(run)) {
-    return fmt::format("Next: {} resume {} --steps {}\n", program(), argument(run),
+    return fmt::format("Next: {} resume {} --steps {}\n", program_name(), argument(run),
                        std::max<std::int64_t>(2 * policy.steps, 1));
   }
-  return fmt::format("Next: {} train {} {} --init {}\n", program(), policy.algorithm, shell_word(policy.env),
+  return fmt::format("Next: {} train {} {} --init {}\n", program_name(), policy.algorithm, shell_word(policy.env),
                      argument(run));
-}
-
-std::string next_words(const std::vector<std::string>& words) {
-  std::string text = "Next: " + program();
-  for (const std::string& word : words) text += " " + shell_word(word);
-  return text + "\n";
 }
 
 }  // namespace rollick

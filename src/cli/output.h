@@ -5,15 +5,13 @@
 #include <string>
 
 #include "bench/bench.h"
+#include "commands/printing.h"
 #include "commands/stored_policy.h"
 #include "envs/conformance.h"
 #include "rollick/train.h"
 #include "sweep/sweep.h"
 
 namespace rollick {
-
-/// To standard output. A reader that has gone away is no failure: it wanted no more.
-void print(const std::string& text);
 
 std::string describe(const TrainResult& result, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
@@ -28,10 +26,9 @@ std::string catalogue(bool json);
 /// Every option, with the value that it has for this pair. With no valid pair, the defaults.
 std::string options_help(const std::string& algorithm, const std::string& env);
 
-/// The command to paste after one that ended with `result`, or that evaluated `run`; or just these words.
+/// The command to paste after one that ended with `result`, or that evaluated `run`.
 std::string next_command(const TrainResult& result);
 std::string next_command(const SweepResult& result);
 std::string next_command(const StoredPolicy& stored, const Path& run);
-std::string next_words(const std::vector<std::string>& words);
 
 }  // namespace rollick

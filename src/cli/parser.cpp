@@ -6,74 +6,51 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/output.h"
 #include "core/os/launch.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
 
 namespace rollick {
+namespace {
 
-Command::Command(CLI::App& app) : app_(app) { plain_flag("--json", json, "Print one JSON object on standard output"); }
+class ParsedCommand final : public Command {
+ public:
+  explicit ParsedCommand(CLI::App& app) : app_(app) {
+    plain_flag("--json", json, "Print one JSON object on standard output");
+  }
 
-void Command::argument(const std::string& name, std::string& into, const std::string& help) {
-  app_.add_option(name, into, help)->type_name("")->required();
-}
+  void argument(const std::string& name, std::string& into, const std::string& help) override {
+    app_.add_option(name, into, help)->type_name("")->required();
+  }
 
-void Command::remaining(const std::string& name, const std::string& help, Presence presence) {
-  app_.add_option(name, words, help)->type_name("")->required(presence == Presence::required);
-}
+  void remaining(const std::string& name, const std::string& help, Presence presence) override {
+    app_.add_option(name, words, help)->type_name("")->required(presence == Presence::required);
+  }
 
-void Command::plain_flag(const std::string& flag, bool& into, const std::string& help) {
-  app_.add_flag(flag, into, help);
-}
+  void plain_flag(const std::string& flag, bool& into, const std::string& help) override {
+    app_.add_flag(flag, into, help);
+  }
 
-void Command::flag(const std::string& flag, const std::string& value, const std::string& help,
-                   const std::function<void(const std::string&)>& take, Presence presence) {
-  const auto not_empty = [flag, take](const std::string& text) {
-    if (text.empty()) throw InputError(fmt::format("{} needs a value, but got an empty one", flag));
-    take(text);
-  };
-  app_.add_option_function<std::string>(flag, not_empty, help)
-      ->type_name(value)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-      ->required(presence == Presence::required);
-}
+  void flag(const std::string& flag, const std::string& value, const std::string& help,
+            const std::function<void(const std::string&)>& take, Presence presence) override {
+    const auto not_empty = [flag, take](const std::string& text) {
+      if (text.empty()) throw InputError(fmt::format("{} needs a value, but got an empty one", flag));
+      take(text);
+    };
+    app_.add_option_function<std::string>(flag, not_empty, help)
+        ->type_name(value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->required(presence == Presence::required);
+  }
 
-void Command::run_flag(const std::string& name, const std::string& value, const std::string& help) {
-  std::string option = "run." + name.substr(2);
-  std::replace(option.begin(), option.end(), '-', '_');
-  flag(name, value, help,
-       [this, option](const std::string& text) { flag_settings.push_back(fmt::format("{}=\"{}\"", option, text)); });
-}
+  void footer(const std::function<std::string()>& text) override { app_.footer(text); }
 
-void Command::stopping_flags() {
-  run_flag("--steps", "N", "Stop at this many env steps in all, such as 500k or 1e6");
-  run_flag("--seconds", "S", "Stop at this much training time in all");
-  run_flag("--until-return", "R", "Stop early once the last 100 training episodes average this");
-}
+ private:
+  CLI::App& app_;
+};
 
-void Command::resumable_flags() {
-  stopping_flags();
-  run_flag("--threads", "N", "Default: one for each core. They do not change the result");
-  run_flag("--device", "NAME", device_help);
-  app_.add_flag_callback(
-      "--trace", [this] { flag_settings.emplace_back("run.trace=true"); },
-      "Also write a Perfetto trace and folded stacks");
-}
-
-void Command::footer(const std::function<std::string()>& text) { app_.footer(text); }
-
-std::vector<std::string> Command::settings() const {
-  std::vector<std::string> all = words;
-  all.insert(all.end(), flag_settings.begin(), flag_settings.end());
-  return all;
-}
-
-void Command::leave(const std::string& next, int signal) {
-  json ? write_to_standard_error(next) : print(next);
-  status = signal == 0 ? 0 : 128 + signal;
-}
+}  // namespace
 
 Parser::Parser() : app_(std::make_unique<CLI::App>("rollick, a fast reinforcement-learning engine", "rollick")) {
   app_->set_version_flag("--version", "rollick " ROLLICK_VERSION);
@@ -86,7 +63,7 @@ Parser::~Parser() = default;
 
 Command& Parser::add(const std::string& name, const std::string& help) {
   CLI::App& added = *app_->add_subcommand(name, help)->footer("");
-  Command& command = *commands_.emplace_back(std::make_unique<Command>(added));
+  Command& command = *commands_.emplace_back(std::make_unique<ParsedCommand>(added));
   added.callback([this, &command] { chosen_ = &command; });
   return command;
 }

@@ -3,11 +3,10 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "commands/eval.h"
+#include "commands/extensions.h"
 #include "commands/report.h"
 #include "core/os/launch.h"
 #include "core/text.h"
-#include "domains/proofs/commands.h"
-#include "domains/proofs/env/options.h"
 #include "rollick/error.h"
 #include "train/config_file.h"
 
@@ -67,9 +66,9 @@ void declare_eval(Command& command) {
   command.remaining("key=value", "Changes to the env.* options that it was trained with");
   const auto env = declare_env_flag(command);
   command.plain_flag("--render", rendering.render, "Show the episodes");
-  command.text_flag(
-      "--record", "FILE", rendering.record,
-      "Save the episodes as .gif, .mp4 or .webm, as .txt if the env draws in text, or as .html for rocket-league");
+  command.text_flag("--record", "FILE", rendering.record,
+                    "Save the episodes as .gif, .mp4 or .webm, as .txt if the env draws in text, or as .html if it has "
+                    "a replay page");
   command.count_flag("--episodes", options.episodes, {1, 1e7}, "Default: 100, or 3 to show or save");
   command.count_flag("--seed", options.seed, {0}, "Default: 0");
   command.count_flag("--threads", options.threads, {0, 1024}, "Default: one for each core");
@@ -84,8 +83,8 @@ void declare_eval(Command& command) {
     const EvaluateRequest request{options, env(), parse_assignments(command.words), rendering,
                                   [&](const EvalOptions& how) { against = how; }};
     const std::string text = describe(evaluate(stored, request), options, command.json);
-    if (stored.policy.env == proof_env_name)
-      return print(with_rollouts(text, stored, command.words, options, command.json));
+    if (const auto& reports = command_extensions().eval_reports; reports.contains(stored.policy.env))
+      return print(reports.at(stored.policy.env)(text, stored, command.words, options, command.json));
     print(text);
     if (command.json) return;
     if (!against) return print(next_command(stored, options.run));

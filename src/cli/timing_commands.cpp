@@ -24,8 +24,8 @@ void declare_bench(Command& command) {
 
 void declare_tune(Command& command) {
   auto& config = command.keep<Path>();
-  command.remaining("ALGO",
-                    "With ENV and key=value options, as for train. Default: two networks, and Narde's operations");
+  command.remaining(
+      "ALGO", "With ENV and key=value options, as for train. Default: two networks, and games' batched operations");
   command.text_flag("--config", "FILE", config, "A TOML file of options");
   command.run_flag("--threads", "N", "Default: one for each core");
   command.action = [&] { print(tune_command(command.settings(), config, command.json)); };

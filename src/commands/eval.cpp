@@ -23,8 +23,6 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
       throw InputError("in a game, eval neither samples nor draws; 'rollick play' shows the board");
     if (request.describe_game) request.describe_game(setup->eval());
   }
-  if (setup->env().info().item_tokens > 0 && request.rendering.wanted())
-    throw InputError("eval does not draw proofs; 'rollick prove' prints them");
   std::unique_ptr<Renderer> renderer;
   if (request.rendering.wanted())
     renderer = setup->env().own_renderer(request.rendering.render ? Path() : request.rendering.record);

@@ -65,9 +65,10 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
       throw InputError(
           fmt::format("playing a policy takes only env.*, eval.max_steps, eval.opponents and eval.simulations, not {}",
                       in_quotes(setting.name)));
+    if (setup->options().has_role(setting.name, Role::kept_file))
+      throw InputError(fmt::format("{} keeps the {} that it was trained with, so it takes no {}", source,
+                                   setting.name.substr(setting.name.find('.') + 1), setting.name));
   }
-  if (policy.network.item_tokens() > 0 && find_setting(given, "env.rules") != nullptr)
-    throw InputError(fmt::format("{} keeps the rules that it was trained with, so it takes no env.rules", source));
   setup->apply(given, Origin::user);
   setup->restore_env(same && find_setting(given, "env.map") == nullptr ? policy.env_data : "");
   const EnvInfo info = setup->env().info();

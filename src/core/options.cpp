@@ -270,6 +270,15 @@ const Option& Options::named(std::string_view name) const {
   return options_[index_of({std::string(name), {}, false, {}})];
 }
 
+void Options::assign_role(Role role, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) options_[index_of({std::string(name), {}, false, {}})].role = role;
+}
+
+bool Options::has_role(std::string_view name, Role role) const {
+  const auto found = std::ranges::find(options_, name, &Option::name);
+  return found != options_.end() && found->role == role;
+}
+
 std::vector<std::string> Options::moving_schedules() const {
   std::vector<std::string> names;
   for (const auto& [name, schedule] : schedules_) {

@@ -22,6 +22,14 @@ struct Bounds {
 /// Who last set an option.
 enum class Origin { built_in, preset, user };
 
+/// What an option means to a stored run or policy.
+enum class Role {
+  ordinary,
+  resumable,  ///< It decides only where a run computes or when it stops, so `resume` may change it.
+  interface,  ///< It decides how a policy meets its env, so a run that starts from the policy inherits it.
+  kept_file,  ///< It names a file whose content the policy keeps, so playing the policy cannot change it.
+};
+
 struct Option {
   std::string name;
   std::string expected;  ///< What it takes, such as "a whole number from 1 to 1,000".
@@ -30,6 +38,7 @@ struct Option {
   std::function<bool(const Setting&)> read;           ///< False if the value is not what `expected` says.
   std::function<std::optional<std::string>()> write;  ///< The value as TOML, or nothing if it is unset.
   bool whole_numbers = false;
+  Role role = Role::ordinary;
 };
 
 /// The one declaration of each option. It is bound to a field, whose value at that time is the default and which must
@@ -61,6 +70,12 @@ class Options {
 
   /// Whether `add_open` takes this name.
   bool passes_on(std::string_view name) const;
+
+  /// Gives options that have been added a role.
+  void assign_role(Role role, std::initializer_list<std::string_view> names);
+
+  /// False for a name that is not declared.
+  bool has_role(std::string_view name, Role role) const;
 
   /// Throws InputError for an unknown name or a value that the option does not take.
   void set(const Setting& setting, Origin origin);

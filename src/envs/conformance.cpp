@@ -100,7 +100,7 @@ class Fenced {
 
 class Suite {
  public:
-  explicit Suite(const EnvSource& env) : env_(env), info_(env.info()), steps_(info_.foreign ? 1100 : 10'000) {}
+  explicit Suite(const EnvSource& env) : env_(env), info_(env.info()), steps_(info_.in_python ? 1100 : 10'000) {}
 
   std::vector<Check> run() {
     using Verdict = Check::Verdict;
@@ -112,7 +112,7 @@ class Suite {
     if (!check("the same seed gives the same episodes", &Suite::unrepeatable)) return checks_;
     check("another seed gives other episodes", &Suite::seed_ignored, Verdict::doubtful);
     if (info_.fixed_count == 0) check("envs do not affect each other", &Suite::entangled);
-    if (info_.resumes_exactly()) check("a saved env goes on exactly", &Suite::unrestorable);
+    if (info_.restorable) check("a saved env goes on exactly", &Suite::unrestorable);
     return checks_;
   }
 
@@ -157,7 +157,7 @@ class Suite {
   }
 
   Fault play() {
-    RandomPlay batch(env_, {{0, info_.foreign ? 2U : 8U}});
+    RandomPlay batch(env_, {{0, info_.in_python ? 2U : 8U}});
     for (std::size_t step = 0; step < steps_; ++step) {
       for (std::size_t row = 0; row < batch.envs->rows(); ++row) {
         if (batch.buffers.acting[row] != 0) note_bounds(batch.buffers.observations[row], step);
@@ -199,7 +199,7 @@ class Suite {
 
   Fault unrepeatable() {
     return difference(history({{0, 1}, 1}), history({{0, 1}, 1}),
-                      info_.foreign
+                      info_.in_python
                           ? "call super().reset(seed=seed), and draw all chance from self.np_random"
                           : "draw all chance from the generator given, and keep all that changes in the state");
   }

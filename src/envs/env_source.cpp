@@ -47,8 +47,8 @@ void EnvSource::finalize(const std::string& stored_data) {
   info_.name = name_;
   if (max_steps_ && game() != nullptr)
     throw InputError(fmt::format("{} is a game, which ends by its own rules, so it takes no env.max_steps", name_));
-  if (max_steps_ && info_.item_tokens > 0)
-    throw InputError(fmt::format("{} takes env.max_depth in place of env.max_steps", name_));
+  if (max_steps_ && !info_.length_option.empty())
+    throw InputError(fmt::format("{} takes {} in place of env.max_steps", name_, info_.length_option));
 }
 
 void EnvSource::declare(Options& options) {

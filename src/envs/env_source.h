@@ -47,6 +47,9 @@ class BatchedEnv {
   virtual EnvStatistics take_statistics() const { return {}; }
   virtual RunSummary run_summary() const { return {}; }
 
+  /// Throws InputError, starting with `source`, if training cannot start from a policy that kept this data of its env.
+  virtual void check_initial(const std::string& /*data*/, const std::string& /*source*/) const {}
+
   /// Null unless it draws itself. `record` is empty to show it live. Throws InputError.
   virtual std::unique_ptr<Renderer> make_renderer(const Path& /*record*/) const { return nullptr; }
 
@@ -104,6 +107,10 @@ class EnvSource {
 
   EnvStatistics take_statistics() const { return built_.batched ? built_.batched->take_statistics() : EnvStatistics(); }
   RunSummary run_summary() const { return built_.batched ? built_.batched->run_summary() : RunSummary(); }
+
+  void check_initial(const std::string& data, const std::string& source) const {
+    if (built_.batched) built_.batched->check_initial(data, source);
+  }
 
   std::unique_ptr<Renderer> own_renderer(const Path& record) const {
     return built_.batched ? built_.batched->make_renderer(record) : nullptr;

@@ -15,7 +15,7 @@ namespace {
 
 std::size_t checked_count(const EnvSource& env, std::size_t count) {
   if (!env.native())
-    throw InputError(fmt::format("{} is a game, a proof search or a Python env, not a native env", env.info().name));
+    throw InputError(fmt::format("{} is not a native env of one agent with a fixed set of actions", env.info().name));
   const double bytes = env.bytes_per_env() * static_cast<double>(count);
   if (bytes > usable_memory())
     throw InputError(fmt::format("{} envs need about {} of memory, which is not there", count, as_bytes(bytes)));

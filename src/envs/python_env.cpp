@@ -23,6 +23,7 @@ class PythonBuilder final : public EnvBuilder {
                 "Python envs: processes that share the envs; 0 for none. They do not change the result.");
     options.add("env.step_timeout", step_timeout_, {0, 1e9},
                 "Python envs: seconds that a worker may take to step its envs; 0 for no limit.");
+    options.assign_role(Role::resumable, {"env.workers", "env.step_timeout"});
     options.add_open("env", "kwargs", "Python envs: an argument for the constructor. env.NAME is short for it.");
   }
 

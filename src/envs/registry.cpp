@@ -9,11 +9,6 @@
 
 #include "core/spaces.h"
 #include "core/text.h"
-#include "domains/narde/narde.h"
-#include "domains/proofs/env/env.h"
-#include "domains/proofs/env/options.h"
-#include "domains/rocket_league/env/env.h"
-#include "domains/rocket_league/env/options.h"
 #include "envs/acrobot.h"
 #include "envs/cartpole.h"
 #include "envs/game_env.h"
@@ -32,29 +27,22 @@
 namespace rollick {
 namespace {
 
-struct Entry {
-  std::string name;
-  std::shared_ptr<const detail::ErasedEnv> env;
-  std::function<std::unique_ptr<EnvBuilder>()> make_builder{};  ///< In place of `env`.
-  enum class Kind { env, game, proofs, optional } kind = Kind::env;
-};
+EnvEntry grid(std::string name, const char* map, const GridRules& rules) {
+  return {std::move(name), [map, rules] { return make_grid_builder(map, rules); }};
+}
 
-Entry grid(std::string name, const char* map, const GridRules& rules) {
-  return {std::move(name), nullptr, [map, rules] { return make_grid_builder(map, rules); }};
+EnvEntry native_entry(std::string name, std::shared_ptr<const detail::ErasedEnv> env) {
+  return {std::move(name), [env = std::move(env)] { return make_fixed_builder({env}); }};
 }
 
 template <Env E>
-Entry built_in(std::string name) {
-  return {std::move(name), std::make_shared<detail::EnvAdapter<E>>(E{})};
+EnvEntry built_in(std::string name) {
+  return native_entry(std::move(name), std::make_shared<detail::EnvAdapter<E>>(E{}));
 }
 
 template <Game G>
-BuiltEnv built_game(const std::string& name, G game) {
-  return {.batched = make_game_env(Rules(name, std::make_shared<detail::GameAdapter<G>>(std::move(game))))};
-}
-
-Entry game_entry(std::string name, const BuiltEnv& built) {
-  return {std::move(name), nullptr, [built] { return make_fixed_builder(built); }, Entry::Kind::game};
+Rules rules_of(const std::string& name, G game) {
+  return {name, std::make_shared<detail::GameAdapter<G>>(std::move(game))};
 }
 
 class AzulBuilder final : public EnvBuilder {
@@ -62,7 +50,9 @@ class AzulBuilder final : public EnvBuilder {
   void declare(Options& options) override {
     options.add("env.players", players_, {2, 4}, "Azul: the number of players.");
   }
-  BuiltEnv build(const std::string& /*stored*/) const override { return built_game("azul", Azul(players_)); }
+  BuiltEnv build(const std::string& /*stored*/) const override {
+    return {.batched = make_game_env(rules_of("azul", Azul(players_)))};
+  }
 
  private:
   std::size_t players_ = 2;
@@ -70,25 +60,22 @@ class AzulBuilder final : public EnvBuilder {
 
 std::mutex registry_mutex;
 
-std::vector<Entry>& entries() {
-  static std::vector<Entry> all{
+std::vector<EnvEntry>& entries() {
+  static std::vector<EnvEntry> all{
       built_in<CartPole>("cartpole"),
       built_in<Pendulum>("pendulum"),
       built_in<Acrobot>("acrobot"),
       built_in<MountainCar>("mountain-car"),
       built_in<ContinuousMountainCar>("mountain-car-continuous"),
       built_in<HiddenCartPole>("cartpole-hidden"),
-      {"targets", nullptr, [] { return std::make_unique<TargetsBuilder>(); }},
-      {"maze", nullptr, make_maze_builder},
+      {"targets", [] { return std::make_unique<TargetsBuilder>(); }},
+      {"maze", make_maze_builder},
       grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
       grid("frozen-lake", "4x4", {.slip = 2.0 / 3}),
       grid("lake", "lake", {.step_reward = -1, .hole_reward = -5, .pay_on_exit = true}),
-      game_entry("tic-tac-toe", built_game("tic-tac-toe", TicTacToe{})),
-      game_entry("connect-four", built_game("connect-four", ConnectFour{})),
-      {"azul", nullptr, [] { return std::make_unique<AzulBuilder>(); }, Entry::Kind::game},
-      game_entry("narde", built_game("narde", Narde{})),
-      {proof_env_name, nullptr, make_proof_builder, Entry::Kind::proofs},
-      {rocket_league::env_name, nullptr, rocket_league::make_builder, Entry::Kind::optional},
+      game_entry(rules_of("tic-tac-toe", TicTacToe{})),
+      game_entry(rules_of("connect-four", ConnectFour{})),
+      {"azul", [] { return std::make_unique<AzulBuilder>(); }, EnvEntry::Kind::game},
   };
   return all;
 }
@@ -102,22 +89,10 @@ bool is_plain_name(const std::string& name) {
   return !name.empty() && name.size() <= 100 && alphanumeric(name[0]) && std::all_of(name.begin(), name.end(), allowed);
 }
 
-void add(Entry added) {
-  const std::string owner = (added.kind == Entry::Kind::game ? "game " : "env ") + in_quotes(added.name);
-  if (!is_plain_name(added.name)) {
-    throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
-  }
-  const std::lock_guard lock(registry_mutex);
-  for (const Entry& entry : entries()) {
-    if (entry.name == added.name) throw InputError(owner + " is already registered");
-  }
-  entries().push_back(std::move(added));
-}
-
-std::vector<std::string> names_of(std::optional<Entry::Kind> kind) {
+std::vector<std::string> names_of(std::optional<EnvEntry::Kind> kind) {
   const std::lock_guard lock(registry_mutex);
   std::vector<std::string> names;
-  for (const Entry& entry : entries()) {
+  for (const EnvEntry& entry : entries()) {
     if (!kind || entry.kind == kind) names.push_back(entry.name);
   }
   return names;
@@ -125,8 +100,25 @@ std::vector<std::string> names_of(std::optional<Entry::Kind> kind) {
 
 }  // namespace
 
+void register_entry(EnvEntry added) {
+  const std::string owner = (added.kind == EnvEntry::Kind::game ? "game " : "env ") + in_quotes(added.name);
+  if (!is_plain_name(added.name)) {
+    throw InputError(owner + ": a name is up to 100 letters, digits, '-' and '_', and starts with a letter or digit");
+  }
+  const std::lock_guard lock(registry_mutex);
+  for (const EnvEntry& entry : entries()) {
+    if (entry.name == added.name) throw InputError(owner + " is already registered");
+  }
+  entries().push_back(std::move(added));
+}
+
+EnvEntry game_entry(const Rules& rules) {
+  return {rules.name(), [rules] { return make_fixed_builder({.batched = make_game_env(rules)}); },
+          EnvEntry::Kind::game};
+}
+
 void detail::register_erased_game(const std::string& name, std::shared_ptr<const ErasedGame> game) {
-  add(game_entry(name, {.batched = make_game_env(Rules(name, std::move(game)))}));
+  register_entry(game_entry(Rules(name, std::move(game))));
 }
 
 void detail::register_erased_env(const std::string& name, std::shared_ptr<const ErasedEnv> env) {
@@ -140,12 +132,21 @@ void detail::register_erased_env(const std::string& name, std::shared_ptr<const 
   if (env->has_masks() && spec.actions.kind == ActionSpace::Kind::box) {
     throw InputError(owner + ": legal_actions needs discrete actions, not a box");
   }
-  add({name, std::move(env)});
+  register_entry(native_entry(name, std::move(env)));
 }
 
-std::vector<std::string> env_names() { return names_of(Entry::Kind::env); }
-std::vector<std::string> game_names() { return names_of(Entry::Kind::game); }
+std::vector<std::string> env_names() { return names_of(EnvEntry::Kind::env); }
+std::vector<std::string> game_names() { return names_of(EnvEntry::Kind::game); }
 std::vector<std::string> env_and_game_names() { return names_of(std::nullopt); }
+
+std::vector<std::string> special_env_notes() {
+  const std::lock_guard lock(registry_mutex);
+  std::vector<std::string> notes;
+  for (const EnvEntry& entry : entries()) {
+    if (entry.kind == EnvEntry::Kind::special) notes.push_back(entry.note);
+  }
+  return notes;
+}
 
 std::string full_env_name(const std::string& name) {
   return is_plugin_path(name) ? std::filesystem::absolute(name).lexically_normal().string() : name;
@@ -172,8 +173,8 @@ EnvChoice choose_env(const std::string& name) {
   }
   {
     const std::lock_guard lock(registry_mutex);
-    for (const Entry& entry : entries()) {
-      if (entry.name == name) return {name, entry.env ? make_fixed_builder({entry.env}) : entry.make_builder()};
+    for (const EnvEntry& entry : entries()) {
+      if (entry.name == name) return {name, entry.make_builder()};
     }
   }
   const bool versioned = name.find("-v") != std::string::npos && name.back() >= '0' && name.back() <= '9';

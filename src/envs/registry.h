@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,26 @@
 
 namespace rollick {
 
-/// The built-in envs whose spaces are fixed, then those from `register_env`.
+struct EnvEntry {
+  /// A special env needs data or a module, so its spaces are not known until it is built.
+  enum class Kind { env, game, special };
+
+  std::string name;
+  std::function<std::unique_ptr<EnvBuilder>()> make_builder;
+  Kind kind = Kind::env;
+  std::string note{};  ///< What `rollick list` says of a special env.
+};
+
+EnvEntry game_entry(const Rules& rules);
+
+/// Throws InputError if the name is taken or is not a plain word.
+void register_entry(EnvEntry added);
+
+/// Each is in the order of registration.
 std::vector<std::string> env_names();
 std::vector<std::string> game_names();
-std::vector<std::string> env_and_game_names();  ///< With `proof` too.
+std::vector<std::string> env_and_game_names();  ///< With the special envs too.
+std::vector<std::string> special_env_notes();
 
 /// The name that runs store for an ENV argument: a plug-in's path becomes absolute.
 std::string full_env_name(const std::string& name);

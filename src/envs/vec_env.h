@@ -17,22 +17,20 @@ struct EnvInfo {
   std::string name;
   EnvSpec spec;
   bool has_masks = false;
-  std::size_t agents = 1;  ///< Rows that each env has, one after another.
-  bool may_idle = false;   ///< A row may not act at every step.
-  /// It is Python's: one thread steps all its envs, and a checkpoint cannot hold their state.
-  bool foreign = false;
-  std::size_t fixed_count =
-      0;                   ///< Every batch has this many envs, whatever is asked for; 0 if it has as many as asked.
-  bool one_batch = false;  ///< It is an object of the user's, so there cannot be two batches at once.
-  std::string layout{};    ///< As in Policy.
+  std::size_t agents = 1;       ///< Rows that each env has, one after another.
+  bool may_idle = false;        ///< A row may not act at every step.
+  bool in_python = false;       ///< Its code is Python, so it is probably slow.
+  bool one_thread = false;      ///< The thread that started the work must step all its envs.
+  bool restorable = true;       ///< A checkpoint can hold its state. If not, it starts new episodes when it is loaded.
+  std::size_t fixed_count = 0;  ///< If not 0, every batch has this many envs, whatever is asked for.
+  bool one_batch = false;       ///< The user passed an env object, which cannot be duplicated.
+  std::string layout{};         ///< As in Policy.
   /// If not 0, a row has items made of so many tokens, and its action is the place of one. It has no time limit.
   std::size_t item_tokens = 0;
-  std::size_t teams = 0;  ///< That oppose each other, each an equal run of the agents; 0 if it does not say.
-  /// What it counts for a row in an episode. The first decides which team has won; with none, returns do.
+  std::string length_option{};  ///< The option that limits an episode's length, if that is not env.max_steps.
+  std::size_t teams = 0;        ///< Opposing teams, each an equal run of the agents; 0 if the env does not say.
+  /// What the env counts for a row in an episode. The first count decides which team has won; with none, returns do.
   std::vector<std::string> results{};
-  bool restorable = true;  ///< If not, or if it is foreign, it starts new episodes when it is loaded.
-
-  bool resumes_exactly() const { return restorable && !foreign; }
 };
 
 /// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,

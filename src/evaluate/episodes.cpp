@@ -127,7 +127,7 @@ void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
   if (env.game() != nullptr) return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
   const EnvInfo info = env.info();
-  const bool shared = !info.foreign && plan.renderer == nullptr;
+  const bool shared = !info.one_thread && plan.renderer == nullptr;
   const std::size_t most =
       plan.renderer != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
   const std::size_t batches =

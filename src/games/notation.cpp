@@ -8,7 +8,6 @@
 #include <cmath>
 #include "core/seeds.h"
 #include "core/text.h"
-#include "domains/narde/narde.h"
 
 namespace rollick {
 namespace {
@@ -78,11 +77,6 @@ std::vector<std::string> move_names(const Rules& rules, const std::vector<int>& 
   names.reserve(moves.size());
   for (const int move : moves) names.push_back(rules.game().move_name(move));
   return names;
-}
-
-std::optional<std::vector<std::string>> turn_ends(const Rules& rules, const void* state) {
-  if (dynamic_cast<const detail::GameAdapter<Narde>*>(&rules.game()) == nullptr) return std::nullopt;
-  return Narde::turn_ends(*static_cast<const Narde::State*>(state));
 }
 
 int read_move(const Rules& rules, const void* state, std::string_view name) {

@@ -15,10 +15,6 @@ namespace rollick {
 std::vector<int> sorted_moves(const Rules& rules, const void* state);
 std::vector<std::string> move_names(const Rules& rules, const std::vector<int>& moves);
 
-/// For a game whose turns are several moves and that can write their results, which is Narde: one for each distinct way
-/// to finish the turn.
-std::optional<std::vector<std::string>> turn_ends(const Rules& rules, const void* state);
-
 /// The legal move of that name. Case counts only where it tells two apart.
 int read_move(const Rules& rules, const void* state, std::string_view name);
 

@@ -52,6 +52,9 @@ class Rules {
 
   [[noreturn]] void fail(const std::string& problem) const;
 
+  /// Set only for a game whose turns are several moves: the result, as text, of each distinct way to finish the turn.
+  std::vector<std::string> (*turn_ends)(const void* state) = nullptr;
+
  private:
   std::string name_;
   std::shared_ptr<const detail::ErasedGame> game_;

@@ -79,7 +79,9 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
 
 NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::size_t tokens) {
   if (!options.body.listed().empty() || options.spatial_value)
-    throw InputError("a proof's successors have a network of their own, so it takes no other architecture or layers");
+    throw InputError(
+        "an env that lists its actions at each step has a network of its own, so it takes no other architecture or "
+        "layers");
   if (options.hidden.empty())
     throw InputError("the first of network.hidden is the width of an embedding, so it cannot be empty");
   NetworkSpec spec;

@@ -31,22 +31,6 @@ struct ComputeOptions {
   bool operator==(const ComputeOptions&) const = default;
 };
 
-enum class BoardOperation { rotation, blocks, actions };
-
-/// One of Narde's batched operations, on tight rows that have been checked. games/narde/steps.h has their layout.
-struct BoardCall {
-  BoardOperation operation;
-  View<const std::int8_t> boards;
-  View<const std::int8_t> turns;  ///< Only for `actions`.
-  View<std::int8_t> results;
-};
-
-class BoardKernels {
- public:
-  virtual ~BoardKernels() = default;
-  virtual void run(const BoardCall& call) const = 0;
-};
-
 struct DeviceUse {
   double memory = 0;  ///< Bytes that the allocator holds.
   double peak_memory = 0;
@@ -76,9 +60,6 @@ class Device {
   virtual bool has_kernels() const { return true; }
   virtual void estimate_advantages(const kernels::Trajectories& rollout, float gamma, float lambda,
                                    MatrixView advantages) const = 0;
-
-  /// Null if it has no kernels, and for the native device, whose own are in games/narde/boards.h.
-  virtual const BoardKernels* board_kernels() const { return nullptr; }
 };
 
 const Device& native_device();

@@ -34,7 +34,7 @@ std::vector<Path> device_libraries();
 
 /// What a module's `rollick_module` is given. The number goes up when Device, or anything that it takes, changes.
 struct ModuleHost {
-  const char* build = ROLLICK_VERSION " 1";
+  const char* build = ROLLICK_VERSION " 2";
   std::string name{};
   int index = 0;
   ComputeOptions options{};

@@ -46,8 +46,8 @@ ServedPolicy::ServedPolicy(const Policy& policy, const std::string& source)
       normalizer(policy.normalizer),
       outputs(policy.network.state_outputs()) {
   if (policy.network.item_tokens() > 0)
-    throw InputError(
-        fmt::format("{} chooses among the successors of a proof, so it cannot act on an observation alone", source));
+    throw InputError(fmt::format(
+        "{} chooses among actions that its env lists at each step, so it cannot act on an observation alone", source));
   outputs.insert(outputs.begin(), "policy");
   if (policy.network.is_table()) {
     table = {policy.network, policy.parameters};

@@ -31,8 +31,8 @@ std::string config_text(const Setup& setup) {
 
 std::vector<Setting> read_config(const Path& path) {
   std::error_code ignored;
-  const auto named = embedded_configs().find("named/" + path.string() + ".toml");
-  if (named != embedded_configs().end() && !std::filesystem::is_regular_file(path, ignored))
+  const auto named = presets().find("named/" + path.string() + ".toml");
+  if (named != presets().end() && !std::filesystem::is_regular_file(path, ignored))
     return parse_config(named->second, path.string());
   return without_version(read_toml(path), path.string());
 }

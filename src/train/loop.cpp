@@ -19,7 +19,7 @@ namespace {
 std::string deciding_options(const Setup& setup) {
   // The first weights no longer matter once there is a checkpoint.
   return setup.options().to_toml(
-      [](const std::string& name) { return !may_change_on_resume(name) && name != "run.init"; });
+      [&](const std::string& name) { return !setup.may_change_on_resume(name) && name != "run.init"; });
 }
 
 std::string identity_of(const Setup& setup) {
@@ -58,14 +58,6 @@ struct Loop::RunWriter {
   std::optional<Path> earlier_best;
 };
 
-bool may_change_on_resume(const std::string& option) {
-  return option == "run.steps" || option == "run.seconds" || option == "run.until_return" || option == "run.episodes" ||
-         option == "run.threads" || option == "run.checkpoint_seconds" || option == "run.trace" ||
-         option == "run.rank_timeout" || option == "run.device" || option == "run.recompute" ||
-         option == "run.precision" || option == "run.graphs" || option.starts_with("placement.") ||
-         option == "env.workers" || option == "env.meshes" || option == "env.step_timeout";
-}
-
 Loop::Loop(const Setup& setup, const Policy* initial)
     : setup_(setup),
       threads_(setup.threads()),
@@ -82,7 +74,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
   const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
   for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
     const Setting* setting = find_setting(now, then.name);
-    if (may_change_on_resume(then.name) || (setting != nullptr && setting->items == then.items)) continue;
+    if (setup_.may_change_on_resume(then.name) || (setting != nullptr && setting->items == then.items)) continue;
     throw InputError(
         fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
                     "new run with 'rollick train --init'",
@@ -100,9 +92,9 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
   }
   learner_->load(checkpoint);
   if (ladder_) ladder_->load(checkpoint);
-  if (const EnvInfo env = setup_.env().info(); !env.resumes_exactly())
+  if (const EnvInfo env = setup_.env().info(); !env.restorable)
     notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
-                       env.foreign ? "a Python env" : "this env's state"));
+                       env.in_python ? "a Python env" : "this env's state"));
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
   seconds_ = checkpoint.value<double>("run.seconds");
   if (checkpoint.has("best.policy"))
@@ -176,7 +168,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
 void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
   // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
   // A Python env may be too slow to keep someone waiting who has asked for a stop.
-  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().foreign))) {
+  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().in_python))) {
     evaluate();
     const Zone zone(Activity::saving, "save best");
     write_file_atomically(writer.folder.best_policy(), best_->policy);
@@ -271,8 +263,8 @@ Policy Loop::policy() const {
     return (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
            (policy.model && name == "eval.simulations");
   };
-  const auto is_of_env = [](const std::string& name) {
-    return name.starts_with("env.") && !may_change_on_resume(name);
+  const auto is_of_env = [&](const std::string& name) {
+    return name.starts_with("env.") && !setup_.may_change_on_resume(name);
   };
   policy.options = setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
                    setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });

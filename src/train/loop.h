@@ -16,10 +16,6 @@
 
 namespace rollick {
 
-/// Whether `resume` may change this option. The others decide what the run computes; devices decide only its
-/// rounding.
-bool may_change_on_resume(const std::string& option);
-
 /// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
 using IterationCallback = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
 

@@ -40,7 +40,7 @@ RunProfile RunProfiler::measure(const char* state) {
       .profile = profiler_.profile(),
       .state = state,
       .env = setup_.run().env,
-      .python_env = setup_.env().info().foreign && setup_.env().info().fixed_count == 0,
+      .python_env = setup_.env().info().in_python && setup_.env().info().fixed_count == 0,
       .steps = {static_cast<std::size_t>(first_step_), static_cast<std::size_t>(learner_.steps() - first_step_)},
       .arithmetic = learner_.arithmetic(),
       .peak_memory = peak_memory(),

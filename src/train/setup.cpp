@@ -61,6 +61,8 @@ void RunOptions::declare(Options& options) {
   options.add("run.rank_timeout", rank_timeout, {0.1, 1e9},
               "With MPI: the seconds that a rank waits for another before it ends the job.");
   options.add("run.trace", trace, "Write trace.json and profile.folded when the run ends.");
+  options.assign_role(Role::resumable, {"run.steps", "run.seconds", "run.episodes", "run.until_return", "run.threads",
+                                        "run.checkpoint_seconds", "run.rank_timeout", "run.trace"});
 }
 
 void EvalOptions::declare(Options& options) {
@@ -125,9 +127,9 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
 
 void Setup::apply_preset() {
   const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
-  auto preset = embedded_configs().find(fmt::format("{}/{}.toml", run_.algorithm, env));
-  if (preset == embedded_configs().end()) preset = embedded_configs().find(run_.algorithm + "/default.toml");
-  if (preset != embedded_configs().end())
+  auto preset = presets().find(fmt::format("{}/{}.toml", run_.algorithm, env));
+  if (preset == presets().end()) preset = presets().find(run_.algorithm + "/default.toml");
+  if (preset != presets().end())
     apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
 }
 

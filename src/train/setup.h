@@ -109,6 +109,7 @@ class Setup {
   std::optional<Workload> workload() const { return algorithm_->workload(env_, threads()); }
   const Algorithm& algorithm() const { return *algorithm_; }
   const Options& options() const { return options_; }
+  bool may_change_on_resume(std::string_view option) const { return options_.has_role(option, Role::resumable); }
   std::size_t threads() const;
   double bytes() const { return algorithm_->bytes(env_, threads()); }
 

@@ -7,7 +7,6 @@
 
 #include "core/os/signals.h"
 #include "core/text.h"
-#include "domains/rocket_league/env/options.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "report/grid_view.h"
@@ -30,11 +29,13 @@ std::optional<Initial> read_initial(const Setup& setup) {
   return Initial{path.string(), read_policy(path)};
 }
 
-std::vector<Setting> network_settings(const Initial& initial, const std::string& env) {
-  const bool is_bot = env == rocket_league::env_name && initial.policy.env == env;
+/// The options that a run takes over from the policy that it starts from.
+std::vector<Setting> inherited_settings(const Initial& initial, const Setup& setup) {
+  const bool same_env = initial.policy.env == setup.run().env;
   std::vector<Setting> settings = parse_toml(initial.policy.options, initial.source);
-  std::erase_if(settings, [is_bot](const Setting& setting) {
-    return !setting.name.starts_with("network.") && !(is_bot && rocket_league::Interface::has(setting.name));
+  std::erase_if(settings, [&](const Setting& setting) {
+    return !setting.name.starts_with("network.") &&
+           !(same_env && setup.options().has_role(setting.name, Role::interface));
   });
   return settings;
 }
@@ -43,8 +44,7 @@ const Policy* checked(const std::optional<Initial>& initial, const Setup& setup)
   if (!initial) return nullptr;
   const EnvInfo env = setup.env().info();
   initial->policy.check_fits(env.spec, env.layout, env.name, initial->source);
-  if (env.item_tokens > 0 && initial->policy.env_data != setup.env().data())
-    throw InputError(fmt::format("{} was trained with other relations or rules", initial->source));
+  setup.env().check_initial(initial->policy.env_data, initial->source);
   setup.algorithm().check_initial(initial->policy, initial->source);
   return &initial->policy;
 }
@@ -65,7 +65,7 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
       throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
                                    in_quotes(initial->policy.algorithm), request.algorithm));
     }
-    setup.apply(network_settings(*initial, request.env), Origin::preset);
+    setup.apply(inherited_settings(*initial, setup), Origin::preset);
     apply_users();
     setup.use_kept_initial(initial_name);
   }
@@ -231,7 +231,7 @@ void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& give
       setup_from(read_config(folder.config()), folder.config().string(), builder);
   setup->apply(given, Origin::user);
   for (const Setting& setting : given) {
-    if (may_change_on_resume(setting.name)) continue;
+    if (setup->may_change_on_resume(setting.name)) continue;
     throw InputError(
         fmt::format("resume cannot change {}; 'rollick train --init' takes the weights to a new run with new options",
                     setting.name));

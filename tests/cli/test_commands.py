@@ -53,7 +53,7 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     listed = {env["name"] for env in rollick.json("list")["envs"]}
     presets = {
         f"{path.parent.name} {path.stem}"
-        for path in repository.glob("configs/*/*.toml")
+        for path in [*repository.glob("configs/*/*.toml"), *repository.glob("src/domains/*/configs/*/*.toml")]
         if path.parent.name not in ("bench", "named")
     }
     games = rollick.json("list")["games"]

@@ -29,7 +29,7 @@ def test_a_policy_is_trained_and_used(tmp_path):
     assert [other.scorer for other in ranking.baselines] == ["untrained", "confidence"]
     assert graph.prove("aunt(ann, ?)")[0].score == 1
     assert rollick.evaluate(policy).mean_return > 0.2
-    with pytest.raises(rollick.Error, match="successors of a proof"):
+    with pytest.raises(rollick.Error, match="actions that its env lists"):
         policy.act([0.0])
 
 

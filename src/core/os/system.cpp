@@ -8,16 +8,19 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 #include <thread>
 #include <utility>
 
 #include "core/os/launch.h"
 #include "core/text.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {
@@ -101,6 +104,17 @@ std::optional<std::size_t> terminal_columns() {
   if (isatty(STDERR_FILENO) == 0 || environment_variable("TERM") == "dumb") return std::nullopt;
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::optional<std::string> read_standard_input_line() {
+  std::string line;
+  return std::getline(std::cin, line) ? std::optional(line) : std::nullopt;
+}
+
+void write_to_standard_output(std::string_view text) {
+  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE)
+    throw Error("cannot write to standard output: " + std::generic_category().message(errno));
 }
 
 void silence_standard_error() { silenced = true; }

@@ -35,6 +35,12 @@ std::optional<std::string> environment_variable(const char* name);
 /// The width of the terminal that standard error goes to, or nothing if it goes elsewhere.
 std::optional<std::size_t> terminal_columns();
 
+/// The next line of standard input, or nothing at its end.
+std::optional<std::string> read_standard_input_line();
+
+/// Throws Error, unless the reader has gone away: it wanted no more.
+void write_to_standard_output(std::string_view text);
+
 /// Writes to standard error. A failure is ignored: a closed pipe must not cost a run.
 void write_to_standard_error(std::string_view text);
 

@@ -104,8 +104,7 @@ Matrix imagined_inputs(const Policy& policy, const WorldModel& model, const Cali
 void check_exportable(const Policy& policy, const std::string& source) {
   if (policy.network.item_tokens() == 0) return;
   throw InputError(fmt::format(
-      "{} is a proof policy: its actions are successors that rollick's prover builds at each step, so it has no "
-      "graph from an observation to an action",
+      "{} chooses among actions that its env lists at each step, so it has no graph from an observation to an action",
       source));
 }
 

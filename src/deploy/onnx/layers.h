@@ -9,7 +9,7 @@
 namespace rollick::onnx {
 
 /// Adds a `frozen` network, and returns the value of each of its outputs. `input` is layer 0, less a recurrent
-/// network's last column. Throws InputError for a layer that only training or a proof has.
+/// network's last column. Throws InputError for a layer that only training or a network of items has.
 std::vector<Value> add_network(Writer& writer, const Network& network, const Value& input, Precision precision,
                                const ActivationSteps& steps);
 

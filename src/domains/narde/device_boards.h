@@ -4,7 +4,8 @@
 
 #include <string>
 
-#include "nn/device.h"
+#include "domains/narde/board_kernels.h"
+#include "train/placement/jobs.h"
 
 namespace rollick {
 
@@ -14,5 +15,8 @@ void run_on_boards(const BoardCall& call, const Device& device);
 
 /// `device` may be "auto".
 void run_on_boards(const BoardCall& call, const std::string& device);
+
+/// The operation on random boards, for timing.
+Job board_job(BoardOperation operation);
 
 }  // namespace rollick

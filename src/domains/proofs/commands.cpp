@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands.h"
-#include "cli/output.h"
+#include "commands/printing.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "domains/proofs/logic/prover.h"
@@ -151,8 +150,8 @@ GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)(
 
 }  // namespace
 
-void declare_graph_commands(Parser& parser) {
-  Command& mine = parser.add("mine", "Find rules in the training facts of a graph");
+void declare_graph_commands(CommandList& commands) {
+  Command& mine = commands.add("mine", "Find rules in the training facts of a graph");
   GraphCommand& mined = declare_graph(mine, &GraphCommand::mine);
   logic::MiningOptions& mining = mined.mining;
   mine.text_flag("--out", "FILE", mined.out, "Default: standard output");
@@ -164,10 +163,10 @@ void declare_graph_commands(Parser& parser) {
       throw InputError(fmt::format("--min-confidence takes a number from 0 to 1, but got {}", in_quotes(text)));
   });
 
-  Command& prove = parser.add("prove", "Answer queries, and print their proofs");
+  Command& prove = commands.add("prove", "Answer queries, and print their proofs");
   prove.text_flag("--queries", "FILE", declare_graph(prove, &GraphCommand::prove).queries, "One on each line");
 
-  Command& rank = parser.add("rank", "Measure how well held-out facts are predicted");
+  Command& rank = commands.add("rank", "Measure how well held-out facts are predicted");
   RankRequest& ranking = declare_graph(rank, &GraphCommand::rank).ranking;
   rank.text_flag("--split", "NAME", ranking.split, "valid or test. Default: test");
   rank.count_flag("--negatives", ranking.negatives, {1, 1e9}, "Rank among so many sampled entities. Default: all");

@@ -30,7 +30,7 @@ TeamMatch match_bots(const std::array<std::string, 2>& players, const std::vecto
     for (const Option& option : own->options().all()) {
       const std::string& name = option.name;
       const auto value = [&name](const Setup& of) { return of.options().named(name).write().value_or(""); };
-      if (Interface::has(name) && value(*setup) != value(*own))
+      if (option.role == Role::interface && value(*setup) != value(*own))
         throw InputError(fmt::format("both bots must have one {}, but {} has {} and {} has {}", name, players[0],
                                      value(*setup), players[1], value(*own)));
     }

@@ -223,7 +223,8 @@ void check_teacher(const Policy& teacher, const std::string& source) {
     throw InputError(fmt::format("{} was trained by {}; distill takes a policy of ppo or alphazero", source,
                                  in_quotes(teacher.algorithm)));
   if (teacher.network.item_tokens() > 0)
-    throw InputError(fmt::format("{} is a proof policy, which distill does not take", source));
+    throw InputError(
+        fmt::format("{} chooses among actions that its env lists at each step, which distill does not take", source));
 }
 
 std::unique_ptr<Algorithm> make_distillation() { return std::make_unique<Distillation>(); }

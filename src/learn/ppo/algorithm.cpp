@@ -79,7 +79,7 @@ double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_
 
 Workload rollout_workload(const PpoOptions& options, const EnvInfo& env, std::size_t threads) {
   const NetworkSpec network = options.network_for(env);
-  const std::size_t rows = options.slots() / (env.foreign ? 1 : std::min(threads, options.envs));
+  const std::size_t rows = options.slots() / (env.one_thread ? 1 : std::min(threads, options.envs));
   return {network,           Actor::outputs_for(env.spec.actions, network), rows, network,
           options.minibatch, options.teacher ? 0 : options.horizon};
 }

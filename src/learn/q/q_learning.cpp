@@ -40,7 +40,7 @@ class QLearner final : public Learner {
         settings_(options_.settings()),
         env_(context.env),
         threads_(context.threads),
-        parallel_(!env_.info().foreign),
+        parallel_(!env_.info().one_thread),
         network_(table_for(env_.info().spec)),
         table_size_(network_.parameter_count()),
         agents_(options_.all_agents()),

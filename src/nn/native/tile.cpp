@@ -172,7 +172,9 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         break;
       case LayerKind::bag:
         if (items.rows != input.rows)
-          throw Error("this policy chooses among the successors of a proof, so it cannot act on an observation alone");
+          throw Error(
+              "this policy chooses among actions that its env lists at each step, so it cannot act on an observation "
+              "alone");
         kernels::embed_bags(items, place.weights_in(parameters), layer.activation, out);
         break;
       case LayerKind::convolution:

@@ -4,8 +4,6 @@
 
 #include <numeric>
 
-#include "domains/narde/device_boards.h"
-#include "domains/narde/steps.h"
 #include "kernels/targets.h"
 #include "learn/replay/trainer.h"
 
@@ -186,36 +184,6 @@ Job advantages_job(std::size_t horizon) {
                 device.estimate_advantages({part(0), all[1], part(2), part(3)}, 0.99F, 0.95F, part(4));
             };
           }};
-}
-
-Job board_job(BoardOperation operation) {
-  constexpr std::array names{"narde.rotate", "narde.illegal_blocks", "narde.valid_actions"};
-  return {
-      names[static_cast<std::size_t>(operation)], "", narde::actions / sizeof(float),
-      [operation](const Device& device, std::size_t batch) -> TimedWork {
-        if (!device.has_kernels()) return {};
-        Random random;
-        std::vector<std::int8_t> boards(batch * narde::points);
-        std::vector<std::int8_t> turns(batch * 4);
-        for (std::size_t row = 0; row < batch; ++row) {
-          for (int checker = 0; checker < 2 * narde::checkers; ++checker) {  // Each side keeps to every other point.
-            std::int8_t& count = boards[row * narde::points +
-                                        static_cast<std::size_t>(2 * random.below(narde::points / 2) + checker % 2)];
-            checker % 2 == 0 ? ++count : --count;
-          }
-          for (const std::size_t die : {0U, 1U})
-            turns[4 * row + die] = static_cast<std::int8_t>(1 + random.below(narde::faces));
-        }
-        const std::size_t width = result_width(operation);
-        return [=, &device, results = std::vector<std::int8_t>(batch * width)](std::size_t repeats) mutable {
-          for (std::size_t i = 0; i < repeats; ++i)
-            run_on_boards({operation,
-                           {boards.data(), batch, narde::points, narde::points},
-                           {turns.data(), batch, 4, 4},
-                           {results.data(), batch, width, width}},
-                          device);
-        };
-      }};
 }
 
 }  // namespace rollick

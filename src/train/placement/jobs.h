@@ -30,6 +30,4 @@ Job learning_job(const NetworkSpec& network, std::size_t threads);
 /// A batch is of envs.
 Job advantages_job(std::size_t horizon);
 
-Job board_job(BoardOperation operation);
-
 }  // namespace rollick

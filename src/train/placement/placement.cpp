@@ -29,6 +29,8 @@ void Placement::declare(Options& options) {
   options.add("placement.acting", chosen_[0], "With run.device auto: the device that acts and evaluates.");
   options.add("placement.learning", chosen_[1], "The same for gradients and Adam.");
   options.add("placement.advantages", chosen_[2], "The same for PPO's advantages.");
+  options.assign_role(Role::resumable, {"run.device", "run.precision", "run.recompute", "run.graphs",
+                                        "placement.acting", "placement.learning", "placement.advantages"});
 }
 
 void Placement::prepare_for(const std::vector<Setting>& settings) {

@@ -6,6 +6,16 @@
 #include "train/config_file.h"
 
 namespace rollick {
+namespace {
+
+std::vector<Job>& registered_jobs() {
+  static std::vector<Job> jobs;
+  return jobs;
+}
+
+}  // namespace
+
+void register_tuning_job(Job job) { registered_jobs().push_back(std::move(job)); }
 
 std::vector<Tuned> tune(const RunRequest& request, const std::function<void(const Tuned&)>& told) {
   std::vector<Tuned> all;
@@ -39,8 +49,7 @@ std::vector<Tuned> tune(const RunRequest& request, const std::function<void(cons
     run.from_file.insert(run.from_file.end(), request.from_file.begin(), request.from_file.end());
     add_run(run, large);
   }
-  for (const BoardOperation operation : {BoardOperation::rotation, BoardOperation::blocks, BoardOperation::actions})
-    add(board_job(operation), "", 0, {});
+  for (const Job& job : registered_jobs()) add(job, "", 0, {});
   return all;
 }
 

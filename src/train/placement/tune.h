@@ -17,7 +17,10 @@ struct Tuned {
 };
 
 /// Measures and caches each operation of the run that this request would start. With no algorithm, those of a small and
-/// a large network, and Narde's. `told` sees each as it is ready. Throws InputError.
+/// a large network, and the registered jobs. `told` sees each as it is ready. Throws InputError.
 std::vector<Tuned> tune(const RunRequest& request, const std::function<void(const Tuned&)>& told);
+
+/// Adds an operation to those that `tune` measures when it is given no run.
+void register_tuning_job(Job job);
 
 }  // namespace rollick

@@ -209,7 +209,10 @@ class ProofEnv final : public BatchedEnv {
 
   EnvInfo info() const override {
     const logic::Graph& graph = *world_->graph;
-    EnvInfo info{.name = proof_env_name, .spec = GoalView::spaces(), .item_tokens = world_->view.tokens()};
+    EnvInfo info{.name = proof_env_name,
+                 .spec = GoalView::spaces(),
+                 .item_tokens = world_->view.tokens(),
+                 .length_option = "env.max_depth"};
     info.spec.identity =
         fmt::format("{} facts, {} rules, {:016x}", graph.train.all().size(), graph.rules.size(), graph.fingerprint());
     return info;
@@ -219,6 +222,15 @@ class ProofEnv final : public BatchedEnv {
 
   std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
     return std::make_unique<ProofVecEnv>(world_, std::move(info), batch);
+  }
+
+  void check_initial(const std::string& data, const std::string& source) const override {
+    if (data != world_->graph->program())
+      throw InputError(fmt::format("{} was trained with other relations or rules", source));
+  }
+
+  std::unique_ptr<Renderer> make_renderer(const Path& /*record*/) const override {
+    throw InputError("eval does not draw proofs; 'rollick prove' prints them");
   }
 
   EnvStatistics take_statistics() const override {

@@ -23,6 +23,7 @@ void ProofOptions::declare(Options& options) {
   options.add("env.near", near, {0, 1},
               "Proofs: the share of those whose wrong entity is a few facts from the other, and not just any.");
   options.add("env.penalty", penalty, {0, 1e6}, "Proofs: what proving a false query costs. A true one pays 1.");
+  options.assign_role(Role::kept_file, {"env.rules"});
 }
 
 logic::ResolverOptions ProofOptions::resolver() const {

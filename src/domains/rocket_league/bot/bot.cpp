@@ -23,7 +23,7 @@ struct Brain {
     Options options;
     interface.declare(options);
     for (const Setting& setting : parse_toml(stored.policy.options, stored.source)) {
-      if (Interface::has(setting.name)) options.set(setting, Origin::user);
+      if (options.has_role(setting.name, Role::interface)) options.set(setting, Origin::user);
     }
     observation = interface.checked_observation();
     if (observation.size != runner.observation_size() ||

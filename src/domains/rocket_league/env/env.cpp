@@ -202,9 +202,9 @@ class RocketLeague final : public BatchedEnv {
                      .shape = seen.shape},
             .has_masks = interface.masks,
             .agents = 2 * league_->options.team_size,
+            .restorable = false,
             .teams = 2,
-            .results = {"goals", "touched"},
-            .restorable = false};
+            .results = {"goals", "touched"}};
   }
 
   std::size_t state_size() const override { return 100'000; }  // With the copies that are allowed for, an arena.

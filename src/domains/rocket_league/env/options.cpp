@@ -14,13 +14,8 @@ void Interface::declare(Options& options) {
   options.add("env.tick_skip", tick_skip, {1, 120}, "Rocket League: the ticks, at 120 a second, that an action lasts.");
   options.add("env.action_delay", action_delay, {0, 120},
               "Rocket League: the ticks that the old action lasts after an observation.");
-}
-
-bool Interface::has(const std::string& option) {
-  Interface unused;
-  Options options;
-  unused.declare(options);
-  return std::ranges::find(options.all(), option, &Option::name) != options.all().end();
+  options.assign_role(Role::interface,
+                      {"env.observation", "env.padding", "env.action_masks", "env.tick_skip", "env.action_delay"});
 }
 
 Observation Interface::checked_observation() const {
@@ -45,6 +40,7 @@ void MatchOptions::declare(Options& options) {
               "Rocket League: the share of a zero-sum term that is the team's mean.");
   options.add_path("env.meshes", meshes, {},
                    "Rocket League: the folder of collision meshes. Unset: ROLLICK_MESHES, or rlgym-rocket-league's.");
+  options.assign_role(Role::resumable, {"env.meshes"});
 }
 
 }  // namespace rollick::rocket_league

@@ -20,8 +20,6 @@ struct Interface {
 
   void declare(Options& options);
 
-  static bool has(const std::string& option);
-
   /// Throws InputError if the options do not agree.
   Observation checked_observation() const;
 };
