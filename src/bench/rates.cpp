@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/os/system.h"
-#include "evaluate/match.h"
+#include "evaluate/players.h"
+#include "games/running_game.h"
 
 namespace rollick {
 namespace {

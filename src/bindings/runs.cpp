@@ -10,7 +10,7 @@
 #include "core/os/signals.h"
 #include "core/spaces.h"
 #include "domains/proofs/query_engine.h"
-#include "policy/responder.h"
+#include "policy/inference_session.h"
 #include "train/config_file.h"
 #include "train/start.h"
 
@@ -70,9 +70,14 @@ class LoadedPolicy {
            std::optional<std::uint64_t> seed, const Rows<float>& actions, const Rows<float>& states) {
     const nb::gil_scoped_release unlocked;
     const std::lock_guard lock(mutex_);
-    if (!responder_) responder_.emplace(policy());
-    responder_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions),
-                    view_of(states));
+    if (!session_) {
+      constexpr std::size_t tile_rows = 64;
+      const Signature& signature = signature_.emplace(policy(), "this policy");
+      session_.emplace(signature, policy().inference(Actor::outputs_for(policy().spaces.actions, policy().network)),
+                       tile_rows);
+    }
+    session_->act(view_of(observations), masks ? view_of(*masks) : ConstMatrixView(), seed, view_of(actions),
+                  view_of(states));
   }
 
   Strategy strategy(const Rules& rules, const std::string& options) const {
@@ -119,7 +124,8 @@ class LoadedPolicy {
  private:
   StoredPolicy stored_;
   std::mutex mutex_;
-  std::optional<Responder> responder_;
+  std::optional<Signature> signature_;
+  std::optional<InferenceSession> session_;
 };
 
 std::vector<std::string> option_names(const std::string& algorithm) {

@@ -7,7 +7,7 @@
 #include "core/os/system.h"
 #include "core/spaces.h"
 #include "deploy/runner_access.h"
-#include "policy/actor.h"
+#include "evaluate/policy_worker.h"
 
 namespace rollick {
 namespace {
@@ -33,42 +33,65 @@ void draw_observations(const Policy& policy, MatrixView observations, Random& ra
   }
 }
 
+/// Stands in for an env that is not at hand. Its episodes never end.
+class RandomObservations final : public VecEnv {
+ public:
+  RandomObservations(const Policy& policy, Range envs) : VecEnv({policy.env, policy.spaces}, envs), policy_(policy) {}
+
+  Random* random = nullptr;  ///< To be set before the first observation.
+
+  std::string save() const override { return {}; }
+  void load(std::string_view /*records*/) override {}
+
+ private:
+  void write_observations(EnvBuffers& out) override { draw_observations(policy_, out.observations, *random); }
+  void advance(ConstMatrixView /*actions*/, EnvBuffers& out) override { write_observations(out); }
+
+  const Policy& policy_;
+};
+
+/// Keeps what the network sees, until the set is full.
+class CalibrationWorker final : public PolicyWorker {
+ public:
+  CalibrationWorker(const Policy& policy, std::unique_ptr<VecEnv> given, std::uint64_t seed, std::size_t wanted)
+      : PolicyWorker(policy, std::move(given), seed, true),
+        kept{Matrix(wanted, policy.network.layers[0].width),
+             Matrix(seen().masks.view().empty() ? 0 : wanted, seen().masks.columns())} {
+    if (auto* stand_in = dynamic_cast<RandomObservations*>(&own_envs())) stand_in->random = randoms().data();
+  }
+
+  CalibrationSet kept;
+
+ private:
+  bool is_done() const override { return count_ == kept.inputs.rows(); }
+
+  ConstMatrixView act(Zone& zone) override {
+    stop_if_asked();
+    const ConstMatrixView actions = PolicyWorker::act(zone);
+    for (std::size_t row = 0; row < rows().count && !is_done(); ++row) {
+      if (seen().acting[row] == 0) continue;
+      std::copy_n(actor().inputs()[row], kept.inputs.columns(), kept.inputs[count_]);
+      if (kept.masks.rows() > 0) std::copy_n(seen().masks[row], kept.masks.columns(), kept.masks[count_]);
+      if (envs().info().item_tokens > 0) kept.items.add_row(seen().items.view(), row);
+      ++count_;
+    }
+    return actions;
+  }
+
+  std::size_t count_ = 0;
+};
+
 }  // namespace
 
 CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::uint64_t seed) {
-  constexpr std::size_t env_count = 16;
+  constexpr Range envs{0, 16};
   constexpr std::size_t most_floats = 30'000'000;
-  const std::size_t width = policy.network.layers[0].width;
-  const std::size_t wanted = std::clamp<std::size_t>(most_floats / width, 64, 8192);
-  const std::unique_ptr<VecEnv> envs =
-      env != nullptr ? env->make({{0, env_count}, seed, Purpose::validation_envs}) : nullptr;
-  const std::size_t rows = envs ? envs->rows() : env_count;
-  EnvBuffers buffers(envs ? envs->info() : EnvInfo{"", policy.spaces}, rows);
-  Actor actor(policy, policy.spaces, rows);
-  std::vector<Random> randoms;
-  randoms.reserve(rows);
-  for (std::size_t row = 0; row < rows; ++row) randoms.push_back(generator(seed, row, Purpose::evaluation_actions));
-  CalibrationSet states{Matrix(wanted, width),
-                        Matrix(buffers.masks.view().empty() ? 0 : wanted, buffers.masks.columns())};
-  if (envs) envs->observe(buffers);
-  for (std::size_t count = 0; count < wanted;) {
-    stop_if_asked();
-    if (!envs) draw_observations(policy, buffers.observations, randoms[0]);
-    actor.act(buffers.observations, buffers.masks, randoms, buffers.items.view());
-    for (std::size_t row = 0; row < rows && count < wanted; ++row) {
-      if (envs && buffers.acting[row] == 0) continue;
-      std::copy_n(actor.inputs()[row], width, states.inputs[count]);
-      if (states.masks.rows() > 0) std::copy_n(buffers.masks[row], states.masks.columns(), states.masks[count]);
-      if (policy.network.item_tokens() > 0) states.items.add_row(buffers.items.view(), row);
-      ++count;
-    }
-    actor.remember(envs ? buffers.acting : std::span<const std::uint8_t>());
-    if (envs) envs->step(actor.actions(), buffers);
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (buffers.ended(row)) actor.forget(row);
-    }
-  }
-  return states;
+  CalibrationWorker worker(policy,
+                           env != nullptr ? env->make({envs, seed, Purpose::validation_envs})
+                                          : std::make_unique<RandomObservations>(policy, envs),
+                           seed, std::clamp<std::size_t>(most_floats / policy.network.layers[0].width, 64, 8192));
+  worker.run(SIZE_MAX);
+  return std::move(worker.kept);
 }
 
 Latency runner_latency(Policy policy, double seconds) {

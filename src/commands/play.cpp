@@ -7,6 +7,7 @@
 #include "core/seeds.h"
 #include "core/text.h"
 #include "games/notation.h"
+#include "games/running_game.h"
 
 namespace rollick {
 namespace {
@@ -47,13 +48,14 @@ PlayedGame play_person(const Rules& rules, const Strategy& strategy, std::size_t
   if (seat >= rules.players())
     throw InputError(fmt::format("--seat is {}, but {} has {}", seat + 1, rules.name(), rules.players()));
   Player opponent(rules, strategy, 1, true);
-  Random chance = generator(seed, 0, Purpose::game_chance);
   Random random = generator(seed, 0, Purpose::game_players);
-  GameState state = rules.start(chance);
+  RunningGame running(rules, generator(seed, 0, Purpose::game_chance));
+  GameState& state = running.state;
   PlayedGame game;
-  for (int mover = 0; (mover = rules.advance_to_decision(state.data(), chance)) != game_over;) {
+  for (bool ended = false; !ended;) {
+    const std::size_t mover = running.mover(rules);
     std::optional<int> move;
-    if (static_cast<std::size_t>(mover) == seat) {
+    if (mover == seat) {
       move = ask(rules, state, seat, terminal);
     } else {
       Turn turn{&state, &random};
@@ -66,8 +68,7 @@ PlayedGame play_person(const Rules& rules, const Strategy& strategy, std::size_t
       return game;
     }
     game.moves.push_back(rules.game().move_name(*move));
-    rules.check_length(game.moves.size());
-    rules.game().play(state.data(), *move);
+    ended = running.play(rules, *move).ended;
   }
   game.returns.resize(rules.players());
   rules.returns(state.data(), game.returns);

@@ -7,6 +7,7 @@
 
 #include "deploy/batch_limit.h"
 #include "deploy/runner_access.h"
+#include "kernels/targets.h"
 
 namespace rollick {
 
@@ -27,8 +28,8 @@ struct Batcher::State {
         policy(RunnerAccess::served(runner)),
         patience(std::chrono::duration_cast<CallClock::duration>(std::chrono::duration<double>(options.target / 4))),
         limit(options.target, static_cast<std::size_t>(options.max_batch)),
-        single(policy, 1),
-        many(policy, static_cast<std::size_t>(options.max_batch)) {
+        single(policy.session(1)),
+        many(policy.session(static_cast<std::size_t>(options.max_batch))) {
     batch.reserve(static_cast<std::size_t>(options.max_batch));
   }
 
@@ -36,6 +37,7 @@ struct Batcher::State {
   bool has_enough() const { return queued >= std::min(expected, limit.rows()); }
 
   void answer_batch() {
+    const kernels::FlushDenormals flush;
     InferenceSession& session = batch.size() == 1 ? single : many;
     const auto for_each_call = [this](const auto& work) {
       for (std::size_t row = 0; row < batch.size(); ++row) {

@@ -7,12 +7,13 @@
 
 #include "core/os/system.h"
 #include "deploy/runner_access.h"
+#include "kernels/targets.h"
 
 namespace rollick {
 
 struct Runner::State {
   struct alignas(cache_line) Seat {
-    explicit Seat(const ServedPolicy& served) : session(served, 1) {}
+    explicit Seat(const ServedPolicy& served) : session(served.session(1)) {}
 
     std::mutex mutex;
     InferenceSession session;
@@ -74,9 +75,8 @@ std::size_t Runner::state_size() const { return state_->policy.state_size; }
 bool Runner::needs_mask() const { return state_->policy.masked; }
 
 std::size_t Runner::bytes() const {
-  const ServedPolicy& policy = state_->policy;
-  return (policy.weights ? policy.weights->bytes() : policy.table.parameters.size() * sizeof(float)) +
-         state_->seats.size() * (sizeof(State::Seat) + state_->seats[0].session.bytes());
+  const std::size_t seats = state_->seats.size();
+  return state_->policy.bytes(seats) + seats * (sizeof(State::Seat) + state_->seats[0].session.bytes());
 }
 
 void Runner::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
@@ -86,6 +86,7 @@ void Runner::act(std::span<const float> observation, std::span<float> action, st
   state_->policy.check_sizes(call);
   State::Seat& seat = state_->take_seat();
   const std::lock_guard lock(seat.mutex, std::adopt_lock);
+  const kernels::FlushDenormals flush;
   seat.session.put(0, call);
   seat.session.run(1);
   seat.session.take(0, call);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/histogram.h"
-#include "policy/inference_session.h"
+#include "deploy/served_policy.h"
 #include "rollick/runner.h"
 
 namespace rollick {

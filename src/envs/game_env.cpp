@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/bytes.h"
+#include "games/running_game.h"
 
 namespace rollick {
 namespace {
@@ -15,47 +16,37 @@ class GameVecEnv final : public VecEnv {
  public:
   GameVecEnv(Rules rules, EnvInfo env_info, const EnvBatch& batch)
       : VecEnv(std::move(env_info), batch.indices), rules_(std::move(rules)) {
-    for (std::size_t index = batch.indices.first; index < batch.indices.end(); ++index) {
-      Table& table = tables_.emplace_back(Table{generator(batch.seed, index, batch.purpose), 0, {}});
-      table.state = rules_.start(table.random);
-    }
+    for (std::size_t index = batch.indices.first; index < batch.indices.end(); ++index)
+      games_.emplace_back(rules_, generator(batch.seed, index, batch.purpose));
   }
 
   std::string save() const override {
     std::string records;
-    for (const Table& table : tables_)
-      records.append(bytes_of(std::span(&table.random, 1)))
-          .append(bytes_of(std::span(&table.length, 1)))
-          .append(bytes_of(table.state));
+    for (const RunningGame& game : games_)
+      records.append(bytes_of(std::span(&game.random, 1)))
+          .append(bytes_of(std::span(&game.length, 1)))
+          .append(bytes_of(game.state));
     return records;
   }
 
   void load(std::string_view records) override {
-    for (Table& table : tables_) {
-      take_bytes(records, std::span(&table.random, 1));
-      take_bytes(records, std::span(&table.length, 1));
-      take_bytes(records, table.state);
+    for (RunningGame& game : games_) {
+      take_bytes(records, std::span(&game.random, 1));
+      take_bytes(records, std::span(&game.length, 1));
+      take_bytes(records, game.state);
     }
   }
 
  private:
-  struct Table {
-    Random random;
-    std::size_t length;
-    GameState state;
-  };
-
-  std::size_t movers_row(std::size_t table) const {
-    return table * rules_.players() + static_cast<std::size_t>(rules_.player(tables_[table].state.data()));
-  }
+  std::size_t movers_row(std::size_t game) const { return game * rules_.players() + games_[game].mover(rules_); }
 
   void write_observations(EnvBuffers& out) override {
     std::fill(out.acting.begin(), out.acting.end(), 0);
-    for (std::size_t i = 0; i < tables_.size(); ++i) {
+    for (std::size_t i = 0; i < games_.size(); ++i) {
       const std::size_t row = movers_row(i);
       out.acting[row] = 1;
-      rules_.observe(tables_[i].state.data(), out.observations[row]);
-      rules_.legal_moves(tables_[i].state.data(), moves_);
+      rules_.observe(games_[i].state.data(), out.observations[row]);
+      rules_.legal_moves(games_[i].state.data(), moves_);
       std::fill_n(out.masks[row], rules_.moves(), 0.0F);
       for (const int move : moves_) out.masks[row][move] = 1;
     }
@@ -64,21 +55,18 @@ class GameVecEnv final : public VecEnv {
   void advance(ConstMatrixView actions, EnvBuffers& out) override {
     std::fill(out.rewards.begin(), out.rewards.end(), 0.0F);
     std::fill(out.terminated.begin(), out.terminated.end(), 0);
-    for (std::size_t i = 0; i < tables_.size(); ++i) {
-      Table& table = tables_[i];
-      rules_.game().play(table.state.data(), static_cast<int>(actions[movers_row(i)][0]));
-      rules_.check_length(++table.length);
-      if (rules_.advance_to_decision(table.state.data(), table.random) != game_over) continue;
-      rules_.returns(table.state.data(), {&out.rewards[i * rules_.players()], rules_.players()});
+    for (std::size_t i = 0; i < games_.size(); ++i) {
+      RunningGame& game = games_[i];
+      if (!game.play(rules_, static_cast<int>(actions[movers_row(i)][0])).ended) continue;
+      rules_.returns(game.state.data(), {&out.rewards[i * rules_.players()], rules_.players()});
       std::fill_n(&out.terminated[i * rules_.players()], rules_.players(), 1);
-      table.state = rules_.start(table.random);
-      table.length = 0;
+      game.restart(rules_);
     }
     write_observations(out);
   }
 
   Rules rules_;
-  std::vector<Table> tables_;
+  std::vector<RunningGame> games_;
   std::vector<int> moves_;
 };
 

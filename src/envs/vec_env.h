@@ -62,6 +62,7 @@ class VecEnv {
   virtual ~VecEnv() = default;
 
   const EnvInfo& info() const { return info_; }
+  Range indices() const { return indices_; }
   std::size_t rows() const { return indices_.count * info_.agents; }
 
   /// Writes the present observations and masks. Like `step`, it throws Error, naming the env, for a number that is not

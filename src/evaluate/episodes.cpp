@@ -7,50 +7,13 @@
 #include "core/moments.h"
 #include "core/os/signals.h"
 #include "core/zones.h"
-#include "envs/episodes.h"
 #include "evaluate/ladder.h"
-#include "policy/actor.h"
+#include "evaluate/policy_worker.h"
 
 #include "rollick/error.h"
 
 namespace rollick {
 namespace {
-
-/// The first episode of each row.
-class FirstEpisodes {
- public:
-  explicit FirstEpisodes(std::size_t rows) : tally_(rows), episodes_(rows) {}
-
-  void add(const EnvBuffers& step) {
-    tally_.add(step, [this](std::size_t row, const Episode& episode) {
-      if (episodes_[row].length == 0) episodes_[row] = episode;
-    });
-  }
-
-  bool going_on(const EnvBuffers& step, Range rows) const {
-    for (std::size_t row = rows.first; row < rows.end(); ++row) {
-      if (episodes_[row].length == 0 && step.acting[row] != 0) return true;
-    }
-    return false;
-  }
-
-  PlayedEpisode of(const EnvBuffers& step, Range rows) const {
-    Moments rewards;
-    Moments lengths;
-    for (std::size_t row = rows.first; row < rows.end(); ++row) {
-      const Episode episode =
-          episodes_[row].length > 0 ? episodes_[row] : Episode{tally_.rewards[row], tally_.lengths[row]};
-      if (episode.length == 0) continue;
-      rewards.add(episode.total_reward);
-      lengths.add(static_cast<double>(episode.length));
-    }
-    return {rewards.mean, lengths.mean, going_on(step, rows)};
-  }
-
- private:
-  EpisodeCounter tally_;
-  std::vector<Episode> episodes_;
-};
 
 /// Chooses each row's action by searching a policy's model.
 class SearchingActor {
@@ -86,41 +49,67 @@ class SearchingActor {
 };
 
 /// Plays the first episode of each env in `indices`.
-void play_batch(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices,
-                std::span<PlayedEpisode> played) {
-  Zone zone(Activity::evaluation, "prepare");
-  const std::unique_ptr<VecEnv> envs = source.make({indices, plan.seed, plan.purpose, true, plan.renderer});
-  const EnvSpec& spec = envs->info().spec;
-  const std::size_t agents = envs->info().agents;
-  Actor actor(policy, spec, envs->rows());
-  std::optional<SearchingActor> searcher;
-  if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher.emplace(policy, plan, envs->rows());
-  std::vector<Random> randoms;
-  for (std::size_t row = 0; plan.stochastic && row < envs->rows(); ++row) {
-    randoms.push_back(generator(plan.seed, indices.first * agents + row, Purpose::evaluation_actions));
+class EvaluationWorker final : public PolicyWorker {
+ public:
+  EvaluationWorker(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices)
+      : PolicyWorker(policy, source.make({indices, plan.seed, plan.purpose, true, plan.renderer}), plan.seed,
+                     plan.stochastic),
+        plan_(plan),
+        wanted_rows_(indices.count * envs().info().agents),
+        first_episodes_(rows().count) {
+    if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher_.emplace(policy, plan, rows().count);
   }
-  EnvBuffers buffers(envs->info(), envs->rows());
-  FirstEpisodes episodes(envs->rows());
-  envs->observe(buffers);
-  if (plan.renderer != nullptr) plan.renderer->show(buffers.observations.view().row(0));
-  for (std::int64_t step = 0; step < plan.max_steps && episodes.going_on(buffers, {0, indices.count * agents});
-       ++step) {
-    if (plan.interruptible) stop_if_asked();
-    zone.next(Activity::inference, "act");
-    if (!searcher) actor.act(buffers.observations, buffers.masks, randoms, buffers.items.view());
-    const ConstMatrixView actions = searcher ? searcher->act(buffers) : actor.actions();
-    actor.remember(buffers.acting);
-    zone.next(Activity::env, "env step");
-    envs->step(actions, buffers);
-    episodes.add(buffers);
-    for (std::size_t row = 0; row < envs->rows(); ++row) {
-      if (buffers.ended(row)) actor.forget(row);
+
+  /// The mean over the agents that took part.
+  PlayedEpisode episode_of(std::size_t env) const {
+    const Range agents{env * envs().info().agents, envs().info().agents};
+    Moments rewards;
+    Moments lengths;
+    for (std::size_t row = agents.first; row < agents.end(); ++row) {
+      const Episode episode = first_episodes_[row].length > 0 ? first_episodes_[row] : episode_so_far(row);
+      if (episode.length == 0) continue;
+      rewards.add(episode.total_reward);
+      lengths.add(static_cast<double>(episode.length));
     }
-    if (plan.renderer != nullptr)
-      plan.renderer->show((buffers.ended(0) ? buffers.final_observations : buffers.observations).view().row(0));
+    return {rewards.mean, lengths.mean, is_playing(agents)};
   }
-  for (std::size_t env = 0; env < indices.count; ++env) played[env] = episodes.of(buffers, {env * agents, agents});
-}
+
+ private:
+  bool is_playing(Range some) const {
+    for (std::size_t row = some.first; row < some.end(); ++row) {
+      if (first_episodes_[row].length == 0 && seen().acting[row] != 0) return true;
+    }
+    return false;
+  }
+
+  bool is_done() const override { return !is_playing({0, wanted_rows_}); }
+
+  void begin(Zone& /*zone*/) override {
+    if (plan_.renderer != nullptr) plan_.renderer->show(seen().observations.view().row(0));
+  }
+
+  ConstMatrixView act(Zone& zone) override {
+    if (plan_.interruptible) stop_if_asked();
+    if (!searcher_) return PolicyWorker::act(zone);
+    zone.next(Activity::inference, "act");
+    return searcher_->act(seen());
+  }
+
+  void record(Zone& zone) override {
+    PolicyWorker::record(zone);
+    if (plan_.renderer != nullptr)
+      plan_.renderer->show((seen().ended(0) ? seen().final_observations : seen().observations).view().row(0));
+  }
+
+  void end_episode(std::size_t row, const Episode& episode) override {
+    if (first_episodes_[row].length == 0) first_episodes_[row] = episode;
+  }
+
+  const EpisodePlan& plan_;
+  std::size_t wanted_rows_;  ///< A vector env of the user's may have more.
+  std::vector<Episode> first_episodes_;
+  std::optional<SearchingActor> searcher_;
+};
 
 }  // namespace
 
@@ -135,7 +124,13 @@ Evaluation play_episodes(const Policy& policy, const EnvSource& env, const Episo
   std::vector<PlayedEpisode> episodes(plan.episodes);
   threads.for_each(batches, shared, [&](std::size_t batch, std::size_t) {
     const Range indices = Range{0, plan.episodes}.part(batch, batches);
-    play_batch(policy, env, plan, indices, std::span(episodes).subspan(indices.first, indices.count));
+    std::optional<EvaluationWorker> worker;
+    {
+      const Zone zone(Activity::evaluation, "prepare");
+      worker.emplace(policy, env, plan, indices);
+    }
+    worker->run(static_cast<std::size_t>(plan.max_steps));
+    for (std::size_t i = 0; i < indices.count; ++i) episodes[indices.first + i] = worker->episode_of(i);
   });
 
   return evaluation_of(episodes);

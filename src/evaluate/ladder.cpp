@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "evaluate/rating.h"
+
 namespace rollick {
 namespace {
 
@@ -59,14 +61,15 @@ Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
   const Strategy own = strategy_of(policy, rules_, plan_);
   const std::size_t games = round_up(std::max<std::size_t>(plan_.episodes / rungs_.size(), 1), rules_.players());
   double score = 0;
-  double elo = 0;
+  std::vector<rating::Result> results;
   for (std::size_t i = 0; i < rungs_.size(); ++i) {
     const Strategy older = strategy_of(parse_policy(rungs_[i].policy, "the checkpoint"), rules_, plan_);
     const MatchResult match = play_match(
         rules_, own, older, match_plan(plan_, games, static_cast<std::uint64_t>(policy.steps) + i), threads_);
     score += match.score().value / static_cast<double>(rungs_.size());
-    elo += (rungs_[i].elo + match.elo().value) / static_cast<double>(rungs_.size());
+    results.push_back({rungs_[i].elo, match.score().value, games});
   }
+  const double elo = rating::fitted_rating(results, rules_.players());
   ratings["rating/score_vs_older"] = score;
   ratings["rating/elo"] = elo;
   rungs_.push_back({serialize(policy), elo});

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "core/seeds.h"
+#include "evaluate/rating.h"
+#include "games/running_game.h"
 
 namespace rollick {
 namespace {
@@ -15,10 +17,8 @@ constexpr std::size_t games_at_once = 256;
 
 struct Table {
   std::size_t index;
-  GameState state;
-  Random chance;
-  Random random;
-  std::size_t length = 0;
+  RunningGame running;
+  Random random;  ///< The players'.
 };
 
 struct GameEnding {
@@ -39,18 +39,16 @@ class Hall {
     std::array<std::vector<Turn>, 2> turns;
     for (std::size_t next = games.first; next < games.end() || !tables.empty();) {
       for (; next < games.end() && tables.size() < games_at_once; ++next) tables.push_back(start(next));
-      for (Table& table : tables) turns[side(table)].push_back({&table.state, &table.random});
+      for (Table& table : tables) turns[side(table)].push_back({&table.running.state, &table.random});
       first.decide(turns[0]);
       second.decide(turns[1]);
       const Zone zone(Activity::env, "moves");
       std::array<std::size_t, 2> taken{};
       for (Table& table : tables) {
         const std::size_t mover = side(table);
-        rules_.game().play(table.state.data(), turns[mover][taken[mover]++].decision.best);
-        rules_.check_length(++table.length);
+        table.running.play(rules_, turns[mover][taken[mover]++].decision.best);
       }
       turns = {};
-      for (Table& table : tables) rules_.advance_to_decision(table.state.data(), table.chance);
       std::erase_if(tables, [this](const Table& table) { return has_ended(table); });
       if (plan_.watch) plan_.watch(ended_);
     }
@@ -58,24 +56,21 @@ class Hall {
 
  private:
   std::size_t seat(const Table& table) const { return table.index % rules_.players(); }
-  std::size_t side(const Table& table) const {
-    return static_cast<std::size_t>(rules_.player(table.state.data())) == seat(table) ? 0 : 1;
-  }
+  std::size_t side(const Table& table) const { return table.running.mover(rules_) == seat(table) ? 0 : 1; }
 
   Table start(std::size_t index) const {
-    Random chance = generator(plan_.seed, index / rules_.players(), Purpose::game_chance);
-    GameState state = random_opening(rules_, opening_, chance);
-    return {index, std::move(state), chance, generator(plan_.seed, index, Purpose::game_players)};
+    const Random chance = generator(plan_.seed, index / rules_.players(), Purpose::game_chance);
+    return {index, {rules_, chance, opening_}, generator(plan_.seed, index, Purpose::game_players)};
   }
 
   bool has_ended(const Table& table) {
-    if (rules_.player(table.state.data()) != game_over) return false;
+    if (rules_.player(table.running.state.data()) != game_over) return false;
     std::vector<float> returns(rules_.players());
-    rules_.returns(table.state.data(), returns);
+    rules_.returns(table.running.state.data(), returns);
     const float own = std::exchange(returns[seat(table)], returns.size() > 1 ? -INFINITY : 0);
-    endings_[table.index] = {{own, table.length},
+    endings_[table.index] = {{own, table.running.length},
                              *std::max_element(returns.begin(), returns.end()),
-                             rules_.game().truncated(table.state.data())};
+                             rules_.game().truncated(table.running.state.data())};
     ++ended_;
     return true;
   }
@@ -89,18 +84,6 @@ class Hall {
 
 }  // namespace
 
-GameState random_opening(const Rules& rules, std::size_t moves, Random& random) {
-  GameState state = rules.start(random);
-  std::vector<int> legal;
-  for (GameState next; moves > 0; --moves, state = next) {
-    next = state;
-    rules.legal_moves(next.data(), legal);
-    rules.game().play(next.data(), random_move(legal, random));
-    if (rules.advance_to_decision(next.data(), random) == game_over) break;
-  }
-  return state;
-}
-
 Estimate MatchResult::score() const {
   constexpr double z = 1.96;
   const auto count = static_cast<double>(games.size());
@@ -111,12 +94,7 @@ Estimate MatchResult::score() const {
 }
 
 Estimate MatchResult::elo() const {
-  const double margin = 0.5 / static_cast<double>(games.size() + 1);
-  const auto of = [&](double share) {
-    share = std::clamp(share, margin, 1 - margin);
-    // Among equals, one seat of several wins less than half.
-    return 400 * std::log10(static_cast<double>(std::max<std::size_t>(seats - 1, 1)) * share / (1 - share));
-  };
+  const auto of = [&](double share) { return rating::fitted_lead(share, games.size(), seats); };
   const auto [mean, low, high] = score();
   return {of(mean), of(low), of(high)};
 }

@@ -52,7 +52,4 @@ struct MatchResult {
 MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy& second, const MatchPlan& plan,
                        ThreadPool& threads);
 
-/// A game after `moves` random ones, or after as many as do not end it.
-GameState random_opening(const Rules& rules, std::size_t moves, Random& random);
-
 }  // namespace rollick

@@ -10,7 +10,7 @@
 #include "core/ranks.h"
 #include "core/thread_pool.h"
 #include "envs/env_source.h"
-#include "learn/collect/recent_episodes.h"
+#include "learn/collect/episode_log.h"
 #include "policy/policy.h"
 #include "search/model.h"
 
@@ -50,12 +50,7 @@ struct Stage {
   double success = 0;  ///< The least return of an episode that succeeds.
 };
 
-struct SuccessCounts {
-  std::int64_t episodes = 0;
-  std::int64_t successes = 0;
-};
-
-/// An algorithm at work. The loop in run/ owns stopping, checkpoints, evaluation and signals.
+/// An algorithm at work. The loop in train/ owns stopping, checkpoints, evaluation and signals.
 class Learner {
  public:
   virtual ~Learner() = default;
@@ -76,7 +71,7 @@ class Learner {
 
   virtual RunSummary run_summary() const { return {}; }
 
-  /// For an algorithm that `takes_curricula`. The first lesson's env is the one that the learner started with.
+  /// For an algorithm that `takes_curricula`. The first stage's env is the one that the learner started with.
   virtual void enter_stage(const Stage& /*stage*/) {}
   virtual SuccessCounts success_counts() const { return {}; }  ///< Of the last iteration.
 

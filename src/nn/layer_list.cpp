@@ -18,29 +18,29 @@ struct Argument {
   double most;
 };
 
-struct Signature {
+struct LayerSyntax {
   const char* name;
   std::vector<Argument> arguments;
 };
 
 /// In the order of ListedLayer::Kind.
-const std::vector<Signature>& signatures() {
+const std::vector<LayerSyntax>& signatures() {
   constexpr Argument width{"width", &ListedLayer::width, 0, 1e5};
   constexpr Argument size{"size", &ListedLayer::size, 3, 64};
   constexpr Argument stride{"stride", &ListedLayer::stride, 1, 64};
   constexpr Argument dilation{"dilation", &ListedLayer::dilation, 1, 64};
-  static const std::vector<Signature> all{{"dense", {width}},
-                                          {"conv", {width, size, stride, dilation}},
-                                          {"residual", {size, dilation}},
-                                          {"multiscale", {}},
-                                          {"max_pool", {{"size", &ListedLayer::size, 2, 64}, stride}},
-                                          {"transformer", {{"heads", &ListedLayer::heads, 4, 1024}}},
-                                          {"layer_norm", {}},
-                                          {"flatten", {}},
-                                          {"max", {}},
-                                          {"mean", {}},
-                                          {"attention_pool", {}},
-                                          {"gru", {width}}};
+  static const std::vector<LayerSyntax> all{{"dense", {width}},
+                                            {"conv", {width, size, stride, dilation}},
+                                            {"residual", {size, dilation}},
+                                            {"multiscale", {}},
+                                            {"max_pool", {{"size", &ListedLayer::size, 2, 64}, stride}},
+                                            {"transformer", {{"heads", &ListedLayer::heads, 4, 1024}}},
+                                            {"layer_norm", {}},
+                                            {"flatten", {}},
+                                            {"max", {}},
+                                            {"mean", {}},
+                                            {"attention_pool", {}},
+                                            {"gru", {width}}};
   return all;
 }
 

@@ -15,16 +15,17 @@
 namespace rollick {
 namespace {
 
-/// From the logits themselves: a table's values can differ by less than a log-probability can show.
-void pick_largest(ConstMatrixView logits, ConstMatrixView legal, float* choices) {
-  for (std::size_t row = 0; row < logits.columns; ++row) {
-    float largest = -INFINITY;
-    for (std::size_t choice = 0; choice < logits.rows; ++choice) {
-      if (logits[choice][row] <= largest || (!legal.empty() && legal[choice][row] == 0)) continue;
-      largest = logits[choice][row];
-      choices[row] = static_cast<float>(choice);
-    }
+/// `legal` may be null. It compares the logits themselves: a table's values can differ by less than a log-probability
+/// can show.
+std::size_t likeliest(std::span<const float> logits, const float* legal) {
+  std::size_t best = 0;
+  float largest = -INFINITY;
+  for (std::size_t i = 0; i < logits.size(); ++i) {
+    if (logits[i] <= largest || (legal != nullptr && legal[i] == 0)) continue;
+    largest = logits[i];
+    best = i;
   }
+  return best;
 }
 
 void require_finite(std::span<const float> outputs) {
@@ -56,33 +57,26 @@ Actor::Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<I
       normalizer_(normalizer),
       inference_(std::move(inference)),
       normalized_(normalizer.enabled() ? rows : 0, observation_size(env.observation)),
-      state_size_(state_size),
-      next_states_{policy_width(space_) * outputs_for(space_).size(), state_size},
+      state_outputs_{policy_width(space_) * outputs_for(space_).size(), state_size},
       states_(rows * state_size),
+      next_states_(states_),
       with_states_(state_size > 0 ? rows : 0, normalized_.columns() + state_size + 1),
       actions_(rows, action_size(space_), Matrix::Rows::tight),
-      outputs_(next_states_.end() + extra_outputs, rows),
-      masks_(choice_count(space_), rows),
-      samples_(action_size(space_), rows),
-      uniforms_(1, rows),
-      log_probabilities_(1, rows) {}
+      outputs_by_row_(rows, state_outputs_.end() + extra_outputs) {}
 
 ConstMatrixView Actor::prepare(ConstMatrixView observations, std::size_t first) {
   inputs_ = normalizer_.apply(observations, normalized_);
-  if (state_size_ == 0) return inputs_;
+  const std::size_t size = state_outputs_.count;
+  if (size == 0) return inputs_;
   for (std::size_t row = 0; row < inputs_.rows; ++row)
-    std::copy_n(&states_[(first + row) * state_size_], state_size_,
-                std::copy_n(inputs_[row], inputs_.columns, with_states_[row]));
+    std::copy_n(&states_[(first + row) * size], size, std::copy_n(inputs_[row], inputs_.columns, with_states_[row]));
   return inputs_ = with_states_.view().top(inputs_.rows);
 }
 
 void Actor::remember(std::span<const std::uint8_t> acting) {
-  if (state_size_ == 0) return;
-  const ConstMatrixView next = outputs_.view().row_range(next_states_);
-  for (std::size_t first = 0, end = 0; first < next.columns; first = ++end) {
-    while (end < next.columns && (acting.empty() || acting[end] != 0)) ++end;
-    kernels::transpose(next.column_range({first, end - first}),
-                       {&states_[first * state_size_], end - first, state_size_, state_size_});
+  const std::size_t size = state_outputs_.count;
+  for (std::size_t row = 0; size > 0 && row < rows_; ++row) {
+    if (acting.empty() || acting[row] != 0) std::copy_n(&next_states_[row * size], size, &states_[row * size]);
   }
 }
 
@@ -91,19 +85,77 @@ void Actor::start(ConstMatrixView observations) {
   started_ = true;
 }
 
-void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
+void Actor::begin(ConstMatrixView observations) {
   if (!std::exchange(started_, false)) prepare(observations);
-  scores_.resize(items.count());
-  items.rows > 0 ? inference_->run_items(inputs_, items, outputs_.view().row_range({1, outputs_.rows() - 1}), scores_)
-                 : inference_->run(inputs_, outputs_);
-  require_finite(scores_);
-  for (std::size_t i = 0; i < outputs_.rows(); ++i) require_finite(outputs_.view().row(i));
-  if (items.rows > 0) return choose_items(items, randoms);
-  std::fill_n(log_probabilities_[0], padded(actions_.rows()), 0.0F);
-  space_.kind == ActionSpace::Kind::box ? draw_gaussians(randoms) : choose(masks, randoms);
+  rows_ = observations.rows;
 }
 
-void Actor::choose_items(const Items& items, std::span<Random> randoms) {
+MatrixView Actor::planar_outputs() {
+  if (outputs_.rows() == 0) {
+    outputs_ = Matrix(outputs_by_row_.columns(), actions_.rows());
+    masks_ = Matrix(choice_count(space_), actions_.rows());
+    samples_ = Matrix(action_size(space_), actions_.rows());
+    uniforms_ = log_probabilities_ = Matrix(1, actions_.rows());
+  }
+  return outputs_.view().left(rows_);
+}
+
+void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items) {
+  if (items.rows > 0) return choose_items(observations, items, randoms);
+  if (randoms.empty()) {
+    take_likeliest(observations, masks);
+    for (std::size_t row = 0; row < rows_; ++row) require_finite(outputs_by_row_.view().row(row));
+    return;
+  }
+  predict(observations, masks);
+  std::fill_n(log_probabilities_[0], padded(rows_), 0.0F);
+  space_.kind == ActionSpace::Kind::box ? draw_gaussians(randoms) : draw_choices(randoms);
+}
+
+void Actor::predict(ConstMatrixView observations, ConstMatrixView masks) {
+  begin(observations);
+  const MatrixView outputs = planar_outputs();
+  inference_->run(inputs_, outputs);
+  for (std::size_t i = 0; i < outputs.rows; ++i) require_finite(outputs.row(i));
+  if (const std::size_t size = state_outputs_.count; size > 0)
+    kernels::transpose(outputs.row_range(state_outputs_), {next_states_.data(), rows_, size, size});
+  const MatrixView legal = masks_.view().left(rows_);
+  if (!masks.empty()) kernels::transpose(masks, legal);
+  Range part;
+  for (const int choices : space_.choices) {
+    part = {part.end(), static_cast<std::size_t>(choices)};
+    kernels::log_softmax(outputs.row_range(part), masks.empty() ? MatrixView{} : legal.row_range(part));
+  }
+}
+
+void Actor::take_likeliest(ConstMatrixView observations, ConstMatrixView masks) {
+  begin(observations);
+  inference_->run_by_row(inputs_, outputs_by_row_.view().top(rows_));
+  for (std::size_t row = 0; row < rows_; ++row) {
+    const float* outputs = outputs_by_row_[row];
+    for (std::size_t i = 0; i < space_.low.size(); ++i)
+      actions_[row][i] = std::clamp(outputs[i], space_.low[i], space_.high[i]);
+    Range part;
+    for (std::size_t i = 0; i < space_.choices.size(); ++i) {
+      part = {part.end(), static_cast<std::size_t>(space_.choices[i])};
+      actions_[row][i] = static_cast<float>(
+          likeliest({outputs + part.first, part.count}, masks.empty() ? nullptr : masks[row] + part.first));
+    }
+    std::copy_n(outputs + state_outputs_.first, state_outputs_.count, next_states_.data() + row * state_outputs_.count);
+  }
+}
+
+bool Actor::overflowed(std::size_t row) const {
+  return !std::ranges::all_of(outputs_by_row_.view().row(row), [](float value) { return std::isfinite(value); });
+}
+
+void Actor::choose_items(ConstMatrixView observations, const Items& items, std::span<Random> randoms) {
+  begin(observations);
+  scores_.resize(items.count());
+  const MatrixView others = planar_outputs().row_range({1, outputs_by_row_.columns() - 1});
+  inference_->run_items(inputs_, items, others, scores_);
+  require_finite(scores_);
+  for (std::size_t i = 0; i < others.rows; ++i) require_finite(others.row(i));
   for (std::size_t row = 0; row < items.rows; ++row) {
     const std::span odds = std::span(scores_).subspan(items.of_row(row).first, items.of_row(row).count);
     auto chosen = std::max_element(odds.begin(), odds.end());
@@ -120,34 +172,24 @@ void Actor::choose_items(const Items& items, std::span<Random> randoms) {
   }
 }
 
-void Actor::choose(ConstMatrixView masks, std::span<Random> randoms) {
-  if (!masks.empty()) kernels::transpose(masks, masks_);
+void Actor::draw_choices(std::span<Random> randoms) {
   Range choices;
   for (std::size_t part = 0; part < space_.choices.size(); ++part) {
     choices = {choices.end(), static_cast<std::size_t>(space_.choices[part])};
-    const MatrixView logits = outputs_.view().row_range(choices);
-    const ConstMatrixView legal = masks.empty() ? MatrixView{} : masks_.view().row_range(choices);
-    if (randoms.empty()) pick_largest(logits, legal, samples_[part]);
-    kernels::log_softmax(logits, legal);
-    for (std::size_t row = 0; row < logits.columns; ++row) {
-      if (randoms.empty()) {
-        log_probabilities_[0][row] += logits[static_cast<std::size_t>(samples_[part][row])][row];
-      } else {
-        uniforms_[0][row] = static_cast<float>(static_cast<std::int32_t>(randoms[row].bits() >> 40)) * 0x1p-24F;
-      }
-    }
-    if (!randoms.empty()) kernels::choose(logits, uniforms_[0], samples_[part], log_probabilities_[0]);
+    for (std::size_t row = 0; row < rows_; ++row)
+      uniforms_[0][row] = static_cast<float>(static_cast<std::int32_t>(randoms[row].bits() >> 40)) * 0x1p-24F;
+    kernels::choose(outputs().row_range(choices), uniforms_[0], samples_[part], log_probabilities_[0]);
   }
-  kernels::transpose(samples_, actions_);
+  kernels::transpose(samples(), actions_.view().top(rows_));
 }
 
 void Actor::draw_gaussians(std::span<Random> randoms) {
   const std::size_t size = samples_.rows();
   for (std::size_t k = 0; k < size; ++k) {
-    for (std::size_t row = 0; row < actions_.rows(); ++row) {
+    for (std::size_t row = 0; row < rows_; ++row) {
       const float log_std = outputs_[size + k][row];
-      const float z = randoms.empty() ? 0 : static_cast<float>(randoms[row].normal());
-      const float sample = randoms.empty() ? outputs_[k][row] : outputs_[k][row] + z * std::exp(log_std);
+      const float z = static_cast<float>(randoms[row].normal());
+      const float sample = outputs_[k][row] + z * std::exp(log_std);
       if (!std::isfinite(sample)) {
         throw Error(fmt::format("the network gave a log deviation of {}, so its weights have diverged", log_std));
       }

@@ -15,7 +15,8 @@ namespace rollick {
 
 struct Policy;
 
-/// Takes a fixed number of raw observations to actions, on one thread. Training and evaluation both act through it.
+/// Normalises raw observations, runs the network and chooses actions, on one thread. Training, evaluation and serving
+/// all act through it. `rows` is the most that one call may have.
 class Actor {
  public:
   /// The network outputs that acting needs. The `inference` of an actor gives these, then the state's if there are any,
@@ -38,41 +39,56 @@ class Actor {
   /// With `items`, an action is the place of one among those of its row.
   void act(ConstMatrixView observations, ConstMatrixView masks, std::span<Random> randoms, const Items& items = {});
 
+  /// The first half of sampling: it only fills `outputs`.
+  void predict(ConstMatrixView observations, ConstMatrixView masks);
+
+  /// `act` with no generators, for a caller that judges each row by `overflowed`. It throws nothing.
+  void take_likeliest(ConstMatrixView observations, ConstMatrixView masks);
+  bool overflowed(std::size_t row) const;
+
   /// Rows that are `acting`, or all if that is empty, keep the state that the last `act` led to.
   void remember(std::span<const std::uint8_t> acting = {});
-  void forget(std::size_t row) { std::fill_n(states_.data() + row * state_size_, state_size_, 0.0F); }
+  void forget(std::size_t row) { std::fill_n(states_.data() + row * state_outputs_.count, state_outputs_.count, 0.0F); }
   std::span<float> states() { return states_; }  ///< [rows, state size]. An episode starts from zeros.
 
   /// What the network would see for these observations, which are those of the rows from `first` on. It replaces
   /// `inputs`.
   ConstMatrixView prepare(ConstMatrixView observations, std::size_t first = 0);
 
-  ConstMatrixView actions() const { return actions_; }  ///< [rows, action size], ready for the env.
-  ConstMatrixView inputs() const { return inputs_; }    ///< What the network saw.
-  ConstMatrixView samples() const { return samples_; }  ///< [action size, rows], not clipped to a box's bounds.
+  ConstMatrixView actions() const { return actions_.view().top(rows_); }  ///< [rows, action size], ready for the env.
+  ConstMatrixView inputs() const { return inputs_; }                      ///< What the network saw.
+
+  // The next four are filled only by sampling.
+  ConstMatrixView samples() const {
+    return samples_.view().left(rows_);
+  }  ///< [action size, rows], not clipped to a box's bounds.
   const float* log_probabilities() const { return log_probabilities_[0]; }
   /// [outputs, rows], with log-probabilities in the place of logits.
-  ConstMatrixView outputs() const { return outputs_; }
+  ConstMatrixView outputs() const { return outputs_.view().left(rows_); }
   const float* last_output() const { return outputs_[outputs_.rows() - 1]; }
 
  private:
-  void choose(ConstMatrixView masks, std::span<Random> randoms);
+  void begin(ConstMatrixView observations);
+  MatrixView planar_outputs();
+  void draw_choices(std::span<Random> randoms);
   void draw_gaussians(std::span<Random> randoms);
-  void choose_items(const Items& items, std::span<Random> randoms);
+  void choose_items(ConstMatrixView observations, const Items& items, std::span<Random> randoms);
 
   ActionSpace space_;
   const Normalizer& normalizer_;
   std::unique_ptr<Inference> inference_;
+  std::size_t rows_ = 0;  ///< Of the last call.
   Matrix normalized_;
-  std::size_t state_size_;
-  Range next_states_;  ///< Of the outputs.
+  Range state_outputs_;
   Buffer<float> states_;
+  Buffer<float> next_states_;
   Matrix with_states_;
   ConstMatrixView inputs_;
   bool started_ = false;
   Matrix actions_;
+  Matrix outputs_by_row_;
   Buffer<float> scores_;
-  Matrix outputs_;  ///< This and those below are planar.
+  Matrix outputs_;  ///< This and those below are planar, and are allocated by the first call that needs them.
   Matrix masks_;
   Matrix samples_;
   Matrix uniforms_;

@@ -5,61 +5,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/seeds.h"
 #include "core/spaces.h"
-#include "deploy/frozen.h"
-#include "kernels/targets.h"
-#include "nn/native/inference.h"
-#include "nn/native/native.h"
-#include "policy/actor.h"
+#include "rollick/error.h"
 
 namespace rollick {
-namespace {
 
-bool all_finite(std::span<const float> values) {
-  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
-}
-
-/// `legal` may be empty.
-std::size_t likeliest(std::span<const float> logits, std::span<const std::uint8_t> legal) {
-  std::size_t best = 0;
-  float largest = -INFINITY;
-  for (std::size_t i = 0; i < logits.size(); ++i) {
-    if (logits[i] <= largest || (!legal.empty() && legal[i] == 0)) continue;
-    largest = logits[i];
-    best = i;
-  }
-  return best;
-}
-
-}  // namespace
-
-ServedPolicy::ServedPolicy(const Policy& policy, const std::string& source)
+Signature::Signature(const Policy& policy, const std::string& source, Offsets given)
     : spaces(policy.spaces),
-      layout(policy.layout),
       observed(observation_size(spaces.observation)),
       acted(action_size(spaces.actions)),
       choices(choice_count(spaces.actions)),
       state_size(policy.network.state_size()),
       masked(policy.masked && choices > 0),
-      offsets(policy, source),
+      is_table(policy.network.is_table()),
+      offsets(std::move(given)),
       check(spaces.observation),
-      normalizer(policy.normalizer),
-      outputs(policy.network.state_outputs()) {
+      normalizer(policy.normalizer) {
   if (policy.network.item_tokens() > 0)
     throw InputError(fmt::format(
         "{} chooses among actions that its env lists at each step, so it cannot act on an observation alone", source));
-  outputs.insert(outputs.begin(), "policy");
-  if (policy.network.is_table()) {
-    table = {policy.network, policy.parameters};
-    return;
-  }
-  const Network network = frozen(policy.network, policy.parameters, outputs, policy.precision);
-  const auto packed = std::make_shared<native::Weights>(network.spec, network.parameters);
-  packed->keep_narrow(policy.precision);
-  weights = packed;
 }
 
-void ServedPolicy::check_sizes(const ActCall& call) const {
+void Signature::check_sizes(const ActCall& call) const {
   const auto require = [](const char* what, std::size_t given, std::size_t wanted) {
     if (given != wanted)
       throw InputError(fmt::format("the policy takes {} of size {}, but got one of size {}", what, wanted, given));
@@ -71,77 +39,108 @@ void ServedPolicy::check_sizes(const ActCall& call) const {
   if (!call.mask.empty()) require("a mask", call.mask.size(), choices);
 }
 
-InferenceSession::InferenceSession(const ServedPolicy& policy, std::size_t rows)
-    : policy_(policy),
-      inference_(policy.weights ? std::make_unique<native::TiledInference>(
-                                      policy.weights, policy.outputs,
-                                      rows == 1 ? native::Tile::Use::one_row : native::Tile::Use::batches)
-                                : native::make_inference(policy.table.spec, policy.table.parameters, policy.outputs)),
-      raw_(1, policy.observed),
-      normalized_(1, policy.observed),
-      inputs_(rows, policy.observed + (policy.state_size > 0 ? policy.state_size + 1 : 0)),
-      outputs_(rows, policy_width(policy.spaces.actions) + policy.state_size) {
-  warm_up();
-}
+InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows)
+    : signature_(signature),
+      actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size),
+      observations_(rows, signature.observed),
+      masks_(rows, signature.choices),
+      has_mask_(rows) {}
 
 void InferenceSession::warm_up() {
-  const std::vector<std::size_t> categories = category_counts(policy_.spaces.observation);
-  for (std::size_t row = 0; row < inputs_.rows(); ++row) {
-    for (std::size_t i = 0; i < categories.size(); ++i) inputs_[row][i] = categories[i] > 0 ? 0 : 0.5F;
+  const std::vector<std::size_t> categories = category_counts(signature_.spaces.observation);
+  for (std::size_t row = 0; row < observations_.rows(); ++row) {
+    for (std::size_t i = 0; i < categories.size(); ++i) observations_[row][i] = categories[i] > 0 ? 0 : 0.5F;
   }
-  run(inputs_.rows());
+  run(observations_.rows());
 }
 
-void InferenceSession::put(std::size_t row, const ActCall& call) {
-  const std::span raw = raw_.view().row(0);
-  std::ranges::copy(call.observation, raw.begin());
-  for (std::size_t i = 0; i < policy_.offsets.observation.size(); ++i) raw[i] -= policy_.offsets.observation[i];
-  if (!policy_.check.holds(raw)) throw InputError("the policy got " + policy_.check.fault(raw));
-  if (!all_finite(call.state))
+template <typename Flag>
+void InferenceSession::put(std::size_t row, const Request<Flag>& request) {
+  const std::span observation = observations_.view().row(row);
+  std::ranges::copy(request.observation, observation.begin());
+  for (std::size_t i = 0; i < signature_.offsets.observation.size(); ++i)
+    observation[i] -= signature_.offsets.observation[i];
+  if (!signature_.check.holds(observation)) {
+    const std::string fault = signature_.check.fault(observation);
+    std::ranges::fill(observation, 0.0F);
+    throw InputError("the policy got " + fault);
+  }
+  if (!std::ranges::all_of(request.state, [](float value) { return std::isfinite(value); }))
     throw InputError("the policy got a state that is not finite; an episode starts from zeros");
-  std::span mask = call.mask;
-  for (std::size_t part = 0; !mask.empty(); ++part) {
-    const std::span flags = mask.first(static_cast<std::size_t>(policy_.spaces.actions.choices[part]));
-    if (std::all_of(flags.begin(), flags.end(), [](std::uint8_t flag) { return flag == 0; }))
-      throw InputError("the policy got a mask with no legal action" +
-                       (policy_.acted > 1 ? fmt::format(" for part {}", part) : ""));
-    mask = mask.subspan(flags.size());
+  std::ranges::copy(request.state, actor_.states().data() + row * signature_.state_size);
+  has_mask_[row] = request.mask.empty() ? 0 : 1;
+  if (request.mask.empty()) return;
+  std::ranges::copy(request.mask, masks_[row]);
+  if (const std::string fault = mask_fault(signature_.spaces.actions, masks_[row]); !fault.empty())
+    throw InputError("the policy got a mask with " + fault);
+}
+
+void InferenceSession::run(std::size_t rows, std::span<Random> randoms) {
+  const bool any_mask = std::any_of(has_mask_.data(), has_mask_.data() + rows, std::identity());
+  for (std::size_t row = 0; any_mask && row < rows; ++row) {
+    if (has_mask_[row] == 0) std::ranges::fill(masks_.view().row(row), 1.0F);
   }
-  std::ranges::copy(call.state, std::copy_n(policy_.normalizer.apply(raw_, normalized_)[0], raw.size(), inputs_[row]));
+  const ConstMatrixView observations = observations_.view().top(rows);
+  const ConstMatrixView masks = masks_.view().top(any_mask ? rows : 0);
+  sampled_ = !randoms.empty();
+  sampled_ ? actor_.act(observations, masks, randoms) : actor_.take_likeliest(observations, masks);
+  actor_.remember();
 }
 
-void InferenceSession::run(std::size_t rows) {
-  const kernels::FlushDenormals flush;
-  inference_->run_by_row(inputs_.view().top(rows), outputs_.view().top(rows));
-}
-
-void InferenceSession::take(std::size_t row, const ActCall& call) const {
-  const std::span outputs = outputs_.view().row(row);
-  if (!all_finite(outputs))
+template <typename Flag>
+void InferenceSession::take(std::size_t row, const Request<Flag>& request) {
+  if (!sampled_ && actor_.overflowed(row))
     throw Error("the network gave a number that is not finite; is the observation far out of range?");
-  const ActionSpace& space = policy_.spaces.actions;
-  const Offsets& offsets = policy_.offsets;
-  Range part;
-  for (std::size_t i = 0; i < call.action.size(); ++i) {
-    if (space.kind == ActionSpace::Kind::box) {
-      call.action[i] = std::clamp(outputs[i], space.low[i], space.high[i]);
-      if (!offsets.whole.empty() && offsets.whole[i] != 0) call.action[i] = std::nearbyint(call.action[i]);
-    } else {
-      part = {part.end(), static_cast<std::size_t>(space.choices[i])};
-      call.action[i] = static_cast<float>(likeliest(outputs.subspan(part.first, part.count),
-                                                    call.mask.empty() ? call.mask : call.mask.subspan(part.first)));
-    }
-    if (!offsets.action.empty()) call.action[i] += offsets.action[i];
+  const Offsets& offsets = signature_.offsets;
+  for (std::size_t i = 0; i < request.action.size(); ++i) {
+    const float chosen = actor_.actions()[row][i];
+    request.action[i] = !offsets.whole.empty() && offsets.whole[i] != 0 ? std::nearbyint(chosen) : chosen;
+    if (!offsets.action.empty()) request.action[i] += offsets.action[i];
   }
-  std::ranges::copy(outputs.last(call.state.size()), call.state.begin());
+  std::copy_n(actor_.states().data() + row * signature_.state_size, request.state.size(), request.state.begin());
+}
+
+template void InferenceSession::put(std::size_t, const ActCall&);
+template void InferenceSession::take(std::size_t, const ActCall&);
+
+void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed,
+                           MatrixView actions, MatrixView states) {
+  if (observations.columns != signature_.observed)
+    throw InputError(fmt::format("the policy observes ({})", describe(signature_.spaces.observation)));
+  if (!masks.empty() && (masks.rows != observations.rows || masks.columns != signature_.choices))
+    throw InputError(fmt::format("expected a mask of {} flags for each observation", signature_.choices));
+  if (signature_.state_size > 0 && (states.rows != observations.rows || states.columns != signature_.state_size))
+    throw InputError(fmt::format("the policy is recurrent, and needs a state of {} numbers for each observation",
+                                 signature_.state_size));
+  if (seed && signature_.is_table)
+    throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
+  const auto request = [&](std::size_t row) {
+    return Request<float>{observations.row(row), actions.row(row),
+                          masks.empty() ? std::span<const float>() : masks.row(row),
+                          signature_.state_size > 0 ? states.row(row) : std::span<float>()};
+  };
+  std::vector<Random> randoms;
+  for (std::size_t first = 0; first < observations.rows; first += observations_.rows()) {
+    const Range rows{first, std::min(observations_.rows(), observations.rows - first)};
+    randoms.clear();
+    for (std::size_t row = first; row < rows.end(); ++row) {
+      if (seed) randoms.push_back(generator(*seed, row, Purpose::evaluation_actions));
+      try {
+        put(row - first, request(row));
+      } catch (const InputError& error) {
+        if (observations.rows == 1) throw;
+        throw InputError(fmt::format("{}, in row {}", error.what(), row));
+      }
+    }
+    run(rows.count, randoms);
+    for (std::size_t row = first; row < rows.end(); ++row) take(row - first, request(row));
+  }
 }
 
 std::size_t InferenceSession::bytes() const {
-  double floats = static_cast<double>(3 * padded(inputs_.columns()) + padded(outputs_.columns()));
-  if (const auto& weights = policy_.weights)
-    floats += native::tile_floats(weights->spec(), false) /
-              static_cast<double>(native::tile_rows_for(weights->spec(), false));
-  return static_cast<std::size_t>(floats) * sizeof(float) * inputs_.rows();
+  const std::size_t floats = 3 * padded(signature_.observed + signature_.state_size) +
+                             2 * padded(policy_width(signature_.spaces.actions) + signature_.state_size);
+  return floats * sizeof(float) * observations_.rows();
 }
 
 }  // namespace rollick

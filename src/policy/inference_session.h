@@ -2,73 +2,86 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/observation_check.h"
-#include "nn/native/weights.h"
+#include "policy/actor.h"
 #include "policy/offsets.h"
 
 namespace rollick {
 
-/// The arguments of Runner::act.
-struct ActCall {
+/// One decision's arguments. `mask` and `state` may be empty.
+template <typename Flag>
+struct Request {
   std::span<const float> observation;
   std::span<float> action;
-  std::span<const std::uint8_t> mask;
+  std::span<const Flag> mask;
   std::span<float> state;
 };
 
-/// What acting needs of a policy. It never changes, so threads share it.
-struct ServedPolicy {
-  /// Throws InputError, starting with `source`.
-  ServedPolicy(const Policy& policy, const std::string& source);
+/// The arguments of Runner::act.
+using ActCall = Request<std::uint8_t>;
+
+/// What a policy takes and gives. It never changes, so threads share it.
+struct Signature {
+  /// With default `given` offsets, it takes and gives the engine's own numbers. Throws InputError, starting with
+  /// `source`, for a policy that cannot act on an observation alone.
+  Signature(const Policy& policy, const std::string& source, Offsets given = {});
 
   /// Throws InputError for a wrong size.
   void check_sizes(const ActCall& call) const;
 
   EnvSpec spaces;
-  std::string layout;
   std::size_t observed;
   std::size_t acted;
   std::size_t choices;
   std::size_t state_size;
   bool masked;
+  bool is_table;
   Offsets offsets;
   ObservationCheck check;
   Normalizer normalizer;
-  std::vector<std::string> outputs;  ///< The policy, then the states.
-  Network table;                     ///< Either this, or the next.
-  std::shared_ptr<const native::Weights> weights;
 };
 
-/// One thread's room for answering up to so many calls in one pass. Once made, it allocates nothing.
+/// Answers a user's observations on one thread: it checks them, and acts through an Actor. Unless it samples, it
+/// allocates nothing once it is made. No call depends on the calls before it.
 class InferenceSession {
  public:
-  /// `policy` must outlive it.
-  InferenceSession(const ServedPolicy& policy, std::size_t rows);
+  /// `signature` must outlive it. `inference` gives Actor::outputs_for. One pass takes up to `rows` requests.
+  InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows);
 
-  /// Takes a call whose sizes are right. Throws InputError.
-  void put(std::size_t row, const ActCall& call);
+  /// Takes a request whose sizes are right. Throws InputError, and the row is then harmless to run.
+  template <typename Flag>
+  void put(std::size_t row, const Request<Flag>& request);
 
-  void run(std::size_t rows);
+  /// Runs the first `rows`. With no generators, each takes its likeliest action.
+  void run(std::size_t rows, std::span<Random> randoms = {});
 
-  /// Throws Error if the network has overflowed.
-  void take(std::size_t row, const ActCall& call) const;
+  /// Writes the request's action and next state. Throws Error if the network overflowed in this row.
+  template <typename Flag>
+  void take(std::size_t row, const Request<Flag>& request);
+
+  /// All three steps, for any number of rows. `masks` may be empty. With a seed it samples. A recurrent policy reads a
+  /// row of `states` for each observation, and leaves the next there.
+  void act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed, MatrixView actions,
+           MatrixView states = {});
 
   /// Runs every row on an observation that leaves no entity out and few weights unread.
   void warm_up();
 
+  /// Of its own buffers.
   std::size_t bytes() const;
 
  private:
-  const ServedPolicy& policy_;
-  std::unique_ptr<Inference> inference_;
-  Matrix raw_;
-  Matrix normalized_;
-  Matrix inputs_;
-  Matrix outputs_;
+  const Signature& signature_;
+  Actor actor_;
+  Matrix observations_;
+  Matrix masks_;
+  std::vector<std::uint8_t> has_mask_;
+  bool sampled_ = false;
 };
 
 }  // namespace rollick

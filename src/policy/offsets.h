@@ -10,6 +10,8 @@ namespace rollick {
 
 /// How a Python env's own numbers differ from the engine's. A list is empty if there is no difference.
 struct Offsets {
+  Offsets() = default;
+
   /// Throws InputError, starting with `source`, if the policy's layout does not fit its spaces.
   Offsets(const Policy& policy, const std::string& source);
 

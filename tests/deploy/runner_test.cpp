@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "deploy/batch_limit.h"
-#include "policy/responder.h"
+#include "policy/actor.h"
 #include "rollick/c_runner.h"
 #include "support/errors.h"
 #include "support/policies.h"
@@ -46,7 +46,7 @@ TEST(Runner, ActsAsTrainingDoesWithEveryBodyAndPrecision) {
       SCOPED_TRACE(kind + " " + name_of(precision));
       const Policy policy = rounded(random_policy(random_network(kind, random), random), precision);
       const Runner runner = runner_of(serialize(policy));
-      Responder responder(policy);
+      Actor actor(policy, policy.spaces, 1);
       std::vector<float> state(runner.state_size());
       for (int step = 0; step < 10; ++step) {
         Question question(runner, random);
@@ -55,10 +55,12 @@ TEST(Runner, ActsAsTrainingDoesWithEveryBodyAndPrecision) {
         question.state = state;
         question.ask(runner);
         const std::vector<float> mask(question.mask.begin(), question.mask.end());
-        std::vector<float> action(2);
-        responder.act({question.observation.data(), 1, question.observation.size()}, {mask.data(), 1, mask.size()},
-                      std::nullopt, {action.data(), 1, 2}, {state.data(), 1, state.size()});
-        expect_near(question.action, action);
+        Matrix observation(1, question.observation.size());
+        std::ranges::copy(question.observation, observation[0]);
+        actor.act(observation, {mask.data(), 1, mask.size(), mask.size()}, {});
+        actor.remember();
+        std::ranges::copy(actor.states(), state.begin());
+        expect_near(question.action, actor.actions().row(0));
         expect_near(question.state, state);
       }
       EXPECT_EQ(runner.latency().calls, 10);

@@ -4,132 +4,135 @@
 #include <utility>
 
 #include "core/bytes.h"
-#include "evaluate/match.h"
 
 namespace rollick {
+namespace {
+
+/// Enough that none has more games than a batch holds, and the same number for each thread.
+std::size_t wanted_workers(const AlphaZeroOptions& options, const LearnerContext& context) {
+  const std::size_t games = context.ranks.share_of(options.games).count;
+  return round_up((games + options.search.batch - 1) / options.search.batch, context.threads.size());
+}
+
+}  // namespace
+
+AlphaZeroWorker::AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& rules, const EnvBatch& batch)
+    : games(rules, batch, options.opening), histories(games.rows()), options_(options), records_(rules) {
+  while (trees_.size() < games.rows()) trees_.emplace_back(options.search, rules.state_size(), rules.players());
+}
+
+int AlphaZeroWorker::choose(std::size_t row) {
+  Random& random = games.game(row).random;
+  if (random.uniform() < options_.random_moves) return decision_.any(random);
+  return histories[row].running.size() < options_.sampled_moves * records_.size() ? decision_.drawn_by_share(random)
+                                                                                  : decision_.best;
+}
+
+void AlphaZeroWorker::move(std::size_t row) {
+  History& history = histories[row];
+  trees_[row].decide(decision_);
+  const int chosen = choose(row);
+  records_.append(history.running, games.game(row).state, decision_, decision_.solved || chosen != decision_.best);
+  const SelfPlayGames::Step& step = games.play(row, chosen);
+  if (!step.ended) return;
+
+  records_.set_targets(history.running, step.returns, static_cast<float>(options_.lambda));
+  history.finished += history.running;
+  history.results.push_back({step.returns[0], static_cast<std::int64_t>(history.running.size() / records_.size())});
+  history.truncated += step.truncated ? 1 : 0;
+  history.running.clear();
+}
+
+void AlphaZeroWorker::play(GameModel& model) {
+  for (Tree& tree : trees_) tree.forget();
+  for (History& history : histories) history = {.running = std::move(history.running), .moves_left = options_.horizon};
+  run_searches(model, trees_, [&](std::size_t row) {
+    std::size_t& moves_left = histories[row].moves_left;
+    if (moves_left < options_.horizon) move(row);
+    if (moves_left == 0) return false;
+    --moves_left;
+    trees_[row].start(games.game(row).state, games.game(row).random, true);
+    return true;
+  });
+  for (std::size_t row = 0; row < histories.size(); ++row) {
+    for (const Episode& result : histories[row].results) log.add(0, games.indices().first + row, result);
+  }
+}
 
 SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& context, const Backend& backend)
     : options_(options),
       rules_(*context.env.game()),
-      threads_(context.threads),
       ranks_(context.ranks),
-      own_(ranks_.share_of(options.games)),
-      records_(rules_),
-      groups_(std::min(own_.count,
-                       round_up((own_.count + options.search.batch - 1) / options.search.batch, threads_.size()))) {
-  for (std::size_t i = own_.first; i < own_.end(); ++i) {
-    begin(tables_.emplace_back(Table{generator(context.seed, i, Purpose::training_envs)}));
-    trees_.emplace_back(options.search, rules_.state_size(), rules_.players());
-  }
-  const std::size_t room = (own_.count + groups_ - 1) / groups_ * options.search.leaves;
-  while (lanes_.size() < std::min(groups_, threads_.size())) {
+      collector_(context, options.games, wanted_workers(options, context),
+                 [&](const EnvBatch& batch) { return std::make_unique<AlphaZeroWorker>(options, rules_, batch); }) {
+  const std::size_t workers = collector_.workers().size();
+  const std::size_t room = (ranks_.share_of(options.games).count + workers - 1) / workers * options.search.leaves;
+  while (models_.size() < std::min(workers, context.threads.size())) {
     auto evaluator = make_evaluator(backend.inference({"policy", "value"}), rules_.moves(), rules_.players());
-    lanes_.push_back(std::make_unique<Lane>(Lane{{rules_, std::move(evaluator), room, options.search.cache}}));
+    models_.push_back(
+        std::make_unique<ThreadModel>(ThreadModel{{rules_, std::move(evaluator), room, options.search.cache}}));
   }
-}
-
-void SelfPlay::begin(Table& table) const {
-  const auto opening = static_cast<std::size_t>(table.random.below(static_cast<int>(options_.opening) + 1));
-  table.state = random_opening(rules_, opening, table.random);
-  table.history.clear();
-}
-
-int SelfPlay::choose(Table& table, const Decision& decision) const {
-  if (table.random.uniform() < options_.random_moves) return decision.any(table.random);
-  return table.history.size() < options_.sampled_moves * records_.size() ? decision.drawn_by_share(table.random)
-                                                                         : decision.best;
-}
-
-void SelfPlay::move(Table& table, const Decision& decision) const {
-  const int chosen = choose(table, decision);
-  records_.append(table.history, table.state, decision, decision.solved || chosen != decision.best);
-  const std::size_t length = table.history.size() / records_.size();
-  rules_.check_length(length);
-  rules_.game().play(table.state.data(), chosen);
-  if (rules_.advance_to_decision(table.state.data(), table.random) != game_over) return;
-
-  std::vector<float> returns(rules_.players());
-  rules_.returns(table.state.data(), returns);
-  records_.set_targets(table.history, returns, static_cast<float>(options_.lambda));
-  table.finished += table.history;
-  table.results.push_back({returns[0], static_cast<std::int64_t>(length)});
-  table.truncated += rules_.game().truncated(table.state.data()) ? 1U : 0U;
-  begin(table);
-}
-
-void SelfPlay::play_group(Range games, Lane& lane) {
-  run_searches(lane.model, std::span(trees_).subspan(games.first, games.count), [&](std::size_t i) {
-    Table& table = tables_[games.first + i];
-    Tree& tree = trees_[games.first + i];
-    if (table.moves_left < options_.horizon) {
-      tree.decide(lane.decision);
-      move(table, lane.decision);
-    }
-    if (table.moves_left == 0) return false;
-    --table.moves_left;
-    tree.start(table.state, table.random, true);
-    return true;
-  });
 }
 
 void SelfPlay::play(Replay& replay) {
   Zone zone(Activity::search, "prepare");
   // The weights have changed, so what the old ones said is dropped. That also leaves no tree for a checkpoint to hold.
-  for (const auto& lane : lanes_) lane->model.forget();
-  for (Tree& tree : trees_) tree.forget();
-  for (Table& table : tables_) table.moves_left = options_.horizon;
+  for (const auto& each : models_) each->model.forget();
   zone.next(Activity::search, "self-play");
-  threads_.for_each(groups_, [&](std::size_t group, std::size_t thread) {
-    play_group(Range{0, tables_.size()}.part(group, groups_), *lanes_[thread]);
-  });
+  collector_.collect_with([&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });
   zone.next(Activity::learning, "replay");
   truncated_ = 0;
-  std::vector<Episode> results;
-  for (Table& table : tables_) {
-    replay.add(table.finished);
-    results.insert(results.end(), table.results.begin(), table.results.end());
-    games_ += static_cast<double>(table.results.size());
-    truncated_ += std::exchange(table.truncated, 0);
-    table.finished.clear();
-    table.results.clear();
+  for (const auto& worker : collector_.workers()) {
+    for (const AlphaZeroWorker::History& history : worker->histories) {
+      replay.add(history.finished);
+      truncated_ += history.truncated;
+    }
   }
-  for (const Episode& result : ranks_.gathered(results)) episodes_.add(result);
 }
 
 SearchCounts SelfPlay::counts() const {
-  SearchCounts total{.games = games_};
-  for (const auto& lane : lanes_) total += lane->model.counts;
+  SearchCounts total{.games = collector_.own_episode_count()};
+  for (const auto& each : models_) total += each->model.counts;
   return total;
 }
 
+// A game's record is its generator, its state, and then its history, whose length varies.
 void SelfPlay::save(Archive& archive) const {
   std::vector<std::int64_t> lengths;
   std::string bytes;
-  for (const Table& table : tables_) {
-    lengths.push_back(static_cast<std::int64_t>(table.history.size() / records_.size()));
-    bytes.append(bytes_of(std::span(&table.random, 1))).append(bytes_of(table.state)).append(table.history);
+  for (const auto& worker : collector_.workers()) {
+    for (std::size_t row = 0; row < worker->histories.size(); ++row) {
+      const RunningGame& game = worker->games.game(row);
+      const std::string& history = worker->histories[row].running;
+      lengths.push_back(static_cast<std::int64_t>(history.size() / Records(rules_).size()));
+      bytes.append(bytes_of(std::span(&game.random, 1))).append(bytes_of(game.state)).append(history);
+    }
   }
   ranks_.put_shared(archive, "games.lengths", lengths);
   ranks_.put_shared(archive, "games.records", bytes);
-  episodes_.save(archive);
+  collector_.episodes().save(archive);
 }
 
 void SelfPlay::load(const Archive& archive) {
   std::vector<std::int64_t> lengths(options_.games);
   archive.get("games.lengths", lengths);
   std::string_view bytes = archive.bytes("games.records");
-  for (std::size_t i = 0; i < own_.end(); ++i) {
-    Table& table = tables_[i - std::min(i, own_.first)];  // The first takes those of earlier ranks in passing.
-    const auto length = static_cast<std::size_t>(lengths[i]);
-    if (length > detail::max_game_length ||
-        bytes.size() < sizeof(Random) + table.state.size() + length * records_.size())
-      archive.reject("its games are cut short");
-    table.history.resize(length * records_.size());
-    take_bytes(bytes, std::span(&table.random, 1));
-    take_bytes(bytes, table.state);
-    take_bytes(bytes, table.history);
+  std::size_t next = 0;
+  for (const auto& worker : collector_.workers()) {
+    for (const Range own = worker->games.indices(); next < own.end(); ++next) {
+      const std::size_t row = next - std::min(next, own.first);  // The first game reads past those of earlier ranks.
+      RunningGame& game = worker->games.game(row);
+      game.length = static_cast<std::size_t>(lengths[next]);
+      const std::size_t history_size = game.length * Records(rules_).size();
+      if (game.length > detail::max_game_length || bytes.size() < sizeof(Random) + game.state.size() + history_size)
+        archive.reject("its games are cut short");
+      worker->histories[row].running.resize(history_size);
+      take_bytes(bytes, std::span(&game.random, 1));
+      take_bytes(bytes, game.state);
+      take_bytes(bytes, worker->histories[row].running);
+    }
   }
-  episodes_.load(archive);
+  collector_.episodes().load(archive);
 }
 
 }  // namespace rollick

@@ -1,18 +1,52 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "learn/alphazero/options.h"
 #include "learn/alphazero/records.h"
-#include "learn/learner.h"
+#include "learn/collect/collector.h"
+#include "learn/collect/self_play_games.h"
 #include "search/game_model.h"
 #include "search/tree.h"
 
 namespace rollick {
 
-/// Games that go on from one iteration to the next. Each has its own generator and tree, so neither threads nor batches
-/// change them.
+/// Games whose searches share the network's batches. A game moves as soon as its own search ends, which keeps the
+/// batches full. Each has its own generator and tree, so neither threads nor batches change it.
+class alignas(cache_line) AlphaZeroWorker {
+ public:
+  /// `options` and `rules` outlive it.
+  AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& rules, const EnvBatch& batch);
+
+  /// Makes `horizon` moves in each game.
+  void play(GameModel& model);
+
+  /// A game's records.
+  struct History {
+    std::string running{};
+    std::string finished{};  ///< This and the rest: of the games that ended in the last `play`.
+    std::vector<Episode> results{};
+    std::size_t truncated = 0;
+    std::size_t moves_left = 0;
+  };
+
+  SelfPlayGames games;
+  std::vector<History> histories;
+  EpisodeLog log;
+
+ private:
+  int choose(std::size_t row);
+  void move(std::size_t row);
+
+  const AlphaZeroOptions& options_;
+  Records records_;
+  std::vector<Tree> trees_;
+  Decision decision_;
+};
+
+/// AlphaZero's games, which go on from one iteration to the next.
 class SelfPlay {
  public:
   /// `options`, the game, the threads and `backend` outlive it.
@@ -21,48 +55,24 @@ class SelfPlay {
   /// Makes `horizon` moves in each game, and adds those that end to `replay`.
   void play(Replay& replay);
 
-  const RecentEpisodes& episodes() const { return episodes_; }  ///< From the first seat.
-  std::size_t truncated() const { return truncated_; }          ///< Of the games that the last `play` ended.
+  const RecentEpisodes& episodes() const { return collector_.episodes(); }  ///< From the first seat.
+  std::size_t truncated() const { return truncated_; }  ///< Of the games that the last `play` ended.
   SearchCounts counts() const;
 
   void save(Archive& archive) const;
   void load(const Archive& archive);
 
  private:
-  struct alignas(cache_line) Table {
-    Random random;
-    GameState state{};
-    std::string history{};  ///< Records of the game so far.
-    std::size_t moves_left = 0;
-    std::string finished{};  ///< This and the rest: since `play` began.
-    std::vector<Episode> results{};
-    std::size_t truncated = 0;
-  };
-
-  /// One thread's.
-  struct alignas(cache_line) Lane {
+  struct alignas(cache_line) ThreadModel {
     GameModel model;
-    Decision decision{};
   };
-
-  void play_group(Range games, Lane& lane);
-  void begin(Table& table) const;
-  int choose(Table& table, const Decision& decision) const;
-  void move(Table& table, const Decision& decision) const;
 
   const AlphaZeroOptions& options_;
   const Rules& rules_;
-  ThreadPool& threads_;
   Ranks& ranks_;
-  Range own_;  ///< This rank's games.
-  Records records_;
-  std::vector<Table> tables_;
-  std::vector<Tree> trees_;
-  std::size_t groups_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
-  RecentEpisodes episodes_;
+  Collector<AlphaZeroWorker> collector_;
+  std::vector<std::unique_ptr<ThreadModel>> models_;
   std::size_t truncated_ = 0;
-  double games_ = 0;
 };
 
 }  // namespace rollick

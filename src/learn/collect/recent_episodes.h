@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/archive.h"
-#include "envs/episodes.h"
+#include "envs/rollout_worker.h"
 
 namespace rollick {
 

@@ -9,9 +9,8 @@
 #include "core/text.h"
 #include "learn/distill/shrink.h"
 #include "learn/ppo/algorithm.h"
-#include "learn/ppo/rollout_buffer.h"
-#include "learn/ppo/shuffler.h"
-#include "nn/split_backend.h"
+#include "learn/ppo/rollout_learner.h"
+#include "learn/supervised/losses.h"
 
 namespace rollick {
 namespace {
@@ -23,112 +22,38 @@ Normalizer students_normalizer(const PpoOptions& options) {
              : fresh_normalizer(options, options.teacher->spaces);
 }
 
-class Student final : public Learner {
+/// The student plays, and the teacher labels every state that it comes to.
+class Student final : public RolloutLearner {
  public:
-  Student(PpoOptions options, const LearnerContext& context)
-      : options_(std::move(options)),
-        env_(context.env.info()),
-        columns_(options_.columns_for(env_)),
-        network_(options_.network_for(env_)),
-        collective_(context.threads, context.ranks),
-        backend_(
-            make_split_backend(*context.devices.learning, *context.devices.acting,
-                               {network_, initial_parameters(network_, context.seed), context.threads, collective_})),
-        collector_(options_, context, *backend_, collective_, students_normalizer(options_)),
-        shuffler_(options_, context, collective_) {
-    std::vector<std::string> names = Actor::outputs_for(env_.spec.actions);
-    policy_losses_ = names.size();
-    if (options_.value_weight > 0) names.emplace_back("value");
-    Range target{columns_.taught.first, 0};
-    for (const std::size_t layer : network_.output_layers(names)) {
-      target = {target.end(), network_.layers[layer].width};
-      losses_.push_back({.kind = Loss::Kind::value, .outputs = {layer}, .target = target, .old = target.first});
-    }
-    if (env_.spec.actions.kind == ActionSpace::Kind::box) return;
-    losses_[0].kind = Loss::Kind::cross_entropy;
-    losses_[0].mask = columns_.mask;
-    losses_[0].choices = env_.spec.actions.choices;
-  }
+  Student(const PpoOptions& options, const LearnerContext& context)
+      : RolloutLearner(options, context, nullptr, students_normalizer(options)),
+        losses_(network_, env_.spec.actions, columns_.taught.first, columns_.mask, options_.value_weight) {}
 
   void iterate(double progress, Metrics& metrics) override {
-    const AdamSettings adam{
-        .learning_rate = options_.learning_rate.at(progress), .epsilon = 1e-6, .max_gradient_norm = 1};
-    const Dataset rollout = collector_.collect();
+    const double learning_rate = options_.learning_rate.at(progress);
+    const Dataset rollout = rollouts_.collect();
     backend_->set_dataset(rollout);
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
       const Zone zone(Activity::learning, "epoch");
-      shuffler_.shuffle(rollout, collector_.lengths(), columns_.log_probability);
+      shuffler_.shuffle(rollout, rollouts_.lengths(), columns_.log_probability);
       for (std::size_t i = 0; i < options_.minibatches(); ++i) {
-        const double rows = shuffler_.moments({i, 1}).count;
-        if (rows == 0) continue;
-        for (std::size_t k = 0; k < losses_.size(); ++k)
-          losses_[k].settings.weight = static_cast<float>((k < policy_losses_ ? 1 : options_.value_weight) / rows);
-        backend_->add_gradient(shuffler_.minibatch(i), losses_);
-        backend_->step(adam, 0);
+        if (const double rows = shuffler_.moments({i, 1}).count; rows > 0)
+          losses_.step(*backend_, shuffler_.minibatch(i), rows, learning_rate);
       }
     }
     const UpdateStats stats = backend_->finish();
-    backend_->publish();
-    collector_.update_normalizer();
-    steps_ += static_cast<std::int64_t>(collector_.actions_taken());
+    end_iteration();
 
     const Zone zone(Activity::learning, "metrics");
-    const NetworkSpec& teacher = options_.teacher->network;
     const double entities = network_.mean_entities(rollout.top(1));
-    const double acting =
-        static_cast<double>(rollout.rows) * (network_.forward_flop(entities) + teacher.forward_flop(entities));
-    const double learning =
-        stats.rows * network_.training_flop(entities) / static_cast<double>(collective_.ranks().count());
-    arithmetic_ += acting + learning;
-    add_to_counter(counters::inference_flop, acting);
-    add_to_counter(counters::learning_flop, learning);
-    metrics.push_back({"train/learning_rate", adam.learning_rate});
-    if (stats.rows == 0) return;
-    metrics.push_back({"train/policy_loss", stats.sums[0].loss / stats.rows});
-    if (losses_.size() > policy_losses_) metrics.push_back({"train/value_loss", stats.sums.back().loss / stats.rows});
-  }
-
-  std::int64_t steps() const override { return steps_; }
-  EpisodeSummary episodes() const override { return collector_.episodes().summary(); }
-  double arithmetic() const override { return arithmetic_; }
-  std::size_t parameter_count() const override { return network_.parameter_count(); }
-
-  Policy policy() const override {
-    return {.network = network_,
-            .parameters = backend_->parameters(),
-            .normalizer = collector_.normalizer(),
-            .spaces = env_.spec,
-            .algorithm = options_.teacher->algorithm,
-            .steps = steps_};
-  }
-
-  void save(Archive& archive) const override {
-    put_optimizer(archive, backend_->state());
-    collector_.save(archive);
-    shuffler_.save(archive);
-    archive.put_value("distill.steps", steps_);
-  }
-
-  void load(const Archive& archive) override {
-    backend_->restore(get_optimizer(archive, network_.parameter_count()));
-    collector_.load(archive);
-    shuffler_.load(archive);
-    steps_ = archive.value<std::int64_t>("distill.steps");
+    const double acting = network_.forward_flop(entities) + options_.teacher->network.forward_flop(entities);
+    count_arithmetic(static_cast<double>(rollout.rows) * acting, stats.rows * network_.training_flop(entities));
+    metrics.push_back({"train/learning_rate", learning_rate});
+    losses_.report(stats, metrics);
   }
 
  private:
-  PpoOptions options_;
-  EnvInfo env_;
-  RolloutColumns columns_;
-  NetworkSpec network_;
-  Collective collective_;
-  std::unique_ptr<Backend> backend_;
-  Collector collector_;
-  Shuffler shuffler_;
-  std::vector<Loss> losses_;
-  std::size_t policy_losses_ = 0;  ///< They come first.
-  std::int64_t steps_ = 0;
-  double arithmetic_ = 0;
+  SupervisedLosses losses_;
 };
 
 class Distillation final : public Algorithm {

@@ -47,12 +47,16 @@ class MuZeroLearner final : public Learner {
                  networks_.columns.count, context, *context.devices.learning),
         layout_(context.env),
         replay_(layout_.size(), options_.replay),
-        actors_(options_, all_envs_, layout_, context, policy()),
+        shared_{options_, layout_,
+                replay_,  ranks_.share_of(all_envs_).first,
+                policy(), std::string(options_.horizon * options_.envs * layout_.size(), 0)},
+        collector_(context, all_envs_, context.threads.size(),
+                   [&](const EnvBatch& batch) { return std::make_unique<MuZeroWorker>(shared_, context.env, batch); }),
         targets_(options_, networks_, layout_, replay_) {}
 
   void iterate(double progress, Metrics& metrics) override {
-    const SearchCounts before = actors_.counts();
-    actors_.play(policy(), replay_);
+    const SearchCounts before = searched();
+    self_play();
 
     const auto write = [this](std::size_t /*shard*/, Random& random, float* row) {
       targets_.write_row(replay_.added() - 1 - random.below(static_cast<int>(replay_.count())), random, row);
@@ -60,7 +64,7 @@ class MuZeroLearner final : public Learner {
     const std::vector<LossSums> totals = trainer_.train(steps(), progress, networks_.losses, write, metrics);
 
     const Zone zone(Activity::learning, "metrics");
-    const SearchCounts now = actors_.counts();
+    const SearchCounts now = searched();
     const double roots = now.roots - before.roots;
     trainer_.count_acting(before, now,
                           roots * networks_.first.forward_flop() +
@@ -74,10 +78,15 @@ class MuZeroLearner final : public Learner {
   }
 
   std::int64_t steps() const override { return of_all_ranks(replay_.added()); }
-  EpisodeSummary episodes() const override { return actors_.episodes().summary(); }
+  EpisodeSummary episodes() const override { return collector_.episodes().summary(); }
   double arithmetic() const override { return trainer_.arithmetic(); }
   std::size_t parameter_count() const override { return networks_.unrolled.parameter_count(); }
-  SearchCounts searched() const override { return actors_.counts(); }
+
+  SearchCounts searched() const override {
+    SearchCounts total{.games = collector_.own_episode_count()};
+    for (const auto& worker : collector_.workers()) total += worker->counts();
+    return total;
+  }
 
   Policy policy() const override {
     const Zone zone(Activity::learning, "copy weights");
@@ -90,16 +99,24 @@ class MuZeroLearner final : public Learner {
   void save(Archive& archive) const override {
     trainer_.save(archive);
     replay_.save_by_env(archive, ranks_, all_envs_);
-    actors_.save(archive);
+    collector_.save(archive);
   }
 
   void load(const Archive& archive) override {
     trainer_.load(archive);
     replay_.load_by_env(archive, ranks_, all_envs_);
-    actors_.load(archive, replay_);
+    collector_.load(archive);
   }
 
  private:
+  void self_play() {
+    shared_.policy = policy();
+    Zone zone(Activity::search, "self-play");
+    collector_.collect(options_.horizon);
+    zone.next(Activity::learning, "replay");
+    replay_.add(shared_.records);
+  }
+
   std::int64_t of_all_ranks(std::int64_t records) const {
     return records / static_cast<std::int64_t>(options_.envs) * static_cast<std::int64_t>(all_envs_);
   }
@@ -124,10 +141,33 @@ class MuZeroLearner final : public Learner {
   ReplayTrainer trainer_;
   StepRecords layout_;
   Replay replay_;
-  Actors actors_;
+  MuZeroWorker::Shared shared_;
+  Collector<MuZeroWorker> collector_;
   Targets targets_;
   bool told_of_clipping_ = false;
 };
+
+/// The longest list of outcomes after a move, in some random games. 0 if lists do not tell outcomes apart, since chance
+/// is sampled, or moves twice running, or has too many.
+std::size_t listed_outcomes(const Rules& rules) {
+  constexpr std::size_t too_many = 256;
+  Random random;
+  GameState state = rules.start(random);
+  std::vector<int> moves;
+  std::vector<Chance> listed;
+  std::size_t longest = 1;
+  for (std::size_t left = rules.game().one_thread() ? 2000 : 20'000; left > 0; --left) {
+    rules.legal_moves(state.data(), moves);
+    rules.game().play(state.data(), random_move(moves, random));
+    if (rules.player(state.data()) == chance_player) {
+      rules.sample_chance(state.data(), random, listed);
+      if (listed.empty() || listed.size() > too_many || rules.player(state.data()) == chance_player) return 0;
+      longest = std::max(longest, listed.size());
+    }
+    if (rules.player(state.data()) == game_over) state = rules.start(random);
+  }
+  return longest;
+}
 
 WorldModel::Shape shape_for(const MuZeroOptions& options, const EnvSource& env) {
   const Rules* game = env.game();

@@ -1,57 +1,45 @@
 #pragma once
 
-#include <memory>
-#include <vector>
+#include <string>
 
+#include "learn/collect/collector.h"
+#include "learn/collect/self_play_games.h"
 #include "learn/muzero/options.h"
-#include "learn/muzero/worlds.h"
+#include "learn/muzero/steps.h"
 
 namespace rollick {
 
-/// The envs that MuZero plays in, and the searches that fill and refresh its replay. Each env has its own generator, so
-/// neither threads nor batches change them.
-class Actors {
+/// Searches the learned model to act in some envs or games, and to refresh their old records.
+class MuZeroWorker final : public TrainingWorker {
  public:
-  /// `options`, `layout`, the env and the threads outlive it. `options` counts this rank's share of `all_envs`.
-  Actors(const MuZeroOptions& options, std::size_t all_envs, const StepRecords& layout, const LearnerContext& context,
-         const Policy& policy);
-
-  /// With this policy, searches some old records again, then takes `horizon` steps in each env and adds them.
-  void play(const Policy& policy, Replay& replay);
-
-  const RecentEpisodes& episodes() const { return episodes_; }  ///< From the first seat.
-  SearchCounts counts() const;
-
-  void save(Archive& archive) const;
-
-  /// After `replay` has been loaded.
-  void load(const Archive& archive, Replay& replay);
-
- private:
-  /// One thread's.
-  struct alignas(cache_line) Lane {
-    Range envs;
-    std::unique_ptr<World> world;
-    std::unique_ptr<Planner> planner;
+  /// What the workers of one rank share. It outlives them.
+  struct Shared {
+    const MuZeroOptions& options;  ///< They count this rank's envs.
+    const StepRecords& layout;
+    Replay& replay;
+    std::size_t first_env;  ///< Of this rank.
+    Policy policy;          ///< To search with in this iteration.
+    std::string records{};  ///< [horizon, envs], of this iteration.
   };
 
-  void reanalyze(Lane& lane, Replay& replay);
-  void act(Lane& lane, char* records);
-  void tally();
-  std::string saved_worlds() const;
+  MuZeroWorker(Shared& shared, const EnvSource& env, const EnvBatch& batch);
 
-  const MuZeroOptions& options_;
-  const StepRecords& layout_;
-  const EnvSource& env_;
-  ThreadPool& threads_;
-  Ranks& ranks_;
-  std::size_t all_envs_;
-  std::vector<Lane> lanes_;
-  std::vector<Random> randoms_;
-  std::string records_;  ///< Of this iteration.
-  EpisodeCounter tally_;
-  RecentEpisodes episodes_;
-  double ended_ = 0;
+  const SearchCounts& counts() const { return planner_.counts(); }
+
+ private:
+  void begin(Zone& zone) override;
+  ConstMatrixView act(Zone& zone) override;
+  void record(Zone& zone) override;
+  void forget_episodes() override;
+
+  void reanalyze(Zone& zone);
+  char* record_of(std::size_t step, std::size_t row);
+
+  Shared& shared_;
+  std::size_t first_;     ///< This worker's first env among those of the rank.
+  SelfPlayGames* games_;  ///< The envs, if they are games.
+  Planner planner_;
+  Matrix actions_;
 };
 
 }  // namespace rollick

@@ -63,10 +63,10 @@ double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_
   const RolloutColumns columns = options.columns_for(env.info());
   const NetworkSpec network = options.network_for(env.info());
   const auto number = [](std::size_t count) { return static_cast<double>(count); };
-  const std::size_t lanes = std::min(threads, options.envs);
+  const std::size_t workers = std::min(threads, options.envs);
   const double by_row =
       number(options.rollout_rows()) * number(columns.count + 3 + (network.item_tokens() > 0 ? usual_tokens : 0));
-  const double by_step = 5 * number(options.horizon + 1) * number(lanes * padded(options.slots() / lanes + 1));
+  const double by_step = 5 * number(options.horizon + 1) * number(workers * padded(options.slots() / workers + 1));
   const double by_env =
       number(options.slots()) * number(8 * padded(columns.count) + 3 * policy_width(env.info().spec.actions));
   return sizeof(float) * (by_row + by_step + by_env) + number(options.envs) * env.bytes_per_env() +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include "core/zones.h"
+#include "evaluate/rating.h"
 
 namespace rollick {
 
@@ -69,11 +70,9 @@ void Opponents::follow(const EnvBuffers& step) {
     Opposition& met = oppositions_[rows.first];
     met = {met.ratings + rating_, met.steps + 1};
     if (!follow_game(step, rows, parts)) continue;
-    const double odds_against =
-        static_cast<double>(options_.pool.teams - 1) * std::pow(10, (met.ratings / met.steps - own_rating_) / 400);
     ++games_[env].count;
     games_[env].score += score_of(parts, options_.pool.teams, *own);
-    games_[env].expected += 1 / (1 + odds_against);
+    games_[env].expected += rating::expected_score(own_rating_ - met.ratings / met.steps, options_.pool.teams);
     std::ranges::fill(parts, GamePart());
     met = {};
   }

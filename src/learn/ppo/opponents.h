@@ -10,8 +10,8 @@
 
 namespace rollick {
 
-/// The slots of one lane that a past policy plays, and the games that they are in. The opponent changes with each
-/// rollout, so a game is rated against the mean of those that it met. A slot is numbered within the lane.
+/// The slots of one worker that a past policy plays, and the games that they are in. The opponent changes with each
+/// rollout, so a game is rated against the mean of those that it met. A slot is numbered within the worker.
 class Opponents {
  public:
   /// Checkpoints hold these bytes, for each env in its first slot.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/seeds.h"
+#include "evaluate/rating.h"
 
 namespace rollick {
 
@@ -49,11 +50,8 @@ const Pool::Member& Pool::draw(std::uint64_t seed, std::int64_t steps) const {
   return members_[static_cast<std::size_t>(random.below(static_cast<int>(members_.size())))];
 }
 
-// Many games at once share one step, or the rating would overshoot.
 void Pool::rate(const PoolGames& games) {
-  constexpr double points_a_game = 8;
-  constexpr double most_points = 400;
-  if (games.count > 0) rating_ += std::min(points_a_game, most_points / games.count) * (games.score - games.expected);
+  rating_ = rating::updated_rating(rating_, games.score - games.expected, games.count);
 }
 
 void Pool::save(Archive& archive) const {

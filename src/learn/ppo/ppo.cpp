@@ -5,11 +5,7 @@
 #include <cmath>
 
 #include "core/zones.h"
-#include "learn/ppo/rollout_buffer.h"
-#include "learn/ppo/shuffler.h"
-
-#include "nn/optimizer_state.h"
-#include "nn/split_backend.h"
+#include "learn/ppo/rollout_learner.h"
 
 namespace rollick {
 namespace {
@@ -28,22 +24,12 @@ struct Totals {
   }
 };
 
-class PpoLearner final : public Learner {
+class PpoLearner final : public RolloutLearner {
  public:
-  PpoLearner(PpoOptions options, const LearnerContext& context)
-      : options_(std::move(options)),
-        env_(context.env.info()),
-        columns_(options_.columns_for(env_)),
-        network_(options_.network_for(env_)),
-        collective_(context.threads, context.ranks),
-        backend_(make_split_backend(
-            *context.devices.learning, *context.devices.acting,
-            {network_,
-             context.initial != nullptr ? context.initial->parameters : initial_parameters(network_, context.seed),
-             context.threads, collective_})),
-        collector_(options_, context, *backend_, collective_,
-                   context.initial != nullptr ? context.initial->normalizer : fresh_normalizer(options_, env_.spec)),
-        shuffler_(options_, context, collective_),
+  PpoLearner(const PpoOptions& options, const LearnerContext& context)
+      : RolloutLearner(options, context, context.initial,
+                       context.initial != nullptr ? context.initial->normalizer
+                                                  : fresh_normalizer(options, context.env.info().spec)),
         seed_(context.seed) {
     policy_loss() = {.kind = continuous()
                                  ? Loss::Kind::gaussian_policy
@@ -71,13 +57,13 @@ class PpoLearner final : public Learner {
     policy_loss().settings.clip = static_cast<float>(clip);
     policy_loss().settings.entropy_bonus = static_cast<float>(options_.entropy_bonus.at(progress));
 
-    const Dataset rollout = options_.pool.share > 0 ? collect_with_pool(metrics) : collector_.collect();
+    const Dataset rollout = options_.pool.share > 0 ? collect_with_pool(metrics) : rollouts_.collect();
     backend_->set_dataset(rollout);
-    backend_->set_items(collector_.items(), options_.horizon);
+    backend_->set_items(rollouts_.items(), options_.horizon);
     Totals all;
     Totals last_epoch;
     bool diverged = false;
-    const auto shuffle = [&] { shuffler_.shuffle(rollout, collector_.lengths(), columns_.advantage); };
+    const auto shuffle = [&] { shuffler_.shuffle(rollout, rollouts_.lengths(), columns_.advantage); };
     const bool may_halt = options_.target_kl > 0;
     for (std::size_t epoch = 0; epoch < options_.epochs && !diverged; ++epoch, ++epochs_) {
       const Zone zone(Activity::learning, "epoch");
@@ -93,65 +79,40 @@ class PpoLearner final : public Learner {
       all += last_epoch = {stats.rows, stats.sums[0], stats.sums[1]};
       diverged = stats.halted;
     }
-    backend_->publish();
-    collector_.update_normalizer();
+    end_iteration();
 
-    steps_ += static_cast<std::int64_t>(collector_.actions_taken());
     const Zone zone(Activity::learning, "metrics");
     if (env_.item_tokens > 0 || has_entities_) {
       double items = network_.mean_entities(
-          {rollout.data, collector_.lengths().size(), rollout.columns, options_.horizon * rollout.stride});
-      for (const ItemLists& lists : collector_.items())
+          {rollout.data, rollouts_.lengths().size(), rollout.columns, options_.horizon * rollout.stride});
+      for (const ItemLists& lists : rollouts_.items())
         items += static_cast<double>(lists.view().count()) / static_cast<double>(rollout.rows);
       forward_flop_ = network_.forward_flop(items);
       training_flop_ = network_.training_flop(items);
     }
-    const double acting = static_cast<double>(rollout.rows) * forward_flop_;
-    const double learning = all.rows * training_flop_ / static_cast<double>(collective_.ranks().count());
-    arithmetic_ += acting + learning;
-    add_to_counter(counters::inference_flop, acting);
-    add_to_counter(counters::learning_flop, learning);
+    count_arithmetic(static_cast<double>(rollout.rows) * forward_flop_, all.rows * training_flop_);
     metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
                                    {"train/clip_range", clip},
                                    {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});
     report(all, rollout, metrics);
   }
 
-  std::int64_t steps() const override { return steps_; }
-  EpisodeSummary episodes() const override { return collector_.episodes().summary(); }
-  double arithmetic() const override { return arithmetic_; }
-  std::size_t parameter_count() const override { return network_.parameter_count(); }
-
-  SuccessCounts success_counts() const override { return collector_.success_counts(); }
+  SuccessCounts success_counts() const override { return rollouts_.success_counts(); }
 
   void enter_stage(const Stage& stage) override {
     learning_rate_ = stage.learning_rate;
-    collector_.enter_stage(stage);
-  }
-
-  Policy policy() const override {
-    return {.network = network_,
-            .parameters = backend_->parameters(),
-            .normalizer = collector_.normalizer(),
-            .spaces = env_.spec,
-            .steps = steps_};
+    rollouts_.enter_stage(stage);
   }
 
   void save(Archive& archive) const override {
-    put_optimizer(archive, backend_->state());
-    collector_.save(archive);
-    shuffler_.save(archive);
+    RolloutLearner::save(archive);
     if (options_.pool.share > 0) pool_.save(archive);
-    archive.put_value("ppo.steps", steps_);
     archive.put_value("ppo.epochs", epochs_);
   }
 
   void load(const Archive& archive) override {
-    backend_->restore(get_optimizer(archive, network_.parameter_count()));
-    collector_.load(archive);
-    shuffler_.load(archive);
+    RolloutLearner::load(archive);
     if (options_.pool.share > 0) pool_.load(archive, network_.parameter_count(), env_.spec.observation);
-    steps_ = archive.value<std::int64_t>("ppo.steps");
     epochs_ = archive.value<std::int64_t>("ppo.epochs");
   }
 
@@ -161,10 +122,10 @@ class PpoLearner final : public Learner {
   Loss& value_loss() { return losses_[1]; }
 
   Dataset collect_with_pool(Metrics& metrics) {
-    if (pool_.is_due(steps_)) pool_.add(backend_->parameters(), collector_.normalizer(), steps_);
-    collector_.meet(pool_.draw(seed_, steps_), pool_.rating());
-    const Dataset rollout = collector_.collect();
-    const PoolGames games = collector_.pool_games();
+    if (pool_.is_due(steps())) pool_.add(backend_->parameters(), rollouts_.normalizer(), steps());
+    rollouts_.meet(pool_.draw(seed_, steps()), pool_.rating());
+    const Dataset rollout = rollouts_.collect();
+    const PoolGames games = rollouts_.pool_games();
     pool_.rate(games);
     metrics.insert(metrics.end(),
                    {{"selfplay/rating", pool_.rating()}, {"selfplay/pool", static_cast<double>(pool_.size())}});
@@ -200,7 +161,7 @@ class PpoLearner final : public Learner {
                                    {"train/n_updates", static_cast<double>(epochs_)}});
     if (options_.value_clip > 0) metrics.push_back({"train/clip_range_vf", options_.value_clip});
     // An advantage is the target less the value: what the critic left unexplained.
-    const double spread = collector_.target_moments().squares;
+    const double spread = rollouts_.target_moments().squares;
     if (spread > 0)
       metrics.push_back(
           {"train/explained_variance", 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread});
@@ -212,25 +173,15 @@ class PpoLearner final : public Learner {
     metrics.push_back({"train/std", deviations.mean});
   }
 
-  PpoOptions options_;
-  EnvInfo env_;
-  RolloutColumns columns_;
-  NetworkSpec network_;
   bool has_entities_ = options_.network.body_for(env_.spec).reads_entities();
   double forward_flop_ = network_.forward_flop();
   double training_flop_ = network_.training_flop();
-  Collective collective_;
-  std::unique_ptr<Backend> backend_;
-  Collector collector_;
-  Shuffler shuffler_;
   std::uint64_t seed_;
   Pool pool_{options_.pool};
   std::array<Loss, 2> losses_;
   std::unique_ptr<Inference> log_std_;
-  std::int64_t steps_ = 0;
   std::int64_t epochs_ = 0;
-  std::optional<double> learning_rate_;  ///< Of the lesson.
-  double arithmetic_ = 0;
+  std::optional<double> learning_rate_;  ///< Of the curriculum's stage.
 };
 
 }  // namespace

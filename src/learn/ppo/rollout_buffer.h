@@ -11,12 +11,12 @@ namespace rollick {
 /// It has seen nothing; and it is off, unless the options ask for one.
 Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
 
-/// Gathers this rank's rollouts on all its threads, and keeps the statistics that span the envs of all ranks.
-class Collector {
+/// This rank's rollout, with the normalisation of its observations and rewards, which spans the envs of all ranks.
+class RolloutBuffer {
  public:
   /// The options, backend and collective must outlive it.
-  Collector(const PpoOptions& options, const LearnerContext& context, const Backend& backend, Collective& collective,
-            Normalizer normalizer);
+  RolloutBuffer(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
+                Collective& collective, Normalizer normalizer);
 
   /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
   Dataset collect();
@@ -37,13 +37,13 @@ class Collector {
   PoolGames pool_games() const;
 
   void enter_stage(const Stage& stage);
-  SuccessCounts success_counts() const { return success_counts_; }
+  SuccessCounts success_counts() const { return collector_.success_counts(); }
 
   /// Of the value targets in the last rollout.
   Moments target_moments();
 
   const Normalizer& normalizer() const { return normalizer_; }
-  const RecentEpisodes& episodes() const { return episodes_; }
+  const RecentEpisodes& episodes() const { return collector_.episodes(); }
 
   void save(Archive& archive) const;
   void load(const Archive& archive);
@@ -52,25 +52,19 @@ class Collector {
   template <typename OfSlot>
   Moments merge_slots(const OfSlot& of_slot);
   float update_reward_scale();
-  void record_episodes();
 
   const PpoOptions& options_;
-  ThreadPool& threads_;
   Collective& collective_;
-  Range envs_;
   Range slots_;
   std::uint64_t seed_;
   std::int64_t stage_number_ = 0;
   Normalizer normalizer_;
   Matrix rollout_;
   std::vector<ItemLists> items_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  Collector<PpoWorker> collector_;
   std::vector<std::uint32_t> lengths_;
   Moments discounted_returns_;
-  RecentEpisodes episodes_;
-  std::vector<Lane::Finished> finished_;
   std::size_t actions_taken_ = 0;
-  SuccessCounts success_counts_;
 };
 
 }  // namespace rollick

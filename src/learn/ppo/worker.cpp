@@ -30,115 +30,98 @@ Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& b
 
 }  // namespace
 
-Lane::Lane(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
-           const Normalizer& normalizer, Range envs, MatrixView rollout, std::span<ItemLists> items)
-    : options_(options),
+PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
+                     const Normalizer& normalizer, const EnvBatch& batch, MatrixView rollout,
+                     std::span<ItemLists> items)
+    : TrainingWorker(context.env.make(batch), batch.seed),
+      options_(options),
       normalizer_(normalizer),
       devices_(context.devices),
-      slots_{envs.first * options.agents, envs.count * options.agents},
+      slots_(rows().count),
       rollout_(rollout),
       items_(items),
-      envs_(context.env.make({envs, context.seed, Purpose::training_envs})),
-      columns_(options.columns_for(envs_->info())),
-      buffers_(envs_->info(), slots_.count),
-      actor_(make_actor(options, envs_->info(), backend, normalizer, slots_.count)),
+      columns_(options.columns_for(envs().info())),
+      actor_(make_actor(options, envs().info(), backend, normalizer, slots_)),
       critic_(backend.inference({"value"})),
-      carried_{{}, EpisodeCounter(slots_.count), Buffer<double>(slots_.count)},
-      opponents_(options, envs_->info(), envs, *devices_.acting),
-      lengths_(slots_.count),
-      open_(slots_.count),
-      cut_(slots_.count),
+      discounted_returns_(slots_),
+      opponents_(options, envs().info(), batch.indices, *devices_.acting),
+      lengths_(slots_),
+      open_(slots_),
+      cut_(slots_),
 
-      rewards_(options.horizon, slots_.count),
+      rewards_(options.horizon, slots_),
       continues_(rewards_),
       final_values_(rewards_),
       advantages_(rewards_),
-      values_(options.horizon + 1, slots_.count),
+      values_(options.horizon + 1, slots_),
       values_by_row_(values_as_it_acts(options) ? 0 : 1, rollout.rows),
-      observation_sums_(slots_.count * normalizer.moments().size()),
-      return_sums_(options.normalize_rewards ? slots_.count : 0),
-      target_moments_(slots_.count) {
-  for (std::size_t slot = slots_.first; slot < slots_.end(); ++slot) {
-    carried_.randoms.push_back(generator(context.seed, slot, Purpose::training_actions));
-  }
-  finished_.reserve(RecentEpisodes::capacity);
+      observation_sums_(slots_ * normalizer.moments().size()),
+      return_sums_(options.normalize_rewards ? slots_ : 0),
+      target_moments_(slots_) {
   if (const Policy* teacher = options.teacher.get()) {
     const NetworkSpec& network = teacher->network;
     std::vector<std::string> outputs = Actor::outputs_for(teacher->spaces.actions, network);
     outputs.emplace_back("value");
     teacher_.emplace(teacher->spaces, teacher->normalizer,
-                     devices_.acting->make_inference(network, teacher->parameters, outputs), slots_.count,
+                     devices_.acting->make_inference(network, teacher->parameters, outputs), slots_,
                      network.layers[network.output("value")].width, network.state_size());
   }
 }
 
-void Lane::change_env(const EnvSource& env, std::uint64_t seed) {
-  envs_.reset();  // A Python env may hold what its successor needs, such as a port.
-  envs_ = env.make({{slots_.first / options_.agents, slots_.count / options_.agents}, seed, Purpose::training_envs});
-  forget_episodes();
-}
-
-void Lane::forget_episodes() {
-  carried_.tally.clear();
+void PpoWorker::forget_episodes() {
   opponents_.forget_games();
-  std::fill(carried_.discounted_returns.begin(), carried_.discounted_returns.end(), 0.0);
+  std::ranges::fill(discounted_returns_, 0.0);
   std::ranges::fill(actor_.states(), 0.0F);
   std::ranges::fill(teacher_states(), 0.0F);
 }
 
-void Lane::collect(std::span<const std::unique_ptr<Lane>> lanes) {
-  Zone zone(Activity::learning, "record");
-  for (const auto& lane : lanes) lane->begin(zone);
-  for (std::size_t step = 0; step <= lanes[0]->options_.horizon; ++step) {
-    for (const auto& lane : lanes) {
-      if (step > 0) lane->take_step(step - 1, zone);
-      if (lanes.size() == 1 || step == lane->options_.horizon || !lane->items_.empty()) continue;
-      zone.next(Activity::inference, "start");
-      lane->actor_.start(lane->buffers_.observations);
-    }
-  }
-  for (const auto& lane : lanes) lane->end(zone);
-}
-
-void Lane::begin(Zone& zone) {
+void PpoWorker::begin(Zone& zone) {
   zone.next(Activity::learning, "record");
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
   std::fill(lengths_.begin(), lengths_.end(), 0);
   std::fill(open_.begin(), open_.end(), 0);
   for (ItemLists& lists : items_) lists.clear();
-  finished_.clear();
-  finished_count_ = successes_ = 0;
-  zone.next(Activity::env, "observe");
-  envs_->observe(buffers_);
 }
 
-void Lane::take_step(std::size_t step, Zone& zone) {
+void PpoWorker::start_acting(Zone& zone) {
+  if (!items_.empty()) return;
+  zone.next(Activity::inference, "start");
+  actor_.start(seen().observations);
+}
+
+ConstMatrixView PpoWorker::act(Zone& zone) {
   zone.next(Activity::inference, "act");
-  actor_.act(buffers_.observations, buffers_.masks, carried_.randoms, buffers_.items.view());
+  actor_.act(seen().observations, seen().masks, randoms(), seen().items.view());
   zone.next(Activity::learning, "record");
   record_action();
-  const ConstMatrixView actions = opponents_.act(buffers_, actor_, carried_.randoms);
+  const ConstMatrixView actions = opponents_.act(seen(), actor_, randoms());
   if (teacher_) {
     zone.next(Activity::inference, "teacher");
     record_teacher(*teacher_);
   }
-  zone.next(Activity::env, "env step");
-  envs_->step(actions, buffers_);
+  return actions;
+}
+
+void PpoWorker::record(Zone& zone) {
   zone.next(Activity::learning, "record");
-  opponents_.follow(buffers_);
-  if (record_outcome(step) && !teacher_) {
+  opponents_.follow(seen());
+  if (record_outcome() && !teacher_) {
     zone.next(Activity::inference, "bootstrap");
     bootstrap();
   }
-  for (std::size_t slot = 0; (options_.state_size > 0 || teacher_) && slot < slots_.count; ++slot) {
-    if (!buffers_.ended(slot)) continue;
+  for (std::size_t slot = 0; (options_.state_size > 0 || teacher_) && slot < slots_; ++slot) {
+    if (!seen().ended(slot)) continue;
     actor_.forget(slot);
     if (teacher_) teacher_->forget(slot);
   }
 }
 
-void Lane::end(Zone& zone) {
+void PpoWorker::end_episode(std::size_t slot, const Episode& episode) {
+  if (!opponents_.has(slot)) TrainingWorker::end_episode(slot, episode);
+}
+
+void PpoWorker::end(Zone& zone) {
   zone.next(Activity::inference, "value");
   if (!teacher_) value_observations();
   actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
@@ -146,95 +129,89 @@ void Lane::end(Zone& zone) {
   add_to_counter(counters::inference_rows, static_cast<double>(rollout_.rows));
 }
 
-void Lane::record_action() {
+void PpoWorker::record_action() {
   const ConstMatrixView inputs = actor_.inputs();
   const ConstMatrixView samples = actor_.samples();
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
-    if (buffers_.acting[slot] == 0 || opponents_.has(slot)) continue;
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
+    if (seen().acting[slot] == 0 || opponents_.has(slot)) continue;
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
     if (options_.state_size > 0) row[inputs.columns - 1] = open_[slot] != 0 && index % options_.sequence > 0 ? 1 : 0;
-    if (!items_.empty()) items_[slot].add_row(buffers_.items.view(), slot);
+    if (!items_.empty()) items_[slot].add_row(seen().items.view(), slot);
     for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
-    if (columns_.mask.count > 0) std::copy_n(buffers_.masks[slot], columns_.mask.count, row + columns_.mask.first);
+    if (columns_.mask.count > 0) std::copy_n(seen().masks[slot], columns_.mask.count, row + columns_.mask.first);
     row[columns_.log_probability] = actor_.log_probabilities()[slot];
     if (values_as_it_acts(options_)) values_[index][slot] = actor_.last_output()[slot];
     rewards_[index][slot] = final_values_[index][slot] = 0;
     continues_[index][slot] = 1;
     open_[slot] = 1;
     for (std::size_t i = 0; normalizer_.enabled() && i < columns_.observation.count; ++i) {
-      observation_sums_[slot * columns_.observation.count + i].add(buffers_.observations[slot][i] -
+      observation_sums_[slot * columns_.observation.count + i].add(seen().observations[slot][i] -
                                                                    normalizer_.moments()[i].mean);
     }
   }
 }
 
-void Lane::record_teacher(Actor& teacher) {
-  teacher.act(buffers_.observations, buffers_.masks, {});
-  teacher.remember(buffers_.acting);
+void PpoWorker::record_teacher(Actor& teacher) {
+  teacher.predict(seen().observations, seen().masks);
+  teacher.remember(seen().acting);
   const ConstMatrixView outputs = teacher.outputs();
-  const ActionSpace& actions = envs_->info().spec.actions;
+  const ActionSpace& actions = envs().info().spec.actions;
   const bool is_box = actions.kind == ActionSpace::Kind::box;
   const std::size_t of_policy = policy_width(actions) * (is_box ? 2 : 1);
   const std::size_t states = outputs.rows - columns_.taught.count;
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
-    if (buffers_.acting[slot] == 0) continue;
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
+    if (seen().acting[slot] == 0) continue;
     float* taught = rollout_[slot * options_.horizon + lengths_[slot] - 1] + columns_.taught.first;
     for (std::size_t i = 0; i < of_policy; ++i) taught[i] = is_box ? outputs[i][slot] : std::exp(outputs[i][slot]);
     for (std::size_t i = of_policy; i < columns_.taught.count; ++i) taught[i] = outputs[states + i][slot];
   }
 }
 
-bool Lane::record_outcome(std::size_t step) {
+bool PpoWorker::record_outcome() {
   for (std::size_t slot = 0; slot < return_sums_.size(); ++slot) {
-    const double discount = buffers_.acted[slot] != 0 ? options_.gamma : 1;
-    const double discounted = carried_.discounted_returns[slot] * discount + buffers_.rewards[slot];
-    if (open_[slot] != 0 && (buffers_.acting[slot] != 0 || buffers_.ended(slot))) return_sums_[slot].add(discounted);
-    carried_.discounted_returns[slot] = buffers_.ended(slot) ? 0 : discounted;
+    const double discount = seen().acted[slot] != 0 ? options_.gamma : 1;
+    const double discounted = discounted_returns_[slot] * discount + seen().rewards[slot];
+    if (open_[slot] != 0 && (seen().acting[slot] != 0 || seen().ended(slot))) return_sums_[slot].add(discounted);
+    discounted_returns_[slot] = seen().ended(slot) ? 0 : discounted;
   }
   bool cut = false;
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
     if (open_[slot] == 0) continue;
-    rewards_[lengths_[slot] - 1][slot] += buffers_.rewards[slot];
-    if (!buffers_.ended(slot)) continue;
+    rewards_[lengths_[slot] - 1][slot] += seen().rewards[slot];
+    if (!seen().ended(slot)) continue;
     continues_[lengths_[slot] - 1][slot] = 0;
     open_[slot] = 0;
-    cut_[slot] = buffers_.terminated[slot] == 0 ? 1 : 0;
+    cut_[slot] = seen().terminated[slot] == 0 ? 1 : 0;
     cut = cut || cut_[slot] != 0;
   }
-  carried_.tally.add(buffers_, [&](std::size_t slot, const Episode& episode) {
-    if (opponents_.has(slot)) return;
-    successes_ += episode.total_reward >= success_ ? 1 : 0;
-    if (finished_.size() < RecentEpisodes::capacity) finished_.emplace_back();
-    finished_[finished_count_++ % RecentEpisodes::capacity] = {step, slots_.first + slot, episode};
-  });
   return cut;
 }
 
 // A time limit is not part of the task, so the return goes on from the final observation's value.
-void Lane::bootstrap() {
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+void PpoWorker::bootstrap() {
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
     if (std::exchange(cut_[slot], 0) == 0) continue;
-    critic_->run(actor_.prepare(buffers_.final_observations.view().row_range({slot, 1}), slot),
+    critic_->run(actor_.prepare(seen().final_observations.view().row_range({slot, 1}), slot),
                  {&final_values_[lengths_[slot] - 1][slot], 1, 1, 1});
   }
 }
 
-void Lane::value_observations() {
+void PpoWorker::value_observations() {
   const std::size_t horizon = options_.horizon;
-  const ConstMatrixView inputs = actor_.prepare(buffers_.observations);
+  const ConstMatrixView inputs = actor_.prepare(seen().observations);
   const MatrixView last = values_.view().row_range({horizon, 1});
-  items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, buffers_.items.view(), last, {});
+  items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, seen().items.view(), last, {});
   if (values_as_it_acts(options_)) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
-  kernels::transpose({values_by_row_[0], slots_.count, horizon, horizon}, values_.view().top(horizon));
+  kernels::transpose({values_by_row_[0], slots_, horizon, horizon}, values_.view().top(horizon));
 }
 
 // The row after a slot's last holds the value to go on from, and has no advantage to pass back. If the slot is waiting
 // for its turn, what its last action led to is not known yet, so that row serves only as the value for the one before.
-void Lane::end_trace(std::size_t slot) {
-  const bool waiting = open_[slot] != 0 && buffers_.acting[slot] == 0;
+void PpoWorker::end_trace(std::size_t slot) {
+  const bool waiting = open_[slot] != 0 && seen().acting[slot] == 0;
   const std::size_t end = waiting ? --lengths_[slot] : lengths_[slot];
   if (end == options_.horizon) return;
   if (!waiting) values_[end][slot] = values_[options_.horizon][slot];
@@ -242,18 +219,18 @@ void Lane::end_trace(std::size_t slot) {
   continues_[end][slot] = final_values_[end][slot] = 0;
 }
 
-void Lane::estimate_advantages(float reward_scale) {
+void PpoWorker::estimate_advantages(float reward_scale) {
   const kernels::FlushDenormals flush;
   for (std::size_t step = 0; options_.normalize_rewards && step < options_.horizon; ++step) {
     for (float& reward : rewards_.view().row(step)) {
       reward = std::clamp(reward * reward_scale, -max_normalized_reward, max_normalized_reward);
     }
   }
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) end_trace(slot);
+  for (std::size_t slot = 0; slot < slots_; ++slot) end_trace(slot);
   devices_.advantages->estimate_advantages({rewards_, values_, continues_, final_values_},
                                            static_cast<float>(options_.gamma), static_cast<float>(options_.lambda),
                                            advantages_);
-  for (std::size_t slot = 0; slot < slots_.count; ++slot) {
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
     const double origin = values_[0][slot];
     Sums targets;
     for (std::size_t index = 0; index < lengths_[slot]; ++index) {
@@ -267,12 +244,12 @@ void Lane::estimate_advantages(float reward_scale) {
   }
 }
 
-Moments Lane::observation_moments(std::size_t row, std::size_t element) const {
+Moments PpoWorker::observation_moments(std::size_t row, std::size_t element) const {
   const Sums& sums = observation_sums_[row * columns_.observation.count + element];
   return Moments::from_sums(sums.count, normalizer_.moments()[element].mean, sums.sum, sums.squares);
 }
 
-Moments Lane::return_moments(std::size_t row) const {
+Moments PpoWorker::return_moments(std::size_t row) const {
   const Sums& sums = return_sums_[row];
   return Moments::from_sums(sums.count, 0, sums.sum, sums.squares);
 }

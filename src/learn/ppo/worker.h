@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "core/moments.h"
-#include "envs/episodes.h"
-#include "learn/learner.h"
+#include "learn/collect/collector.h"
 #include "learn/ppo/opponents.h"
 #include "learn/ppo/options.h"
 #include "learn/ppo/rollout.h"
@@ -14,47 +13,20 @@
 
 namespace rollick {
 
-/// Envs that one thread steps through a whole rollout without meeting another thread. Whatever is summed is kept
-/// for each slot apart, so that no result depends on how envs are split into lanes.
-class alignas(cache_line) Lane {
+/// Fills a rollout for some envs, up to its log-probabilities, and values each observation. A *slot* is one of the
+/// envs' rows, as opposed to the rollout's. Every sum is kept for each slot apart, so that no result depends on how
+/// envs are split among workers.
+class PpoWorker final : public TrainingWorker {
  public:
-  struct Finished {
-    std::size_t step;
-    std::size_t slot;
-    Episode episode;
-  };
-
-  /// What carries over from one rollout to the next, with one entry for each slot.
-  struct Carried {
-    Buffer<Random> randoms;
-    EpisodeCounter tally;
-    Buffer<double> discounted_returns;
-  };
-
-  /// `rollout` is the rows of `envs`, and `items` has any of theirs. They, the backend and the normaliser must outlive
-  /// it.
-  Lane(const PpoOptions& options, const LearnerContext& context, const Backend& backend, const Normalizer& normalizer,
-       Range envs, MatrixView rollout, std::span<ItemLists> items);
-
-  /// Fills each lane's rollout up to its log-probabilities, and values each observation. They take turns, so that one's
-  /// envs step while a GPU acts for another.
-  static void collect(std::span<const std::unique_ptr<Lane>> lanes);
-
-  /// Drops the episodes that are under way, and starts others in `env`.
-  void change_env(const EnvSource& env, std::uint64_t seed);
-
-  /// Forgets all that depends on those episodes.
-  void forget_episodes();
-
-  void count_successes_from(double least_return) { success_ = least_return; }
-  std::size_t successes() const { return successes_; }  ///< In the last rollout.
+  /// `rollout` is the rows of the batch's envs, and `items` has any of theirs. They, the backend and the normaliser
+  /// must outlive it.
+  PpoWorker(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
+            const Normalizer& normalizer, const EnvBatch& batch, MatrixView rollout, std::span<ItemLists> items);
 
   /// Fills the remaining columns. With reward normalisation, rewards are first multiplied by `reward_scale`.
   void estimate_advantages(float reward_scale);
 
-  Range slots() const { return slots_; }
-  VecEnv& envs() const { return *envs_; }
-  Carried& carried() { return carried_; }
+  std::span<double> discounted_returns() { return discounted_returns_; }
   Opponents& opponents() { return opponents_; }
   std::span<float> states() { return actor_.states(); }
   std::span<float> teacher_states() { return teacher_ ? teacher_->states() : std::span<float>(); }
@@ -70,10 +42,6 @@ class alignas(cache_line) Lane {
   /// Of the value targets in the last rollout.
   Moments target_moments(std::size_t row) const { return target_moments_[row]; }
 
-  /// The last episodes that ended in the last rollout, in no order, up to RecentEpisodes::capacity.
-  const std::vector<Finished>& finished() const { return finished_; }
-  std::size_t finished_count() const { return finished_count_; }
-
  private:
   struct Sums {
     double count = 0;
@@ -87,13 +55,18 @@ class alignas(cache_line) Lane {
     }
   };
 
-  void begin(Zone& zone);
-  void take_step(std::size_t step, Zone& zone);
-  void end(Zone& zone);
+  void begin(Zone& zone) override;
+  void start_acting(Zone& zone) override;
+  ConstMatrixView act(Zone& zone) override;
+  void record(Zone& zone) override;
+  void end_episode(std::size_t slot, const Episode& episode) override;
+  void end(Zone& zone) override;
+  void forget_episodes() override;
+
   void record_action();
   void record_teacher(Actor& teacher);
   /// Returns whether a time limit cut an episode short.
-  bool record_outcome(std::size_t step);
+  bool record_outcome();
   void bootstrap();
   void value_observations();
   void end_trace(std::size_t slot);
@@ -101,16 +74,14 @@ class alignas(cache_line) Lane {
   const PpoOptions& options_;
   const Normalizer& normalizer_;
   Devices devices_;
-  Range slots_;
+  std::size_t slots_;
   MatrixView rollout_;
   std::span<ItemLists> items_;
-  std::unique_ptr<VecEnv> envs_;
   RolloutColumns columns_;
-  EnvBuffers buffers_;
   Actor actor_;
   std::optional<Actor> teacher_;
   std::unique_ptr<Inference> critic_;
-  Carried carried_;
+  Buffer<double> discounted_returns_;
   Opponents opponents_;
 
   Buffer<std::uint32_t> lengths_;
@@ -127,10 +98,6 @@ class alignas(cache_line) Lane {
   Buffer<Sums> observation_sums_;  ///< [slots, observation size], about the normaliser's mean.
   Buffer<Sums> return_sums_;
   Buffer<Moments> target_moments_;
-  std::vector<Finished> finished_;
-  std::size_t finished_count_ = 0;
-  double success_ = 0;
-  std::size_t successes_ = 0;
 };
 
 }  // namespace rollick

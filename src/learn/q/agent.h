@@ -41,7 +41,7 @@ class alignas(cache_line) Agent {
 
   /// All but the table, in a size that is the same for each agent of a run. The table is already loaded when `load`
   /// runs.
-  virtual std::string save() const = 0;
+  virtual std::string save() = 0;
   virtual void load(std::string_view bytes) = 0;
 
   RecentEpisodes episodes;

@@ -12,51 +12,49 @@
 namespace rollick {
 namespace {
 
-class EnvAgent final : public Agent {
+class EnvAgent final : public Agent, RolloutWorker {
  public:
   EnvAgent(const EnvSource& env, const EnvBatch& batch, std::span<float> table)
-      : envs_(env.make(batch)),
-        categories_(category_counts(envs_->info().spec.observation)),
-        choices_(choice_count(envs_->info().spec.actions)),
+      : RolloutWorker(env.make(batch), batch.seed, Purpose::training_actions),
+        categories_(category_counts(envs().info().spec.observation)),
+        choices_(choice_count(envs().info().spec.actions)),
         table_(table),
-        buffers_(envs_->info(), envs_->rows()),
-        actions_(envs_->rows(), 1, Matrix::Rows::tight),
-        taken_(envs_->rows()),
-        tally_(envs_->rows()) {
-    for (std::size_t i = batch.indices.first; i < batch.indices.end(); ++i)
-      randoms_.push_back(generator(batch.seed, i, Purpose::training_actions));
-  }
+        actions_(rows().count, 1, Matrix::Rows::tight),
+        taken_(rows().count) {}
 
   void learn(const QRule& rule, std::size_t steps) override {
-    Zone zone(Activity::env, "observe");
-    envs_->observe(buffers_);
-    for (std::size_t step = 0; step < steps; ++step) {
-      zone.next(Activity::inference, "act");
-      for (std::size_t env = 0; env < taken_.size(); ++env) act(rule, env);
-      zone.next(Activity::env, "env step");
-      envs_->step(actions_, buffers_);
-      zone.next(Activity::learning, "update");
-      for (std::size_t env = 0; env < taken_.size(); ++env) update(rule, env);
-      tally_.add(buffers_, [this](std::size_t, const Episode& episode) { episodes.add(episode); });
-    }
+    rule_ = rule;
+    run(steps);
   }
 
-  std::string save() const override {
-    return std::string(bytes_of(randoms_))
-        .append(bytes_of(tally_.rewards))
-        .append(bytes_of(tally_.lengths))
-        .append(envs_->save());
+  std::string save() override {
+    return std::string(bytes_of(randoms()))
+        .append(bytes_of(episode_returns()))
+        .append(bytes_of(episode_lengths()))
+        .append(envs().save());
   }
 
   void load(std::string_view bytes) override {
-    take_bytes(bytes, randoms_);
-    take_bytes(bytes, tally_.rewards);
-    take_bytes(bytes, tally_.lengths);
-    envs_->load(bytes);
-    if (envs_->info().foreign) tally_.clear();
+    take_bytes(bytes, randoms());
+    take_bytes(bytes, episode_returns());
+    take_bytes(bytes, episode_lengths());
+    load_envs(bytes);
   }
 
  private:
+  ConstMatrixView act(Zone& zone) override {
+    zone.next(Activity::inference, "act");
+    for (std::size_t env = 0; env < taken_.size(); ++env) choose(rule_, env);
+    return actions_;
+  }
+
+  void record(Zone& zone) override {
+    zone.next(Activity::learning, "update");
+    for (std::size_t env = 0; env < taken_.size(); ++env) update(rule_, env);
+  }
+
+  void end_episode(std::size_t /*row*/, const Episode& episode) override { episodes.add(episode); }
+
   /// One state's values, and which actions are legal there.
   struct Row {
     std::span<float> values;
@@ -77,9 +75,9 @@ class EnvAgent final : public Agent {
             masks.rows() > 0 ? masks[env] : nullptr};
   }
 
-  void act(const QRule& rule, std::size_t env) {
-    const Row here = row(buffers_.observations, buffers_.masks, env);
-    const std::uint64_t draw = randoms_[env].bits();
+  void choose(const QRule& rule, std::size_t env) {
+    const Row here = row(seen().observations, seen().masks, env);
+    const std::uint64_t draw = randoms()[env].bits();
     const float enough = rule.explores(draw) ? -INFINITY : here.best();
     const auto candidate = [&](std::size_t action) { return here.legal(action) && here.values[action] >= enough; };
     std::size_t candidates = 0;
@@ -91,33 +89,30 @@ class EnvAgent final : public Agent {
   }
 
   void update(const QRule& rule, std::size_t env) {
-    if (buffers_.acted[env] == 0) {
+    if (seen().acted[env] == 0) {
       ++idle_steps;
       return;
     }
     float next = 0;
-    if (!buffers_.ended(env)) {
-      next = row(buffers_.observations, buffers_.masks, env).best();
-    } else if (buffers_.terminated[env] == 0) {
+    if (!seen().ended(env)) {
+      next = row(seen().observations, seen().masks, env).best();
+    } else if (seen().terminated[env] == 0) {
       // A mask with nothing legal ends the episode as surely as termination does.
-      const float best = row(buffers_.final_observations, buffers_.final_masks, env).best();
+      const float best = row(seen().final_observations, seen().final_masks, env).best();
       next = std::isinf(best) ? 0 : best;
     }
-    const float value = rule.updated(*taken_[env], buffers_.rewards[env], next);
+    const float value = rule.updated(*taken_[env], seen().rewards[env], next);
     if (!std::isfinite(value))
       throw Error(fmt::format("a value of the table reached {}; try smaller rewards or a lower q.gamma", value));
     *taken_[env] = value;
   }
 
-  std::unique_ptr<VecEnv> envs_;
   std::vector<std::size_t> categories_;
   std::size_t choices_;
   std::span<float> table_;
-  EnvBuffers buffers_;
   Matrix actions_;
   Buffer<float*> taken_;
-  Buffer<Random> randoms_;
-  EpisodeCounter tally_;
+  QRule rule_{0, 0, 0};
 };
 
 }  // namespace

@@ -71,7 +71,7 @@ class GridAgent final : public Agent {
     }
   }
 
-  std::string save() const override { return std::string(bytes_of(walkers_)); }
+  std::string save() override { return std::string(bytes_of(walkers_)); }
 
   void load(std::string_view bytes) override {
     take_bytes(bytes, walkers_);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "envs/rollout_worker.h"
+#include "policy/actor.h"
+#include "policy/policy.h"
+
+namespace rollick {
+
+/// Plays a fixed policy, which must outlive it. Unless it is `stochastic`, it takes the likeliest actions.
+class PolicyWorker : public RolloutWorker {
+ public:
+  PolicyWorker(const Policy& policy, std::unique_ptr<VecEnv> given, std::uint64_t seed, bool stochastic)
+      : RolloutWorker(std::move(given), seed, Purpose::evaluation_actions),
+        actor_(policy, envs().info().spec, rows().count),
+        stochastic_(stochastic) {}
+
+ protected:
+  ConstMatrixView act(Zone& zone) override {
+    zone.next(Activity::inference, "act");
+    actor_.act(seen().observations, seen().masks, stochastic_ ? randoms() : std::span<Random>(), seen().items.view());
+    actor_.remember(seen().acting);
+    return actor_.actions();
+  }
+
+  void record(Zone& /*zone*/) override {
+    for (std::size_t row = 0; row < rows().count; ++row) {
+      if (seen().ended(row)) actor_.forget(row);
+    }
+  }
+
+  const Actor& actor() const { return actor_; }
+
+ private:
+  Actor actor_;
+  bool stochastic_;
+};
+
+}  // namespace rollick

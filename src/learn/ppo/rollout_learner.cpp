@@ -1,0 +1,58 @@
+#include "learn/ppo/rollout_learner.h"
+
+#include "nn/optimizer_state.h"
+#include "nn/split_backend.h"
+
+namespace rollick {
+
+RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& context, const Policy* initial,
+                               Normalizer normalizer)
+    : options_(options),
+      env_(context.env.info()),
+      columns_(options_.columns_for(env_)),
+      network_(options_.network_for(env_)),
+      collective_(context.threads, context.ranks),
+      backend_(make_split_backend(
+          *context.devices.learning, *context.devices.acting,
+          {network_, initial != nullptr ? initial->parameters : initial_parameters(network_, context.seed),
+           context.threads, collective_})),
+      rollouts_(options_, context, *backend_, collective_, std::move(normalizer)),
+      shuffler_(options_, context, collective_) {}
+
+void RolloutLearner::end_iteration() {
+  backend_->publish();
+  rollouts_.update_normalizer();
+  steps_ += static_cast<std::int64_t>(rollouts_.actions_taken());
+}
+
+void RolloutLearner::count_arithmetic(double acting, double learning) {
+  learning /= static_cast<double>(collective_.ranks().count());
+  arithmetic_ += acting + learning;
+  add_to_counter(counters::inference_flop, acting);
+  add_to_counter(counters::learning_flop, learning);
+}
+
+Policy RolloutLearner::policy() const {
+  return {.network = network_,
+          .parameters = backend_->parameters(),
+          .normalizer = rollouts_.normalizer(),
+          .spaces = env_.spec,
+          .algorithm = options_.teacher ? options_.teacher->algorithm : "",
+          .steps = steps_};
+}
+
+void RolloutLearner::save(Archive& archive) const {
+  put_optimizer(archive, backend_->state());
+  rollouts_.save(archive);
+  shuffler_.save(archive);
+  archive.put_value(options_.table() + ".steps", steps_);
+}
+
+void RolloutLearner::load(const Archive& archive) {
+  backend_->restore(get_optimizer(archive, network_.parameter_count()));
+  rollouts_.load(archive);
+  shuffler_.load(archive);
+  steps_ = archive.value<std::int64_t>(options_.table() + ".steps");
+}
+
+}  // namespace rollick
