@@ -6,13 +6,13 @@ option(ROLLICK_PYTHON "Build the Python extension" OFF)
 option(ROLLICK_UNITY "Compile many files as one, which is faster from cold" ON)
 option(ROLLICK_MPI "Build the mpi module" OFF)
 option(ROLLICK_TESTS "Build the tests" OFF)
-option(ROLLICK_WERROR "Treat compiler warnings as errors" OFF)
+option(ROLLICK_WERROR "Turn on many compiler warnings, as errors" OFF)
 set(ROLLICK_TORCH "" CACHE STRING "A Python whose torch to build the torch module against")
 set(ROLLICK_CUDA auto CACHE STRING "With the torch module, build the cuda one: ON, OFF, or auto for if it can be")
 set(ROLLICK_ROCKETSIM "" CACHE FILEPATH "RocketSim's source archive, to build the rocket_league module from")
 set(ROLLICK_INSTRUCTION_SETS all CACHE STRING "The kernels' instruction sets: all, or host for this machine's best")
 set(ROLLICK_KERNEL_LEVEL "" CACHE STRING "The optimisation level of the kernels, if not the build's own")
-set(ROLLICK_COLD_LEVEL -O1 CACHE STRING "The optimisation level of code that takes none of a run's time")
+set(ROLLICK_COLD_LEVEL -Og CACHE STRING "The optimisation level of code that takes none of a run's time")
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -38,9 +38,9 @@ include(cmake/units.cmake)
 
 # The linker keeps the first copy of an inline function, so each library lists its cold unit last.
 set(plain_kernels kernels/convolution_index.cpp kernels/targets.cpp)
-set(cold_runtime core/os core/archive.cpp core/format.cpp core/options.cpp core/settings.cpp core/text.cpp
+set(cold_runtime core/os core/archive.cpp core/format.cpp core/json.cpp core/options.cpp core/settings.cpp core/text.cpp
   nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
-  policy/offsets.cpp policy/policy.cpp deploy/onnx deploy/policy_cache.cpp)
+  policy/offsets.cpp policy/policy.cpp deploy/onnx)
 add_library(rollick_runtime SHARED)
 rollick_unit(rollick_runtime kernels HIGHWAY LEVEL ${ROLLICK_KERNEL_LEVEL} OPTIONS ${rollick_highway_options}
   SOURCES kernels EXCEPT ${plain_kernels})
@@ -54,13 +54,17 @@ target_include_directories(rollick_runtime PUBLIC
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 add_library(rollick::runtime ALIAS rollick_runtime)
 
-set(cold_engine envs/conformance.cpp envs/game_conformance.cpp learn/q/summary.cpp report train commands sweep
-  bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/proofs/commands.cpp domains/proofs/output.cpp
-  domains/proofs/registration.cpp domains/rocket_league/registration.cpp)
+set(parser cli/command_line.cpp cli/parser.cpp)
+set(cold_engine games/azul_text.cpp games/notation.cpp envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
+  envs/grid/map.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
+  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/q/summary.cpp report train commands sweep
+  bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
+  domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/proofs/query_engine.cpp
+  domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)
 add_library(rollick SHARED)
 rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})
 rollick_unit(rollick learners SOURCES search evaluate learn bench EXCEPT ${cold_engine})
-rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_engine})
+rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_engine} EXCEPT ${parser} cli/main.cpp)
 rollick_embed(configs configs *.toml)
 rollick_embed(page src/report/page *)
 rollick_embed(demo examples/family *.txt)
@@ -72,11 +76,11 @@ rollick_add_embedded(rollick)
 target_link_libraries(rollick PUBLIC rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:headers::flatbuffers>)
 add_library(rollick::rollick ALIAS rollick)
 
-add_library(rollick_commands OBJECT)
-rollick_unit(rollick_commands cli LEVEL -O0 SOURCES cli EXCEPT cli/main.cpp)  # CLI11 is slow to optimise.
-target_link_libraries(rollick_commands PUBLIC rollick rollick_internal PRIVATE CLI11::CLI11)
+add_library(rollick_parser OBJECT)
+rollick_unit(rollick_parser parser LEVEL -O0 SOURCES ${parser})  # CLI11 is slow to optimise.
+target_link_libraries(rollick_parser PUBLIC rollick rollick_internal PRIVATE CLI11::CLI11)
 add_executable(rollick_cli src/cli/main.cpp)
-target_link_libraries(rollick_cli PRIVATE rollick_commands)
+target_link_libraries(rollick_cli PRIVATE rollick_parser)
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
 
 if(ROLLICK_PYTHON)

@@ -8,7 +8,7 @@ target_include_directories(rollick_internal INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rollick_internal INTERFACE
   Threads::Threads nlohmann_json::nlohmann_json headers::fmt headers::protozero headers::tomlplusplus headers::xxhash)
 target_compile_options(rollick_internal INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${ROLLICK_WERROR}>:-Werror>
+  "$<$<BOOL:${ROLLICK_WERROR}>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Werror>"
   -ffp-contract=off  # A result must not depend on which products the compiler chose to fuse.
   -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
 # Calls inside one library go straight to their function.

@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP)
 rollick_unit(_native bindings SOURCES bindings)
-target_link_libraries(_native PRIVATE rollick_commands)
+target_link_libraries(_native PRIVATE rollick_parser)
 
 if(SKBUILD)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")

@@ -1,7 +1,8 @@
 # A unit is a set of source files that are compiled as one. Most of the compiler's time goes in the standard library
 # and nlohmann/json, so a few large units build several times faster than many small files.
 
-# Sets `result` to the .cpp files that the paths name, relative to `root`. A path is a pattern or a folder.
+# Sets `result` to the .cpp files that the paths name, relative to `root`. A path is a folder, or a
+# pattern such as learn/options.cpp, which also matches in subfolders.
 function(rollick_find_sources result root)
   set(found "")
   foreach(path ${ARGN})

@@ -124,7 +124,7 @@ std::string profile_json(const RunProfile& run) {
                  {"counters", profile.counters},
                  {"zones", to_json(profile.root)["children"]}});
   }
-  return json.dump(1) + "\n";
+  return to_text(json, 1) + "\n";
 }
 
 }  // namespace rollick

@@ -1,6 +1,6 @@
 #include "domains/rocket_league/bot/bot.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
@@ -15,6 +15,12 @@
 
 namespace rollick::rocket_league {
 namespace {
+
+std::string with_commas_between(std::span<const float> numbers) {
+  std::string text;
+  for (const float number : numbers) text += fmt::format("{}{}", text.empty() ? "" : ",", number);
+  return text;
+}
 
 /// A policy, and the way in which it met the game in training.
 struct Brain {
@@ -69,7 +75,7 @@ class Driver {
 
   std::string last_decision() const {
     return fmt::format("{{\"frame\":{},\"player\":{},\"action\":{},\"observation\":[{}]}}\n", decided_at_, player_,
-                       action_[0], fmt::join(seen_, ","));
+                       action_[0], with_commas_between(seen_));
   }
 
  private:
