@@ -15,13 +15,13 @@ namespace {
 constexpr int choices = 7;
 constexpr std::size_t sequence = 16;
 
-struct Case {
+struct StepCase {
   const char* name;
   NetworkOptions options;
   std::vector<int> shape;
 };
 
-void training_step(benchmark::State& state, const Case& given, std::size_t rows) {
+void training_step(benchmark::State& state, const StepCase& given, std::size_t rows) {
   const auto size = static_cast<std::size_t>(std::reduce(given.shape.begin(), given.shape.end(), 1, std::multiplies()));
   const NetworkSpec spec =
       actor_critic(given.options, {.observation = {Field::real("x", std::vector(size, -1.0F), std::vector(size, 1.0F))},
@@ -68,14 +68,15 @@ void register_steps() {
     return NetworkOptions{
         .hidden = std::move(hidden), .activation = "relu", .shared = true, .body = {architecture, width, blocks}};
   };
-  for (const Case& small :
-       {Case{"dense", named("dense", {64, 64}), {8}}, Case{"conv", named("conv", {64}, 16, 1), {4, 5, 5}},
-        Case{"attention", named("attention", {64}, 32, 1), {8, 4}}, Case{"gru", named("gru", {}, 32), {8}}})
+  for (const StepCase& small :
+       {StepCase{"dense", named("dense", {64, 64}), {8}}, StepCase{"conv", named("conv", {64}, 16, 1), {4, 5, 5}},
+        StepCase{"attention", named("attention", {64}, 32, 1), {8, 4}}, StepCase{"gru", named("gru", {}, 32), {8}}})
     enrol(fmt::format("step/{}/64", small.name), training_step, small, std::size_t{64});
-  for (const Case& large :
-       {Case{"dense", named("dense", {256, 256}), {64}}, Case{"conv", named("conv", {128}), {4, 16, 16}},
-        Case{"resnet", named("resnet", {128}), {5, 7, 6}}, Case{"multiscale", named("multiscale", {128}), {4, 11, 11}},
-        Case{"attention", named("attention", {128}), {16, 8}}, Case{"gru", named("gru", {128}, 128), {32}}})
+  for (const StepCase& large :
+       {StepCase{"dense", named("dense", {256, 256}), {64}}, StepCase{"conv", named("conv", {128}), {4, 16, 16}},
+        StepCase{"resnet", named("resnet", {128}), {5, 7, 6}},
+        StepCase{"multiscale", named("multiscale", {128}), {4, 11, 11}},
+        StepCase{"attention", named("attention", {128}), {16, 8}}, StepCase{"gru", named("gru", {128}, 128), {32}}})
     enrol(fmt::format("step/{}/1024", large.name), training_step, large, std::size_t{1024});
 }
 

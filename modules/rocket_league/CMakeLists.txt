@@ -14,6 +14,9 @@ file(GLOB root ${unpacked}/RocketSim*)
 # Optimised across files, as its own wheel is.
 file(GLOB_RECURSE physics_sources ${root}/src/*.cpp ${root}/libsrc/*.cpp)
 add_library(rocketsim OBJECT ${physics_sources})
+set_target_properties(rocketsim PROPERTIES UNITY_BUILD ${ROLLICK_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+file(GLOB_RECURSE clashing ${root}/libsrc/btSimpleBroadphase.cpp)  # RocketSim has a copy with the same class names.
+set_source_files_properties(${clashing} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rocketsim SYSTEM PUBLIC ${root}/src)
 target_compile_definitions(rocketsim PUBLIC RS_DONT_LOG)
 target_compile_options(rocketsim PRIVATE -O3 -flto -w -fvisibility=hidden -fno-math-errno -ffp-contract=off)

@@ -17,13 +17,13 @@ add_library(libtorch INTERFACE IMPORTED GLOBAL)
 target_include_directories(libtorch INTERFACE ${torch_root}/include)
 target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(rollick_torch SHARED ${sources})
+add_library(rollick_torch SHARED)
+rollick_unit(rollick_torch torch ROOT ${PROJECT_SOURCE_DIR}/modules LEVEL -O1 SOURCES torch)  # Its time goes in LibTorch.
+target_include_directories(rollick_torch PRIVATE ..)
 target_link_libraries(rollick_torch PRIVATE rollick_runtime rollick_internal libtorch)
 target_compile_definitions(rollick_torch PRIVATE ROLLICK_TORCH_VERSION="${torch_version}")
-target_compile_options(rollick_torch PRIVATE -O1)  # Its time goes in LibTorch.
 set_target_properties(rollick_torch PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN;${torch_root}/lib" UNITY_BUILD ${ROLLICK_UNITY})
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN;${torch_root}/lib")
 install(TARGETS rollick_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 # Whatever builds the program or the package keeps the module up to date.

@@ -52,7 +52,7 @@ struct Declared {
   Options options;
 };
 
-std::string refusal_of(std::string_view assignment) {
+std::string toml_refusal(std::string_view assignment) {
   return message_of<InputError>([&] { Declared().assign(assignment); });
 }
 
@@ -84,34 +84,34 @@ TEST(Options, ListsTakeSpacesATrailingCommaOneBareItemOrNone) {
 }
 
 TEST(Options, ABadValueIsRefusedWithWhatWasExpected) {
-  EXPECT_EQ(refusal_of("ppo.envs=0"), "ppo.envs takes a whole number from 1 to 1,000,000, but got '0'");
-  EXPECT_EQ(refusal_of("run.steps=1.5"), "run.steps takes a whole number of at least 1, but got '1.5'");
-  EXPECT_EQ(refusal_of("network.activation=gelu"), "network.activation takes tanh or relu, but got 'gelu'");
+  EXPECT_EQ(toml_refusal("ppo.envs=0"), "ppo.envs takes a whole number from 1 to 1,000,000, but got '0'");
+  EXPECT_EQ(toml_refusal("run.steps=1.5"), "run.steps takes a whole number of at least 1, but got '1.5'");
+  EXPECT_EQ(toml_refusal("network.activation=gelu"), "network.activation takes tanh or relu, but got 'gelu'");
   for (const std::string assignment :
        {"ppo.envs=", "ppo.envs=-1", "ppo.envs=8x", "ppo.envs=[8]", "ppo.envs=[]", "run.steps=1e30", "ppo.gamma=1.01",
         "run.seed=9223372036854775808", "run.seed=-9223372036854775809", "network.hidden=[3,,4]", "network.hidden=[3",
         "network.hidden=[0]", "network.shared=1", "network.shared=[]", "ppo.learning_rate=[]", "env.map.file=[a]"}) {
-    EXPECT_TRUE(mentions(refusal_of(assignment), assignment.substr(0, assignment.find('=')) + " takes"));
+    EXPECT_TRUE(mentions(toml_refusal(assignment), assignment.substr(0, assignment.find('=')) + " takes"));
   }
   EXPECT_TRUE(
-      mentions(refusal_of("network.hidden=[" + joined(std::vector<std::string>(65, "1"), ",") + "]"), "at most 64"));
-  for (const char* text : {"ppo.envs", "=8", ""}) EXPECT_TRUE(mentions(refusal_of(text), "key=value"));
+      mentions(toml_refusal("network.hidden=[" + joined(std::vector<std::string>(65, "1"), ",") + "]"), "at most 64"));
+  for (const char* text : {"ppo.envs", "=8", ""}) EXPECT_TRUE(mentions(toml_refusal(text), "key=value"));
 }
 
 TEST(Options, NoneTakesANaNOrAnInfinity) {
   for (const std::string value : {"nan", "inf", "-inf", "+inf"}) {
     for (const std::string name : {"run.until_return", "run.seed", "ppo.learning_rate"}) {
       const std::string setting = (name + "=").append(value);
-      EXPECT_TRUE(mentions(refusal_of(setting), name + " takes"));
+      EXPECT_TRUE(mentions(toml_refusal(setting), name + " takes"));
       EXPECT_TRUE(mentions(refusal_of_file(setting), "my.toml:1: " + name + " takes"));
     }
   }
-  EXPECT_TRUE(mentions(refusal_of("run.until_return=1e999"), "takes a number"));
+  EXPECT_TRUE(mentions(toml_refusal("run.until_return=1e999"), "takes a number"));
 }
 
 TEST(Options, AnUnknownNameGetsTheNearestOneAndItsLine) {
-  EXPECT_EQ(refusal_of("ppo.gama=0.9"), "unknown option 'ppo.gama'; did you mean 'ppo.gamma'?");
-  EXPECT_TRUE(mentions(refusal_of("learning-rate=1"), "'ppo.learning_rate'"));
+  EXPECT_EQ(toml_refusal("ppo.gama=0.9"), "unknown option 'ppo.gama'; did you mean 'ppo.gamma'?");
+  EXPECT_TRUE(mentions(toml_refusal("learning-rate=1"), "'ppo.learning_rate'"));
   EXPECT_EQ(refusal_of_file("[ppo]\r\n\r\nenvs = 2\r\nhidden = [3]"),
             "my.toml:4: unknown option 'ppo.hidden'; did you mean 'network.hidden'?");
 }

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "envs/episodes.h"
 #include "envs/registry.h"
+#include "envs/rollout_worker.h"
 #include "rollick/error.h"
 #include "support/errors.h"
 #include "support/test_envs.h"
@@ -76,20 +76,25 @@ TEST(VecEnv, AnEmptyMaskIsAnErrorThatNamesTheEnv) {
                        "env 4 of locks gave no legal action for part 1"));
 }
 
-TEST(EpisodeCounter, CountsConsecutiveEpisodesHoweverTheyEnd) {
+struct EpisodeKeeper final : RolloutWorker {
+  explicit EpisodeKeeper(const EnvSource& env) : RolloutWorker(env.make({{0, 2}}), 0, Purpose::training_actions) {}
+  ConstMatrixView act(Zone& /*zone*/) override { return actions; }
+  void end_episode(std::size_t /*row*/, const Episode& episode) override { episodes.push_back(episode); }
+
+  Matrix actions{2, 1, Matrix::Rows::tight};
+  std::vector<Episode> episodes;
+};
+
+TEST(RolloutWorker, CountsConsecutiveEpisodesHoweverTheyEnd) {
   for (const Counter& env : {Counter{.length = 4}, Counter{.max_steps = 4}, Counter{.length = 4, .max_steps = 4}}) {
-    Batch batch(source_of(env));
-    EpisodeCounter tally(2);
-    int episodes = 0;
-    for (int step = 0; step < 14; ++step) {
-      batch.step();
-      tally.add(batch.out, [&](std::size_t /*row*/, const Episode& episode) {
-        ++episodes;
-        EXPECT_EQ(episode.length, 4);
-        EXPECT_EQ(episode.total_reward, 1 + 2 + 3 + 4);
-      });
+    EpisodeKeeper worker(source_of(env));
+    worker.run(7);
+    worker.run(7);
+    EXPECT_EQ(worker.episodes.size(), 6U);
+    for (const Episode& episode : worker.episodes) {
+      EXPECT_EQ(episode.length, 4);
+      EXPECT_EQ(episode.total_reward, 1 + 2 + 3 + 4);
     }
-    EXPECT_EQ(episodes, 6);
   }
 }
 

@@ -14,18 +14,18 @@
 namespace rollick {
 namespace {
 
-const std::string small =
+const std::string small_alphazero =
     "alphazero.games=10 alphazero.horizon=25 alphazero.minibatch=128 alphazero.replay=300 search.simulations=6 "
     "network.hidden=[16] ";
 
 TEST(AlphaZero, ThreadsBatchesCachesAndResumesChangeNothing) {
   for (const char* game : {"connect-four", "azul"}) {
     for (const char* search : {"search.rule=gumbel", "search.rule=puct search.leaves=3"}) {
-      Learning whole(make_alphazero(), find_env(game), small + search, 1, 1);
+      Learning whole(make_alphazero(), find_env(game), small_alphazero + search, 1, 1);
       whole.iterate(5);
-      Learning first(make_alphazero(), find_env(game), small + search + " search.batch=2", 3, 1);
+      Learning first(make_alphazero(), find_env(game), small_alphazero + search + " search.batch=2", 3, 1);
       first.iterate(3);
-      Learning second(make_alphazero(), find_env(game), small + search + " search.cache=0", 2, 1);
+      Learning second(make_alphazero(), find_env(game), small_alphazero + search + " search.cache=0", 2, 1);
       second.learner->load(first.saved());
       EXPECT_GT(second.iterate(2).at("train/n_updates"), 10);
       EXPECT_TRUE(whole.state() == second.state()) << game << " " << search;

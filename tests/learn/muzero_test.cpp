@@ -167,7 +167,7 @@ TEST(MuZero, FindsCodesForChanceThatIsOnlySampled) {
   for (std::size_t face = 0; face < 3; ++face) EXPECT_NEAR(odds[face], LoadedDice::loads[1][face], 0.03);
 }
 
-const std::string small =
+const std::string small_muzero =
     "muzero.envs=6 muzero.horizon=30 muzero.minibatch=128 muzero.passes=2 muzero.replay=400 muzero.reanalyze=0.35 "
     "search.simulations=5 network.hidden=[16] network.latent=8 network.bins=7 ";
 
@@ -176,11 +176,11 @@ TEST(MuZero, ThreadsBatchesAndResumesChangeNothing) {
                                   {"azul", "search.rule=puct search.leaves=3"},
                                   {"cartpole", "muzero.random_moves=0.2"},
                                   {"frozen-lake", "network.chance=learned"}}) {
-    Learning whole(make_muzero(), find_env(env), small + more, 1, 1);
+    Learning whole(make_muzero(), find_env(env), small_muzero + more, 1, 1);
     whole.iterate(5);
-    Learning first(make_muzero(), find_env(env), small + more + " search.batch=1", 3, 1);
+    Learning first(make_muzero(), find_env(env), small_muzero + more + " search.batch=1", 3, 1);
     first.iterate(3);
-    Learning second(make_muzero(), find_env(env), small + more, 2, 1);
+    Learning second(make_muzero(), find_env(env), small_muzero + more, 2, 1);
     second.learner->load(first.saved());
     EXPECT_GT(second.iterate(2).at("train/n_updates"), 10);
     EXPECT_TRUE(whole.state() == second.state()) << env;
@@ -188,7 +188,7 @@ TEST(MuZero, ThreadsBatchesAndResumesChangeNothing) {
 }
 
 TEST(MuZero, AccumulatingEqualsOneLargerMinibatch) {
-  const std::string settings = small + "network.batch_norm=true muzero.passes=3 ";
+  const std::string settings = small_muzero + "network.batch_norm=true muzero.passes=3 ";
   Learning whole(make_muzero(), find_env("cartpole"), settings + "muzero.minibatch=256", 1, 1);
   Learning parts(make_muzero(), find_env("cartpole"), settings + "muzero.minibatch=64 muzero.accumulate=4", 1, 1);
   const auto metrics = whole.iterate(1);
@@ -197,7 +197,7 @@ TEST(MuZero, AccumulatingEqualsOneLargerMinibatch) {
 }
 
 TEST(MuZero, ReanalysisRenewsOldSearchesAndNothingElse) {
-  Learning learning(make_muzero(), find_env("cartpole"), small + "muzero.reanalyze=1", 1, 1);
+  Learning learning(make_muzero(), find_env("cartpole"), small_muzero + "muzero.reanalyze=1", 1, 1);
   learning.iterate(1);
   const std::string before(learning.saved().bytes("replay.records"));
   learning.iterate(1);

@@ -13,8 +13,8 @@
 namespace rollick {
 namespace {
 
-struct Training : Learning {
-  Training(EnvSource env, const std::string& settings, std::size_t threads = 1, std::uint64_t seed = 1)
+struct TableTraining : Learning {
+  TableTraining(EnvSource env, const std::string& settings, std::size_t threads = 1, std::uint64_t seed = 1)
       : Learning(make_q_learning(), std::move(env), settings, threads, seed) {}
 
   std::vector<float> table() const { return learner->policy().parameters; }
@@ -43,8 +43,8 @@ long updates_in(float value, double rate) { return std::lround(std::log1p(-value
 TEST(QLearning, TheFusedGridLoopEqualsTheGeneralOneToTheBit) {
   for (const EnvSource& env :
        {find_env("lake"), find_env("frozen-lake"), built_in("grid", {"env.slip=0.2", "env.random_starts=true"})}) {
-    Training fused(env, "q.learning_rate=0.5");
-    Training general(disguised(env), "q.learning_rate=0.5");
+    TableTraining fused(env, "q.learning_rate=0.5");
+    TableTraining general(disguised(env), "q.learning_rate=0.5");
     EXPECT_EQ(fused.iterate(110), general.iterate(110));
     EXPECT_EQ(fused.table(), general.table());
     EXPECT_EQ(fused.learner->episodes().mean_return, general.learner->episodes().mean_return);
@@ -56,7 +56,7 @@ TEST(QLearning, EveryCellOfTheLakeConvergesInEachMode) {
   const std::vector<double> optimum = optimal_values(*lake.grid(), 0.9).value();
   for (const EnvSource& env : {lake, disguised(lake)}) {
     for (const std::string mode : {"", "q.agents=5", "q.envs=64"}) {
-      Training training(env, "q.gamma=0.9 q.learning_rate=0.5 " + mode);
+      TableTraining training(env, "q.gamma=0.9 q.learning_rate=0.5 " + mode);
       while (training.learner->episodes().count < 10'000) training.iterate(1);
       for (std::size_t cell = 0; cell < optimum.size(); ++cell)
         EXPECT_NEAR(greedy_value(training.table(), cell), optimum[cell], 1e-3) << mode;
@@ -66,7 +66,7 @@ TEST(QLearning, EveryCellOfTheLakeConvergesInEachMode) {
 
 TEST(QLearning, ManyEnvsInOneStateLoseNoUpdate) {
   const auto updates = [](EnvSource env) {
-    Training training(std::move(env), "q.envs=300 q.horizon=2 q.epsilon=1 q.learning_rate=0.005 q.gamma=0");
+    TableTraining training(std::move(env), "q.envs=300 q.horizon=2 q.epsilon=1 q.learning_rate=0.005 q.gamma=0");
     training.iterate(1);
     long count = 0;
     for (const float value : training.table()) count += updates_in(value, 0.005);
@@ -78,7 +78,7 @@ TEST(QLearning, ManyEnvsInOneStateLoseNoUpdate) {
 
 TEST(QLearning, TiesAreBrokenFairlyAmongLegalActions) {
   // Every env chooses before any updates, so in the first step all five legal actions tie for each of them.
-  Training training(source_of(Bandit{}), "q.envs=5000 q.horizon=1 q.epsilon=0 q.learning_rate=0.001");
+  TableTraining training(source_of(Bandit{}), "q.envs=5000 q.horizon=1 q.epsilon=0 q.learning_rate=0.001");
   training.iterate(1);
   const std::vector<float> table = training.table();
   EXPECT_EQ(table[0], 0);
@@ -88,7 +88,7 @@ TEST(QLearning, TiesAreBrokenFairlyAmongLegalActions) {
 
 TEST(QLearning, ATimeLimitBootstrapsFromLegalActionsAndTerminationDoesNot) {
   const auto value = [](const Bandit& env) {
-    Training training(source_of(env), "q.gamma=0.5 q.learning_rate=0.5 q.initial_value=100 q.horizon=1000");
+    TableTraining training(source_of(env), "q.gamma=0.5 q.learning_rate=0.5 q.initial_value=100 q.horizon=1000");
     training.iterate(1);
     EXPECT_NO_THROW(training.score());
     return training.table()[1];
@@ -109,7 +109,7 @@ TEST(QLearning, SeveralFieldsIndexOneTable) {
       std::copy(state.begin(), state.end(), observation.begin());
     }
   };
-  Training training(source_of(Pair{}), "q.horizon=2000");
+  TableTraining training(source_of(Pair{}), "q.horizon=2000");
   training.iterate(1);
   EXPECT_NEAR(training.score(), 1e-12, 1e-18);
 }
@@ -118,10 +118,10 @@ TEST(QLearning, IsTheSameOnAnyThreadsAndGoesOnExactlyFromASave) {
   const std::string settings = "q.agents=2 q.envs=3 q.epsilons=[0.1,0.5] q.learning_rate=[0.5,0.1]";
   const EnvSource lake = find_env("frozen-lake");
   for (const EnvSource& env : {lake, disguised(lake)}) {
-    Training whole(env, settings);
-    Training first(env, settings, 2);
+    TableTraining whole(env, settings);
+    TableTraining first(env, settings, 2);
     EXPECT_EQ(whole.iterate(95), first.iterate(95));
-    Training second(env, settings, 3, 99);
+    TableTraining second(env, settings, 3, 99);
     second.learner->load(first.saved());
     EXPECT_EQ(whole.iterate(10), second.iterate(10));
     EXPECT_TRUE(whole.state() == second.state());
@@ -130,8 +130,8 @@ TEST(QLearning, IsTheSameOnAnyThreadsAndGoesOnExactlyFromASave) {
 }
 
 TEST(QLearning, AnAgentLearnsTheSameAloneAsAmongOthersAndEachDiffers) {
-  Training alone(find_env("frozen-lake"), "q.initial_value=1");
-  Training many(find_env("frozen-lake"), "q.initial_value=1 q.agents=3");
+  TableTraining alone(find_env("frozen-lake"), "q.initial_value=1");
+  TableTraining many(find_env("frozen-lake"), "q.initial_value=1 q.agents=3");
   alone.iterate(20);
   many.iterate(20);
   const Archive archive = many.saved();
@@ -141,7 +141,7 @@ TEST(QLearning, AnAgentLearnsTheSameAloneAsAmongOthersAndEachDiffers) {
 }
 
 TEST(QLearning, SchedulesFollowProgress) {
-  Training frozen(find_env("lake"), "q.learning_rate=[0.5,0] q.epsilon=[1,0.5]");
+  TableTraining frozen(find_env("lake"), "q.learning_rate=[0.5,0] q.epsilon=[1,0.5]");
   EXPECT_EQ(frozen.iterate(1, 1)["rollout/exploration_rate"], 0.5);
   EXPECT_EQ(frozen.table(), std::vector(100, 0.0F));
   EXPECT_EQ(frozen.iterate(1, 0.5)["train/learning_rate"], 0.25);
@@ -152,7 +152,8 @@ TEST(QLearning, RefusesActionsThatAreNotOneChoice) {
   struct Dials : Aim {
     static EnvSpec spec() { return {{Field::discrete("a", 2), Field::discrete("b", 8)}, Aim{}.spec().actions}; }
   };
-  EXPECT_TRUE(mentions(message_of<InputError>([] { Training(source_of(Dials{}), ""); }), "needs one discrete action"));
+  EXPECT_TRUE(
+      mentions(message_of<InputError>([] { TableTraining(source_of(Dials{}), ""); }), "needs one discrete action"));
 }
 
 }  // namespace

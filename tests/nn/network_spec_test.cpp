@@ -13,7 +13,7 @@
 namespace rollick {
 namespace {
 
-EnvSpec env_with(const ActionSpace& actions) { return {{Field::real("x", {0, 0, 0, 0}, {1, 1, 1, 1})}, actions}; }
+EnvSpec spec_with(const ActionSpace& actions) { return {{Field::real("x", {0, 0, 0, 0}, {1, 1, 1, 1})}, actions}; }
 
 NetworkSpec one_dense_layer(std::size_t inputs, std::size_t width, float gain) {
   return {{{LayerKind::input, "x", {}, inputs}, {LayerKind::dense, "y", {0}, width, Activation::none, gain}},
@@ -47,7 +47,7 @@ std::vector<float> initial_array(const NetworkSpec& spec, const std::string& nam
 }
 
 TEST(InitialParameters, DependOnTheSeedAndTheLayerAlone) {
-  const NetworkSpec spec = actor_critic({}, env_with(ActionSpace::discrete(2)));
+  const NetworkSpec spec = actor_critic({}, spec_with(ActionSpace::discrete(2)));
   EXPECT_EQ(initial_array(spec, "actor.0.weight", 1), initial_array(spec, "actor.0.weight", 1));
   EXPECT_NE(initial_array(spec, "actor.0.weight", 1), initial_array(spec, "actor.0.weight", 2));
   EXPECT_NE(initial_array(spec, "actor.0.weight", 1), initial_array(spec, "critic.0.weight", 1));
@@ -55,13 +55,13 @@ TEST(InitialParameters, DependOnTheSeedAndTheLayerAlone) {
 
 TEST(InitialParameters, GainsStartAtOneAndDeviationsWhereAsked) {
   const NetworkSpec spec =
-      actor_critic({.hidden = {3}, .layer_norm = true, .initial_std = 0.5}, env_with(ActionSpace::box({0}, {1})));
+      actor_critic({.hidden = {3}, .layer_norm = true, .initial_std = 0.5}, spec_with(ActionSpace::box({0}, {1})));
   EXPECT_EQ(initial_array(spec, "actor.0.norm.weight"), std::vector(3, 1.0F));
   EXPECT_FLOAT_EQ(std::exp(initial_array(spec, "log_std.bias").at(0)), 0.5F);
 }
 
 TEST(ActorCritic, HasTheParametersThatItsWidthsImply) {
-  const EnvSpec env = env_with(ActionSpace::discrete(2));
+  const EnvSpec env = spec_with(ActionSpace::discrete(2));
   constexpr std::size_t trunk = 5 * 64 + 65 * 64;
   constexpr std::size_t heads = 65 * 2 + 65;
   EXPECT_EQ(actor_critic({}, env).parameter_count(), 2 * trunk + heads);
@@ -71,14 +71,14 @@ TEST(ActorCritic, HasTheParametersThatItsWidthsImply) {
 }
 
 TEST(ActorCritic, ResidualBlocksNeedAHiddenLayer) {
-  const auto build = [] { actor_critic({.hidden = {}, .residual_blocks = 1}, env_with(ActionSpace::discrete(2))); };
+  const auto build = [] { actor_critic({.hidden = {}, .residual_blocks = 1}, spec_with(ActionSpace::discrete(2))); };
   EXPECT_TRUE(mentions(message_of<InputError>(build), "network.hidden"));
 }
 
 TEST(NetworkSpec, TheSameGraphIgnoresOnlyInitialValues) {
   EXPECT_TRUE(one_dense_layer(2, 3, 1).same_graph(one_dense_layer(2, 3, 5)));
   EXPECT_FALSE(one_dense_layer(2, 3, 1).same_graph(one_dense_layer(2, 4, 1)));
-  const EnvSpec env = env_with(ActionSpace::discrete(2));
+  const EnvSpec env = spec_with(ActionSpace::discrete(2));
   EXPECT_FALSE(actor_critic({}, env).same_graph(actor_critic({.activation = "relu"}, env)));
 }
 

@@ -24,8 +24,8 @@ class FixedOutputs final : public Inference {
                  std::span<float> /*scores*/) override {
     run(inputs, outputs);
   }
-  void run_by_row(ConstMatrixView /*inputs*/, MatrixView /*outputs*/) override {
-    FAIL() << "an actor reads planar outputs";
+  void run_by_row(ConstMatrixView inputs, MatrixView outputs) override {
+    for (std::size_t row = 0; row < inputs.rows; ++row) std::ranges::copy(values_, outputs[row]);
   }
 
   void run(ConstMatrixView inputs, MatrixView outputs) override {
@@ -92,6 +92,7 @@ TEST(Actor, WithoutGeneratorsItTakesTheLikeliestLegalChoice) {
   acting.take_likeliest(masks);
   EXPECT_EQ(acting.actor.actions()[0][0], 1);
   EXPECT_EQ(acting.actor.actions()[1][0], 2);
+  acting.sample(masks);
   EXPECT_EQ(acting.actor.last_output()[1], 42);
 }
 
@@ -141,6 +142,7 @@ TEST(Actor, AnOutputThatIsNotFiniteStopsIt) {
   for (const float bad : {NAN, INFINITY}) {
     Acting acting(ActionSpace::discrete(2), {0, bad}, 3);
     EXPECT_TRUE(mentions(message_of<Error>([&] { acting.sample(); }), "diverged"));
+    EXPECT_TRUE(mentions(message_of<Error>([&] { acting.take_likeliest(); }), "diverged"));
   }
 }
 

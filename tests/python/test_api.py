@@ -156,3 +156,13 @@ def test_an_env_object_is_the_only_env():
     assert rollick.evaluate(policy, episodes=5).mean_return > 60
     with pytest.raises(rollick.InputError, match="pass a function"):
         rollick.train("ppo", Count(), envs=4)
+
+
+def test_a_policy_takes_valid_batches_after_one_row_overflowed():
+    policy = rollick.train("ppo", "cartpole", steps=1, quiet=True, options={"network.activation": "relu"})
+    observations = np.random.default_rng(0).normal(0, 0.1, (8, 4)).astype(np.float32)
+    expected = policy.act(observations[:3])
+    observations[5] = np.finfo(np.float32).max
+    with pytest.raises(rollick.Error, match="not finite"):
+        policy.act(observations)
+    np.testing.assert_equal(policy.act(observations[:3]), expected)

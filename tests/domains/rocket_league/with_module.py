@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 BUILD = Path(os.environ["ROLLICK_BUILD"])
 sys.path += [str(ROOT / "build/rocket-league"), str(ROOT / "bench")]
 
