@@ -1,4 +1,5 @@
-"""Checks that includes point only downwards through the layers, and that the public headers stand alone."""
+"""Checks that includes point only downwards through the layers, that the engine names no domain, that only core/os/
+calls the operating system, and that the public headers stand alone."""
 
 import re
 import sys
@@ -8,18 +9,27 @@ from pathlib import Path, PurePosixPath
 ROWS = (
     ("bindings",),  # The Python extension.
     ("cli",),  # Parse, call, print.
-    ("run",),  # Options to objects, the one training loop, checkpoints.
+    ("domains",),  # Particular games, simulators and graphs. Every row below is the engine.
+    ("sweep", "bench"),  # Many runs. Workloads.
+    ("commands",),  # What is done with a stored policy.
+    ("train",),  # Options to objects, the one training loop, checkpoints.
     ("report",),  # Metrics and progress.
-    ("learn",),  # The algorithms.
-    ("evaluate",),  # Episodes and matches.
+    ("learn",),  # The collector, the replay and the algorithms.
+    ("evaluate",),  # Episodes, matches and ratings.
     ("search",),  # Tree search.
-    ("envs", "deploy"),  # Batched environments. Serving a trained policy.
-    ("nn", "games", "logic"),  # Networks and the policy file. Game rules. Resolution.
+    ("envs", "deploy"),  # Batched environments. Serving and export.
+    ("policy", "games"),  # The policy file and acting. Game rules.
+    ("nn",),  # Networks, losses and backends.
     ("kernels",),  # All SIMD code.
-    ("core",),  # Matrices, options, threads, files and every call to the operating system.
+    ("core",),  # Matrices, spaces, options, threads and the profiler.
 )
 DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
+DOMAIN_WORD = re.compile(r"rocket|rlbot|narde|(?<![a-z])(proofs?|prover?)(?![a-z])", re.IGNORECASE)
+SYSTEM_CALL = re.compile(
+    r"<(unistd|fcntl|dlfcn|netdb|sched|pthread|signal|poll|windows|(sys|netinet|arpa|linux)/\w+)\.h>|<(csignal|iostream)>"
+    r'|\b(getenv|setenv|popen|fopen|std::system)\(|\bstd(in|out|err)\b|"/(proc|sys)/'
+)
 
 
 def public_objection(header: PurePosixPath, quoted: bool) -> str | None:
@@ -40,13 +50,29 @@ def private_objection(source: PurePosixPath, header: PurePosixPath, quoted: bool
         return "Highway belongs in the .cpp and -inl.h files of kernels/"
     if folder in DEPTH and folder != layer and DEPTH[folder] <= DEPTH[layer]:
         return f"{folder}/ is not in a row below {layer}/"
+    if (
+        layer == folder == "domains"
+        and len(source.parts) > 2
+        and len(header.parts) > 2
+        and source.parts[1] != header.parts[1]
+    ):
+        return "a domain includes no other domain"
+    return None
+
+
+def line_objection(source: PurePosixPath, line: str) -> str | None:
+    """Why `source`, a path from src/, may not have this line, or None if it may."""
+    if source.parts[0] not in ("domains", "bindings") and (word := DOMAIN_WORD.search(line)):
+        return f"names a domain ({word[0]}); let the domain register what is needed"
+    if source.parts[:2] != ("core", "os") and (call := SYSTEM_CALL.search(line)):
+        return f"calls the operating system ({call[0]}), which belongs in core/os/"
     return None
 
 
 def violations(root: Path) -> list[str]:
     """One line for each broken rule in the tree at `root`."""
     found = []
-    for path in sorted([*root.glob("include/**/*.h"), *root.glob("src/**/*.h"), *root.glob("src/**/*.cpp")]):
+    for path in sorted([*root.glob("include/**/*.h"), *root.glob("src/**/*.*")]):
         name = path.relative_to(root)
         public = name.parts[0] == "include"
         source = PurePosixPath(*name.parts[1:])
@@ -54,6 +80,8 @@ def violations(root: Path) -> list[str]:
             found.append(f"{name}: not in a folder that has a row in scripts/check_layers.py")
             continue
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+            if not public and (objection := line_objection(source, line)):
+                found.append(f"{name}:{number}: {objection}")
             if match := INCLUDE.match(line):
                 header, quoted = PurePosixPath(match[2]), match[1] == '"'
                 objection = public_objection(header, quoted) if public else private_objection(source, header, quoted)

@@ -20,6 +20,23 @@ fail() {
   exit 1
 }
 
+failures=()
+
+# check NAME COMMAND...: runs the command, and remembers if it fails.
+check() {
+  local began=$SECONDS
+  echo "== $1"
+  "${@:2}" || failures+=("$1")
+  echo "== $1 took $((SECONDS - began)) s"
+}
+
+# Fails if any check did.
+report_failures() {
+  local failure
+  for failure in "${failures[@]}"; do say "FAILED: $failure"; done
+  ((${#failures[@]} == 0))
+}
+
 # locked NAME COMMAND...: runs the command in the repository's root, while no other script holds the lock NAME.
 locked() (
   cd "$root" || exit
@@ -153,7 +170,7 @@ configure_and_build() {
     local log
     log=$(cmake --preset "$preset" --fresh 2>&1) || fail "CMake could not set up $folder:"$'\n'"$log"
   fi
-  cmake --build --preset "$preset" --target "${@:2}" | show_progress || fail "the build in $folder failed"
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:2}" | show_progress || fail "the build in $folder failed"
 }
 
 # build PRESET TARGET...

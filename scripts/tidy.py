@@ -1,7 +1,9 @@
-"""Runs clang-tidy in parallel from the repository's root, and skips files that have passed as they now are.
+"""Runs clang-tidy from the repository's root, and checks that each file also compiles on its own.
 
-A pass is remembered in the user's cache folder with the digest of every file that was read, under a key made of the
-tool's version, its configuration and the flags. No key holds the root's path, so clones share their passes.
+clang-tidy spends most of its time in library headers, so it reads the files of each unit of the build (see
+cmake/units.cmake) joined into one. A pass is remembered in the user's cache folder with the digest of every file that
+was read, under a key made of the tool's version, its configuration and the flags. No key holds the root's path, so
+clones share their passes.
 """
 
 import argparse
@@ -13,8 +15,10 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
@@ -23,10 +27,13 @@ PEERS = Path(os.environ.get("ROLLICK_PEERS") or "build/peers")
 PEER_HEADERS = PEERS.glob("lib/*/site-packages/rltools/external/rl_tools/include")
 # For programs that the build does not know: examples/ and bench/.
 OUTSIDE_FLAGS = ["-std=c++20", "-Iinclude", *(f"-isystem{folder}" for folder in PEER_HEADERS)]
-# -H lists the headers that are read. One instruction set is enough to check a kernel.
-EXTRA_FLAGS = ["-H", "-DHWY_COMPILE_ONLY_STATIC"]
+ONE_INSTRUCTION_SET = "-DHWY_COMPILE_ONLY_STATIC"  # That is enough to check a kernel.
 LISTED_HEADER = re.compile(r"^\.+ (.+)\n", re.MULTILINE)
 MISSING_PEER = re.compile(r"'rl_tools/[^']+' file not found")
+# The headers that take long to read and that no macro of ours configures.
+PRECOMPILED = re.compile(
+    r"^#include <(?:\w+|fmt/core\.h|(?:gtest|nlohmann|ATen|c10|nanobind|benchmark)/.+)>", re.MULTILINE
+)
 
 
 class Verdict(Enum):
@@ -36,23 +43,37 @@ class Verdict(Enum):
     FAILED = "failed"
 
 
+@dataclass
+class Unit:
+    """Source files, by their paths from the root, that are compiled together."""
+
+    sources: list[str]
+    flags: list[str]
+
+
 def portable(text: str) -> str:
     """`text` with paths under the root made relative to it."""
     return text.replace(f"{Path.cwd()}/", "")
 
 
-def outside_flags(source: str) -> list[str]:
-    return ["-std=c99", "-Iinclude"] if source.endswith(".c") else OUTSIDE_FLAGS
-
-
-def build_flags(build: Path) -> dict[str, list[str]]:
-    """For each source of the build, the flags that decide what it means."""
-    flags = {}
+def units_of(build: Path, sources: list[str]) -> list[Unit]:
+    """The build's units that hold any of `sources`, and a unit for each source that is in none."""
+    units = []
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
-        kept = [portable(word) for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))]
-        flags[portable(entry["file"])] = kept
-    return flags
+        flags = [portable(word) for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))]
+        members = [portable(entry["file"])]
+        if Path(entry["file"]).parent.name == "units":
+            names = re.findall(r'^#include "(.+)"', Path(entry["file"]).read_text(encoding="utf-8"), re.MULTILINE)
+            roots = [flag[2:] for flag in flags if flag.startswith("-I")]
+            paths = ([os.path.normpath(f"{root}/{name}") for root in roots] for name in names)
+            members = [next(filter(os.path.exists, each)) for each in paths]
+        if members := [member for member in members if member in sources]:
+            units.append(Unit(members, flags))
+    known = {source for unit in units for source in unit.sources}
+    for source in sorted(set(sources) - known):
+        units.append(Unit([source], ["-std=c99", "-Iinclude"] if source.endswith(".c") else OUTSIDE_FLAGS))
+    return sorted(units, key=lambda unit: -len(unit.sources))
 
 
 @functools.cache
@@ -71,20 +92,71 @@ def still_holds(record: Path) -> bool:
     return all(digest(path) == expected for path, expected in digests.items())
 
 
-def check(source: str, flags: list[str], tool: str, began: float) -> tuple[Verdict, str]:
-    """The verdict on `source` and what to print. `tool` identifies clang-tidy and its configuration."""
-    command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", source, "--", *flags, *EXTRA_FLAGS]
-    record = CACHE / hashlib.sha256(repr((tool, command)).encode()).hexdigest()
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def tidy(unit: Unit, scratch: Path) -> subprocess.CompletedProcess[str]:
+    """Some checks look only at the main file, so the sources are pasted into one instead of being included."""
+    places, lines = [], []
+    for source in unit.sources:
+        # A macro directive makes the check for repeated includes start afresh.
+        for number, line in enumerate(
+            ["#define ROLLICK_NEXT_FILE", *Path(source).read_text(encoding="utf-8").splitlines()]
+        ):
+            places.append(f"{source}:{number}")
+            lines.append(line + "\n")
+    joined = scratch / f"joined{Path(unit.sources[0]).suffix}"
+    joined.write_text("".join(lines), encoding="utf-8")
+    beside = sorted({f"-iquote{Path(source).parent}" for source in unit.sources})
+    # -H lists the headers that are read.
+    result = run(
+        "clang-tidy",
+        "--quiet",
+        "--config-file=.clang-tidy",
+        joined,
+        "--",
+        *unit.flags,
+        *beside,
+        ONE_INSTRUCTION_SET,
+        "-H",
+    )
+    result.stdout = re.sub(rf"{re.escape(str(joined))}:(\d+)", lambda match: places[int(match[1]) - 1], result.stdout)
+    return result
+
+
+def errors_alone(unit: Unit, headers: set[str], scratch: Path) -> str:
+    """What the compiler says of each source without the others, whose includes may hide one that it lacks."""
+    if len(unit.sources) == 1:
+        return ""
+    ours = [path for path in sorted(headers) if not os.path.isabs(path) and not path.startswith((".", "build/"))]
+    includes = {line for path in ours for line in PRECOMPILED.findall(Path(path).read_text(encoding="utf-8"))}
+    (scratch / "libraries.h").write_text("\n".join(sorted(includes)), encoding="utf-8")
+    compiler = ("clang++", *unit.flags, ONE_INSTRUCTION_SET, "-w")
+    precompiled = scratch / "libraries.pch"
+    results = [
+        run(*compiler, "-xc++-header", "-fpch-instantiate-templates", scratch / "libraries.h", "-o", precompiled)
+    ]
+    results += [run(*compiler, "-fsyntax-only", "-include-pch", precompiled, source) for source in unit.sources]
+    return "".join(result.stderr or "the compiler failed\n" for result in results if result.returncode != 0)
+
+
+def check(unit: Unit, tool: str, began: float) -> tuple[Verdict, str]:
+    """The verdict on `unit` and what to print. `tool` identifies clang-tidy, its configuration and this script."""
+    record = CACHE / hashlib.sha256(repr((tool, unit)).encode()).hexdigest()
     if still_holds(record):
         return Verdict.UNCHANGED, ""
 
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if source.startswith("bench/") and MISSING_PEER.search(result.stdout):
-        return Verdict.SKIPPED, f"{source}: skipped until bench/run has installed RLtools\n"
-    if result.returncode != 0:
-        return Verdict.FAILED, portable(result.stdout + LISTED_HEADER.sub("", result.stderr))
+    with tempfile.TemporaryDirectory() as scratch:
+        result = tidy(unit, Path(scratch))
+        if unit.sources[0].startswith("bench/") and MISSING_PEER.search(result.stdout):
+            return Verdict.SKIPPED, f"{unit.sources[0]}: skipped until bench/run has installed RLtools\n"
+        if result.returncode != 0:
+            return Verdict.FAILED, portable(result.stdout + LISTED_HEADER.sub("", result.stderr))
+        read = {*unit.sources, *map(portable, LISTED_HEADER.findall(result.stderr))}
+        if errors := errors_alone(unit, read, Path(scratch)):
+            return Verdict.FAILED, errors
 
-    read = {source, *map(portable, LISTED_HEADER.findall(result.stderr))}
     digests = {path: digest(path) for path in read}
     # The digest of a file that was saved meanwhile may not be of the text that passed.
     if all(Path(path).stat().st_mtime < began for path in read):
@@ -100,18 +172,15 @@ def main() -> int:
     arguments = parser.parse_args()
 
     began = time.time()
-    flags = build_flags(arguments.build)
     version = subprocess.check_output(["clang-tidy", "--version"], text=True).partition("Host CPU")[0]
-    tool = f"{version} {digest('.clang-tidy')}"
+    tool = f"{version} {digest('.clang-tidy')} {digest(__file__)}"
     CACHE.mkdir(parents=True, exist_ok=True)
 
+    units = units_of(arguments.build, arguments.sources)
     counts = dict.fromkeys(Verdict, 0)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        checks = pool.map(
-            lambda name: check(name, flags.get(name, outside_flags(name)), tool, began), arguments.sources
-        )
-        for verdict, output in checks:
-            counts[verdict] += 1
+        for unit, (verdict, output) in zip(units, pool.map(lambda unit: check(unit, tool, began), units), strict=True):
+            counts[verdict] += len(unit.sources)
             print(output, end="", flush=True)
     print(", ".join(f"{count} {verdict.value}" for verdict, count in counts.items() if count))
     return 1 if counts[Verdict.FAILED] else 0

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cli/commands.h"
+#include "cli/parser.h"
 #include "commands/extensions.h"
 #include "core/os/signals.h"
 #include "core/os/system.h"

@@ -3,21 +3,21 @@
 #include <optional>
 #include <string>
 
-#include "cli/parser.h"
+#include "commands/command.h"
 #include "envs/registry.h"
 
 namespace rollick {
 
 /// train, resume, eval, sweep and report.
-void declare_run_commands(Parser& parser);
+void declare_run_commands(CommandList& commands);
 /// list and check.
-void declare_env_commands(Parser& parser);
+void declare_env_commands(CommandList& commands);
 /// moves, analyze, match and play.
-void declare_game_commands(Parser& parser);
+void declare_game_commands(CommandList& commands);
 /// export and distill.
-void declare_deploy_commands(Parser& parser);
+void declare_deploy_commands(CommandList& commands);
 /// bench and tune.
-void declare_timing_commands(Parser& parser);
+void declare_timing_commands(CommandList& commands);
 
 /// --env, for a command that reads a policy. The function gives the choice, once parsing is done.
 inline auto declare_env_flag(Command& command) {

@@ -43,9 +43,9 @@ void declare_distill(Command& command) {
 
 }  // namespace
 
-void declare_deploy_commands(Parser& parser) {
-  declare_export(parser.add("export", "Write a policy as ONNX, or with smaller weights"));
-  declare_distill(parser.add("distill", "Train a smaller network to act as a policy does"));
+void declare_deploy_commands(CommandList& commands) {
+  declare_export(commands.add("export", "Write a policy as ONNX, or with smaller weights"));
+  declare_distill(commands.add("distill", "Train a smaller network to act as a policy does"));
 }
 
 }  // namespace rollick

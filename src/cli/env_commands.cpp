@@ -4,11 +4,11 @@
 
 namespace rollick {
 
-void declare_env_commands(Parser& parser) {
-  Command& list = parser.add("list", "Show the algorithms, envs, games and benchmarks");
+void declare_env_commands(CommandList& commands) {
+  Command& list = commands.add("list", "Show the algorithms, envs, games and benchmarks");
   list.action = [&] { print(catalogue(list.json)); };
 
-  Command& check = parser.add("check", "Test an env or a game by random play, and say what is wrong with it");
+  Command& check = commands.add("check", "Test an env or a game by random play, and say what is wrong with it");
   auto& name = check.keep<std::string>();
   check.argument("ENV", name, env_help);
   check.remaining("key=value", "Its env.* options");

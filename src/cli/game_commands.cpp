@@ -101,10 +101,10 @@ std::string GameCommand::play() const {
   return json ? describe(played) : "";
 }
 
-void declare_game_commands(Parser& parser) {
+void declare_game_commands(CommandList& commands) {
   const auto declare = [&](const std::string& name, const std::string& help, int players,
                            std::string (GameCommand::*work)() const) -> std::pair<Command&, GameCommand&> {
-    Command& command = parser.add(name, help);
+    Command& command = commands.add(name, help);
     auto& game = command.keep<GameCommand>();
     command.argument("GAME", game.game, "A game from 'rollick list', game:module:Class, or the path of a plug-in");
     if (players > 0)

@@ -129,12 +129,12 @@ void declare_report(Command& command) {
 
 }  // namespace
 
-void declare_run_commands(Parser& parser) {
-  declare_train(parser.add("train", "Train a new policy"));
-  declare_resume(parser.add("resume", "Continue a run or a sweep"));
-  declare_eval(parser.add("eval", "Measure a policy on episodes that training never saw"));
-  declare_sweep(parser.add("sweep", "Train many settings by many seeds, and rank them"));
-  declare_report(parser.add("report", "Write one HTML page about one or more runs"));
+void declare_run_commands(CommandList& commands) {
+  declare_train(commands.add("train", "Train a new policy"));
+  declare_resume(commands.add("resume", "Continue a run or a sweep"));
+  declare_eval(commands.add("eval", "Measure a policy on episodes that training never saw"));
+  declare_sweep(commands.add("sweep", "Train many settings by many seeds, and rank them"));
+  declare_report(commands.add("report", "Write one HTML page about one or more runs"));
 }
 
 }  // namespace rollick

@@ -33,9 +33,9 @@ void declare_tune(Command& command) {
 
 }  // namespace
 
-void declare_timing_commands(Parser& parser) {
-  declare_bench(parser.add("bench", "Measure this machine on fixed workloads"));
-  declare_tune(parser.add("tune", "Time each operation on each device, for --device auto"));
+void declare_timing_commands(CommandList& commands) {
+  declare_bench(commands.add("bench", "Measure this machine on fixed workloads"));
+  declare_tune(commands.add("tune", "Time each operation on each device, for --device auto"));
 }
 
 }  // namespace rollick

@@ -8,7 +8,7 @@
 namespace rollick {
 namespace {
 
-PythonHost host;
+PythonHost registered_host;
 
 class PythonBuilder final : public EnvBuilder {
  public:
@@ -48,10 +48,10 @@ class PythonBuilder final : public EnvBuilder {
 
 }  // namespace
 
-void set_python_host(PythonHost new_host) { host = std::move(new_host); }
+void set_python_host(PythonHost new_host) { registered_host = std::move(new_host); }
 
 const PythonHost& python_host(const std::string& what) {
-  if (host.opener_for) return host;
+  if (registered_host.opener_for) return registered_host;
   throw InputError(what +
                    " needs Python: run 'pip install \".[gym]\"' in rollick's source folder, and use the rollick "
                    "command that it installs");

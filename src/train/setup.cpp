@@ -28,12 +28,13 @@ struct NamedAlgorithm {
   std::unique_ptr<Algorithm> (*make)();
 };
 
-constexpr std::array algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
-                                NamedAlgorithm{"alphazero", make_alphazero}, NamedAlgorithm{"muzero", make_muzero}};
+constexpr std::array listed_algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
+                                       NamedAlgorithm{"alphazero", make_alphazero},
+                                       NamedAlgorithm{"muzero", make_muzero}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   if (name == distill_name) return make_distillation();  // It has a command of its own, so it is not listed.
-  for (const NamedAlgorithm& algorithm : algorithms) {
+  for (const NamedAlgorithm& algorithm : listed_algorithms) {
     if (algorithm.name == name) return algorithm.make();
   }
   throw InputError(fmt::format("unknown algorithm {}; {}", in_quotes(name), name_hint(name, algorithm_names())));
@@ -77,8 +78,8 @@ void EvalOptions::declare(Options& options) {
 
 std::vector<std::string> algorithm_names() {
   std::vector<std::string> names;
-  names.reserve(algorithms.size());
-  for (const NamedAlgorithm& algorithm : algorithms) names.emplace_back(algorithm.name);
+  names.reserve(listed_algorithms.size());
+  for (const NamedAlgorithm& algorithm : listed_algorithms) names.emplace_back(algorithm.name);
   return names;
 }
 

@@ -53,7 +53,7 @@ def test_bad_requests_are_refused(rollick, repository):
     for words, expected in (
         ("q-run-v1", "ppo or alphazero"),
         ("muzero-run-v1", "ppo or alphazero"),
-        ("proof-run-v1", "proof policy"),
+        ("proof-run-v1", "actions that its env lists"),
         ("run-v1 --out stored/run-v1", "already holds a run"),
         ("run-v1 distill.size=2", "distill.size"),
         ("run-v1 distill.minibatch=1M", "distill.minibatch"),

@@ -76,7 +76,7 @@ def test_bad_requests_write_nothing(rollick, stored):
         ("run-v1 --out a --env pendulum", "observes"),
         ("run-v1", "--out is required"),
         ("q-run-v1 --out a --precision int8", "stays fp32"),
-        ("proof-run-v1 --out a.onnx", "successors"),
+        ("proof-run-v1 --out a.onnx", "actions that its env lists"),
     ):
         assert expected in rollick.refuses(f"export stored/{words}")
     assert rollick.files(".") == before

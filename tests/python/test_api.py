@@ -159,7 +159,9 @@ def test_an_env_object_is_the_only_env():
 
 
 def test_a_policy_takes_valid_batches_after_one_row_overflowed():
-    policy = rollick.train("ppo", "cartpole", steps=1, quiet=True, options={"network.activation": "relu"})
+    policy = rollick.train(
+        "ppo", "cartpole", steps=1, quiet=True, options={"network.activation": "relu", "network.hidden": [4]}
+    )
     observations = np.random.default_rng(0).normal(0, 0.1, (8, 4)).astype(np.float32)
     expected = policy.act(observations[:3])
     observations[5] = np.finfo(np.float32).max
