@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "domains/rocket_league/bot/link.h"
+#include "domains/rocket_league/bot/client.h"
 
 namespace rollick::rocket_league {
 

@@ -7,7 +7,7 @@
 #include "core/zones.h"
 #include "domains/rocket_league/env/physics.h"
 #include "domains/rocket_league/env/replay.h"
-#include "domains/rocket_league/env/rewarder.h"
+#include "domains/rocket_league/env/reward_function.h"
 
 namespace rollick::rocket_league {
 namespace {

@@ -1,4 +1,4 @@
-#include "domains/rocket_league/env/rewarder.h"
+#include "domains/rocket_league/env/reward_function.h"
 
 #include <fmt/core.h>
 

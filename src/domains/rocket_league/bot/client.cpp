@@ -1,4 +1,4 @@
-#include "domains/rocket_league/bot/link.h"
+#include "domains/rocket_league/bot/client.h"
 
 #include <flatbuffers/flatbuffers.h>
 
