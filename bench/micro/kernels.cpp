@@ -43,9 +43,9 @@ void add(State& state, std::size_t width) {
 }
 
 /// With ReLU, since tanh's slope would shrink the gradient to zero over many calls.
-void multiply_by_slope(State& state, std::size_t width) {
+void multiply_by_derivative(State& state, std::size_t width) {
   Layer x{width};
-  measure(state, "elements", x.elements, [&] { kernels::multiply_by_slope(Activation::relu, x.input, x.other); });
+  measure(state, "elements", x.elements, [&] { kernels::multiply_by_derivative(Activation::relu, x.input, x.other); });
 }
 
 void add_column_sums(State& state, std::size_t width) {
@@ -200,7 +200,7 @@ void at_sizes(const char* name, void (*body)(State&, std::size_t), const char* m
 
 void register_kernels() {
   at_sizes("add", add, "width", {64, 256});
-  at_sizes("multiply_by_slope", multiply_by_slope, "width", {64, 256});
+  at_sizes("multiply_by_slope", multiply_by_derivative, "width", {64, 256});
   at_sizes("add_column_sums", add_column_sums, "width", {64, 256});
   at_sizes("layer_norm", layer_norm, "width", {64, 256});
   at_sizes("layer_norm_backward", layer_norm_backward, "width", {64, 256});

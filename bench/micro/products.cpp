@@ -63,7 +63,7 @@ void matmul(benchmark::State& state, const Case& test, double peak) {
                                  .accumulate = transposed,
                                  .bias = test.pass == Pass::forward ? bias[0] : nullptr,
                                  .activation = test.pass == Pass::plain || transposed ? Activation::none : activation,
-                                 .slope_at = outputs};
+                                 .derivative_at = outputs};
   measure_product(state, test.shape, peak, [&] { kernels::matmul(product); });
 }
 

@@ -50,9 +50,9 @@ void read_car(const sim::CarState& from, Car& car) {
 /// Making an arena writes a global of Bullet's.
 std::mutex making_mutex;
 
-class SimulatedPitch final : public Pitch {
+class RocketSimArena final : public Arena {
  public:
-  explicit SimulatedPitch(std::size_t team_size) : touched_(2 * team_size) {
+  explicit RocketSimArena(std::size_t team_size) : touched_(2 * team_size) {
     const std::lock_guard lock(making_mutex);
     // Many light arenas stay in cache, and step faster than heavy ones.
     arena_.reset(sim::Arena::Create(sim::GameMode::SOCCAR, {.memWeightMode = sim::ArenaMemWeightMode::LIGHT}));
@@ -63,11 +63,11 @@ class SimulatedPitch final : public Pitch {
     for (sim::BoostPad* pad : arena_->GetBoostPads())
       pads_.at(pad_at(pad->config.pos.x, pad->config.pos.y).value_or(pads_.size())) = pad;
     arena_->SetBallTouchCallback([](sim::Arena*, sim::Car* car,
-                                    void* self) { static_cast<SimulatedPitch*>(self)->touched_[car->id - 1] = true; },
+                                    void* self) { static_cast<RocketSimArena*>(self)->touched_[car->id - 1] = true; },
                                  this);
     arena_->SetGoalScoreCallback(
         [](sim::Arena*, sim::Team team, void* self) {
-          static_cast<SimulatedPitch*>(self)->scorer_ = static_cast<int>(team);
+          static_cast<RocketSimArena*>(self)->scorer_ = static_cast<int>(team);
         },
         this);
   }
@@ -152,8 +152,8 @@ extern "C" void rollick_module(PhysicsHost& host) {
   host.meshes_damaged = !are_sound(meshes);
   if (host.meshes_damaged) return;
   sim::InitFromMem({{sim::GameMode::SOCCAR, meshes}});
-  host.make = [](std::size_t team_size) -> std::unique_ptr<Pitch> {
-    return std::make_unique<SimulatedPitch>(team_size);
+  host.make = [](std::size_t team_size) -> std::unique_ptr<Arena> {
+    return std::make_unique<RocketSimArena>(team_size);
   };
 }
 

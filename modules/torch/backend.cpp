@@ -91,10 +91,10 @@ class TorchBackend final : public Backend {
   std::vector<float> take_gradient() override {
     std::vector<float> gradient;
     guarded([&] {
-      const GradientAccumulator& held = gathered();
-      streams_.work->run([&] { held.gradient.div_(optimizer_->scale()); });
-      gradient = streams_.read_floats(held.gradient);
-      streams_.work->run([&] { held.all.zero_(); });
+      const GradientAccumulator& accumulator = gathered();
+      streams_.work->run([&] { accumulator.gradient.div_(optimizer_->scale()); });
+      gradient = streams_.read_floats(accumulator.gradient);
+      streams_.work->run([&] { accumulator.all.zero_(); });
     });
     return gradient;
   }
@@ -125,12 +125,12 @@ class TorchBackend final : public Backend {
   }
 
   /// Through the host, which so waits for the device in each step.
-  const GradientAccumulator& across_ranks(const GradientAccumulator& held) {
-    if (collective_.ranks().count() == 1) return held;
-    std::vector<float> numbers = streams_.read_floats(held.all);
+  const GradientAccumulator& across_ranks(const GradientAccumulator& accumulator) {
+    if (collective_.ranks().count() == 1) return accumulator;
+    std::vector<float> numbers = streams_.read_floats(accumulator.all);
     collective_.ranks().add_up(numbers);
-    streams_.write(held.all, tensor_over(numbers));
-    return held;
+    streams_.write(accumulator.all, tensor_over(numbers));
+    return accumulator;
   }
 
   /// Moves every worker's total into the first's.
@@ -146,7 +146,7 @@ class TorchBackend final : public Backend {
     return first;
   }
 
-  OwnThreads own_threads_;
+  SingleThreadScope single_thread_;
   const Platform& platform_;
   const ComputeOptions& options_;
   ThreadPool& threads_;

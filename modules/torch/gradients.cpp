@@ -38,7 +38,7 @@ Gradients::Gradients(const Graph& graph, Streams& streams, const ComputeOptions&
       total_(graph.spec(), streams.platform),
       scratch_(graph.spec(), streams.platform),
       settings_(at::zeros({GradientAccumulator::most_losses(graph.spec()), setting_count}, streams.platform.floats())),
-      replays_(options.graphs ? most_graphs : 0),
+      graph_cache_(options.graphs ? most_graphs : 0),
       messages_(streams, messages_in_flight, at::kInt) {
   const Tensors gradients = graph.split(scratch_.gradient);
   for (const Tensor& values : graph.split(parameters)) {
@@ -77,7 +77,7 @@ void Gradients::add(const Rows& rows, std::span<const std::uint32_t> indices, st
 
 void Gradients::drop_buffers() {
   await(streams_.work->mark());
-  replays_.clear();
+  graph_cache_.clear();
   rows_ = Tensor();
 }
 
@@ -109,7 +109,7 @@ void Gradients::add_micro_batch(const Rows& rows, std::span<const std::uint32_t>
   streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
     Batch batch{columns_of(loaded, {0, spec.layers[0].width})};
     if (spec.item_tokens() == 0 && spec.state_size() == 0)
-      return replays_.run(
+      return graph_cache_.run(
           *streams_.work, key_of(indices.size(), losses),
           [this, loaded, batch, own = std::vector(losses.begin(), losses.end())] { pass(loaded, batch, own); });
     streams_.work->run([&] {

@@ -46,7 +46,7 @@ class Gradients {
   Tensor rows_;
   ItemLists items_;
   std::size_t micro_batch_ = SIZE_MAX;
-  Replays replays_;
+  GraphCache graph_cache_;
   Uploads messages_;
 };
 

@@ -43,7 +43,7 @@ Tensor presented(const Layer& layer, const Extent& extent, const Tensor& input) 
   return numbers.reshape({-1, size(layer.width), size(extent.count())}).transpose(1, 2).contiguous();
 }
 
-Tensor slide(const Layer& layer, const Extent& read, const Tensor& input, const Tensor* parameters) {
+Tensor apply_window(const Layer& layer, const Extent& read, const Tensor& input, const Tensor* parameters) {
   const Tensor planes = input.reshape({input.size(0), size(read.height), size(read.length), -1}).permute({0, 3, 1, 2});
   const std::int64_t side = size(layer.window.size);
   const std::int64_t stride = size(layer.window.stride);
@@ -61,8 +61,8 @@ Tensor slide(const Layer& layer, const Extent& read, const Tensor& input, const 
 
 Tensor attend(const Layer& layer, const Tensor& input, const Tensor& mask) {
   const Tensor parts = input.reshape({input.size(0), input.size(1), 3, size(layer.heads), -1}).permute({2, 0, 3, 1, 4});
-  const Tensor heard = mask.logical_or(mask.any(1, true).logical_not());  // A softmax over nothing would be a NaN.
-  return at::scaled_dot_product_attention(parts[0], parts[1], parts[2], heard.unsqueeze(1).unsqueeze(1))
+  const Tensor attendable = mask.logical_or(mask.any(1, true).logical_not());  // A softmax over nothing would be a NaN.
+  return at::scaled_dot_product_attention(parts[0], parts[1], parts[2], attendable.unsqueeze(1).unsqueeze(1))
       .transpose(1, 2)
       .flatten(2);
 }
@@ -73,7 +73,7 @@ Tensor gru_step(const Tensor& input, const Tensor& previous, const Tensor* param
   return x[2].addcmul(x[0].add(h[0]).sigmoid(), h[2]).tanh().lerp(previous, x[1].add(h[1]).sigmoid());
 }
 
-Tensor recur(const Layer& layer, const Batch& batch, const Tensor& input, const Tensor* parameters) {
+Tensor run_gru(const Layer& layer, const Batch& batch, const Tensor& input, const Tensor* parameters) {
   const Tensor given = columns_of(batch.input, {layer.first, layer.width});
   if (!batch.order.defined()) return gru_step(input, given, parameters);
   const Tensors inputs = input.index_select(0, batch.order).split_with_sizes(batch.step_rows);
@@ -198,7 +198,8 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
       return presented(layer, extents_[index], input);
     case LayerKind::convolution:
     case LayerKind::max_pool:
-      return slide(layer, extents_[layer.inputs[0]], layer.kind == LayerKind::max_pool ? input : input.to(type), own);
+      return apply_window(layer, extents_[layer.inputs[0]], layer.kind == LayerKind::max_pool ? input : input.to(type),
+                          own);
     case LayerKind::attention:
       return attend(layer, input, mask(index, batch));
     case LayerKind::flatten:
@@ -211,7 +212,7 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
       return at::cat(parts, -1);
     }
     case LayerKind::gru:
-      return recur(layer, batch, full(input), own);
+      return run_gru(layer, batch, full(input), own);
     case LayerKind::input:
     case LayerKind::table:
     case LayerKind::batch_norm:

@@ -71,7 +71,7 @@ class TorchInference final : public Inference {
                  const Platform& platform, const ComputeOptions& options)
       : platform_(platform),
         queue_(platform.make_queue(Platform::Priority::high)),
-        replays_(options.graphs ? most_graphs : 0) {
+        graph_cache_(options.graphs ? most_graphs : 0) {
     queue_->run([&] { forward_.emplace(spec, flat, outputs, platform, options); });
   }
 
@@ -117,7 +117,7 @@ class TorchInference final : public Inference {
         const Size& buffers = started_ != nullptr ? *std::exchange(started_, nullptr)
                                                   : enqueue(inputs.row_range({first, inputs.rows - first}));
         count = std::min(inputs.rows - first, most_rows_);
-        clock_.settle();
+        clock_.synchronize();
         deliver(buffers.staged_outputs, by_row, {first, count});
       }
     });
@@ -133,7 +133,7 @@ class TorchInference final : public Inference {
       staged.*part = platform_.staging((results.*part).sizes(), at::kFloat);
       clock_.copy(*queue_, DeviceWork::download, staged.*part, results.*part);
     }
-    clock_.settle();
+    clock_.synchronize();
     deliver(staged.by_row, by_row, {0, inputs.rows});
     if (staged.scores.defined()) tensor_over(scores.first(items.count())).copy_(staged.scores);
   }
@@ -150,7 +150,7 @@ class TorchInference final : public Inference {
         notice("memory ran out in inference on " + std::to_string(count) + " rows, so it now takes " +
                std::to_string(most_rows_) + " at a time");
         await(queue_->mark());
-        replays_.clear();
+        graph_cache_.clear();
         sizes_.clear();
       }
     }
@@ -168,7 +168,7 @@ class TorchInference final : public Inference {
     clock_.copy(*queue_, DeviceWork::upload, rows_of(buffers.inputs, used),
                 rows_of(buffers.staged_inputs, used).copy_(tensor_over(inputs)));
     clock_.time(*queue_, DeviceWork::inference, [&] {
-      replays_.run(*queue_, {rows}, [this, &buffers] {
+      graph_cache_.run(*queue_, {rows}, [this, &buffers] {
         const Tensor results = (*forward_)(buffers.inputs, nullptr).by_row;
         buffers.outputs.defined() ? buffers.outputs.copy_(results) : buffers.outputs = results;
       });
@@ -179,12 +179,12 @@ class TorchInference final : public Inference {
     return buffers;
   }
 
-  OwnThreads threads_;
+  SingleThreadScope threads_;
   const Platform& platform_;
   std::unique_ptr<Queue> queue_;
   std::optional<Forward> forward_;
   std::map<std::size_t, Size> sizes_;
-  Replays replays_;
+  GraphCache graph_cache_;
   DeviceClock clock_;
   std::size_t most_rows_ = 65'536;
   const Size* started_ = nullptr;

@@ -101,12 +101,12 @@ Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
     return output.sub(target).mul(columns_of(rows, loss.mask)).square();
   }
   if (loss.kind == Loss::Kind::value) {
-    Tensor plain = output.sub(target).square();
-    if (loss.settings.clip == 0) return plain;
+    Tensor unclipped_loss = output.sub(target).square();
+    if (loss.settings.clip == 0) return unclipped_loss;
     const Tensor old = columns_of(rows, {loss.old, 1});
-    const Tensor cautious =
+    const Tensor clipped_loss =
         output.detach().clamp(old.sub(inputs.settings[clip]), old.add(inputs.settings[clip])).sub(target).square();
-    return at::where(plain.ge(cautious), plain, cautious);
+    return at::where(unclipped_loss.ge(clipped_loss), unclipped_loss, clipped_loss);
   }
   const Tensors parts = log_softmax_of(loss, rows, inputs.batch, output);
   const Tensors targets = parts_of(loss, target);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double first_loss_scale = 65'536;
 constexpr double largest_loss_scale = 16'777'216;
-constexpr double calm_steps_to_double = 2000;
+constexpr double good_steps_to_double = 2000;
 constexpr std::size_t steps_in_flight = 8;
 
 /// What the host sends for each step. A rate is 1 less a beta.
@@ -44,12 +44,12 @@ Optimizer::Optimizer(const Graph& graph, Streams& streams, const ComputeOptions&
       report_(parameters_.new_zeros({controls + 1 + GradientAccumulator::most_losses(graph.spec()) * sum_count})),
       control_(report_.narrow(0, 0, controls)),
       measures_(report_.slice(0, controls)),
-      replays_(options.graphs ? 1 : 0),
+      graph_cache_(options.graphs ? 1 : 0),
       messages_(streams, steps_in_flight, at::kFloat) {
   scale().fill_(scaling_ ? first_loss_scale : 1);
 }
 
-void Optimizer::step(const GradientAccumulator& held, const AdamSettings& settings, double kl_limit) {
+void Optimizer::step(const GradientAccumulator& accumulator, const AdamSettings& settings, double kl_limit) {
   const auto or_no_limit = [](double limit) { return limit > 0 ? limit : std::numeric_limits<double>::infinity(); };
   const Tensor message = messages_.send(sent_count, [&](const Tensor& host) {
     std::ranges::copy(
@@ -59,46 +59,47 @@ void Optimizer::step(const GradientAccumulator& held, const AdamSettings& settin
   });
   streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
     streams_.work->run([&] { settings_.copy_(message); });
-    replays_.run(*streams_.work, {}, [this, held] { update(held); });
+    graph_cache_.run(*streams_.work, {}, [this, accumulator] { update(accumulator); });
   });
 }
 
-void Optimizer::update(const GradientAccumulator& held) {
-  const Tensor norm = at::linalg_vector_norm(held.gradient.div_(scale()));
+void Optimizer::update(const GradientAccumulator& accumulator) {
+  const Tensor norm = at::linalg_vector_norm(accumulator.gradient.div_(scale()));
   const Tensor finite = at::isfinite(norm);
   const Tensor live = control_[halted].add(control_[failed]).eq(0);
-  const Tensor diverged = live.logical_and(held.sums.select(1, 2).sum().div(held.measures[0]).gt(settings_[most_kl]));
+  const Tensor diverged =
+      live.logical_and(accumulator.sums.select(1, 2).sum().div(accumulator.measures[0]).gt(settings_[most_kl]));
   const Tensor tried = live.logical_xor(diverged);
-  const Tensor going = tried.logical_and(finite);
-  const Tensor overflowed = tried.logical_xor(going);
-  measures_.add_(only_if(live, held.measures));
+  const Tensor stepping = tried.logical_and(finite);
+  const Tensor overflowed = tried.logical_xor(stepping);
+  measures_.add_(only_if(live, accumulator.measures));
   control_[halted].add_(diverged);
   control_[failed].add_(overflowed.logical_and(scale().le(1)));  // Above 1, a smaller scale may yet cure it.
   control_[last_norm].copy_(at::where(tried, norm, control_[last_norm]));
-  if (scaling_) rescale(going, overflowed);
+  if (scaling_) rescale(stepping, overflowed);
 
-  const Tensor steps = control_[taken].add_(going).add(settings_[earlier_steps]).clamp_min(1);
+  const Tensor steps = control_[taken].add_(stepping).add(settings_[earlier_steps]).clamp_min(1);
   const Tensor rates = settings_.narrow(0, first_rate, 2);
   const Tensor corrections = rates.neg().log1p().mul(steps).expm1().neg();
-  const Tensor gradient = only_if(going, held.gradient.mul(settings_[longest].div(norm).clamp_max(1)));
-  first_moments_.lerp_(gradient, rates[0].mul(going));
-  second_moments_.lerp_(gradient.square(), rates[1].mul(going));
-  parameters_.addcdiv_(first_moments_.mul(settings_[learning_rate].mul(going).div(corrections[0])),
+  const Tensor gradient = only_if(stepping, accumulator.gradient.mul(settings_[longest].div(norm).clamp_max(1)));
+  first_moments_.lerp_(gradient, rates[0].mul(stepping));
+  second_moments_.lerp_(gradient.square(), rates[1].mul(stepping));
+  parameters_.addcdiv_(first_moments_.mul(settings_[learning_rate].mul(stepping).div(corrections[0])),
                        second_moments_.div(corrections[1]).sqrt_().add_(settings_[epsilon]), -1);
-  if (held.statistics.numel() > 0) follow_statistics(held, steps, going);
-  held.all.zero_();
+  if (accumulator.statistics.numel() > 0) follow_statistics(accumulator, steps, stepping);
+  accumulator.all.zero_();
 }
 
-void Optimizer::rescale(const Tensor& going, const Tensor& overflowed) {
-  const Tensor calm = control_[calm_steps].add_(going);
-  const Tensor grows = calm.ge(calm_steps_to_double);
+void Optimizer::rescale(const Tensor& stepping, const Tensor& overflowed) {
+  const Tensor good = control_[good_steps].add_(stepping);
+  const Tensor grows = good.ge(good_steps_to_double);
   scale().mul_(full(grows).add(1)).div_(full(overflowed).add(1)).clamp_(1, largest_loss_scale);
-  calm.masked_fill_(grows.logical_or(overflowed), 0);
+  good.masked_fill_(grows.logical_or(overflowed), 0);
 }
 
-void Optimizer::follow_statistics(const GradientAccumulator& held, const Tensor& steps, const Tensor& going) {
+void Optimizer::follow_statistics(const GradientAccumulator& accumulator, const Tensor& steps, const Tensor& stepping) {
   const Tensor share = steps.reciprocal().clamp_min(least_statistics_share);
-  const Tensor statistics = only_if(going, held.statistics);
+  const Tensor statistics = only_if(stepping, accumulator.statistics);
   for (const Parameter& parameter : graph_.parameters()) {
     if (parameter.statistic != Parameter::Statistic::mean) continue;
     const Range both{parameter.offset, 2 * parameter.columns};
@@ -107,10 +108,10 @@ void Optimizer::follow_statistics(const GradientAccumulator& held, const Tensor&
   }
 }
 
-UpdateStats Optimizer::finish(const GradientAccumulator& held, std::size_t losses) {
+UpdateStats Optimizer::finish(const GradientAccumulator& accumulator, std::size_t losses) {
   streams_.work->run([&] {
-    measures_.add_(only_if(control_[halted].eq(0), held.measures));
-    held.measures.zero_();
+    measures_.add_(only_if(control_[halted].eq(0), accumulator.measures));
+    accumulator.measures.zero_();
   });
   const Tensor report = streams_.read(report_);
   streams_.work->run([&] { report_.slice(0, taken).zero_(); });
@@ -127,7 +128,7 @@ OptimizerState Optimizer::state() const {
   const std::vector<float> control = streams_.read_floats(control_);
   return {streams_.read_floats(parameters_),     streams_.read_floats(first_moments_),
           streams_.read_floats(second_moments_), steps_,
-          scaling_ ? control[loss_scale] : 0,    control[calm_steps]};
+          scaling_ ? control[loss_scale] : 0,    control[good_steps]};
 }
 
 void Optimizer::restore(const OptimizerState& state) {
@@ -137,7 +138,7 @@ void Optimizer::restore(const OptimizerState& state) {
   steps_ = state.steps;
   if (scaling_ && state.loss_scale > 0)
     streams_.write(control_.narrow(0, 0, taken),
-                   tensor_over(std::array{static_cast<float>(state.loss_scale), static_cast<float>(state.calm_steps)}));
+                   tensor_over(std::array{static_cast<float>(state.loss_scale), static_cast<float>(state.good_steps)}));
 }
 
 }  // namespace rollick::libtorch

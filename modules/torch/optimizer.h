@@ -15,20 +15,20 @@ class Optimizer {
   const Tensor& parameters() const { return parameters_; }
   Tensor scale() const { return control_[loss_scale]; }
 
-  /// Both are as in Backend. `held` is the same each time; they clear it, or its measures.
-  void step(const GradientAccumulator& held, const AdamSettings& settings, double kl_limit);
-  UpdateStats finish(const GradientAccumulator& held, std::size_t losses);
+  /// Both are as in Backend. `accumulator` is the same each time; they clear it, or its measures.
+  void step(const GradientAccumulator& accumulator, const AdamSettings& settings, double kl_limit);
+  UpdateStats finish(const GradientAccumulator& accumulator, std::size_t losses);
 
   /// These two wait for the device, and come after `finish`.
   OptimizerState state() const;
   void restore(const OptimizerState& state);
 
  private:
-  enum Control : std::int64_t { loss_scale, calm_steps, taken, halted, failed, last_norm, controls };
+  enum Control : std::int64_t { loss_scale, good_steps, taken, halted, failed, last_norm, controls };
 
-  void update(const GradientAccumulator& held);
-  void rescale(const Tensor& going, const Tensor& overflowed);
-  void follow_statistics(const GradientAccumulator& held, const Tensor& steps, const Tensor& going);
+  void update(const GradientAccumulator& accumulator);
+  void rescale(const Tensor& stepping, const Tensor& overflowed);
+  void follow_statistics(const GradientAccumulator& accumulator, const Tensor& steps, const Tensor& stepping);
 
   const Graph& graph_;
   Streams& streams_;
@@ -41,7 +41,7 @@ class Optimizer {
   Tensor control_;
   Tensor measures_;         ///< Of the steps since `finish`.
   std::int64_t steps_ = 0;  ///< Before those that are `taken`.
-  Replays replays_;
+  GraphCache graph_cache_;
   Uploads messages_;
 };
 

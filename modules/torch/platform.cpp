@@ -41,7 +41,7 @@ bool is_out_of_memory(const std::exception& error) {
 
 void guarded(const Work& work) {
   try {
-    OwnThreads::enter();
+    SingleThreadScope::enter();
     work();
   } catch (const c10::Error& error) {
     const std::string text = error.what_without_backtrace();
@@ -52,17 +52,17 @@ void guarded(const Work& work) {
   }
 }
 
-OwnThreads::OwnThreads() {
+SingleThreadScope::SingleThreadScope() {
   const std::lock_guard lock(threads_mutex);
   if (thread_owners++ == 0) earlier_threads = at::get_num_threads();
 }
 
-OwnThreads::~OwnThreads() {
+SingleThreadScope::~SingleThreadScope() {
   const std::lock_guard lock(threads_mutex);
   if (--thread_owners == 0) at::set_num_threads(earlier_threads);
 }
 
-void OwnThreads::enter() {
+void SingleThreadScope::enter() {
   if (at::get_num_threads() == 1) return;
   const std::lock_guard lock(threads_mutex);
   at::set_num_threads(1);

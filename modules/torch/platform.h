@@ -87,12 +87,12 @@ void guarded(const Work& work);
 
 /// While any of these lives, LibTorch starts no threads: ours share out the work, as they do for the native backend.
 /// Then its own setting comes back, for a Python program that uses torch too.
-class OwnThreads {
+class SingleThreadScope {
  public:
-  OwnThreads();
-  OwnThreads(const OwnThreads&) = delete;
-  OwnThreads& operator=(const OwnThreads&) = delete;
-  ~OwnThreads();
+  SingleThreadScope();
+  SingleThreadScope(const SingleThreadScope&) = delete;
+  SingleThreadScope& operator=(const SingleThreadScope&) = delete;
+  ~SingleThreadScope();
 
   /// A thread calls this before its own work, since OpenMP and MKL keep a setting for each.
   static void enter();

@@ -21,7 +21,7 @@ void DeviceClock::copy(Queue& queue, DeviceWork kind, const Tensor& to, const Te
 }
 
 // The device was idle at the first mark, so that one ties its clock to the host's.
-void DeviceClock::settle() {
+void DeviceClock::synchronize() {
   const std::vector<Span> spans = std::exchange(spans_, {});
   for (const Span& span : spans) span.end->wait();
   for (const Span& span : spans)
@@ -32,13 +32,13 @@ void DeviceClock::settle() {
 void Streams::write(const Tensor& to, const Tensor& host) {
   const Tensor staged = platform.is_host() ? host : platform.staging(host.sizes(), host.scalar_type()).copy_(host);
   platform.is_host() ? work->copy(to, staged) : clock.copy(*work, DeviceWork::upload, to, staged);
-  clock.settle();
+  clock.synchronize();
 }
 
 Tensor Streams::read(const Tensor& from) {
   Tensor staged = platform.staging(from.sizes(), from.scalar_type());
   platform.is_host() ? work->copy(staged, from) : clock.copy(*work, DeviceWork::download, staged, from);
-  clock.settle();
+  clock.synchronize();
   return staged;
 }
 
@@ -79,7 +79,7 @@ Tensor Uploads::send(std::int64_t count, const std::function<void(const Tensor& 
 }
 
 // The pass that comes just before a capture makes this thread's handles and tunes cuDNN, which no capture may do.
-void Replays::run(Queue& queue, const std::vector<std::size_t>& key, const Work& work) {
+void GraphCache::run(Queue& queue, const std::vector<std::size_t>& key, const Work& work) {
   if (captured_ == most_ && !entries_.contains(key)) return queue.run(work);
   Entry& entry = entries_[key];
   if (entry.replay) return queue.run(entry.replay);
@@ -96,7 +96,7 @@ void Replays::run(Queue& queue, const std::vector<std::size_t>& key, const Work&
   }
 }
 
-void Replays::clear() {
+void GraphCache::clear() {
   entries_.clear();
   captured_ = 0;
 }

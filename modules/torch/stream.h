@@ -20,7 +20,7 @@ class DeviceClock {
   void copy(Queue& queue, DeviceWork kind, const Tensor& to, const Tensor& from);
 
   /// Waits for all that has been timed, and hands its times to the profiler.
-  void settle();
+  void synchronize();
 
  private:
   struct Span {
@@ -78,10 +78,10 @@ class Uploads {
 };
 
 /// Work that comes a second time with the same key is captured, and from then on replayed.
-class Replays {
+class GraphCache {
  public:
   /// Each capture keeps memory of its own, so there are at most `most`.
-  explicit Replays(std::size_t most) : most_(most) {}
+  explicit GraphCache(std::size_t most) : most_(most) {}
 
   /// Neither is for inside a queue's `run`. `work` refers only to what outlives its capture, and reads all that changes
   /// from tensors.

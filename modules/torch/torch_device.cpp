@@ -30,7 +30,7 @@ class TorchDevice final : public Device, public BoardKernels {
 
   std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                             const std::vector<std::string>& outputs) const override {
-    const OwnThreads threads;
+    const SingleThreadScope threads;
     const Network folded = fold_batch_norms(spec, parameters);
     Tensor flat;
     guarded([&] {
@@ -68,7 +68,7 @@ class TorchDevice final : public Device, public BoardKernels {
   /// Runs one kernel on tight copies of the host's tensors.
   void round_trip(const Tensors& inputs, const Tensor& output, std::size_t count,
                   const std::function<Kernel(const Tensors&, const Tensor&)>& kernel_for) const {
-    const OwnThreads threads;
+    const SingleThreadScope threads;
     guarded([&] {
       const std::unique_ptr<Queue> queue = platform_->make_queue(Platform::Priority::high);
       DeviceClock clock;
@@ -91,7 +91,7 @@ class TorchDevice final : public Device, public BoardKernels {
       });
       const Tensor returned = platform_->staging(output.sizes(), output.scalar_type());
       clock.copy(*queue, DeviceWork::download, returned, result);
-      clock.settle();
+      clock.synchronize();
       output.copy_(returned);
     });
   }

@@ -11,21 +11,21 @@ namespace {
 
 /// A contiguous vector of one of these formats, without nanobind's conversion, which takes longer than a small network.
 template <typename T>
-class Borrowed {
+class BufferView {
  public:
-  Borrowed(nb::handle array, std::string_view formats) {
+  BufferView(nb::handle array, std::string_view formats) {
     if (array.is_none()) return;
-    held_ = PyObject_GetBuffer(array.ptr(), &buffer_,
-                               PyBUF_FORMAT | PyBUF_ND | (std::is_const_v<T> ? 0 : PyBUF_WRITABLE)) == 0;
-    if (!held_) PyErr_Clear();
-    fits_ = held_ && buffer_.ndim == 1 && std::string_view(buffer_.format).size() == 1 &&
+    acquired_ = PyObject_GetBuffer(array.ptr(), &buffer_,
+                                   PyBUF_FORMAT | PyBUF_ND | (std::is_const_v<T> ? 0 : PyBUF_WRITABLE)) == 0;
+    if (!acquired_) PyErr_Clear();
+    fits_ = acquired_ && buffer_.ndim == 1 && std::string_view(buffer_.format).size() == 1 &&
             formats.find(buffer_.format[0]) != std::string_view::npos &&
             reinterpret_cast<std::uintptr_t>(buffer_.buf) % alignof(T) == 0;
   }
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() {
-    if (held_) PyBuffer_Release(&buffer_);
+  BufferView(const BufferView&) = delete;
+  BufferView& operator=(const BufferView&) = delete;
+  ~BufferView() {
+    if (acquired_) PyBuffer_Release(&buffer_);
   }
 
   bool fits() const { return fits_; }  ///< None does, as an empty one.
@@ -35,7 +35,7 @@ class Borrowed {
 
  private:
   Py_buffer buffer_{};
-  bool held_ = false;
+  bool acquired_ = false;
   bool fits_ = true;
 };
 
@@ -43,15 +43,15 @@ class Borrowed {
 template <typename Server>
 nb::object act_on_arrays(const Server& server, nb::handle observation, nb::handle mask, nb::handle state,
                          nb::handle action) {
-  const Borrowed<const float> seen(observation, "f");
-  const Borrowed<const std::uint8_t> legal(mask, "?B");
-  const Borrowed<float> memory(state, "f");
-  const Borrowed<float> out(action, "f");
-  if (!seen.fits() || !legal.fits() || !memory.fits() || !out.fits()) return nb::none();
+  const BufferView<const float> input(observation, "f");
+  const BufferView<const std::uint8_t> legal(mask, "?B");
+  const BufferView<float> recurrent(state, "f");
+  const BufferView<float> out(action, "f");
+  if (!input.fits() || !legal.fits() || !recurrent.fits() || !out.fits()) return nb::none();
   std::array<float, 1> choice{};
   {
     const nb::gil_scoped_release unlocked;
-    server.act(seen.numbers(), action.is_none() ? choice : out.numbers(), legal.numbers(), memory.numbers());
+    server.act(input.numbers(), action.is_none() ? choice : out.numbers(), legal.numbers(), recurrent.numbers());
   }
   return action.is_none() ? nb::int_(static_cast<std::int64_t>(choice[0])) : nb::borrow(action);
 }

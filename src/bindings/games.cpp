@@ -14,7 +14,7 @@ namespace {
 /// A `rollick.games._Batches`.
 class PythonEvaluator final : public Evaluator {
  public:
-  PythonEvaluator(Held batches, std::size_t moves) : batches_(std::move(batches)), moves_(moves) {}
+  PythonEvaluator(SharedObject batches, std::size_t moves) : batches_(std::move(batches)), moves_(moves) {}
 
   void run(ConstMatrixView observations, std::span<Leaf* const> leaves, MatrixView outputs) override {
     with_python([&] {
@@ -33,7 +33,7 @@ class PythonEvaluator final : public Evaluator {
   }
 
  private:
-  Held batches_;
+  SharedObject batches_;
   std::size_t moves_;
 };
 
@@ -123,8 +123,8 @@ void bind_games(nb::module_& module) {
                           const std::string& options) { return strategy_for(player, self, settings_from(options)); })
       .def("evaluating",
            [](const Rules& self, const nb::object& batches, const std::string& options) {
-             const auto make = [held = hold(batches), moves = self.moves()] {
-               return std::make_unique<PythonEvaluator>(held, moves);
+             const auto make = [shared = share_object(batches), moves = self.moves()] {
+               return std::make_unique<PythonEvaluator>(shared, moves);
              };
              return Strategy{Strategy::Kind::search, search_for_playing(settings_from(options)), make, true};
            })

@@ -22,10 +22,10 @@ void raise(const char* type, const char* message) {
 
 }  // namespace
 
-Held hold(nb::object object) {
-  return {new nb::object(std::move(object)), [](const nb::object* held) {
+SharedObject share_object(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* shared) {
             const nb::gil_scoped_acquire gil;
-            delete held;
+            delete shared;
           }};
 }
 

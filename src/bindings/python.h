@@ -34,8 +34,8 @@ View<T> view_of(const Rows<T>& array) {
 }
 
 /// A Python object that may be copied and dropped without the GIL.
-using Held = std::shared_ptr<const nb::object>;
-Held hold(nb::object object);
+using SharedObject = std::shared_ptr<const nb::object>;
+SharedObject share_object(nb::object object);
 
 /// If `error` is one of the package's own, throws the engine's.
 void throw_if_ours(const nb::python_error& error);

@@ -13,7 +13,7 @@ namespace rollick {
 namespace {
 
 struct PythonRenderer final : Renderer {
-  explicit PythonRenderer(Held held) : renderer(std::move(held)) {}
+  explicit PythonRenderer(SharedObject shared) : renderer(std::move(shared)) {}
 
   void show(std::span<const float> observation) override {
     with_python([&] { renderer->attr("show")(std::vector<float>(observation.begin(), observation.end())); });
@@ -22,19 +22,19 @@ struct PythonRenderer final : Renderer {
     with_python([&] { renderer->attr("finish")(); });
   }
 
-  Held renderer;
+  SharedObject renderer;
 };
 
 /// Reads a `rollick._envs.step_buffer.EnvBatch`, whose buffer has the layout that `Columns` there describes.
 class PythonVecEnv final : public VecEnv {
  public:
-  PythonVecEnv(const Held& adapter, EnvInfo env_info, const EnvBatch& batch)
+  PythonVecEnv(const SharedObject& adapter, EnvInfo env_info, const EnvBatch& batch)
       : VecEnv(std::move(env_info), batch.indices), plan_(batch) {
     with_python([&] {
       const auto* renderer = dynamic_cast<const PythonRenderer*>(batch.renderer);
-      batch_ = hold(adapter->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
-                                           batch.purpose == Purpose::training_envs,
-                                           renderer != nullptr ? *renderer->renderer : nb::none()));
+      batch_ = share_object(adapter->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
+                                                   batch.purpose == Purpose::training_envs,
+                                                   renderer != nullptr ? *renderer->renderer : nb::none()));
       buffer_ = view_of(nb::cast<Rows<const float>>(batch_->attr("buffer"), false));
       actions_ = view_of(nb::cast<Rows<float>>(batch_->attr("actions"), false));
     });
@@ -72,7 +72,7 @@ class PythonVecEnv final : public VecEnv {
 
   void write_observations(EnvBuffers& out) override {
     for (std::size_t row = 0; row < rows(); ++row) {
-      read_sight(buffer_[row] + first_sight, row, out.observations, out.masks);
+      read_observation(buffer_[row] + first_observation, row, out.observations, out.masks);
       out.acting[row] = buffer_[row][acting] != 0 ? 1 : 0;
     }
   }
@@ -86,23 +86,23 @@ class PythonVecEnv final : public VecEnv {
       out.rewards[row] = numbers[reward];
       out.terminated[row] = numbers[terminated] != 0 ? 1 : 0;
       out.truncated[row] = numbers[truncated] != 0 ? 1 : 0;
-      const float* final_sight = numbers + first_sight + (buffer_.columns - first_sight) / 2;
-      if (out.ended(row)) read_sight(final_sight, row, out.final_observations, out.final_masks);
+      const float* final_observation = numbers + first_observation + (buffer_.columns - first_observation) / 2;
+      if (out.ended(row)) read_observation(final_observation, row, out.final_observations, out.final_masks);
     }
     write_observations(out);
   }
 
-  void read_sight(const float* sight, std::size_t row, Matrix& observations, Matrix& masks) const {
-    std::copy_n(sight, observations.columns(), observations[row]);
+  void read_observation(const float* observation, std::size_t row, Matrix& observations, Matrix& masks) const {
+    std::copy_n(observation, observations.columns(), observations[row]);
     for (std::size_t i = 0; info().has_masks && i < masks.columns(); ++i)
-      masks[row][i] = sight[observations.columns() + i] != 0 ? 1.0F : 0.0F;
+      masks[row][i] = observation[observations.columns() + i] != 0 ? 1.0F : 0.0F;
   }
 
-  enum Column { reward, terminated, truncated, acting, first_sight };
+  enum Column { reward, terminated, truncated, acting, first_observation };
 
   EnvBatch plan_;
   std::uint64_t steps_ = 0;
-  Held batch_;
+  SharedObject batch_;
   ConstMatrixView buffer_;  ///< This and the next are arrays that `batch_` keeps.
   MatrixView actions_;
 };
@@ -111,7 +111,7 @@ class PythonVecEnv final : public VecEnv {
 class PythonEnv final : public BatchedEnv {
  public:
   explicit PythonEnv(const nb::object& adapter)
-      : adapter_(hold(adapter)),
+      : adapter_(share_object(adapter)),
         info_{.name = {},
               .spec = spec_from(adapter.attr("layout").attr("flat")),
               .has_masks = nb::cast<bool>(adapter.attr("has_masks")),
@@ -139,7 +139,7 @@ class PythonEnv final : public BatchedEnv {
   }
 
  private:
-  Held adapter_;
+  SharedObject adapter_;
   EnvInfo info_;
 };
 
@@ -152,17 +152,17 @@ std::unique_ptr<Renderer> renderer_for(const EnvSource& env, const RenderOptions
   return with_python([&] {
     const nb::object type = nb::module_::import_("rollick._viewer").attr("Viewer");
     return std::make_unique<PythonRenderer>(
-        hold(type(info.name, !info.in_python, rendering.render,
-                  rendering.record.empty() ? nb::none() : nb::cast(rendering.record))));
+        share_object(type(info.name, !info.in_python, rendering.render,
+                          rendering.record.empty() ? nb::none() : nb::cast(rendering.record))));
   });
 }
 
 }  // namespace
 
 PythonOpener opener_of(nb::object source) {
-  return [held = hold(std::move(source))](const std::string& options) {
+  return [shared = share_object(std::move(source))](const std::string& options) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
-      const nb::object adapter = held->attr("open")(options);
+      const nb::object adapter = shared->attr("open")(options);
       if (nb::hasattr(adapter, "legal_moves")) return make_game_env(rules_of(adapter));
       return std::make_shared<const PythonEnv>(adapter);
     });

@@ -9,12 +9,12 @@ namespace {
 /// States and arrays cross as bytes, whose sizes the package has checked.
 class PythonGame final : public detail::ErasedGame {
  public:
-  explicit PythonGame(const nb::object& opened)
-      : opened_(hold(opened)),
-        spec_{nb::cast<int>(opened.attr("players")), nb::cast<int>(opened.attr("moves")),
-              nb::cast<int>(opened.attr("observation_size"))},
-        state_size_(nb::cast<std::size_t>(opened.attr("state_size"))),
-        has_chance_(nb::cast<bool>(opened.attr("has_chance"))) {}
+  explicit PythonGame(const nb::object& adapter)
+      : adapter_(share_object(adapter)),
+        spec_{nb::cast<int>(adapter.attr("players")), nb::cast<int>(adapter.attr("moves")),
+              nb::cast<int>(adapter.attr("observation_size"))},
+        state_size_(nb::cast<std::size_t>(adapter.attr("state_size"))),
+        has_chance_(nb::cast<bool>(adapter.attr("has_chance"))) {}
 
   GameSpec spec() const override { return spec_; }
   std::size_t state_size() const override { return state_size_; }
@@ -22,7 +22,7 @@ class PythonGame final : public detail::ErasedGame {
   bool one_thread() const override { return true; }
 
   void start(void* state) const override {
-    with_python([&] { copy(opened_->attr("start")(), state); });
+    with_python([&] { copy(adapter_->attr("start")(), state); });
   }
   int player(const void* state) const override { return ask<int>("player", state); }
   void legal_moves(const void* state, std::vector<int>& moves) const override {
@@ -40,12 +40,12 @@ class PythonGame final : public detail::ErasedGame {
   void sample(void* state, Random& random) const override { fill(state, "sample", state, random.bits()); }
 
   std::string move_name(int move) const override {
-    return with_python([&] { return nb::cast<std::string>(opened_->attr("move_name")(move)); });
+    return with_python([&] { return nb::cast<std::string>(adapter_->attr("move_name")(move)); });
   }
   std::string board(const void* state) const override { return ask<std::string>("board", state); }
   bool parse(std::string_view text, void* state) const override {
     return with_python([&] {
-      const nb::object parsed = opened_->attr("parse")(nb::bytes(text.data(), text.size()));
+      const nb::object parsed = adapter_->attr("parse")(nb::bytes(text.data(), text.size()));
       if (!parsed.is_none()) copy(parsed, state);
       return !parsed.is_none();
     });
@@ -70,7 +70,7 @@ class PythonGame final : public detail::ErasedGame {
 
   template <typename... More>
   nb::object call(const char* method, const void* state, More... more) const {
-    return opened_->attr(method)(nb::bytes(state, state_size_), more...);
+    return adapter_->attr(method)(nb::bytes(state, state_size_), more...);
   }
 
   template <typename Result, typename... More>
@@ -83,7 +83,7 @@ class PythonGame final : public detail::ErasedGame {
     with_python([&] { copy(call(method, state, more...), out); });
   }
 
-  Held opened_;
+  SharedObject adapter_;
   GameSpec spec_;
   std::size_t state_size_;
   bool has_chance_;
@@ -91,8 +91,8 @@ class PythonGame final : public detail::ErasedGame {
 
 }  // namespace
 
-Rules rules_of(const nb::object& opened) {
-  return {nb::cast<std::string>(opened.attr("name")), std::make_shared<PythonGame>(opened)};
+Rules rules_of(const nb::object& adapter) {
+  return {nb::cast<std::string>(adapter.attr("name")), std::make_shared<PythonGame>(adapter)};
 }
 
 }  // namespace rollick

@@ -5,7 +5,7 @@
 
 namespace rollick {
 
-/// `opened` is a `rollick._envs.game_adapter.GameAdapter`. Call it with the GIL.
-Rules rules_of(const nb::object& opened);
+/// `adapter` is a `rollick._envs.game_adapter.GameAdapter`. Call it with the GIL.
+Rules rules_of(const nb::object& adapter);
 
 }  // namespace rollick

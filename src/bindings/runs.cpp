@@ -23,13 +23,13 @@ std::shared_ptr<EnvBuilder> builder_of(const nb::object& source) {
 
 IterationCallback iteration_callback_of(const nb::object& callback) {
   if (callback.is_none()) return {};
-  return [held = hold(callback)](std::int64_t steps, double seconds, const Metrics& metrics) {
+  return [shared = share_object(callback)](std::int64_t steps, double seconds, const Metrics& metrics) {
     return with_python([&] {
       const nb::dict row;
       row["step"] = steps;
       row["seconds"] = seconds;
       for (const auto& [name, value] : metrics) row[nb::str(name.data(), name.size())] = value;
-      const nb::object answer = (*held)(row);
+      const nb::object answer = (*shared)(row);
       return answer.is_none() || static_cast<bool>(nb::bool_(answer));
     });
   };
@@ -38,11 +38,11 @@ IterationCallback iteration_callback_of(const nb::object& callback) {
 Verbosity verbosity_for(bool quiet) { return quiet ? Verbosity::none : Verbosity::summary_and_progress; }
 
 /// The run's folder, and the signal that stopped it.
-using Ending = std::tuple<Path, int>;
+using RunOutcome = std::tuple<Path, int>;
 
-Ending train_run(const std::string& algorithm, const std::string& env, const nb::object& source,
-                 const std::string& options, const std::optional<Path>& config, const std::optional<Path>& out,
-                 bool quiet, const nb::object& callback) {
+RunOutcome train_run(const std::string& algorithm, const std::string& env, const nb::object& source,
+                     const std::string& options, const std::optional<Path>& config, const std::optional<Path>& out,
+                     bool quiet, const nb::object& callback) {
   const RunRequest request{algorithm, env, read_run_config(config.value_or(Path())), settings_from(options),
                            builder_of(source)};
   const IterationCallback on_iteration = iteration_callback_of(callback);
@@ -51,8 +51,8 @@ Ending train_run(const std::string& algorithm, const std::string& env, const nb:
   return {result.run, result.signal};
 }
 
-Ending resume_folder(const Path& run, const nb::object& source, const std::string& options, bool quiet,
-                     const nb::object& callback) {
+RunOutcome resume_folder(const Path& run, const nb::object& source, const std::string& options, bool quiet,
+                         const nb::object& callback) {
   const std::shared_ptr<EnvBuilder> builder = builder_of(source);
   const IterationCallback on_iteration = iteration_callback_of(callback);
   const nb::gil_scoped_release unlocked;

@@ -37,7 +37,7 @@ void declare_distill(Command& command) {
   command.action = [&, env] {
     const Distilled result = distill({run, env(), read_run_config(config), parse_assignments(command.settings()), out});
     print(describe(result, command.json));
-    command.leave(next_command(result.run), result.run.signal);
+    command.conclude(next_command(result.run), result.run.signal);
   };
 }
 

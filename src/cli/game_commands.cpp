@@ -37,8 +37,8 @@ struct GameCommand {
 
 namespace {
 
-struct Seated {
-  Seated(const GameCommand& command, const std::vector<std::string>& players)
+struct GameSetup {
+  GameSetup(const GameCommand& command, const std::vector<std::string>& players)
       : given(parse_assignments(command.settings)),
         rules(open_game(choose_env(command.game), given, players)),
         threads(command.threads > 0 ? command.threads : usable_cores()) {
@@ -60,14 +60,14 @@ struct Seated {
 }  // namespace
 
 std::string GameCommand::moves() const {
-  const Rules rules = Seated(*this, {}).rules;
+  const Rules rules = GameSetup(*this, {}).rules;
   return describe_moves(rules, read_positions(rules, positions, seed.value_or(0)), json);
 }
 
 std::string GameCommand::analyze() const {
-  Seated table(*this, {first});
-  const std::vector<Position> all = read_positions(table.rules, positions, seed.value_or(0));
-  return describe(rollick::analyze(table.rules, table.strategies[0], all, seed.value_or(0), table.threads), table.rules,
+  GameSetup setup(*this, {first});
+  const std::vector<Position> all = read_positions(setup.rules, positions, seed.value_or(0));
+  return describe(rollick::analyze(setup.rules, setup.strategies[0], all, seed.value_or(0), setup.threads), setup.rules,
                   all, json);
 }
 
@@ -88,15 +88,15 @@ std::string GameCommand::match() const {
     return describe(played, {first, second}, json) +
            (json || first == "random" ? "" : next_words({"eval", first, "--record", recording}));
   }
-  Seated table(*this, {first, second});
-  const MatchResult result = play_match(table.rules, table.strategies[0], table.strategies[1], plan, table.threads);
+  GameSetup setup(*this, {first, second});
+  const MatchResult result = play_match(setup.rules, setup.strategies[0], setup.strategies[1], plan, setup.threads);
   return describe(result, {first, second}, json) + (json ? "" : next_words({"play", game, first}));
 }
 
 std::string GameCommand::play() const {
-  const Seated table(*this, {first});
+  const GameSetup setup(*this, {first});
   const auto write = [this](const std::string& text) { json ? write_to_standard_error(text) : print(text); };
-  const PlayedGame played = play_person(table.rules, table.strategies[0], seat - 1,
+  const PlayedGame played = play_person(setup.rules, setup.strategies[0], seat - 1,
                                         seed ? *seed : std::random_device()(), {write, read_standard_input_line});
   return json ? describe(played) : "";
 }
@@ -133,13 +133,14 @@ void declare_game_commands(CommandList& commands) {
         declare("analyze", "Find the best move and the value in positions of a game", 1, &GameCommand::analyze)})
     command.text_flag("--positions", "FILE", game.positions, "One on each line", Presence::required);
 
-  const auto [match, meeting] = declare("match", "Let two players meet, with seats alternated", 2, &GameCommand::match);
-  match.count_flag("--games", meeting.games, {1, 1e7}, "Default: 100");
-  match.count_flag("--opening", meeting.opening, {0, 1e4},
+  const auto [match, match_arguments] =
+      declare("match", "Let two players meet, with seats alternated", 2, &GameCommand::match);
+  match.count_flag("--games", match_arguments.games, {1, 1e7}, "Default: 100");
+  match.count_flag("--opening", match_arguments.opening, {0, 1e4},
                    "Random first moves. Default: 2 between RUNs in a game with no chance, else 0");
 
-  const auto [play, playing] = declare("play", "Play a game yourself, in the terminal", 1, &GameCommand::play);
-  play.count_flag("--seat", playing.seat, {1, 64}, "Yours. Default: 1, which moves first");
+  const auto [play, play_arguments] = declare("play", "Play a game yourself, in the terminal", 1, &GameCommand::play);
+  play.count_flag("--seat", play_arguments.seat, {1, 64}, "Yours. Default: 1, which moves first");
 }
 
 }  // namespace rollick

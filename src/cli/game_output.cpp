@@ -30,9 +30,9 @@ std::string describe(const Analysis& analysis, const Rules& rules, const std::ve
     const auto value = decision.values.empty() ? std::nullopt : std::optional<double>(decision.values[mover]);
     const std::string best = rules.game().move_name(decision.best);
     Json moves = Json::array();
-    for (const auto& [move, share, visits, gain] : decision.choices)
+    for (const auto& [move, share, visits, q_value] : decision.choices)
       moves.push_back(
-          {{"move", rules.game().move_name(move)}, {"share", share}, {"visits", visits}, {"value", or_null(gain)}});
+          {{"move", rules.game().move_name(move)}, {"share", share}, {"visits", visits}, {"value", or_null(q_value)}});
     list.push_back({{"position", positions[i].text},
                     {"best", best},
                     {"value", or_null(value)},

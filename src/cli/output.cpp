@@ -131,20 +131,19 @@ std::string describe(const SweepResult& result, bool json) {
   Json ranking = Json::array();
   std::string failures;
   std::size_t finished = 0;
-  for (const Standing& standing : result.ranking) {
+  for (const PointSummary& summary : result.ranking) {
     Json settings = Json::object();
-    for (const std::string& setting : standing.settings)
+    for (const std::string& setting : summary.settings)
       settings[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
     ranking.push_back({{"settings", settings},
-                       {"mean_return", or_null(standing.mean)},
-                       {"interval", or_null(standing.interval)},
-                       {"return_while_learning", or_null(standing.while_learning)},
-                       {"returns", standing.returns},
-                       {"failed", standing.failed},
-                       {"error", standing.failed > 0 ? Json(standing.error) : Json()}});
-    if (standing.failed > 0)
-      failures += fmt::format("Rank {} failed: {}\n", ranking.size(), on_one_line(standing.error));
-    finished += standing.returns.size();
+                       {"mean_return", or_null(summary.mean)},
+                       {"interval", or_null(summary.interval)},
+                       {"return_while_learning", or_null(summary.while_learning)},
+                       {"returns", summary.returns},
+                       {"failed", summary.failed},
+                       {"error", summary.failed > 0 ? Json(summary.error) : Json()}});
+    if (summary.failed > 0) failures += fmt::format("Rank {} failed: {}\n", ranking.size(), on_one_line(summary.error));
+    finished += summary.returns.size();
   }
   if (json) {
     return line({{"sweep", result.folder.string()},

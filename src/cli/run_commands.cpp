@@ -16,7 +16,7 @@ namespace {
 template <typename Result>
 void finish(Command& command, const Result& result) {
   print(describe(result, command.json));
-  command.leave(next_command(result), result.signal);
+  command.conclude(next_command(result), result.signal);
 }
 
 void declare_train(Command& command) {

@@ -18,7 +18,7 @@ void declare_bench(Command& command) {
       (word.find('=') == std::string::npos ? request.names : request.settings).push_back(word);
     const BenchResult result = run_benchmarks(request);
     print(describe(result, command.json));
-    command.leave("", result.signal);
+    command.conclude("", result.signal);
   };
 }
 

@@ -59,7 +59,7 @@ std::string tune_command(const std::vector<std::string>& words, const Path& conf
   if (!json) {
     std::string text =
         fmt::format("Measured on {}\nCached in {}\n", describe_hardware(), on_one_line(timings_folder().string()));
-    if (!gpus().empty() && gpus_at_hand().empty())
+    if (!gpus().empty() && available_gpus().empty())
       text += fmt::format("To use the {}, build the cuda module: see docs/gpus.md\n", gpus()[0].name);
     return text;
   }

@@ -56,7 +56,7 @@ class CalibrationWorker final : public PolicyWorker {
   CalibrationWorker(const Policy& policy, std::unique_ptr<VecEnv> given, std::uint64_t seed, std::size_t wanted)
       : PolicyWorker(policy, std::move(given), seed, true),
         kept{Matrix(wanted, policy.network.layers[0].width),
-             Matrix(seen().masks.view().empty() ? 0 : wanted, seen().masks.columns())} {
+             Matrix(buffers().masks.view().empty() ? 0 : wanted, buffers().masks.columns())} {
     if (auto* stand_in = dynamic_cast<RandomObservations*>(&own_envs())) stand_in->random = randoms().data();
   }
 
@@ -69,10 +69,10 @@ class CalibrationWorker final : public PolicyWorker {
     stop_if_asked();
     const ConstMatrixView actions = PolicyWorker::act(zone);
     for (std::size_t row = 0; row < rows().count && !is_done(); ++row) {
-      if (seen().acting[row] == 0) continue;
+      if (buffers().acting[row] == 0) continue;
       std::copy_n(actor().inputs()[row], kept.inputs.columns(), kept.inputs[count_]);
-      if (kept.masks.rows() > 0) std::copy_n(seen().masks[row], kept.masks.columns(), kept.masks[count_]);
-      if (envs().info().item_tokens > 0) kept.items.add_row(seen().items.view(), row);
+      if (kept.masks.rows() > 0) std::copy_n(buffers().masks[row], kept.masks.columns(), kept.masks[count_]);
+      if (envs().info().item_tokens > 0) kept.items.add_row(buffers().items.view(), row);
       ++count_;
     }
     return actions;

@@ -37,7 +37,7 @@ std::vector<std::string> Command::settings() const {
   return all;
 }
 
-void Command::leave(const std::string& next, int signal) {
+void Command::conclude(const std::string& next, int signal) {
   json ? write_to_standard_error(next) : print(next);
   status = signal == 0 ? 0 : 128 + signal;
 }

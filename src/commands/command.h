@@ -66,7 +66,7 @@ class Command {
   std::vector<std::string> settings() const;
 
   /// Prints what to paste next, beside any JSON, and takes the exit status from the signal that stopped the work.
-  void leave(const std::string& next, int signal);
+  void conclude(const std::string& next, int signal);
 
   std::function<void()> action;
   std::vector<std::string> words;

@@ -34,7 +34,7 @@ Distilled distill(const DistillRequest& request) {
   constexpr std::size_t episodes = 200;
   Cluster& ranks = Cluster::join();
   RunRequest run;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (ranks.is_first()) run = students_run(request);
   });
   Distilled result{start_run(run, request.out, Verbosity::summary_and_progress)};

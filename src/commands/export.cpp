@@ -33,7 +33,7 @@ void check_destination(const Path& out, const StoredPolicy& stored) {
 }
 
 /// Null if the policy's own env cannot be had, and the user asked for no other.
-std::unique_ptr<Setup> setup_if_at_hand(const StoredPolicy& stored, const ExportRequest& request) {
+std::unique_ptr<Setup> setup_if_available(const StoredPolicy& stored, const ExportRequest& request) {
   try {
     return stored.setup(request.env, request.given);
   } catch (const InputError& error) {
@@ -85,7 +85,7 @@ Exported export_policy(const StoredPolicy& stored, const ExportRequest& request)
 
   const bool rounds = result.precision != Precision::fp32;
   const std::unique_ptr<Setup> setup =
-      rounds || request.env || !request.given.empty() ? setup_if_at_hand(stored, request) : nullptr;
+      rounds || request.env || !request.given.empty() ? setup_if_available(stored, request) : nullptr;
   const EnvSource* env = setup ? &setup->env() : nullptr;
   const bool calibrates = to_onnx && result.precision == Precision::int8;
   const CalibrationSet samples = calibrates ? calibration_set(original, env, 1) : CalibrationSet();

@@ -49,7 +49,7 @@ ZoneProfile merged(const std::vector<Part>& parts, double seconds_per_tick) {
 Profiler::Profiler(std::size_t threads, std::size_t trace_spans)
     : recorders_(threads), earlier_(profiling::attach(recorders_.data())), first_tick_(profiling::ticks()) {
   for (profiling::Recorder& recorder : recorders_) {
-    recorder.team = recorders_;
+    recorder.all_threads = recorders_;
     recorder.spans.resize(trace_spans / threads);
     recorder.last_move = first_tick_;
   }

@@ -77,7 +77,7 @@ class alignas(cache_line) Recorder {
   std::vector<std::pair<const char*, double>> counters;
   std::array<double, device_work_names.size()> device_seconds{};
   std::deque<DeviceSpan> device_spans;  ///< The latest.
-  std::span<Recorder> team;             ///< The recorders of all the profiler's threads.
+  std::span<Recorder> all_threads;      ///< The recorders of all the profiler's threads.
 };
 
 /// Makes the calling thread record into `recorder`, or nowhere. Returns the one before.

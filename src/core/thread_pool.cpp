@@ -21,14 +21,14 @@ void relax() {
 
 }  // namespace
 
-void ThreadPool::Gate::advance() {
+void ThreadPool::WaitCounter::advance() {
   ++value_;
   if (!asleep_) return;
   const std::lock_guard lock(mutex_);
   wake_.notify_one();
 }
 
-void ThreadPool::Gate::wait_for(std::uint64_t value) {
+void ThreadPool::WaitCounter::wait_for(std::uint64_t value) {
   constexpr double spin_seconds = 1e-3;
   const Stopwatch waited;
   do {
@@ -57,7 +57,7 @@ ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::stop() {
   job_ = {};
-  for (Gate& start : starts_) start.advance();
+  for (WaitCounter& start : starts_) start.advance();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -119,7 +119,7 @@ void ThreadPool::work(std::size_t thread) {
     starts_[thread].wait_for(round);
     if (job_.call == nullptr) return;
     {
-      const profiling::Delegate delegate(job_.place, thread);
+      const profiling::WorkerScope scope(job_.place, thread);
       do_share(thread);
     }
     shares_done_.advance();

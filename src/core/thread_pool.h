@@ -51,7 +51,7 @@ class ThreadPool {
   };
 
   /// A counter that one thread waits on.
-  class alignas(cache_line) Gate {
+  class alignas(cache_line) WaitCounter {
    public:
     void advance();
     void wait_for(std::uint64_t value);
@@ -80,9 +80,9 @@ class ThreadPool {
   Job job_;
   std::uint64_t shares_given_ = 0;
   std::vector<Share> shares_;
-  std::vector<Gate> starts_;
+  std::vector<WaitCounter> starts_;
   std::vector<std::thread> workers_;
-  Gate shares_done_;
+  WaitCounter shares_done_;
 };
 
 }  // namespace rollick

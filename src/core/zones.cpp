@@ -62,13 +62,13 @@ void count_device_time(DeviceWork work, double ago, double seconds) {
 
 Place current_place() { return attached != nullptr ? Place{attached, attached->current} : Place{}; }
 
-void Delegate::open(Place place, std::size_t thread) {
-  if (thread >= place.recorder->team.size()) return;
-  attached = recorder_ = &place.recorder->team[thread];
+void WorkerScope::open(Place place, std::size_t thread) {
+  if (thread >= place.recorder->all_threads.size()) return;
+  attached = recorder_ = &place.recorder->all_threads[thread];
   start_ = recorder_->move_to(same_place(*recorder_, *place.node));
 }
 
-void Delegate::close() noexcept {
+void WorkerScope::close() noexcept {
   const Node* node = recorder_->current;
   recorder_->trace({node, start_, recorder_->move_to(recorder_->root())});
   attached = nullptr;

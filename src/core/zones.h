@@ -69,14 +69,14 @@ struct Place {
 Place current_place();
 
 /// While this lives, thread number `thread` of a pool records as if it were at the place where its job was given.
-class Delegate {
+class WorkerScope {
  public:
-  Delegate(Place place, std::size_t thread) {
+  WorkerScope(Place place, std::size_t thread) {
     if (profiler_compiled_in && place.recorder != nullptr) open(place, thread);
   }
-  Delegate(const Delegate&) = delete;
-  Delegate& operator=(const Delegate&) = delete;
-  ~Delegate() {
+  WorkerScope(const WorkerScope&) = delete;
+  WorkerScope& operator=(const WorkerScope&) = delete;
+  ~WorkerScope() {
     if (profiler_compiled_in && recorder_ != nullptr) close();
   }
 

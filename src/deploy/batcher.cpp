@@ -14,10 +14,10 @@ namespace rollick {
 /// Calls wait in a queue. The one at its head gathers a batch, runs it, and wakes the callers and the next head.
 struct Batcher::State {
   /// On its caller's stack.
-  struct Waiting {
+  struct PendingCall {
     ActCall call;
     CallClock::time_point start = CallClock::now();
-    Waiting* next = nullptr;
+    PendingCall* next = nullptr;
     std::condition_variable woken{};
     bool done = false;
     std::exception_ptr error{};
@@ -26,7 +26,7 @@ struct Batcher::State {
   State(Runner given, const BatcherOptions& options)
       : runner(std::move(given)),
         policy(RunnerAccess::served(runner)),
-        patience(std::chrono::duration_cast<CallClock::duration>(std::chrono::duration<double>(options.target / 4))),
+        max_wait(std::chrono::duration_cast<CallClock::duration>(std::chrono::duration<double>(options.target / 4))),
         limit(options.target, static_cast<std::size_t>(options.max_batch)),
         single(policy.session(1)),
         many(policy.session(static_cast<std::size_t>(options.max_batch))) {
@@ -53,10 +53,11 @@ struct Batcher::State {
     for_each_call([&](std::size_t row, const ActCall& call) { session.take(row, call); });
   }
 
-  void lead(std::unique_lock<std::mutex>& lock) {
-    head->woken.wait_until(lock, head->start + patience, [this] { return has_enough(); });
+  void run_batch(std::unique_lock<std::mutex>& lock) {
+    head->woken.wait_until(lock, head->start + max_wait, [this] { return has_enough(); });
     batch.clear();
-    for (Waiting* each = head; each != nullptr && batch.size() < limit.rows(); each = each->next) batch.push_back(each);
+    for (PendingCall* each = head; each != nullptr && batch.size() < limit.rows(); each = each->next)
+      batch.push_back(each);
     lock.unlock();
     const CallClock::time_point start = CallClock::now();
     answer_batch();
@@ -67,39 +68,39 @@ struct Batcher::State {
     last_ended = CallClock::now();
     expected = std::exchange(queued, queued - batch.size());
     head = batch.back()->next;
-    for (Waiting* each : batch) {
+    for (PendingCall* each : batch) {
       each->done = true;
       each->woken.notify_one();
     }
     if (head != nullptr) head->woken.notify_one();
   }
 
-  void serve(Waiting& own) {
+  void serve(PendingCall& own) {
     std::unique_lock lock(mutex);
-    if (head == nullptr && own.start > last_ended + patience) expected = 1;
+    if (head == nullptr && own.start > last_ended + max_wait) expected = 1;
     (head == nullptr ? head : tail->next) = &own;
     tail = &own;
     ++queued;
     if (head != &own && has_enough()) head->woken.notify_one();
     own.woken.wait(lock, [&] { return own.done || head == &own; });
-    if (!own.done) lead(lock);
+    if (!own.done) run_batch(lock);
     if (own.error) std::rethrow_exception(own.error);
     nanoseconds.add(nanoseconds_since(own.start));
   }
 
   Runner runner;
   const ServedPolicy& policy;
-  CallClock::duration patience;
+  CallClock::duration max_wait;
   std::mutex mutex;
-  Waiting* head = nullptr;
-  Waiting* tail = nullptr;  ///< Only while there is a head.
+  PendingCall* head = nullptr;
+  PendingCall* tail = nullptr;  ///< Only while there is a head.
   std::size_t queued = 0;
   std::size_t expected = 1;
   CallClock::time_point last_ended;
   BatchLimit limit;
   Histogram nanoseconds;
   std::int64_t batches = 0;
-  std::vector<Waiting*> batch;  ///< This and the rest are the head's alone.
+  std::vector<PendingCall*> batch;  ///< This and the rest are the head's alone.
   InferenceSession single;
   InferenceSession many;
 };
@@ -114,7 +115,7 @@ Batcher::Batcher(const Runner& runner, const BatcherOptions& options) {
 
 void Batcher::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
                   std::span<float> state) const {
-  State::Waiting own{{observation, action, mask, state}};
+  State::PendingCall own{{observation, action, mask, state}};
   state_->policy.check_sizes(own.call);
   state_->serve(own);
 }

@@ -12,8 +12,8 @@
 namespace rollick {
 
 struct Runner::State {
-  struct alignas(cache_line) Seat {
-    explicit Seat(const ServedPolicy& served) : session(served.session(1)) {}
+  struct alignas(cache_line) SessionSlot {
+    explicit SessionSlot(const ServedPolicy& served) : session(served.session(1)) {}
 
     std::mutex mutex;
     InferenceSession session;
@@ -23,17 +23,17 @@ struct Runner::State {
   State(const Policy& given, const std::string& source) : policy(given, source) {}
 
   /// Locks a free one, or else waits for one. A thread keeps to its own while it can, whose memory is in its cache.
-  Seat& take_seat() {
-    const std::size_t own = std::hash<std::thread::id>()(std::this_thread::get_id()) % seats.size();
-    for (std::size_t i = own; i < own + seats.size(); ++i) {
-      if (Seat& seat = seats[i < seats.size() ? i : i - seats.size()]; seat.mutex.try_lock()) return seat;
+  SessionSlot& lock_slot() {
+    const std::size_t own = std::hash<std::thread::id>()(std::this_thread::get_id()) % slots.size();
+    for (std::size_t i = own; i < own + slots.size(); ++i) {
+      if (SessionSlot& slot = slots[i < slots.size() ? i : i - slots.size()]; slot.mutex.try_lock()) return slot;
     }
-    seats[own].mutex.lock();
-    return seats[own];
+    slots[own].mutex.lock();
+    return slots[own];
   }
 
   ServedPolicy policy;
-  std::deque<Seat> seats;
+  std::deque<SessionSlot> slots;
 };
 
 Path served_file(const Path& policy) {
@@ -50,8 +50,8 @@ Runner RunnerAccess::make(const Policy& policy, const std::string& source, const
   if (options.threads < 0 || options.threads > 1024)
     throw InputError(fmt::format("a runner takes from 0 to 1,024 threads, but got {}", options.threads));
   auto state = std::make_shared<Runner::State>(policy, source);
-  const std::size_t seats = options.threads > 0 ? static_cast<std::size_t>(options.threads) : usable_cores();
-  while (state->seats.size() < seats) state->seats.emplace_back(state->policy);
+  const std::size_t slots = options.threads > 0 ? static_cast<std::size_t>(options.threads) : usable_cores();
+  while (state->slots.size() < slots) state->slots.emplace_back(state->policy);
   return Runner(std::move(state));
 }
 
@@ -68,15 +68,15 @@ Runner Runner::from_bytes(std::span<const std::byte> file, const RunnerOptions& 
                             options);
 }
 
-std::size_t Runner::observation_size() const { return state_->policy.observed; }
-std::size_t Runner::action_size() const { return state_->policy.acted; }
+std::size_t Runner::observation_size() const { return state_->policy.observation_width; }
+std::size_t Runner::action_size() const { return state_->policy.action_width; }
 std::size_t Runner::mask_size() const { return state_->policy.choices; }
 std::size_t Runner::state_size() const { return state_->policy.state_size; }
 bool Runner::needs_mask() const { return state_->policy.masked; }
 
 std::size_t Runner::bytes() const {
-  const std::size_t seats = state_->seats.size();
-  return state_->policy.bytes(seats) + seats * (sizeof(State::Seat) + state_->seats[0].session.bytes());
+  const std::size_t slots = state_->slots.size();
+  return state_->policy.bytes(slots) + slots * (sizeof(State::SessionSlot) + state_->slots[0].session.bytes());
 }
 
 void Runner::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
@@ -84,34 +84,34 @@ void Runner::act(std::span<const float> observation, std::span<float> action, st
   const CallClock::time_point start = CallClock::now();
   const ActCall call{observation, action, mask, state};
   state_->policy.check_sizes(call);
-  State::Seat& seat = state_->take_seat();
-  const std::lock_guard lock(seat.mutex, std::adopt_lock);
+  State::SessionSlot& slot = state_->lock_slot();
+  const std::lock_guard lock(slot.mutex, std::adopt_lock);
   const kernels::FlushDenormals flush;
-  seat.session.put(0, call);
-  seat.session.run(1);
-  seat.session.take(0, call);
-  seat.nanoseconds.add(nanoseconds_since(start));
+  slot.session.put(0, call);
+  slot.session.run(1);
+  slot.session.take(0, call);
+  slot.nanoseconds.add(nanoseconds_since(start));
 }
 
 void Runner::warm_up() const {
-  State::Seat& seat = state_->take_seat();
-  const std::lock_guard lock(seat.mutex, std::adopt_lock);
-  seat.session.warm_up();
+  State::SessionSlot& slot = state_->lock_slot();
+  const std::lock_guard lock(slot.mutex, std::adopt_lock);
+  slot.session.warm_up();
 }
 
 Latency Runner::latency() const {
   Histogram all;
-  for (State::Seat& seat : state_->seats) {
-    const std::lock_guard lock(seat.mutex);
-    all.merge(seat.nanoseconds);
+  for (State::SessionSlot& slot : state_->slots) {
+    const std::lock_guard lock(slot.mutex);
+    all.merge(slot.nanoseconds);
   }
   return latency_of(all);
 }
 
 void Runner::reset_latency() const {
-  for (State::Seat& seat : state_->seats) {
-    const std::lock_guard lock(seat.mutex);
-    seat.nanoseconds = {};
+  for (State::SessionSlot& slot : state_->slots) {
+    const std::lock_guard lock(slot.mutex);
+    slot.nanoseconds = {};
   }
 }
 

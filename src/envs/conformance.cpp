@@ -82,9 +82,9 @@ class RandomPlay {
 };
 
 /// Memory with a known pattern behind it.
-class Fenced {
+class GuardedBuffer {
  public:
-  explicit Fenced(std::size_t size) : size_(size), bytes_(size + 4096, pattern) { clear(); }
+  explicit GuardedBuffer(std::size_t size) : size_(size), bytes_(size + 4096, pattern) { clear(); }
   void clear() { std::fill_n(bytes_.begin(), size_, 0); }
   void* data() { return bytes_.data(); }
   bool overrun() const {
@@ -98,26 +98,26 @@ class Fenced {
   Buffer<char> bytes_;
 };
 
-class Suite {
+class EnvSuite {
  public:
-  explicit Suite(const EnvSource& env) : env_(env), info_(env.info()), steps_(info_.in_python ? 1100 : 10'000) {}
+  explicit EnvSuite(const EnvSource& env) : env_(env), info_(env.info()), steps_(info_.in_python ? 1100 : 10'000) {}
 
   std::vector<Check> run() {
     using Verdict = Check::Verdict;
-    if (env_.native() && !check("it writes only within its state, observation and mask", &Suite::overrun))
+    if (env_.native() && !check("it writes only within its state, observation and mask", &EnvSuite::overrun))
       return checks_;
-    if (!check("it gives finite numbers of the right shape, and a legal action", &Suite::play)) return checks_;
-    check("observations stay within their bounds", &Suite::out_of_bounds);
-    check("episodes end", &Suite::endless, Verdict::doubtful);
-    if (!check("the same seed gives the same episodes", &Suite::unrepeatable)) return checks_;
-    check("another seed gives other episodes", &Suite::seed_ignored, Verdict::doubtful);
-    if (info_.fixed_count == 0) check("envs do not affect each other", &Suite::entangled);
-    if (info_.restorable) check("a saved env goes on exactly", &Suite::unrestorable);
+    if (!check("it gives finite numbers of the right shape, and a legal action", &EnvSuite::play)) return checks_;
+    check("observations stay within their bounds", &EnvSuite::out_of_bounds);
+    check("episodes end", &EnvSuite::endless, Verdict::doubtful);
+    if (!check("the same seed gives the same episodes", &EnvSuite::unrepeatable)) return checks_;
+    check("another seed gives other episodes", &EnvSuite::seed_ignored, Verdict::doubtful);
+    if (info_.fixed_count == 0) check("envs do not affect each other", &EnvSuite::envs_interact);
+    if (info_.restorable) check("a saved env goes on exactly", &EnvSuite::unrestorable);
     return checks_;
   }
 
  private:
-  bool check(const char* rule, Fault (Suite::*find)(), Check::Verdict otherwise = Check::Verdict::failed) {
+  bool check(const char* rule, Fault (EnvSuite::*find)(), Check::Verdict otherwise = Check::Verdict::failed) {
     return add_check(
         checks_, rule, [&] { return (this->*find)(); }, otherwise);
   }
@@ -126,9 +126,9 @@ class Suite {
     const detail::ErasedEnv& env = *env_.native();
     const std::size_t size = observation_size(info_.spec.observation);
     const std::size_t choices = info_.has_masks ? choice_count(info_.spec.actions) : 0;
-    Fenced state(env.state_size());
-    Fenced observation(size * sizeof(float));
-    Fenced legal(choices);
+    GuardedBuffer state(env.state_size());
+    GuardedBuffer observation(size * sizeof(float));
+    GuardedBuffer legal(choices);
     std::vector<float> action(action_size(info_.spec.actions));
     Random random;
     Outcome outcome{.terminated = true};
@@ -209,7 +209,7 @@ class Suite {
                                                         : "they were the same, which is right only if it has no chance";
   }
 
-  Fault entangled() {
+  Fault envs_interact() {
     return difference(history({{0, 3}, 1}, 1), history({{1, 1}, 1}),
                       "they share something, such as a global or a generator");
   }
@@ -251,7 +251,7 @@ bool add_check(std::vector<Check>& checks, const char* rule, const std::function
 }
 
 std::vector<Check> check_conformance(const EnvSource& env) {
-  return env.game() != nullptr ? check_conformance(*env.game()) : Suite(env).run();
+  return env.game() != nullptr ? check_conformance(*env.game()) : EnvSuite(env).run();
 }
 
 }  // namespace rollick

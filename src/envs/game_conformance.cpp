@@ -15,8 +15,8 @@ namespace {
 /// What went wrong, or nothing.
 using Fault = std::string;
 
-constexpr std::size_t fence = 1024;
-constexpr float fence_value = 12345;
+constexpr std::size_t guard_size = 1024;
+constexpr float guard_value = 12345;
 
 class GameSuite {
  public:
@@ -46,7 +46,7 @@ class GameSuite {
 
   Fault play() {
     Random random;
-    std::vector<float> returns(rules_.players() + fence, fence_value);
+    std::vector<float> returns(rules_.players() + guard_size, guard_value);
     while (turns_.size() < wanted_ && turns_.size() * rules_.state_size() < 100'000'000) {
       GameState state = rules_.start(random);
       for (std::size_t length = 0; rules_.player(state.data()) != game_over; rules_.check_length(++length)) {
@@ -59,7 +59,7 @@ class GameSuite {
         if (turns_.size() < wanted_) turns_.push_back(std::move(turn));
       }
       rules_.returns(state.data(), {returns.data(), rules_.players()});
-      if (returns[rules_.players()] != fence_value) return "returns wrote more than one for each player";
+      if (returns[rules_.players()] != guard_value) return "returns wrote more than one for each player";
     }
     return {};
   }
@@ -72,11 +72,11 @@ class GameSuite {
 
   Fault observe() {
     const std::size_t size = rules_.observation_size();
-    std::vector<float> numbers(size + fence, fence_value);
+    std::vector<float> numbers(size + guard_size, guard_value);
     for (const Turn& turn : turns_) {
       rules_.observe(turn.before.data(), numbers.data());
       for (std::size_t i = 0; i < numbers.size(); ++i) {
-        if (i >= size && numbers[i] != fence_value) return fmt::format("observe wrote more than {} numbers", size);
+        if (i >= size && numbers[i] != guard_value) return fmt::format("observe wrote more than {} numbers", size);
         if (!std::isfinite(numbers[i])) return fmt::format("observation[{}] is {}", i, numbers[i]);
       }
     }
@@ -84,7 +84,7 @@ class GameSuite {
   }
 
   /// All that the engine can see of a state. Its bytes would include padding.
-  std::vector<float> look(const GameState& state) const {
+  std::vector<float> visible_state(const GameState& state) const {
     const int mover = rules_.player(state.data());
     std::vector<float> seen(mover == game_over ? rules_.players() : rules_.observation_size());
     mover == game_over ? rules_.returns(state.data(), seen) : rules_.observe(state.data(), seen.data());
@@ -99,7 +99,7 @@ class GameSuite {
     for (std::size_t left = turns_.size(); left-- > 0;) {
       Turn turn = turns_[left];
       if (sorted_moves(rules_, turn.before.data()) != turn.legal ||
-          look(next(turn.before, turn.move, turn.random)) != look(turn.after))
+          visible_state(next(turn.before, turn.move, turn.random)) != visible_state(turn.after))
         return "a move did something else the second time; keep all that changes in the state, and leave chance to its "
                "own player";
     }
@@ -138,7 +138,8 @@ class GameSuite {
       game_.play(original.data(), turn.move);
       game_.play(image.data(), images[static_cast<std::size_t>(turn.move)]);
       const int mover = rules_.player(original.data());
-      if (mover != rules_.player(image.data()) || (mover == game_over && look(original) != look(image)) ||
+      if (mover != rules_.player(image.data()) ||
+          (mover == game_over && visible_state(original) != visible_state(image)) ||
           sorted_moves(rules_, original.data()).size() != sorted_moves(rules_, image.data()).size())
         return fmt::format("the move {} and its image have different results", game_.move_name(turn.move));
     }

@@ -58,7 +58,7 @@ EnvSpec Maze::spec() const {
 Maze::State Maze::reset(Random& random) const {
   State state{};
   state.agent = {1 + 2 * random.below(size_ / 2), 1 + 2 * random.below(size_ / 2)};
-  for (Cells* cells : {&state.open, &state.visited, &state.thread}) flip(*cells, state.agent);
+  for (Cells* cells : {&state.open, &state.visited, &state.trail}) flip(*cells, state.agent);
   std::array<Place, (max_size / 2) * (max_size / 2)> path{state.agent};
   for (std::size_t depth = 1, deepest = 0; depth > 0;) {
     const Place here = path[depth - 1];
@@ -84,7 +84,7 @@ Maze::State Maze::reset(Random& random) const {
 Outcome Maze::step(State& state, int action, Random& /*random*/) {
   const Place next = moved(state.agent, action, 1);
   if (!holds(state.open, next)) return {};
-  flip(state.thread, holds(state.thread, next) ? state.agent : next);
+  flip(state.trail, holds(state.trail, next) ? state.agent : next);
   if (!holds(state.visited, next)) flip(state.visited, next);
   state.agent = next;
   return {next == state.goal ? 1.0F : 0.0F, next == state.goal};
@@ -97,7 +97,7 @@ void Maze::observe(const State& state, std::span<float> observation) const {
     if (place.y < 0 || place.y >= size_ || place.x < 0 || place.x >= size_) continue;
     auto at = static_cast<std::size_t>(cell);
     for (const bool seen :
-         {holds(state.open, place), place == state.goal, holds(state.visited, place), holds(state.thread, place)})
+         {holds(state.open, place), place == state.goal, holds(state.visited, place), holds(state.trail, place)})
       observation[std::exchange(at, at + plane)] = seen ? 1 : 0;
   }
 }

@@ -26,7 +26,7 @@ class Maze {
   struct State {
     Cells open;
     Cells visited;
-    Cells thread;  ///< The way back to the start.
+    Cells trail;  ///< The way back to the start.
     Place agent;
     Place goal;
   };

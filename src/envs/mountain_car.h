@@ -8,7 +8,7 @@
 namespace rollick {
 
 /// A car in a valley, too weak to drive straight up to the goal on the right.
-struct Valley {
+struct MountainCarDynamics {
   struct State {
     double position;
     double velocity;
@@ -40,7 +40,7 @@ struct Valley {
 };
 
 /// Push left (0), coast (1) or push right (2). The dynamics of Gymnasium's MountainCar-v0.
-struct MountainCar : Valley {
+struct MountainCar : MountainCarDynamics {
   static EnvSpec spec() { return {fields(), ActionSpace::discrete(3), 200}; }
 
   static Outcome step(State& state, int action, Random& /*random*/) {
@@ -49,7 +49,7 @@ struct MountainCar : Valley {
 };
 
 /// Push with any force from -1 to 1, at a cost. The dynamics of Gymnasium's MountainCarContinuous-v0.
-struct ContinuousMountainCar : Valley {
+struct ContinuousMountainCar : MountainCarDynamics {
   static EnvSpec spec() { return {fields(), ActionSpace::box({-1}, {1}), 999}; }
 
   static Outcome step(State& state, std::span<const float> action, Random& /*random*/) {

@@ -21,7 +21,7 @@ namespace {
 constexpr int max_space_size = 1 << 24;
 constexpr std::size_t max_state_size = std::size_t{1} << 30;
 
-RollickRandom lend(Random& random) {
+RollickRandom c_random_of(Random& random) {
   return {[](RollickRandom* self) { return static_cast<Random*>(self->generator)->uniform(); },
           [](RollickRandom* self) { return static_cast<Random*>(self->generator)->normal(); }, &random};
 }
@@ -80,16 +80,16 @@ class PluginEnv final : public detail::ErasedEnv {
 
   void reset(void* state, Random& random) const override {
     std::memset(state, 0, env_.state_size);
-    RollickRandom lent = lend(random);
-    env_.reset(state, &lent);
+    RollickRandom c_random = c_random_of(random);
+    env_.reset(state, &c_random);
   }
 
   void step(const detail::StepArrays& batch) const override {
     for (std::size_t i = 0; i < batch.count; ++i) {
-      RollickRandom lent = lend(batch.randoms[i]);
+      RollickRandom c_random = c_random_of(batch.randoms[i]);
       Outcome& outcome = batch.outcomes[i] = {};
       outcome.reward = env_.step(static_cast<char*>(batch.states) + i * env_.state_size,
-                                 batch.values + i * batch.action_size, &outcome.terminated, &lent);
+                                 batch.values + i * batch.action_size, &outcome.terminated, &c_random);
     }
   }
 

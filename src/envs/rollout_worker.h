@@ -58,10 +58,10 @@ class alignas(cache_line) RolloutWorker {
   /// When workers take turns: lets a GPU begin on the next `act`.
   virtual void start_acting(Zone& /*zone*/) {}
 
-  /// The actions for `seen`, as [rows, action size] with tight rows.
+  /// The actions for `buffers`, as [rows, action size] with tight rows.
   virtual ConstMatrixView act(Zone& zone) = 0;
 
-  /// After the envs have stepped, with what came of it in `seen`.
+  /// After the envs have stepped, with what came of it in `buffers`.
   virtual void record(Zone& /*zone*/) {}
 
   /// After `record`, for each row whose episode has ended. `row` counts from this worker's first.
@@ -75,7 +75,7 @@ class alignas(cache_line) RolloutWorker {
   /// Forgets all else that depends on the episodes that are under way.
   virtual void forget_episodes() {}
 
-  const EnvBuffers& seen() const { return buffers_; }
+  const EnvBuffers& buffers() const { return buffers_; }
   std::size_t steps_taken() const { return steps_taken_; }  ///< In this `run`. It goes up just before `record`.
   VecEnv& own_envs() { return *envs_; }
   Episode episode_so_far(std::size_t row) const { return {returns_[row], lengths_[row]}; }

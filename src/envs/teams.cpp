@@ -5,11 +5,11 @@
 
 namespace rollick {
 
-bool follow_game(const EnvBuffers& step, Range rows, std::span<GamePart> parts) {
+bool track_game(const EnvBuffers& step, Range rows, std::span<PlayerResult> parts) {
   bool any_ended = false;
   bool any_playing = false;
   for (std::size_t row = rows.first; row < rows.end(); ++row) {
-    GamePart& part = parts[row - rows.first];
+    PlayerResult& part = parts[row - rows.first];
     part.result += step.rewards[row];
     part.playing = !step.ended(row) && (part.playing != 0 || step.acted[row] != 0) ? 1 : 0;
     if (step.ended(row) && step.results.columns() > 0) part.result = step.results[row][0];
@@ -19,10 +19,11 @@ bool follow_game(const EnvBuffers& step, Range rows, std::span<GamePart> parts) 
   return any_ended && !any_playing;
 }
 
-double score_of(std::span<const GamePart> parts, std::size_t teams, std::size_t team) {
+double score_of(std::span<const PlayerResult> parts, std::size_t teams, std::size_t team) {
   const auto total = [&](std::size_t which) {
     double sum = 0;
-    for (const GamePart& part : parts.subspan(which * parts.size() / teams, parts.size() / teams)) sum += part.result;
+    for (const PlayerResult& part : parts.subspan(which * parts.size() / teams, parts.size() / teams))
+      sum += part.result;
     return sum;
   };
   double best_other = -INFINITY;

@@ -27,11 +27,11 @@ class SearchingActor {
     planner_.model().obeys_signals = plan.interruptible;
   }
 
-  ConstMatrixView act(const EnvBuffers& seen) {
+  ConstMatrixView act(const EnvBuffers& buffers) {
     const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
-      std::copy_n(seen.observations[row], seen.observations.columns(), input.observation);
+      std::copy_n(buffers.observations[row], buffers.observations.columns(), input.observation);
       for (std::size_t move = 0; move < moves_; ++move)
-        input.mask[move] = seen.masks.rows() > 0 ? seen.masks[row][move] : 1;
+        input.mask[move] = buffers.masks.rows() > 0 ? buffers.masks[row][move] : 1;
       input.random = &unused_;
     };
     planner_.plan(actions_.rows(), false, ask, [&](std::size_t row, const Decision& decision) {
@@ -77,7 +77,7 @@ class EvaluationWorker final : public PolicyWorker {
  private:
   bool is_playing(Range some) const {
     for (std::size_t row = some.first; row < some.end(); ++row) {
-      if (first_episodes_[row].length == 0 && seen().acting[row] != 0) return true;
+      if (first_episodes_[row].length == 0 && buffers().acting[row] != 0) return true;
     }
     return false;
   }
@@ -85,20 +85,20 @@ class EvaluationWorker final : public PolicyWorker {
   bool is_done() const override { return !is_playing({0, wanted_rows_}); }
 
   void begin(Zone& /*zone*/) override {
-    if (plan_.renderer != nullptr) plan_.renderer->show(seen().observations.view().row(0));
+    if (plan_.renderer != nullptr) plan_.renderer->show(buffers().observations.view().row(0));
   }
 
   ConstMatrixView act(Zone& zone) override {
     if (plan_.interruptible) stop_if_asked();
     if (!searcher_) return PolicyWorker::act(zone);
     zone.next(Activity::inference, "act");
-    return searcher_->act(seen());
+    return searcher_->act(buffers());
   }
 
   void record(Zone& zone) override {
     PolicyWorker::record(zone);
     if (plan_.renderer != nullptr)
-      plan_.renderer->show((seen().ended(0) ? seen().final_observations : seen().observations).view().row(0));
+      plan_.renderer->show((buffers().ended(0) ? buffers().final_observations : buffers().observations).view().row(0));
   }
 
   void end_episode(std::size_t row, const Episode& episode) override {

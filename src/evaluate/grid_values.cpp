@@ -16,7 +16,7 @@ using ByMove = std::array<double, grid_moves>;
 /// Sweeps in place, forwards and backwards by turns, over only the cells with a neighbour that has changed.
 /// `pick(cell, values of each action)` gives the cell's value.
 template <typename Pick>
-std::optional<std::vector<double>> finalize(const Grid& grid, double gamma, const Pick& pick) {
+std::optional<std::vector<double>> value_iteration(const Grid& grid, double gamma, const Pick& pick) {
   const GridRules& rules = grid.rules();
   const std::size_t cells = grid.map().cells.size();
   const double tolerance =
@@ -81,14 +81,14 @@ std::size_t greedy_move(std::span<const float> table, std::size_t cell) {
 }
 
 std::optional<std::vector<double>> optimal_values(const Grid& grid, double gamma) {
-  return finalize(grid, gamma, [](std::size_t, const ByMove& tried) {
+  return value_iteration(grid, gamma, [](std::size_t, const ByMove& tried) {
     return std::max({tried[0], tried[1], tried[2], tried[3]});
   });
 }
 
 std::optional<std::vector<double>> policy_values(const Grid& grid, double gamma, std::span<const float> table) {
-  return finalize(grid, gamma,
-                  [table](std::size_t cell, const ByMove& tried) { return tried[greedy_move(table, cell)]; });
+  return value_iteration(grid, gamma,
+                         [table](std::size_t cell, const ByMove& tried) { return tried[greedy_move(table, cell)]; });
 }
 
 }  // namespace rollick

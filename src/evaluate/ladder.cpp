@@ -10,7 +10,7 @@
 namespace rollick {
 namespace {
 
-constexpr std::size_t kept_rungs = 3;
+constexpr std::size_t kept_policies = 3;
 
 Strategy under(const EpisodePlan& plan, Strategy strategy) {
   strategy.interruptible = plan.interruptible;
@@ -49,7 +49,7 @@ Evaluation evaluation_of(const std::vector<MatchResult>& matches) {
 }
 
 Ladder::Ladder(const Rules& rules, EpisodePlan plan, ThreadPool& threads, const Policy& first)
-    : rules_(rules), plan_(std::move(plan)), threads_(threads), rungs_{{serialize(first), 0}} {}
+    : rules_(rules), plan_(std::move(plan)), threads_(threads), history_{{serialize(first), 0}} {}
 
 Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
   const std::vector<MatchResult> matches = play_opponents(policy, rules_, plan_, threads_);
@@ -59,36 +59,36 @@ Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
     ratings["rating/score_vs_" + name] = matches[i].score().value;
   }
   const Strategy own = strategy_of(policy, rules_, plan_);
-  const std::size_t games = round_up(std::max<std::size_t>(plan_.episodes / rungs_.size(), 1), rules_.players());
+  const std::size_t games = round_up(std::max<std::size_t>(plan_.episodes / history_.size(), 1), rules_.players());
   double score = 0;
   std::vector<rating::Result> results;
-  for (std::size_t i = 0; i < rungs_.size(); ++i) {
-    const Strategy older = strategy_of(parse_policy(rungs_[i].policy, "the checkpoint"), rules_, plan_);
+  for (std::size_t i = 0; i < history_.size(); ++i) {
+    const Strategy older = strategy_of(parse_policy(history_[i].policy, "the checkpoint"), rules_, plan_);
     const MatchResult match = play_match(
         rules_, own, older, match_plan(plan_, games, static_cast<std::uint64_t>(policy.steps) + i), threads_);
-    score += match.score().value / static_cast<double>(rungs_.size());
-    results.push_back({rungs_[i].elo, match.score().value, games});
+    score += match.score().value / static_cast<double>(history_.size());
+    results.push_back({history_[i].elo, match.score().value, games});
   }
   const double elo = rating::fitted_rating(results, rules_.players());
   ratings["rating/score_vs_older"] = score;
   ratings["rating/elo"] = elo;
-  rungs_.push_back({serialize(policy), elo});
-  if (rungs_.size() > kept_rungs) rungs_.pop_front();
+  history_.push_back({serialize(policy), elo});
+  if (history_.size() > kept_policies) history_.pop_front();
   return evaluation_of(matches);
 }
 
 void Ladder::save(Archive& archive) const {
-  for (std::size_t i = 0; i < rungs_.size(); ++i) {
-    archive.refer_to(fmt::format("ladder.{}.policy", i), rungs_[i].policy);
-    archive.put_value(fmt::format("ladder.{}.elo", i), rungs_[i].elo);
+  for (std::size_t i = 0; i < history_.size(); ++i) {
+    archive.refer_to(fmt::format("ladder.{}.policy", i), history_[i].policy);
+    archive.put_value(fmt::format("ladder.{}.elo", i), history_[i].elo);
   }
 }
 
 void Ladder::load(const Archive& archive) {
-  rungs_.clear();
+  history_.clear();
   for (std::size_t i = 0; i == 0 || archive.has(fmt::format("ladder.{}.elo", i)); ++i) {
-    rungs_.push_back({std::string(archive.bytes(fmt::format("ladder.{}.policy", i))),
-                      archive.value<double>(fmt::format("ladder.{}.elo", i))});
+    history_.push_back({std::string(archive.bytes(fmt::format("ladder.{}.policy", i))),
+                        archive.value<double>(fmt::format("ladder.{}.elo", i))});
   }
 }
 

@@ -33,7 +33,7 @@ class Ladder {
   void load(const Archive& archive);
 
  private:
-  struct Rung {
+  struct RatedPolicy {
     std::string policy;  ///< The bytes of its file.
     double elo;
   };
@@ -41,7 +41,7 @@ class Ladder {
   const Rules& rules_;
   EpisodePlan plan_;
   ThreadPool& threads_;
-  std::deque<Rung> rungs_;
+  std::deque<RatedPolicy> history_;
 };
 
 }  // namespace rollick

@@ -15,62 +15,62 @@ namespace {
 
 constexpr std::size_t games_at_once = 256;
 
-struct Table {
+struct MatchGame {
   std::size_t index;
   RunningGame running;
   Random random;  ///< The players'.
 };
 
-struct GameEnding {
+struct GameResult {
   MatchResult::Played played;
   float best_other;
   bool truncated;
 };
 
 /// Plays some of a match's games side by side.
-class Hall {
+class MatchRunner {
  public:
-  Hall(const Rules& rules, const MatchPlan& plan, std::size_t opening, std::span<GameEnding> endings,
-       std::atomic<std::size_t>& ended)
-      : rules_(rules), plan_(plan), opening_(opening), endings_(endings), ended_(ended) {}
+  MatchRunner(const Rules& rules, const MatchPlan& plan, std::size_t opening, std::span<GameResult> results,
+              std::atomic<std::size_t>& ended)
+      : rules_(rules), plan_(plan), opening_(opening), results_(results), ended_(ended) {}
 
   void play(Range games, Player& first, Player& second) {
-    std::vector<Table> tables;
+    std::vector<MatchGame> active;
     std::array<std::vector<Turn>, 2> turns;
-    for (std::size_t next = games.first; next < games.end() || !tables.empty();) {
-      for (; next < games.end() && tables.size() < games_at_once; ++next) tables.push_back(start(next));
-      for (Table& table : tables) turns[side(table)].push_back({&table.running.state, &table.random});
+    for (std::size_t next = games.first; next < games.end() || !active.empty();) {
+      for (; next < games.end() && active.size() < games_at_once; ++next) active.push_back(start(next));
+      for (MatchGame& game : active) turns[side(game)].push_back({&game.running.state, &game.random});
       first.decide(turns[0]);
       second.decide(turns[1]);
       const Zone zone(Activity::env, "moves");
       std::array<std::size_t, 2> taken{};
-      for (Table& table : tables) {
-        const std::size_t mover = side(table);
-        table.running.play(rules_, turns[mover][taken[mover]++].decision.best);
+      for (MatchGame& game : active) {
+        const std::size_t mover = side(game);
+        game.running.play(rules_, turns[mover][taken[mover]++].decision.best);
       }
       turns = {};
-      std::erase_if(tables, [this](const Table& table) { return has_ended(table); });
+      std::erase_if(active, [this](const MatchGame& game) { return has_ended(game); });
       if (plan_.watch) plan_.watch(ended_);
     }
   }
 
  private:
-  std::size_t seat(const Table& table) const { return table.index % rules_.players(); }
-  std::size_t side(const Table& table) const { return table.running.mover(rules_) == seat(table) ? 0 : 1; }
+  std::size_t seat(const MatchGame& game) const { return game.index % rules_.players(); }
+  std::size_t side(const MatchGame& game) const { return game.running.mover(rules_) == seat(game) ? 0 : 1; }
 
-  Table start(std::size_t index) const {
+  MatchGame start(std::size_t index) const {
     const Random chance = generator(plan_.seed, index / rules_.players(), Purpose::game_chance);
     return {index, {rules_, chance, opening_}, generator(plan_.seed, index, Purpose::game_players)};
   }
 
-  bool has_ended(const Table& table) {
-    if (rules_.player(table.running.state.data()) != game_over) return false;
+  bool has_ended(const MatchGame& game) {
+    if (rules_.player(game.running.state.data()) != game_over) return false;
     std::vector<float> returns(rules_.players());
-    rules_.returns(table.running.state.data(), returns);
-    const float own = std::exchange(returns[seat(table)], returns.size() > 1 ? -INFINITY : 0);
-    endings_[table.index] = {{own, table.running.length},
-                             *std::max_element(returns.begin(), returns.end()),
-                             rules_.game().truncated(table.running.state.data())};
+    rules_.returns(game.running.state.data(), returns);
+    const float own = std::exchange(returns[seat(game)], returns.size() > 1 ? -INFINITY : 0);
+    results_[game.index] = {{own, game.running.length},
+                            *std::max_element(returns.begin(), returns.end()),
+                            rules_.game().truncated(game.running.state.data())};
     ++ended_;
     return true;
   }
@@ -78,7 +78,7 @@ class Hall {
   const Rules& rules_;
   const MatchPlan& plan_;
   std::size_t opening_;
-  std::span<GameEnding> endings_;
+  std::span<GameResult> results_;
   std::atomic<std::size_t>& ended_;
 };
 
@@ -103,7 +103,7 @@ MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy
                        ThreadPool& threads) {
   const bool alike = first.is_deterministic() && second.is_deterministic() && !rules.game().has_chance();
   MatchResult result{.opening = plan.opening.value_or(alike ? 2 : 0), .seats = rules.players()};
-  std::vector<GameEnding> endings(plan.games);
+  std::vector<GameResult> results(plan.games);
   std::atomic<std::size_t> ended = 0;
   const bool shared = !first.one_thread && !second.one_thread && !rules.game().one_thread();
   const std::size_t parts = std::min(plan.games, shared ? threads.size() : 1);
@@ -111,9 +111,9 @@ MatchResult play_match(const Rules& rules, const Strategy& first, const Strategy
     const Range games = Range{0, plan.games}.part(part, parts);
     Player first_player(rules, first, games.count);
     Player second_player(rules, second, games.count);
-    Hall(rules, plan, result.opening, endings, ended).play(games, first_player, second_player);
+    MatchRunner(rules, plan, result.opening, results, ended).play(games, first_player, second_player);
   });
-  for (const auto& [played, best_other, truncated] : endings) {
+  for (const auto& [played, best_other, truncated] : results) {
     result.games.push_back(played);
     ++(played.own_return > best_other ? result.wins : (played.own_return < best_other ? result.losses : result.draws));
     result.truncated += truncated ? 1 : 0;

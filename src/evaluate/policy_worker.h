@@ -17,14 +17,15 @@ class PolicyWorker : public RolloutWorker {
  protected:
   ConstMatrixView act(Zone& zone) override {
     zone.next(Activity::inference, "act");
-    actor_.act(seen().observations, seen().masks, stochastic_ ? randoms() : std::span<Random>(), seen().items.view());
-    actor_.remember(seen().acting);
+    actor_.act(buffers().observations, buffers().masks, stochastic_ ? randoms() : std::span<Random>(),
+               buffers().items.view());
+    actor_.commit_states(buffers().acting);
     return actor_.actions();
   }
 
   void record(Zone& /*zone*/) override {
     for (std::size_t row = 0; row < rows().count; ++row) {
-      if (seen().ended(row)) actor_.forget(row);
+      if (buffers().ended(row)) actor_.reset_state(row);
     }
   }
 

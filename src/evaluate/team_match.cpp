@@ -49,7 +49,7 @@ class MatchBatch final : public RolloutWorker {
   void record(Zone& /*zone*/) override {
     for (std::size_t env = 0; env < games_.size(); ++env) {
       const Range agents{env * info_.agents, info_.agents};
-      if (games_[env].score < 0 && follow_game(seen(), agents, std::span(parts_).subspan(agents.first, agents.count)))
+      if (games_[env].score < 0 && track_game(buffers(), agents, std::span(parts_).subspan(agents.first, agents.count)))
         games_[env] = outcome(agents, steps_taken());
     }
   }
@@ -61,8 +61,8 @@ class MatchBatch final : public RolloutWorker {
   ConstMatrixView act(Zone& /*zone*/) override {
     for (const auto& actor : actors_) {
       if (!actor) continue;
-      actor->act(seen().observations, seen().masks, {});
-      actor->remember(seen().acting);
+      actor->act(buffers().observations, buffers().masks, {});
+      actor->commit_states(buffers().acting);
     }
     for (std::size_t row = 0; row < actions_.rows(); ++row) {
       const auto& actor = actors_[side_of(row)];
@@ -74,18 +74,18 @@ class MatchBatch final : public RolloutWorker {
   float any_action(std::size_t row) {
     while (true) {
       const int action = randoms()[row].below(info_.spec.actions.choices[0]);
-      if (!info_.has_masks || seen().masks[row][action] > 0) return static_cast<float>(action);
+      if (!info_.has_masks || buffers().masks[row][action] > 0) return static_cast<float>(action);
     }
   }
 
   TeamGame outcome(Range agents, std::size_t length) const {
     TeamGame game{score_of(std::span(parts_).subspan(agents.first, agents.count), info_.teams, team_), length,
-                  seen().terminated[agents.first] == 0, std::vector<std::array<double, 2>>(info_.results.size())};
+                  buffers().terminated[agents.first] == 0, std::vector<std::array<double, 2>>(info_.results.size())};
     const std::size_t own = info_.agents / info_.teams;
     for (std::size_t row = agents.first; row < agents.end(); ++row) {
       for (std::size_t i = 0; i < game.counts.size(); ++i)
         game.counts[i][side_of(row)] +=
-            seen().results[row][i] / static_cast<double>(side_of(row) == 0 ? own : info_.agents - own);
+            buffers().results[row][i] / static_cast<double>(side_of(row) == 0 ? own : info_.agents - own);
     }
     return game;
   }
@@ -94,7 +94,7 @@ class MatchBatch final : public RolloutWorker {
   std::size_t team_;
   Matrix actions_;
   std::array<std::unique_ptr<Actor>, 2> actors_;
-  std::vector<GamePart> parts_;
+  std::vector<PlayerResult> parts_;
   std::vector<TeamGame> games_;
 };
 

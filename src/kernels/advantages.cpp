@@ -17,9 +17,9 @@ void estimate_advantages(const Trajectories& rollout, float gamma, float lambda,
     for (std::size_t t = advantages.rows; t-- > 0;) {
       const Vector continues = load(rollout.continues[t] + env);
       const Vector next = hn::MulAdd(continues, load(rollout.values[t + 1] + env), load(rollout.final_values[t] + env));
-      const Vector surprise =
+      const Vector td_error =
           hn::MulAdd(splat(gamma), next, load(rollout.rewards[t] + env)) - load(rollout.values[t] + env);
-      advantage = hn::MulAdd(continues * splat(gamma * lambda), advantage, surprise);
+      advantage = hn::MulAdd(continues * splat(gamma * lambda), advantage, td_error);
       store(advantage, advantages[t] + env);
     }
   }

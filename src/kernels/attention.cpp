@@ -47,8 +47,8 @@ void head_product(Strided a, ConstMatrixView b, MatrixView c) {
   if (row < c.rows) head_block<Add, 1>(a, b, c, row);
 }
 
-Strided as_it_is(ConstMatrixView a) { return {a.data, a.stride, 1}; }
-Strided turned(ConstMatrixView a) { return {a.data, 1, a.stride}; }
+Strided plain_view(ConstMatrixView a) { return {a.data, a.stride, 1}; }
+Strided transposed_view(ConstMatrixView a) { return {a.data, 1, a.stride}; }
 
 /// One head of one row.
 struct Head {
@@ -59,7 +59,7 @@ struct Head {
         scale(1 / std::sqrt(static_cast<float>(columns.count))),
         transposed(layer.scratch.top(columns.count).left(own.count)),
         weights(layer.scratch.row_range({columns.count, own.count}).left(own.count)),
-        slopes(layer.scratch.row_range({columns.count + own.count, own.count}).left(own.count)) {}
+        score_gradients(layer.scratch.row_range({columns.count + own.count, own.count}).left(own.count)) {}
 
   /// Its share of queries (0), keys (1) or values (2), or of a matrix as wide as one of those.
   template <typename T>
@@ -73,13 +73,13 @@ struct Head {
   float scale;
   MatrixView transposed;
   MatrixView weights;
-  MatrixView slopes;
+  MatrixView score_gradients;
 };
 
-void weigh(const Head& head, ConstMatrixView input) {
+void compute_weights(const Head& head, ConstMatrixView input) {
   const MatrixView weights = head.weights;
   kernels::transpose(head.part(input, 0), head.transposed);
-  head_product<false>(as_it_is(head.part(input, 1)), head.transposed, weights);
+  head_product<false>(plain_view(head.part(input, 1)), head.transposed, weights);
   for (std::size_t i = 0; i < weights.columns; i += lanes) {
     Vector largest = load(weights[0] + i);
     for (std::size_t key = 1; key < weights.rows; ++key) largest = hn::Max(largest, load(weights[key] + i));
@@ -101,8 +101,8 @@ void attend(const Attention& layer, MatrixView out) {
   for (std::size_t row = 0; row < layer.items.rows; ++row) {
     for (std::size_t index = 0; index < layer.heads && layer.items.of_row(row).count > 0; ++index) {
       const Head head(layer, layer.items.of_row(row), index);
-      weigh(head, layer.input);
-      head_product<true>(turned(head.weights), head.part(layer.input, 2), head.part(out));
+      compute_weights(head, layer.input);
+      head_product<true>(transposed_view(head.weights), head.part(layer.input, 2), head.part(out));
     }
   }
 }
@@ -112,20 +112,21 @@ void attend_backward(const Attention& layer, ConstMatrixView gradient, MatrixVie
     for (std::size_t index = 0; index < layer.heads && layer.items.of_row(row).count > 0; ++index) {
       const Head head(layer, layer.items.of_row(row), index);
       const MatrixView weights = head.weights;
-      const MatrixView slopes = head.slopes;
-      weigh(head, layer.input);
-      head_product<true>(as_it_is(weights), head.part(gradient), head.part(input_gradient, 2));
+      const MatrixView score_gradients = head.score_gradients;
+      compute_weights(head, layer.input);
+      head_product<true>(plain_view(weights), head.part(gradient), head.part(input_gradient, 2));
       kernels::transpose(head.part(gradient), head.transposed);
-      head_product<false>(as_it_is(head.part(layer.input, 2)), head.transposed, slopes);
-      for (std::size_t i = 0; i < slopes.columns; i += lanes) {
+      head_product<false>(plain_view(head.part(layer.input, 2)), head.transposed, score_gradients);
+      for (std::size_t i = 0; i < score_gradients.columns; i += lanes) {
         Vector mean = zero();
-        for (std::size_t key = 0; key < slopes.rows; ++key)
-          mean = hn::MulAdd(load(weights[key] + i), load(slopes[key] + i), mean);
-        for (std::size_t key = 0; key < slopes.rows; ++key)
-          store((load(slopes[key] + i) - mean) * load(weights[key] + i) * splat(head.scale), slopes[key] + i);
+        for (std::size_t key = 0; key < score_gradients.rows; ++key)
+          mean = hn::MulAdd(load(weights[key] + i), load(score_gradients[key] + i), mean);
+        for (std::size_t key = 0; key < score_gradients.rows; ++key)
+          store((load(score_gradients[key] + i) - mean) * load(weights[key] + i) * splat(head.scale),
+                score_gradients[key] + i);
       }
-      head_product<true>(turned(slopes), head.part(layer.input, 1), head.part(input_gradient, 0));
-      head_product<true>(as_it_is(slopes), head.part(layer.input, 0), head.part(input_gradient, 1));
+      head_product<true>(transposed_view(score_gradients), head.part(layer.input, 1), head.part(input_gradient, 0));
+      head_product<true>(plain_view(score_gradients), head.part(layer.input, 0), head.part(input_gradient, 1));
     }
   }
 }

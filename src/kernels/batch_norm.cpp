@@ -47,9 +47,10 @@ void batch_norm_backward(const BatchNorm& layer, ConstMatrixView gradient, Matri
     store(projection + load(gain_gradient + j), gain_gradient + j);
     store(sum + load(bias_gradient + j), bias_gradient + j);
     const Vector scale = inverse * load(layer.gain + j);
-    const Vector slope = projection * share * inverse;
+    const Vector derivative = projection * share * inverse;
     for (std::size_t i = 0; i < gradient.rows; ++i) {
-      const Vector inner = hn::NegMulAdd(load(layer.input[i] + j) - mean, slope, load(gradient[i] + j) - sum * share);
+      const Vector inner =
+          hn::NegMulAdd(load(layer.input[i] + j) - mean, derivative, load(gradient[i] + j) - sum * share);
       store(hn::MulAdd(inner, scale, load(input_gradient[i] + j)), input_gradient[i] + j);
     }
   }

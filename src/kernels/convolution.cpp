@@ -30,7 +30,7 @@ struct CellSum {
   MatrixView c;
   ConstMatrixView start;  ///< No data for zeros. A bias has a stride of 0.
   Activation activation = Activation::none;
-  ConstMatrixView slope_at{};
+  ConstMatrixView derivative_at{};
 };
 
 template <std::size_t Rows, std::size_t Vectors>
@@ -72,12 +72,12 @@ void add_up(const CellSum& sum) {
   for (; column + 2 * lanes <= end; column += 2 * lanes) cell_rows<2>(sum, column);
   if (column < end) cell_rows<1>(sum, column);
   const MatrixView c = sum.c;
-  const ConstMatrixView at = sum.slope_at;
+  const ConstMatrixView at = sum.derivative_at;
   const Activation activation = sum.activation;
   for (std::size_t i = 0; activation != Activation::none && i < c.rows; ++i) {
     for (std::size_t j = 0; j < end; j += lanes) {
       const Vector value = load(c[i] + j);
-      store(at.data == nullptr ? activated(activation, value) : through_slope(activation, value, load(at[i] + j)),
+      store(at.data == nullptr ? activated(activation, value) : times_derivative(activation, value, load(at[i] + j)),
             c[i] + j);
     }
   }
@@ -94,14 +94,15 @@ void through_taps(const ConvolutionIndex& cell_index, const std::vector<Convolut
   const std::size_t depth = product.a.columns;
   for (const ConvolutionIndex::Sum& sum : sums) {
     const MatrixView c = cell_of(product.c, sum.target, sums.size());
-    add_up({{product.a.data, product.a.stride, 1, a_cells * product.a.stride},
-            {product.b.data, depth * product.b.stride, product.b.stride},
-            depth,
-            cell_index.of(sum),
-            c,
-            product.accumulate ? ConstMatrixView(c) : ConstMatrixView{product.bias},
-            product.activation,
-            product.slope_at.empty() ? ConstMatrixView{} : cell_of(product.slope_at, sum.target, sums.size())});
+    add_up(
+        {{product.a.data, product.a.stride, 1, a_cells * product.a.stride},
+         {product.b.data, depth * product.b.stride, product.b.stride},
+         depth,
+         cell_index.of(sum),
+         c,
+         product.accumulate ? ConstMatrixView(c) : ConstMatrixView{product.bias},
+         product.activation,
+         product.derivative_at.empty() ? ConstMatrixView{} : cell_of(product.derivative_at, sum.target, sums.size())});
   }
 }
 

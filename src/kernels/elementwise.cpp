@@ -18,10 +18,10 @@ void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView
   }
 }
 
-void multiply_by_slope(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
+void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
   for (std::size_t i = 0; i < gradient.rows; ++i) {
     for (std::size_t j = 0; j < gradient.columns; j += lanes) {
-      store(through_slope(activation, load(gradient[i] + j), load(outputs[i] + j)), gradient[i] + j);
+      store(times_derivative(activation, load(gradient[i] + j), load(outputs[i] + j)), gradient[i] + j);
     }
   }
 }
@@ -104,7 +104,7 @@ HWY_AFTER_NAMESPACE();
 namespace rollick::kernels {
 
 HWY_EXPORT(add);
-HWY_EXPORT(multiply_by_slope);
+HWY_EXPORT(multiply_by_derivative);
 HWY_EXPORT(add_column_sums);
 HWY_EXPORT(transpose);
 HWY_EXPORT(gather_rows);
@@ -116,8 +116,8 @@ void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView
   HWY_DYNAMIC_DISPATCH(add)(a, b, activation, out);
 }
 
-void multiply_by_slope(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
-  HWY_DYNAMIC_DISPATCH(multiply_by_slope)(activation, outputs, gradient);
+void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
+  HWY_DYNAMIC_DISPATCH(multiply_by_derivative)(activation, outputs, gradient);
 }
 
 void add_column_sums(ConstMatrixView values, float* sums) { HWY_DYNAMIC_DISPATCH(add_column_sums)(values, sums); }

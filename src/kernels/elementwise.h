@@ -12,7 +12,7 @@ namespace rollick::kernels {
 void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView out);
 
 /// Multiplies `gradient` by the slope of the activation where it gave `outputs`. Both are padded.
-void multiply_by_slope(Activation activation, ConstMatrixView outputs, MatrixView gradient);
+void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient);
 
 /// Adds the sum of each column to `sums`. Both are padded.
 void add_column_sums(ConstMatrixView values, float* sums);

@@ -12,7 +12,7 @@ inline float activated(Activation activation, float x) {
   return activation == Activation::relu ? std::max(x, 0.0F) : x;
 }
 
-inline float slope(Activation activation, float output) {
+inline float derivative(Activation activation, float output) {
   if (activation == Activation::tanh) return 1 - output * output;
   return activation == Activation::relu && output <= 0 ? 0 : 1;
 }
@@ -28,8 +28,8 @@ inline void add(ConstMatrixView a, ConstMatrixView b, Activation activation, Mat
   for_each_element(out, [&](auto i, auto j) { out[i][j] = activated(activation, a[i][j] + b[i][j]); });
 }
 
-inline void multiply_by_slope(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
-  for_each_element(gradient, [&](auto i, auto j) { gradient[i][j] *= slope(activation, outputs[i][j]); });
+inline void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
+  for_each_element(gradient, [&](auto i, auto j) { gradient[i][j] *= derivative(activation, outputs[i][j]); });
 }
 
 inline void add_column_sums(ConstMatrixView values, float* sums) {

@@ -39,7 +39,7 @@ void gru_step_backward(const GruStep& step, ConstMatrixView gradient, const GruG
       const Vector reset = load(step.gates[i] + j);
       const Vector update = load(step.gates[i] + padded(width) + j);
       const Vector candidate = load(step.gates[i] + 2 * padded(width) + j);
-      const Vector to_candidate = through_slope(Activation::tanh, incoming * (one - update), candidate);
+      const Vector to_candidate = times_derivative(Activation::tanh, incoming * (one - update), candidate);
       const Vector to_update = incoming * (load(step.previous[i] + j) - candidate) * update * (one - update);
       const Vector to_reset = to_candidate * load(step.recurrent[i] + 2 * width + j) * reset * (one - reset);
       float* x = to.input[step.rows[i]] + j;

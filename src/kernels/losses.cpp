@@ -24,13 +24,13 @@ struct Surrogate {
     const Vector log_ratio = log_probability - load(targets.old_log_probabilities + i);
     const Vector ratio = exp(log_ratio);
     const Vector bounded = clamp(ratio, 1 - settings.clip, 1 + settings.clip);
-    const Vector plain = hn::Neg(advantage * ratio);
-    const Vector cautious = hn::Neg(advantage * bounded);
-    loss += first_lanes(hn::Max(plain, cautious), live);
+    const Vector unclipped_loss = hn::Neg(advantage * ratio);
+    const Vector clipped_loss = hn::Neg(advantage * bounded);
+    loss += first_lanes(hn::Max(unclipped_loss, clipped_loss), live);
     entropy += first_lanes(row_entropy, live);
     kl += first_lanes((ratio - splat(1)) - log_ratio, live);
     clipped += first_lanes(hn::IfThenZeroElse(ratio == bounded, splat(1)), live);
-    return hn::IfThenZeroElse(plain < cautious, plain * splat(settings.weight));
+    return hn::IfThenZeroElse(unclipped_loss < clipped_loss, unclipped_loss * splat(settings.weight));
   }
 
   HWY_INLINE LossSums sums() const { return {sum_of(loss), sum_of(entropy), sum_of(kl), sum_of(clipped)}; }
@@ -58,7 +58,7 @@ LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<co
         taken += hn::IfThenElseZero(action == splat(static_cast<float>(c)), log_probability);
       }
     }
-    const Vector slope = surrogate.add(taken, entropy, targets, settings, i);
+    const Vector derivative = surrogate.add(taken, entropy, targets, settings, i);
     for (std::size_t part = 0, row = 0; part < choices.size(); ++part) {
       const Vector action = load(targets.actions[part] + i);
       Vector part_entropy = zero();
@@ -69,7 +69,7 @@ LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<co
         const Vector probability = load(gradient[row] + i);
         const Vector one_hot = hn::IfThenElseZero(action == splat(static_cast<float>(c)), splat(1));
         const Vector entropy_loss = probability * (load(log_probabilities[row] + i) + part_entropy);
-        store(hn::MulAdd(bonus, entropy_loss, slope * (one_hot - probability)), gradient[row] + i);
+        store(hn::MulAdd(bonus, entropy_loss, derivative * (one_hot - probability)), gradient[row] + i);
       }
     }
   }
@@ -92,10 +92,10 @@ LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& t
       store(z * precision, gradient[k] + i);
       store(z * z - splat(1), gradient[size + k] + i);
     }
-    const Vector slope = surrogate.add(taken, entropy, targets, settings, i);
+    const Vector derivative = surrogate.add(taken, entropy, targets, settings, i);
     for (std::size_t k = 0; k < size; ++k) {
-      store(slope * load(gradient[k] + i), gradient[k] + i);
-      store(slope * load(gradient[size + k] + i) - splat(settings.weight * settings.entropy_bonus),
+      store(derivative * load(gradient[k] + i), gradient[k] + i);
+      store(derivative * load(gradient[size + k] + i) - splat(settings.weight * settings.entropy_bonus),
             gradient[size + k] + i);
     }
   }
@@ -108,14 +108,14 @@ LossSums value_loss(ConstMatrixView values, const float* returns, const float* o
   for (std::size_t i = 0; i < values.columns; i += lanes) {
     const Vector error = load(values[0] + i) - load(returns + i);
     Vector loss = error * error;
-    Vector slope = error * splat(2 * settings.weight);
+    Vector derivative = error * splat(2 * settings.weight);
     if (settings.clip > 0) {
       const Vector change = load(values[0] + i) - load(old_values + i);
       const Vector clipped_error = error - (change - clamp(change, -settings.clip, settings.clip));
-      slope = hn::IfThenZeroElse(loss < clipped_error * clipped_error, slope);
+      derivative = hn::IfThenZeroElse(loss < clipped_error * clipped_error, derivative);
       loss = hn::Max(loss, clipped_error * clipped_error);
     }
-    store(slope, gradient[0] + i);
+    store(derivative, gradient[0] + i);
     sum += first_lanes(loss, values.columns - i);
   }
   return {sum_of(sum)};

@@ -39,7 +39,7 @@ inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::
     taken += log_probabilities[first + static_cast<std::size_t>(targets.actions[part][i])][i];
   }
   LossSums sums;
-  const float slope = surrogate(taken, targets, settings, i, sums);
+  const float derivative = surrogate(taken, targets, settings, i, sums);
   for (std::size_t part = 0, first = 0; part < choices.size(); first += static_cast<std::size_t>(choices[part++])) {
     const std::size_t end = first + static_cast<std::size_t>(choices[part]);
     float entropy = 0;
@@ -48,7 +48,7 @@ inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::
     for (std::size_t c = first; c < end; ++c) {
       const float probability = std::exp(log_probabilities[c][i]);
       const float one_hot = static_cast<float>(c - first) == targets.actions[part][i] ? 1 : 0;
-      gradient[c][i] = slope * (one_hot - probability) +
+      gradient[c][i] = derivative * (one_hot - probability) +
                        settings.weight * settings.entropy_bonus * probability * (log_probabilities[c][i] + entropy);
     }
   }
@@ -63,12 +63,12 @@ inline LossSums item_policy_loss(std::span<const float> logits, const PolicyTarg
   const float shift = largest + std::log(total);
   const auto taken = static_cast<std::size_t>(targets.actions[0][i]);
   LossSums sums;
-  const float slope = surrogate(logits[taken] - shift, targets, settings, i, sums);
+  const float derivative = surrogate(logits[taken] - shift, targets, settings, i, sums);
   float entropy = 0;
   for (std::size_t c = 0; c < logits.size(); ++c) entropy -= (gradient[c] /= total) * (logits[c] - shift);
   sums.entropy = entropy;
   for (std::size_t c = 0; c < logits.size(); ++c) {
-    gradient[c] = slope * ((c == taken ? 1.0F : 0.0F) - gradient[c]) +
+    gradient[c] = derivative * ((c == taken ? 1.0F : 0.0F) - gradient[c]) +
                   settings.weight * settings.entropy_bonus * gradient[c] * (logits[c] - shift + entropy);
   }
   return sums;
@@ -82,11 +82,11 @@ inline LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTar
   float taken = 0;
   for (std::size_t k = 0; k < size; ++k) taken -= z(k) * z(k) / 2 + parameters[size + k][i] + half_log_two_pi;
   LossSums sums;
-  const float slope = surrogate(taken, targets, settings, i, sums);
+  const float derivative = surrogate(taken, targets, settings, i, sums);
   for (std::size_t k = 0; k < size; ++k) {
     sums.entropy += parameters[size + k][i] + 0.5F + half_log_two_pi;
-    gradient[k][i] = slope * z(k) / deviation(k);
-    gradient[size + k][i] = slope * (z(k) * z(k) - 1) - settings.weight * settings.entropy_bonus;
+    gradient[k][i] = derivative * z(k) / deviation(k);
+    gradient[size + k][i] = derivative * (z(k) * z(k) - 1) - settings.weight * settings.entropy_bonus;
   }
   return sums;
 }
@@ -96,10 +96,10 @@ inline LossSums value_loss(ConstMatrixView values, const float* returns, const f
   const float value = values[0][i];
   const float clipped =
       settings.clip > 0 ? std::clamp(value, old_values[i] - settings.clip, old_values[i] + settings.clip) : value;
-  const float plain = (value - returns[i]) * (value - returns[i]);
-  const float cautious = (clipped - returns[i]) * (clipped - returns[i]);
-  gradient[0][i] = plain >= cautious ? 2 * settings.weight * (value - returns[i]) : 0;
-  return {std::max(plain, cautious)};
+  const float unclipped_loss = (value - returns[i]) * (value - returns[i]);
+  const float clipped_loss = (clipped - returns[i]) * (clipped - returns[i]);
+  gradient[0][i] = unclipped_loss >= clipped_loss ? 2 * settings.weight * (value - returns[i]) : 0;
+  return {std::max(unclipped_loss, clipped_loss)};
 }
 
 inline LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView targets, float weight,

@@ -38,21 +38,22 @@ struct Panel {
   MatrixView c;
   ConstMatrixView start;  ///< What the sums start from; no data for zeros. A bias has a stride of 0.
   Activation activation;
-  ConstMatrixView slope_at;
+  ConstMatrixView derivative_at;
 };
 
 /// Calls `body(finish)`, where `finish(sum, row, column)` stores one vector of c. The choice is made outside all loops.
 template <typename Body>
 HWY_INLINE void with_finish(const Panel& panel, const Body& body) {
   const MatrixView c = panel.c;
-  const ConstMatrixView at = panel.slope_at;
+  const ConstMatrixView at = panel.derivative_at;
   const auto forward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
     body([=](Vector sum, std::size_t row, std::size_t column)
              ROLLICK_INLINE_LAMBDA { store(activated(activation, sum), c[row] + column); });
   };
   const auto backward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
-    body([=](Vector sum, std::size_t row, std::size_t column)
-             ROLLICK_INLINE_LAMBDA { store(through_slope(activation, sum, load(at[row] + column)), c[row] + column); });
+    body([=](Vector sum, std::size_t row, std::size_t column) ROLLICK_INLINE_LAMBDA {
+      store(times_derivative(activation, sum, load(at[row] + column)), c[row] + column);
+    });
   };
   using Tanh = std::integral_constant<Activation, Activation::tanh>;
   using Relu = std::integral_constant<Activation, Activation::relu>;
@@ -167,7 +168,7 @@ Panel panel_of(const Product& product, Range depths, Range columns) {
           product.c.column_range(columns),
           start,
           depths.end() == product.b.rows ? product.activation : Activation::none,
-          product.slope_at.empty() ? ConstMatrixView{} : product.slope_at.column_range(columns)};
+          product.derivative_at.empty() ? ConstMatrixView{} : product.derivative_at.column_range(columns)};
 }
 
 // Skipping zeros costs a load for each multiply-add, and leaves one row's sums to hide the latency. That pays only
@@ -285,7 +286,7 @@ HWY_NOINLINE std::size_t in_slabs(const Product& product, std::size_t first_colu
     Product band = product;
     band.a = product.a.row_range(rows);
     band.c = product.c.row_range(rows);
-    if (!product.slope_at.empty()) band.slope_at = product.slope_at.row_range(rows);
+    if (!product.derivative_at.empty()) band.derivative_at = product.derivative_at.row_range(rows);
     for (std::size_t k = 0; k < product.b.rows; k += slab_depth) {
       for (std::size_t column = first_column; column < end; column += slab_columns) {
         one_slab(band, {k, std::min(slab_depth, product.b.rows - k)}, column);

@@ -17,7 +17,7 @@ struct Product {
   Activation activation = Activation::none;
   /// Empty: finish by applying the activation. Otherwise these [m, n], padded, are outputs of the activation, and the
   /// finish multiplies by its slope there.
-  ConstMatrixView slope_at{};
+  ConstMatrixView derivative_at{};
 };
 
 /// A row of c does not depend, to the bit, on which other rows are in the batch. Allocates nothing, and takes

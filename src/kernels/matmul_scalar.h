@@ -12,7 +12,8 @@ inline void matmul(const Product& p) {
       if (p.accumulate) sum = p.c[i][j];
       for (std::size_t k = 0; k < p.b.rows; ++k) sum += double{p.transpose_a ? p.a[k][i] : p.a[i][k]} * p.b[k][j];
       const auto value = static_cast<float>(sum);
-      p.c[i][j] = p.slope_at.empty() ? activated(p.activation, value) : value * slope(p.activation, p.slope_at[i][j]);
+      p.c[i][j] = p.derivative_at.empty() ? activated(p.activation, value)
+                                          : value * derivative(p.activation, p.derivative_at[i][j]);
     }
   }
 }

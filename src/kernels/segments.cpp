@@ -77,9 +77,9 @@ void score_items_backward(const Items& items, ConstMatrixView by_item, ConstMatr
       const Vector of_row = load(by_row[row] + j);
       Vector sum = load(row_gradient[row] + j);
       for (std::size_t item = own.first; item < own.end(); ++item) {
-        const Vector slope = splat(score_gradient[item][0]);
-        sum = hn::MulAdd(slope, load(by_item[item] + j), sum);
-        store(hn::MulAdd(slope, of_row, load(item_gradient[item] + j)), item_gradient[item] + j);
+        const Vector derivative = splat(score_gradient[item][0]);
+        sum = hn::MulAdd(derivative, load(by_item[item] + j), sum);
+        store(hn::MulAdd(derivative, of_row, load(item_gradient[item] + j)), item_gradient[item] + j);
       }
       store(sum, row_gradient[row] + j);
     }

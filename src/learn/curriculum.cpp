@@ -56,7 +56,7 @@ void check_same_spaces(const EnvSource& own, const EnvSource& stage) {
 }
 
 /// The user's own env options lose to a stage's, which may surprise where the stage is a preset's.
-void tell_of_overrides(const std::vector<std::vector<Setting>>& tables, const Options& options) {
+void warn_of_overrides(const std::vector<std::vector<Setting>>& tables, const Options& options) {
   for (const Option& option : options.all()) {
     const auto sets_it = [&option](const std::vector<Setting>& table) {
       return std::ranges::find(table, option.name, &Setting::name) != table.end();
@@ -86,7 +86,7 @@ void Curriculum::finalize(const Options& options, const EnvSource& env) {
   stages_.clear();
   if (tables_.empty()) return;
   if (env.game() != nullptr) throw InputError("in self-play one side always wins, so a game takes no curriculum");
-  tell_of_overrides(tables_, options);
+  warn_of_overrides(tables_, options);
   const std::vector<Setting> own = parse_toml(
       options.to_toml([](const std::string& name) { return name.starts_with("env."); }), "the env's options");
   for (std::vector<Setting>& table : tables_) {

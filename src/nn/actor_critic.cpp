@@ -45,10 +45,10 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   const Trunk trunk = options.trunk();
   const Trunk head{options.heads, 0, trunk.activation, trunk.norm};
   const std::string actor_name = options.shared ? "trunk" : "actor";
-  const Body::Ends seen = body.add_to(spec, actor_name, observation);
-  if (options.spatial_value && (seen.set == 0 || (options.shared && body.is_recurrent())))
+  const Body::Ends ends = body.add_to(spec, actor_name, observation);
+  if (options.spatial_value && (ends.set == 0 || (options.shared && body.is_recurrent())))
     throw InputError("network.spatial_value needs a network over a grid or entities, and cannot share a GRU");
-  const std::size_t actor = trunk.add_to(spec, actor_name, seen.last);
+  const std::size_t actor = trunk.add_to(spec, actor_name, ends.last);
   add_output(
       {LayerKind::dense, "policy", {head.add_to(spec, "policy_head", actor)}, width, Activation::none, policy_gain});
   if (env.actions.kind == ActionSpace::Kind::box) {
@@ -63,9 +63,9 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   if (!options.shared) {
     critic =
         trunk.add_to(spec, "critic",
-                     body.empty() ? seen.last : body.add_to(spec, "critic", observation, options.spatial_value).last);
+                     body.empty() ? ends.last : body.add_to(spec, "critic", observation, options.spatial_value).last);
   } else if (options.spatial_value) {
-    critic = trunk.add_to(spec, "critic", body.attend_to(spec, "critic.gathered", seen.set, observation));
+    critic = trunk.add_to(spec, "critic", body.attend_to(spec, "critic.gathered", ends.set, observation));
   }
   const std::size_t last = head.add_to(spec, "value_head", critic);
   add_output(seats == 0 ? Layer{LayerKind::dense, "value", {last}, 1, Activation::none, 1}
@@ -102,18 +102,16 @@ NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::
   const std::size_t pooled = spec.add({LayerKind::pool, "pool", {items}, width});
   const std::size_t observed =
       spec.add({LayerKind::dense, "observed", {add_encoding(spec, 0, env.observation)}, width, Activation::none, 1});
-  const std::size_t situation =
+  const std::size_t context =
       Trunk{{width}, 0, whole.activation, whole.norm}.add_to(spec, "situation", pooled, observed);
   const Trunk head{options.heads, 0, whole.activation, whole.norm};
   const std::size_t wanted = spec.add(
-      {LayerKind::dense, "wanted", {head.add_to(spec, "policy_head", situation)}, width, Activation::none, 0.01F});
+      {LayerKind::dense, "wanted", {head.add_to(spec, "policy_head", context)}, width, Activation::none, 0.01F});
   spec.outputs.push_back({"policy", spec.add({LayerKind::score, "policy", {items, wanted}, 1})});
-  spec.outputs.push_back({"value", spec.add({LayerKind::dense,
-                                             "value",
-                                             {head.add_to(spec, "value_head", situation)},
-                                             1,
-                                             Activation::none,
-                                             branch_gain})});
+  spec.outputs.push_back(
+      {"value",
+       spec.add(
+           {LayerKind::dense, "value", {head.add_to(spec, "value_head", context)}, 1, Activation::none, branch_gain})});
   spec.check();
   return spec;
 }

@@ -59,12 +59,12 @@ struct Block {
   /// With LayerNorm before each branch, which trains without a warm-up.
   std::size_t transformer(std::size_t input, std::size_t heads) const {
     const std::size_t width = spec.layers[input].width;
-    const std::size_t asked =
+    const std::size_t qkv =
         dense(".qkv", alike(LayerKind::layer_norm, ".norm0", input), 3 * width, Activation::none, 1);
-    const std::size_t heard = spec.add(
-        {.kind = LayerKind::attention, .name = name + ".attention", .inputs = {asked}, .width = width, .heads = heads});
+    const std::size_t attended = spec.add(
+        {.kind = LayerKind::attention, .name = name + ".attention", .inputs = {qkv}, .width = width, .heads = heads});
     const std::size_t mixed =
-        sum(".sum0", input, dense(".out", heard, width, Activation::none, branch_gain), Activation::none);
+        sum(".sum0", input, dense(".out", attended, width, Activation::none, branch_gain), Activation::none);
     const std::size_t inner =
         dense(".up", alike(LayerKind::layer_norm, ".norm1", mixed), 2 * width, Activation::relu, relu_gain);
     return sum(".sum1", mixed, dense(".down", inner, width, Activation::none, branch_gain), Activation::none);

@@ -29,7 +29,7 @@ std::vector<std::size_t> first_shape(const Json& node, std::size_t& start) {
   return {};
 }
 
-Layer presenter_of(std::vector<std::size_t> shape, bool planes_last, bool as_grid) {
+Layer input_view_of(std::vector<std::size_t> shape, bool planes_last, bool as_grid) {
   if (!as_grid) return {.kind = LayerKind::entities, .inputs = {0}, .width = shape[1], .height = shape[0]};
   if (shape.size() == 2) shape.insert(planes_last ? shape.end() : shape.begin(), 1);
   if (planes_last) std::rotate(shape.begin(), shape.begin() + 2, shape.end());
@@ -115,7 +115,7 @@ Body::Body(const BodyOptions& options, Activation activation, const EnvSpec& env
         "network.shape to [entities, numbers of each]");
   view_ = slides || shape.size() == 3 ? Extent::Kind::grid : Extent::Kind::entities;
   shaped_ = {options.shape_start, static_cast<std::size_t>(count)};
-  presenter_ = presenter_of(shape, options.planes_last, view_ == Extent::Kind::grid);
+  input_view_ = input_view_of(shape, options.planes_last, view_ == Extent::Kind::grid);
 }
 
 bool Body::is_recurrent() const {
@@ -138,7 +138,7 @@ std::size_t Body::with_rest(NetworkSpec& spec, const std::string& name, std::siz
 std::size_t Body::present(NetworkSpec& spec, const std::string& name, std::size_t observation) const {
   constexpr std::size_t most_repeated = 32;  // More would outweigh a cell's own numbers, and its time.
   if (view_ == Extent::Kind::row) return add_encoding(spec, observation, fields_);
-  Layer layer = presenter_;
+  Layer layer = input_view_;
   layer.name = name + ".shaped";
   layer.first = spec.layers[observation].first + shaped_.first;
   const std::size_t shaped = spec.add(layer);
@@ -162,18 +162,18 @@ Body::Ends Body::add_to(NetworkSpec& spec, const std::string& name, std::size_t 
                     ? attend_to(spec, gathered, ends.set, observation)
                     : with_rest(spec, gathered, add_block(spec, how, gathered, ends.set, activation_), observation);
   };
-  const auto is_scattered = [&] { return view_ != Extent::Kind::row && ends.set == 0; };
+  const auto needs_pooling = [&] { return view_ != Extent::Kind::row && ends.set == 0; };
   const ListedLayer usual{view_ == Extent::Kind::grid ? Kind::flatten : Kind::max};
   for (std::size_t i = 0; i < listed_.size(); ++i) {
     const ListedLayer& listed = listed_[i];
-    if (is_scattered() && (listed.gathers() || listed.kind == Kind::gru)) {
+    if (needs_pooling() && (listed.gathers() || listed.kind == Kind::gru)) {
       gather(listed.gathers() ? listed : usual);
       if (listed.gathers()) continue;
     }
     if (ends.last == 0 && listed.kind == Kind::layer_norm) ends.last = add_slice(spec, {0, observation_size(fields_)});
     ends.last = add_block(spec, listed, fmt::format("{}.layer{}", name, i), ends.last, activation_);
   }
-  if (is_scattered()) gather(usual);
+  if (needs_pooling()) gather(usual);
   return ends;
 }
 

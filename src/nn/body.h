@@ -62,7 +62,7 @@ class Body {
   Activation activation_;
   std::vector<Field> fields_;
   Extent::Kind view_ = Extent::Kind::row;
-  Layer presenter_;  ///< The grid or the entities, placed as if the observation were layer 0.
+  Layer input_view_;  ///< The grid or the entities, placed as if the observation were layer 0.
   Range shaped_;
 };
 

@@ -93,15 +93,15 @@ const Device& find_device(const std::string& name, const ComputeOptions& options
   return *loaded->emplace_back(Loaded{options, load_device(full, options)}).device;
 }
 
-std::vector<std::string> gpus_at_hand() {
+std::vector<std::string> available_gpus() {
   std::vector<std::string> names;
   if (is_built("cuda") && !gpus().empty()) names.emplace_back("cuda:0");
   if (is_built("torch") && has_metal()) names.emplace_back("mps");
   return names;
 }
 
-std::vector<std::string> devices_at_hand() {
-  std::vector<std::string> names = gpus_at_hand();
+std::vector<std::string> available_devices() {
+  std::vector<std::string> names = available_gpus();
   if (is_built("torch")) names.insert(names.begin(), "torch-cpu");
   names.insert(names.begin(), "cpu");
   return names;

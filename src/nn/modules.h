@@ -24,10 +24,10 @@ std::string full_device_name(const std::string& name);
 const Device& find_device(const std::string& name, const ComputeOptions& options = {});
 
 /// The first GPU of each kind that has both its hardware and its module. Loads no module.
-std::vector<std::string> gpus_at_hand();
+std::vector<std::string> available_gpus();
 
 /// "cpu", and then every other device that has both. Loads no module.
-std::vector<std::string> devices_at_hand();
+std::vector<std::string> available_devices();
 
 /// The libraries that devices' speed depends on.
 std::vector<Path> device_libraries();

@@ -24,7 +24,7 @@ void put_optimizer(Archive& archive, const OptimizerState& state) {
   archive.put("adam.first_moments", state.first_moments);
   archive.put("adam.second_moments", state.second_moments);
   archive.put_value("adam.steps", state.steps);
-  if (state.loss_scale > 0) archive.put("adam.loss_scaling", std::array{state.loss_scale, state.calm_steps});
+  if (state.loss_scale > 0) archive.put("adam.loss_scaling", std::array{state.loss_scale, state.good_steps});
 }
 
 OptimizerState get_optimizer(const Archive& archive, std::size_t parameter_count) {

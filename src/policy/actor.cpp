@@ -73,7 +73,7 @@ ConstMatrixView Actor::prepare(ConstMatrixView observations, std::size_t first) 
   return inputs_ = with_states_.view().top(inputs_.rows);
 }
 
-void Actor::remember(std::span<const std::uint8_t> acting) {
+void Actor::commit_states(std::span<const std::uint8_t> acting) {
   const std::size_t size = state_outputs_.count;
   for (std::size_t row = 0; size > 0 && row < rows_; ++row) {
     if (acting.empty() || acting[row] != 0) std::copy_n(&next_states_[row * size], size, &states_[row * size]);

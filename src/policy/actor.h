@@ -47,8 +47,10 @@ class Actor {
   bool overflowed(std::size_t row) const;
 
   /// Rows that are `acting`, or all if that is empty, keep the state that the last `act` led to.
-  void remember(std::span<const std::uint8_t> acting = {});
-  void forget(std::size_t row) { std::fill_n(states_.data() + row * state_outputs_.count, state_outputs_.count, 0.0F); }
+  void commit_states(std::span<const std::uint8_t> acting = {});
+  void reset_state(std::size_t row) {
+    std::fill_n(states_.data() + row * state_outputs_.count, state_outputs_.count, 0.0F);
+  }
   std::span<float> states() { return states_; }  ///< [rows, state size]. An episode starts from zeros.
 
   /// What the network would see for these observations, which are those of the rows from `first` on. It replaces

@@ -13,8 +13,8 @@ namespace rollick {
 
 Signature::Signature(const Policy& policy, const std::string& source, Offsets given)
     : spaces(policy.spaces),
-      observed(observation_size(spaces.observation)),
-      acted(action_size(spaces.actions)),
+      observation_width(observation_size(spaces.observation)),
+      action_width(action_size(spaces.actions)),
       choices(choice_count(spaces.actions)),
       state_size(policy.network.state_size()),
       masked(policy.masked && choices > 0),
@@ -32,8 +32,8 @@ void Signature::check_sizes(const ActCall& call) const {
     if (given != wanted)
       throw InputError(fmt::format("the policy takes {} of size {}, but got one of size {}", what, wanted, given));
   };
-  require("an observation", call.observation.size(), observed);
-  require("an action", call.action.size(), acted);
+  require("an observation", call.observation.size(), observation_width);
+  require("an action", call.action.size(), action_width);
   require("a state", call.state.size(), state_size);
   if (masked && call.mask.empty()) throw InputError("the policy was trained with action masks, so it needs one to act");
   if (!call.mask.empty()) require("a mask", call.mask.size(), choices);
@@ -42,7 +42,7 @@ void Signature::check_sizes(const ActCall& call) const {
 InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows)
     : signature_(signature),
       actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size),
-      observations_(rows, signature.observed),
+      observations_(rows, signature.observation_width),
       masks_(rows, signature.choices),
       has_mask_(rows) {}
 
@@ -84,7 +84,7 @@ void InferenceSession::run(std::size_t rows, std::span<Random> randoms) {
   const ConstMatrixView masks = masks_.view().top(any_mask ? rows : 0);
   sampled_ = !randoms.empty();
   sampled_ ? actor_.act(observations, masks, randoms) : actor_.take_likeliest(observations, masks);
-  actor_.remember();
+  actor_.commit_states();
 }
 
 template <typename Flag>
@@ -105,7 +105,7 @@ template void InferenceSession::take(std::size_t, const ActCall&);
 
 void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed,
                            MatrixView actions, MatrixView states) {
-  if (observations.columns != signature_.observed)
+  if (observations.columns != signature_.observation_width)
     throw InputError(fmt::format("the policy observes ({})", describe(signature_.spaces.observation)));
   if (!masks.empty() && (masks.rows != observations.rows || masks.columns != signature_.choices))
     throw InputError(fmt::format("expected a mask of {} flags for each observation", signature_.choices));
@@ -138,7 +138,7 @@ void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, 
 }
 
 std::size_t InferenceSession::bytes() const {
-  const std::size_t floats = 3 * padded(signature_.observed + signature_.state_size) +
+  const std::size_t floats = 3 * padded(signature_.observation_width + signature_.state_size) +
                              2 * padded(policy_width(signature_.spaces.actions) + signature_.state_size);
   return floats * sizeof(float) * observations_.rows();
 }

@@ -35,8 +35,8 @@ struct Signature {
   void check_sizes(const ActCall& call) const;
 
   EnvSpec spaces;
-  std::size_t observed;
-  std::size_t acted;
+  std::size_t observation_width;
+  std::size_t action_width;
   std::size_t choices;
   std::size_t state_size;
   bool masked;

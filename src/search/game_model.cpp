@@ -62,7 +62,7 @@ Model::Answer GameModel::look_up(Leaf& leaf) {
     if (const std::size_t place = key & (keys_.size() - 1); keys_[place] == key) {
       ++counts.cache_hits;
       fill(leaf, cached_[place]);
-      return Answer::remembered;
+      return Answer::cached;
     }
     queued_keys_.push_back(key);
   }

@@ -22,7 +22,7 @@ class GameModel final : public Model {
   void evaluate() override;
 
   /// Empties the cache. Call it whenever the evaluator's weights have changed.
-  void forget() { ++generation_; }
+  void clear_cache() { ++generation_; }
 
  private:
   void play_out(Leaf& leaf, Random& random);

@@ -66,9 +66,9 @@ class Model {
   };
 
   enum class Answer {
-    given,       ///< The leaf is filled in.
-    remembered,  ///< It is too, but only by the luck of a cache.
-    queued,      ///< It will be after `evaluate`, and must stay in place until then.
+    given,   ///< The leaf is filled in.
+    cached,  ///< It is too, but only by the luck of a cache.
+    queued,  ///< It will be after `evaluate`, and must stay in place until then.
   };
 
   virtual ~Model() = default;

@@ -60,7 +60,7 @@ float Nodes::prior(const Node& node, const Branch& branch) {
   return node.player == chance_player ? branch.weight : std::exp(std::max(branch.weight - node.log_sum, -40.0F));
 }
 
-void Nodes::line_up(Node& node) {
+void Nodes::promote_best_untried(Node& node) {
   if (!node.has_untried() || node.player < 0) return;
   const std::span untried = branches(node).subspan(node.children);
   std::size_t best = 0;
@@ -81,9 +81,9 @@ std::size_t Nodes::draw_untried(const Node& node, float uniform) const {
   return slot;
 }
 
-void Nodes::weigh(Node& node) {
-  node.weighed = true;
-  line_up(node);
+void Nodes::compute_log_sum(Node& node) {
+  node.has_log_sum = true;
+  promote_best_untried(node);
   if (node.player < 0) return;
   const float largest = branches(node)[0].weight;
   float sum = 0;

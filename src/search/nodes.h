@@ -21,8 +21,8 @@ struct alignas(cache_line) Node {
   std::uint32_t slot = 0;  ///< Its place among its parent's branches.
 
   float prior = 0;
-  float gain = 0;   ///< Its mean value for its parent's player.
-  float doubt = 0;  ///< One over the root of its visits.
+  float q_value = 0;              ///< Its mean value for its parent's player.
+  float inverse_root_visits = 0;  ///< One over the root of its visits.
   std::uint32_t visits = 0;
   std::uint32_t in_flight = 0;  ///< Simulations that have passed through and are not backed up yet.
 
@@ -31,16 +31,18 @@ struct alignas(cache_line) Node {
   std::uint32_t branch_count = 0;
   std::uint32_t children = 0;
   float first_value = 0;  ///< The model's, for its own player.
-  float log_sum = 0;      ///< Of the exponentials of its logits. It holds once the node is `weighed`.
+  float log_sum = 0;      ///< Of the exponentials of its logits. It holds once the node is `has_log_sum`.
 
   std::int8_t player = 0;
   Status status = Status::untried;
-  bool weighed = false;
+  bool has_log_sum = false;
 
   bool has_untried() const { return children < branch_count; }
-  std::uint32_t load() const { return visits + in_flight; }
-  bool is_won() const { return status == Status::solved && gain >= 1; }  ///< For its parent's player, as is the next.
-  bool is_lost() const { return status == Status::solved && gain <= -1; }
+  std::uint32_t started_visits() const { return visits + in_flight; }
+  bool is_won() const {
+    return status == Status::solved && q_value >= 1;
+  }  ///< For its parent's player, as is the next.
+  bool is_lost() const { return status == Status::solved && q_value <= -1; }
 };
 
 static_assert(sizeof(Node) == cache_line);
@@ -86,7 +88,7 @@ class Nodes {
   void describe(NodeIndex index, const Leaf& leaf);
 
   /// Fills in `log_sum`, and lines up. Most nodes are never passed through, and never need that.
-  void weigh(Node& node);
+  void compute_log_sum(Node& node);
   static float prior(const Node& node, const Branch& branch);
 
   /// Of the likeliest untried move, or 0 if there is none.
@@ -101,7 +103,7 @@ class Nodes {
   std::size_t draw_untried(const Node& node, float uniform) const;
 
   /// Brings the likeliest untried move to the front of those.
-  void line_up(Node& node);
+  void promote_best_untried(Node& node);
 
   /// Becomes a copy of the subtree of `other`, which is not `estimated`, under `root`.
   void copy_subtree(const Nodes& other, NodeIndex root);

@@ -46,7 +46,7 @@ int Decision::drawn_by_share(Random& random) const {
 }
 
 void Root::prepare(Nodes& nodes, Random* noise) {
-  if (!nodes[0].weighed) nodes.weigh(nodes[0]);
+  if (!nodes[0].has_log_sum) nodes.compute_log_sum(nodes[0]);
   candidates_.clear();
   if (gumbel_) return draw_candidates(nodes, noise);
   while (nodes[0].has_untried()) nodes.add_child(0, nodes[0].children);
@@ -122,10 +122,10 @@ void Root::write_shares(const Nodes& nodes, Decision& out) const {
   nodes.for_children(root, [&](NodeIndex, const Node& child) {
     Decision::Choice& choice = out.choices[child.slot];
     choice.visits = child.visits;
-    if (child.visits > 0) choice.value = child.gain;
+    if (child.visits > 0) choice.value = child.q_value;
     choice.share = by_visits ? std::log(static_cast<float>(child.visits) + 1e-6F)
                              : nodes.branches(root)[child.slot].weight + values.of(child);
-    if (out.solved ? child.status != Node::Status::solved || child.gain < exact : child.is_lost())
+    if (out.solved ? child.status != Node::Status::solved || child.q_value < exact : child.is_lost())
       choice.share = ruled_out;
   });
   softmax(out.choices, &Decision::Choice::share);
@@ -138,7 +138,7 @@ void Root::decide(const Nodes& nodes, Decision& out) const {
   NodeIndex best = no_node;
   if (out.solved) {
     const auto rank = [&](const Node& child) {
-      return std::tuple(child.status == Node::Status::solved, child.gain, child.visits);
+      return std::tuple(child.status == Node::Status::solved, child.q_value, child.visits);
     };
     nodes.for_children(root, [&](NodeIndex index, const Node& child) {
       if (best == no_node || rank(child) > rank(nodes[best])) best = index;
@@ -148,7 +148,7 @@ void Root::decide(const Nodes& nodes, Decision& out) const {
     const auto rank = [&](const Candidate& candidate) {
       const Node& child = nodes[candidate.node];
       if (gumbel_) return std::tuple(!child.is_lost(), candidate.visits, candidate.score + values.of(child));
-      return std::tuple(!child.is_lost(), child.visits, child.visits > 0 ? child.gain : child.prior);
+      return std::tuple(!child.is_lost(), child.visits, child.visits > 0 ? child.q_value : child.prior);
     };
     best = std::max_element(candidates_.begin(), candidates_.end(), [&](const auto& a, const auto& b) {
              return rank(a) < rank(b);

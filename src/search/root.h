@@ -36,13 +36,13 @@ class Root {
   /// For each search anew. With `noise` it explores, as self-play must.
   void prepare(Nodes& nodes, Random* noise);
 
-  bool chooses_itself() const { return gumbel_; }
+  bool uses_halving() const { return gumbel_; }
 
   /// Under Gumbel, the child for simulation number `simulation`.
   NodeIndex select(const Nodes& nodes, std::size_t simulation);
 
   /// The last simulation that `select` gave out has come to nothing.
-  void take_back() { --candidates_[last_].visits; }
+  void undo_select() { --candidates_[last_].visits; }
 
   void decide(const Nodes& nodes, Decision& out) const;
 

@@ -13,9 +13,10 @@ constexpr float least_range = 1e-8F;
 float number(std::uint32_t count) { return static_cast<float>(count); }
 
 /// A simulation in flight counts as a loss.
-float cautious_gain(const Node& child) {
-  return child.in_flight == 0 ? child.gain
-                              : (child.gain * number(child.visits) - number(child.in_flight)) / number(child.load());
+float value_with_virtual_loss(const Node& child) {
+  return child.in_flight == 0
+             ? child.q_value
+             : (child.q_value * number(child.visits) - number(child.in_flight)) / number(child.started_visits());
 }
 
 /// The child with the highest score, unless the untried branch has a higher. A move that is known to lose is passed
@@ -41,27 +42,31 @@ NodeIndex select_puct(const Nodes& nodes, const Node& node, const SearchOptions&
   float tried = 0;
   nodes.for_children(node, [&](NodeIndex, const Node& child) {
     if (child.visits == 0) return;
-    low = std::min(low, child.gain);
-    high = std::max(high, child.gain);
+    low = std::min(low, child.q_value);
+    high = std::max(high, child.q_value);
     tried += child.prior;
   });
   if (!options.rescale) low = -1, high = 1;
   const float scale = 1 / std::max(high - low, least_range);
   const float unvisited = options.rescale ? 0 : (own - 0.33F * std::sqrt(tried) - low) * scale;
-  const float visits = number(node.load() - 1);  // Less this simulation.
-  const float urge = std::sqrt(visits) * (static_cast<float>(options.exploration) + std::log((visits + 19653) / 19652));
-  return best_of(nodes, node, unvisited + urge * nodes.next_prior(node), [&](const Node& child) {
-    const float value = child.load() == 0 ? unvisited : std::max(0.0F, (cautious_gain(child) - low) * scale);
-    return value + urge * child.prior / number(1 + child.load());
+  const float visits = number(node.started_visits() - 1);  // Less this simulation.
+  const float exploration =
+      std::sqrt(visits) * (static_cast<float>(options.exploration) + std::log((visits + 19653) / 19652));
+  return best_of(nodes, node, unvisited + exploration * nodes.next_prior(node), [&](const Node& child) {
+    const float value =
+        child.started_visits() == 0 ? unvisited : std::max(0.0F, (value_with_virtual_loss(child) - low) * scale);
+    return value + exploration * child.prior / number(1 + child.started_visits());
   });
 }
 
 NodeIndex select_uct(const Nodes& nodes, const Node& node, const SearchOptions& options) {
   if (node.has_untried()) return no_node;
-  const float urge = static_cast<float>(options.exploration) * std::sqrt(std::log(number(node.load())));
+  const float exploration =
+      static_cast<float>(options.exploration) * std::sqrt(std::log(number(node.started_visits())));
   return best_of(nodes, node, 0, [&](const Node& child) {
-    if (child.in_flight > 0) return cautious_gain(child) + urge / std::sqrt(number(child.load()));
-    return child.visits == 0 ? INFINITY : child.gain + urge * child.doubt;
+    if (child.in_flight > 0)
+      return value_with_virtual_loss(child) + exploration / std::sqrt(number(child.started_visits()));
+    return child.visits == 0 ? INFINITY : child.q_value + exploration * child.inverse_root_visits;
   });
 }
 
@@ -74,10 +79,10 @@ CompletedValues::CompletedValues(const Nodes& nodes, const Node& node, const Sea
   std::uint32_t visited = 0;
   nodes.for_children(node, [&](NodeIndex, const Node& child) {
     if (child.visits == 0) return;
-    low = std::min(low, child.gain);
-    high_ = std::max(high_, child.gain);
+    low = std::min(low, child.q_value);
+    high_ = std::max(high_, child.q_value);
     mass += child.prior;
-    weighted += child.prior * child.gain;
+    weighted += child.prior * child.q_value;
     visits += child.visits;
     most = std::max(most, child.visits);
     ++visited;
@@ -105,9 +110,10 @@ NodeIndex select_gumbel(const Nodes& nodes, const Node& node, const SearchOption
   });
   const float next_prior = nodes.next_prior(node);
   if (node.has_untried()) sum += std::max(untried, next_prior) * untried_factor;
-  const float each_visit = sum / number(node.load() - 1);
+  const float each_visit = sum / number(node.started_visits() - 1);
   return best_of(nodes, node, next_prior * untried_factor, [&](const Node& child) {
-    return (child.slot < weights.size() ? weights[child.slot] : weight(child)) - each_visit * number(child.load());
+    return (child.slot < weights.size() ? weights[child.slot] : weight(child)) -
+           each_visit * number(child.started_visits());
   });
 }
 
@@ -115,11 +121,12 @@ NodeIndex select_chance(const Nodes& nodes, const Node& node, const SearchOption
   if (node.branch_count > 0) {
     float untried = 0;
     for (const Branch& branch : nodes.branches(node).subspan(node.children)) untried = std::max(untried, branch.weight);
-    return best_of(nodes, node, untried, [](const Node& child) { return child.prior / number(1 + child.load()); });
+    return best_of(nodes, node, untried,
+                   [](const Node& child) { return child.prior / number(1 + child.started_visits()); });
   }
   // Samples grow as the root of the visits, so that none stands for the future, and each is still searched in depth.
-  if (std::uint64_t{node.children} * node.children < node.load()) return no_node;
-  return best_of(nodes, node, 0, [](const Node& child) { return -number(child.load()); });
+  if (std::uint64_t{node.children} * node.children < node.started_visits()) return no_node;
+  return best_of(nodes, node, 0, [](const Node& child) { return -number(child.started_visits()); });
 }
 
 void plan_halving(std::size_t considered, std::size_t simulations, std::vector<std::uint32_t>& plan) {

@@ -21,7 +21,7 @@ class CompletedValues {
   CompletedValues(const Nodes& nodes, const Node& node, const SearchOptions& options);
 
   float of_untried() const { return scale_ * (mixed_ - high_); }
-  float of(const Node& child) const { return child.visits > 0 ? scale_ * (child.gain - high_) : of_untried(); }
+  float of(const Node& child) const { return child.visits > 0 ? scale_ * (child.q_value - high_) : of_untried(); }
 
  private:
   float mixed_;

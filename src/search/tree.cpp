@@ -44,7 +44,7 @@ void Tree::start(std::span<const char> state, Random& random, bool explore) {
   random_ = &random;
   explore_ = explore;
   prepared_ = false;
-  luck_.reset();
+  chance_seed_.reset();
   simulations_ = 0;
   waiting_.clear();
   if (options_->reuse && !nodes_.estimated() && reuse(state)) return;
@@ -65,7 +65,7 @@ bool Tree::open(Model& model, NodeIndex index) {
   }
   const Model::Answer answer = model.open(leaf, step, *random_);
   // With several leaves in flight, the order of their backups matters, and a cache must not change it.
-  if (answer == Model::Answer::given || (answer == Model::Answer::remembered && leaves_.size() == 1)) {
+  if (answer == Model::Answer::given || (answer == Model::Answer::cached && leaves_.size() == 1)) {
     nodes_.describe(index, leaf);
     return true;
   }
@@ -77,23 +77,23 @@ bool Tree::open(Model& model, NodeIndex index) {
 // In a fixed order, a short search would always expect the same few outcomes, and learn a bias. All nodes after equally
 // many chance events share their draws, so that luck does not decide between moves.
 std::size_t Tree::draw_outcome(NodeIndex index) {
-  if (!luck_) luck_ = random_->bits();
+  if (!chance_seed_) chance_seed_ = random_->bits();
   std::uint64_t earlier = 0;
   for (NodeIndex above = nodes_[index].parent; above != no_node; above = nodes_[above].parent)
     earlier += nodes_[above].player == chance_player ? 1U : 0U;
   return nodes_.draw_untried(nodes_[index],
-                             static_cast<float>(Random(*luck_, earlier, nodes_[index].children).uniform()));
+                             static_cast<float>(Random(*chance_seed_, earlier, nodes_[index].children).uniform()));
 }
 
 NodeIndex Tree::descend(NodeIndex index) {
-  if (index == 0 && root_.chooses_itself()) return root_.select(nodes_, simulations_);
+  if (index == 0 && root_.uses_halving()) return root_.select(nodes_, simulations_);
   Node& node = nodes_[index];
-  if (!node.weighed) nodes_.weigh(node);
+  if (!node.has_log_sum) nodes_.compute_log_sum(node);
   const NodeIndex chosen = (node.player == chance_player ? select_chance : rule_)(nodes_, node, *options_);
   if (chosen != no_node) return chosen;
   const bool listed = node.player == chance_player && node.branch_count > 0;
   const NodeIndex child = nodes_.add_child(index, listed ? draw_outcome(index) : node.children);
-  nodes_.line_up(nodes_[index]);
+  nodes_.promote_best_untried(nodes_[index]);
   return child;
 }
 
@@ -105,7 +105,7 @@ bool Tree::simulate(Model& model) {
     const Status status = nodes_[index].status;
     if (status == Status::waiting) {
       for (; index != no_node; index = nodes_[index].parent) --nodes_[index].in_flight;
-      if (root_.chooses_itself()) root_.take_back();
+      if (root_.uses_halving()) root_.undo_select();
       return false;
     }
     if (status == Status::untried && !open(model, index)) return true;
@@ -123,7 +123,7 @@ bool Tree::solve(Node& node) {
   bool all = !node.has_untried();
   nodes_.for_children(node, [&](NodeIndex, const Node& child) {
     all = all && child.status == Status::solved;
-    if (child.status == Status::solved && (best == nullptr || child.gain > best->gain)) best = &child;
+    if (child.status == Status::solved && (best == nullptr || child.q_value > best->q_value)) best = &child;
   });
   if (best == nullptr || !(all || best->is_won())) return false;
   std::copy_n(nodes_.values(*best).begin(), nodes_.values(node).size(), nodes_.values(node).begin());
@@ -133,7 +133,7 @@ bool Tree::solve(Node& node) {
 
 // An afterstate's estimate already averages over chance, which a few outcomes would only make noisier. So it stands in
 // for each outcome that has not been tried, and what passes up is the expectation.
-void Tree::expect(const Node& node) {
+void Tree::take_expectation(const Node& node) {
   const std::span<const float> first = nodes_.first_values(node);
   std::copy(first.begin(), first.end(), result_.begin());
   nodes_.for_children(node, [&](NodeIndex, const Node& child) {
@@ -148,16 +148,16 @@ void Tree::back_up_estimate(NodeIndex leaf) {
     Node& node = nodes_[index];
     --node.in_flight;
     const float share = 1 / static_cast<float>(++node.visits);
-    node.doubt = std::sqrt(share);
+    node.inverse_root_visits = std::sqrt(share);
     const bool chance = node.player == chance_player;
-    if (chance) expect(node);
+    if (chance) take_expectation(node);
     const std::span<float> values = nodes_.values(node);
     for (std::size_t seat = 0; seat < values.size(); ++seat) {
       values[seat] += (result_[seat] - values[seat]) * (chance ? 1 : share);
       result_[seat] = nodes_.before(node, result_[seat]);
     }
     if (index > 0 && nodes_[node.parent].player >= 0)
-      node.gain = nodes_.before(node, values[static_cast<std::size_t>(nodes_[node.parent].player)]);
+      node.q_value = nodes_.before(node, values[static_cast<std::size_t>(nodes_[node.parent].player)]);
   }
 }
 
@@ -173,10 +173,10 @@ void Tree::back_up(NodeIndex leaf) {
     below_is_solved = node.status == Status::solved || (below_is_solved && solve(node));
     if (below_is_solved) result = values;
     const float share = 1 / static_cast<float>(node.visits);
-    node.doubt = std::sqrt(share);
+    node.inverse_root_visits = std::sqrt(share);
     for (std::size_t seat = 0; seat < values.size(); ++seat) values[seat] += (result[seat] - values[seat]) * share;
     if (index > 0 && nodes_[node.parent].player >= 0)
-      node.gain = values[static_cast<std::size_t>(nodes_[node.parent].player)];
+      node.q_value = values[static_cast<std::size_t>(nodes_[node.parent].player)];
   }
 }
 

@@ -21,7 +21,7 @@ class Tree {
   void start(std::span<const char> state, Random& random, bool explore);
 
   /// Leaves no subtree for the next search. Call it whenever the model's weights have changed.
-  void forget() { nodes_.clear(); }
+  void clear() { nodes_.clear(); }
 
   /// Simulates until it is done, and returns false, or until the model must evaluate before the next call.
   bool advance(Model& model);
@@ -43,7 +43,7 @@ class Tree {
   void back_up(NodeIndex leaf);
   bool solve(Node& node);
   void back_up_estimate(NodeIndex leaf);
-  void expect(const Node& node);
+  void take_expectation(const Node& node);
 
   const SearchOptions* options_;
   Rule rule_;
@@ -54,7 +54,7 @@ class Tree {
   std::vector<float> result_;       ///< What an estimate is worth, on its way up.
   std::vector<NodeIndex> waiting_;  ///< The nodes of the first leaves.
   Random* random_ = nullptr;
-  std::optional<std::uint64_t> luck_;
+  std::optional<std::uint64_t> chance_seed_;
   bool explore_ = false;
   bool prepared_ = false;
   std::size_t simulations_ = 0;  ///< With those in flight.

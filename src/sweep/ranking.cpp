@@ -21,52 +21,52 @@ double student_t(std::size_t freedom) {
   return freedom <= table.size() ? table[freedom - 1] : 1.95996 + 2.3723 / n + 2.8225 / (n * n);
 }
 
-Standing standing_of(const SweepPlan& plan, std::size_t point, std::span<const Trial> trials) {
-  Standing standing{.point = point, .settings = plan.points[point].settings};
+PointSummary summarize_point(const SweepPlan& plan, std::size_t point, std::span<const Trial> trials) {
+  PointSummary summary{.point = point, .settings = plan.points[point].settings};
   Moments returns;
   Moments learning;
   for (const Trial& trial : trials) {
-    if (!trial.error.empty() && standing.failed++ == 0) standing.error = trial.error;
+    if (!trial.error.empty() && summary.failed++ == 0) summary.error = trial.error;
     if (!trial.score) continue;
-    standing.returns.push_back(trial.score->evaluation);
+    summary.returns.push_back(trial.score->evaluation);
     returns.add(trial.score->evaluation);
     if (trial.score->while_learning) learning.add(*trial.score->while_learning);
   }
   if (returns.count > 0)
-    standing.mean = std::accumulate(standing.returns.begin(), standing.returns.end(), 0.0) / returns.count;
+    summary.mean = std::accumulate(summary.returns.begin(), summary.returns.end(), 0.0) / returns.count;
   if (returns.count > 1)
-    standing.interval = student_t(standing.returns.size() - 1) * std::sqrt(returns.variance() / (returns.count - 1));
-  if (learning.count > 0) standing.while_learning = learning.mean;
-  return standing;
+    summary.interval = student_t(summary.returns.size() - 1) * std::sqrt(returns.variance() / (returns.count - 1));
+  if (learning.count > 0) summary.while_learning = learning.mean;
+  return summary;
 }
 
 }  // namespace
 
-std::vector<Standing> rank(const SweepPlan& plan, const std::vector<Trial>& trials) {
-  std::vector<Standing> ranking;
+std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& trials) {
+  std::vector<PointSummary> ranking;
   ranking.reserve(plan.points.size());
   for (std::size_t point = 0; point < plan.points.size(); ++point) {
-    ranking.push_back(standing_of(plan, point, std::span(trials).subspan(point * plan.seeds, plan.seeds)));
+    ranking.push_back(summarize_point(plan, point, std::span(trials).subspan(point * plan.seeds, plan.seeds)));
   }
-  const auto merit = [&plan](const Standing& each) {
+  const auto merit = [&plan](const PointSummary& each) {
     return std::tuple(each.returns.size() == plan.seeds, each.mean, each.while_learning);
   };
   std::stable_sort(ranking.begin(), ranking.end(),
-                   [&merit](const Standing& a, const Standing& b) { return merit(a) > merit(b); });
+                   [&merit](const PointSummary& a, const PointSummary& b) { return merit(a) > merit(b); });
   return ranking;
 }
 
-TextTable ranking_table(const std::vector<Standing>& ranking) {
+TextTable ranking_table(const std::vector<PointSummary>& ranking) {
   const auto figure = [](const std::optional<double>& value) { return value ? as_return(*value) : "-"; };
   TextTable table{{"rank", "return", "95% interval", "while learning", "seeds"}};
   for (const std::string& setting : ranking[0].settings) table[0].push_back(setting.substr(0, setting.find('=')));
-  for (const Standing& standing : ranking) {
-    std::vector<std::string> row{std::to_string(table.size()), figure(standing.mean),
-                                 standing.interval ? "+- " + figure(standing.interval) : "-",
-                                 figure(standing.while_learning),
-                                 std::to_string(standing.returns.size()) +
-                                     (standing.failed > 0 ? fmt::format(", {} failed", standing.failed) : "")};
-    for (const std::string& setting : standing.settings) row.push_back(setting.substr(setting.find('=') + 1));
+  for (const PointSummary& summary : ranking) {
+    std::vector<std::string> row{std::to_string(table.size()), figure(summary.mean),
+                                 summary.interval ? "+- " + figure(summary.interval) : "-",
+                                 figure(summary.while_learning),
+                                 std::to_string(summary.returns.size()) +
+                                     (summary.failed > 0 ? fmt::format(", {} failed", summary.failed) : "")};
+    for (const std::string& setting : summary.settings) row.push_back(setting.substr(setting.find('=') + 1));
     table.push_back(std::move(row));
   }
   return table;

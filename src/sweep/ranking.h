@@ -20,7 +20,7 @@ struct Trial {
 };
 
 /// One point of a sweep, over its seeds.
-struct Standing {
+struct PointSummary {
   std::size_t point = 0;
   std::vector<std::string> settings{};
   std::vector<double> returns{};  ///< Of the seeds that finished.
@@ -33,9 +33,9 @@ struct Standing {
 
 /// Best first: by mean, then by the return while learning. A point with a seed that did not finish comes after all that
 /// have none, since its mean leaves out its worst case. Trial i is of point i / seeds.
-std::vector<Standing> rank(const SweepPlan& plan, const std::vector<Trial>& trials);
+std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& trials);
 
 /// With a row of headings. It has no timings, so a sweep gives the same however it was interrupted.
-TextTable ranking_table(const std::vector<Standing>& ranking);
+TextTable ranking_table(const std::vector<PointSummary>& ranking);
 
 }  // namespace rollick

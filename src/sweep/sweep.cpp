@@ -28,24 +28,24 @@ RunRequest request_for(const SweepPlan& plan, std::size_t point, std::size_t see
 }
 
 /// What checking each point finds, before any trial runs.
-struct Checked {
+struct PointChecks {
   std::vector<std::string> errors;  ///< For each point; empty if its options agree.
   double most_bytes = 1;
 };
 
 /// Notes each env's identity in a new plan, and throws InputError if one has changed since an old plan was made.
-Checked check_points(SweepPlan& plan) {
-  Checked checked{std::vector<std::string>(plan.points.size())};
+PointChecks check_points(SweepPlan& plan) {
+  PointChecks checks{std::vector<std::string>(plan.points.size())};
   const NoticeFilter filter(NoticeFilter::Show::once);
   for (std::size_t point = 0; point < plan.points.size(); ++point) {
     CheckedRun run{};
     try {
       run = check_run(request_for(plan, point, 0));
     } catch (const InputError& error) {
-      checked.errors[point] = error.what();
+      checks.errors[point] = error.what();
       continue;
     }
-    checked.most_bytes = std::max(checked.most_bytes, run.bytes);
+    checks.most_bytes = std::max(checks.most_bytes, run.bytes);
     std::string& identity = plan.points[point].env_identity;
     if (!identity.empty() && identity != run.env_identity) {
       throw InputError(
@@ -53,8 +53,8 @@ Checked check_points(SweepPlan& plan) {
     }
     identity = run.env_identity;
   }
-  if (std::count(checked.errors.begin(), checked.errors.end(), "") == 0) throw InputError(checked.errors[0]);
-  return checked;
+  if (std::count(checks.errors.begin(), checks.errors.end(), "") == 0) throw InputError(checks.errors[0]);
+  return checks;
 }
 
 /// The training return, averaged over steps.
@@ -73,11 +73,11 @@ std::optional<double> return_while_learning(const Path& metrics) {
 
 class Sweep {
  public:
-  Sweep(SweepPlan plan, Checked checked, Path folder)
-      : plan_(std::move(plan)), checked_(std::move(checked)), folder_(std::move(folder)), trials_(plan_.trials()) {}
+  Sweep(SweepPlan plan, PointChecks checks, Path folder)
+      : plan_(std::move(plan)), checks_(std::move(checks)), folder_(std::move(folder)), trials_(plan_.trials()) {}
 
   SweepResult run(std::size_t threads) {
-    const auto fitting = static_cast<std::size_t>(usable_memory() / checked_.most_bytes);
+    const auto fitting = static_cast<std::size_t>(usable_memory() / checks_.most_bytes);
     ThreadPool pool(
         std::clamp<std::size_t>(std::min(threads > 0 ? threads : usable_cores(), fitting), 1, trials_.size()));
     write_to_standard_error(fmt::format("sweeping {} on {}: {} setting(s) by {} seed(s), {} at a time, in {}\n",
@@ -124,7 +124,7 @@ class Sweep {
   }
 
   Trial run_trial(std::size_t point, std::size_t seed) const {
-    if (!checked_.errors[point].empty()) return {.error = checked_.errors[point]};
+    if (!checks_.errors[point].empty()) return {.error = checks_.errors[point]};
     const Path folder = trial_folder(point, seed);
     try {
       if (const std::optional<TrialScore> score = read_score(folder / "score.json")) return {score};
@@ -162,14 +162,14 @@ class Sweep {
   }
 
   void write_results(SweepResult& result) const {
-    const Standing& best = result.ranking[0];
+    const PointSummary& best = result.ranking[0];
     if (!best.mean) throw Error(fmt::format("every trial failed; the first with: {}", best.error));
     std::vector<Path> reported;
-    for (const Standing& standing :
+    for (const PointSummary& summary :
          std::span(result.ranking).first(std::min(result.ranking.size(), max_reported_points))) {
       for (std::size_t seed = 0, taken = 0; seed < plan_.seeds && taken < max_reported_seeds; ++seed) {
-        if (!trials_[standing.point * plan_.seeds + seed].score) continue;
-        reported.push_back(trial_folder(standing.point, seed));
+        if (!trials_[summary.point * plan_.seeds + seed].score) continue;
+        reported.push_back(trial_folder(summary.point, seed));
         ++taken;
       }
     }
@@ -182,7 +182,7 @@ class Sweep {
   }
 
   SweepPlan plan_;
-  Checked checked_;
+  PointChecks checks_;
   Path folder_;
   std::vector<Trial> trials_;
 };
@@ -196,17 +196,17 @@ SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t thre
     throw InputError(fmt::format(
         "{} already holds another sweep; continue that with 'rollick resume', or choose another --out", out.string()));
   }
-  Checked checked = check_points(plan);
+  PointChecks checks = check_points(plan);
   const ClaimedFolder folder =
       claim_folder(out, fmt::format("sweep-{}-{}", plan.algorithm, short_env_name(plan.env)), sweep_name, plan.text());
-  return Sweep(std::move(plan), std::move(checked), folder.path).run(threads);
+  return Sweep(std::move(plan), std::move(checks), folder.path).run(threads);
 }
 
 SweepResult resume_sweep(const Path& folder, std::size_t threads) {
   const FolderLock lock(folder);
   SweepPlan plan = SweepPlan::read(folder / sweep_name);
-  Checked checked = check_points(plan);
-  return Sweep(std::move(plan), std::move(checked), folder).run(threads);
+  PointChecks checks = check_points(plan);
+  return Sweep(std::move(plan), std::move(checks), folder).run(threads);
 }
 
 }  // namespace rollick

@@ -13,7 +13,7 @@ struct SweepResult {
   std::string algorithm{};
   std::string env{};
   std::size_t trials = 0;
-  std::vector<Standing> ranking{};
+  std::vector<PointSummary> ranking{};
   Path best_config{};  ///< This and the next two are empty if it was interrupted.
   Path best_run{};
   Path report{};

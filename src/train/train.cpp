@@ -99,7 +99,7 @@ struct PreparedRun {
     std::array<std::string, 3> sent;
 
     if (ranks.count() > 1)
-      ranks.or_end_job([&] {
+      ranks.run_or_end_job([&] {
         double timeout = ranks.is_first() ? setup->run().rank_timeout : 0;
         ranks.add_up(std::span(&timeout, 1));
         ranks.set_timeout(timeout);
@@ -108,7 +108,7 @@ struct PreparedRun {
                   checkpoint ? checkpoint->serialize(checkpoint_format) : ""};
         for (std::string& part : sent) ranks.broadcast(part);
       });
-    ranks.together([&] {
+    ranks.run_sharing_errors([&] {
       if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
       loop.emplace(*setup, checked(initial, *setup));
       if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
@@ -159,12 +159,12 @@ TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional
   const bool quiet = verbosity != Verbosity::summary_and_progress;
   if (folder && !quiet) announce(loop, setup, *folder, ranks);
   TrainResult result;
-  ranks.or_end_job([&] {
+  ranks.run_or_end_job([&] {
     result = loop.run(folder ? &*folder : nullptr, quiet, on_iteration);
     if (!folder) result.run = keep_policy(loop.policy());
     if (folder && verbosity != Verbosity::none && result.signal == 0) add_summary(loop.learner(), setup.env(), result);
   });
-  ranks.together([] {});  // A launcher may end the job as soon as one rank has left it.
+  ranks.run_sharing_errors([] {});  // A launcher may end the job as soon as one rank has left it.
   return result;
 }
 
@@ -202,7 +202,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
                       const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::join();
   PreparedRun run;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (!ranks.is_first()) return;
     run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
     run.initial = prepare(*run.setup, request);
@@ -212,7 +212,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
   run.make_loop(ranks, request.builder);
 
   const StopSignals signals;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (!ranks.is_first()) return;
     run.folder.emplace(
         RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(*run.setup)));
@@ -261,13 +261,13 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbo
                        const IterationCallback& on_iteration, const std::shared_ptr<EnvBuilder>& builder) {
   Cluster& ranks = Cluster::join();
   PreparedRun prepared;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (ranks.is_first()) reopen(prepared, run, given, builder);
   });
   prepared.make_loop(ranks, builder);
 
   const StopSignals signals;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (prepared.loop->finished()) {
       notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
                          with_commas(prepared.loop->learner().steps())));
@@ -281,7 +281,7 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbo
 std::vector<Setting> read_run_config(const Path& path) {
   Cluster& ranks = Cluster::join();
   std::vector<Setting> settings;
-  ranks.together([&] {
+  ranks.run_sharing_errors([&] {
     if (ranks.is_first() && !path.empty()) settings = read_config(path);
   });
   return settings;

@@ -113,9 +113,9 @@ TEST(Fuzzing, AMismatchedDescriptionIsRefusedOrRuns) {
       const Batcher batcher(runner, {.max_batch = 3});
       const Policy policy = parse_policy(file, "file");
       onnx::acting_graph(policy, "file", {});
-      Question question(runner, random);
-      std::fill(question.observation.begin(), question.observation.end(), 1.0F);
-      question.ask(runner);
+      ActRequest request(runner, random);
+      std::fill(request.observation.begin(), request.observation.end(), 1.0F);
+      request.send_to(runner);
       ++ran;
     } catch (const Error& error) {
       ASSERT_EQ(std::string_view(error.what()).find('\n'), std::string_view::npos) << error.what();

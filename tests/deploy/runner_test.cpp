@@ -49,19 +49,18 @@ TEST(Runner, ActsAsTrainingDoesWithEveryBodyAndPrecision) {
       Actor actor(policy, policy.spaces, 1);
       std::vector<float> state(runner.state_size());
       for (int step = 0; step < 10; ++step) {
-        Question question(runner, random);
-        std::fill_n(question.observation.begin(), question.observation.size() * static_cast<std::size_t>(step) / 9,
-                    0.0F);
-        question.state = state;
-        question.ask(runner);
-        const std::vector<float> mask(question.mask.begin(), question.mask.end());
-        Matrix observation(1, question.observation.size());
-        std::ranges::copy(question.observation, observation[0]);
+        ActRequest request(runner, random);
+        std::fill_n(request.observation.begin(), request.observation.size() * static_cast<std::size_t>(step) / 9, 0.0F);
+        request.state = state;
+        request.send_to(runner);
+        const std::vector<float> mask(request.mask.begin(), request.mask.end());
+        Matrix observation(1, request.observation.size());
+        std::ranges::copy(request.observation, observation[0]);
         actor.act(observation, {mask.data(), 1, mask.size(), mask.size()}, {});
-        actor.remember();
+        actor.commit_states();
         std::ranges::copy(actor.states(), state.begin());
-        expect_near(question.action, actor.actions().row(0));
-        expect_near(question.state, state);
+        expect_near(request.action, actor.actions().row(0));
+        expect_near(request.state, state);
       }
       EXPECT_EQ(runner.latency().calls, 10);
     }
@@ -76,10 +75,10 @@ TEST(Runner, AllocatesNothingFromItsFirstCall) {
     const Runner runner =
         runner_of(serialize(rounded(random_policy(random_network(kind, random), random), Precision::int8)));
     const Batcher batcher(runner);
-    Question question(runner, random);
+    ActRequest request(runner, random);
     const long before = allocations;
-    question.ask(runner);
-    question.ask(batcher);
+    request.send_to(runner);
+    request.send_to(batcher);
     EXPECT_EQ(allocations, before) << kind;
     EXPECT_GT(before, at_first);
   }
@@ -94,22 +93,22 @@ TEST(Runner, RefusesBadCallsAndWritesNothing) {
   while (!policy.masked) policy = random_policy(random_network("gru", random), random);
   const Runner runner = runner_of(serialize(policy));
   const auto refusal = [&](const auto& spoil) {
-    Question question(runner, random);
-    spoil(question);
-    question.action.assign(question.action.size(), -5);
-    std::string message = message_of<InputError>([&] { question.ask(runner); });
-    EXPECT_EQ(question.action[0], -5);
+    ActRequest request(runner, random);
+    spoil(request);
+    request.action.assign(request.action.size(), -5);
+    std::string message = message_of<InputError>([&] { request.send_to(runner); });
+    EXPECT_EQ(request.action[0], -5);
     return message;
   };
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.observation.push_back(0); }),
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.observation.push_back(0); }),
                        "an observation of size 2, but got one of size 3"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.observation[1] = NAN; }), "x[1] is nan"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.action.pop_back(); }), "an action of size 2"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.mask.clear(); }), "needs one"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.mask.pop_back(); }), "a mask of size 9"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.mask[7] = q.mask[8] = 0; }), "no legal action for part 1"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.state.clear(); }), "a state of size"));
-  EXPECT_TRUE(mentions(refusal([](Question& q) { q.state[0] = INFINITY; }), "not finite"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.observation[1] = NAN; }), "x[1] is nan"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.action.pop_back(); }), "an action of size 2"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.mask.clear(); }), "needs one"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.mask.pop_back(); }), "a mask of size 9"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.mask[7] = q.mask[8] = 0; }), "no legal action for part 1"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.state.clear(); }), "a state of size"));
+  EXPECT_TRUE(mentions(refusal([](ActRequest& q) { q.state[0] = INFINITY; }), "not finite"));
   EXPECT_EQ(runner.latency().calls, 0);
 }
 
@@ -121,13 +120,13 @@ void ask_from_threads(const Server& server, const Runner& lone) {
     threads.emplace_back([&, seed] {
       Random random(seed);
       for (int i = 0; i < 300; ++i) {
-        Question question(lone, random);
-        Question expected = question;
-        expected.ask(lone);
-        question.ask(server);
-        expect_near(question.action, expected.action);
-        question.observation[0] = NAN;
-        if (i % 10 == 0) message_of<InputError>([&] { question.ask(server); });
+        ActRequest request(lone, random);
+        ActRequest expected = request;
+        expected.send_to(lone);
+        request.send_to(server);
+        expect_near(request.action, expected.action);
+        request.observation[0] = NAN;
+        if (i % 10 == 0) message_of<InputError>([&] { request.send_to(server); });
       }
     });
   }
@@ -202,7 +201,7 @@ TEST(PolicyCache, KeepsItsBoundUnderThreads) {
       Random own(seed);
       for (int i = 0; i < 50; ++i) {
         const Runner runner = cache.get(folder / std::to_string(own.below(5)));
-        Question(runner, own).ask(runner);
+        ActRequest(runner, own).send_to(runner);
         EXPECT_LE(cache.statistics().bytes, bound);
       }
     });

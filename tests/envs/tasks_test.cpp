@@ -24,9 +24,9 @@ TEST(Maze, IsATreeOverEveryRoomWhoseFarthestCellIsTheOnlyOneThatPays) {
         const int distance = distances.at({from.y, from.x}) + 1;
         if (!distances.emplace(std::pair(next.agent.y, next.agent.x), distance).second) continue;
         EXPECT_EQ(outcome.reward, next.agent == start.goal ? 1 : 0);
-        int thread = 0;
-        for (const std::uint64_t row : next.thread) thread += std::popcount(row);
-        EXPECT_EQ(thread, distance + 1);
+        int trail = 0;
+        for (const std::uint64_t row : next.trail) trail += std::popcount(row);
+        EXPECT_EQ(trail, distance + 1);
         farthest = distance;
         waiting.push_back(next);
       }

@@ -10,8 +10,8 @@
 namespace rollick {
 namespace {
 
-MatchResult meet(const Rules& rules, const std::string& first, const std::string& second, std::size_t games,
-                 std::size_t threads = 1) {
+MatchResult match_between(const Rules& rules, const std::string& first, const std::string& second, std::size_t games,
+                          std::size_t threads = 1) {
   ThreadPool pool(threads);
   return play_match(rules, fixed_strategy(first).value_or(Strategy()), fixed_strategy(second).value_or(Strategy()),
                     {games}, pool);
@@ -19,7 +19,7 @@ MatchResult meet(const Rules& rules, const std::string& first, const std::string
 
 TEST(Match, AlternatesSeats) {
   // In random play the first seat wins 58.5% of games, and 12.7% are drawn.
-  const MatchResult result = meet(rules_of(TicTacToe{}), "random", "random", 6000);
+  const MatchResult result = match_between(rules_of(TicTacToe{}), "random", "random", 6000);
   EXPECT_NEAR(result.score().value, 0.5, 0.02);
   EXPECT_NEAR(static_cast<double>(result.draws) / 6000, 0.127, 0.015);
   double first_seat_wins = 0;
@@ -29,12 +29,12 @@ TEST(Match, AlternatesSeats) {
 
 TEST(Match, GreedyBeatsRandomInEveryGame) {
   for (const Rules& rules : {rules_of(TicTacToe{}), rules_of(ConnectFour{}), rules_of(Azul(2)), rules_of(Azul(4))})
-    EXPECT_GT(meet(rules, "greedy", "random", 100).score().value, 0.88);
+    EXPECT_GT(match_between(rules, "greedy", "random", 100).score().value, 0.88);
 }
 
 TEST(Match, RolloutsBeatGreedyAtAnyNumberOfThreads) {
-  const MatchResult one = meet(rules_of(ConnectFour{}), "mcts:1000", "greedy", 30);
-  const MatchResult three = meet(rules_of(ConnectFour{}), "mcts:1000", "greedy", 30, 3);
+  const MatchResult one = match_between(rules_of(ConnectFour{}), "mcts:1000", "greedy", 30);
+  const MatchResult three = match_between(rules_of(ConnectFour{}), "mcts:1000", "greedy", 30, 3);
   EXPECT_GT(one.score().value, 0.6);
   for (std::size_t game = 0; game < 30; ++game) EXPECT_EQ(one.games[game].length, three.games[game].length);
 }

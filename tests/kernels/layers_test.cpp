@@ -40,8 +40,8 @@ std::vector<float> activated(Activation activation, const std::vector<float>& in
 TEST_P(Elementwise, AddMatchesItsTwinInPlace) {
   for_each_shape([](std::size_t rows, std::size_t columns, Random& random) {
     for (const Activation activation : activations) {
-      Fenced a(rows, columns, random, -3, 3);
-      const Fenced b(rows, columns, random);
+      GuardedMatrix a(rows, columns, random, -3, 3);
+      const GuardedMatrix b(rows, columns, random);
       Matrix expected(rows, columns);
       scalar::add(a, b, activation, expected);
       add(a, b, activation, a);
@@ -73,12 +73,12 @@ TEST_P(Elementwise, NoActivationHidesANaN) {
 TEST_P(Elementwise, SlopesMatchTheirTwin) {
   for_each_shape([](std::size_t rows, std::size_t columns, Random& random) {
     for (const Activation activation : activations) {
-      Fenced outputs(rows, columns, random);
+      GuardedMatrix outputs(rows, columns, random);
       outputs[0][0] = 0;
-      Fenced actual(rows, columns, random);
-      Fenced expected = actual;
-      multiply_by_slope(activation, outputs, actual);
-      scalar::multiply_by_slope(activation, outputs, expected);
+      GuardedMatrix actual(rows, columns, random);
+      GuardedMatrix expected = actual;
+      multiply_by_derivative(activation, outputs, actual);
+      scalar::multiply_by_derivative(activation, outputs, expected);
       EXPECT_TRUE(matches(actual, expected, 1e-6));
     }
   });
@@ -86,9 +86,9 @@ TEST_P(Elementwise, SlopesMatchTheirTwin) {
 
 TEST_P(Elementwise, ColumnSumsMatchTheirTwin) {
   for_each_shape([](std::size_t rows, std::size_t columns, Random& random) {
-    const Fenced values(rows, columns, random);
-    Fenced actual(1, columns, random);
-    Fenced expected = actual;
+    const GuardedMatrix values(rows, columns, random);
+    GuardedMatrix actual(1, columns, random);
+    GuardedMatrix expected = actual;
     add_column_sums(values, actual[0]);
     scalar::add_column_sums(values, expected[0]);
     EXPECT_TRUE(matches(actual, expected, 2e-5));
@@ -97,8 +97,8 @@ TEST_P(Elementwise, ColumnSumsMatchTheirTwin) {
 
 TEST_P(Elementwise, TransposeMatchesItsTwinAndLeavesThePaddingAlone) {
   for_each_shape([](std::size_t height, std::size_t width, Random& random) {
-    const Fenced from(height, width, random);
-    Fenced actual(width, height, random);
+    const GuardedMatrix from(height, width, random);
+    GuardedMatrix actual(width, height, random);
     Matrix expected(width, height);
     transpose(from, actual);
     scalar::transpose(from, expected);
@@ -113,7 +113,7 @@ TEST_P(Elementwise, GatherFromTightRowsMatchesItsTwin) {
     fill_uniform(from, random);
     std::vector<std::uint32_t> indices{8};
     while (indices.size() < rows) indices.push_back(static_cast<std::uint32_t>(random.below(9)));
-    Fenced actual(rows, columns, random);
+    GuardedMatrix actual(rows, columns, random);
     Matrix expected(rows, columns);
     gather_rows(from, indices, actual);
     scalar::gather_rows(from, indices, expected);
@@ -123,10 +123,10 @@ TEST_P(Elementwise, GatherFromTightRowsMatchesItsTwin) {
 
 TEST_P(Normalization, StandardizeMatchesItsTwin) {
   for_each_shape([](std::size_t rows, std::size_t columns, Random& random) {
-    const Fenced from(rows, columns, random, -5, 5);
-    const Fenced mean(1, columns, random);
-    const Fenced scale(1, columns, random, 0, 2);
-    Fenced actual(rows, columns, random);
+    const GuardedMatrix from(rows, columns, random, -5, 5);
+    const GuardedMatrix mean(1, columns, random);
+    const GuardedMatrix scale(1, columns, random, 0, 2);
+    GuardedMatrix actual(rows, columns, random);
     Matrix expected(rows, columns);
     standardize(from, mean[0], scale[0], 3, actual);
     scalar::standardize(from, mean[0], scale[0], 3, expected);
@@ -141,8 +141,8 @@ TEST_P(Normalization, StandardizeDoesNotClipANaNIntoANumber) {
   EXPECT_TRUE(std::isnan(values[0][0]));
 }
 
-Fenced zero_padded(std::size_t rows, std::size_t columns, Random& random, double low = -1, double high = 1) {
-  Fenced matrix(rows, columns, random, low, high);
+GuardedMatrix zero_padded(std::size_t rows, std::size_t columns, Random& random, double low = -1, double high = 1) {
+  GuardedMatrix matrix(rows, columns, random, low, high);
   matrix.pad_with_zeros();
   return matrix;
 }
@@ -158,12 +158,12 @@ bool padding_is_zero(ConstMatrixView matrix) {
 
 TEST_P(Normalization, LayerNormMatchesItsTwinAndKeepsThePaddingZero) {
   for_each_shape([](std::size_t rows, std::size_t width, Random& random) {
-    const Fenced input = zero_padded(rows, width, random, -1, 3);
-    const Fenced gain = zero_padded(1, width, random);
-    const Fenced bias = zero_padded(1, width, random);
+    const GuardedMatrix input = zero_padded(rows, width, random, -1, 3);
+    const GuardedMatrix gain = zero_padded(1, width, random);
+    const GuardedMatrix bias = zero_padded(1, width, random);
     for (const Activation activation : activations) {
-      Fenced actual = zero_padded(rows, width, random);
-      Fenced statistics(rows, 2, random);
+      GuardedMatrix actual = zero_padded(rows, width, random);
+      GuardedMatrix statistics(rows, 2, random);
       Matrix expected(rows, width);
       Matrix expected_statistics(rows, 2);
       layer_norm({input, gain[0], statistics}, bias[0], activation, actual);
@@ -179,26 +179,26 @@ TEST_P(Normalization, BatchNormMatchesItsTwinsAndKeepsThePaddingZero) {
   Random random(3);
   for (const std::size_t width : awkward_sizes) {
     constexpr std::size_t rows = 13;
-    const Fenced input = zero_padded(rows, width, random, -1, 3);
-    const Fenced weights = zero_padded(2, width, random);
-    const Fenced gradient = zero_padded(rows, width, random);
-    Fenced statistics(2, width, random);
+    const GuardedMatrix input = zero_padded(rows, width, random, -1, 3);
+    const GuardedMatrix weights = zero_padded(2, width, random);
+    const GuardedMatrix gradient = zero_padded(rows, width, random);
+    GuardedMatrix statistics(2, width, random);
     Matrix expected_statistics(2, width);
-    Fenced actual = zero_padded(rows, width, random);
-    Fenced expected = actual;
+    GuardedMatrix actual = zero_padded(rows, width, random);
+    GuardedMatrix expected = actual;
     batch_norm({input, weights[0], statistics}, weights[1], Activation::tanh, actual);
     scalar::batch_norm({input, weights[0], expected_statistics}, weights[1], Activation::tanh, expected);
     EXPECT_TRUE(matches(actual, expected, 2e-5));
     EXPECT_TRUE(matches(statistics, expected_statistics, 2e-5));
 
-    Fenced slopes = zero_padded(2, width, random);
-    Fenced expected_slopes = slopes;
-    batch_norm_backward({input, weights[0], statistics}, gradient, actual, slopes[0], slopes[1]);
-    scalar::batch_norm_backward({input, weights[0], expected_statistics}, gradient, expected, expected_slopes[0],
-                                expected_slopes[1]);
+    GuardedMatrix gradients = zero_padded(2, width, random);
+    GuardedMatrix expected_gradients = gradients;
+    batch_norm_backward({input, weights[0], statistics}, gradient, actual, gradients[0], gradients[1]);
+    scalar::batch_norm_backward({input, weights[0], expected_statistics}, gradient, expected, expected_gradients[0],
+                                expected_gradients[1]);
     EXPECT_TRUE(matches(actual, expected, 1e-4));
-    EXPECT_TRUE(matches(slopes, expected_slopes, 1e-4));
-    EXPECT_TRUE(padding_is_zero(actual) && padding_is_zero(slopes));
+    EXPECT_TRUE(matches(gradients, expected_gradients, 1e-4));
+    EXPECT_TRUE(padding_is_zero(actual) && padding_is_zero(gradients));
   }
 }
 
@@ -206,15 +206,16 @@ TEST_P(Normalization, LayerNormBackwardMatchesTheJacobianAndKeepsThePaddingZero)
   Random random(2);
   constexpr std::size_t rows = 5;
   for (const std::size_t width : awkward_sizes) {
-    const Fenced input = zero_padded(rows, width, random, -1, 3);
-    const Fenced gain = zero_padded(1, width, random);
-    const Fenced gradient = zero_padded(rows, width, random);
+    const GuardedMatrix input = zero_padded(rows, width, random, -1, 3);
+    const GuardedMatrix gain = zero_padded(1, width, random);
+    const GuardedMatrix gradient = zero_padded(rows, width, random);
     Matrix statistics(rows, 2);
     Matrix out(rows, width);
     const LayerNorm layer{input, gain[0], statistics};
     scalar::layer_norm(layer, gain[0], Activation::none, out);
-    Fenced actual = zero_padded(rows + 2, width, random);  // The inputs' gradients, then the gain's and the bias's.
-    Fenced expected = actual;
+    GuardedMatrix actual =
+        zero_padded(rows + 2, width, random);  // The inputs' gradients, then the gain's and the bias's.
+    GuardedMatrix expected = actual;
     layer_norm_backward(layer, gradient, actual.view().top(rows), actual[rows], actual[rows + 1]);
     scalar::layer_norm_backward(layer, gradient, expected.view().top(rows), expected[rows], expected[rows + 1]);
     EXPECT_TRUE(matches(actual, expected, 2e-5));
@@ -225,7 +226,7 @@ TEST_P(Normalization, LayerNormBackwardMatchesTheJacobianAndKeepsThePaddingZero)
 TEST_P(Target, IsTheOneThatKernelsRunOn) {
   EXPECT_EQ(current_target(), GetParam());
   Random random(3);
-  Fenced values(1, 1, random);
+  GuardedMatrix values(1, 1, random);
   add(Matrix(1, 1), Matrix(1, 1), Activation::none, values);
   const auto lanes = std::count(values[0], values[0] + vector_floats, 0.0F);
   if (GetParam() == "AVX-512") {

@@ -36,10 +36,10 @@ TEST_P(Advantages, MatchTheBruteForceSumAcrossEndsAndTimeLimits) {
   Random random(1);
   for (const std::size_t steps : {1U, 2U, 7U, 65U}) {
     for (const std::size_t envs : awkward_sizes) {
-      const Fenced rewards(steps, envs, random);
-      const Fenced values(steps + 1, envs, random);
-      Fenced continues(steps, envs, random);
-      Fenced final_values(steps, envs, random);
+      const GuardedMatrix rewards(steps, envs, random);
+      const GuardedMatrix values(steps + 1, envs, random);
+      GuardedMatrix continues(steps, envs, random);
+      GuardedMatrix final_values(steps, envs, random);
       for (std::size_t t = 0; t < steps; ++t) {
         for (std::size_t env = 0; env < envs; ++env) {
           const int outcome = random.below(8);
@@ -48,7 +48,7 @@ TEST_P(Advantages, MatchTheBruteForceSumAcrossEndsAndTimeLimits) {
         }
       }
       for (const auto& [gamma, lambda] : {std::pair{0.99F, 0.95F}, {1, 1}, {0.9F, 0}, {0, 1}}) {
-        Fenced actual(steps, envs, random);
+        GuardedMatrix actual(steps, envs, random);
         Matrix expected(steps, envs);
         estimate_advantages({rewards, values, continues, final_values}, gamma, lambda, actual);
         define_advantages({rewards, values, continues, final_values}, gamma, lambda, expected);
@@ -80,7 +80,7 @@ TEST_P(Advantages, MomentsMatchTheirTwinEvenFarFromZero) {
   Random random(2);
   for (const double centre : {0.0, 1e4}) {
     for (const std::size_t count : awkward_sizes) {
-      const Fenced values(1, count, random, centre - 1, centre + 1);
+      const GuardedMatrix values(1, count, random, centre - 1, centre + 1);
       const Moments actual = moments_of(values.view().row(0));
       const Moments expected = scalar::moments_of(values.view().row(0));
       EXPECT_EQ(actual.count, expected.count);
@@ -95,7 +95,7 @@ TEST_P(Advantages, EqualValuesHaveNoVariance) {
   Random random(3);
   for (const float value : {0.0F, 0.1F, -1234.567F}) {
     for (const std::size_t count : {1U, 3U, 17U, 130U, 10'001U, 100'003U}) {
-      const Fenced values(1, count, random, value, value);
+      const GuardedMatrix values(1, count, random, value, value);
       const Moments moments = moments_of(values.view().row(0));
       EXPECT_EQ(moments.mean, value) << count;
       EXPECT_EQ(moments.variance(), 0) << count << " of " << value;
@@ -105,12 +105,12 @@ TEST_P(Advantages, EqualValuesHaveNoVariance) {
 
 TEST_P(Adam, PartsAreSummedInOrderAndOnlyInTheRange) {
   Random random(4);
-  const Fenced parts(5, 160, random);
+  const GuardedMatrix parts(5, 160, random);
   const std::vector<const float*> pointers{parts[0], parts[1], parts[2], parts[3], parts[4]};
   for (const std::size_t count : {0U, 1U, 5U}) {
     for (const Range range : {Range{0, 160}, Range{16, 48}, Range{32, 0}}) {
-      Fenced actual(1, 160, random);
-      Fenced expected = actual;
+      GuardedMatrix actual(1, 160, random);
+      GuardedMatrix expected = actual;
       const double squares = scalar::sum_in_order(std::span(pointers).first(count), range, expected[0]);
       EXPECT_NEAR(sum_in_order(std::span(pointers).first(count), range, actual[0]), squares, 1e-5 * squares);
       EXPECT_TRUE(matches(actual, expected, 0));
@@ -126,11 +126,11 @@ TEST_P(Adam, MatchesItsTwinOverManyStepsWithAndWithoutClipping) {
   constexpr Range range{16, 48};
   for (const double limit : {0.0, 0.5, 1e3}) {
     const AdamSettings settings{.learning_rate = 0.01, .epsilon = 1e-2, .max_gradient_norm = limit};
-    Fenced actual(3, 80, random, 0, 0);
+    GuardedMatrix actual(3, 80, random, 0, 0);
     fill_uniform(actual.view().top(1), random);
-    Fenced expected = actual;
+    GuardedMatrix expected = actual;
     for (std::int64_t step = 1; step <= 50; ++step) {
-      const Fenced gradient(1, 80, random);
+      const GuardedMatrix gradient(1, 80, random);
       const double norm = random.uniform(0.1, 5);
       adam(arrays_of(actual, gradient[0]), range, settings, step, norm);
       scalar::adam(arrays_of(expected, gradient[0]), range, settings, step, norm);

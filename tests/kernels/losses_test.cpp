@@ -19,8 +19,8 @@ ROLLICK_SUITE_ON_EACH_TARGET(Losses);
 constexpr float below_one = 1 - 0x1p-24F;
 
 /// About half of the choices, and at least one for each row.
-Fenced random_mask(std::size_t choices, std::size_t rows, Random& random) {
-  Fenced legal(choices, rows, random);
+GuardedMatrix random_mask(std::size_t choices, std::size_t rows, Random& random) {
+  GuardedMatrix legal(choices, rows, random);
   for (std::size_t i = 0; i < rows; ++i) {
     for (std::size_t c = 0; c < choices; ++c) legal[c][i] = static_cast<float>(random.below(2));
     legal[random.bits() % choices][i] = 1;
@@ -38,26 +38,26 @@ Matrix repeated(const std::vector<float>& values, std::size_t rows) {
 TEST_P(Losses, CrossEntropyMatchesItsTwinAndFiniteDifferences) {
   Random random(9);
   for (const std::size_t rows : awkward_sizes) {
-    const Fenced legal = random_mask(7, rows, random);
-    const Fenced logits(7, rows, random, -2, 2);
-    Fenced targets(7, rows, random, -2, 2);
+    const GuardedMatrix legal = random_mask(7, rows, random);
+    const GuardedMatrix logits(7, rows, random, -2, 2);
+    GuardedMatrix targets(7, rows, random, -2, 2);
     log_softmax(targets, legal);
     for (std::size_t i = 0; i < 7 * rows; ++i)
       targets[i % 7][i / 7] = i / 7 % 3 == 1 ? 0 : std::exp(targets[i % 7][i / 7]);  // Some rows have none.
-    Fenced actual(7, rows, random);
-    Fenced expected = actual;
-    const auto twin_loss = [&](Fenced moved, MatrixView gradient) {
+    GuardedMatrix actual(7, rows, random);
+    GuardedMatrix expected = actual;
+    const auto twin_loss = [&](GuardedMatrix moved, MatrixView gradient) {
       scalar::log_softmax(moved, legal);
       LossSums sums;
       for (std::size_t i = 0; i < rows; ++i) sums += scalar::cross_entropy_loss(moved, targets, 0.5F, gradient, i);
       return sums.loss;
     };
-    Fenced log_probabilities = logits;
+    GuardedMatrix log_probabilities = logits;
     log_softmax(log_probabilities, legal);
     const double loss = twin_loss(logits, expected);
     EXPECT_NEAR(cross_entropy_loss(log_probabilities, targets, 0.5F, actual).loss, loss, 1e-3);
     ASSERT_TRUE(matches(actual, expected, 1e-5));
-    Fenced moved = logits;
+    GuardedMatrix moved = logits;
     moved[3][0] += 0.01F;
     EXPECT_NEAR(0.5 * (twin_loss(moved, expected) - loss) / 0.01, actual[3][0], 2e-3);
   }
@@ -67,8 +67,8 @@ TEST_P(Softmax, ItsMeanMatchesItsTwin) {
   Random random(2);
   for (const std::size_t count : awkward_sizes) {
     for (const double size : {3.0, 1e4}) {
-      const Fenced logits(1, count, random, -size, size);
-      const Fenced values(1, count, random);
+      const GuardedMatrix logits(1, count, random, -size, size);
+      const GuardedMatrix values(1, count, random);
       EXPECT_NEAR(softmax_mean({logits[0], count}, values[0]), scalar::softmax_mean({logits[0], count}, values[0]),
                   1e-5);
     }
@@ -79,11 +79,11 @@ TEST_P(Softmax, MatchesItsTwinWithAndWithoutMasks) {
   Random random(1);
   for (const std::size_t choices : awkward_sizes) {
     for (const std::size_t rows : awkward_sizes) {
-      const Fenced mask = random_mask(choices, rows, random);
+      const GuardedMatrix mask = random_mask(choices, rows, random);
       for (const ConstMatrixView legal : {ConstMatrixView{}, mask.view()}) {
         for (const double size : {3.0, 1e4}) {
-          Fenced actual(choices, rows, random, -size, size);
-          Fenced expected = actual;
+          GuardedMatrix actual(choices, rows, random, -size, size);
+          GuardedMatrix expected = actual;
           log_softmax(actual, legal);
           scalar::log_softmax(expected, legal);
           ASSERT_TRUE(matches(actual, expected, 2e-6));
@@ -97,12 +97,12 @@ TEST_P(Softmax, ChoosingMatchesItsTwin) {
   Random random(2);
   for (const std::size_t choices : awkward_sizes) {
     for (const std::size_t rows : awkward_sizes) {
-      Fenced log_probabilities(choices, rows, random, -2, 2);
+      GuardedMatrix log_probabilities(choices, rows, random, -2, 2);
       scalar::log_softmax(log_probabilities, random_mask(choices, rows, random));
-      const Fenced draws(1, rows, random, 0, below_one);
+      const GuardedMatrix draws(1, rows, random, 0, below_one);
       for (const float* uniforms : {draws[0], static_cast<const float*>(nullptr)}) {
-        Fenced actual(2, rows, random);
-        Fenced expected = actual;
+        GuardedMatrix actual(2, rows, random);
+        GuardedMatrix expected = actual;
         choose(log_probabilities, uniforms, actual[0], actual[1]);
         scalar::choose(log_probabilities, uniforms, expected[0], expected[1]);
         ASSERT_TRUE(matches(actual, expected, 0));
@@ -115,7 +115,7 @@ TEST_P(Softmax, NeverChoosesAnIllegalChoiceHoweverLikelyItLooks) {
   Random random(3);
   constexpr std::size_t rows = 500;
   for (const std::size_t choices : awkward_sizes) {
-    const Fenced legal = random_mask(choices, rows, random);
+    const GuardedMatrix legal = random_mask(choices, rows, random);
     Matrix logits = random_matrix(choices, rows, random, -60, 60);
     for (std::size_t c = 0; c < choices; ++c) {
       for (std::size_t i = 0; i < rows; ++i) logits[c][i] += legal[c][i] > 0 ? -1e4F : 1e4F;
@@ -179,9 +179,9 @@ TEST_P(Losses, CategoricalPolicyLossMatchesItsTwinUnderMasks) {
   for (const std::vector<int>& choices : {std::vector{1}, {2}, {17}, {3, 1, 5}}) {
     const auto width = static_cast<std::size_t>(std::reduce(choices.begin(), choices.end()));
     for (const std::size_t rows : awkward_sizes) {
-      Fenced log_probabilities(width, rows, random, -2, 2);
-      Fenced actions(choices.size(), rows, random);
-      Fenced old(1, rows, random);
+      GuardedMatrix log_probabilities(width, rows, random, -2, 2);
+      GuardedMatrix actions(choices.size(), rows, random);
+      GuardedMatrix old(1, rows, random);
       for (float& value : old.view().row(0)) value = random_log_ratio(random);
       Range range;
       for (std::size_t part = 0; part < choices.size(); ++part) {
@@ -190,9 +190,9 @@ TEST_P(Losses, CategoricalPolicyLossMatchesItsTwinUnderMasks) {
         scalar::log_softmax(logits, random_mask(range.count, rows, random));
         scalar::choose(logits, random_matrix(1, rows, random, 0, 1)[0], actions[part], old[0]);
       }
-      const Fenced advantages(1, rows, random);
+      const GuardedMatrix advantages(1, rows, random);
       const PolicyTargets targets{actions, old[0], advantages[0]};
-      Fenced actual(width, rows, random);
+      GuardedMatrix actual(width, rows, random);
       Matrix expected(width, rows);
       expect_sums(categorical_policy_loss(log_probabilities, choices, targets, ppo, actual), rows, [&](std::size_t i) {
         return scalar::categorical_policy_loss(log_probabilities, choices, targets, ppo, expected, i);
@@ -216,7 +216,7 @@ TEST_P(Losses, IllegalChoicesAddNoEntropyAndGetNoGradient) {
 
 TEST_P(Losses, TheClipStopsOnlyAGainThatHasGoneFarEnough) {
   struct Case {
-    float ratio, advantage, loss, slope;
+    float ratio, advantage, loss, derivative;
   };
   for (const Case& test : {Case{1.1F, 2, -2.2F, -2.2F}, Case{1.5F, 2, -2.4F, 0}, Case{0.5F, 2, -1, -1},
                            Case{1.5F, -2, 3, 3}, Case{0.5F, -2, 1.6F, 0}}) {
@@ -227,7 +227,7 @@ TEST_P(Losses, TheClipStopsOnlyAGainThatHasGoneFarEnough) {
         categorical_policy_loss(repeated({log_half, log_half}, 1), std::array{2},
                                 {recorded.view().top(1), recorded[1], recorded[2]}, {.clip = 0.2F}, gradient);
     EXPECT_NEAR(sums.loss, test.loss, 1e-5);
-    EXPECT_TRUE(all_close(gradient, repeated({test.slope / 2, -test.slope / 2}, 1), 1e-5));
+    EXPECT_TRUE(all_close(gradient, repeated({test.derivative / 2, -test.derivative / 2}, 1), 1e-5));
   }
 }
 
@@ -235,9 +235,9 @@ TEST_P(Losses, GaussianPolicyLossMatchesItsTwin) {
   Random random(5);
   for (const std::size_t size : {1U, 2U, 7U}) {
     for (const std::size_t rows : awkward_sizes) {
-      const Fenced parameters(2 * size, rows, random);
-      Fenced actions(size, rows, random);
-      Fenced old(1, rows, random);
+      const GuardedMatrix parameters(2 * size, rows, random);
+      GuardedMatrix actions(size, rows, random);
+      GuardedMatrix old(1, rows, random);
       for (std::size_t i = 0; i < rows; ++i) {
         old[0][i] = random_log_ratio(random);
         for (std::size_t k = 0; k < size; ++k) {
@@ -246,9 +246,9 @@ TEST_P(Losses, GaussianPolicyLossMatchesItsTwin) {
           old[0][i] -= z * z / 2 + parameters[size + k][i] + half_log_two_pi;
         }
       }
-      const Fenced advantages(1, rows, random);
+      const GuardedMatrix advantages(1, rows, random);
       const PolicyTargets targets{actions, old[0], advantages[0]};
-      Fenced actual(2 * size, rows, random);
+      GuardedMatrix actual(2 * size, rows, random);
       Matrix expected(2 * size, rows);
       expect_sums(gaussian_policy_loss(parameters, targets, ppo, actual), rows,
                   [&](std::size_t i) { return scalar::gaussian_policy_loss(parameters, targets, ppo, expected, i); });
@@ -260,11 +260,11 @@ TEST_P(Losses, GaussianPolicyLossMatchesItsTwin) {
 TEST_P(Losses, SquaredErrorMatchesItsTwinAndSkipsRowsWithNoTarget) {
   Random random(8);
   for (const std::size_t rows : awkward_sizes) {
-    const Fenced values(5, rows, random);
-    const Fenced targets(5, rows, random);
-    Fenced counted(1, rows, random);
+    const GuardedMatrix values(5, rows, random);
+    const GuardedMatrix targets(5, rows, random);
+    GuardedMatrix counted(1, rows, random);
     for (std::size_t i = 0; i < rows; ++i) counted[0][i] = static_cast<float>(random.below(2));
-    Fenced actual(5, rows, random);
+    GuardedMatrix actual(5, rows, random);
     Matrix expected(5, rows);
     expect_sums(squared_error_loss(values, targets, counted[0], 0.7F, actual), rows, [&](std::size_t i) {
       return scalar::squared_error_loss(values, targets, counted[0], 0.7F, expected, i);
@@ -277,11 +277,11 @@ TEST_P(Losses, ValueLossMatchesItsTwinWithAndWithoutAClip) {
   Random random(6);
   for (const float clip : {0.0F, 0.5F}) {
     for (const std::size_t rows : awkward_sizes) {
-      const Fenced values(1, rows, random);
-      const Fenced returns(1, rows, random);
-      const Fenced old(1, rows, random);
+      const GuardedMatrix values(1, rows, random);
+      const GuardedMatrix returns(1, rows, random);
+      const GuardedMatrix old(1, rows, random);
       const LossSettings settings{.weight = 0.7F, .clip = clip};
-      Fenced actual(1, rows, random);
+      GuardedMatrix actual(1, rows, random);
       Matrix expected(1, rows);
       expect_sums(value_loss(values, returns[0], old[0], settings, actual), rows,
                   [&](std::size_t i) { return scalar::value_loss(values, returns[0], old[0], settings, expected, i); });

@@ -22,7 +22,7 @@ struct Case {
   bool transpose_a = false;
   Start start = Start::zero;
   Activation activation = Activation::none;
-  bool slope = false;
+  bool derivative = false;
   std::size_t gap = vector_floats;
   bool sparse = false;
 };
@@ -37,13 +37,13 @@ void thin_out(MatrixView matrix, Random& random) {
 
 testing::AssertionResult matches_twin(const Case& test, Random& random) {
   const double size = 2 / std::sqrt(static_cast<double>(test.depth));  // Keeps tanh from saturating.
-  Fenced a(test.transpose_a ? test.depth : test.rows, test.transpose_a ? test.rows : test.depth, random);
+  GuardedMatrix a(test.transpose_a ? test.depth : test.rows, test.transpose_a ? test.rows : test.depth, random);
   if (test.sparse) thin_out(a, random);
-  const Fenced b(test.depth, test.columns, random, -size, size, test.gap);
-  const Fenced bias(1, test.columns, random);
-  const Fenced outputs(test.rows, test.columns, random);
-  Fenced actual(test.rows, test.columns, random, -1, 1, test.gap);
-  Fenced expected = actual;
+  const GuardedMatrix b(test.depth, test.columns, random, -size, size, test.gap);
+  const GuardedMatrix bias(1, test.columns, random);
+  const GuardedMatrix outputs(test.rows, test.columns, random);
+  GuardedMatrix actual(test.rows, test.columns, random, -1, 1, test.gap);
+  GuardedMatrix expected = actual;
   Product product{.a = a,
                   .b = b,
                   .c = actual,
@@ -52,23 +52,23 @@ testing::AssertionResult matches_twin(const Case& test, Random& random) {
                   .accumulate = test.start == Start::accumulate,
                   .bias = test.start == Start::bias ? bias[0] : nullptr,
                   .activation = test.activation,
-                  .slope_at = test.slope ? outputs.view() : ConstMatrixView{}};
+                  .derivative_at = test.derivative ? outputs.view() : ConstMatrixView{}};
   matmul(product);
   product.c = expected;
   scalar::matmul(product);
   return matches(actual, expected, 1e-5) << "; depth " << test.depth << ", transposed " << test.transpose_a
                                          << ", start " << static_cast<int>(test.start) << ", activation "
-                                         << static_cast<int>(test.activation) << ", slope " << test.slope;
+                                         << static_cast<int>(test.activation) << ", slope " << test.derivative;
 }
 
 TEST_P(Matmul, SparseInputsGiveTheSameBitsAndDenseOnesAreDeclined) {
   Random random(5);
   for (const std::size_t depth : {64U, 211U, 700U}) {
-    Fenced a(37, depth, random);
-    const Fenced b(depth, 192, random);
-    const Fenced bias(1, 192, random);
-    Fenced actual(37, 192, random);
-    Fenced expected = actual;
+    GuardedMatrix a(37, depth, random);
+    const GuardedMatrix b(depth, 192, random);
+    const GuardedMatrix bias(1, 192, random);
+    GuardedMatrix actual(37, 192, random);
+    GuardedMatrix expected = actual;
     Product product{.a = a, .b = b, .c = actual, .bias = bias[0]};
     EXPECT_FALSE(sparse_matmul(product));
     for (std::size_t i = 0; i < 37 * depth; ++i) a[i % 37][i / 37] *= random.below(8) == 0 ? 1.0F : 0.0F;
@@ -114,7 +114,7 @@ TEST_P(Matmul, MatchesItsTwinInEveryMode) {
           test.start = start;
           test.activation = activation;
           test.transpose_a = (flags & 1) != 0;
-          test.slope = (flags & 2) != 0;
+          test.derivative = (flags & 2) != 0;
           ASSERT_TRUE(matches_twin(test, random));
         }
       }
@@ -208,12 +208,12 @@ TEST_P(Matmul, ThinProductMatchesItsTwinAndLeavesThePaddingAlone) {
   for (const std::size_t rows : awkward_sizes) {
     for (const std::size_t depth : awkward_sizes) {
       for (std::size_t columns = 1; columns <= thin_columns; ++columns) {
-        Fenced a(rows, depth, random);
-        Fenced b(columns, depth, random);
+        GuardedMatrix a(rows, depth, random);
+        GuardedMatrix b(columns, depth, random);
         a.pad_with_zeros();
         b.pad_with_zeros();
-        const Fenced bias(1, columns, random);
-        Fenced actual(rows, columns, random);
+        const GuardedMatrix bias(1, columns, random);
+        GuardedMatrix actual(rows, columns, random);
         Matrix expected(rows, columns);
         thin_matmul(a, b, bias[0], actual);
         scalar::thin_matmul(a, b, bias[0], expected);

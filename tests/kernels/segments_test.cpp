@@ -17,7 +17,7 @@ TEST_P(Segments, EachLayerMatchesItsTwinForwardsAndBackwards) {
     const Items items = lists.view().row_range({2, 7});
     const Matrix table = random_matrix(4, width, random);
     const Matrix wanted = random_matrix(items.rows, width, random);
-    const Matrix slopes = random_matrix(items.count(), 1, random);
+    const Matrix gradients = random_matrix(items.count(), 1, random);
     Matrix bags(items.count(), width);
     Matrix pooled(items.rows, width);
     Matrix scores(items.count(), 1);
@@ -29,7 +29,7 @@ TEST_P(Segments, EachLayerMatchesItsTwinForwardsAndBackwards) {
     Matrix by_row(items.rows, width);
     Matrix by_token(4, width);
     max_pool_backward(items, bags, pooled, wanted, by_item);
-    score_items_backward(items, bags, wanted, slopes, by_item, by_row);
+    score_items_backward(items, bags, wanted, gradients, by_item, by_row);
     embed_bags_backward(items, by_item, by_token);
     for (std::size_t row = 0; row < items.rows; ++row) {
       for (std::size_t item = items.of_row(row).first; item < items.of_row(row).end(); ++item) {
@@ -38,8 +38,8 @@ TEST_P(Segments, EachLayerMatchesItsTwinForwardsAndBackwards) {
           const std::size_t largest = scalar::pooled_item(items, bags, row, j);
           ASSERT_FLOAT_EQ(bags[item][j], std::max(scalar::embed_bag(items, table, item, j), 0.0F));
           ASSERT_EQ(pooled[row][j], bags[largest][j]);
-          ASSERT_NEAR(by_item[item][j], wanted[row][j] * (slopes[item][0] + (item == largest ? 1.0F : 0.0F)), 1e-6);
-          by_row[row][j] -= slopes[item][0] * bags[item][j];
+          ASSERT_NEAR(by_item[item][j], wanted[row][j] * (gradients[item][0] + (item == largest ? 1.0F : 0.0F)), 1e-6);
+          by_row[row][j] -= gradients[item][0] * bags[item][j];
           for (const std::uint32_t token : items.bag(item)) by_token[token][j] -= by_item[item][j];
         }
       }

@@ -48,9 +48,9 @@ TEST_P(Structured, ConvolutionMatchesItsTwinForwardsAndBackwards) {
         }
       }
     });
-    Fenced forward(out.rows(), width, random);
-    Fenced back(input.rows(), depth, random);
-    Fenced sums(weights.rows(), width, random, 0, 0);
+    GuardedMatrix forward(out.rows(), width, random);
+    GuardedMatrix back(input.rows(), depth, random);
+    GuardedMatrix sums(weights.rows(), width, random, 0, 0);
     convolve(cell_index, {.a = input, .b = weights, .c = forward});
     convolve_back(cell_index, {.a = gradient, .b = turned, .c = back});
     add_tap_gradients(cell_index, input, gradient, sums);

@@ -70,7 +70,7 @@ TEST(Collector, MuZerosReplayEndsTheEpisodesThatAResumeLoses) {
   const std::string_view records = saved.bytes("replay.records");
   for (std::size_t i = 0; i < 12; ++i) {
     EXPECT_EQ(StepRecords::step(&records[i * records.size() / 12]).ending,
-              i < 9 ? StepRecords::Ending::none : StepRecords::Ending::cut);
+              i < 9 ? StepRecords::EpisodeEnd::none : StepRecords::EpisodeEnd::truncated);
   }
 }
 

@@ -213,12 +213,13 @@ TEST(MuZero, ReanalysisRenewsOldSearchesAndNothingElse) {
 }
 
 TEST(MuZero, ATargetAddsRewardsUntilItsHorizonAnEndATimeLimitOrARandomMove) {
-  using Ending = StepRecords::Ending;
+  using EpisodeEnd = StepRecords::EpisodeEnd;
   const EnvSource env = find_env("cartpole");
   const StepRecords layout(env);
   Replay replay(layout.size(), 20);
   const std::vector<StepRecords::Step> steps{
-      {}, {}, {}, {.ending = Ending::terminated}, {}, {.ending = Ending::cut}, {}, {.explored = 1}, {}, {}};
+      {}, {}, {}, {.ending = EpisodeEnd::terminated}, {}, {.ending = EpisodeEnd::truncated}, {}, {.explored = 1},
+      {}, {}};
   for (const StepRecords::Step& step : steps) {
     std::string record(layout.size(), 0);
     StepRecords::set_step(record.data(), step);

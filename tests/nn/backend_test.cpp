@@ -157,9 +157,10 @@ void expect_exact_gradient(const Problem& problem) {
       exact.parameters[i] = problem.parameters[i] + step;
       const double above = problem.objective(exact);
       exact.parameters[i] = problem.parameters[i] - step;
-      const double slope = (above - problem.objective(exact)) / (2 * step);
+      const double derivative = (above - problem.objective(exact)) / (2 * step);
       exact.parameters[i] = problem.parameters[i];
-      ASSERT_NEAR(gradient[i], slope, tolerance(slope)) << parameter.name << "[" << i - parameter.offset << "]";
+      ASSERT_NEAR(gradient[i], derivative, tolerance(derivative))
+          << parameter.name << "[" << i - parameter.offset << "]";
     }
   }
 }

@@ -146,7 +146,7 @@ TEST_P(Search, TheCacheChangesNothingAndGoesWithTheWeights) {
     EXPECT_GT(cached.model.counts.cache_hits, 200);
     *cached.evaluator.version = *plain.evaluator.version = 1;
     EXPECT_NE(summary(cached.search("4")), summary(plain.search("4")));
-    cached.model.forget();
+    cached.model.clear_cache();
     EXPECT_EQ(summary(cached.search("4")), summary(plain.search("4")));
   }
 }

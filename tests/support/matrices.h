@@ -51,11 +51,11 @@ inline testing::AssertionResult all_close(ConstMatrixView actual, ConstMatrixVie
 
 /// A padded matrix with a margin all round. The margin and the padding hold a marked NaN, so a stray write shows in
 /// `intact`, and a stray read spoils the result.
-class Fenced {
+class GuardedMatrix {
  public:
   /// Uniform values. `gap` floats, a whole number of vectors, lie between one row's padding and the next row.
-  Fenced(std::size_t rows, std::size_t columns, Random& random, double low = -1, double high = 1,
-         std::size_t gap = vector_floats)
+  GuardedMatrix(std::size_t rows, std::size_t columns, Random& random, double low = -1, double high = 1,
+                std::size_t gap = vector_floats)
       : rows_(rows),
         columns_(columns),
         stride_(padded(columns) + gap),
@@ -97,7 +97,7 @@ class Fenced {
 };
 
 /// Whether a kernel gave what its twin gave, and wrote nothing outside the padded rows.
-inline testing::AssertionResult matches(const Fenced& actual, ConstMatrixView expected, double tolerance) {
+inline testing::AssertionResult matches(const GuardedMatrix& actual, ConstMatrixView expected, double tolerance) {
   if (actual.intact()) return all_close(actual, expected, tolerance);
   return testing::AssertionFailure() << "written outside [" << expected.rows << ", " << expected.columns << "]";
 }

@@ -31,8 +31,8 @@ inline Runner runner_of(const std::string& file, int threads = 1) {
 }
 
 /// The arrays of one call.
-struct Question {
-  Question(const Runner& runner, Random& random)
+struct ActRequest {
+  ActRequest(const Runner& runner, Random& random)
       : observation(runner.observation_size()),
         action(runner.action_size()),
         mask(runner.mask_size()),
@@ -43,7 +43,7 @@ struct Question {
   }
 
   template <typename Server>
-  void ask(const Server& server) {
+  void send_to(const Server& server) {
     server.act(observation, action, mask, state);
   }
 

@@ -32,7 +32,7 @@ inline void fill_unrolls(const MuZeroNetworks& networks, Matrix& rows, Random& r
     rows[row][networks.columns.mask.first + row % 3] = rows[row][networks.columns.stages[0].policy.first + row % 3] = 0;
     for (const UnrollColumns::Stage& stage : std::span(networks.columns.stages).subspan(1)) {
       rows[row][stage.event] = static_cast<float>(random.below(static_cast<int>(networks.shape.events())));
-      if (networks.shape.learned_codes) rows[row][stage.has_sequel] = static_cast<float>(random.below(2));
+      if (networks.shape.learned_codes) rows[row][stage.has_transition] = static_cast<float>(random.below(2));
       rows[row][stage.has_observation] = static_cast<float>(random.below(2));
       if (random.below(3) == 0) std::fill_n(rows[row] + stage.policy.first, stage.policy.count, 0.0F);
     }

@@ -54,18 +54,18 @@ TEST(SweepSpace, ARandomSearchCoversItsRangesOnTheirScales) {
 TEST(Ranking, IsByMeanThenLearningWithFailuresLastAndAnIntervalByStudentsT) {
   const SweepPlan plan{"ppo", "cartpole", 3, 1, 1, std::vector<SweepPoint>(4)};
   const auto scored = [](double evaluation, double learning = 0) { return Trial{TrialScore{evaluation, learning}}; };
-  const std::vector<Standing> ranking = rank(plan, {scored(9),
-                                                    scored(9),
-                                                    {.error = "no"},
-                                                    scored(1),
-                                                    scored(1),
-                                                    scored(1),
-                                                    scored(1),
-                                                    scored(2),
-                                                    scored(6),
-                                                    scored(3, 1),
-                                                    scored(3, 1),
-                                                    scored(3, 1)});
+  const std::vector<PointSummary> ranking = rank(plan, {scored(9),
+                                                        scored(9),
+                                                        {.error = "no"},
+                                                        scored(1),
+                                                        scored(1),
+                                                        scored(1),
+                                                        scored(1),
+                                                        scored(2),
+                                                        scored(6),
+                                                        scored(3, 1),
+                                                        scored(3, 1),
+                                                        scored(3, 1)});
   for (std::size_t place = 0; place < 4; ++place) EXPECT_EQ(ranking[place].point, 3 - place);
   EXPECT_NEAR(ranking[1].interval.value(), 6.5724, 1e-3);
   EXPECT_EQ(ranking[3].error, "no");

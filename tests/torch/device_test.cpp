@@ -157,7 +157,7 @@ TEST_P(EveryDevice, LossScalingSkipsOverflowsThenGrowsAndIsSaved) {
 
   const SampleTrainer resumed(sample, device({"fp16"}));
   state.loss_scale = 2;
-  state.calm_steps = 1999;
+  state.good_steps = 1999;
   resumed->restore(state);
   take_steps(resumed, 2);
   EXPECT_EQ(resumed->state().loss_scale, 4);

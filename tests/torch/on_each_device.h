@@ -18,7 +18,7 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
 
   void SetUp() override {
     if (is_mock()) return;
-    const std::vector<std::string> names = devices_at_hand();
+    const std::vector<std::string> names = available_devices();
     if (std::ranges::find(names, full_device_name(GetParam())) == names.end())
       GTEST_SKIP() << "this machine has no " << GetParam();
   }

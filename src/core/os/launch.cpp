@@ -36,7 +36,7 @@ std::string bound_cores() {
   return text;
 }
 
-void die_saying(const std::string& text) {
+void exit_with_message(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
   _exit(1);
 }

@@ -16,6 +16,6 @@ std::string bound_cores();
 void silence_standard_error();
 
 /// Writes even so, and ends the process at once with status 1. Any thread may call it.
-[[noreturn]] void die_saying(const std::string& text);
+[[noreturn]] void exit_with_message(const std::string& text);
 
 }  // namespace rollick

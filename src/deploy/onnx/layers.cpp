@@ -136,7 +136,7 @@ class Translator {
             {"pads", Ints(4, dim(layer.window.padding))}};
   }
 
-  Value slide(std::size_t index, const Value& input) {
+  Value apply_window(std::size_t index, const Value& input) {
     const Layer& layer = spec_.layers[index];
     const Extent& read = extents_[layer.inputs[0]];
     const Value planes = out_.transpose(
@@ -209,8 +209,8 @@ class Translator {
     Value scores = out_.node("Mul", {out_.node("MatMul", {part(0, {0, 2, 1, 3}), part(1, {0, 2, 3, 1})}),
                                      out_.scalar(1 / std::sqrt(static_cast<float>(each)))});
     if (has_padding(index)) scores = or_illegal(out_.reshape(any_of_entities(index, {2}), {1, 1, count}), scores);
-    const Value heard = out_.node("MatMul", {out_.node("Softmax", {scores}), part(2, {0, 2, 1, 3})});
-    return out_.reshape(out_.transpose(heard, {0, 2, 1, 3}), {count, dim(layer.width)});
+    const Value attended = out_.node("MatMul", {out_.node("Softmax", {scores}), part(2, {0, 2, 1, 3})});
+    return out_.reshape(out_.transpose(attended, {0, 2, 1, 3}), {count, dim(layer.width)});
   }
 
   Value gather(const Layer& layer, const Value& input) {
@@ -242,7 +242,7 @@ class Translator {
     return out_.node("Concat", parts, {{"axis", last_axis}});
   }
 
-  Value recur(std::size_t index, const Value& input) {
+  Value run_gru(std::size_t index, const Value& input) {
     const std::size_t width = spec_.layers[index].width;
     const Value previous = out_.columns(values_[0], spec_.layers[index].first, width);
     const Value recurrent = product(index, previous);
@@ -283,7 +283,7 @@ class Translator {
         return present(index);
       case LayerKind::convolution:
       case LayerKind::max_pool:
-        return slide(index, input);
+        return apply_window(index, input);
       case LayerKind::attention:
         return attend(index, input);
       case LayerKind::flatten:
@@ -291,7 +291,7 @@ class Translator {
       case LayerKind::concat:
         return concat(index);
       case LayerKind::gru:
-        return recur(index, input);
+        return run_gru(index, input);
       case LayerKind::input:
       case LayerKind::constant:
       case LayerKind::batch_norm:

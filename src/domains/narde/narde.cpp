@@ -31,7 +31,7 @@ void end_turn(Narde::State& state) {
 }
 
 void find_steps(Narde::State& state) {
-  state.steps = narde::legal_steps(state.sides[state.seat], narde::Opposition(state.sides[state.seat ^ 1]), state.dice);
+  state.steps = narde::legal_steps(state.sides[state.seat], narde::Obstacles(state.sides[state.seat ^ 1]), state.dice);
 }
 
 }  // namespace

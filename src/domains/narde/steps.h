@@ -60,11 +60,11 @@ struct Side {
 };
 
 /// What the mover must reckon with. It holds for a whole turn.
-struct Opposition {
+struct Obstacles {
   Points closed;  ///< In the mover's numbers.
   Points ahead;   ///< In the opponent's: those that none of its checkers has reached, where a block is illegal.
 
-  ROLLICK_HOST_DEVICE explicit Opposition(const Side& other)
+  ROLLICK_HOST_DEVICE explicit Obstacles(const Side& other)
       : closed(rotated(other.held)), ahead(other.left < checkers ? 0 : lowest(other.held) - 1) {}
 
   ROLLICK_HOST_DEVICE bool is_blocked_by(Points held) const {
@@ -126,7 +126,7 @@ ROLLICK_HOST_DEVICE inline Points free_steps(Points held, Points closed, int die
 }
 
 /// By all rules of one step.
-ROLLICK_HOST_DEVICE inline Points single_steps(const Side& own, const Opposition& other, int die, int heads) {
+ROLLICK_HOST_DEVICE inline Points single_steps(const Side& own, const Obstacles& other, int die, int heads) {
   Points legal = free_steps(own.held, other.closed, die, heads);
   if (!other.may_be_blocked(own.held, 1)) return legal;
   for (Points left = legal; left != 0; left &= left - 1) {
@@ -137,7 +137,7 @@ ROLLICK_HOST_DEVICE inline Points single_steps(const Side& own, const Opposition
 
 /// The most steps of `die` that can be played, up to `limit`, which is at most `depth`. `own` is put back as it was.
 template <int depth>
-ROLLICK_HOST_DEVICE int longest_run(Side& own, const Opposition& other, int die, int heads, int limit) {
+ROLLICK_HOST_DEVICE int longest_run(Side& own, const Obstacles& other, int die, int heads, int limit) {
   if constexpr (depth > 0) {
     int longest = 0;
     Points left = limit > 0 ? single_steps(own, other, die, heads) : 0;
@@ -157,7 +157,7 @@ ROLLICK_HOST_DEVICE int longest_run(Side& own, const Opposition& other, int die,
 
 /// Those of `steps`, played with `die`, after which the most steps of `next` can be played, up to `limit`. That number
 /// goes to `most`, which is -1 if there are no steps.
-ROLLICK_HOST_DEVICE inline Points best_openings(Side own, const Opposition& other, Points steps, int die, int next,
+ROLLICK_HOST_DEVICE inline Points best_openings(Side own, const Obstacles& other, Points steps, int die, int next,
                                                 int heads, int limit, int& most) {
   Points kept = 0;
   most = -1;
@@ -173,7 +173,7 @@ ROLLICK_HOST_DEVICE inline Points best_openings(Side own, const Opposition& othe
 }
 
 /// The steps that begin a way to play as much of the roll as can be played.
-ROLLICK_HOST_DEVICE inline Steps legal_steps(const Side& own, const Opposition& other, Dice dice) {
+ROLLICK_HOST_DEVICE inline Steps legal_steps(const Side& own, const Obstacles& other, Dice dice) {
   if (dice.count == 0) return {0, 0};
   const Points high = single_steps(own, other, dice.high, dice.heads);
   if (dice.count == 1) return {high, 0};
@@ -226,7 +226,7 @@ ROLLICK_HOST_DEVICE inline void rotate_board(const std::int8_t* board, std::int8
 
 ROLLICK_HOST_DEVICE inline bool has_illegal_block(const std::int8_t* board) {
   const Sides sides = sides_of(board);
-  return Opposition(sides.other).is_blocked_by(sides.own.held);
+  return Obstacles(sides.other).is_blocked_by(sides.own.held);
 }
 
 /// `turn` is the two dice, the steps already played, and the checkers that those took off the head. After one step of
@@ -242,7 +242,7 @@ ROLLICK_HOST_DEVICE inline void write_valid_actions(const std::int8_t* board, co
   if (turn[2] > 0) dice.high = dice.low = static_cast<std::uint8_t>(turn[1]);
   for (int action = 0; action < actions; ++action) valid[action] = false;
   if (sides.own.left == 0 || sides.other.left == 0) return;
-  const Steps steps = legal_steps(sides.own, Opposition(sides.other), dice);
+  const Steps steps = legal_steps(sides.own, Obstacles(sides.other), dice);
   for (Points left = steps.high; left != 0; left &= left - 1)
     valid[(dice.high - 1) * points + index_of_lowest(left)] = true;
   for (Points left = steps.low; left != 0; left &= left - 1)

@@ -38,14 +38,14 @@ void Beam::gather_children(std::size_t node, const Plan& plan) {
   double total = 0;
   for (const float logit : logits) total += std::exp(double{logit} - logits[best]);
   if (!std::isfinite(total)) throw Error("the network gave a logit that is not finite");
-  losses_ += resolver_.losses(node);
+  pruned_ += resolver_.pruned(node);
   const std::span successors = resolver_.successors(node);
   for (std::size_t i = 0; i < successors.size(); ++i) {
     if (plan.width == 0 && i + 1 != best) continue;
     const double probability = std::max(before * std::exp(double{logits[i + 1]} - logits[best]) / total, 1e-200);
     if (successors[i].count > 0) {
       const bool too_deep = derivations_[node].depth() + 1 == max_depth_;
-      losses_.too_deep += too_deep ? 1 : 0;
+      pruned_.too_deep += too_deep ? 1 : 0;
       if (!too_deep) children_.push_back({probability, node, &successors[i]});
       continue;
     }
@@ -67,7 +67,7 @@ void Beam::keep_children(std::size_t query, const Plan& plan) {
   double most = results_[query].score;
   for (const Child& child : kept) most += child.probability;
   constexpr double rounding = 1 + 1e-12;
-  if (plan.bar && (results_[query].score > *plan.bar || most * rounding < *plan.bar)) return;
+  if (plan.threshold && (results_[query].score > *plan.threshold || most * rounding < *plan.threshold)) return;
   for (const Child& child : kept) {
     if (next_derivations_.size() == next_nodes_.size()) next_derivations_.emplace_back();
     logic::Derivation& longer = next_derivations_[next_nodes_.size()] = derivations_[child.parent];

@@ -22,7 +22,7 @@ class Beam {
     /// Goal lists that each query keeps. 0 is a greedy rollout, which gives up when that is the likeliest action.
     std::size_t width = 0;
     /// A query ends as soon as its score is sure to be above this, or below it.
-    std::optional<double> bar{};
+    std::optional<double> threshold{};
     bool with_proofs = false;
   };
 
@@ -38,7 +38,7 @@ class Beam {
   std::span<Result> run(std::span<const Query> queries, const Plan& plan);
 
   /// Of all its searches.
-  const logic::Losses& losses() const { return losses_; }
+  const logic::PruneCounts& pruned() const { return pruned_; }
 
  private:
   struct Node {
@@ -60,7 +60,7 @@ class Beam {
   logic::Resolver resolver_;
   GoalView view_;
   std::unique_ptr<Inference> network_;
-  logic::Losses losses_;
+  logic::PruneCounts pruned_;
   std::vector<Result> results_;
   std::vector<double> likeliest_;
   std::vector<Node> nodes_;  ///< Those of one query are together.

@@ -23,7 +23,7 @@ struct GraphCommand {
   std::string queries;
   std::string out;
   logic::MiningOptions mining;
-  ReasoningOptions reasoning;
+  QueryOptions query_options;
   RankRequest ranking;
   bool json = false;
 
@@ -61,7 +61,7 @@ std::vector<std::string> same_graph(const GraphCommand& command, const char* nam
 std::string GraphCommand::mine() const {
   if (!out.empty()) check_free_for_rules(out);
   const QueryEngine engine = open_query_engine(*this, false);
-  const std::vector<logic::Rule> found = engine.mine(mining, reasoning.threads);
+  const std::vector<logic::Rule> found = engine.mine(mining, query_options.threads);
   std::string text = logic::counted_rules_text(found, engine.graph().names);
   if (!out.empty()) write_file_atomically(out, text);
   if (found.empty()) notice("no rule has enough support and confidence");
@@ -78,7 +78,7 @@ std::string GraphCommand::prove() const {
     throw InputError("prove takes either --queries FILE, or queries such as 'aunt(ann, ?)' after the graph");
   if (!queries.empty()) asked = logic::read_source(queries);
   const QueryEngine engine = open_query_engine(*this, true, true);
-  const std::string text = describe(engine.prove(asked, reasoning), engine, json);
+  const std::string text = describe(engine.prove(asked, query_options), engine, json);
   return json || engine.graph().test.empty() ? text : text + next_words(same_graph(*this, "rank", rules));
 }
 
@@ -91,7 +91,7 @@ std::string GraphCommand::rank() const {
     if (watch.seconds() > 1 && progress.due())
       progress.show(fmt::format("{}% ranked, in {}", 100 * done / all, as_duration(watch.seconds())));
   };
-  const RankReport report = engine.rank(request, reasoning);
+  const RankReport report = engine.rank(request, query_options);
   std::string text = describe(report, engine.graph(), json);
   if (json) return text;
   std::vector<std::string> next = same_graph(*this, "prove", rules);
@@ -102,12 +102,12 @@ std::string GraphCommand::rank() const {
 
 std::string with_rollouts(const std::string& evaluation, const StoredPolicy& stored,
                           const std::vector<std::string>& words, const EvaluateOptions& options, bool json) {
-  std::optional<NoticeFilter> told_already(NoticeFilter::Show::none);
+  std::optional<NoticeFilter> silence(NoticeFilter::Show::none);
   std::vector<Setting> given = parse_assignments(words);
   std::erase_if(given, [](const Setting& setting) { return !setting.name.starts_with("env."); });
   const QueryEngine engine(given, &stored);
   const std::optional<Rollouts> rollouts = engine.test_rollouts(static_cast<std::uint64_t>(options.seed));
-  told_already.reset();
+  silence.reset();
   if (!rollouts) {
     notice(fmt::format("the graph has no test facts, so these episodes are of its {} facts",
                        engine.graph().valid.empty() ? "training" : "valid"));
@@ -131,7 +131,7 @@ GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)(
     command.remaining("QUERY", "Such as 'aunt(ann, ?)'; and env.* options as key=value");
   } else {
     command.remaining("key=value", "env.* options of the proof env");
-    command.count_flag("--threads", graph.reasoning.threads, {0, 1024}, "Default: one for each core");
+    command.count_flag("--threads", graph.query_options.threads, {0, 1024}, "Default: one for each core");
   }
   command.action = [&, work] {
     graph.words = command.words;
@@ -142,9 +142,9 @@ GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)(
   command.text_flag("--rules", "FILE", graph.rules, "Default: the policy's, or else the graph's rules.txt");
   command.text_flag("--policy", "RUN", graph.policy, "Search by this proof policy's beam");
   command.count_flag(
-      "--height", graph.reasoning.height, {0, logic::max_height},
+      "--height", graph.query_options.height, {0, logic::max_height},
       "Of a complete search, which also finds a policy's candidates. Default: 3, or 1 with over 200 rules");
-  command.count_flag("--beam", graph.reasoning.beam, {1, 1e4}, "Goal lists that a policy's beam keeps. Default: 4");
+  command.count_flag("--beam", graph.query_options.beam, {1, 1e4}, "Goal lists that a policy's beam keeps. Default: 4");
   return graph;
 }
 

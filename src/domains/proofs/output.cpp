@@ -27,20 +27,20 @@ std::string proof_tree(const logic::Proof& proof, const logic::Graph& graph, std
   return text;
 }
 
-Json losses_json(const logic::Losses& losses) {
-  return {{"too_deep", losses.too_deep},
-          {"too_many_goals", losses.too_long},
-          {"truncated_states", losses.truncated},
-          {"dropped_successors", losses.dropped}};
+Json pruned_json(const logic::PruneCounts& pruned) {
+  return {{"too_deep", pruned.too_deep},
+          {"too_many_goals", pruned.too_long},
+          {"truncated_states", pruned.truncated},
+          {"dropped_successors", pruned.dropped}};
 }
 
-std::string losses_text(const logic::Losses& losses) {
+std::string pruned_text(const logic::PruneCounts& pruned) {
   std::string text;
-  if (losses.too_deep > 0) text += fmt::format("env.max_depth ended {} derivations.\n", counted(losses.too_deep));
-  if (losses.too_long > 0) text += fmt::format("env.max_goals left out {} successors.\n", counted(losses.too_long));
-  if (losses.truncated > 0)
-    text += fmt::format("env.max_successors cut {} successors from {} states.\n", counted(losses.dropped),
-                        counted(losses.truncated));
+  if (pruned.too_deep > 0) text += fmt::format("env.max_depth ended {} derivations.\n", counted(pruned.too_deep));
+  if (pruned.too_long > 0) text += fmt::format("env.max_goals left out {} successors.\n", counted(pruned.too_long));
+  if (pruned.truncated > 0)
+    text += fmt::format("env.max_successors cut {} successors from {} states.\n", counted(pruned.dropped),
+                        counted(pruned.truncated));
   return text;
 }
 
@@ -50,10 +50,10 @@ Json rollouts_json(const Rollouts& rollouts) {
           {"near_proved", rollouts.near_proved}};
 }
 
-logic::Losses losses_of(const RankReport::Row& row) {
-  logic::Losses losses = row.ranking.losses;
-  if (row.rollouts) losses += row.rollouts->losses;
-  return losses;
+logic::PruneCounts pruned_of(const RankReport::Row& row) {
+  logic::PruneCounts pruned = row.ranking.pruned;
+  if (row.rollouts) pruned += row.rollouts->pruned;
+  return pruned;
 }
 
 Json row_json(const RankReport::Row& row) {
@@ -62,7 +62,7 @@ Json row_json(const RankReport::Row& row) {
       {"scorer", row.scorer}, {"mrr", row.ranking.mrr}, {"hits_at_1", one}, {"hits_at_3", three}, {"hits_at_10", ten}};
   if (!row.rollouts) return json;
   json.update(rollouts_json(*row.rollouts));
-  json["limits"] = losses_json(losses_of(row));
+  json["limits"] = pruned_json(pruned_of(row));
   return json;
 }
 
@@ -96,7 +96,7 @@ std::string describe(const ProvedQueries& proved, const QueryEngine& engine, boo
                          {"answers", all}});
     }
     return to_text(
-               {{"height", proved.height}, {"queries", std::move(queries)}, {"limits", losses_json(proved.losses)}}) +
+               {{"height", proved.height}, {"queries", std::move(queries)}, {"limits", pruned_json(proved.pruned)}}) +
            "\n";
   }
   std::string text;
@@ -118,7 +118,7 @@ std::string describe(const ProvedQueries& proved, const QueryEngine& engine, boo
     }
   }
   return text + fmt::format("Proved {} of {}.\n", counted(successes), counted(proved.queries.size())) +
-         losses_text(proved.losses);
+         pruned_text(proved.pruned);
 }
 
 std::string describe(const RankReport& report, const logic::Graph& graph, bool json) {
@@ -149,19 +149,19 @@ std::string describe(const RankReport& report, const logic::Graph& graph, bool j
     cells.resize(table[0].size());
   }
   return fmt::format("{} {} facts, with candidates to height {}\nProtocol: {}\n{}{}", counted(report.facts),
-                     report.split, report.height, protocol, aligned(table), losses_text(losses_of(report.rows[0])));
+                     report.split, report.height, protocol, aligned(table), pruned_text(pruned_of(report.rows[0])));
 }
 
 std::string describe(const Rollouts& rollouts, std::size_t facts, bool json) {
   if (json) {
     Json all = rollouts_json(rollouts);
-    all["limits"] = losses_json(rollouts.losses);
+    all["limits"] = pruned_json(rollouts.pruned);
     return to_text(all);
   }
   return fmt::format(
       "One greedy rollout proves {} of the {} test facts, {} of corrupted ones, and {} of near ones.\n{}",
       as_share(rollouts.proved), counted(facts), as_share(rollouts.corrupted_proved), as_share(rollouts.near_proved),
-      losses_text(rollouts.losses));
+      pruned_text(rollouts.pruned));
 }
 
 }  // namespace rollick

@@ -64,11 +64,11 @@ std::vector<logic::Rule> QueryEngine::mine(const logic::MiningOptions& options, 
   return logic::mine_rules(*graph_, options, pool);
 }
 
-int QueryEngine::height_for(const ReasoningOptions& options) const {
+int QueryEngine::height_for(const QueryOptions& options) const {
   return options.height ? static_cast<int>(*options.height) : graph_->usual_height();
 }
 
-ProvedQueries QueryEngine::prove(const logic::Source& queries, const ReasoningOptions& options) const {
+ProvedQueries QueryEngine::prove(const logic::Source& queries, const QueryOptions& options) const {
   ProvedQueries all{height_for(options)};
   const std::vector<logic::Atom> atoms = logic::read_queries(queries, graph_->names);
   if (atoms.empty()) throw InputError(fmt::format("{} has no query", queries.name));
@@ -91,7 +91,7 @@ ProvedQueries QueryEngine::prove(const logic::Source& queries, const ReasoningOp
       return answer.score ? -*answer.score : answer.proof.height();
     });
   }
-  if (beam) all.losses = beam->losses();
+  if (beam) all.pruned = beam->pruned();
   return all;
 }
 
@@ -106,7 +106,7 @@ std::span<const logic::Atom> QueryEngine::facts_of(const std::string& split) con
   return facts;
 }
 
-RankReport QueryEngine::rank(const RankRequest& request, const ReasoningOptions& options) const {
+RankReport QueryEngine::rank(const RankRequest& request, const QueryOptions& options) const {
   RankingPlan plan{facts_of(request.split), height_for(options), options.beam, request.negatives, request.seed};
   if (plan.negatives + 1 >= graph_->names.entities.size()) plan.negatives = 0;
   RankReport report{request.split, plan.facts.size(), plan.negatives, plan.height};

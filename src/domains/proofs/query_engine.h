@@ -11,7 +11,7 @@
 namespace rollick {
 
 /// How `prove` and `rank` search.
-struct ReasoningOptions {
+struct QueryOptions {
   std::optional<std::size_t> height{};
   std::size_t beam = 4;
   std::size_t threads = 0;
@@ -30,7 +30,7 @@ struct ProvedQueries {
 
   int height = 0;
   std::vector<Query> queries{};
-  logic::Losses losses{};
+  logic::PruneCounts pruned{};
 };
 
 struct RankRequest {
@@ -65,14 +65,14 @@ class QueryEngine {
   const std::string& graph_name() const { return options_.graph; }
 
   std::vector<logic::Rule> mine(const logic::MiningOptions& options, std::size_t threads) const;
-  ProvedQueries prove(const logic::Source& queries, const ReasoningOptions& options) const;
-  RankReport rank(const RankRequest& request, const ReasoningOptions& options) const;
+  ProvedQueries prove(const logic::Source& queries, const QueryOptions& options) const;
+  RankReport rank(const RankRequest& request, const QueryOptions& options) const;
 
   /// Of the policy, on the test facts. Nothing if there are none.
   std::optional<Rollouts> test_rollouts(std::uint64_t seed) const;
 
  private:
-  int height_for(const ReasoningOptions& options) const;
+  int height_for(const QueryOptions& options) const;
   std::span<const logic::Atom> facts_of(const std::string& split) const;
 
   ProofOptions options_;

@@ -30,34 +30,37 @@ class Ranker {
   double rank(std::size_t index, std::size_t side) {
     const Atom& fact = plan_.facts[index];
     const Atom open = fact.with(side, logic::variable(0));
-    std::vector<logic::Prover::Answer> opponents = prover_.predict(open, plan_.height);
-    const auto found = std::ranges::find(opponents, fact.terms[side], &logic::Prover::Answer::entity);
-    const float own = found == opponents.end() ? 0 : found->score;
+    std::vector<logic::Prover::Answer> candidates = prover_.predict(open, plan_.height);
+    const auto found = std::ranges::find(candidates, fact.terms[side], &logic::Prover::Answer::entity);
+    const float own = found == candidates.end() ? 0 : found->score;
 
     std::size_t others = graph_.names.entities.size() - graph_.known.count(open);
     const std::set<logic::Term> sample =
         draw_negatives(fact, side, others, generator(plan_.seed, 2 * index + side, Purpose::corruptions));
     if (!sample.empty()) others = sample.size();
-    std::erase_if(opponents, [&](const logic::Prover::Answer& rival) {
-      return sample.empty() ? graph_.known.contains(fact.with(side, rival.entity)) : !sample.contains(rival.entity);
+    std::erase_if(candidates, [&](const logic::Prover::Answer& candidate) {
+      return sample.empty() ? graph_.known.contains(fact.with(side, candidate.entity))
+                            : !sample.contains(candidate.entity);
     });
-    if (own == 0) return 1 + static_cast<double>(opponents.size() + others) / 2;
+    if (own == 0) return 1 + static_cast<double>(candidates.size() + others) / 2;
 
     double place = 1;
-    const auto compare = [&place](double rival, double bar) { place += rival > bar ? 1 : (rival == bar ? 0.5 : 0); };
+    const auto compare = [&place](double candidate, double threshold) {
+      place += candidate > threshold ? 1 : (candidate == threshold ? 0.5 : 0);
+    };
     if (!beam_) {
-      for (const logic::Prover::Answer& rival : opponents) compare(rival.score, own);
-    } else if (!opponents.empty()) {
+      for (const logic::Prover::Answer& candidate : candidates) compare(candidate.score, own);
+    } else if (!candidates.empty()) {
       queries_.assign(1, {fact, hidden_if_trained_on(graph_, fact)});
-      const double bar = beam_->run(queries_, {plan_.beam})[0].score;
-      queries_.assign(opponents.size(), queries_[0]);
-      for (std::size_t i = 0; i < opponents.size(); ++i) queries_[i].atom.terms[side] = opponents[i].entity;
-      for (const Beam::Result& result : beam_->run(queries_, {plan_.beam, bar})) compare(result.score, bar);
+      const double threshold = beam_->run(queries_, {plan_.beam})[0].score;
+      queries_.assign(candidates.size(), queries_[0]);
+      for (std::size_t i = 0; i < candidates.size(); ++i) queries_[i].atom.terms[side] = candidates[i].entity;
+      for (const Beam::Result& result : beam_->run(queries_, {plan_.beam, threshold})) compare(result.score, threshold);
     }
     return place;
   }
 
-  logic::Losses losses() const { return beam_ ? beam_->losses() : logic::Losses{}; }
+  logic::PruneCounts pruned() const { return beam_ ? beam_->pruned() : logic::PruneCounts{}; }
 
  private:
   /// None if all of the `available` ones are wanted.
@@ -104,7 +107,7 @@ Ranking rank_facts(const Scorer& scorer, const RankingPlan& plan, ThreadPool& th
   }
   ranking.mrr /= static_cast<double>(ranks.size());
   for (double& hits : ranking.hits) hits /= static_cast<double>(ranks.size());
-  for (const auto& ranker : rankers) ranking.losses += ranker->losses();
+  for (const auto& ranker : rankers) ranking.pruned += ranker->pruned();
   return ranking;
 }
 
@@ -126,7 +129,7 @@ Rollouts roll_out(const Scorer& scorer, std::span<const Atom> facts, std::uint64
   return {share_proved([](const Atom& fact, Random& /*random*/) { return fact; }),
           share_proved([&](const Atom& fact, Random& random) { return corrupter.corrupt(fact, false, random); }),
           share_proved([&](const Atom& fact, Random& random) { return corrupter.corrupt(fact, true, random); }),
-          beam.losses()};
+          beam.pruned()};
 }
 
 }  // namespace rollick

@@ -26,7 +26,7 @@ struct RankingPlan {
 struct Ranking {
   double mrr = 0;
   std::array<double, 3> hits{};  ///< At 1, 3 and 10.
-  logic::Losses losses{};
+  logic::PruneCounts pruned{};
 };
 
 /// Ranks each fact's head and its tail among the entities that make no known fact. Ties get their mean rank.
@@ -37,7 +37,7 @@ struct Rollouts {
   double proved = 0;
   double corrupted_proved = 0;
   double near_proved = 0;
-  logic::Losses losses{};
+  logic::PruneCounts pruned{};
 };
 
 Rollouts roll_out(const Scorer& scorer, std::span<const logic::Atom> facts, std::uint64_t seed);

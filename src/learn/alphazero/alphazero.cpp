@@ -39,7 +39,7 @@ class AlphaZeroLearner final : public Learner {
         records_(rules_),
         ranks_(context.ranks),
         replay_(records_.size(), capacity_of_rank(options_.replay, ranks_.count())),
-        drawers_(options_.shards()) {
+        scratch_(options_.shards()) {
     const float weight = options_.row_weight();
     losses_[0] = {.kind = Loss::Kind::cross_entropy,
                   .outputs = {network_.output("policy")},
@@ -66,7 +66,7 @@ class AlphaZeroLearner final : public Learner {
     steps_ += static_cast<std::int64_t>(options_.games * options_.horizon);
 
     const auto write = [this](std::size_t shard, Random& random, float* row) {
-      write_row(replay_.sample(random), drawers_[shard], random, row);
+      write_row(replay_.sample(random), scratch_[shard], random, row);
     };
     const std::vector<LossSums> totals =
         trainer_.train(empty_replays > 0 ? 0 : recorded_, progress, losses_, write, metrics);
@@ -114,14 +114,14 @@ class AlphaZeroLearner final : public Learner {
 
  private:
   /// One shard's scratch.
-  struct alignas(cache_line) Drawer {
+  struct alignas(cache_line) ShardScratch {
     GameState state;
     std::vector<int> legal;
     std::vector<int> images;
     std::vector<float> values;
   };
 
-  void write_row(const char* record, Drawer& scratch, Random& random, float* row) const {
+  void write_row(const char* record, ShardScratch& scratch, Random& random, float* row) const {
     auto& [state, legal, images, values] = scratch;
     values.resize(rules_.players());
     records_.read(record, state, values);
@@ -153,7 +153,7 @@ class AlphaZeroLearner final : public Learner {
   Records records_;
   Ranks& ranks_;
   Replay replay_;
-  std::vector<Drawer> drawers_;
+  std::vector<ShardScratch> scratch_;
   std::array<Loss, 2> losses_;
   std::int64_t steps_ = 0;
   std::int64_t recorded_ = 0;  ///< By all ranks.

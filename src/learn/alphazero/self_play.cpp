@@ -44,7 +44,7 @@ void AlphaZeroWorker::move(std::size_t row) {
 }
 
 void AlphaZeroWorker::play(GameModel& model) {
-  for (Tree& tree : trees_) tree.forget();
+  for (Tree& tree : trees_) tree.clear();
   for (History& history : histories) history = {.running = std::move(history.running), .moves_left = options_.horizon};
   run_searches(model, trees_, [&](std::size_t row) {
     std::size_t& moves_left = histories[row].moves_left;
@@ -77,7 +77,7 @@ SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& contex
 void SelfPlay::play(Replay& replay) {
   Zone zone(Activity::search, "prepare");
   // The weights have changed, so what the old ones said is dropped. That also leaves no tree for a checkpoint to hold.
-  for (const auto& each : models_) each->model.forget();
+  for (const auto& each : models_) each->model.clear_cache();
   zone.next(Activity::search, "self-play");
   collector_.collect_with([&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });
   zone.next(Activity::learning, "replay");

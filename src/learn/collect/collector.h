@@ -48,9 +48,9 @@ class Collector {
   void collect(std::size_t steps) {
     std::vector<RolloutWorker*> all;
     for (const auto& worker : workers_) all.push_back(worker.get());
-    const std::size_t teams = std::min(all.size(), threads_.size());
-    threads_.for_each(teams, [&](std::size_t team, std::size_t) {
-      const Range own = Range{0, all.size()}.part(team, teams);
+    const std::size_t groups = std::min(all.size(), threads_.size());
+    threads_.for_each(groups, [&](std::size_t group, std::size_t) {
+      const Range own = Range{0, all.size()}.part(group, groups);
       RolloutWorker::run_in_turns(std::span(all).subspan(own.first, own.count), steps);
     });
     merge_logs();

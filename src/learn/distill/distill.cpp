@@ -27,7 +27,7 @@ class Student final : public RolloutLearner {
  public:
   Student(const PpoOptions& options, const LearnerContext& context)
       : RolloutLearner(options, context, nullptr, students_normalizer(options)),
-        losses_(network_, env_.spec.actions, columns_.taught.first, columns_.mask, options_.value_weight) {}
+        losses_(network_, env_.spec.actions, columns_.teacher_outputs.first, columns_.mask, options_.value_weight) {}
 
   void iterate(double progress, Metrics& metrics) override {
     const double learning_rate = options_.learning_rate.at(progress);

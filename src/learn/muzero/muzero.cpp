@@ -72,7 +72,7 @@ class MuZeroLearner final : public Learner {
     metrics.push_back(
         {"train/replay_size", static_cast<double>(of_all_ranks(static_cast<std::int64_t>(replay_.count())))});
     report(totals, metrics);
-    if (targets_.clipped() && !std::exchange(told_of_clipping_, true))
+    if (targets_.clipped() && !std::exchange(warned_of_clipping_, true))
       notice(fmt::format("rewards or returns go beyond network.max_value, {}, and are learnt as that; raise it",
                          networks_.shape.limit));
   }
@@ -144,7 +144,7 @@ class MuZeroLearner final : public Learner {
   MuZeroWorker::Shared shared_;
   Collector<MuZeroWorker> collector_;
   Targets targets_;
-  bool told_of_clipping_ = false;
+  bool warned_of_clipping_ = false;
 };
 
 /// The longest list of outcomes after a move, in some random games. 0 if lists do not tell outcomes apart, since chance

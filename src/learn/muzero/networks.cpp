@@ -11,7 +11,7 @@ namespace rollick {
 namespace {
 
 /// Adds MuZero's parts to a graph.
-class Parts {
+class NetworkBuilder {
  public:
   /// Layers. Those after the first three are 0 at a root, and where the model has none.
   struct State {
@@ -23,7 +23,7 @@ class Parts {
     std::size_t reward = 0;
   };
 
-  Parts(NetworkSpec& spec, std::size_t inputs, const MuZeroOptions& options, const MuZeroNetworks& networks)
+  NetworkBuilder(NetworkSpec& spec, std::size_t inputs, const MuZeroOptions& options, const MuZeroNetworks& networks)
       : spec_(spec),
         body_(options.network.body_for(networks.spaces)),
         trunk_(options.trunk()),
@@ -45,11 +45,11 @@ class Parts {
   /// `code` counts only with learned codes.
   State step(std::size_t latent, std::size_t event, std::size_t code) {
     const std::size_t width = trunk_.hidden[0];
-    std::size_t happened = embedding("dynamics.event", event, width, 0.5F);
+    std::size_t event_embedding = embedding("dynamics.event", event, width, 0.5F);
     if (shape_.learned_codes)
-      happened =
-          spec_.add({LayerKind::add, "dynamics.coded", {happened, dense("dynamics.code", code, width, 4)}, width});
-    const std::size_t hidden = trunk_.add_to(spec_, "dynamics", latent, happened);
+      event_embedding = spec_.add(
+          {LayerKind::add, "dynamics.coded", {event_embedding, dense("dynamics.code", code, width, 4)}, width});
+    const std::size_t hidden = trunk_.add_to(spec_, "dynamics", latent, event_embedding);
     // What an event does in any state goes straight to the latent, which leaves the hidden layers for the rest.
     const std::size_t change = spec_.add({LayerKind::add,
                                           "dynamics.shifted",
@@ -64,14 +64,14 @@ class Parts {
   }
 
   /// Returns a logit for each code.
-  std::size_t encode(Range sequel) {
+  std::size_t encode(Range transition) {
     const std::size_t size = observation_size(fields_);
     const std::size_t ending =
-        dense("encoder.ending", slice({sequel.first + size, sequel.count - size}), trunk_.hidden[0], 4);
+        dense("encoder.ending", slice({transition.first + size, transition.count - size}), trunk_.hidden[0], 4);
     Trunk plain = trunk_;
     plain.norm.reset();  // Most rows of a group have no sequel.
     return dense("encoder.codes",
-                 plain.add_to(spec_, "encoder", add_encoding(spec_, slice({sequel.first, size}), fields_), ending),
+                 plain.add_to(spec_, "encoder", add_encoding(spec_, slice({transition.first, size}), fields_), ending),
                  shape_.outcomes, 1);
   }
 
@@ -142,16 +142,16 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
                                .target_layer = target_layer});
     networks.loss_names.push_back(name);
   };
-  Parts parts(spec, columns.inputs, options, networks);
-  Parts::State state = parts.represent(parts.slice(columns.observation));
-  std::size_t code = shape.learned_codes ? parts.slice(columns.no_code) : 0;
+  NetworkBuilder builder(spec, columns.inputs, options, networks);
+  NetworkBuilder::State state = builder.represent(builder.slice(columns.observation));
+  std::size_t code = shape.learned_codes ? builder.slice(columns.no_code) : 0;
   for (std::size_t k = 0; k < columns.stages.size(); ++k) {
     const UnrollColumns::Stage& stage = columns.stages[k];
-    if (k > 0) state = parts.step(state.latent, parts.slice({stage.event, 1}), code);
-    parts.name_outputs(state, fmt::format(".{}", k));
+    if (k > 0) state = builder.step(state.latent, builder.slice({stage.event, 1}), code);
+    builder.name_outputs(state, fmt::format(".{}", k));
     if (k > 0 && shape.learned_codes) {
-      const std::size_t logits = parts.encode(stage.sequel);
-      code = spec.add({LayerKind::code, "code", {logits, parts.slice({stage.has_sequel, 1})}, shape.outcomes});
+      const std::size_t logits = builder.encode(stage.transition);
+      code = spec.add({LayerKind::code, "code", {logits, builder.slice({stage.has_transition, 1})}, shape.outcomes});
       spec.outputs.push_back({fmt::format("code.{}", k), code});
       spec.outputs.push_back({fmt::format("codes.{}", k), logits});
       add_loss("train/commitment_loss", logits, {}, options.commitment_weight, code);
@@ -163,7 +163,7 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
     add_loss("train/turn_loss", state.turn, stage.turn);
     add_loss("train/chance_loss", state.chance, stage.chance, 1, code);
     add_loss("train/reward_loss", state.reward, stage.reward);
-    const auto hold = [&](std::string_view name, std::size_t layer, std::size_t target, double weight) {
+    const auto add_consistency_loss = [&](std::string_view name, std::size_t layer, std::size_t target, double weight) {
       add_loss(name, layer, {}, weight, target);
       networks.losses.back().kind = Loss::Kind::squared_error;
       networks.losses.back().mask = {stage.has_observation, 1};
@@ -171,14 +171,15 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
       spec.outputs.push_back({fmt::format("{}.{}.target", name, k), target});
     };
     if (stage.observation.count == 0) continue;
-    const std::size_t seen = parts.slice(stage.observation);
+    const std::size_t seen = builder.slice(stage.observation);
     if (k > 0 && options.latent_weight > 0)
-      hold("train/latent_loss", state.latent, parts.latent_of(seen), options.latent_weight);
+      add_consistency_loss("train/latent_loss", state.latent, builder.latent_of(seen), options.latent_weight);
     if (options.observation_weight > 0)
-      hold("train/observation_loss",
-           spec.add(
-               {LayerKind::dense, "decoder", {state.latent}, stage.observation.count, Activation::none, branch_gain}),
-           seen, options.observation_weight);
+      add_consistency_loss(
+          "train/observation_loss",
+          spec.add(
+              {LayerKind::dense, "decoder", {state.latent}, stage.observation.count, Activation::none, branch_gain}),
+          seen, options.observation_weight);
   }
 }
 
@@ -193,8 +194,8 @@ UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observa
     stage.event = take(1).first;
     stage.observation = take(options.latent_weight > 0 || options.observation_weight > 0 ? observation_size : 0);
     if (!shape.learned_codes) continue;
-    stage.sequel = take(observation_size + 1 + shape.seats);
-    stage.has_sequel = take(1).first;
+    stage.transition = take(observation_size + 1 + shape.seats);
+    stage.has_transition = take(1).first;
   }
   inputs = count;
   mask = take(shape.moves);
@@ -211,17 +212,17 @@ UnrollColumns::UnrollColumns(const WorldModel::Shape& shape, std::size_t observa
 
 MuZeroNetworks::MuZeroNetworks(const MuZeroOptions& options, const WorldModel::Shape& model_shape, const EnvSpec& env)
     : shape(model_shape), spaces(env), columns(shape, observation_size(env.observation), options) {
-  Parts root(first, columns.observation.count, options, *this);
+  NetworkBuilder root(first, columns.observation.count, options, *this);
   root.name_outputs(root.represent(0));
 
-  Parts step(dynamics, shape.step_width(), options, *this);
+  NetworkBuilder step(dynamics, shape.step_width(), options, *this);
   const std::size_t latent = step.slice({0, shape.latent});
   const std::size_t event = step.slice({shape.latent, 1});
   step.name_outputs(step.step(latent, event, shape.learned_codes ? step.slice({shape.latent + 1, shape.outcomes}) : 0));
 
   if (shape.learned_codes) {
-    const Range sequel{0, columns.stages[1].sequel.count};
-    const std::size_t codes = Parts(encoder, sequel.count, options, *this).encode(sequel);
+    const Range transition{0, columns.stages[1].transition.count};
+    const std::size_t codes = NetworkBuilder(encoder, transition.count, options, *this).encode(transition);
     encoder.outputs.push_back({"codes", codes});
   }
   unroll(options, *this);

@@ -16,8 +16,8 @@ struct UnrollColumns {
     std::size_t event = 0;  ///< This and the next two are inputs.
     /// With learned codes, at an afterstate: what chance led to. It is the next observation, then whether the episode
     /// ended and each seat's reward; and a flag that says so.
-    Range sequel{};
-    std::size_t has_sequel = 0;
+    Range transition{};
+    std::size_t has_transition = 0;
     Range policy{};
     Range value{};  ///< For each seat, from the mover's on.
     Range turn{};

@@ -67,7 +67,7 @@ void MuZeroWorker::reanalyze(Zone& zone) {
 }
 
 ConstMatrixView MuZeroWorker::act(Zone& zone) {
-  if (std::ranges::count(seen().acting, 0) > 0)
+  if (std::ranges::count(buffers().acting, 0) > 0)
     throw InputError(
         "muzero needs an action at every step, which a vector env that resets in the next step does not take; pass a "
         "function that makes one env");
@@ -76,7 +76,8 @@ ConstMatrixView MuZeroWorker::act(Zone& zone) {
   const bool gumbel = shared_.options.search.rule == "gumbel";  // Its best move is already a draw.
   const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
     char* bytes = record_of(steps_taken(), row);
-    games_ != nullptr ? layout.set_situation(bytes, games_->game(row).state) : layout.set_situation(bytes, seen(), row);
+    games_ != nullptr ? layout.set_position(bytes, games_->game(row).state)
+                      : layout.set_position(bytes, buffers(), row);
     layout.write_search_input(bytes, input);
     input.random = &randoms()[row];
   };
@@ -97,8 +98,9 @@ void MuZeroWorker::record(Zone& /*zone*/) {
   for (std::size_t row = 0; row < rows().count; ++row) {
     char* bytes = record_of(steps_taken() - 1, row);
     StepRecords::Step step = StepRecords::step(bytes);
-    if (seen().ended(row))
-      step.ending = seen().terminated[row] != 0 ? StepRecords::Ending::terminated : StepRecords::Ending::cut;
+    if (buffers().ended(row))
+      step.ending =
+          buffers().terminated[row] != 0 ? StepRecords::EpisodeEnd::terminated : StepRecords::EpisodeEnd::truncated;
     if (games_ != nullptr) {
       const SelfPlayGames::Step& played = games_->last_step(row);
       step.seat = static_cast<std::uint8_t>(played.seat);
@@ -106,7 +108,7 @@ void MuZeroWorker::record(Zone& /*zone*/) {
       StepRecords::set_rewards(bytes, played.returns);
     } else {
       step.outcome = 0;  // An env does not say when chance moves, so every step counts as having an outcome.
-      StepRecords::set_rewards(bytes, {&seen().rewards[row], 1});
+      StepRecords::set_rewards(bytes, {&buffers().rewards[row], 1});
     }
     StepRecords::set_step(bytes, step);
   }
@@ -118,7 +120,7 @@ void MuZeroWorker::forget_episodes() {
   for (std::size_t row = 0; replay.count() > 0 && row < rows().count; ++row) {
     char* bytes = replay.at(replay.added() - static_cast<std::int64_t>(shared_.options.envs - first_ - row));
     StepRecords::Step step = StepRecords::step(bytes);
-    if (step.ending == StepRecords::Ending::none) step.ending = StepRecords::Ending::cut;
+    if (step.ending == StepRecords::EpisodeEnd::none) step.ending = StepRecords::EpisodeEnd::truncated;
     StepRecords::set_step(bytes, step);
   }
 }

@@ -9,8 +9,8 @@ StepRecords::StepRecords(const EnvSource& env)
     : rules_(env.game()),
       seats_(env.info().agents),
       moves_(choice_count(env.info().spec.actions)),
-      situation_(sizeof(Step) + 2 * seats_ * sizeof(float)),
-      mask_(situation_ +
+      position_(sizeof(Step) + 2 * seats_ * sizeof(float)),
+      mask_(position_ +
             (rules_ != nullptr ? rules_->state_size() : sizeof(float) * observation_size(env.info().spec.observation))),
       shares_(mask_ + (rules_ == nullptr && env.info().has_masks ? moves_ : 0)) {}
 
@@ -25,25 +25,26 @@ void StepRecords::write_policy(const char* record, float* shares) const {
   for (std::size_t move = 0; move < moves_; ++move) shares[move] = read_share(record[shares_ + move]) * (1 / total);
 }
 
-void StepRecords::set_situation(char* record, const GameState& state) const {
-  std::memcpy(record + situation_, state.data(), state.size());
+void StepRecords::set_position(char* record, const GameState& state) const {
+  std::memcpy(record + position_, state.data(), state.size());
 }
 
-void StepRecords::set_situation(char* record, const EnvBuffers& seen, std::size_t row) const {
-  std::memcpy(record + situation_, seen.observations[row], mask_ - situation_);
-  for (std::size_t move = 0; move < shares_ - mask_; ++move) record[mask_ + move] = seen.masks[row][move] != 0 ? 1 : 0;
+void StepRecords::set_position(char* record, const EnvBuffers& buffers, std::size_t row) const {
+  std::memcpy(record + position_, buffers.observations[row], mask_ - position_);
+  for (std::size_t move = 0; move < shares_ - mask_; ++move)
+    record[mask_ + move] = buffers.masks[row][move] != 0 ? 1 : 0;
 }
 
 const void* StepRecords::state_in(const char* record) const {
   thread_local GameState state;
-  state.resize(mask_ - situation_);
-  std::memcpy(state.data(), record + situation_, state.size());
+  state.resize(mask_ - position_);
+  std::memcpy(state.data(), record + position_, state.size());
   return state.data();
 }
 
 void StepRecords::observe(const char* record, float* observation) const {
   if (rules_ != nullptr) return rules_->observe(state_in(record), observation);
-  std::memcpy(observation, record + situation_, mask_ - situation_);
+  std::memcpy(observation, record + position_, mask_ - position_);
 }
 
 void StepRecords::write_search_input(const char* record, Planner::SearchInput& input) const {

@@ -15,17 +15,17 @@ namespace rollick {
 /// hold these.
 class StepRecords {
  public:
-  enum class Ending : std::uint8_t {
+  enum class EpisodeEnd : std::uint8_t {
     none,
     terminated,
-    cut,  ///< The episode would have gone on, but the next record does not continue it.
+    truncated,  ///< The episode would have gone on, but the next record does not continue it.
   };
 
   struct Step {
     std::int32_t action = 0;
     std::int32_t outcome = -1;  ///< Its place among those that chance then listed; -1 if chance did not move.
     std::uint8_t seat = 0;
-    Ending ending = Ending::none;
+    EpisodeEnd ending = EpisodeEnd::none;
     std::uint8_t explored = 0;  ///< The action was random, so what followed says nothing of this position's value.
     std::uint8_t unused = 0;
   };
@@ -51,8 +51,8 @@ class StepRecords {
   void set_search(char* record, const Decision& decision) const;
   void write_policy(const char* record, float* shares) const;
 
-  void set_situation(char* record, const GameState& state) const;
-  void set_situation(char* record, const EnvBuffers& seen, std::size_t row) const;
+  void set_position(char* record, const GameState& state) const;
+  void set_position(char* record, const EnvBuffers& buffers, std::size_t row) const;
   void observe(const char* record, float* observation) const;
 
   /// All of a question but its generator.
@@ -72,7 +72,7 @@ class StepRecords {
   const Rules* rules_;
   std::size_t seats_;
   std::size_t moves_;
-  std::size_t situation_;  ///< This and the next two are offsets.
+  std::size_t position_;  ///< This and the next two are offsets.
   std::size_t mask_;
   std::size_t shares_;
 };

@@ -16,7 +16,8 @@ Targets::Targets(const MuZeroOptions& options, const MuZeroNetworks& networks, c
       support_(shape_.support()) {}
 
 bool Targets::has_next(std::int64_t number) const {
-  return number + envs_ < replay_.added() && StepRecords::step(replay_.at(number)).ending == StepRecords::Ending::none;
+  return number + envs_ < replay_.added() &&
+         StepRecords::step(replay_.at(number)).ending == StepRecords::EpisodeEnd::none;
 }
 
 float Targets::of_position(std::int64_t number, std::size_t seat) const {
@@ -31,10 +32,10 @@ float Targets::of_action(std::int64_t number, std::size_t seat) const {
   float weight = 1;
   const char* record = replay_.at(number);
   for (std::size_t steps = 1;; ++steps) {
-    const StepRecords::Ending ending = StepRecords::step(record).ending;
-    if (ending == StepRecords::Ending::terminated) return total + weight * StepRecords::reward(record, seat);
+    const StepRecords::EpisodeEnd ending = StepRecords::step(record).ending;
+    if (ending == StepRecords::EpisodeEnd::terminated) return total + weight * StepRecords::reward(record, seat);
     number += envs_;
-    if (ending == StepRecords::Ending::cut || number >= replay_.added())
+    if (ending == StepRecords::EpisodeEnd::truncated || number >= replay_.added())
       return total + weight * layout_.value(record, seat);
     total += weight * StepRecords::reward(record, seat);
     weight *= shape_.discount;
@@ -71,15 +72,15 @@ void Targets::write_position(std::int64_t number, const Stage& stage, float* row
 void Targets::write_afterstate(std::int64_t number, const Stage& stage, float* row) {
   const char* record = replay_.at(number);
   const StepRecords::Step step = StepRecords::step(record);
-  const bool ended = step.ending == StepRecords::Ending::terminated;
+  const bool ended = step.ending == StepRecords::EpisodeEnd::terminated;
   row[stage.turn.first + shape_.chance_turn()] = 1;
   if (!shape_.learned_codes) row[stage.chance.first + static_cast<std::size_t>(step.outcome) % shape_.outcomes] = 1;
   if (!ended && !has_next(number)) return;
   write_values(step.seat, stage, row, [&](std::size_t seat) { return of_action(number, seat); });
   if (!shape_.learned_codes) return;
-  row[stage.has_sequel] = 1;
-  if (!ended) layout_.observe(replay_.at(number + envs_), row + stage.sequel.first);
-  float* ending = row + stage.sequel.first + columns_.observation.count;
+  row[stage.has_transition] = 1;
+  if (!ended) layout_.observe(replay_.at(number + envs_), row + stage.transition.first);
+  float* ending = row + stage.transition.first + columns_.observation.count;
   ending[0] = ended ? 1 : 0;
   for (std::size_t i = 0; i < shape_.seats; ++i)
     ending[1 + i] = std::tanh(StepRecords::reward(record, (step.seat + i) % shape_.seats));
@@ -104,13 +105,13 @@ void Targets::write_row(std::int64_t number, Random& random, float* row) {
     row[stage->event] = static_cast<float>(step.action);
     if (step.outcome >= 0 && shape_.outcomes > 0) {
       write_afterstate(number, *stage, row);
-      const bool known = !shape_.learned_codes || row[stage->has_sequel] != 0;
+      const bool known = !shape_.learned_codes || row[stage->has_transition] != 0;
       if (++stage == columns_.stages.end() || !known) return;
       row[stage->event] =
           static_cast<float>(shape_.event_of_outcome(static_cast<std::size_t>(step.outcome) % shape_.outcomes));
     }
     if (shape_.rewards) write_number(StepRecords::reward(record, 0), row + stage->reward.first);
-    if (step.ending == StepRecords::Ending::terminated) {
+    if (step.ending == StepRecords::EpisodeEnd::terminated) {
       // A search that misses the end should find that nothing changes after it.
       for (write_end(record, *stage, row); ++stage != columns_.stages.end(); write_end(record, *stage, row)) {
         row[stage->event] = static_cast<float>(random.below(static_cast<int>(shape_.moves)));

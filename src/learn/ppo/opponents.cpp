@@ -24,10 +24,10 @@ Opponents::Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, 
   randoms_.resize(slots_.size());
   acting_.resize(slots_.size());
   parts_.resize(is_opponent_.size());
-  oppositions_.resize(is_opponent_.size());
+  opponent_ratings_.resize(is_opponent_.size());
 }
 
-void Opponents::meet(const Pool::Member& member, double own_rating) {
+void Opponents::set_opponent(const Pool::Member& member, double own_rating) {
   rating_ = member.rating;
   own_rating_ = own_rating;
   games_.assign(envs_.count, {});
@@ -38,20 +38,20 @@ void Opponents::meet(const Pool::Member& member, double own_rating) {
       0, options_.state_size);
 }
 
-ConstMatrixView Opponents::act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms) {
+ConstMatrixView Opponents::act(const EnvBuffers& buffers, Actor& learner, std::span<Random> randoms) {
   const std::size_t state = options_.state_size;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    std::copy_n(seen.observations[slots_[i]], observations_.columns(), observations_[i]);
-    if (masks_.rows() > 0) std::copy_n(seen.masks[slots_[i]], masks_.columns(), masks_[i]);
+    std::copy_n(buffers.observations[slots_[i]], observations_.columns(), observations_[i]);
+    if (masks_.rows() > 0) std::copy_n(buffers.masks[slots_[i]], masks_.columns(), masks_[i]);
     std::copy_n(learner.states().data() + slots_[i] * state, state, actor_->states().data() + i * state);
     randoms_[i] = randoms[slots_[i]];
-    acting_[i] = seen.acting[slots_[i]];
+    acting_[i] = buffers.acting[slots_[i]];
   }
-  learner.remember(seen.acting);
+  learner.commit_states(buffers.acting);
   if (slots_.empty()) return learner.actions();
   const Zone zone(Activity::inference, "rivals");
   actor_->act(observations_, masks_, randoms_);
-  actor_->remember(acting_);
+  actor_->commit_states(acting_);
   std::copy_n(learner.actions().data, actions_.rows() * actions_.columns(), actions_[0]);
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     std::copy_n(actor_->actions()[i], actions_.columns(), actions_[slots_[i]]);
@@ -61,26 +61,26 @@ ConstMatrixView Opponents::act(const EnvBuffers& seen, Actor& learner, std::span
   return actions_;
 }
 
-void Opponents::follow(const EnvBuffers& step) {
+void Opponents::record_step(const EnvBuffers& step) {
   for (std::size_t env = 0; !slots_.empty() && env < envs_.count; ++env) {
     const std::optional<std::size_t> own = options_.pool.own_team(envs_.first + env);
     if (!own) continue;
     const Range rows{env * options_.agents, options_.agents};
     const std::span parts = std::span(parts_).subspan(rows.first, rows.count);
-    Opposition& met = oppositions_[rows.first];
-    met = {met.ratings + rating_, met.steps + 1};
-    if (!follow_game(step, rows, parts)) continue;
+    OpponentRatings& sums = opponent_ratings_[rows.first];
+    sums = {sums.ratings + rating_, sums.steps + 1};
+    if (!track_game(step, rows, parts)) continue;
     ++games_[env].count;
     games_[env].score += score_of(parts, options_.pool.teams, *own);
-    games_[env].expected += rating::expected_score(own_rating_ - met.ratings / met.steps, options_.pool.teams);
-    std::ranges::fill(parts, GamePart());
-    met = {};
+    games_[env].expected += rating::expected_score(own_rating_ - sums.ratings / sums.steps, options_.pool.teams);
+    std::ranges::fill(parts, PlayerResult());
+    sums = {};
   }
 }
 
 void Opponents::forget_games() {
-  std::ranges::fill(parts_, GamePart());
-  std::ranges::fill(oppositions_, Opposition());
+  std::ranges::fill(parts_, PlayerResult());
+  std::ranges::fill(opponent_ratings_, OpponentRatings());
 }
 
 }  // namespace rollick

@@ -15,7 +15,7 @@ namespace rollick {
 class Opponents {
  public:
   /// Checkpoints hold these bytes, for each env in its first slot.
-  struct Opposition {
+  struct OpponentRatings {
     double ratings = 0;
     double steps = 0;
   };
@@ -25,20 +25,20 @@ class Opponents {
   bool has(std::size_t slot) const { return !is_opponent_.empty() && is_opponent_[slot] != 0; }
 
   /// Starts a rollout. `member` outlives it.
-  void meet(const Pool::Member& member, double own_rating);
+  void set_opponent(const Pool::Member& member, double own_rating);
 
   /// The actions of all slots: the learner's, less those that are the rivals'. Those have their generators and states
-  /// among the learner's. Call it after the learner's `act`, in place of its `remember`.
-  ConstMatrixView act(const EnvBuffers& seen, Actor& learner, std::span<Random> randoms);
+  /// among the learner's. Call it after the learner's `act`, in place of its `commit_states`.
+  ConstMatrixView act(const EnvBuffers& buffers, Actor& learner, std::span<Random> randoms);
 
-  void follow(const EnvBuffers& step);
+  void record_step(const EnvBuffers& step);
   void forget_games();
 
-  /// For each env, since `meet`.
+  /// For each env, since `set_opponent`.
   std::span<const PoolGames> games() const { return games_; }
 
-  std::span<GamePart> parts() { return parts_; }
-  std::span<Opposition> oppositions() { return oppositions_; }
+  std::span<PlayerResult> parts() { return parts_; }
+  std::span<OpponentRatings> opponent_ratings() { return opponent_ratings_; }
 
  private:
   const PpoOptions& options_;
@@ -56,8 +56,8 @@ class Opponents {
   Matrix actions_;
   std::vector<Random> randoms_;
   std::vector<std::uint8_t> acting_;
-  std::vector<GamePart> parts_;
-  std::vector<Opposition> oppositions_;
+  std::vector<PlayerResult> parts_;
+  std::vector<OpponentRatings> opponent_ratings_;
   std::vector<PoolGames> games_;
 };
 

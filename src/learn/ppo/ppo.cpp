@@ -123,7 +123,7 @@ class PpoLearner final : public RolloutLearner {
 
   Dataset collect_with_pool(Metrics& metrics) {
     if (pool_.is_due(steps())) pool_.add(backend_->parameters(), rollouts_.normalizer(), steps());
-    rollouts_.meet(pool_.draw(seed_, steps()), pool_.rating());
+    rollouts_.set_opponent(pool_.draw(seed_, steps()), pool_.rating());
     const Dataset rollout = rollouts_.collect();
     const PoolGames games = rollouts_.pool_games();
     pool_.rate(games);

@@ -18,7 +18,7 @@ void for_each_carried(const PpoOptions& options, const Visit& visit) {
     visit("envs.teacher_states", [](PpoWorker& worker) { return worker.teacher_states(); });
   if (options.pool.share > 0) {
     visit("envs.game_parts", [](PpoWorker& worker) { return worker.opponents().parts(); });
-    visit("envs.oppositions", [](PpoWorker& worker) { return worker.opponents().oppositions(); });
+    visit("envs.oppositions", [](PpoWorker& worker) { return worker.opponents().opponent_ratings(); });
   }
   visit("envs.discounted_returns", [](PpoWorker& worker) { return worker.discounted_returns(); });
 }
@@ -67,9 +67,9 @@ Dataset RolloutBuffer::collect() {
   return rollout_;
 }
 
-void RolloutBuffer::meet(const Pool::Member& member, double own_rating) {
+void RolloutBuffer::set_opponent(const Pool::Member& member, double own_rating) {
   const Zone zone(Activity::inference, "load rival");
-  collector_.for_each([&](PpoWorker& worker) { worker.opponents().meet(member, own_rating); });
+  collector_.for_each([&](PpoWorker& worker) { worker.opponents().set_opponent(member, own_rating); });
 }
 
 PoolGames RolloutBuffer::pool_games() const {

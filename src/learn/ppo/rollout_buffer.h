@@ -33,7 +33,7 @@ class RolloutBuffer {
   void update_normalizer();
 
   /// Before a rollout with a pool; and after it.
-  void meet(const Pool::Member& member, double own_rating);
+  void set_opponent(const Pool::Member& member, double own_rating);
   PoolGames pool_games() const;
 
   void enter_stage(const Stage& stage);

@@ -43,7 +43,7 @@ std::span<const std::uint32_t> Shuffler::share(const Shard& shard, std::size_t m
   return std::span(shard.order).subspan(shard.shares[minibatch].first, shard.shares[minibatch].count);
 }
 
-void Shuffler::deal(Shard& shard, std::span<const std::uint32_t> lengths) const {
+void Shuffler::shuffle_shard(Shard& shard, std::span<const std::uint32_t> lengths) const {
   // Fisher-Yates from the inside out, which depends on no earlier order, so a checkpoint need hold none.
   Buffer<std::uint32_t>& starts = sequence_ == 1 ? shard.order : shard.starts;
   starts.resize(shard.slots.count * horizon_);
@@ -72,7 +72,7 @@ void Shuffler::shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, 
   const Zone zone(Activity::learning, "shuffle");
   threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
     Shard& shard = shards_[index];
-    deal(shard, lengths);
+    shuffle_shard(shard, lengths);
     for (std::size_t minibatch = 0; minibatch < minibatches_; ++minibatch) {
       const std::span<const std::uint32_t> rows = share(shard, minibatch);
       for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = rollout[rows[i]][column];

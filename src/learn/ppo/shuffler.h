@@ -42,7 +42,7 @@ class Shuffler {
   };
 
   static std::span<const std::uint32_t> share(const Shard& shard, std::size_t minibatch);
-  void deal(Shard& shard, std::span<const std::uint32_t> lengths) const;
+  void shuffle_shard(Shard& shard, std::span<const std::uint32_t> lengths) const;
 
   ThreadPool& threads_;
   Collective& collective_;

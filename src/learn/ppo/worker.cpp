@@ -46,8 +46,8 @@ PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, c
       discounted_returns_(slots_),
       opponents_(options, envs().info(), batch.indices, *devices_.acting),
       lengths_(slots_),
-      open_(slots_),
-      cut_(slots_),
+      episode_open_(slots_),
+      truncated_(slots_),
 
       rewards_(options.horizon, slots_),
       continues_(rewards_),
@@ -80,22 +80,22 @@ void PpoWorker::begin(Zone& zone) {
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
   std::fill(lengths_.begin(), lengths_.end(), 0);
-  std::fill(open_.begin(), open_.end(), 0);
+  std::fill(episode_open_.begin(), episode_open_.end(), 0);
   for (ItemLists& lists : items_) lists.clear();
 }
 
 void PpoWorker::start_acting(Zone& zone) {
   if (!items_.empty()) return;
   zone.next(Activity::inference, "start");
-  actor_.start(seen().observations);
+  actor_.start(buffers().observations);
 }
 
 ConstMatrixView PpoWorker::act(Zone& zone) {
   zone.next(Activity::inference, "act");
-  actor_.act(seen().observations, seen().masks, randoms(), seen().items.view());
+  actor_.act(buffers().observations, buffers().masks, randoms(), buffers().items.view());
   zone.next(Activity::learning, "record");
   record_action();
-  const ConstMatrixView actions = opponents_.act(seen(), actor_, randoms());
+  const ConstMatrixView actions = opponents_.act(buffers(), actor_, randoms());
   if (teacher_) {
     zone.next(Activity::inference, "teacher");
     record_teacher(*teacher_);
@@ -105,15 +105,15 @@ ConstMatrixView PpoWorker::act(Zone& zone) {
 
 void PpoWorker::record(Zone& zone) {
   zone.next(Activity::learning, "record");
-  opponents_.follow(seen());
+  opponents_.record_step(buffers());
   if (record_outcome() && !teacher_) {
     zone.next(Activity::inference, "bootstrap");
     bootstrap();
   }
   for (std::size_t slot = 0; (options_.state_size > 0 || teacher_) && slot < slots_; ++slot) {
-    if (!seen().ended(slot)) continue;
-    actor_.forget(slot);
-    if (teacher_) teacher_->forget(slot);
+    if (!buffers().ended(slot)) continue;
+    actor_.reset_state(slot);
+    if (teacher_) teacher_->reset_state(slot);
   }
 }
 
@@ -133,76 +133,80 @@ void PpoWorker::record_action() {
   const ConstMatrixView inputs = actor_.inputs();
   const ConstMatrixView samples = actor_.samples();
   for (std::size_t slot = 0; slot < slots_; ++slot) {
-    if (seen().acting[slot] == 0 || opponents_.has(slot)) continue;
+    if (buffers().acting[slot] == 0 || opponents_.has(slot)) continue;
     const std::size_t index = lengths_[slot]++;
     float* row = rollout_[slot * options_.horizon + index];
     std::copy_n(inputs[slot], inputs.columns, row);
-    if (options_.state_size > 0) row[inputs.columns - 1] = open_[slot] != 0 && index % options_.sequence > 0 ? 1 : 0;
-    if (!items_.empty()) items_[slot].add_row(seen().items.view(), slot);
+    if (options_.state_size > 0)
+      row[inputs.columns - 1] = episode_open_[slot] != 0 && index % options_.sequence > 0 ? 1 : 0;
+    if (!items_.empty()) items_[slot].add_row(buffers().items.view(), slot);
     for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
-    if (columns_.mask.count > 0) std::copy_n(seen().masks[slot], columns_.mask.count, row + columns_.mask.first);
+    if (columns_.mask.count > 0) std::copy_n(buffers().masks[slot], columns_.mask.count, row + columns_.mask.first);
     row[columns_.log_probability] = actor_.log_probabilities()[slot];
     if (values_as_it_acts(options_)) values_[index][slot] = actor_.last_output()[slot];
     rewards_[index][slot] = final_values_[index][slot] = 0;
     continues_[index][slot] = 1;
-    open_[slot] = 1;
+    episode_open_[slot] = 1;
     for (std::size_t i = 0; normalizer_.enabled() && i < columns_.observation.count; ++i) {
-      observation_sums_[slot * columns_.observation.count + i].add(seen().observations[slot][i] -
+      observation_sums_[slot * columns_.observation.count + i].add(buffers().observations[slot][i] -
                                                                    normalizer_.moments()[i].mean);
     }
   }
 }
 
 void PpoWorker::record_teacher(Actor& teacher) {
-  teacher.predict(seen().observations, seen().masks);
-  teacher.remember(seen().acting);
+  teacher.predict(buffers().observations, buffers().masks);
+  teacher.commit_states(buffers().acting);
   const ConstMatrixView outputs = teacher.outputs();
   const ActionSpace& actions = envs().info().spec.actions;
   const bool is_box = actions.kind == ActionSpace::Kind::box;
   const std::size_t of_policy = policy_width(actions) * (is_box ? 2 : 1);
-  const std::size_t states = outputs.rows - columns_.taught.count;
+  const std::size_t states = outputs.rows - columns_.teacher_outputs.count;
   for (std::size_t slot = 0; slot < slots_; ++slot) {
-    if (seen().acting[slot] == 0) continue;
-    float* taught = rollout_[slot * options_.horizon + lengths_[slot] - 1] + columns_.taught.first;
-    for (std::size_t i = 0; i < of_policy; ++i) taught[i] = is_box ? outputs[i][slot] : std::exp(outputs[i][slot]);
-    for (std::size_t i = of_policy; i < columns_.taught.count; ++i) taught[i] = outputs[states + i][slot];
+    if (buffers().acting[slot] == 0) continue;
+    float* teacher_outputs = rollout_[slot * options_.horizon + lengths_[slot] - 1] + columns_.teacher_outputs.first;
+    for (std::size_t i = 0; i < of_policy; ++i)
+      teacher_outputs[i] = is_box ? outputs[i][slot] : std::exp(outputs[i][slot]);
+    for (std::size_t i = of_policy; i < columns_.teacher_outputs.count; ++i)
+      teacher_outputs[i] = outputs[states + i][slot];
   }
 }
 
 bool PpoWorker::record_outcome() {
   for (std::size_t slot = 0; slot < return_sums_.size(); ++slot) {
-    const double discount = seen().acted[slot] != 0 ? options_.gamma : 1;
-    const double discounted = discounted_returns_[slot] * discount + seen().rewards[slot];
-    if (open_[slot] != 0 && (seen().acting[slot] != 0 || seen().ended(slot))) return_sums_[slot].add(discounted);
-    discounted_returns_[slot] = seen().ended(slot) ? 0 : discounted;
+    const double discount = buffers().acted[slot] != 0 ? options_.gamma : 1;
+    const double discounted = discounted_returns_[slot] * discount + buffers().rewards[slot];
+    if (episode_open_[slot] != 0 && (buffers().acting[slot] != 0 || buffers().ended(slot)))
+      return_sums_[slot].add(discounted);
+    discounted_returns_[slot] = buffers().ended(slot) ? 0 : discounted;
   }
-  bool cut = false;
+  bool truncated = false;
   for (std::size_t slot = 0; slot < slots_; ++slot) {
-    if (open_[slot] == 0) continue;
-    rewards_[lengths_[slot] - 1][slot] += seen().rewards[slot];
-    if (!seen().ended(slot)) continue;
+    if (episode_open_[slot] == 0) continue;
+    rewards_[lengths_[slot] - 1][slot] += buffers().rewards[slot];
+    if (!buffers().ended(slot)) continue;
     continues_[lengths_[slot] - 1][slot] = 0;
-    open_[slot] = 0;
-    cut_[slot] = seen().terminated[slot] == 0 ? 1 : 0;
-    cut = cut || cut_[slot] != 0;
+    episode_open_[slot] = 0;
+    truncated_[slot] = buffers().terminated[slot] == 0 ? 1 : 0;
+    truncated = truncated || truncated_[slot] != 0;
   }
-  return cut;
+  return truncated;
 }
 
 // A time limit is not part of the task, so the return goes on from the final observation's value.
 void PpoWorker::bootstrap() {
   for (std::size_t slot = 0; slot < slots_; ++slot) {
-    if (std::exchange(cut_[slot], 0) == 0) continue;
-    critic_->run(actor_.prepare(seen().final_observations.view().row_range({slot, 1}), slot),
+    if (std::exchange(truncated_[slot], 0) == 0) continue;
+    critic_->run(actor_.prepare(buffers().final_observations.view().row_range({slot, 1}), slot),
                  {&final_values_[lengths_[slot] - 1][slot], 1, 1, 1});
   }
 }
 
 void PpoWorker::value_observations() {
   const std::size_t horizon = options_.horizon;
-  const ConstMatrixView inputs = actor_.prepare(seen().observations);
+  const ConstMatrixView inputs = actor_.prepare(buffers().observations);
   const MatrixView last = values_.view().row_range({horizon, 1});
-  items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, seen().items.view(), last, {});
+  items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, buffers().items.view(), last, {});
   if (values_as_it_acts(options_)) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
   kernels::transpose({values_by_row_[0], slots_, horizon, horizon}, values_.view().top(horizon));
@@ -211,7 +215,7 @@ void PpoWorker::value_observations() {
 // The row after a slot's last holds the value to go on from, and has no advantage to pass back. If the slot is waiting
 // for its turn, what its last action led to is not known yet, so that row serves only as the value for the one before.
 void PpoWorker::end_trace(std::size_t slot) {
-  const bool waiting = open_[slot] != 0 && seen().acting[slot] == 0;
+  const bool waiting = episode_open_[slot] != 0 && buffers().acting[slot] == 0;
   const std::size_t end = waiting ? --lengths_[slot] : lengths_[slot];
   if (end == options_.horizon) return;
   if (!waiting) values_[end][slot] = values_[options_.horizon][slot];

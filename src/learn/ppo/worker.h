@@ -85,8 +85,9 @@ class PpoWorker final : public TrainingWorker {
   Opponents opponents_;
 
   Buffer<std::uint32_t> lengths_;
-  Buffer<std::uint8_t> open_;  ///< The slot's last row is of the episode that it is in, and so takes its rewards.
-  Buffer<std::uint8_t> cut_;   ///< A time limit has just closed that row.
+  Buffer<std::uint8_t>
+      episode_open_;                ///< The slot's last row is of the episode that it is in, and so takes its rewards.
+  Buffer<std::uint8_t> truncated_;  ///< A time limit has just closed that row.
   std::size_t actions_taken_ = 0;
 
   Matrix rewards_;  ///< This and the next four are [actions, slots].

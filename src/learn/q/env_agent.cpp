@@ -76,7 +76,7 @@ class EnvAgent final : public Agent, RolloutWorker {
   }
 
   void choose(const QRule& rule, std::size_t env) {
-    const Row here = row(seen().observations, seen().masks, env);
+    const Row here = row(buffers().observations, buffers().masks, env);
     const std::uint64_t draw = randoms()[env].bits();
     const float enough = rule.explores(draw) ? -INFINITY : here.best();
     const auto candidate = [&](std::size_t action) { return here.legal(action) && here.values[action] >= enough; };
@@ -89,19 +89,19 @@ class EnvAgent final : public Agent, RolloutWorker {
   }
 
   void update(const QRule& rule, std::size_t env) {
-    if (seen().acted[env] == 0) {
+    if (buffers().acted[env] == 0) {
       ++idle_steps;
       return;
     }
     float next = 0;
-    if (!seen().ended(env)) {
-      next = row(seen().observations, seen().masks, env).best();
-    } else if (seen().terminated[env] == 0) {
+    if (!buffers().ended(env)) {
+      next = row(buffers().observations, buffers().masks, env).best();
+    } else if (buffers().terminated[env] == 0) {
       // A mask with nothing legal ends the episode as surely as termination does.
-      const float best = row(seen().final_observations, seen().final_masks, env).best();
+      const float best = row(buffers().final_observations, buffers().final_masks, env).best();
       next = std::isinf(best) ? 0 : best;
     }
-    const float value = rule.updated(*taken_[env], seen().rewards[env], next);
+    const float value = rule.updated(*taken_[env], buffers().rewards[env], next);
     if (!std::isfinite(value))
       throw Error(fmt::format("a value of the table reached {}; try smaller rewards or a lower q.gamma", value));
     *taken_[env] = value;

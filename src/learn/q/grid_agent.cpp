@@ -42,7 +42,7 @@ inline Best best_of(const float* row) {
 }
 
 /// One env. Checkpoints hold these bytes.
-struct Walker {
+struct GridEnvState {
   Random env_random;
   Random action_random;
   double total_reward = 0;
@@ -57,24 +57,24 @@ class GridAgent final : public Agent {
   GridAgent(const EnvSource& env, const EnvBatch& batch, std::span<float> table)
       : grid_(*env.grid()), max_steps_(env.info().spec.max_steps), table_(table), greedy_(table.size() / grid_moves) {
     for (std::size_t i = batch.indices.first; i < batch.indices.end(); ++i) {
-      Walker& walker = walkers_.emplace_back(
-          Walker{generator(batch.seed, i, batch.purpose), generator(batch.seed, i, Purpose::training_actions)});
-      walker.cell = grid_.reset(walker.env_random);
+      GridEnvState& state = states_.emplace_back(
+          GridEnvState{generator(batch.seed, i, batch.purpose), generator(batch.seed, i, Purpose::training_actions)});
+      state.cell = grid_.reset(state.env_random);
     }
     find_greedy_moves();
   }
 
   void learn(const QRule& rule, std::size_t steps) override {
-    if (walkers_.size() == 1) return walk(walkers_[0], rule, steps);
+    if (states_.size() == 1) return run_steps(states_[0], rule, steps);
     for (std::size_t step = 0; step < steps; ++step) {
-      for (Walker& walker : walkers_) walk(walker, rule, 1);
+      for (GridEnvState& state : states_) run_steps(state, rule, 1);
     }
   }
 
-  std::string save() override { return std::string(bytes_of(walkers_)); }
+  std::string save() override { return std::string(bytes_of(states_)); }
 
   void load(std::string_view bytes) override {
-    take_bytes(bytes, walkers_);
+    take_bytes(bytes, states_);
     find_greedy_moves();
   }
 
@@ -83,18 +83,18 @@ class GridAgent final : public Agent {
     for (std::size_t cell = 0; cell < greedy_.size(); ++cell) greedy_[cell] = best_of(&table_[cell * grid_moves]);
   }
 
-  [[gnu::always_inline]] void walk(Walker& walker, const QRule rule, std::size_t steps) {
+  [[gnu::always_inline]] void run_steps(GridEnvState& state, const QRule rule, std::size_t steps) {
     float* const table = table_.data();
     Best* const greedy = greedy_.data();
-    Random random = walker.action_random;
-    Episode episode{walker.total_reward, walker.length};
-    auto cell = static_cast<Grid::State>(walker.cell);
+    Random random = state.action_random;
+    Episode episode{state.total_reward, state.length};
+    auto cell = static_cast<Grid::State>(state.cell);
     for (; steps > 0; --steps) {
       const std::size_t from = cell;
       const std::uint64_t draw = random.bits();
       const std::size_t move =
           members[QRule::one_of(twelfths, draw)][greedy[from].moves | (rule.explores(draw) ? all_moves : 0)];
-      const Outcome outcome = grid_.step(cell, static_cast<int>(move), walker.env_random);
+      const Outcome outcome = grid_.step(cell, static_cast<int>(move), state.env_random);
 
       float* const row = table + from * grid_moves;
       const float value = rule.updated(row[move], outcome.reward, outcome.terminated ? 0 : greedy[cell].value);
@@ -107,19 +107,19 @@ class GridAgent final : public Agent {
       if (++episode.length != max_steps_ && !outcome.terminated) continue;
       episodes.add(episode);
       episode = {};
-      cell = grid_.reset(walker.env_random);
+      cell = grid_.reset(state.env_random);
     }
-    walker.action_random = random;
-    walker.total_reward = episode.total_reward;
-    walker.length = episode.length;
-    walker.cell = cell;
+    state.action_random = random;
+    state.total_reward = episode.total_reward;
+    state.length = episode.length;
+    state.cell = cell;
   }
 
   Grid grid_;
   std::int64_t max_steps_;
   std::span<float> table_;
   Buffer<Best> greedy_;
-  Buffer<Walker> walkers_;
+  Buffer<GridEnvState> states_;
 };
 
 }  // namespace

@@ -80,7 +80,7 @@ class QLearner final : public Learner {
   std::size_t parameter_count() const override { return table_size_; }
 
   Policy policy() const override {
-    const std::span<const float> values = table(leader_);
+    const std::span<const float> values = table(best_agent_);
     return {.network = network_,
             .parameters = {values.begin(), values.end()},
             .spaces = env_.info().spec,
@@ -92,7 +92,7 @@ class QLearner final : public Learner {
     results.reserve(agents_.size());
     for (std::size_t i = 0; i < agents_.size(); ++i)
       results.push_back({table(i), agents_[i]->episodes.summary().mean_return});
-    return q_summary(options_, env_.grid(), results, leader_);
+    return q_summary(options_, env_.grid(), results, best_agent_);
   }
 
   void save(Archive& archive) const override {
@@ -138,7 +138,7 @@ class QLearner final : public Learner {
     returns_ = {};
     Moments lengths;
     summary_ = {.count = agents_[0]->episodes.summary().count};
-    leader_ = 0;
+    best_agent_ = 0;
     std::optional<double> most;
     for (std::size_t i = 0; i < agents_.size(); ++i) {
       const auto [count, mean_return, mean_length] = agents_[i]->episodes.summary();
@@ -148,7 +148,7 @@ class QLearner final : public Learner {
       lengths.add(mean_length);
       if (mean_return <= most) continue;
       most = mean_return;
-      leader_ = i;
+      best_agent_ = i;
     }
     if (most) summary_ = {summary_.count, returns_.mean, lengths.mean};
   }
@@ -172,7 +172,7 @@ class QLearner final : public Learner {
   std::int64_t idle_steps_ = 0;
   EpisodeSummary summary_;
   Moments returns_;
-  std::size_t leader_ = 0;  ///< The agent with the best recent episodes, whose table is the policy.
+  std::size_t best_agent_ = 0;  ///< The agent with the best recent episodes, whose table is the policy.
 };
 
 class QLearning final : public Algorithm {

@@ -58,12 +58,12 @@ class alignas(cache_line) TileTrainer {
         continue;
       }
       const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
-      const MatrixView slopes = gradient_.view().left(rows.rows);
-      *sums++ += evaluate(loss, outputs, slopes);
+      const MatrixView gradients = gradient_.view().left(rows.rows);
+      *sums++ += evaluate(loss, outputs, gradients);
       std::size_t first = 0;
       for (const std::size_t layer : loss.outputs) {
         const std::size_t width = tile_.value(layer).columns;
-        tile_.add_output_gradient(layer, slopes.row_range({first, width}));
+        tile_.add_output_gradient(layer, gradients.row_range({first, width}));
         first += width;
       }
     }
@@ -91,7 +91,7 @@ class alignas(cache_line) TileTrainer {
     return planar;
   }
 
-  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView slopes) {
+  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView gradients) {
     const auto columns = [&](Range range) {
       return targets_.view().row_range({range.first - input_width_, range.count}).left(outputs.columns);
     };
@@ -100,13 +100,13 @@ class alignas(cache_line) TileTrainer {
       LossSums sums;
       for (std::size_t i = 0; i < outputs.rows; ++i) {
         sums += kernels::value_loss(outputs.row_range({i, 1}), column(loss.target.first + i), column(loss.old),
-                                    loss.settings, slopes.row_range({i, 1}));
+                                    loss.settings, gradients.row_range({i, 1}));
       }
       return sums;
     }
     if (loss.kind == Loss::Kind::squared_error)
       return kernels::squared_error_loss(outputs, planar_target(loss.target_layer), column(loss.mask.first),
-                                         loss.settings.weight, slopes);
+                                         loss.settings.weight, gradients);
     if (loss.kind == Loss::Kind::cross_entropy) {
       const ConstMatrixView targets = loss.target_layer > 0 ? planar_target(loss.target_layer) : columns(loss.target);
       LossSums sums;
@@ -116,20 +116,20 @@ class alignas(cache_line) TileTrainer {
         kernels::log_softmax(outputs.row_range(part),
                              loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
         sums += kernels::cross_entropy_loss(outputs.row_range(part), targets.row_range(part), loss.settings.weight,
-                                            slopes.row_range(part));
+                                            gradients.row_range(part));
       }
       return sums;
     }
     const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
     if (loss.kind == Loss::Kind::gaussian_policy)
-      return kernels::gaussian_policy_loss(outputs, targets, loss.settings, slopes);
+      return kernels::gaussian_policy_loss(outputs, targets, loss.settings, gradients);
     Range part;
     for (const int choices : loss.choices) {
       part = {part.end(), static_cast<std::size_t>(choices)};
       kernels::log_softmax(outputs.row_range(part),
                            loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
     }
-    return kernels::categorical_policy_loss(outputs, loss.choices, targets, loss.settings, slopes);
+    return kernels::categorical_policy_loss(outputs, loss.choices, targets, loss.settings, gradients);
   }
 
   Tile tile_;
@@ -171,7 +171,7 @@ class NativeBackend final : public Backend {
   void set_items(std::span<const ItemLists> lists, std::size_t rows_each) override { items_ = {lists, rows_each}; }
 
   void add_gradient(Minibatch rows, std::span<const Loss> losses) override {
-    if (learnt_.halted) return;
+    if (stats_.halted) return;
     const Zone outer(Activity::learning, "gradients");
     while (shards_.size() < rows.size()) {
       shards_.push_back({Buffer<float>(gradient_.size()), {}});
@@ -193,22 +193,22 @@ class NativeBackend final : public Backend {
       }
     });
     holds_gradient_ = true;
-    learnt_.sums.resize(losses.size());
+    stats_.sums.resize(losses.size());
     for (const Shard& shard : shards_) {
       for (std::size_t i = 0; i < losses.size(); ++i) {
-        learnt_.sums[i] += shard.sums[i];
-        held_.kl += shard.sums[i].kl;
+        stats_.sums[i] += shard.sums[i];
+        pending_.kl += shard.sums[i].kl;
       }
     }
     for (const std::span<const std::uint32_t> shard : rows) {
-      learnt_.rows += static_cast<double>(shard.size());
-      held_.rows += static_cast<double>(shard.size());
+      stats_.rows += static_cast<double>(shard.size());
+      pending_.rows += static_cast<double>(shard.size());
     }
   }
 
-  bool is_halted() const override { return learnt_.halted; }
+  bool is_halted() const override { return stats_.halted; }
   UpdateStats finish() override {
-    UpdateStats all = std::exchange(learnt_, {});
+    UpdateStats all = std::exchange(stats_, {});
     if (collective_.ranks().count() == 1) return all;
     std::vector<double> numbers{all.rows};
     for (const LossSums& sums : all.sums)
@@ -224,10 +224,10 @@ class NativeBackend final : public Backend {
   }
 
   void step(const AdamSettings& settings, double kl_limit) override {
-    if (learnt_.halted || (kl_limit > 0 && mean_divergence() > kl_limit)) {
-      learnt_.halted = true;
+    if (stats_.halted || (kl_limit > 0 && mean_divergence() > kl_limit)) {
+      stats_.halted = true;
       holds_gradient_ = false;
-      held_ = {};
+      pending_ = {};
       return;
     }
     const Zone outer(Activity::learning, "optimizer");
@@ -247,7 +247,7 @@ class NativeBackend final : public Backend {
     weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
-    learnt_.norm = norm;
+    stats_.norm = norm;
   }
 
   std::vector<float> take_gradient() override {
@@ -282,14 +282,14 @@ class NativeBackend final : public Backend {
   };
 
   double mean_divergence() {
-    std::array sums{held_.kl, held_.rows};
+    std::array sums{pending_.kl, pending_.rows};
     collective_.ranks().add_up(sums);
     return sums[0] / sums[1];
   }
 
   /// Moves the shards' gradients into `gradient_`, and returns the square of its norm.
   double gather_gradient() {
-    held_ = {};
+    pending_ = {};
     const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
     const std::span statistics = std::span(gradient_).subspan(weights_->trained());
     if (!statistics.empty()) collective_.sum(std::span(shard_statistics_).first(shards), statistics);
@@ -311,8 +311,8 @@ class NativeBackend final : public Backend {
   std::vector<Shard> shards_;
   std::vector<const float*> shard_gradients_;
   std::vector<const float*> shard_statistics_;
-  LossSums held_;  ///< The divergence and the rows of the gradient.
-  UpdateStats learnt_;
+  LossSums pending_;  ///< The divergence and the rows of the gradient.
+  UpdateStats stats_;
 };
 
 }  // namespace

@@ -54,10 +54,10 @@ void Recurrence::backward(MatrixView gradient, MatrixView input_gradient, float*
       kernels::add_columns(to.previous.row_range({i, 1}),
                            gradient.row_range({sequences_.order[rows.first + i] - 1, 1}));
   }
-  const ConstMatrixView slopes = recurrent_gradient_.view().top(gradient.rows);
-  kernels::add_column_sums(slopes, packed + weights_.place(layer_).bias);
+  const ConstMatrixView gradients = recurrent_gradient_.view().top(gradient.rows);
+  kernels::add_column_sums(gradients, packed + weights_.place(layer_).bias);
   kernels::matmul({.a = previous_.view().top(gradient.rows),
-                   .b = slopes,
+                   .b = gradients,
                    .c = weights_.place(layer_).weights_in(packed),
                    .transpose_a = true,
                    .accumulate = true});

@@ -120,7 +120,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
     if (rows_of(i) > nodes_[i].value.rows()) make_room(i, 2 * rows_of(i));
     const MatrixView out = nodes_[i].value.view().top(rows_of(i));
     const float* bias = parameters + place.bias;
-    nodes_[i].has_gradient = nodes_[i].slope_applied = false;
+    nodes_[i].has_gradient = nodes_[i].derivative_applied = false;
     switch (layer.kind) {
       case LayerKind::dense:
         if (place.thin) {
@@ -240,15 +240,15 @@ void Tile::product_backward(std::size_t index, float* packed) {
   Node& below = nodes_[source];
   if (below.is_observation) return;
 
-  below.slope_applied = below.first_reader == index;
+  below.derivative_applied = below.first_reader == index;
   const kernels::Product back{
       .a = incoming,
       .b = weights_.transposed(index),
       .c = gradient(source),
       .a_is_sparse = is_sparse(index),
       .accumulate = below.has_gradient,
-      .activation = below.slope_applied ? weights_.spec().layers[source].activation : Activation::none,
-      .slope_at = input};
+      .activation = below.derivative_applied ? weights_.spec().layers[source].activation : Activation::none,
+      .derivative_at = input};
   slides ? kernels::convolve_back(nodes_[index].cell_index, back) : kernels::matmul(back);
   below.has_gradient = true;
 }
@@ -261,8 +261,8 @@ void Tile::backward(float* packed) {
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
     const MatrixView incoming = gradient(i);
-    if (!node.slope_applied && layer.activation != Activation::none)
-      kernels::multiply_by_slope(layer.activation, value(i), incoming);
+    if (!node.derivative_applied && layer.activation != Activation::none)
+      kernels::multiply_by_derivative(layer.activation, value(i), incoming);
     switch (layer.kind) {
       case LayerKind::dense:
       case LayerKind::convolution:

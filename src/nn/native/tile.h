@@ -63,7 +63,7 @@ class Tile {
     std::optional<Recurrence> recurrence;
     bool is_observation = false;
     bool has_gradient = false;
-    bool slope_applied = false;
+    bool derivative_applied = false;
   };
 
   /// Which of the layer's rows belong to each row of the input.

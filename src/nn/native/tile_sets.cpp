@@ -58,14 +58,14 @@ void Tile::pooling_backward(std::size_t index) {
   const float* shares = nodes_[index].statistics[0];
   kernels::weighted_pool_backward(items, shares, gradient(index), gradient_to_add_to(layer.inputs[0]));
   if (layer.kind == LayerKind::mean) return;
-  float* slopes = nodes_[index].statistics[1];
-  kernels::score_items(items, value(layer.inputs[0]), gradient(index), {slopes, items.count(), 1, 1});
+  float* gradients = nodes_[index].statistics[1];
+  kernels::score_items(items, value(layer.inputs[0]), gradient(index), {gradients, items.count(), 1, 1});
   const MatrixView outgoing = gradient_to_add_to(layer.inputs[1]);
   for (std::size_t row = 0; row < items.rows; ++row) {
     const Range own = items.of_row(row);
     float mean = 0;
-    for (std::size_t i = own.first; i < own.end(); ++i) mean += shares[i] * slopes[i];
-    for (std::size_t i = own.first; i < own.end(); ++i) outgoing[i][0] += shares[i] * (slopes[i] - mean);
+    for (std::size_t i = own.first; i < own.end(); ++i) mean += shares[i] * gradients[i];
+    for (std::size_t i = own.first; i < own.end(); ++i) outgoing[i][0] += shares[i] * (gradients[i] - mean);
   }
 }
 

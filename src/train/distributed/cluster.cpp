@@ -47,11 +47,11 @@ Cluster& Cluster::join() {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   Cluster& cluster = current();
-  if (cluster.count() == 1 && launched_as_rank()) cluster.meet();
+  if (cluster.count() == 1 && launched_as_rank()) cluster.connect();
   return cluster;
 }
 
-void Cluster::meet() {
+void Cluster::connect() {
   transport_ = &load_transport();
   if (!is_first()) silence_standard_error();
   std::thread([this] { watch(); }).detach();
@@ -68,12 +68,12 @@ void Cluster::meet() {
 
 // It counts its own naps, so that time in which the whole job was suspended is not held against the others.
 void Cluster::watch() const {
-  constexpr std::chrono::duration<double> nap(0.1);
+  constexpr std::chrono::duration<double> interval(0.1);
   double waited = 0;
   for (std::uint64_t seen = 0;;) {
-    std::this_thread::sleep_for(nap);
-    const std::uint64_t now = crossings_;
-    waited = now % 2 == 1 && now == seen ? waited + nap.count() : 0;
+    std::this_thread::sleep_for(interval);
+    const std::uint64_t now = exchange_phase_;
+    waited = now % 2 == 1 && now == seen ? waited + interval.count() : 0;
     seen = now;
     if (waited > timeout_)
       end_job(fmt::format("another rank has not answered in {} (run.rank_timeout)", as_duration(timeout_)));
@@ -81,7 +81,7 @@ void Cluster::watch() const {
 }
 
 void Cluster::end_job(const std::string& cause) const {
-  die_saying(fmt::format("error: rank {} of {}, on {}: {}\n", index(), count(), host_name(), cause));
+  exit_with_message(fmt::format("error: rank {} of {}, on {}: {}\n", index(), count(), host_name(), cause));
 }
 
 template <typename Call>
@@ -89,9 +89,9 @@ void Cluster::exchange(Traffic::Kind& kind, std::size_t bytes, const Call& call)
   if (count() == 1) return call();
   const Zone zone(Activity::waiting, "wait for ranks");
   const Stopwatch clock;
-  ++crossings_;
+  ++exchange_phase_;
   call();
-  ++crossings_;
+  ++exchange_phase_;
   traffic_.seconds += clock.seconds();
   kind = {kind.calls + 1, kind.bytes + static_cast<double>(bytes)};
 }
@@ -133,7 +133,7 @@ std::vector<std::string> Cluster::gather_texts(const std::string& own) {
   return texts;
 }
 
-void Cluster::together(const std::function<void()>& work) {
+void Cluster::run_sharing_errors(const std::function<void()>& work) {
   if (count() == 1) return work();
   std::string failure;  // Its kind, then its message.
   try {
@@ -153,7 +153,7 @@ void Cluster::together(const std::function<void()>& work) {
   }
 }
 
-void Cluster::or_end_job(const std::function<void()>& work) const {
+void Cluster::run_or_end_job(const std::function<void()>& work) const {
   if (count() == 1) return work();
   try {
     work();

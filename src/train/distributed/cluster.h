@@ -41,15 +41,15 @@ class Cluster final : public Ranks {
   void set_timeout(double seconds) { timeout_ = seconds; }
 
   /// `work` makes no call to the other ranks. If it throws on any, this throws the first such error on all.
-  void together(const std::function<void()>& work);
+  void run_sharing_errors(const std::function<void()>& work);
 
   /// An error in `work` ends the whole job, since the others may be waiting for this rank.
-  void or_end_job(const std::function<void()>& work) const;
+  void run_or_end_job(const std::function<void()>& work) const;
 
  private:
   template <typename Call>
   void exchange(Traffic::Kind& kind, std::size_t bytes, const Call& call);
-  void meet();
+  void connect();
   [[noreturn]] void watch() const;
   [[noreturn]] void end_job(const std::string& cause) const;
 
@@ -60,7 +60,7 @@ class Cluster final : public Ranks {
   std::size_t count_on_cores_ = 1;
   Traffic traffic_;
   std::atomic<double> timeout_ = 600;
-  std::atomic<std::uint64_t> crossings_ = 0;  ///< Into and out of exchanges, so it is odd during one.
+  std::atomic<std::uint64_t> exchange_phase_ = 0;  ///< Into and out of exchanges, so it is odd during one.
 };
 
 /// The first GPU stands for a rank's own, of the `gpus` that it sees.

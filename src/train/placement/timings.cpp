@@ -31,13 +31,13 @@ double seconds_of(const TimedWork& trial, std::size_t repeats) {
 
 /// The devices take turns, and each keeps its best, so that a slow spell favours none.
 void add_points(const Job& job, std::size_t batch,
-                const std::vector<std::pair<const Device*, Timings::Curve*>>& entrants,
+                const std::vector<std::pair<const Device*, Timings::Curve*>>& devices,
                 std::vector<std::string>& failures) {
   constexpr int rounds = 4;
   constexpr double round_seconds = 0.002;
   constexpr std::size_t warm_up_calls = 3;  // The second captures a graph.
   std::vector<std::pair<TimedWork, Timings::Curve*>> trials;
-  for (const auto& [device, curve] : entrants) {
+  for (const auto& [device, curve] : devices) {
     try {
       TimedWork trial = job.prepare(*device, batch);
       if (!trial) continue;
@@ -63,7 +63,7 @@ Timings measure(const Job& job, const ComputeOptions& options) {
   constexpr double slow_call = 0.15;
   constexpr std::size_t most_floats = std::size_t{1} << 24;
   Timings timings;
-  for (const std::string& name : devices_at_hand()) {
+  for (const std::string& name : available_devices()) {
     try {
       timings.curves.push_back({find_device(name, options).name(), {}});
     } catch (const InputError& error) {
@@ -73,13 +73,13 @@ Timings measure(const Job& job, const ComputeOptions& options) {
   std::vector<std::string> failures;
   for (std::size_t point = 0; point < most_points && (point == 0 || job.floats_in_row << point <= most_floats);
        ++point) {
-    std::vector<std::pair<const Device*, Timings::Curve*>> entrants;
+    std::vector<std::pair<const Device*, Timings::Curve*>> devices;
     for (Timings::Curve& curve : timings.curves) {
       if (curve.seconds.size() == point && (point == 0 || curve.seconds.back() < slow_call))
-        entrants.emplace_back(&find_device(curve.device, options), &curve);
+        devices.emplace_back(&find_device(curve.device, options), &curve);
     }
     const NoticeFilter quiet(NoticeFilter::Show::none);
-    add_points(job, std::size_t{1} << point, entrants, failures);
+    add_points(job, std::size_t{1} << point, devices, failures);
   }
   for (const std::string& failure : failures) notice(failure);
   std::erase_if(timings.curves, [](const Timings::Curve& curve) { return curve.seconds.empty(); });
@@ -109,7 +109,7 @@ Timings read_timings(const Path& path, const std::string& key) {
   const Archive archive = Archive::read(path, timings_format);
   if (archive.text("key") != key || archive.text("build") != build_stamp()) throw InputError("it is stale");
   Timings timings;
-  for (const std::string& device : devices_at_hand()) {
+  for (const std::string& device : available_devices()) {
     if (!archive.has(device)) continue;
     std::vector<double> seconds(archive.bytes(device).size() / sizeof(double));
     archive.get(device, seconds);
@@ -124,8 +124,8 @@ Timings read_timings(const Path& path, const std::string& key) {
 
 Timings measure_into_file(const Job& job, const ComputeOptions& options) {
   Timings timings = measure(job, options);
-  const auto is_out_of_order = [](const Timings::Curve& curve) { return curve.seconds[0] == failed_seconds; };
-  if (std::ranges::any_of(timings.curves, is_out_of_order)) return timings;  // It may only be busy for now.
+  const auto always_fails = [](const Timings::Curve& curve) { return curve.seconds[0] == failed_seconds; };
+  if (std::ranges::any_of(timings.curves, always_fails)) return timings;  // It may only be busy for now.
   Archive archive;
   archive.put_text("key", key_of(job, options));
   archive.put_text("build", build_stamp());
@@ -179,7 +179,7 @@ std::vector<Timings::Crossover> Timings::crossovers() const {
 
 std::string describe_hardware() {
   std::string text = fmt::format("{}; {} cores with {}", processor_name(), usable_cores(), kernels::current_target());
-  for (const std::string& name : gpus_at_hand()) text += "; " + (name == "mps" ? name : gpus()[0].name);
+  for (const std::string& name : available_gpus()) text += "; " + (name == "mps" ? name : gpus()[0].name);
   return text;
 }
 
@@ -196,12 +196,12 @@ Timings measure_and_cache(const Job& job, const ComputeOptions& options) {
 }
 
 Timings timings_for_auto(const Job& job, const ComputeOptions& options, std::size_t batch) {
-  if (devices_at_hand().size() == 1) return {};
+  if (available_devices().size() == 1) return {};
   const std::lock_guard lock(timings_mutex);
   const Path path = file_of(job, options);
   std::error_code ignored;
   const bool cached = std::filesystem::exists(path, ignored);
-  if (!cached && gpus_at_hand().empty()) return {};
+  if (!cached && available_gpus().empty()) return {};
   try {
     if (cached) {
       Timings timings = read_timings(path, key_of(job, options));

@@ -17,10 +17,10 @@ std::vector<Job>& registered_jobs() {
 
 void register_tuning_job(Job job) { registered_jobs().push_back(std::move(job)); }
 
-std::vector<Tuned> tune(const RunRequest& request, const std::function<void(const Tuned&)>& told) {
+std::vector<Tuned> tune(const RunRequest& request, const std::function<void(const Tuned&)>& on_result) {
   std::vector<Tuned> all;
   const auto add = [&](const Job& job, const std::string& subject, std::size_t batch, const ComputeOptions& options) {
-    told(all.emplace_back(Tuned{job.operation, subject, batch, measure_and_cache(job, options)}));
+    on_result(all.emplace_back(Tuned{job.operation, subject, batch, measure_and_cache(job, options)}));
   };
   const auto add_run = [&](const RunRequest& run, bool with_advantages) {
     const std::unique_ptr<Setup> setup = finalized_setup(run);

@@ -143,7 +143,7 @@ TEST(Resolver, SelectsPrunesAndCountsWhatItLeavesOut) {
     std::vector<Derivation> one(1);
     resolver.start(one[0], {2, {0, 0}}, {});
     for (resolver.expand(one); steps-- > 0; resolver.expand(one)) resolver.advance(one[0], resolver.successors(0)[0]);
-    return std::pair(resolver.successors(0).size(), resolver.losses(0));
+    return std::pair(resolver.successors(0).size(), resolver.pruned(0));
   };
   EXPECT_EQ(after({}, 0).first, 1U);
   EXPECT_EQ(after({.prune_seen = false}, 0).first, 2U);
@@ -151,8 +151,8 @@ TEST(Resolver, SelectsPrunesAndCountsWhatItLeavesOut) {
   EXPECT_EQ(after({}, 1).first, 0U);  // p(Z,a), which has no fact.
   EXPECT_EQ(after({.leftmost = true}, 1).first, 1U);
   EXPECT_EQ(after({.leftmost = true}, 2).first, 3U);
-  const auto [kept, losses] = after({.leftmost = true, .max_successors = 1}, 2);
-  EXPECT_EQ(std::tuple(kept, losses.truncated, losses.dropped), std::tuple(1U, 1U, 2U));
+  const auto [kept, pruned] = after({.leftmost = true, .max_successors = 1}, 2);
+  EXPECT_EQ(std::tuple(kept, pruned.truncated, pruned.dropped), std::tuple(1U, 1U, 2U));
 }
 
 TEST(Mining, ItsCountsAreThoseOfAJoinOnAnyThreads) {

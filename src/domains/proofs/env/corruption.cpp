@@ -3,7 +3,7 @@
 namespace rollick {
 namespace {
 
-logic::Term wander(const logic::Facts& facts, logic::Term at, Random& random) {
+logic::Term random_walk(const logic::Facts& facts, logic::Term at, Random& random) {
   for (int steps = 2 + random.below(2); steps > 0; --steps) {
     const std::span out = facts.edges(at, 0);
     const std::span in = facts.edges(at, 1);
@@ -22,7 +22,7 @@ std::optional<logic::Atom> Corrupter::corrupt(const logic::Atom& fact, bool near
     const auto side = static_cast<std::size_t>(random.below(2));
     const logic::Term kept = fact.terms[1 - side];
     const logic::Term other =
-        near && draw < walks ? wander(train, kept, random) : random.below(static_cast<int>(entities));
+        near && draw < walks ? random_walk(train, kept, random) : random.below(static_cast<int>(entities));
     if (other != kept && !filter.contains(fact.with(side, other))) return fact.with(side, other);
   }
   return std::nullopt;

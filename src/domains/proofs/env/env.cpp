@@ -23,7 +23,7 @@ struct ProofCounts {
   std::array<std::uint64_t, 2> queries{};  ///< This and the next are for false ones, then true ones.
   std::array<std::uint64_t, 2> proved{};
 
-  logic::Losses losses{};
+  logic::PruneCounts pruned{};
 
   ProofCounts& operator+=(const ProofCounts& other) {
     steps += other.steps;
@@ -33,14 +33,14 @@ struct ProofCounts {
       proved[truth] += other.proved[truth];
     }
 
-    losses += other.losses;
+    pruned += other.pruned;
     return *this;
   }
 };
 
 /// What the batches of one env share.
-struct ProofWorld {
-  ProofWorld(ProofOptions given, std::shared_ptr<const logic::Graph> loaded)
+struct ProofEnvShared {
+  ProofEnvShared(ProofOptions given, std::shared_ptr<const logic::Graph> loaded)
       : options(std::move(given)), graph(std::move(loaded)), view(*graph, options.max_depth) {
     for (const logic::Atom& fact : graph->train.all()) {
       if (!graph->rules_for(fact.relation).empty()) training_queries.push_back(fact);
@@ -67,13 +67,13 @@ struct ProofWorld {
 
 class ProofVecEnv final : public VecEnv {
  public:
-  ProofVecEnv(std::shared_ptr<ProofWorld> world, EnvInfo env_info, const EnvBatch& batch)
+  ProofVecEnv(std::shared_ptr<ProofEnvShared> shared, EnvInfo env_info, const EnvBatch& batch)
       : VecEnv(std::move(env_info), batch.indices),
-        world_(std::move(world)),
-        graph_(*world_->graph),
-        options_(world_->options),
+        shared_(std::move(shared)),
+        graph_(*shared_->graph),
+        options_(shared_->options),
         training_(batch.purpose == Purpose::training_envs),
-        queries_(world_->queries_for(batch.purpose)),
+        queries_(shared_->queries_for(batch.purpose)),
         corrupter_{graph_.train, training_ ? graph_.train : graph_.known, graph_.names.entities.size()},
         resolver_(graph_, options_.resolver()),
         derivations_(batch.indices.count) {
@@ -151,7 +151,7 @@ class ProofVecEnv final : public VecEnv {
   }
 
   void write_observations(EnvBuffers& out) override {
-    world_->view.write(derivations_, resolver_, out.observations, out.items);
+    shared_->view.write(derivations_, resolver_, out.observations, out.items);
   }
 
   void take_actions(ConstMatrixView actions, EnvBuffers& out) {
@@ -163,7 +163,7 @@ class ProofVecEnv final : public VecEnv {
       if (action > successors.size())
         throw Error(fmt::format("action {} is not one of {}", action, successors.size() + 1));
       counts.successors += successors.size();
-      counts.losses += resolver_.losses(env);
+      counts.pruned += resolver_.pruned(env);
       const bool proved = action > 0 && successors[action - 1].count == 0;
       const bool too_deep = action > 0 && !proved && derivations_[env].depth() + 1 == options_.max_depth;
       const std::uint64_t truth = episodes_[env].truth;
@@ -175,14 +175,14 @@ class ProofVecEnv final : public VecEnv {
       }
       ++counts.queries[truth];
       counts.proved[truth] += proved ? 1 : 0;
-      counts.losses.too_deep += too_deep ? 1 : 0;
+      counts.pruned.too_deep += too_deep ? 1 : 0;
       ended_.emplace_back(env, nullptr);
     }
     reset_ended();
     if (!training_) return;
-    const std::lock_guard lock(world_->mutex);
-    world_->recent += counts;
-    world_->total += counts;
+    const std::lock_guard lock(shared_->mutex);
+    shared_->recent += counts;
+    shared_->total += counts;
   }
 
   void advance(ConstMatrixView actions, EnvBuffers& out) override {
@@ -191,7 +191,7 @@ class ProofVecEnv final : public VecEnv {
     write_observations(out);
   }
 
-  std::shared_ptr<ProofWorld> world_;
+  std::shared_ptr<ProofEnvShared> shared_;
   const logic::Graph& graph_;
   const ProofOptions& options_;
   bool training_;
@@ -205,27 +205,27 @@ class ProofVecEnv final : public VecEnv {
 
 class ProofEnv final : public BatchedEnv {
  public:
-  explicit ProofEnv(std::shared_ptr<ProofWorld> world) : world_(std::move(world)) {}
+  explicit ProofEnv(std::shared_ptr<ProofEnvShared> shared) : shared_(std::move(shared)) {}
 
   EnvInfo info() const override {
-    const logic::Graph& graph = *world_->graph;
+    const logic::Graph& graph = *shared_->graph;
     EnvInfo info{.name = proof_env_name,
                  .spec = GoalView::spaces(),
-                 .item_tokens = world_->view.tokens(),
+                 .item_tokens = shared_->view.tokens(),
                  .length_option = "env.max_depth"};
     info.spec.identity =
         fmt::format("{} facts, {} rules, {:016x}", graph.train.all().size(), graph.rules.size(), graph.fingerprint());
     return info;
   }
 
-  std::size_t state_size() const override { return ProofVecEnv::record_size(world_->options.max_depth); }
+  std::size_t state_size() const override { return ProofVecEnv::record_size(shared_->options.max_depth); }
 
   std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
-    return std::make_unique<ProofVecEnv>(world_, std::move(info), batch);
+    return std::make_unique<ProofVecEnv>(shared_, std::move(info), batch);
   }
 
   void check_initial(const std::string& data, const std::string& source) const override {
-    if (data != world_->graph->program())
+    if (data != shared_->graph->program())
       throw InputError(fmt::format("{} was trained with other relations or rules", source));
   }
 
@@ -234,8 +234,8 @@ class ProofEnv final : public BatchedEnv {
   }
 
   EnvStatistics take_statistics() const override {
-    const std::lock_guard lock(world_->mutex);
-    const ProofCounts counts = std::exchange(world_->recent, {});
+    const std::lock_guard lock(shared_->mutex);
+    const ProofCounts counts = std::exchange(shared_->recent, {});
     EnvStatistics all;
     const auto add = [&all](const char* name, std::uint64_t count, std::uint64_t among = 1) {
       if (among > 0) all[name] = static_cast<double>(count) / static_cast<double>(among);
@@ -243,28 +243,28 @@ class ProofEnv final : public BatchedEnv {
     add("proof/true_proved", counts.proved[1], counts.queries[1]);
     add("proof/corrupted_proved", counts.proved[0], counts.queries[0]);
     add("proof/successors", counts.successors, counts.steps);
-    add("proof/too_deep", counts.losses.too_deep);
-    add("proof/too_many_goals", counts.losses.too_long);
-    add("proof/truncated_states", counts.losses.truncated);
-    add("proof/dropped_successors", counts.losses.dropped);
+    add("proof/too_deep", counts.pruned.too_deep);
+    add("proof/too_many_goals", counts.pruned.too_long);
+    add("proof/truncated_states", counts.pruned.truncated);
+    add("proof/dropped_successors", counts.pruned.dropped);
     return all;
   }
 
   RunSummary run_summary() const override {
-    const std::lock_guard lock(world_->mutex);
-    const ProofCounts& counts = world_->total;
+    const std::lock_guard lock(shared_->mutex);
+    const ProofCounts& counts = shared_->total;
     const auto shown = [](std::uint64_t count) { return with_commas(static_cast<std::int64_t>(count)); };
     return {fmt::format("In {} steps, env.max_depth ended {} episodes, env.max_goals left out {} successors,\n"
                         "and env.max_successors cut {} from {} states.\n",
-                        shown(counts.steps), shown(counts.losses.too_deep), shown(counts.losses.too_long),
-                        shown(counts.losses.dropped), shown(counts.losses.truncated)),
+                        shown(counts.steps), shown(counts.pruned.too_deep), shown(counts.pruned.too_long),
+                        shown(counts.pruned.dropped), shown(counts.pruned.truncated)),
             fmt::format(
                 R"({{"limits":{{"too_deep":{},"too_many_goals":{},"truncated_states":{},"dropped_successors":{}}}}})",
-                counts.losses.too_deep, counts.losses.too_long, counts.losses.truncated, counts.losses.dropped)};
+                counts.pruned.too_deep, counts.pruned.too_long, counts.pruned.truncated, counts.pruned.dropped)};
   }
 
  private:
-  std::shared_ptr<ProofWorld> world_;
+  std::shared_ptr<ProofEnvShared> shared_;
 };
 
 class ProofBuilder final : public EnvBuilder {
@@ -272,11 +272,11 @@ class ProofBuilder final : public EnvBuilder {
   void declare(Options& options) override { options_.declare(options); }
 
   BuiltEnv build(const std::string& stored) const override {
-    auto world = std::make_shared<ProofWorld>(options_, options_.load(stored));
-    if (stored.empty() && world->graph->has_many_rules())
+    auto shared = std::make_shared<ProofEnvShared>(options_, options_.load(stored));
+    if (stored.empty() && shared->graph->has_many_rules())
       notice(fmt::format("with {} rules, learning is slow; 'rollick mine --length 2 --min-confidence 0.1' gives fewer",
-                         world->graph->rules.size()));
-    return {.data = world->graph->program(), .batched = std::make_shared<ProofEnv>(world)};
+                         shared->graph->rules.size()));
+    return {.data = shared->graph->program(), .batched = std::make_shared<ProofEnv>(shared)};
   }
 
  private:

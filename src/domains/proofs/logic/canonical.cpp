@@ -8,7 +8,7 @@
 namespace rollick::logic {
 namespace {
 
-struct Namer {
+struct Renamer {
   Atom rename(Atom atom) {
     for (Term& term : atom.terms) {
       // A constant takes the same steps, on any name, and changes nothing. That is faster than a branch.
@@ -44,25 +44,25 @@ class TieBreaker {
   Renaming names{};
 
  private:
-  void extend(std::size_t place, unsigned used, Namer namer) {
+  void extend(std::size_t place, unsigned used, Renamer renamer) {
     for (; place < best_.size(); ++place) {
-      unsigned next = least_candidates(place, used, namer);
+      unsigned next = least_candidates(place, used, renamer);
       for (; !std::has_single_bit(next); next &= next - 1) {
-        Namer other = namer;
+        Renamer other = renamer;
         trial_[place] = other.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
         extend(place + 1, used | (next & -next), other);
       }
-      trial_[place] = namer.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
+      trial_[place] = renamer.rename(sorted_[static_cast<std::size_t>(std::countr_zero(next))]);
       used |= next;
     }
     if (std::exchange(has_best_, true) &&
         !std::ranges::lexicographical_compare(std::span(trial_).first(place), best_, std::less<>()))
       return;
     std::copy_n(trial_.begin(), place, best_.begin());
-    names = namer.names;
+    names = renamer.names;
   }
 
-  unsigned least_candidates(std::size_t place, unsigned used, const Namer& namer) const {
+  unsigned least_candidates(std::size_t place, unsigned used, const Renamer& renamer) const {
     unsigned alike = 0;
     for (std::size_t i = 0; i < shapes_.size(); ++i) alike |= (shapes_[i] == shapes_[place] ? 1U : 0U) << i;
     alike &= ~used;
@@ -70,7 +70,7 @@ class TieBreaker {
     std::array<Term, 2> least{};
     unsigned next = 0;
     for (; alike != 0; alike &= alike - 1) {
-      const auto terms = Namer(namer).rename(sorted_[static_cast<std::size_t>(std::countr_zero(alike))]).terms;
+      const auto terms = Renamer(renamer).rename(sorted_[static_cast<std::size_t>(std::countr_zero(alike))]).terms;
       if (next == 0 || terms < least) least = terms, next = 0;
       if (terms == least) next |= alike & -alike;
     }
@@ -87,9 +87,9 @@ class TieBreaker {
 }  // namespace
 
 Renaming rename_variables(std::span<Atom> atoms) {
-  Namer namer;
-  for (Atom& atom : atoms) atom = namer.rename(atom);
-  return namer.names;
+  Renamer renamer;
+  for (Atom& atom : atoms) atom = renamer.rename(atom);
+  return renamer.names;
 }
 
 Renaming make_canonical(std::span<Atom> atoms) {

@@ -96,11 +96,11 @@ std::vector<Atom> read_atoms(const Source& source, bool one_form, const Make& ma
   std::array<std::size_t, 3> columns{0, 1, 2};
   Triple triple;
   bool first = true;
-  bool told_of_comment = false;
+  bool warned_of_comment = false;
   for (Lines lines(source); lines.next();) {
     if (const std::string_view line = lines.text(); is_fact_comment(line)) {
       if (line.size() > 1 && line[1] > ' ' && std::ranges::count(line, '\t') == 2 &&
-          !std::exchange(told_of_comment, true))
+          !std::exchange(warned_of_comment, true))
         notice(fmt::format("{}: this is taken for a comment; if it is a fact, put its first name in double quotes",
                            lines.place()));
       continue;

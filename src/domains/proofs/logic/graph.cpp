@@ -54,7 +54,7 @@ void order_relations(Graph& graph, std::vector<Atom>& facts) {
   }
 }
 
-void tell_of_empty_relation(const Graph& graph, const std::string& source) {
+void warn_of_empty_relation(const Graph& graph, const std::string& source) {
   for (const Rule& rule : graph.rules) {
     for (const Atom& premise : rule.body) {
       if (!graph.known.of(premise.relation).empty() || !graph.rules_for(premise.relation).empty()) continue;
@@ -103,7 +103,7 @@ Graph::Graph(const GraphTexts& texts) {
   known = Facts(facts, names.entities.size(), names.relations.size());
   by_head.resize(names.relations.size());
   for (std::uint32_t i = 0; i < rules.size(); ++i) by_head[number_of(rules[i].head.relation)].push_back(i);
-  tell_of_empty_relation(*this, texts.rules.name);
+  warn_of_empty_relation(*this, texts.rules.name);
 }
 
 std::string Graph::program() const {

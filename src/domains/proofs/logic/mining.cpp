@@ -137,7 +137,7 @@ std::vector<Rule> mine_rules(const Graph& graph, const MiningOptions& options, T
     }
   }
   std::ranges::stable_sort(rules, std::greater(),
-                           [](const Rule& rule) { return rule.counts.value_or(RuleCounts{}).cautious_confidence(); });
+                           [](const Rule& rule) { return rule.counts.value_or(RuleCounts{}).smoothed_confidence(); });
   return rules;
 }
 

@@ -107,13 +107,13 @@ class Prover::Join {
   std::array<Term, max_variables - first_rule_variable> values_{};
 };
 
-void Prover::Tally::add(Term entity, float score, bool summing) {
+void Prover::ScoreAccumulator::add(Term entity, float score, bool summing) {
   float& held = scores[number_of(entity)];
   if (held == 0) touched_.push_back(entity);
   held = summing ? held + score : std::max({held, score, least_score});
 }
 
-void Prover::Tally::move_to(std::vector<Answer>& answers) {
+void Prover::ScoreAccumulator::move_to(std::vector<Answer>& answers) {
   std::ranges::sort(touched_);
   answers.clear();
   answers.reserve(touched_.size());
@@ -122,10 +122,10 @@ void Prover::Tally::move_to(std::vector<Answer>& answers) {
 }
 
 Prover::Prover(const Graph& graph, std::span<const float> confidences, double memory)
-    : graph_(graph), confidences_(confidences), memory_(memory), tallies_(max_height + 1) {}
+    : graph_(graph), confidences_(confidences), memory_(memory), accumulators_(max_height + 1) {}
 
-Prover::Tally& Prover::tally(int level) {
-  Tally& found = tallies_[static_cast<std::size_t>(level)];
+Prover::ScoreAccumulator& Prover::accumulator(int level) {
+  ScoreAccumulator& found = accumulators_[static_cast<std::size_t>(level)];
   found.scores.resize(graph_.names.entities.size());
   return found;
 }
@@ -138,7 +138,7 @@ void Prover::start_query() {
   bytes_ = 0;
 }
 
-void Prover::add_answers(std::uint32_t rule, const Atom& query, int height, Tally& found) {
+void Prover::add_answers(std::uint32_t rule, const Atom& query, int height, ScoreAccumulator& found) {
   const float confidence = confidences_.empty() ? 1 : confidences_[rule];
   const Term open = graph_.rules[rule].head.terms[1 - bound_side(query)];
   Join join(*this, graph_.rules[rule], height - 1);
@@ -152,7 +152,7 @@ std::span<const Prover::Answer> Prover::table(Relation relation, std::size_t sid
   const std::uint64_t key = number_of(entity) << 32 | number_of(relation) << 8 | number_of(height) << 1 | side;
   if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
   stop_if_asked();
-  Tally& found = tally(height);
+  ScoreAccumulator& found = accumulator(height);
   for (const Edge& edge : graph_.train.edges(entity, side, relation)) found.add(edge.other, 1);
   for (const std::uint32_t rule : height > 0 ? graph_.rules_for(relation) : std::span<const std::uint32_t>())
     add_answers(rule, Atom{relation, {variable(0), variable(0)}}.with(side, entity), height, found);
@@ -209,10 +209,10 @@ std::vector<Prover::Answer> Prover::predict(const Atom& query, int height) {
   start_query();
   std::vector<Answer> answers;
   if (height == 0) return answers;
-  Tally& total = tally(0);
+  ScoreAccumulator& total = accumulator(0);
   for (const std::uint32_t rule : graph_.rules_for(query.relation)) {
-    add_answers(rule, query, height, tally(height));
-    tally(height).move_to(answers);
+    add_answers(rule, query, height, accumulator(height));
+    accumulator(height).move_to(answers);
     for (const Answer& answer : answers) total.add(answer.entity, answer.score * answer.score, true);
   }
   total.move_to(answers);
@@ -223,7 +223,7 @@ RuleCounts Prover::count(const Rule& rule) {
   start_query();
   RuleCounts counts;
   std::vector<Answer> tails;
-  Tally& found = tally(0);
+  ScoreAccumulator& found = accumulator(0);
   Join join(*this, rule, 0);
   for (Term head = 0; number_of(head) < graph_.names.entities.size(); ++head) {
     const Atom query{rule.head.relation, {head, variable(0)}};
@@ -245,7 +245,7 @@ std::vector<float> rule_confidences(const Graph& graph) {
   Prover prover(graph, confidences, prover_memory());
   for (std::size_t i = 0; i < confidences.size(); ++i) {
     const Rule& rule = graph.rules[i];
-    confidences[i] = static_cast<float>((rule.counts ? *rule.counts : prover.count(rule)).cautious_confidence());
+    confidences[i] = static_cast<float>((rule.counts ? *rule.counts : prover.count(rule)).smoothed_confidence());
   }
   return confidences;
 }

@@ -38,7 +38,7 @@ class Prover {
 
  private:
   /// The best score so far of each entity.
-  class Tally {
+  class ScoreAccumulator {
    public:
     void add(Term entity, float score, bool summing = false);
     void move_to(std::vector<Answer>& answers);
@@ -51,8 +51,8 @@ class Prover {
   class Join;
 
   void start_query();
-  Tally& tally(int level);
-  void add_answers(std::uint32_t rule, const Atom& query, int height, Tally& found);
+  ScoreAccumulator& accumulator(int level);
+  void add_answers(std::uint32_t rule, const Atom& query, int height, ScoreAccumulator& found);
   std::span<const Answer> table(Relation relation, std::size_t side, Term entity, int height);
   std::optional<Proof> least_proof(const Atom& ground, int height);
 
@@ -62,7 +62,8 @@ class Prover {
   double bytes_ = 0;
   std::size_t proof_nodes_ = 0;
   std::unordered_map<std::uint64_t, std::vector<Answer>> tables_;
-  std::vector<Tally> tallies_;  ///< Each height has its own, since a table is made while a higher one is.
+  std::vector<ScoreAccumulator>
+      accumulators_;  ///< Each height has its own, since a table is made while a higher one is.
 };
 
 /// The memory that the provers of one command share.

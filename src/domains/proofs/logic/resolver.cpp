@@ -112,7 +112,7 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   std::uint32_t kept = 0;
   for (const Successor successor : all) {
     if (successor.count > options_.max_goals) {
-      ++expansion.losses.too_long;
+      ++expansion.pruned.too_long;
       continue;
     }
     const auto was_seen = [&](const Goals& earlier) {
@@ -132,8 +132,8 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   if (options_.max_successors == 0 || kept <= options_.max_successors) return;
   std::ranges::stable_sort(all.first(kept), {}, &Successor::count);  // Those nearest to a proof stay.
   expansion.successors.count = options_.max_successors;
-  expansion.losses.truncated = 1;
-  expansion.losses.dropped = kept - options_.max_successors;
+  expansion.pruned.truncated = 1;
+  expansion.pruned.dropped = kept - options_.max_successors;
 }
 
 [[gnu::flatten]] void Resolver::expand(std::span<const Derivation> batch) {

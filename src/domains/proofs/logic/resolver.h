@@ -35,13 +35,13 @@ struct ResolverOptions {
 };
 
 /// Successors that a limit has removed.
-struct Losses {
+struct PruneCounts {
   std::uint64_t too_deep = 0;   ///< They had goals left at the last step. The resolver's caller counts these.
   std::uint64_t too_long = 0;   ///< They had more than `max_goals`.
   std::uint64_t truncated = 0;  ///< Goal lists that had more than `max_successors`.
   std::uint64_t dropped = 0;    ///< The successors that those lost.
 
-  Losses& operator+=(const Losses& other) {
+  PruneCounts& operator+=(const PruneCounts& other) {
     too_deep += other.too_deep;
     too_long += other.too_long;
     truncated += other.truncated;
@@ -71,7 +71,7 @@ class Resolver {
   std::span<const Successor> successors(std::size_t index) const {
     return {successors_.data() + expansions_[index].successors.first, expansions_[index].successors.count};
   }
-  const Losses& losses(std::size_t index) const { return expansions_[index].losses; }
+  const PruneCounts& pruned(std::size_t index) const { return expansions_[index].pruned; }
 
   /// In any order, with any names. They are made canonical when a derivation takes them.
   std::span<const Atom> atoms(const Successor& successor) const {
@@ -86,7 +86,7 @@ class Resolver {
   struct Expansion {
     std::size_t selected = 0;
     Range successors{};
-    Losses losses{};
+    PruneCounts pruned{};
   };
 
   std::size_t select(std::span<const Atom> goals) const;

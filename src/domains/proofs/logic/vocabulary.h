@@ -19,7 +19,7 @@ struct RuleCounts {
   }
 
   /// The same, but doubting a rule that has seldom applied. It is never 0, so any proof is better than none.
-  double cautious_confidence() const {
+  double smoothed_confidence() const {
     return (static_cast<double>(support) + 0.01) / (static_cast<double>(predicted) + 5);
   }
 };

@@ -23,8 +23,8 @@ std::string with_commas_between(std::span<const float> numbers) {
 }
 
 /// A policy, and the way in which it met the game in training.
-struct Brain {
-  explicit Brain(const StoredPolicy& stored)
+struct BotPolicy {
+  explicit BotPolicy(const StoredPolicy& stored)
       : runner(RunnerAccess::make(for_this_game(stored), stored.source, {.threads = 1})) {
     Options options;
     interface.declare(options);
@@ -50,97 +50,102 @@ struct Brain {
 };
 
 /// Drives one car.
-class Driver {
+class CarController {
  public:
-  Driver(const Brain& brain, std::uint32_t player)
-      : brain_(brain), player_(player), seen_(brain.observation.size), memory_(brain.runner.state_size()) {}
+  CarController(const BotPolicy& policy, std::uint32_t player)
+      : policy_(policy),
+        player_(player),
+        observation_(policy.observation.size),
+        recurrent_state_(policy.runner.state_size()) {}
 
   void stop() {
-    held_ = chosen_ = {};
+    current_ = next_ = {};
     started_ = false;
-    std::ranges::fill(memory_, 0.0F);
+    std::ranges::fill(recurrent_state_, 0.0F);
   }
 
   /// Returns whether the policy ran.
-  bool drive(const State& state, std::uint32_t frame, Link& link) {
+  bool control(const State& state, std::uint32_t frame, RlbotClient& client) {
     if (player_ >= state.cars.size()) return false;
-    const bool decides = !started_ || frame - decided_at_ >= brain_.interface.tick_skip;
+    const bool decides = !started_ || frame - decided_at_ >= policy_.interface.tick_skip;
     if (decides) decide(state, frame);
-    if (frame - decided_at_ + 1 >= brain_.interface.action_delay) held_ = chosen_;  // An input lands a tick late.
-    send(link);
+    if (frame - decided_at_ + 1 >= policy_.interface.action_delay) current_ = next_;  // An input lands a tick late.
+    send(client);
     return decides;
   }
 
-  void send(Link& link) const { link.send_input(player_, held_); }
+  void send(RlbotClient& client) const { client.send_input(player_, current_); }
 
   std::string last_decision() const {
     return fmt::format("{{\"frame\":{},\"player\":{},\"action\":{},\"observation\":[{}]}}\n", decided_at_, player_,
-                       action_[0], with_commas_between(seen_));
+                       action_[0], with_commas_between(observation_));
   }
 
  private:
   void decide(const State& state, std::uint32_t frame) {
-    std::ranges::fill(seen_, 0.0F);
-    brain_.observation.write(state, player_, seen_);
+    std::ranges::fill(observation_, 0.0F);
+    policy_.observation.write(state, player_, observation_);
     const std::span<const std::uint8_t> mask = useful_actions(state.cars[player_]);
-    brain_.runner.act(seen_, action_, mask.first(brain_.runner.needs_mask() ? action_count : 0), memory_);
-    held_ = std::exchange(chosen_, action_table()[static_cast<std::size_t>(action_[0])]);
+    policy_.runner.act(observation_, action_, mask.first(policy_.runner.needs_mask() ? action_count : 0),
+                       recurrent_state_);
+    current_ = std::exchange(next_, action_table()[static_cast<std::size_t>(action_[0])]);
     decided_at_ = frame;
     started_ = true;
   }
 
-  const Brain& brain_;
+  const BotPolicy& policy_;
   std::uint32_t player_;
-  std::vector<float> seen_;
-  std::vector<float> memory_;
+  std::vector<float> observation_;
+  std::vector<float> recurrent_state_;
   std::array<float, 1> action_{};
-  Controls held_;
-  Controls chosen_;
+  Controls current_;
+  Controls next_;
   bool started_ = false;
   std::uint32_t decided_at_ = 0;
 };
 
 /// The three messages that open a match come in any order. False if the server has gone.
-bool await_match(Link& link) {
-  std::vector<Link::Event> awaited{Link::Event::field, Link::Event::match, Link::Event::team};
+bool await_match(RlbotClient& client) {
+  std::vector<RlbotClient::Event> awaited{RlbotClient::Event::field, RlbotClient::Event::match,
+                                          RlbotClient::Event::team};
   while (!awaited.empty()) {
-    const Link::Event event = link.next();
-    if (event == Link::Event::closed) return false;
+    const RlbotClient::Event event = client.next();
+    if (event == RlbotClient::Event::closed) return false;
     std::erase(awaited, event);
   }
   return true;
 }
 
-BotResult drive_all(const Brain& brain, Link& link, std::optional<AppendFile>& log) {
+BotResult run_controllers(const BotPolicy& policy, RlbotClient& client, std::optional<AppendFile>& log) {
   using Phase = GamePacket::Phase;
-  std::vector<Driver> drivers;
-  for (const std::uint32_t player : link.own_players()) drivers.emplace_back(brain, player);
+  std::vector<CarController> controllers;
+  for (const std::uint32_t player : client.own_players()) controllers.emplace_back(policy, player);
   Tracker tracker;
-  tracker.set_field(link.field());
-  link.send_ready();
+  tracker.set_field(client.field());
+  client.send_ready();
   BotResult result;
   Histogram nanoseconds;
   std::optional<std::uint32_t> last_frame;
-  for (Link::Event event = link.next(); event != Link::Event::closed; event = link.next()) {
-    if (event == Link::Event::field) tracker.set_field(link.field());
-    if (event != Link::Event::game_packet) continue;
+  for (RlbotClient::Event event = client.next(); event != RlbotClient::Event::closed; event = client.next()) {
+    if (event == RlbotClient::Event::field) tracker.set_field(client.field());
+    if (event != RlbotClient::Event::game_packet) continue;
     ++result.packets;
-    const GamePacket& packet = link.packet();
+    const GamePacket& packet = client.packet();
     const std::uint32_t earlier = std::exchange(last_frame, packet.frame).value_or(packet.frame);
     const bool is_live = (packet.phase == Phase::kickoff || packet.phase == Phase::active) && !packet.balls.empty();
     if (packet.frame < earlier || (!is_live && packet.phase != Phase::paused)) {
-      tracker.forget();
-      for (Driver& driver : drivers) driver.stop();
+      tracker.reset();
+      for (CarController& controller : controllers) controller.stop();
     }
     if (!is_live) {
-      for (const Driver& driver : drivers) driver.send(link);
+      for (const CarController& controller : controllers) controller.send(client);
       continue;
     }
-    const State& state = tracker.follow(packet, packet.frame - std::min(earlier, packet.frame));
-    for (Driver& driver : drivers) {
-      if (!driver.drive(state, packet.frame, link)) continue;
-      nanoseconds.add(nanoseconds_since(link.arrival()));
-      if (log) log->append(driver.last_decision());
+    const State& state = tracker.update(packet, packet.frame - std::min(earlier, packet.frame));
+    for (CarController& controller : controllers) {
+      if (!controller.control(state, packet.frame, client)) continue;
+      nanoseconds.add(nanoseconds_since(client.arrival()));
+      if (log) log->append(controller.last_decision());
     }
   }
   result.decisions = latency_of(nanoseconds);
@@ -150,7 +155,7 @@ BotResult drive_all(const Brain& brain, Link& link, std::optional<AppendFile>& l
 }  // namespace
 
 BotResult run_bot(const BotOptions& options) {
-  const Brain brain(StoredPolicy::read(options.run));
+  const BotPolicy policy(StoredPolicy::read(options.run));
   const std::string agent_id =
       options.agent_id.empty() ? environment_variable("RLBOT_AGENT_ID").value_or("") : options.agent_id;
   if (agent_id.empty() || agent_id.size() > 1000) {
@@ -163,18 +168,18 @@ BotResult run_bot(const BotOptions& options) {
       read_count("RLBOT_SERVER_PORT", environment_variable("RLBOT_SERVER_PORT").value_or("23234"), {1, 65'535});
   if (!options.log.empty() && (options.log.extension() != ".jsonl" || RunFiles::owns(options.log)))
     throw InputError(fmt::format("the log is a .jsonl file that is no run's own, but got {}", options.log.string()));
-  Link link(environment_variable("RLBOT_SERVER_IP").value_or("127.0.0.1"), std::to_string(port), agent_id);
+  RlbotClient client(environment_variable("RLBOT_SERVER_IP").value_or("127.0.0.1"), std::to_string(port), agent_id);
   std::optional<AppendFile> log;
   if (!options.log.empty()) log.emplace(options.log, 0);
-  if (!await_match(link)) return {};
-  if (link.own_players().empty())
+  if (!await_match(client)) return {};
+  if (client.own_players().empty())
     throw InputError(fmt::format("the match has no car for the agent id {}", in_quotes(agent_id)));
-  return drive_all(brain, link, log);
+  return run_controllers(policy, client, log);
 }
 
 Path write_bot_folder(const Path& run, const Path& folder, std::string agent_id) {
   const StoredPolicy stored = StoredPolicy::read(run);
-  const Brain brain(stored);
+  const BotPolicy policy(stored);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error || !std::filesystem::is_empty(folder, error))

@@ -117,14 +117,14 @@ void read_packet(const CheckedTable& message, GamePacket& packet) {
 
 }  // namespace
 
-struct Link::Outbox {
+struct RlbotClient::SendBuffer {
   flatbuffers::FlatBufferBuilder builder;
   std::vector<unsigned char> frame;
 };
 
 template <typename Write>
-void Link::send(std::uint8_t tag, const Write& write) {
-  auto& [builder, frame] = *outbox_;
+void RlbotClient::send(std::uint8_t tag, const Write& write) {
+  auto& [builder, frame] = *send_buffer_;
   builder.Clear();
   const flatbuffers::Offset<void> message(write(builder));
   const flatbuffers::uoffset_t root = builder.StartTable();
@@ -139,8 +139,8 @@ void Link::send(std::uint8_t tag, const Write& write) {
   connection_.send(frame);  // If the server has gone, `next` finds that out.
 }
 
-Link::Link(const std::string& host, const std::string& port, const std::string& agent_id)
-    : connection_(host, port), outbox_(std::make_unique<Outbox>()) {
+RlbotClient::RlbotClient(const std::string& host, const std::string& port, const std::string& agent_id)
+    : connection_(host, port), send_buffer_(std::make_unique<SendBuffer>()) {
   send(connection_settings, [&](flatbuffers::FlatBufferBuilder& out) {
     constexpr int close_between_matches = 3;
     const auto id = out.CreateString(agent_id);
@@ -151,13 +151,13 @@ Link::Link(const std::string& host, const std::string& port, const std::string& 
   });
 }
 
-Link::~Link() = default;
+RlbotClient::~RlbotClient() = default;
 
-void Link::send_ready() {
+void RlbotClient::send_ready() {
   send(init_complete, [](flatbuffers::FlatBufferBuilder& out) { return out.EndTable(out.StartTable()); });
 }
 
-void Link::send_input(std::uint32_t player, const Controls& controls) {
+void RlbotClient::send_input(std::uint32_t player, const Controls& controls) {
   const auto byte = [](bool pressed) { return static_cast<std::uint8_t>(pressed); };
   const ControllerState state{{controls.throttle, controls.steer, controls.pitch, controls.yaw, controls.roll},
                               {byte(controls.jump), byte(controls.boost), byte(controls.handbrake), 0}};
@@ -169,7 +169,7 @@ void Link::send_input(std::uint32_t player, const Controls& controls) {
   });
 }
 
-Link::Event Link::next() {
+RlbotClient::Event RlbotClient::next() {
   std::array<unsigned char, 2> length{};
   if (!connection_.receive(length)) return Event::closed;
   frame_.resize(std::size_t{length[0]} << 8 | length[1]);

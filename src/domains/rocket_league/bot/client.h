@@ -51,15 +51,15 @@ struct FieldPad {
 };
 
 /// A bot's end of the connection. It answers pings itself.
-class Link {
+class RlbotClient {
  public:
   enum class Event { closed, game_packet, field, match, team, other };
 
   /// Connects, and says who it is. Throws Error.
-  Link(const std::string& host, const std::string& port, const std::string& agent_id);
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link();
+  RlbotClient(const std::string& host, const std::string& port, const std::string& agent_id);
+  RlbotClient(const RlbotClient&) = delete;
+  RlbotClient& operator=(const RlbotClient&) = delete;
+  ~RlbotClient();
 
   /// Waits for a message, and keeps what it says below. Throws Error if it is damaged.
   Event next();
@@ -73,14 +73,14 @@ class Link {
   const std::vector<std::uint32_t>& own_players() const { return own_players_; }
 
  private:
-  struct Outbox;
+  struct SendBuffer;
 
   /// `write(builder)` returns the message's table.
   template <typename Write>
   void send(std::uint8_t tag, const Write& write);
 
   Connection connection_;
-  std::unique_ptr<Outbox> outbox_;
+  std::unique_ptr<SendBuffer> send_buffer_;
   std::vector<unsigned char> frame_;
   CallClock::time_point arrival_;
   GamePacket packet_;

@@ -37,7 +37,7 @@ void Tracker::set_field(const std::vector<FieldPad>& pads) {
     pads_.push_back({pad_at(pad.position.x, pad.position.y), pad.is_large ? 10.0F : 4.0F});
 }
 
-const State& Tracker::follow(const GamePacket& packet, std::uint32_t ticks) {
+const State& Tracker::update(const GamePacket& packet, std::uint32_t ticks) {
   constexpr std::uint32_t most_ticks = 600;
   state_.ball = packet.balls[0];
   state_.pads = {};

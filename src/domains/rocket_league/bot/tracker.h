@@ -14,10 +14,10 @@ class Tracker {
   void set_field(const std::vector<FieldPad>& pads);
 
   /// `packet` has a ball, and comes `ticks` after the last. Its last inputs are taken to have held for all of those.
-  const State& follow(const GamePacket& packet, std::uint32_t ticks);
+  const State& update(const GamePacket& packet, std::uint32_t ticks);
 
   /// The cars have been put in new places.
-  void forget() { timers_.clear(); }
+  void reset() { timers_.clear(); }
 
  private:
   struct Timers {

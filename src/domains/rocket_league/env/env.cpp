@@ -13,54 +13,54 @@ namespace rollick::rocket_league {
 namespace {
 
 /// What all batches share.
-struct League {
-  explicit League(const MatchOptions& given)
+struct SharedState {
+  explicit SharedState(const MatchOptions& given)
       : options(given),
         observation(options.interface.checked_observation()),
         start(part_named(all_starts(), "env.start", options.start)),
-        rewarder(options),
-        make_pitch(load_physics(options.meshes)) {}
+        reward_function(options),
+        make_arena(load_physics(options.meshes)) {}
 
   MatchOptions options;
   Observation observation;
   Start start;
-  Rewarder rewarder;
-  MakePitch make_pitch;
+  RewardFunction reward_function;
+  MakeArena make_arena;
   mutable std::atomic<std::int64_t> episodes = 0;  ///< This and the next two are of training, for the metrics.
   mutable std::atomic<std::int64_t> goals = 0;
-  mutable std::atomic<std::int64_t> touchers = 0;
+  mutable std::atomic<std::int64_t> cars_that_touched = 0;
 };
 
-class Matches final : public VecEnv {
+class RocketLeagueVecEnv final : public VecEnv {
  public:
-  Matches(std::shared_ptr<const League> league, EnvInfo env_info, const EnvBatch& batch)
+  RocketLeagueVecEnv(std::shared_ptr<const SharedState> shared, EnvInfo env_info, const EnvBatch& batch)
       : VecEnv(std::move(env_info), batch.indices),
-        league_(std::move(league)),
-        options_(league_->options),
+        shared_(std::move(shared)),
+        options_(shared_->options),
         cars_(2 * options_.team_size),
         training_(batch.purpose == Purpose::training_envs),
         one_episode_(batch.one_episode),
         replay_(dynamic_cast<ReplayPage*>(batch.renderer)) {
     for (std::size_t index = batch.indices.first; index < batch.indices.end(); ++index) {
-      Table& table = tables_.emplace_back(
-          Table{generator(batch.seed, index, batch.purpose), league_->make_pitch(options_.team_size)});
-      table.now.cars.resize(cars_);
-      table.before.cars.resize(cars_);
-      begin(table);
+      Match& match = matches_.emplace_back(
+          Match{generator(batch.seed, index, batch.purpose), shared_->make_arena(options_.team_size)});
+      match.now.cars.resize(cars_);
+      match.before.cars.resize(cars_);
+      begin(match);
     }
-    if (replay_ != nullptr) replay_->add(tables_[0].now, true);
+    if (replay_ != nullptr) replay_->add(matches_[0].now, true);
   }
 
   std::string save() const override {
     std::string records;
-    for (const Table& table : tables_) records += bytes_of(std::span(&table.random, 1));
+    for (const Match& match : matches_) records += bytes_of(std::span(&match.random, 1));
     return records;
   }
 
   void load(std::string_view records) override {
-    for (Table& table : tables_) {
-      take_bytes(records, std::span(&table.random, 1));
-      begin(table);
+    for (Match& match : matches_) {
+      take_bytes(records, std::span(&match.random, 1));
+      begin(match);
     }
   }
 
@@ -72,35 +72,35 @@ class Matches final : public VecEnv {
     std::array<bool, 6> touched{};
   };
 
-  struct Table {
+  struct Match {
     Random random;
-    std::unique_ptr<Pitch> pitch;
+    std::unique_ptr<Arena> arena;
     State before{};
     State now{};
     std::array<Controls, 6> controls{};
     Episode episode{};
-    bool retired = false;
+    bool finished = false;
   };
 
-  void place(Table& table, bool from_kickoff) const {
-    kick_off(table.now, table.random);
-    if (!from_kickoff) league_->start(table.now, table.random);
-    if (table.now.cars.size() != cars_) throw Error("a start state may not add or remove cars");
-    table.pitch->set(table.now);
-    table.pitch->read(table.now);
-    table.controls = {};
+  void reset_arena(Match& match, bool from_kickoff) const {
+    kick_off(match.now, match.random);
+    if (!from_kickoff) shared_->start(match.now, match.random);
+    if (match.now.cars.size() != cars_) throw Error("a start state may not add or remove cars");
+    match.arena->set(match.now);
+    match.arena->read(match.now);
+    match.controls = {};
   }
 
-  void begin(Table& table) const {
-    place(table, false);
-    table.episode = {};
+  void begin(Match& match) const {
+    reset_arena(match, false);
+    match.episode = {};
   }
 
-  void show(const State& state, std::size_t first_row, Matrix& observations, Matrix& masks) const {
+  void write_rows(const State& state, std::size_t first_row, Matrix& observations, Matrix& masks) const {
     for (std::size_t car = 0; car < cars_; ++car) {
       const std::span row = observations.view().row(first_row + car);
       std::ranges::fill(row, 0.0F);
-      league_->observation.write(state, car, row);
+      shared_->observation.write(state, car, row);
       if (masks.rows() == 0) continue;
       const ActionMask& useful = useful_actions(state.cars[car]);
       std::copy(useful.begin(), useful.end(), masks[first_row + car]);
@@ -108,21 +108,22 @@ class Matches final : public VecEnv {
   }
 
   void write_observations(EnvBuffers& out) override {
-    for (std::size_t i = 0; i < tables_.size(); ++i) show(tables_[i].now, i * cars_, out.observations, out.masks);
+    for (std::size_t i = 0; i < matches_.size(); ++i)
+      write_rows(matches_[i].now, i * cars_, out.observations, out.masks);
   }
 
-  void simulate(Table& table, const float* actions) const {
+  void simulate(Match& match, const float* actions) const {
     const Zone zone(Activity::env, "physics");
     const Interface& interface = options_.interface;
-    const std::uint64_t seeds = table.random.bits();
-    table.pitch->advance(table.controls, interface.action_delay, static_cast<std::uint32_t>(seeds));
+    const std::uint64_t seeds = match.random.bits();
+    match.arena->advance(match.controls, interface.action_delay, static_cast<std::uint32_t>(seeds));
     for (std::size_t car = 0; car < cars_; ++car)
-      table.controls[car] = action_table()[static_cast<std::size_t>(actions[car])];
-    table.pitch->advance(table.controls, interface.tick_skip - interface.action_delay,
+      match.controls[car] = action_table()[static_cast<std::size_t>(actions[car])];
+    match.arena->advance(match.controls, interface.tick_skip - interface.action_delay,
                          static_cast<std::uint32_t>(seeds >> 32));
   }
 
-  void follow(Episode& episode, const State& now) const {
+  void update_episode(Episode& episode, const State& now) const {
     ++episode.steps;
     episode.untouched_ticks += options_.interface.tick_skip;
     if (now.scorer >= 0) ++episode.goals[static_cast<std::size_t>(now.scorer)];
@@ -139,69 +140,69 @@ class Matches final : public VecEnv {
             static_cast<double>(episode.untouched_ticks) >= 120 * options_.no_touch_seconds);
   }
 
-  void end(Table& table, std::size_t first_row, EnvBuffers& out) const {
-    const Episode& episode = table.episode;
-    show(table.now, first_row, out.final_observations, out.final_masks);
+  void end(Match& match, std::size_t first_row, EnvBuffers& out) const {
+    const Episode& episode = match.episode;
+    write_rows(match.now, first_row, out.final_observations, out.final_masks);
     for (std::size_t car = 0; car < cars_; ++car) {
       out.results[first_row + car][0] = static_cast<float>(episode.goals[car / options_.team_size]);
       out.results[first_row + car][1] = episode.touched[car] ? 1 : 0;
     }
     if (training_) {
-      ++league_->episodes;
-      league_->goals += episode.goals[0] + episode.goals[1];
-      league_->touchers += std::count(episode.touched.begin(), episode.touched.end(), true);
+      ++shared_->episodes;
+      shared_->goals += episode.goals[0] + episode.goals[1];
+      shared_->cars_that_touched += std::count(episode.touched.begin(), episode.touched.end(), true);
     }
-    table.retired = one_episode_;
-    begin(table);
+    match.finished = one_episode_;
+    begin(match);
   }
 
   void advance(ConstMatrixView actions, EnvBuffers& out) override {
-    for (std::size_t i = 0; i < tables_.size(); ++i) {
-      Table& table = tables_[i];
-      if (table.retired) continue;
+    for (std::size_t i = 0; i < matches_.size(); ++i) {
+      Match& match = matches_[i];
+      if (match.finished) continue;
       const std::size_t row = i * cars_;
-      simulate(table, actions[row]);
-      std::swap(table.before, table.now);
-      table.pitch->read(table.now);
-      league_->rewarder.pay(table.before, table.now, {&out.rewards[row], cars_}, paid_);
-      follow(table.episode, table.now);
-      if (replay_ != nullptr) replay_->add(table.now, false);
-      const bool scored = table.now.scorer >= 0;
+      simulate(match, actions[row]);
+      std::swap(match.before, match.now);
+      match.arena->read(match.now);
+      shared_->reward_function.compute(match.before, match.now, {&out.rewards[row], cars_}, reward_sums_);
+      update_episode(match.episode, match.now);
+      if (replay_ != nullptr) replay_->add(match.now, false);
+      const bool scored = match.now.scorer >= 0;
       std::fill_n(&out.terminated[row], cars_, scored && options_.goal_ends ? 1 : 0);
-      std::fill_n(&out.truncated[row], cars_, is_out_of_time(table.episode) ? 1 : 0);
-      if (scored && !options_.goal_ends) place(table, true);
-      if (out.ended(row)) end(table, row, out);
-      show(table.now, row, out.observations, out.masks);
+      std::fill_n(&out.truncated[row], cars_, is_out_of_time(match.episode) ? 1 : 0);
+      if (scored && !options_.goal_ends) reset_arena(match, true);
+      if (out.ended(row)) end(match, row, out);
+      write_rows(match.now, row, out.observations, out.masks);
     }
-    if (training_) league_->rewarder.report(paid_);
+    if (training_) shared_->reward_function.report(reward_sums_);
   }
 
-  std::shared_ptr<const League> league_;
+  std::shared_ptr<const SharedState> shared_;
   const MatchOptions& options_;
   std::size_t cars_;
   bool training_;
   bool one_episode_;
   ReplayPage* replay_;
-  std::vector<Table> tables_;
-  Rewarder::Paid paid_;
+  std::vector<Match> matches_;
+  RewardFunction::BatchSums reward_sums_;
 };
 
 class RocketLeague final : public BatchedEnv {
  public:
-  explicit RocketLeague(const MatchOptions& options) : league_(std::make_shared<League>(options)) {}
+  explicit RocketLeague(const MatchOptions& options) : shared_(std::make_shared<SharedState>(options)) {}
 
   EnvInfo info() const override {
     constexpr std::size_t match_ticks = std::size_t{5} * 60 * 120;
-    const Observation& seen = league_->observation;
-    const Interface& interface = league_->options.interface;
+    const Observation& observation = shared_->observation;
+    const Interface& interface = shared_->options.interface;
     return {.name = env_name,
-            .spec = {.observation = {Field::real(interface.observation, std::vector(seen.size, -INFINITY),
-                                                 std::vector(seen.size, INFINITY))},
+            .spec = {.observation = {Field::real(interface.observation, std::vector(observation.size, -INFINITY),
+                                                 std::vector(observation.size, INFINITY))},
                      .actions = ActionSpace::discrete(action_count),
                      .max_steps = static_cast<int>(match_ticks / interface.tick_skip),
-                     .shape = seen.shape},
+                     .shape = observation.shape},
             .has_masks = interface.masks,
-            .agents = 2 * league_->options.team_size,
+            .agents = 2 * shared_->options.team_size,
             .restorable = false,
             .teams = 2,
             .results = {"goals", "touched"}};
@@ -210,25 +211,25 @@ class RocketLeague final : public BatchedEnv {
   std::size_t state_size() const override { return 100'000; }  // With the copies that are allowed for, an arena.
 
   std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
-    return std::make_unique<Matches>(league_, std::move(info), batch);
+    return std::make_unique<RocketLeagueVecEnv>(shared_, std::move(info), batch);
   }
 
   std::unique_ptr<Renderer> make_renderer(const Path& record) const override {
-    return std::make_unique<ReplayPage>(record, static_cast<double>(league_->options.interface.tick_skip) / 120);
+    return std::make_unique<ReplayPage>(record, static_cast<double>(shared_->options.interface.tick_skip) / 120);
   }
 
   EnvStatistics take_statistics() const override {
-    EnvStatistics means = league_->rewarder.take_statistics();
-    if (const auto episodes = static_cast<double>(league_->episodes.exchange(0)); episodes > 0) {
-      means["info/goals"] = static_cast<double>(league_->goals.exchange(0)) / episodes;
-      means["info/touched"] = static_cast<double>(league_->touchers.exchange(0)) / episodes /
-                              static_cast<double>(2 * league_->options.team_size);
+    EnvStatistics means = shared_->reward_function.take_statistics();
+    if (const auto episodes = static_cast<double>(shared_->episodes.exchange(0)); episodes > 0) {
+      means["info/goals"] = static_cast<double>(shared_->goals.exchange(0)) / episodes;
+      means["info/touched"] = static_cast<double>(shared_->cars_that_touched.exchange(0)) / episodes /
+                              static_cast<double>(2 * shared_->options.team_size);
     }
     return means;
   }
 
  private:
-  std::shared_ptr<const League> league_;
+  std::shared_ptr<const SharedState> shared_;
 };
 
 class Builder final : public EnvBuilder {

@@ -43,7 +43,7 @@ Path installed_meshes(const Path& module) {
 
 }  // namespace
 
-MakePitch load_physics(const std::string& meshes) {
+MakeArena load_physics(const std::string& meshes) {
   const auto refusal = [](std::string_view cause) {
     return InputError(
         fmt::format("rocket-league needs rollick's rocket_league module, {}; in rollick's source folder, run "
@@ -54,7 +54,7 @@ MakePitch load_physics(const std::string& meshes) {
   std::error_code ignored;
   if (!std::filesystem::exists(module, ignored)) throw refusal("which is not built");
   static std::mutex mutex;
-  static MakePitch loaded = nullptr;
+  static MakeArena loaded = nullptr;
   const std::lock_guard lock(mutex);
   const std::string named = meshes.empty() ? environment_variable("ROLLICK_MESHES").value_or("") : meshes;
   if (loaded != nullptr && named.empty()) return loaded;

@@ -13,9 +13,9 @@
 namespace rollick::rocket_league {
 
 /// One arena with its cars, blue's first. One thread uses it at a time.
-class Pitch {
+class Arena {
  public:
-  virtual ~Pitch() = default;
+  virtual ~Arena() = default;
 
   virtual void set(const State& state) = 0;
 
@@ -26,18 +26,18 @@ class Pitch {
   virtual void read(State& state) = 0;
 };
 
-using MakePitch = std::unique_ptr<Pitch> (*)(std::size_t team_size);
+using MakeArena = std::unique_ptr<Arena> (*)(std::size_t team_size);
 
 /// What the module's `rollick_module` is given. The number goes up when Pitch, or anything that it takes, changes.
 struct PhysicsHost {
   const char* build = ROLLICK_VERSION " 1";
   std::vector<std::string> meshes{};  ///< The files' bytes. Only the first call's are used.
-  MakePitch make = nullptr;           ///< For the module to set, unless it is of another build, or
+  MakeArena make = nullptr;           ///< For the module to set, unless it is of another build, or
   bool meshes_damaged = false;        ///< it sets this.
 };
 
 /// Loads the module and the meshes, once. `meshes` is a folder, or empty to look for one. Throws InputError, saying how
 /// to get what is missing.
-MakePitch load_physics(const std::string& meshes);
+MakeArena load_physics(const std::string& meshes);
 
 }  // namespace rollick::rocket_league

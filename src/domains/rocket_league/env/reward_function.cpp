@@ -8,7 +8,7 @@
 
 namespace rollick::rocket_league {
 
-Rewarder::Rewarder(const MatchOptions& options) : team_spirit_(static_cast<float>(options.team_spirit)) {
+RewardFunction::RewardFunction(const MatchOptions& options) : team_spirit_(static_cast<float>(options.team_spirit)) {
   const Named<RewardTerm> known = all_rewards();
   for (const std::string& name : options.zero_sum) part_named(known, "env.zero_sum", name);
   for (const auto& [name, weight] : options.rewards) {
@@ -19,11 +19,11 @@ Rewarder::Rewarder(const MatchOptions& options) : team_spirit_(static_cast<float
   sums_.resize(2 * terms_.size());
 }
 
-void Rewarder::pay(const State& before, const State& now, std::span<float> rewards, Paid& paid) const {
+void RewardFunction::compute(const State& before, const State& now, std::span<float> rewards, BatchSums& batch) const {
   const std::size_t each = rewards.size() / 2;
   std::ranges::fill(rewards, 0.0F);
-  paid.sums.resize(sums_.size());
-  paid.count += std::ssize(rewards);
+  batch.sums.resize(sums_.size());
+  batch.count += std::ssize(rewards);
   for (std::size_t index = 0; index < terms_.size(); ++index) {
     const Term& term = terms_[index];
     std::array<float, 6> own{};
@@ -39,18 +39,18 @@ void Rewarder::pay(const State& before, const State& now, std::span<float> rewar
           term.zero_sum ? own[car] + team_spirit_ * (means[team] - own[car]) - means[1 - team] : own[car];
       rewards[car] += reward;
       const auto millionths = static_cast<std::int64_t>(1e6 * reward);
-      paid.sums[2 * index] += millionths;
-      paid.sums[2 * index + 1] += std::abs(millionths);
+      batch.sums[2 * index] += millionths;
+      batch.sums[2 * index + 1] += std::abs(millionths);
     }
   }
 }
 
-void Rewarder::report(Paid& paid) const {
-  for (std::size_t i = 0; i < paid.sums.size(); ++i) sums_[i] += std::exchange(paid.sums[i], 0);
-  count_ += std::exchange(paid.count, 0);
+void RewardFunction::report(BatchSums& batch) const {
+  for (std::size_t i = 0; i < batch.sums.size(); ++i) sums_[i] += std::exchange(batch.sums[i], 0);
+  count_ += std::exchange(batch.count, 0);
 }
 
-EnvStatistics Rewarder::take_statistics() const {
+EnvStatistics RewardFunction::take_statistics() const {
   EnvStatistics means;
   const double unit = 1e6 * static_cast<double>(count_.exchange(0));
   for (std::size_t i = 0; unit > 0 && i < sums_.size(); ++i)

@@ -11,22 +11,22 @@
 namespace rollick::rocket_league {
 
 /// The weighted terms of a reward, and what each has paid. Threads share it.
-class Rewarder {
+class RewardFunction {
  public:
   /// One batch's sums. They are whole numbers of millionths, so that the order of adding does not show.
-  struct Paid {
+  struct BatchSums {
     std::vector<std::int64_t> sums{};  ///< For each term, signed and then in size.
     std::int64_t count = 0;
   };
 
   /// Throws InputError.
-  explicit Rewarder(const MatchOptions& options);
+  explicit RewardFunction(const MatchOptions& options);
 
   /// Writes each car's reward. Throws Error if a term is not finite.
-  void pay(const State& before, const State& now, std::span<float> rewards, Paid& paid) const;
+  void compute(const State& before, const State& now, std::span<float> rewards, BatchSums& batch) const;
 
-  /// Empties `paid`.
-  void report(Paid& paid) const;
+  /// Empties `batch`.
+  void report(BatchSums& batch) const;
 
   /// Means for a car and a step, of all that was reported since the last call.
   EnvStatistics take_statistics() const;

@@ -16,9 +16,10 @@ constexpr std::size_t entity_numbers = 32;
 enum EntityKind : std::size_t { own_car, ally, opponent, the_ball, a_goal, entity_kinds };
 
 /// Writes numbers in turn, with the field turned about for orange, so that both teams attack towards +y.
-class Pen {
+class ObservationWriter {
  public:
-  Pen(const State& state, std::size_t car, float* out) : state_(state), own_(state.cars[car]), out_(out) {}
+  ObservationWriter(const State& state, std::size_t car, float* out)
+      : state_(state), own_(state.cars[car]), out_(out) {}
 
   void skip(std::size_t count) { out_ += count; }
   void number(float value) { *out_++ = value; }
@@ -99,24 +100,25 @@ class Pen {
 };
 
 void write_default(const State& state, std::size_t car, std::size_t padding, float* out) {
-  Pen pen(state, car, out);
-  pen.vector(state.ball.position, top_speed);
-  pen.movement(state.ball);
-  pen.pads_and_jumps();
-  pen.car(state.cars[car]);
-  pen.others(true, padding - 1, car_numbers, [&pen](const Car& other) { pen.car(other); });
-  pen.others(false, padding, car_numbers, [&pen](const Car& other) { pen.car(other); });
+  ObservationWriter writer(state, car, out);
+  writer.vector(state.ball.position, top_speed);
+  writer.movement(state.ball);
+  writer.pads_and_jumps();
+  writer.car(state.cars[car]);
+  writer.others(true, padding - 1, car_numbers, [&writer](const Car& other) { writer.car(other); });
+  writer.others(false, padding, car_numbers, [&writer](const Car& other) { writer.car(other); });
 }
 
 void write_entities(const State& state, std::size_t car, std::size_t padding, float* out) {
   const Car& own = state.cars[car];
-  Pen pen(state, car, out);
-  pen.entity(own_car, own, &own);
-  pen.entity(the_ball, state.ball, nullptr);
-  for (const int team : {own.team, 1 - own.team}) pen.entity(a_goal, {.position = target_of(team)}, nullptr);
-  pen.others(true, padding - 1, entity_numbers, [&pen](const Car& other) { pen.entity(ally, other, &other); });
-  pen.others(false, padding, entity_numbers, [&pen](const Car& other) { pen.entity(opponent, other, &other); });
-  pen.pads_and_jumps();
+  ObservationWriter writer(state, car, out);
+  writer.entity(own_car, own, &own);
+  writer.entity(the_ball, state.ball, nullptr);
+  for (const int team : {own.team, 1 - own.team}) writer.entity(a_goal, {.position = target_of(team)}, nullptr);
+  writer.others(true, padding - 1, entity_numbers, [&writer](const Car& other) { writer.entity(ally, other, &other); });
+  writer.others(false, padding, entity_numbers,
+                [&writer](const Car& other) { writer.entity(opponent, other, &other); });
+  writer.pads_and_jumps();
 }
 
 }  // namespace
