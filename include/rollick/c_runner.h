@@ -34,10 +34,10 @@ typedef struct RollickLatency {
 RollickRunner* rollick_runner_open(const char* path);
 RollickRunner* rollick_runner_from_bytes(const void* file, size_t size);
 
-/// No other call on it may be under way. Null is allowed.
+/// No other call on the runner may be under way. Null is allowed.
 void rollick_runner_close(RollickRunner* runner);
 
-/// This and the next give zeros for null.
+/// Sizes and latency are zeros for a null runner.
 RollickSizes rollick_runner_sizes(const RollickRunner* runner);
 RollickLatency rollick_runner_latency(const RollickRunner* runner);
 
@@ -46,7 +46,7 @@ RollickLatency rollick_runner_latency(const RollickRunner* runner);
 bool rollick_runner_act(const RollickRunner* runner, const float* observation, size_t observation_size, float* action,
                         size_t action_size, const uint8_t* mask, size_t mask_size, float* state, size_t state_size);
 
-/// One line about the calling thread's last failure. It is valid until its next.
+/// One line about the calling thread's last failure. It is valid until that thread fails again.
 const char* rollick_last_error(void);
 
 #ifdef __cplusplus

@@ -23,7 +23,7 @@ struct GameSpec {
   std::vector<int> shape{};  ///< As in EnvSpec.
 };
 
-/// One way in which chance may fall.
+/// One outcome of a chance event.
 struct Chance {
   int outcome = 0;
   float probability = 0;

@@ -54,7 +54,7 @@ struct Car : Motion {
   bool has_flipped = false;
   bool flipping = false;
   bool has_double_jumped = false;
-  bool touched = false;  ///< The ball, in the last step. Only for rewards: a bot does not know it.
+  bool touched = false;  ///< Touched the ball in the last step. Only for rewards; unknown to a bot.
 
   bool has_flip() const { return !has_flipped && !has_double_jumped && air_seconds < 1.25F; }
 };
@@ -62,7 +62,7 @@ struct Car : Motion {
 struct State {
   Motion ball{};
   std::vector<Car> cars{};
-  std::array<float, 34> pads{};  ///< Seconds until each is back, in RLGym's order.
+  std::array<float, 34> pads{};  ///< Seconds until each boost pad is back, in RLGym's order.
   int scorer = -1;               ///< The team that has scored in the last step. Only for rewards.
 };
 
@@ -80,7 +80,7 @@ struct Observation {
 /// `on_ground`.
 using Start = std::function<void(State& state, Random& random)>;
 
-/// A name is lower-case letters, digits and '_'. Each throws InputError for a bad or taken one.
+/// A name is lower-case letters, digits and '_'. Each throws InputError for a bad or taken name.
 void register_reward(const std::string& name, RewardTerm term);
 void register_observation(const std::string& name, Observation observation);
 void register_start(const std::string& name, Start start);
@@ -93,7 +93,7 @@ struct BotOptions {
 
 struct BotResult {
   std::int64_t packets = 0;
-  Latency decisions{};  ///< From a packet's arrival until it is answered, for those in which the policy ran.
+  Latency decisions{};  ///< From a packet's arrival to its answer, for packets on which the policy ran.
 };
 
 /// Plays through RLBot v5 at RLBOT_SERVER_IP and RLBOT_SERVER_PORT, until the server ends the connection. Throws

@@ -13,7 +13,7 @@
 
 namespace rollick {
 
-/// Of the calls that gave an action, in seconds. A percentile is within 3% of the true one.
+/// The latency of the calls that gave an action, in seconds. A percentile is within 3% of the true one.
 struct Latency {
   std::int64_t calls = 0;
   double mean = 0;
@@ -29,7 +29,8 @@ struct RunnerOptions {
 /// Takes one raw observation to the likeliest action. Copies share one loaded policy, and its statistics.
 class Runner {
  public:
-  /// Loads a policy file, or a run folder's last, and warms up. Throws InputError if it is damaged or a proof's.
+  /// Loads a policy file, or a run folder's last, and warms up. Throws InputError if the file is damaged or holds a
+  /// proof policy.
   explicit Runner(const std::filesystem::path& policy, const RunnerOptions& options = {});
 
   /// The same for a policy file's bytes, which it does not keep.
@@ -43,9 +44,9 @@ class Runner {
   std::size_t bytes() const;        ///< About the memory that it holds.
 
   /// Allocates nothing. A discrete `action` gets whole numbers, and a real one is within its bounds. In `mask`, 0 is
-  /// illegal. `state` is all zeros at the start of an episode, and each call moves it on.
-  /// Throws InputError for a wrong size, a number that is not finite or a mask with no legal choice, and Error if the
-  /// network overflows. Then nothing is written.
+  /// illegal. `state` is all zeros at the start of an episode, and each call updates it. Throws InputError for a wrong
+  /// size, a number that is not finite or a mask with no legal choice, and Error if the network overflows. Then nothing
+  /// is written.
   void act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask = {},
            std::span<float> state = {}) const;
 

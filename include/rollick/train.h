@@ -32,7 +32,7 @@ struct ResumeOptions {
 struct TrainResult {
   std::filesystem::path run{};
   std::int64_t steps = 0;  ///< Env steps since the run began, through every resume.
-  double seconds = 0;      ///< The time that they took.
+  double seconds = 0;      ///< The time that those steps took.
   double steps_per_second = 0;
   std::optional<double> mean_return{};  ///< Of the last 100 training episodes; empty until one has ended.
   std::optional<double> best_return{};  ///< The evaluation of best.safetensors; empty if evaluation is off.

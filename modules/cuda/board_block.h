@@ -12,7 +12,7 @@ inline constexpr unsigned block_threads = 128;
 /// move the block's rows side by side, through shared memory.
 template <typename Body>
 struct BoardBlock {
-  /// `rows` is how many of the block's are there, from the row `first` on.
+  /// The block has `rows` rows, from the row `first` on.
   ROLLICK_HOST_DEVICE void load(const Body& body, std::size_t first, unsigned rows, unsigned thread) {
     move(body.boards + first * narde::points, boards, rows * narde::points, thread);
     if constexpr (Body::turn_width > 0)

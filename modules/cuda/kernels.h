@@ -6,7 +6,7 @@
 
 namespace rollick::cuda {
 
-/// `count` is at least 1. Returns what CUDA made of the launch.
+/// `count` is at least 1. Returns CUDA's status for the launch.
 [[nodiscard]] cudaError_t launch(const libtorch::Kernel& kernel, std::size_t count, cudaStream_t stream);
 
 }  // namespace rollick::cuda

@@ -51,8 +51,8 @@ class Event final : public libtorch::Marker {
   cudaEvent_t event_ = nullptr;
 };
 
-/// LibTorch's own pool hands one stream to several users, which would spoil a capture. None is ever destroyed, since
-/// the allocator keeps blocks for each.
+/// LibTorch's own pool hands one stream to several users, which would spoil a capture. No stream here is ever
+/// destroyed, since the allocator keeps blocks for each.
 class SpareStreams {
  public:
   CUDAStream take(c10::DeviceIndex device, bool high) {
@@ -82,11 +82,11 @@ class SpareStreams {
   std::array<std::vector<CUDAStream>, 2> spare_;
 };
 
-/// A capture, or a graph's death, holds this alone. LibTorch allows one at a time, and other threads' operators may
-/// spoil it: cuDNN's autotuning waits for the whole device.
+/// Held exclusively to capture or destroy a graph. LibTorch allows one capture at a time, and other threads' operators
+/// may spoil it: cuDNN's autotuning waits for the whole device.
 std::shared_mutex capture_mutex;
 
-/// The setting is the process's, and devices of several precisions may take turns.
+/// The setting is global to the process, and devices of several precisions may take turns.
 void allow_tf32(bool allowed) {
   static std::atomic<int> current = -1;
   if (current.exchange(allowed ? 1 : 0) == (allowed ? 1 : 0)) return;

@@ -1,4 +1,4 @@
-// The env's Pitch, on RocketSim.
+// The env's Arena, on RocketSim.
 
 #include <RocketSim.h>
 
@@ -125,7 +125,7 @@ class RocketSimArena final : public Arena {
   int scorer_ = -1;
 };
 
-/// RocketSim could not be started again after it had met a bad one.
+/// RocketSim cannot be initialised again after it has read a bad mesh.
 bool are_sound(const std::vector<sim::FileData>& meshes) {
   std::set<std::uint32_t> hashes;
   for (const sim::FileData& bytes : meshes) {

@@ -124,7 +124,7 @@ class TorchBackend final : public Backend {
     workers_.emplace_back(*graph_, streams_, options_, optimizer_->parameters(), optimizer_->scale());
   }
 
-  /// Through the host, which so waits for the device in each step.
+  /// The sum goes through the host, which therefore waits for the device in each step.
   const GradientAccumulator& across_ranks(const GradientAccumulator& accumulator) {
     if (collective_.ranks().count() == 1) return accumulator;
     std::vector<float> numbers = streams_.read_floats(accumulator.all);
@@ -151,7 +151,7 @@ class TorchBackend final : public Backend {
   const ComputeOptions& options_;
   ThreadPool& threads_;
   Collective& collective_;
-  mutable Streams streams_;  ///< The host's keep no state, so its workers share them.
+  mutable Streams streams_;  ///< The CPU's streams keep no state, so the workers share them.
   std::optional<Graph> graph_;
   std::optional<Optimizer> optimizer_;
   std::deque<Gradients> workers_;

@@ -38,7 +38,7 @@ struct ClippedObjective {
   const float* log_ratios;
   const float* advantages;
   const kernels::LossSettings* settings;
-  MatrixView results;  ///< [4, rows]: the loss, its divergence, whether it was clipped, and its weighted slope.
+  MatrixView results;  ///< [4, rows]: the loss, its divergence, whether it was clipped, and its weighted gradient.
 
   ROLLICK_HOST_DEVICE void operator()(std::size_t row) const {
     kernels::LossSums sums;

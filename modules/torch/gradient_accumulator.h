@@ -7,7 +7,7 @@
 
 namespace rollick::libtorch {
 
-/// All that some rows add up to, in one tensor of a whole number of vectors.
+/// The gradient, statistics and loss sums of some rows, in one tensor of a whole number of vectors.
 struct GradientAccumulator {
   GradientAccumulator(const NetworkSpec& spec, const Platform& platform) {
     const std::int64_t count = size(spec.parameter_count());
@@ -25,7 +25,7 @@ struct GradientAccumulator {
   Tensor all;
   Tensor gradient;
   Tensor statistics;  ///< Of BatchNorm, laid out as the parameters are.
-  Tensor measures;    ///< The number of rows, then
+  Tensor measures;    ///< The number of rows, followed by `sums`.
   Tensor sums;        ///< [losses, LossSums].
 };
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t most_graphs = 4;
 constexpr std::size_t messages_in_flight = 8;
 
-/// All of the losses that decides which operators a pass calls.
+/// The parts of the losses that decide which operators a pass calls.
 std::vector<std::size_t> key_of(std::size_t rows, std::span<const Loss> losses) {
   std::vector<std::size_t> key{rows};
   for (const Loss& loss : losses) {

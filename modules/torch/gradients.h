@@ -15,7 +15,8 @@ struct Rows {
 /// Takes rows to their gradient, in as few micro-batches as memory allows. Make it inside its queue's `run`.
 class Gradients {
  public:
-  /// The first three outlive it. `parameters` is flat, and the objective is multiplied by the one number of `scale`.
+  /// `graph`, `streams` and `options` outlive it. `parameters` is flat, and the objective is multiplied by the one
+  /// number of `scale`.
   Gradients(const Graph& graph, Streams& streams, const ComputeOptions& options, const Tensor& parameters,
             Tensor scale);
 
@@ -29,7 +30,7 @@ class Gradients {
   std::size_t next_count(const Rows& rows, std::span<const std::uint32_t> indices, std::size_t most) const;
   void add_micro_batch(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
 
-  /// The settings and the rows go to the tensors that a captured pass reads.
+  /// Copies the settings and the rows into the tensors that a captured pass reads.
   Tensor load(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
   void drop_buffers();
   void pass(const Tensor& rows, const Batch& batch, std::span<const Loss> losses);
@@ -39,7 +40,7 @@ class Gradients {
   const ComputeOptions& options_;
   Tensor scale_;
   GradientAccumulator total_;
-  GradientAccumulator scratch_;  ///< Joins the total only when a pass has ended, so one that fails can be done again.
+  GradientAccumulator scratch_;  ///< Added to the total when a pass ends, so a failed pass can be repeated.
   Tensors leaves_;
   Graph::Statistics statistics_;
   Tensor settings_;

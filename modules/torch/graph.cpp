@@ -27,7 +27,7 @@
 namespace rollick::libtorch {
 namespace {
 
-/// [2, numbers]: where each one's columns start, and whether it is discrete.
+/// [2, numbers]: where each number's columns start, and whether it is discrete.
 Tensor encoding_of(const Layer& layer) {
   std::vector<std::int64_t> both{0};
   for (const std::size_t count : layer.categories) both.push_back(both.back() + size(std::max<std::size_t>(count, 1)));

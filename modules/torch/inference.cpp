@@ -17,8 +17,8 @@ namespace {
 class Forward {
  public:
   struct Results {
-    Tensor by_row;  ///< The outputs side by side, less
-    Tensor scores;  ///< one that has a number for each item.
+    Tensor by_row;  ///< The outputs side by side, except `scores`.
+    Tensor scores;  ///< The output that has a number for each item.
   };
 
   Forward(const NetworkSpec& spec, const Tensor& flat, const std::vector<std::string>& outputs,
@@ -28,13 +28,13 @@ class Forward {
         graph_(spec, layers_, platform, options.precision),
         parameters_(graph_.split(flat)) {}
 
-  /// Whether the host has more to say about these rows than their numbers.
+  /// Whether these rows have items or sequences, which the host must describe.
   bool is_ragged(ConstMatrixView inputs) {
     if (graph_.spec().state_size() > 0) sequences_.find(inputs);
     return graph_.spec().item_tokens() > 0 || sequences_.steps.size() > 1;
   }
 
-  /// `items` is null unless the last rows to be asked about were ragged.
+  /// `items` is null unless the last call of `is_ragged` returned true.
   Results operator()(const Tensor& inputs, const Items* items) const {
     const c10::AutoGradMode off(false);
     Batch batch{inputs};
@@ -138,7 +138,7 @@ class TorchInference final : public Inference {
     if (staged.scores.defined()) tensor_over(scores.first(items.count())).copy_(staged.scores);
   }
 
-  /// Queues the first `most_rows_` of these, which it halves if memory runs out.
+  /// Queues the first `most_rows_` rows, and halves that limit if memory runs out.
   const Size& enqueue(ConstMatrixView inputs) {
     while (true) {
       const std::size_t count = std::min(inputs.rows, most_rows_);

@@ -5,7 +5,7 @@
 
 namespace rollick::libtorch {
 
-/// It follows the memory of `flat`, which is on the device. The network has no BatchNorm. The last two outlive it.
+/// The result reads `flat` in place, on the device. The network has no BatchNorm. `platform` and `options` outlive it.
 std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, const Tensor& flat,
                                           const std::vector<std::string>& outputs, const Platform& platform,
                                           const ComputeOptions& options);

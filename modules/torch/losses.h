@@ -8,14 +8,15 @@ namespace rollick::libtorch {
 inline constexpr std::int64_t setting_count = sizeof(kernels::LossSettings) / sizeof(float);
 inline constexpr std::int64_t sum_count = sizeof(LossSums) / sizeof(double);
 
-/// Where a loss finds its numbers. None comes from the host, so it never waits for the device and can be captured.
+/// Where a loss finds its numbers. None comes from the host, so the loss never waits for the device and can be
+/// captured.
 struct LossInputs {
   const Platform& platform;
   const Tensor& rows;  ///< Of the dataset.
   const Batch& batch;
   const Tensors& values;  ///< Of the layers.
-  Tensor settings;        ///< Its LossSettings. Those of the Loss itself say only whether a value is clipped.
-  Tensor sums;            ///< Its LossSums, as floats, which it adds to.
+  Tensor settings;        ///< The LossSettings. The Loss's own copy says only whether a value is clipped.
+  Tensor sums;            ///< The LossSums, as floats, which the loss adds to.
 };
 
 /// The loss's weighted sum over the rows, or a number with the same gradient, for autograd.

@@ -15,7 +15,7 @@ class Optimizer {
   const Tensor& parameters() const { return parameters_; }
   Tensor scale() const { return control_[loss_scale]; }
 
-  /// Both are as in Backend. `accumulator` is the same each time; they clear it, or its measures.
+  /// Both are as in Backend. `accumulator` is the same each time. `step` clears it, and `finish` clears its measures.
   void step(const GradientAccumulator& accumulator, const AdamSettings& settings, double kl_limit);
   UpdateStats finish(const GradientAccumulator& accumulator, std::size_t losses);
 
@@ -37,10 +37,10 @@ class Optimizer {
   Tensor first_moments_;
   Tensor second_moments_;
   Tensor settings_;
-  Tensor report_;  ///< These two, which are read at once:
+  Tensor report_;  ///< Holds `control_` and `measures_`, so that one copy reads both.
   Tensor control_;
   Tensor measures_;         ///< Of the steps since `finish`.
-  std::int64_t steps_ = 0;  ///< Before those that are `taken`.
+  std::int64_t steps_ = 0;  ///< Not counting the steps in the control `taken`.
   GraphCache graph_cache_;
   Uploads messages_;
 };

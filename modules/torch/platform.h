@@ -20,9 +20,9 @@ class Marker {
  public:
   virtual ~Marker() = default;
 
-  /// Returns when the device has passed it.
+  /// Returns when the device has passed the marker.
   virtual void wait() const = 0;
-  virtual double seconds_since(const Marker& earlier) const = 0;  ///< Both have been passed.
+  virtual double seconds_since(const Marker& earlier) const = 0;  ///< The device has passed both.
 };
 
 using Mark = std::shared_ptr<const Marker>;  ///< Null for work that is already done.
@@ -48,7 +48,7 @@ class Queue {
   virtual void wait_for(const Mark& /*mark*/) {}
 
   /// Records the operators of `work` without running them. Inside `run`, the result runs them again, on the same memory
-  /// and with the same host values; it must die outside. Empty if there is no such thing.
+  /// and with the same host values; destroy it outside `run`. Empty if the platform cannot capture.
   virtual Work capture(const Work& /*work*/) { return {}; }
 };
 
@@ -61,7 +61,7 @@ class Platform {
   virtual at::Device device() const { return at::kCPU; }
   at::TensorOptions floats() const { return at::TensorOptions(at::kFloat).device(device()); }
 
-  /// Then nothing is copied, and the run's threads share out a minibatch.
+  /// On the host nothing is copied, and the run's threads share out a minibatch.
   virtual bool is_host() const { return true; }
 
   virtual std::unique_ptr<Queue> make_queue(Priority /*priority*/) const { return std::make_unique<Queue>(); }
@@ -86,7 +86,7 @@ bool is_out_of_memory(const std::exception& error);
 void guarded(const Work& work);
 
 /// While any of these lives, LibTorch starts no threads: ours share out the work, as they do for the native backend.
-/// Then its own setting comes back, for a Python program that uses torch too.
+/// Afterwards LibTorch's own setting comes back, for a Python program that uses torch too.
 class SingleThreadScope {
  public:
   SingleThreadScope();

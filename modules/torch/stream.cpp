@@ -20,7 +20,7 @@ void DeviceClock::copy(Queue& queue, DeviceWork kind, const Tensor& to, const Te
   time(queue, kind, [&] { queue.copy(to, from); });
 }
 
-// The device was idle at the first mark, so that one ties its clock to the host's.
+// The device was idle at the first mark, so that mark ties its clock to the host's.
 void DeviceClock::synchronize() {
   const std::vector<Span> spans = std::exchange(spans_, {});
   for (const Span& span : spans) span.end->wait();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What is built on queues: timing, transfers that overlap with work, and replays.
+// What is built on queues: timing, transfers that overlap with work, and captured graphs.
 
 #include <map>
 #include <vector>
@@ -83,7 +83,7 @@ class GraphCache {
   /// Each capture keeps memory of its own, so there are at most `most`.
   explicit GraphCache(std::size_t most) : most_(most) {}
 
-  /// Neither is for inside a queue's `run`. `work` refers only to what outlives its capture, and reads all that changes
+  /// Call neither inside a queue's `run`. `work` refers only to what outlives its capture, and reads all that changes
   /// from tensors.
   void run(Queue& queue, const std::vector<std::size_t>& key, const Work& work);
   void clear();

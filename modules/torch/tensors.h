@@ -15,7 +15,7 @@ using Tensors = std::vector<Tensor>;
 
 inline std::int64_t size(std::size_t count) { return static_cast<std::int64_t>(count); }
 
-/// The same memory, which it does not keep alive.
+/// A tensor over the same memory, which the tensor does not keep alive.
 Tensor tensor_over(ConstMatrixView matrix);
 Tensor tensor_over(std::span<const float> values);
 Tensor tensor_over(View<const std::int8_t> bytes);

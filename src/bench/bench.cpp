@@ -35,7 +35,7 @@ std::vector<Benchmark>& workloads() {
   return all;
 }
 
-/// Null if its data is not there.
+/// Null if the workload's data is missing.
 std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Setting>& given) {
   const std::string file = fmt::format("bench/{}.toml", workload.name);
   std::unique_ptr<Setup> setup = setup_from(parse_toml(presets().at(file), "configs/" + file), file);
@@ -56,7 +56,7 @@ void add_sample(BenchResult& out, const std::string& name, double value, const c
   (found != all.end() ? *found : all.emplace_back(Measurement{name, unit, {}})).samples.push_back(value);
 }
 
-/// Takes what the request left open from the file to compare with, and says where the two differ.
+/// Fills in what the request left open from the baseline, and warns where the two differ.
 BenchRequest matched(BenchRequest request, const Baseline& baseline) {
   if (request.names.empty()) {
     for (const Measurement& measurement : baseline.measurements) {

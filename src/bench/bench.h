@@ -8,8 +8,8 @@
 namespace rollick {
 
 struct BenchRequest {
-  std::vector<std::string> names{};     ///< Empty for all, or for those in the file to compare with.
-  std::vector<std::string> settings{};  ///< key=value, laid over each workload. Empty for those of that file.
+  std::vector<std::string> names{};     ///< Empty for all, or for those in the `compare` file.
+  std::vector<std::string> settings{};  ///< key=value, laid over each workload. Empty for the `compare` file's.
   std::size_t repeats = 5;
   Path compare{};
 };
@@ -27,9 +27,9 @@ struct Benchmark {
 
   std::string name;
   Measure measure;
-  std::string data_option{};   ///< If it needs reference data: the option that names the data,
-  std::string data_path{};     ///< its default place under $ROLLICK_DATA,
-  std::string missing_data{};  ///< and what to tell a user who has neither.
+  std::string data_option{};   ///< The option that names its reference data, if it needs any.
+  std::string data_path{};     ///< The data's default place under $ROLLICK_DATA.
+  std::string missing_data{};  ///< The message for a user who has given neither.
 };
 
 void register_benchmark(Benchmark benchmark);

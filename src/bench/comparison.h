@@ -32,7 +32,7 @@ struct Baseline {
   /// Throws InputError.
   static Baseline read(const Path& path);
 
-  /// Nothing, if it has no such measurement.
+  /// Nothing, if the baseline has no such measurement.
   std::optional<Comparison> compare(const Measurement& now) const;
 };
 

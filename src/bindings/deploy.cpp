@@ -28,7 +28,7 @@ class BufferView {
     if (acquired_) PyBuffer_Release(&buffer_);
   }
 
-  bool fits() const { return fits_; }  ///< None does, as an empty one.
+  bool fits() const { return fits_; }  ///< None fits, as an empty array.
   std::span<T> numbers() const {
     return {static_cast<T*>(buffer_.buf), static_cast<std::size_t>(buffer_.len) / sizeof(T)};
   }
@@ -39,7 +39,8 @@ class BufferView {
   bool fits_ = true;
 };
 
-/// With no `action` to write to, a discrete one is returned. None, with no work done, if an array needs converting.
+/// With no `action` to write to, a discrete action is returned. Returns None, with no work done, if an array needs
+/// converting.
 template <typename Server>
 nb::object act_on_arrays(const Server& server, nb::handle observation, nb::handle mask, nb::handle state,
                          nb::handle action) {

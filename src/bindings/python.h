@@ -37,7 +37,7 @@ View<T> view_of(const Rows<T>& array) {
 using SharedObject = std::shared_ptr<const nb::object>;
 SharedObject share_object(nb::object object);
 
-/// If `error` is one of the package's own, throws the engine's.
+/// If `error` is one of the Python package's own errors, throws the engine's equivalent.
 void throw_if_ours(const nb::python_error& error);
 
 /// Runs `call` with the GIL. An exception of the user's passes through the engine whole.

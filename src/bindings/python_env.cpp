@@ -48,7 +48,7 @@ class PythonVecEnv final : public VecEnv {
       PyErr_WriteUnraisable(batch_->ptr());
   }
 
-  // All that is kept is the count of steps, from which the next seeds follow, so that a resume repeats no episodes.
+  // Only the count of steps is saved. The next seeds follow from it, so a resume repeats no episodes.
   std::string save() const override {
     std::string records(plan_.indices.count * sizeof steps_, '\0');
     for (std::size_t at = 0; at < records.size(); at += sizeof steps_)
@@ -62,7 +62,7 @@ class PythonVecEnv final : public VecEnv {
   }
 
  private:
-  /// Of 31 bits, which every simulator takes.
+  /// Seeds of 31 bits, which every simulator takes.
   std::vector<std::uint64_t> seeds() const {
     std::vector<std::uint64_t> all;
     for (std::size_t env = plan_.indices.first; env < plan_.indices.end(); ++env)

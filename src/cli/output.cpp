@@ -27,7 +27,7 @@ std::string argument(const Path& path) {
   return shell_word(path.string().starts_with('-') ? "./" + path.string() : path.string());
 }
 
-/// These have no default of their own: they follow from the command's ALGO and ENV.
+/// run.algorithm, run.env and env.* have no default of their own: they follow from the command's ALGO and ENV.
 std::optional<std::string> default_of(const Option& option) {
   const bool from_pair = option.name == "run.algorithm" || option.name == "run.env" || option.name.starts_with("env.");
   return from_pair ? std::nullopt : option.write();

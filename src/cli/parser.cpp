@@ -99,7 +99,7 @@ std::string Parser::chosen_name() const {
   return app_->get_subcommands().empty() ? "rollick" : "rollick " + app_->get_subcommands()[0]->get_name();
 }
 
-/// CLI11 would refuse these too, but without the nearest valid name.
+/// CLI11 would refuse extra arguments too, but without the nearest valid name.
 void Parser::reject_extras() const {
   std::vector<std::string> extras = app_->remaining(true);
   std::erase(extras, "--");

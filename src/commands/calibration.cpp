@@ -12,7 +12,7 @@
 namespace rollick {
 namespace {
 
-/// As the normaliser has seen them; or else within their bounds; or else standard normal.
+/// Draws from the normaliser's statistics, or else within the fields' bounds, or else from a standard normal.
 void draw_observations(const Policy& policy, MatrixView observations, Random& random) {
   const Normalizer& seen = policy.normalizer;
   for (std::size_t row = 0; row < observations.rows; ++row) {
@@ -33,7 +33,7 @@ void draw_observations(const Policy& policy, MatrixView observations, Random& ra
   }
 }
 
-/// Stands in for an env that is not at hand. Its episodes never end.
+/// Stands in for an env that is not available. Its episodes never end.
 class RandomObservations final : public VecEnv {
  public:
   RandomObservations(const Policy& policy, Range envs) : VecEnv({policy.env, policy.spaces}, envs), policy_(policy) {}

@@ -11,10 +11,11 @@
 
 namespace rollick {
 
-/// Some thousands that the policy comes to when it samples its actions. With no env, random ones that fit its spaces.
+/// Some thousands of states that the policy reaches by sampling actions. With no env, random states that fit its
+/// spaces.
 CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::uint64_t seed);
 
-/// Of a runner on this thread, over random observations for about so long.
+/// A runner's latency on this thread, over random observations for about `seconds`.
 Latency runner_latency(Policy policy, double seconds);
 
 }  // namespace rollick

@@ -7,7 +7,7 @@
 namespace rollick {
 namespace {
 
-/// The teacher's env and its way of being played, then what the user asked for.
+/// The teacher's env and evaluation options, overridden by what the user asked for.
 RunRequest students_run(const DistillRequest& request) {
   const StoredPolicy teacher = StoredPolicy::read(request.teacher);
   check_teacher(teacher.policy, teacher.source);

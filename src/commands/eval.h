@@ -7,11 +7,11 @@
 namespace rollick {
 
 struct EvaluateRequest {
-  EvaluateOptions options{};  ///< Less its `run`.
+  EvaluateOptions options{};  ///< Its `run` is ignored.
   std::optional<EnvChoice> env{};
   std::vector<Setting> given{};
   RenderOptions rendering{};
-  std::function<void(const EvalOptions&)> describe_game{};  ///< Told the opponents, if the env is a game.
+  std::function<void(const EvalOptions&)> describe_game{};  ///< Receives the opponents, if the env is a game.
 };
 
 /// It throws Error once a StopSignals of the caller's has received a signal.

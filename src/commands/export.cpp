@@ -32,7 +32,7 @@ void check_destination(const Path& out, const StoredPolicy& stored) {
         "export writes through {}.tmp, which is there already; move it, or choose another --out", out.string()));
 }
 
-/// Null if the policy's own env cannot be had, and the user asked for no other.
+/// Null if the policy's own env cannot be opened, and the user asked for no other.
 std::unique_ptr<Setup> setup_if_available(const StoredPolicy& stored, const ExportRequest& request) {
   try {
     return stored.setup(request.env, request.given);
@@ -44,7 +44,7 @@ std::unique_ptr<Setup> setup_if_available(const StoredPolicy& stored, const Expo
 }
 
 void write_exported(const Path& path, const std::string& bytes) {
-  std::error_code ignored;  // Writing says why.
+  std::error_code ignored;  // The write reports any failure.
   std::filesystem::create_directories(path.parent_path(), ignored);
   try {
     write_file_atomically(path, bytes);

@@ -10,7 +10,7 @@ namespace rollick {
 
 struct ExportRequest {
   Path out{};
-  std::string format{};     ///< Empty: onnx if `out` ends in that, and otherwise rollick.
+  std::string format{};     ///< Empty: onnx if `out` ends in .onnx, and otherwise rollick.
   std::string precision{};  ///< Empty: the policy's own.
   std::optional<EnvChoice> env{};
   std::vector<Setting> given{};
@@ -28,7 +28,7 @@ struct Exported {
   std::size_t original_bytes = 0;
   std::optional<double> agreement{};  ///< Empty in fp32, where no weight changes.
   std::size_t states = 0;
-  bool visited = false;  ///< Those were the env's, and not random.
+  bool visited = false;  ///< The states came from the env, and were not random.
 
   std::string json() const;
 };

@@ -14,13 +14,13 @@ namespace rollick {
 
 inline constexpr std::size_t default_simulations = 200;
 
-/// Takes env.* settings. Those that the first RUN among `players` was trained with come before them.
+/// Takes env.* settings, which override those that the first RUN among `players` was trained with.
 Rules open_game(EnvChoice game, const std::vector<Setting>& given, const std::vector<std::string>& players = {});
 
 /// The search for a network, with the search.* settings among `given`.
 SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy* policy = nullptr);
 
-/// AlphaZero's and MuZero's policies search by default, and another does not.
+/// AlphaZero's and MuZero's policies search by default, and others do not.
 Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                       const std::vector<Setting>& given);
 

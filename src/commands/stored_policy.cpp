@@ -33,7 +33,7 @@ EnvChoice own_env(const StoredPolicy& stored) {
   return choose_env(env);
 }
 
-/// Whether options for the one are meant for the other: it has only moved, or is an object that was passed again.
+/// Whether the stored env's options apply to the chosen env: it has only moved, or is an object that was passed again.
 bool same_env(const std::string& stored, const std::string& chosen) {
   const auto in_python = [](const std::string& name) { return is_python_name(name) || is_python_object(name); };
   if (in_python(stored) != in_python(chosen)) return false;

@@ -20,8 +20,8 @@ struct StoredPolicy {
 
   Policy policy;
   std::string source;
-  /// It was named by its run's folder. A bare file may have come from anyone, so no code that it names is loaded
-  /// unless the user names it too.
+  /// The policy was named by its run's folder. A bare file may have come from anyone, so no code that it names is
+  /// loaded unless the user names it too.
   bool trusted = false;
 };
 

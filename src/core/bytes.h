@@ -14,7 +14,7 @@ std::string_view bytes_of(const Values& values) {
   return {reinterpret_cast<const char*>(view.data()), view.size_bytes()};
 }
 
-/// Fills an array of plain values from the front of `bytes`, which loses them.
+/// Fills an array of plain values from the front of `bytes`, and removes them from `bytes`.
 template <typename Values>
 void take_bytes(std::string_view& bytes, Values&& values) {
   const std::span view(values);

@@ -11,7 +11,7 @@ namespace rollick {
 struct Half {
   static constexpr float largest = 65'504;
 
-  /// The nearest finite one, with ties to even. `value` is not a NaN.
+  /// The nearest finite half, with ties to even. `value` is not a NaN.
   static Half of(float value) {
     const float size = std::min(std::abs(value), largest);
     const auto word = std::bit_cast<std::uint32_t>(size);

@@ -29,7 +29,7 @@ struct Items {
   Items row_range(Range range) const { return {row_starts + range.first, item_starts, tokens, range.count}; }
 };
 
-/// Owns such rows. It keeps its memory when it is cleared.
+/// Owns the rows that Items refers to, and keeps its memory when cleared.
 class ItemLists {
  public:
   void clear() {

@@ -16,7 +16,7 @@ class ObservationCheck {
 
   bool holds(std::span<const float> observation) const { return first_fault(observation) == observation.size(); }
 
-  /// Such as "an observation whose angle is nan", for one that does not hold.
+  /// Such as "an observation whose angle is nan", for an observation that fails the check.
   std::string fault(std::span<const float> observation) const;
 
  private:

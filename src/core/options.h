@@ -101,7 +101,7 @@ class Options {
   void pass_on(const Setting& setting, Origin origin);
 
   std::vector<Option> options_;
-  std::string open_table_;  ///< With its dot, as is the next.
+  std::string open_table_;  ///< Both end with a dot.
   std::string open_inner_;
   std::vector<std::pair<std::string, const Schedule*>> schedules_;
 };

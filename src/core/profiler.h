@@ -24,14 +24,14 @@ struct ZoneProfile {
   Activity activity = Activity::waiting;
   double seconds = 0;  ///< With its children.
   double self_seconds = 0;
-  double self_seconds_on_main = 0;  ///< On the thread that all others work for, so these decide the wall time.
+  double self_seconds_on_main = 0;  ///< On the main thread, which decides the wall time.
   std::uint64_t calls = 0;
   ZoneLatency latency{};
   std::vector<ZoneProfile> children{};
 };
 
 struct Profile {
-  double seconds = 0;  ///< Of wall time. The root's are this times the threads, since an idle thread is waiting.
+  double seconds = 0;  ///< Wall time. The root zone has this times `threads`, since idling counts as waiting.
   std::size_t threads = 1;
   ZoneProfile root{};
   std::map<std::string, double> counters{};
@@ -50,7 +50,7 @@ struct Trace {
   std::size_t threads = 1;
   std::vector<Span> spans{};  ///< Each thread's latest, in the order that they ended.
   std::uint64_t dropped = 0;
-  std::array<std::vector<Span>, device_work_names.size()> on_device{};  ///< `thread` is the one that asked for it.
+  std::array<std::vector<Span>, device_work_names.size()> on_device{};  ///< `thread` is the one that queued the work.
 };
 
 /// While this lives, it collects the zones of the thread that made it, and of a ThreadPool's jobs from that thread.

@@ -12,7 +12,8 @@
 
 namespace rollick {
 
-/// The processes that train one run together. Each makes the same calls in the same order. This base is one alone.
+/// The processes that train one run together. Each makes the same calls in the same order. This base class is a single
+/// process.
 class Ranks {
  public:
   virtual ~Ranks() = default;
@@ -30,10 +31,10 @@ class Ranks {
   virtual void add_up(std::span<float> /*values*/) {}
   virtual void add_up(std::span<double> /*values*/) {}
 
-  /// Every rank's bytes in order, for every rank. They are few.
+  /// Returns every rank's bytes, in order, to every rank. For small messages.
   virtual std::string gather(std::string_view own) { return std::string(own); }
 
-  /// The same for the first rank alone, of any size. The others get their own back.
+  /// The same, of any size, but only the first rank gets all. The others get their own bytes back.
   virtual std::string collect(std::string_view own) { return std::string(own); }
 
   /// Replaces each rank's bytes with the first's.
@@ -44,8 +45,8 @@ class Ranks {
     return values_in<typename Values::value_type>(gather(bytes_of(own)));
   }
 
-  /// An array that has an equal part for each of so many `units`, of which this rank has its share. Only the first
-  /// rank's archive gets it whole; every rank's has it to get from.
+  /// Saves and loads an array with an equal part for each of `units`, of which this rank has its share. Only the first
+  /// rank's archive gets the whole array; on loading, every rank's archive has it.
   template <typename Values>
   void put_shared(Archive& archive, const std::string& name, const Values& own) {
     archive.put(name, values_in<typename Values::value_type>(collect(bytes_of(own))));

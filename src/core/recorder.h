@@ -80,7 +80,7 @@ class alignas(cache_line) Recorder {
   std::span<Recorder> all_threads;      ///< The recorders of all the profiler's threads.
 };
 
-/// Makes the calling thread record into `recorder`, or nowhere. Returns the one before.
+/// Makes the calling thread record into `recorder`, or nowhere. Returns the previous recorder.
 Recorder* attach(Recorder* recorder);
 
 }  // namespace rollick::profiling

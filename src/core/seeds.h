@@ -18,8 +18,8 @@ enum class Purpose : std::uint64_t {
   sweep_points = 8,
   game_chance = 9,  ///< In a match, or a position that leaves it open.
   game_players = 10,
-  splitting = 11,          ///< A lone file of triples.
-  corruptions = 12,        ///< In a ranking.
+  splitting = 11,          ///< Splitting a lone file of triples.
+  corruptions = 12,        ///< False candidates in a ranking.
   curriculum_stages = 13,  ///< The seed of the envs after a curriculum's change of stage.
 };
 

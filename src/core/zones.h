@@ -68,7 +68,7 @@ struct Place {
 
 Place current_place();
 
-/// While this lives, thread number `thread` of a pool records as if it were at the place where its job was given.
+/// While this lives, thread number `thread` of a pool records as if it were in the zone that started its job.
 class WorkerScope {
  public:
   WorkerScope(Place place, std::size_t thread) {

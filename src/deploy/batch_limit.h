@@ -13,8 +13,8 @@ class BatchLimit {
 
   std::size_t rows() const { return rows_; }
 
-  /// It grows only when it is what held a batch back. One slow batch may be the scheduler's doing, so it takes away at
-  /// most half.
+  /// The limit grows only after a batch that filled it. One slow batch may be the scheduler's doing, so the limit falls
+  /// by at most half.
   void record(std::size_t rows, double seconds) {
     const auto fitting = static_cast<std::size_t>(std::min(1e6, budget_ / seconds * static_cast<double>(rows)));
     if (seconds > budget_) {

@@ -11,7 +11,7 @@
 
 namespace rollick {
 
-/// Calls wait in a queue. The one at its head gathers a batch, runs it, and wakes the callers and the next head.
+/// Calls wait in a queue. The caller at the head gathers a batch, runs it, and wakes the callers and the next head.
 struct Batcher::State {
   /// On its caller's stack.
   struct PendingCall {
@@ -100,7 +100,7 @@ struct Batcher::State {
   BatchLimit limit;
   Histogram nanoseconds;
   std::int64_t batches = 0;
-  std::vector<PendingCall*> batch;  ///< This and the rest are the head's alone.
+  std::vector<PendingCall*> batch;  ///< Only the head's caller uses this and the members below.
   InferenceSession single;
   InferenceSession many;
 };

@@ -47,7 +47,7 @@ PolicyCache::PolicyCache(std::size_t max_bytes, const RunnerOptions& options)
     : state_(std::make_shared<State>(max_bytes, options)) {}
 
 Runner PolicyCache::get(const std::filesystem::path& policy) const {
-  std::error_code unreadable;  // Loading says why.
+  std::error_code unreadable;  // Loading reports any failure.
   const Path path = std::filesystem::canonical(served_file(policy), unreadable);
   const State::Version version{std::filesystem::last_write_time(path, unreadable),
                                std::filesystem::file_size(path, unreadable)};

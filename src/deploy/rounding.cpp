@@ -24,7 +24,7 @@ void pass_through(const Network& network, ConstMatrixView inputs, const Items& i
   }
 }
 
-/// Of `count` logits, `stride` apart. `legal` may be null.
+/// The index of the largest legal logit, of `count` that are `stride` apart. `legal` may be null.
 std::size_t best_of(const float* logits, std::size_t count, std::size_t stride, const float* legal) {
   std::size_t best = count;
   for (std::size_t i = 0; i < count; ++i) {

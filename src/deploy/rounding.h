@@ -1,6 +1,6 @@
 #pragma once
 
-// What fewer bits do to a network's values and to its actions.
+// Measures how lower precision changes a network's values and actions.
 
 #include <vector>
 

@@ -22,7 +22,7 @@ struct Runner::State {
 
   State(const Policy& given, const std::string& source) : policy(given, source) {}
 
-  /// Locks a free one, or else waits for one. A thread keeps to its own while it can, whose memory is in its cache.
+  /// Locks a free slot, or else waits for one. A thread prefers its own slot, whose memory is in its cache.
   SessionSlot& lock_slot() {
     const std::size_t own = std::hash<std::thread::id>()(std::this_thread::get_id()) % slots.size();
     for (std::size_t i = own; i < own + slots.size(); ++i) {

@@ -18,7 +18,7 @@ class ServedPolicy : public Signature {
   /// A warmed-up session for so many rows. This object must outlive it.
   InferenceSession session(std::size_t rows) const;
 
-  /// With so many sessions of one row.
+  /// The memory that it takes with so many sessions of one row.
   std::size_t bytes(std::size_t sessions) const;
 
   std::string layout;

@@ -81,7 +81,7 @@ class RandomPlay {
   Matrix actions_;
 };
 
-/// Memory with a known pattern behind it.
+/// Memory followed by a known pattern, to detect overruns.
 class GuardedBuffer {
  public:
   explicit GuardedBuffer(std::size_t size) : size_(size), bytes_(size + 4096, pattern) { clear(); }

@@ -22,8 +22,8 @@ inline bool all_hold(const std::vector<Check>& checks) {
                       [](const Check& check) { return check.verdict == Check::Verdict::failed; });
 }
 
-/// Holds a finalised env to what every learner relies on, by random play. It stops at a fault that would spoil the
-/// checks after it.
+/// Checks by random play that a finalised env does what every learner relies on. It stops at a fault that would spoil
+/// the checks after it.
 std::vector<Check> check_conformance(const EnvSource& env);
 std::vector<Check> check_conformance(const Rules& rules);
 

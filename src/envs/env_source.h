@@ -43,14 +43,14 @@ class BatchedEnv {
   virtual std::size_t state_size() const = 0;
   virtual std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const = 0;
 
-  /// Of the training batches, since the last call.
+  /// The training batches' statistics since the last call.
   virtual EnvStatistics take_statistics() const { return {}; }
   virtual RunSummary run_summary() const { return {}; }
 
   /// Throws InputError, starting with `source`, if training cannot start from a policy that kept this data of its env.
   virtual void check_initial(const std::string& /*data*/, const std::string& /*source*/) const {}
 
-  /// Null unless it draws itself. `record` is empty to show it live. Throws InputError.
+  /// Null unless the env draws itself. `record` is empty to show it live. Throws InputError.
   virtual std::unique_ptr<Renderer> make_renderer(const Path& /*record*/) const { return nullptr; }
 
   /// Null unless it is a game.
@@ -60,7 +60,7 @@ class BatchedEnv {
 struct BuiltEnv {
   std::shared_ptr<const detail::ErasedEnv> env{};
   std::shared_ptr<const Grid> grid{};           ///< The same env, if it is a grid.
-  std::string data{};                           ///< What it read from files, which a policy file keeps.
+  std::string data{};                           ///< What the env read from files, which a policy file keeps.
   std::shared_ptr<const BatchedEnv> batched{};  ///< In place of `env`.
 };
 
@@ -73,11 +73,12 @@ class EnvBuilder {
   /// `stored` is an earlier build's data, to use in place of the files, or empty. Throws InputError.
   virtual BuiltEnv build(const std::string& stored) const = 0;
 
-  /// One like it with its options at their defaults; null if the env's name gives that.
+  /// A builder of the same env with default options; null if the env's name is enough to make one.
   virtual std::unique_ptr<EnvBuilder> another() const { return nullptr; }
 };
 
-/// How many envs to make when `option` says `wanted`. Throws InputError if the user chose a count that cannot be had.
+/// How many envs to make when `option` says `wanted`. Throws InputError if the user chose a count that the env cannot
+/// give.
 std::size_t fitting_env_count(const EnvInfo& env, const Options& options, const char* option, std::size_t wanted);
 
 std::unique_ptr<EnvBuilder> make_fixed_builder(BuiltEnv env);

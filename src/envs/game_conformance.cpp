@@ -41,7 +41,7 @@ class GameSuite {
     std::vector<int> legal;
     int move;
     Random random;
-    GameState after;  ///< Settled.
+    GameState after;  ///< After chance has moved too.
   };
 
   Fault play() {

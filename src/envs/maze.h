@@ -38,7 +38,7 @@ class Maze {
   State reset(Random& random) const;
   static Outcome step(State& state, int action, Random& random);
 
-  /// Four planes around the agent: open cells, the goal, visited cells and the thread.
+  /// Four planes around the agent: open cells, the goal, visited cells and the trail.
   void observe(const State& state, std::span<float> observation) const;
 
  private:

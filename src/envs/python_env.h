@@ -1,6 +1,6 @@
 #pragma once
 
-// The engine's side of envs that are written in Python. The Python package supplies the other.
+// The engine's side of envs that are written in Python. The Python package supplies the other side.
 
 #include <functional>
 #include <memory>

@@ -23,10 +23,10 @@ EnvEntry game_entry(const Rules& rules);
 /// Throws InputError if the name is taken or is not a plain word.
 void register_entry(EnvEntry added);
 
-/// Each is in the order of registration.
+/// Each list is in the order of registration.
 std::vector<std::string> env_names();
 std::vector<std::string> game_names();
-std::vector<std::string> env_and_game_names();  ///< With the special envs too.
+std::vector<std::string> env_and_game_names();  ///< Includes the special envs.
 std::vector<std::string> special_env_notes();
 
 /// The name that runs store for an ENV argument: a plug-in's path becomes absolute.

@@ -24,7 +24,7 @@ class alignas(cache_line) RolloutWorker {
   RolloutWorker(std::unique_ptr<VecEnv> envs, std::uint64_t seed, Purpose actions);
   virtual ~RolloutWorker() = default;
 
-  /// Takes so many steps, or fewer if it is done.
+  /// Takes so many steps, or fewer if `is_done`.
   void run(std::size_t steps);
 
   /// The same for workers that take turns, so that one's envs step while a GPU acts for another.
@@ -42,7 +42,7 @@ class alignas(cache_line) RolloutWorker {
   void load_envs(std::string_view records);
 
   const VecEnv& envs() const { return *envs_; }
-  Range rows() const { return rows_; }  ///< Their numbers in the whole run.
+  Range rows() const { return rows_; }  ///< The rows' numbers in the whole run.
 
   // A checkpoint holds these, with an entry for each row.
   std::span<Random> randoms() { return randoms_; }
@@ -61,7 +61,7 @@ class alignas(cache_line) RolloutWorker {
   /// The actions for `buffers`, as [rows, action size] with tight rows.
   virtual ConstMatrixView act(Zone& zone) = 0;
 
-  /// After the envs have stepped, with what came of it in `buffers`.
+  /// After the envs have stepped, with the results in `buffers`.
   virtual void record(Zone& /*zone*/) {}
 
   /// After `record`, for each row whose episode has ended. `row` counts from this worker's first.

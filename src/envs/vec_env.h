@@ -25,7 +25,8 @@ struct EnvInfo {
   std::size_t fixed_count = 0;  ///< If not 0, every batch has this many envs, whatever is asked for.
   bool one_batch = false;       ///< The user passed an env object, which cannot be duplicated.
   std::string layout{};         ///< As in Policy.
-  /// If not 0, a row has items made of so many tokens, and its action is the place of one. It has no time limit.
+  /// If not 0, a row has items made of so many tokens, and its action is the place of one. Such an env has no time
+  /// limit.
   std::size_t item_tokens = 0;
   std::string length_option{};  ///< The option that limits an episode's length, if that is not env.max_steps.
   std::size_t teams = 0;        ///< Opposing teams, each an equal run of the agents; 0 if the env does not say.
@@ -40,7 +41,7 @@ struct EnvBuffers {
 
   bool ended(std::size_t row) const { return (terminated[row] | truncated[row]) != 0; }
 
-  Matrix observations;  ///< Where an episode has just ended, the first of the next one.
+  Matrix observations;  ///< Where an episode has just ended, the next episode's first observation.
   Matrix masks;         ///< [envs, choices], 1 where legal; empty if the env has no masks.
   ItemLists items;      ///< Empty if the env has none.
   Buffer<float> rewards;

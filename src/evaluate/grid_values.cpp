@@ -8,7 +8,7 @@ namespace rollick {
 namespace {
 
 constexpr std::size_t max_sweeps = 200'000;
-constexpr double max_visits = 2e10;  ///< With `max_sweeps`, bounds the time of values that never settle.
+constexpr double max_visits = 2e10;  ///< With `max_sweeps`, bounds the time of values that never converge.
 constexpr double max_backups = 5e8;
 
 using ByMove = std::array<double, grid_moves>;

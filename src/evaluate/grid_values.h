@@ -10,8 +10,8 @@
 
 namespace rollick {
 
-/// The best value of each cell; 0 at a wall, and at a hole or goal that pays on arrival.
-/// Nothing if the values do not settle, as when gamma is 1 and a walk can go on for ever.
+/// The best value of each cell; 0 at a wall, and at a hole or goal that pays on arrival. Nothing if the values do not
+/// converge, as when gamma is 1 and a walk can go on for ever.
 std::optional<std::vector<double>> optimal_values(const Grid& grid, double gamma);
 
 /// The same for the policy that takes the first best action of `table`, [cells, moves].

@@ -18,7 +18,8 @@ std::vector<MatchResult> play_opponents(const Policy& policy, const Rules& rules
 /// The policy's returns in those matches.
 Evaluation evaluation_of(const std::vector<MatchResult>& matches);
 
-/// Rates the policies of one run in a game: against fixed opponents, and against the last few that it has rated.
+/// Rates the policies of one run in a game: against fixed opponents, and against the last few policies that it has
+/// rated.
 class Ladder {
  public:
   using Ratings = std::map<std::string, double>;

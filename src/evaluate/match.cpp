@@ -18,7 +18,7 @@ constexpr std::size_t games_at_once = 256;
 struct MatchGame {
   std::size_t index;
   RunningGame running;
-  Random random;  ///< The players'.
+  Random random;  ///< The players' generator.
 };
 
 struct GameResult {

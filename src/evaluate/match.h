@@ -25,7 +25,7 @@ struct Estimate {
   double high;
 };
 
-/// From the first player's side. It wins a game if its return is the highest, and draws if it shares that.
+/// From the first player's side. It wins a game if its return is the highest, and draws if it ties for the highest.
 struct MatchResult {
   struct Played {
     float own_return;
@@ -43,7 +43,7 @@ struct MatchResult {
   /// A draw counts a half. The interval is Wilson's, which draws make cautious.
   Estimate score() const;
 
-  /// Over the other player. A score of 0 or 1 is taken as half a game short of that.
+  /// The Elo lead over the other player. A score of 0 or 1 is taken as half a game short of that.
   Estimate elo() const;
 };
 

@@ -19,10 +19,10 @@ struct Strategy {
 
   Kind kind = Kind::random;
   SearchOptions search{};
-  std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With none, a search plays random games.
+  std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With no evaluator, a search plays random games.
   bool one_thread = false;
   bool interruptible = true;                 ///< It throws Error once a StopSignals has received a signal.
-  std::shared_ptr<const Policy> planning{};  ///< In place of an evaluator: one whose own model is searched.
+  std::shared_ptr<const Policy> planning{};  ///< In place of an evaluator: a policy whose model is searched.
 
   bool is_deterministic() const { return make_evaluator || planning; }
 };
@@ -55,8 +55,8 @@ struct Turn {
 /// Chooses moves on one thread. An answer depends only on its own turn.
 class Player {
  public:
-  /// It will be given about `turns` at a time. With `one_game`, they are of one game, so a search may reuse its
-  /// subtree. Throws InputError if a tree would not fit in memory.
+  /// `decide` will get about `turns` turns at a time. With `one_game`, they come from one game, so a search may reuse
+  /// its subtree. Throws InputError if a tree would not fit in memory.
   Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game = false);
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;

@@ -42,7 +42,7 @@ inline double fitted_rating(std::span<const Result> results, std::size_t seats) 
   return rating;
 }
 
-/// One step of the same fit, for a player who keeps changing. `excess_score` is its total score in so many games, less
+/// One step of the same fit, for a player who keeps changing. `excess_score` is the total score in so many games, less
 /// the expected total. Many games at once share one step, or the rating would overshoot.
 inline double updated_rating(double rating, double excess_score, double games) {
   constexpr double points_a_game = 8;

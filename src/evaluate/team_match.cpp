@@ -12,7 +12,7 @@ namespace rollick {
 namespace {
 
 struct TeamGame {
-  double score = -1;  ///< Until it has ended.
+  double score = -1;  ///< -1 until the game has ended.
   std::size_t length = 0;
   bool truncated = false;
   std::vector<std::array<double, 2>> counts{};

@@ -104,7 +104,7 @@ struct ConnectFour {
     return text + " 1 2 3 4 5 6 7\n";
   }
 
-  /// Leave the other no four to make; then make threats; then keep to the middle.
+  /// Leave the opponent no four to make; then make threats; then keep to the middle.
   static float heuristic(const State& state, int player) {
     const Cells own = (state.count & 1) == player ? state.taken ^ state.last : state.last;
     const Cells theirs = threats(own ^ state.taken, state.taken);

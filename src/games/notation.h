@@ -18,8 +18,8 @@ std::vector<std::string> move_names(const Rules& rules, const std::vector<int>& 
 /// The legal move of that name. Case counts only where it tells two apart.
 int read_move(const Rules& rules, const void* state, std::string_view name);
 
-/// The game's own notation, or "start", or the moves from the start. Among those, @N is the outcome N of chance or,
-/// where it is drawn, its seed. Chance that the text leaves open falls by `random`.
+/// The game's own notation, or "start", or the moves from the start. Among the moves, @N is the outcome N of chance or,
+/// where chance is sampled, its seed. `random` draws the outcomes that the text leaves open.
 GameState read_position(const Rules& rules, std::string_view text, Random& random);
 
 struct Position {

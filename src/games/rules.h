@@ -37,17 +37,17 @@ class Rules {
 
   void observe(const void* state, float* out) const;
 
-  /// Lets chance move once. `listed` gets the outcomes that there were. Returns the place of the one that came, or 0 if
+  /// Lets chance move once. `listed` gets the outcomes that there were. Returns the index of the drawn outcome, or 0 if
   /// it was sampled.
   std::size_t sample_chance(void* state, Random& random, std::vector<Chance>& listed) const;
 
-  /// Lets chance fall until a player is to move or the game is over, and returns which.
+  /// Samples chance until a player is to move or the game is over, and returns which.
   int advance_to_decision(void* state, Random& random) const;
 
   /// A new game, at its first decision.
   GameState start(Random& random) const;
 
-  /// Throws Error if a game of this length is past all reason.
+  /// Throws Error if a game of this length is taken to be endless.
   void check_length(std::size_t moves) const;
 
   [[noreturn]] void fail(const std::string& problem) const;

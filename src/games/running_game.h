@@ -13,8 +13,8 @@ GameState random_opening(const Rules& rules, std::size_t moves, Random& random);
 /// the rules misbehave.
 struct RunningGame {
   struct Transition {
-    int seat;     ///< That moved.
-    int outcome;  ///< The place of chance's first outcome among those that it listed; -1 if chance did not move.
+    int seat;     ///< The seat that moved.
+    int outcome;  ///< The index of chance's first outcome among those listed; -1 if chance did not move.
     bool ended;
   };
 

@@ -61,7 +61,7 @@ struct Head {
         weights(layer.scratch.row_range({columns.count, own.count}).left(own.count)),
         score_gradients(layer.scratch.row_range({columns.count + own.count, own.count}).left(own.count)) {}
 
-  /// Its share of queries (0), keys (1) or values (2), or of a matrix as wide as one of those.
+  /// The head's columns of queries (0), keys (1) or values (2), or of a matrix as wide as one of those.
   template <typename T>
   View<T> part(View<T> matrix, std::size_t which = 0) const {
     return matrix.row_range(items).column_range({which * width + columns.first, columns.count});

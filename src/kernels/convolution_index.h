@@ -49,7 +49,7 @@ struct ConvolutionIndex {
   std::vector<Pair> pairs;
   std::vector<Sum> to_outputs;  ///< Of (input, tap).
   std::vector<Sum> to_inputs;   ///< Of (output, tap).
-  std::vector<Sum> to_taps;     ///< Of (input, output). A tap has one for each run of outputs, which stays in cache.
+  std::vector<Sum> to_taps;     ///< Of (input, output). A tap has a Sum for each run of outputs, to stay in cache.
 };
 
 }  // namespace rollick::kernels

@@ -11,7 +11,7 @@ namespace rollick::kernels {
 /// out = activation(a + b), all padded. `out` may be `a` or `b`.
 void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView out);
 
-/// Multiplies `gradient` by the slope of the activation where it gave `outputs`. Both are padded.
+/// Multiplies `gradient` by the derivative of the activation where it gave `outputs`. Both are padded.
 void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient);
 
 /// Adds the sum of each column to `sums`. Both are padded.

@@ -10,7 +10,7 @@
 
 namespace rollick::kernels {
 
-/// One step of some sequences. Its matrices have a row for each of `rows`, which index those of the whole batch.
+/// One step of some sequences. Each matrix has a row for each of `rows`, which index the rows of the whole batch.
 struct GruStep {
   std::span<const std::uint32_t> rows;
   ConstMatrixView previous;   ///< [rows, width]: the state before the step.
@@ -20,7 +20,7 @@ struct GruStep {
 
 struct GruGradients {
   MatrixView input;     ///< Of the whole batch. It is added to, and the others are written.
-  MatrixView previous;  ///< Less what comes through `recurrent`.
+  MatrixView previous;  ///< Without the part that comes through `recurrent`.
   MatrixView recurrent;
 };
 

@@ -17,7 +17,7 @@ struct LossSums {
   double entropy = 0;
   double kl = 0;       ///< Of ratio - 1 - log(ratio), which estimates the divergence from the old policy.
   double clipped = 0;  ///< Rows whose ratio was outside the clip range.
-  double rows = 0;     ///< That had a target, where some may have none.
+  double rows = 0;     ///< Rows that had a target, where some may have none.
 
   LossSums& operator+=(const LossSums& other) {
     loss += other.loss;

@@ -16,7 +16,7 @@ struct Product {
   const float* bias = nullptr;  ///< Or start from this [n], padded. With neither, start from zero.
   Activation activation = Activation::none;
   /// Empty: finish by applying the activation. Otherwise these [m, n], padded, are outputs of the activation, and the
-  /// finish multiplies by its slope there.
+  /// finish multiplies by its derivative there.
   ConstMatrixView derivative_at{};
 };
 
@@ -24,8 +24,8 @@ struct Product {
 /// less than 100 KB of stack.
 void matmul(const Product& product);
 
-/// A forward product with a bias, for an `a` that may be mostly zeros, as a board's planes are.
-/// It gives what `matmul` would, to the bit; or, where that is faster, does nothing and returns false.
+/// A forward product with a bias, for an `a` that may be mostly zeros, as a board's planes are. It gives what `matmul`
+/// would, to the bit; or, where `matmul` is faster, does nothing and returns false.
 bool sparse_matmul(const Product& product);
 
 /// The widest output for which `thin_matmul` beats `matmul`, which would compute a whole vector for each row.

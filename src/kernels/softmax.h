@@ -19,7 +19,7 @@ void log_softmax(MatrixView logits, ConstMatrixView legal);
 /// likeliest. Writes it to `choices` and adds its log-probability to `chosen_log_probabilities`.
 void choose(ConstMatrixView log_probabilities, const float* uniforms, float* choices, float* chosen_log_probabilities);
 
-/// Unlike those, for one row: the mean of `values` under the softmax of `logits`. Both need a Matrix's slack.
+/// For one row, not planar: the mean of `values` under the softmax of `logits`. Both need a Matrix's slack.
 float softmax_mean(std::span<const float> logits, const float* values);
 
 }  // namespace rollick::kernels

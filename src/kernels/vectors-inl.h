@@ -87,7 +87,7 @@ HWY_INLINE Vector activated(Activation activation, Vector x) {
   return activation == Activation::relu ? at_least(x, zero()) : x;
 }
 
-/// `gradient` times the activation's slope where it gave `output`.
+/// `gradient` times the activation's derivative where it gave `output`.
 HWY_INLINE Vector times_derivative(Activation activation, Vector gradient, Vector output) {
   if (activation == Activation::tanh) return gradient * hn::NegMulAdd(output, output, splat(1));
   return activation == Activation::relu ? hn::IfThenElseZero(output > zero(), gradient) : gradient;

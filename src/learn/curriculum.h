@@ -53,11 +53,11 @@ class CurriculumState {
   std::size_t stage() const { return stage_; }  ///< From 0.
   std::size_t stage_count() const { return stages_.size(); }
 
-  /// Over the fewest of the stage's latest iterations that fill its window, or all of them. Empty if no episode has
-  /// ended.
+  /// The share of successes over the fewest of the stage's latest iterations that fill its window, or over all of them.
+  /// Empty if no episode has ended.
   std::optional<double> success() const;
 
-  /// Episodes since the last stage was entered; 0 in any other.
+  /// Episodes since the final stage was entered; 0 in any other stage.
   std::int64_t episodes_at_task() const { return stage_ + 1 == stages_.size() ? episodes_ : 0; }
 
   void save(Archive& archive) const;

@@ -17,7 +17,7 @@
 namespace rollick {
 
 struct Metric {
-  std::string_view name;  ///< It outlives the iteration. Where Stable-Baselines3 has the same measure, its name.
+  std::string_view name;  ///< Outlives the iteration. Stable-Baselines3's name, where it has the same measure.
   double value;
 };
 
@@ -45,7 +45,7 @@ struct TuningHints {
 /// What a stage of a curriculum asks of a learner.
 struct Stage {
   const EnvSource* env = nullptr;  ///< It has the spaces of the run's own.
-  std::int64_t number = 0;         ///< Of the changes of stage so far. Each starts new episodes, from seeds of its own.
+  std::int64_t number = 0;         ///< Counts the changes of stage. Each starts new episodes, from seeds of its own.
   std::optional<double> learning_rate{};
   double success = 0;  ///< The least return of an episode that succeeds.
 };
@@ -66,7 +66,7 @@ class Learner {
   virtual double arithmetic() const = 0;
   virtual std::size_t parameter_count() const = 0;
 
-  /// How it acts now. The caller fills in where the policy came from; the algorithm only if that is left empty.
+  /// The current policy. The caller fills in where it came from, but keeps an `algorithm` that the learner has set.
   virtual Policy policy() const = 0;
 
   virtual RunSummary run_summary() const { return {}; }
@@ -79,7 +79,7 @@ class Learner {
   virtual SearchCounts searched() const { return {}; }
 
   /// All that later iterations depend on, whatever the number of threads. The archive may refer to the learner's
-  /// memory. Every rank calls these, and the first's archive is whole, for any number of ranks to load.
+  /// memory. Every rank calls these, and the first rank's archive is whole, for any number of ranks to load.
   virtual void save(Archive& archive) const = 0;
   virtual void load(const Archive& archive) = 0;
 };
@@ -91,7 +91,7 @@ struct LearnerContext {
   std::uint64_t seed = 0;
   const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
   Devices devices{};
-  Ranks& ranks = Ranks::alone();  ///< Each has its share of the envs and of every minibatch.
+  Ranks& ranks = Ranks::alone();  ///< Each rank has its share of the envs and of every minibatch.
 };
 
 /// The work that a run would give its devices.
@@ -101,7 +101,7 @@ struct Workload {
   std::size_t acting_rows = 0;  ///< In one call by one thread.
   NetworkSpec learning{};
   std::size_t learning_rows = 0;
-  std::size_t horizon = 0;  ///< Of the advantages that are estimated for each of `acting_rows`; 0 if none are.
+  std::size_t horizon = 0;  ///< Steps of advantages estimated for each of `acting_rows`; 0 if none are.
 };
 
 /// An algorithm's options, from which its learner is made.
@@ -111,8 +111,8 @@ class Algorithm {
 
   virtual void declare(Options& options) = 0;
 
-  /// If it has one, run.init names a teacher, of another algorithm, which it takes before `finalize` and on every
-  /// resume. Throws InputError, starting with `source`.
+  /// With a teacher, run.init names a policy of another algorithm, which `take_teacher` gets before `finalize` and on
+  /// every resume. Throws InputError, starting with `source`.
   virtual bool has_teacher() const { return false; }
   virtual void take_teacher(const Policy& /*teacher*/, const std::string& /*source*/) {}
 
@@ -125,7 +125,7 @@ class Algorithm {
   /// An upper estimate of the learner's memory.
   virtual double bytes(const EnvSource& env, std::size_t threads) const = 0;
 
-  /// Of those, the replay, which a checkpoint holds whole however many ranks share it.
+  /// The replay's part of `bytes`. A checkpoint holds the whole replay, however many ranks share it.
   virtual double replay_bytes(const EnvSource& /*env*/) const { return 0; }
 
   /// Agents that learn apart from each other, and whose steps all count towards the run's.
@@ -141,7 +141,7 @@ class Algorithm {
 
   virtual TuningHints tuning_hints() const = 0;
 
-  /// Nothing, if it has no network.
+  /// Nothing, if the algorithm has no network.
   virtual std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t /*threads*/) const {
     return std::nullopt;
   }

@@ -30,18 +30,19 @@ struct Loss {
   Range mask{};                ///< Empty if every choice is legal. For a squared error, 1 if the row has a target.
   std::vector<int> choices{};  ///< In each part of a discrete action, or of a cross-entropy that has several.
   kernels::LossSettings settings{};
-  /// If not 0, the layer whose value is the target. It gets no gradient from that. A squared error always has one.
+  /// If not 0, the layer whose value is the target. That layer gets no gradient from the loss. A squared error always
+  /// has one.
   std::size_t target_layer = 0;
 };
 
 /// Rows to learn from: the network's input in the first columns, then the targets. It needs a Matrix's slack.
 using Dataset = ConstMatrixView;
 
-/// For each shard, the rows of the dataset that it gives to a minibatch. Those of a sequence are together and in order,
-/// and at most `max_sequence_rows`.
+/// For each shard, the rows of the dataset that it gives to a minibatch. The rows of a sequence are together and in
+/// order, and at most `max_sequence_rows`.
 using Minibatch = std::span<const std::span<const std::uint32_t>>;
 
-/// The items of a dataset's rows. Each list has those of `rows_each` rows in a run.
+/// The items of a dataset's rows. Each list has the items of `rows_each` consecutive rows.
 struct DatasetItems {
   std::span<const ItemLists> lists;
   std::size_t rows_each = 0;
@@ -74,7 +75,7 @@ class Inference {
   virtual void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) = 0;
 };
 
-/// What has come of some minibatches.
+/// The results of some minibatches.
 struct UpdateStats {
   std::vector<LossSums> sums{};  ///< For each loss.
   double rows = 0;
@@ -87,17 +88,18 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// It follows the parameters as `publish` leaves them, must not run while they change, and must not outlive the
+  /// The result reads the parameters as `publish` leaves them, must not run while they change, and must not outlive the
   /// backend. A network with BatchNorm has none: fold a copy of its parameters instead.
   virtual std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const = 0;
 
   /// The rows stay in place and unchanged until the next call.
   virtual void set_dataset(Dataset dataset) = 0;
 
-  /// The items of those rows, on the same terms. Each list has those of `rows_each` rows in a run.
+  /// The items of the dataset's rows, on the same terms. Each list has the items of `rows_each` consecutive rows.
   virtual void set_items(std::span<const ItemLists> lists, std::size_t rows_each) = 0;
 
-  /// Adds the gradient of the losses to the one held. BatchNorm takes each shard in groups of `batch_norm_rows`.
+  /// Adds the gradient of the losses to the accumulated gradient. BatchNorm takes each shard in groups of
+  /// `batch_norm_rows`.
   virtual void add_gradient(Minibatch rows, std::span<const Loss> losses) = 0;
 
   /// Takes one step of Adam and clears the gradient. If the mean divergence of the gradient's rows is above a
@@ -108,7 +110,7 @@ class Backend {
   /// Whether work is known to be dropped, without waiting to find out.
   virtual bool is_halted() const { return false; }
 
-  /// Waits for all work, and returns what has come of it on all ranks since the last call.
+  /// Waits for all work, and returns its results on all ranks since the last call.
   virtual UpdateStats finish() = 0;
 
   /// After `finish`: brings every `inference` up to date.

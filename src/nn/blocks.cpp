@@ -18,7 +18,7 @@ struct Block {
     return spec.add({LayerKind::dense, name + part, {input}, width, activation, gain});
   }
 
-  /// An odd size keeps the grid's own, at a stride of 1.
+  /// An odd window size keeps the grid's size, at a stride of 1.
   std::size_t convolution(const std::string& part, std::size_t input, std::size_t width, kernels::Window window,
                           Activation activation = Activation::relu, float gain = relu_gain) const {
     window.padding = window.dilation * (window.size - 1) / 2;

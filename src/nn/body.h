@@ -30,7 +30,7 @@ struct BodyOptions {
   bool has(ListedLayer::Kind kind) const;
 };
 
-/// Those layers, for one env.
+/// The layers that BodyOptions describe, for one env.
 class Body {
  public:
   struct Ends {

@@ -9,8 +9,8 @@
 
 namespace rollick {
 
-/// Every sum across shards goes through here, in shard order, so that no result depends on the number of threads.
-/// It takes in the shards of the other ranks too, which must each make the same call.
+/// Every sum across shards goes through here, in shard order, so that no result depends on the number of threads. It
+/// includes the shards of the other ranks too, which must each make the same call.
 class Collective {
  public:
   explicit Collective(ThreadPool& threads, Ranks& ranks = Ranks::alone()) : threads_(threads), ranks_(ranks) {}

@@ -46,14 +46,14 @@ class Device {
 
   virtual std::unique_ptr<Backend> make_backend(const BackendRequest& request) const = 0;
 
-  /// Forward passes through fixed parameters, of which it keeps its own copy unless they are a table.
+  /// Forward passes through fixed parameters, which the result copies unless they are a table.
   virtual std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                                     const std::vector<std::string>& outputs) const = 0;
 
-  /// Whether it works on while the thread that asked does something else.
+  /// Whether the device keeps working while the calling thread does something else.
   virtual bool is_asynchronous() const { return false; }
 
-  /// Nothing, unless it has memory of its own.
+  /// Nothing, unless the device has memory of its own.
   virtual std::optional<DeviceUse> use() const { return std::nullopt; }
 
   /// Whether it can estimate advantages. The arrays are the host's.

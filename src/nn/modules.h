@@ -16,17 +16,17 @@ inline constexpr const char* automatic_device = "auto";
 /// Where an optional module is, if it is built.
 Path module_path(std::string_view module);
 
-/// A device's name in full, so that "cuda" is "cuda:0"; "auto" stays. Throws InputError if it is no name of one.
+/// A device's name in full, so that "cuda" is "cuda:0"; "auto" stays. Throws InputError for an unknown device.
 std::string full_device_name(const std::string& name);
 
-/// Loads the module that has it, if need be. It lives as long as the process. Throws InputError, saying what is
+/// Loads the device's module, if need be. The device lives as long as the process. Throws InputError, saying what is
 /// missing.
 const Device& find_device(const std::string& name, const ComputeOptions& options = {});
 
 /// The first GPU of each kind that has both its hardware and its module. Loads no module.
 std::vector<std::string> available_gpus();
 
-/// "cpu", and then every other device that has both. Loads no module.
+/// "cpu", and then every other device that has both its hardware and its module. Loads no module.
 std::vector<std::string> available_devices();
 
 /// The libraries that devices' speed depends on.
@@ -38,8 +38,8 @@ struct ModuleHost {
   std::string name{};
   int index = 0;
   ComputeOptions options{};
-  std::unique_ptr<Device> device{};  ///< For the module to set, or else
-  std::string refusal{};             ///< why it cannot, as in "which was built for another torch".
+  std::unique_ptr<Device> device{};  ///< For the module to set.
+  std::string refusal{};             ///< If the module sets no device, why: "which was built for another torch".
 };
 
 }  // namespace rollick

@@ -27,8 +27,8 @@ enum class LayerKind {
   /// Of a dense layer that nothing else reads. While it learns, it standardises each column over a group of
   /// `batch_norm_rows`, and keeps running NAME.mean and NAME.variance. Inference folds those into the dense layer.
   batch_norm,
-  /// Its second input, a slice of width 1, in the place of its first input's largest, and zeros. The gradient passes
-  /// straight through to the first.
+  /// One-hot: its second input, a slice of width 1, at the place of its first input's largest, and zeros elsewhere. The
+  /// gradient passes straight through to the first input.
   code,
   /// For each item of a ragged observation, the sum of its tokens' rows of NAME.weight [rows, width]. A dense,
   /// layer_norm or add layer that reads a layer with a row for each item has one too.
@@ -114,7 +114,7 @@ struct NetworkSpec {
   std::size_t output(std::string_view name) const;
   std::vector<std::size_t> output_layers(const std::vector<std::string>& names) const;
 
-  /// Those layers and all that they depend on, in order, less the input.
+  /// The `wanted` layers and all that they depend on, in order, without the input.
   std::vector<std::size_t> layers_behind(const std::vector<std::size_t>& wanted) const;
 
   bool is_table() const { return layers.back().kind == LayerKind::table; }

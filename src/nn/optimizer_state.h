@@ -14,7 +14,7 @@ struct OptimizerState {
   std::vector<float> second_moments;
   std::int64_t steps = 0;
   double loss_scale = 0;  ///< Of training in fp16; otherwise 0.
-  double good_steps = 0;  ///< Since that changed.
+  double good_steps = 0;  ///< Steps since the loss scale changed.
 };
 
 /// The norm of a gradient, given its sum of squares, after so many steps. Throws Error if it is not finite.

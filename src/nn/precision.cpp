@@ -12,7 +12,7 @@
 namespace rollick {
 namespace {
 
-/// It has 16 significant bits, so that its product with any value is exact.
+/// The scale has 16 significant bits, so that its product with any value is exact.
 float scale_for(float largest) {
   if (largest < 1e-30F) return 1;
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(largest / 127) & ~0xFFU);

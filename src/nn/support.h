@@ -15,7 +15,7 @@ class Support {
   /// Shares `value`, or the nearer limit, between the two nearest of `bins`, which start at zero.
   void write(float value, float* bins) const;
 
-  /// What the softmax of a logit for each bin stands for. They need a Matrix's slack.
+  /// The value that a logit for each bin stands for. `logits` needs a Matrix's slack.
   float read(const float* logits) const;
 
  private:

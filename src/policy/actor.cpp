@@ -15,7 +15,7 @@
 namespace rollick {
 namespace {
 
-/// `legal` may be null. It compares the logits themselves: a table's values can differ by less than a log-probability
+/// `legal` may be null. This compares the logits themselves: a table's values can differ by less than a log-probability
 /// can show.
 std::size_t likeliest(std::span<const float> logits, const float* legal) {
   std::size_t best = 0;

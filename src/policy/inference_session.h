@@ -27,8 +27,8 @@ using ActCall = Request<std::uint8_t>;
 
 /// What a policy takes and gives. It never changes, so threads share it.
 struct Signature {
-  /// With default `given` offsets, it takes and gives the engine's own numbers. Throws InputError, starting with
-  /// `source`, for a policy that cannot act on an observation alone.
+  /// With default `given` offsets, the policy takes and gives the engine's own numbers. Throws InputError, starting
+  /// with `source`, for a policy that cannot act on an observation alone.
   Signature(const Policy& policy, const std::string& source, Offsets given = {});
 
   /// Throws InputError for a wrong size.
@@ -72,7 +72,7 @@ class InferenceSession {
   /// Runs every row on an observation that leaves no entity out and few weights unread.
   void warm_up();
 
-  /// Of its own buffers.
+  /// The memory of the session's own buffers.
   std::size_t bytes() const;
 
  private:

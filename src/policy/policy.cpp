@@ -202,7 +202,7 @@ void put_parameter(Archive& archive, const Parameter& parameter, std::span<const
   archive.put(parameter.name + ".scale", quantized.scales);
 }
 
-/// It takes only as much memory as the file really holds, whatever size its description claims.
+/// Allocates only as much memory as the file really holds, whatever size the file's description claims.
 template <typename Stored>
 std::vector<Stored> stored_values(const Archive& archive, const Parameter& parameter) {
   const std::size_t count = archive.bytes(parameter.name).size() / sizeof(Stored);
@@ -221,7 +221,7 @@ std::vector<float> get_parameter(const Archive& archive, const Parameter& parame
   return quantized.widened();
 }
 
-/// It refers to the policy's memory.
+/// The archive refers to the policy's memory.
 Archive archive_of(const Policy& policy) {
   Archive archive;
   Json json = {{"algorithm", policy.algorithm},

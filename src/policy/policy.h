@@ -33,13 +33,14 @@ struct Policy {
   std::int64_t steps = 0;
   std::string env_data{};  ///< What the env read from files, such as its map.
   bool masked = false;     ///< It learnt with action masks, so it knows nothing of illegal actions.
-  /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they are those numbers as they are.
+  /// JSON: how a Python env's observations and actions map to `spaces`. Empty if they need no mapping.
   std::string layout{};
   std::optional<WorldModel> model{};        ///< MuZero's.
   Precision precision = Precision::fp32;    ///< To which the parameters have been rounded.
   const Device* device = &native_device();  ///< Where it runs, which is no part of its file.
 
-  /// Forward passes through its network, or through one of its model's. It must outlive those of a table.
+  /// Forward passes through the policy's network, or through one of its model's. A table's policy must outlive the
+  /// result.
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs, const Network* other = nullptr) const {
     return other != nullptr ? device->make_inference(other->spec, other->parameters, outputs)
                             : device->make_inference(network, parameters, outputs);

@@ -19,13 +19,13 @@ struct WorldModel {
     bool learned_codes = false;  ///< An encoder, and not the game, tells outcomes apart.
     std::size_t latent = 0;
     std::size_t bins = 0;
-    bool rewards = false;  ///< It is an env. A game has only its result, from -1 to 1.
+    bool rewards = false;  ///< True for an env. A game has only its result, from -1 to 1.
     float limit = 1;       ///< Of a value or a reward.
     float discount = 1;
 
     Support support() const { return {bins, limit, rewards}; }
 
-    /// The classes of "turn": the mover is that many seats on from the last one; or these.
+    /// The classes of "turn": the mover is that many seats on from the last mover, or else one of these two.
     std::size_t chance_turn() const { return seats; }
     std::size_t no_turn() const { return seats + 1; }
 

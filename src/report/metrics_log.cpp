@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view step_key = "\"step\":";
 
-/// A line with no step is the user's, and stays.
+/// A line with no step was written by the user, and stays.
 std::uint64_t bytes_up_to(const Path& path, std::int64_t last_step) {
   std::ifstream file(path, std::ios::binary);
   std::uint64_t kept = 0;

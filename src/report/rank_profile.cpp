@@ -10,7 +10,7 @@
 namespace rollick {
 namespace {
 
-/// The others wait for it, so it waits least.
+/// The others wait for the slowest rank, so it waits least.
 std::size_t slowest_of(const std::vector<RankProfile>& ranks) {
   const auto waits_less = [](const RankProfile& a, const RankProfile& b) {
     return a.traffic.seconds < b.traffic.seconds;

@@ -30,7 +30,7 @@ struct RunProfile {
   SearchCounts search{};
   std::optional<DeviceUse> gpu{};  ///< With the mean utilisation.
   std::string gpu_name{};
-  std::vector<RankProfile> ranks{};  ///< Empty for one alone.
+  std::vector<RankProfile> ranks{};  ///< Empty for a single process.
 
   double flop_per_second() const { return arithmetic / profile.seconds; }
   double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }

@@ -126,7 +126,7 @@ void append_event(std::string& bytes, std::int64_t step, const Metrics& metrics)
   event.add_double(event_wall_time, unix_seconds());
   event.add_int64(event_step, step);
   {
-    protozero::pbf_writer summary(event, event_summary);  // Its length is written when it goes.
+    protozero::pbf_writer summary(event, event_summary);  // Its destructor writes its length.
     for (const auto& [name, number] : metrics) {
       if (!std::isfinite(number)) continue;
       protozero::pbf_writer value(summary, summary_value);

@@ -47,7 +47,7 @@ Model::Answer GameModel::open(Leaf& leaf, Step step, Random& random) {
 }
 
 void GameModel::play_out(Leaf& leaf, Random& random) {
-  // Logits that are all but equal put the moves in a random order.
+  // Logits that are almost equal put the moves in a random order.
   for (Branch& branch : leaf.branches) branch.weight = static_cast<float>(random.uniform()) * 1e-3F;
   played_out_ = leaf.state;
   rules_.game().play_out(played_out_.data(), random, scratch_);

@@ -39,7 +39,7 @@ class GameModel final : public Model {
   std::vector<Leaf*> queued_;
   std::vector<std::uint64_t> queued_keys_;
 
-  /// A key is a hash of the generation and of all that the evaluator sees. Each has one place.
+  /// A key is a hash of the generation and of all that the evaluator sees. Each key has one slot in the cache.
   std::uint64_t generation_ = 0;
   std::vector<std::uint64_t> keys_;
   Matrix cached_;

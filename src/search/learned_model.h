@@ -9,7 +9,7 @@
 
 namespace rollick {
 
-/// MuZero's networks as a world to search. Only a root comes from outside, with its legal moves. Values and rewards are
+/// MuZero's networks as a model to search. Only a root comes from outside, with its legal moves. Values and rewards are
 /// in units of the model's limit, so that they lie within -1 to 1.
 class LearnedModel final : public Model {
  public:
@@ -45,9 +45,9 @@ class LearnedModel final : public Model {
   std::pair<double, double> time_networks(double seconds);
 
  private:
-  /// It follows the latent in a state.
+  /// Follows the latent in a state.
   struct Header {
-    std::uint32_t seat;  ///< The mover, or else the last one.
+    std::uint32_t seat;  ///< The mover, or else the last mover.
     std::uint32_t row;   ///< Of a root.
   };
 

@@ -8,7 +8,7 @@
 
 namespace rollick {
 
-/// A way on from a node: a move and its logit, or an outcome of chance and its probability.
+/// An edge from a node: a move and its logit, or an outcome of chance and its probability.
 struct Branch {
   int move;
   float weight;
@@ -37,7 +37,7 @@ struct SearchCounts {
   double cache_hits = 0;
   double games = 0;
   double network_seconds = 0;
-  double roots = 0;  ///< Those of the evaluations that were by a learned model's first network.
+  double roots = 0;  ///< The evaluations that were by a learned model's first network.
 
   double batch_fill() const { return evaluations / batch_room; }
   double hit_rate() const { return cache_hits / (cache_hits + evaluations); }
@@ -55,7 +55,7 @@ struct SearchCounts {
   }
 };
 
-/// What the search knows of a world, true or learned. It serves one thread.
+/// The dynamics and evaluations that a search uses, true or learned. It serves one thread.
 class Model {
  public:
   /// How `leaf.state` is to be moved on before it is described.
@@ -67,8 +67,8 @@ class Model {
 
   enum class Answer {
     given,   ///< The leaf is filled in.
-    cached,  ///< It is too, but only by the luck of a cache.
-    queued,  ///< It will be after `evaluate`, and must stay in place until then.
+    cached,  ///< The leaf is filled in, from a cache.
+    queued,  ///< The leaf is filled in by `evaluate`, and must stay in place until then.
   };
 
   virtual ~Model() = default;

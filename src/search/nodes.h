@@ -22,7 +22,7 @@ struct alignas(cache_line) Node {
 
   float prior = 0;
   float q_value = 0;              ///< Its mean value for its parent's player.
-  float inverse_root_visits = 0;  ///< One over the root of its visits.
+  float inverse_root_visits = 0;  ///< One over the square root of its visits.
   std::uint32_t visits = 0;
   std::uint32_t in_flight = 0;  ///< Simulations that have passed through and are not backed up yet.
 
@@ -31,7 +31,7 @@ struct alignas(cache_line) Node {
   std::uint32_t branch_count = 0;
   std::uint32_t children = 0;
   float first_value = 0;  ///< The model's, for its own player.
-  float log_sum = 0;      ///< Of the exponentials of its logits. It holds once the node is `has_log_sum`.
+  float log_sum = 0;      ///< Of the exponentials of its logits. Valid once `has_log_sum`.
 
   std::int8_t player = 0;
   Status status = Status::untried;
@@ -87,11 +87,11 @@ class Nodes {
   /// Gives a node what the model has said of it.
   void describe(NodeIndex index, const Leaf& leaf);
 
-  /// Fills in `log_sum`, and lines up. Most nodes are never passed through, and never need that.
+  /// Fills in `log_sum`, and promotes the best untried move. Most nodes are never passed through, and never need that.
   void compute_log_sum(Node& node);
   static float prior(const Node& node, const Branch& branch);
 
-  /// Of the likeliest untried move, or 0 if there is none.
+  /// The prior of the likeliest untried move, or 0 if there is none.
   float next_prior(const Node& node) const {
     return node.has_untried() ? prior(node, branches(node)[node.children]) : 0;
   }
@@ -102,7 +102,7 @@ class Nodes {
   /// The slot of an untried outcome of chance, by their probabilities and a number from 0 to 1.
   std::size_t draw_untried(const Node& node, float uniform) const;
 
-  /// Brings the likeliest untried move to the front of those.
+  /// Moves the likeliest untried branch to the front of the untried ones.
   void promote_best_untried(Node& node);
 
   /// Becomes a copy of the subtree of `other`, which is not `estimated`, under `root`.

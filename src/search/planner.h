@@ -11,7 +11,7 @@ namespace rollick {
 /// Searches a learned model from observations, a batch of trees at a time, on one thread.
 class Planner {
  public:
-  /// Where a search starts. The asker fills in all of it.
+  /// Where a search starts. The caller fills in all of it.
   struct SearchInput {
     float* observation;
     float* mask;  ///< 1 where a move is legal.
@@ -27,7 +27,7 @@ class Planner {
   LearnedModel& model() { return model_; }
   const SearchCounts& counts() const { return model_.counts; }
 
-  /// For each `i` below `count`, calls `ask(i, question)` and then `answer(i, decision)`. Values are in the env's own
+  /// For each `i` below `count`, calls `ask(i, input)` and then `answer(i, decision)`. Values are in the env's own
   /// units.
   void plan(std::size_t count, bool explore, const std::function<void(std::size_t, SearchInput&)>& ask,
             const std::function<void(std::size_t, const Decision&)>& answer);
@@ -40,7 +40,7 @@ class Planner {
   Decision decision_;
 };
 
-/// Throws Error if the policy has none.
+/// Throws Error if the policy has no model.
 const WorldModel& model_of(const Policy& policy);
 
 }  // namespace rollick

@@ -78,7 +78,7 @@ void Root::draw_candidates(Nodes& nodes, Random* noise) {
         candidates_.begin(), candidates_.begin() + static_cast<std::ptrdiff_t>(count), candidates_.end(),
         [](const Candidate& a, const Candidate& b) { return std::tie(b.score, a.slot) < std::tie(a.score, b.slot); });
     candidates_.resize(count);
-    // In this order, making one's node never displaces the branch of another.
+    // In this order, making one candidate's node never displaces the branch of another.
     std::sort(candidates_.begin(), candidates_.end(),
               [](const Candidate& a, const Candidate& b) { return a.slot < b.slot; });
   }
@@ -95,7 +95,7 @@ NodeIndex Root::select(const Nodes& nodes, std::size_t simulation) {
     last_ = candidates_[i].visits == wanted ? i : last_;
     due += candidates_[i].visits == wanted ? 1U : 0U;
   }
-  // If all that are due will get this visit, their order does not matter.
+  // If all candidates that are due will get this visit, their order does not matter.
   if (simulation + due > plan_.size() || plan_[simulation + due - 1] != wanted) {
     const CompletedValues values(nodes, nodes[0], *options_);
     float highest = -INFINITY;

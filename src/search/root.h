@@ -41,7 +41,7 @@ class Root {
   /// Under Gumbel, the child for simulation number `simulation`.
   NodeIndex select(const Nodes& nodes, std::size_t simulation);
 
-  /// The last simulation that `select` gave out has come to nothing.
+  /// Cancels the last `select`, whose simulation was abandoned.
   void undo_select() { --candidates_[last_].visits; }
 
   void decide(const Nodes& nodes, Decision& out) const;

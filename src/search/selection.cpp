@@ -124,7 +124,8 @@ NodeIndex select_chance(const Nodes& nodes, const Node& node, const SearchOption
     return best_of(nodes, node, untried,
                    [](const Node& child) { return child.prior / number(1 + child.started_visits()); });
   }
-  // Samples grow as the root of the visits, so that none stands for the future, and each is still searched in depth.
+  // Samples grow as the square root of the visits, so that none stands for the future, and each is still searched in
+  // depth.
   if (std::uint64_t{node.children} * node.children < node.started_visits()) return no_node;
   return best_of(nodes, node, 0, [](const Node& child) { return -number(child.started_visits()); });
 }

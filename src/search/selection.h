@@ -29,7 +29,7 @@ class CompletedValues {
   float scale_;
 };
 
-/// Sequential halving: for each simulation, the visits that the root move which gets it must have had.
+/// Sequential halving: for each simulation, how many visits the root move that it goes to must already have.
 void plan_halving(std::size_t considered, std::size_t simulations, std::vector<std::uint32_t>& plan);
 
 }  // namespace rollick

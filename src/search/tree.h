@@ -26,7 +26,7 @@ class Tree {
   /// Simulates until it is done, and returns false, or until the model must evaluate before the next call.
   bool advance(Model& model);
 
-  /// Once it is done.
+  /// Call it once the search is done.
   void decide(Decision& out) const { root_.decide(nodes_, out); }
 
   const Nodes& nodes() const { return nodes_; }
@@ -52,7 +52,7 @@ class Tree {
   Root root_;
   std::vector<Leaf> leaves_;
   std::vector<float> result_;       ///< What an estimate is worth, on its way up.
-  std::vector<NodeIndex> waiting_;  ///< The nodes of the first leaves.
+  std::vector<NodeIndex> waiting_;  ///< The nodes that the first entries of `leaves_` belong to.
   Random* random_ = nullptr;
   std::optional<std::uint64_t> chance_seed_;
   bool explore_ = false;

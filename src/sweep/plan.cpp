@@ -29,7 +29,8 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
     setup.apply(parse_assignments(words), Origin::user);
     setup.give_each_agent_its_steps();
     const auto wanted = [&setup](const std::string& name) {
-      // What is left out can still give way: a network to that of run.init, and a minibatch to a smaller rollout.
+      // Options that are left out can still be overridden: the network by run.init's, and the minibatch by a smaller
+      // rollout.
       const bool gives_way =
           (name.starts_with("network.") && !setup.run().init.empty()) || name.ends_with(".minibatch");
       return name != "run.seed" && name != "run.threads" && (!gives_way || setup.options().set_by_user(name));

@@ -24,9 +24,9 @@ struct SweepRequest {
 struct SweepPoint {
   std::vector<std::string> settings;  ///< What sets it apart, as key=value.
   std::string config;                 ///< Every option, as TOML.
-  std::string env_identity{};         ///< When the sweep began.
+  std::string env_identity{};         ///< As it was when the sweep began.
 
-  /// Whether the same was asked for.
+  /// Compares only what the user asked for.
   bool operator==(const SweepPoint& other) const { return settings == other.settings && config == other.config; }
 };
 

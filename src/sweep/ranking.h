@@ -28,14 +28,14 @@ struct PointSummary {
   std::optional<double> interval{};  ///< Half the width of the mean's 95% interval, by Student's t.
   std::optional<double> while_learning{};
   std::size_t failed = 0;
-  std::string error{};  ///< The first.
+  std::string error{};  ///< The first failure's message.
 };
 
-/// Best first: by mean, then by the return while learning. A point with a seed that did not finish comes after all that
-/// have none, since its mean leaves out its worst case. Trial i is of point i / seeds.
+/// Best first: by mean, then by the return while learning. A point with a seed that did not finish comes after all
+/// complete points, since its mean leaves out its worst case. Trial i is of point i / seeds.
 std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& trials);
 
-/// With a row of headings. It has no timings, so a sweep gives the same however it was interrupted.
+/// With a row of headings. It has no timings, so a sweep gives the same table however it was interrupted.
 TextTable ranking_table(const std::vector<PointSummary>& ranking);
 
 }  // namespace rollick

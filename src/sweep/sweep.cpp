@@ -132,7 +132,7 @@ class Sweep {
                                       ? resume_run(folder, {}, Verbosity::none)
                                       : start_run(request_for(plan_, point, seed), folder, Verbosity::none);
       if (trained.signal != 0) return {};
-      // Each seed has episodes of its own, so the interval covers their luck too; each point has the same ones.
+      // Each seed has episodes of its own, so the interval covers their luck too; all points share those episodes.
       const TrialScore score{evaluate({.run = folder,
                                        .episodes = plan_.episodes,
                                        .seed = plan_.first_seed + static_cast<std::int64_t>(seed),

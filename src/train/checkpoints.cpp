@@ -48,7 +48,7 @@ std::optional<Archive> read_newest_checkpoint(const Path& folder) {
       Archive archive = Archive::read(path, checkpoint_format);
       for (std::size_t i = 0; i < problems.size(); ++i) {
         notice(fmt::format("{}; using the earlier checkpoint {}", problems[i], path.filename().string()));
-        std::filesystem::rename(all[i], Path(all[i]) += ".damaged");  // Or it would outrank the ones still to come.
+        std::filesystem::rename(all[i], Path(all[i]) += ".damaged");  // Or it would outrank later checkpoints.
       }
       return archive;
     } catch (const NewerFormat&) {

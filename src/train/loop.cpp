@@ -29,7 +29,7 @@ std::string identity_of(const Setup& setup) {
   return text;
 }
 
-/// The mean over the ranks that have each.
+/// Each statistic's mean over the ranks that have it.
 EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
   if (ranks.count() == 1) return own;
   std::string text;
@@ -166,8 +166,8 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
 }
 
 void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
-  // The last policy may be the best. No checkpoint records this, or where a run had paused would show in its result.
-  // A Python env may be too slow to keep someone waiting who has asked for a stop.
+  // The last policy may be the best. No checkpoint records this, since a run's result must not depend on where it
+  // paused. A Python env may be too slow to keep someone waiting who has asked for a stop.
   if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().in_python))) {
     evaluate();
     const Zone zone(Activity::saving, "save best");

@@ -71,11 +71,11 @@ class Loop {
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
 
-  /// With `rate`, a policy for a game also climbs the ladder.
+  /// With `rate`, a policy for a game is also rated on the ladder.
   Evaluation evaluate(bool rate = false);
 
   /// The last evaluation before a pause may have picked a best policy that a run with no pause never sees. Resume is
-  /// exact, so that one is copied aside, and stays only if nothing later beats it.
+  /// exact, so that policy is copied aside, and stays only if nothing later beats it.
   std::optional<Path> set_aside_best(const RunFolder& folder) const;
   void keep_if_better(const Path& path);
 
@@ -94,7 +94,7 @@ class Loop {
   std::int64_t iterations_ = 0;
   std::int64_t saved_iterations_ = 0;
   std::optional<Best> best_;
-  double earlier_seconds_ = 0;  ///< Before this process took the run up.
+  double earlier_seconds_ = 0;  ///< Before this process resumed the run.
   Stopwatch watch_;
   double seconds_ = 0;  ///< Of the whole run, at the end of the last iteration.
 };

@@ -20,10 +20,10 @@ struct ClaimedFolder {
 };
 
 /// Takes `path` for a run or a sweep by writing its first `file`. With no path, makes runs/`name`-N for the first free
-/// N. Throws InputError if the folder cannot be written or is already one of those.
+/// N. Throws InputError if the folder cannot be written or already holds a run or a sweep.
 ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text);
 
-/// Where a run keeps what.
+/// The paths of a run's files.
 class RunFiles {
  public:
   /// Throws InputError unless `path` is a run's folder.

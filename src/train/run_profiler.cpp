@@ -66,7 +66,7 @@ void RunProfiler::save() {
 }
 
 std::string RunProfiler::finish(bool interrupted) {
-  if (learner_.steps() == first_step_) return {};  // The profile that is there has more to say.
+  if (learner_.steps() == first_step_) return {};  // Keep the existing profile, which has more to say.
   const RunProfile run = measure(interrupted ? "interrupted" : "finished");
   write_file_atomically(files_.profile(), profile_json(run));
   std::string text = profile_table(run, std::clamp<std::size_t>(terminal_columns().value_or(10'000) - 1, 40, 10'000));

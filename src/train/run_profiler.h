@@ -23,7 +23,7 @@ class RunProfiler {
   /// Writes profile.json, for whoever looks while the run goes on or after it is killed.
   void save();
 
-  /// Writes it for the last time, and the traces if they were asked for. Returns the text to show.
+  /// Writes profile.json for the last time, and the traces if they were asked for. Returns the text to show.
   std::string finish(bool interrupted);
 
  private:

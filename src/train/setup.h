@@ -64,7 +64,7 @@ class Setup {
   /// stopping rule, and those with a schedule replace run.schedule_steps.
   void apply(const std::vector<Setting>& settings, Origin origin);
 
-  /// The pair's own, or else the algorithm's default one.
+  /// Applies the preset for this algorithm and env, or else the algorithm's default preset.
   void apply_preset();
 
   /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the
@@ -86,7 +86,7 @@ class Setup {
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
-  /// Before `finalize`, for an algorithm that has one.
+  /// Before `finalize`, for an algorithm that has a teacher.
   void take_teacher(const Policy& teacher, const std::string& source) { algorithm_->take_teacher(teacher, source); }
 
   /// Points run.init at the run's own copy, relative to its config.

@@ -16,8 +16,8 @@ namespace rollick {
 struct RunRequest {
   std::string algorithm;
   std::string env;
-  std::vector<Setting> from_file;         ///< Laid over the preset,
-  std::vector<Setting> given;             ///< and these over them.
+  std::vector<Setting> from_file;         ///< Overrides the preset.
+  std::vector<Setting> given;             ///< Overrides `from_file`.
   std::shared_ptr<EnvBuilder> builder{};  ///< Makes the env, if its name does not.
 };
 
@@ -37,7 +37,7 @@ CheckedRun check_run(const RunRequest& request);
 /// A request's `from_file`, which only the first rank needs or reads. `path` may be empty.
 std::vector<Setting> read_run_config(const Path& path);
 
-/// Under a launcher, every rank calls this or the next, and the first's request counts.
+/// Under a launcher, every rank calls this or `resume_run`, and the first rank's request counts.
 TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verbosity,
                       const IterationCallback& on_iteration = {});
 

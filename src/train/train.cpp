@@ -58,7 +58,7 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
   setup.apply_preset();
   apply_users();
   std::optional<Initial> initial = read_initial(setup);
-  if (initial) {  // Its network overrides the preset's, but not what the user asked for.
+  if (initial) {  // The initial policy's network overrides the preset's, but not what the user asked for.
     if (setup.algorithm().has_teacher()) {
       setup.take_teacher(initial->policy, initial->source);
     } else if (initial->policy.algorithm != request.algorithm) {
@@ -94,7 +94,7 @@ struct PreparedRun {
   std::optional<RunFolder> folder;  ///< On the first rank.
   std::optional<Loop> loop;
 
-  /// After the first rank has the rest: gives that to the others, and makes each rank's loop.
+  /// Once the first rank has the other members: sends them to the other ranks, and makes each rank's loop.
   void make_loop(Cluster& ranks, const std::shared_ptr<EnvBuilder>& builder) {
     std::array<std::string, 3> sent;
 

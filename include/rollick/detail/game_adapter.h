@@ -59,7 +59,7 @@ class ErasedGame {
     play_out_as(*this, state, random, scratch);
   }
 
-  /// Returns the place in `outcomes`, which the game has listed, of the one that came.
+  /// Returns the index of the drawn outcome in `outcomes`, which the game has listed.
   template <typename Self>
   static std::size_t draw_chance(const Self& game, void* state, Random& random, const std::vector<Chance>& outcomes) {
     if (outcomes.empty()) {

@@ -53,7 +53,7 @@ class FolderLock {
   Descriptor file_;
 };
 
-/// A fresh folder under the system's temporary one, removed with all in it when this goes.
+/// A fresh folder under the system's temporary one, which the destructor removes with all in it.
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the machine has. Drivers are loaded only when asked about, and only if they are there.
+// The machine's hardware. Drivers are loaded only when asked about, and only if they are there.
 
 #include <optional>
 #include <string>
@@ -15,10 +15,10 @@ struct Gpu {
   std::string bus;
 };
 
-/// NVIDIA's, in CUDA's order.
+/// NVIDIA GPUs, in CUDA's order.
 const std::vector<Gpu>& gpus();
 
-/// The share of the last moment in which it ran a kernel, by NVML.
+/// The share of NVML's last sample period in which the GPU ran a kernel.
 std::optional<double> utilization_of(const Gpu& gpu);
 
 /// Whether the system has Apple's Metal Performance Shaders.

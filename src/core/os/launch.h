@@ -15,7 +15,7 @@ std::string bound_cores();
 /// From now on, `write_to_standard_error` writes nothing.
 void silence_standard_error();
 
-/// Writes even so, and ends the process at once with status 1. Any thread may call it.
+/// Writes `text` even if standard error is silenced, and exits at once with status 1. Any thread may call it.
 [[noreturn]] void exit_with_message(const std::string& text);
 
 }  // namespace rollick

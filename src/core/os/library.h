@@ -20,10 +20,10 @@ class Library {
   /// Runs the library's initialisers. Throws InputError.
   explicit Library(const Path& path);
 
-  /// One that the system finds by name, if it has it.
+  /// The library that the system finds by this name, if any.
   static std::optional<Library> of_system(const char* name);
 
-  /// Until the process ends.
+  /// Keeps the library loaded until the process ends.
   void keep_loaded() const;
 
   /// The function of that name, or null.

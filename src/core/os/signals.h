@@ -3,9 +3,9 @@
 namespace rollick {
 
 /// While one of these lives, SIGINT, SIGTERM and SIGHUP only ask for a stop. A second Ctrl-C goes to the handler that
-/// was there before, such as Python's, and with none it ends the process at once.
-/// A closed pipe or a file size limit gives a failed write instead of a signal. Under nohup, SIGHUP
-/// stays ignored. The last one to go puts the earlier handlers back.
+/// was there before, such as Python's, and with no such handler it ends the process at once. A closed pipe or a file
+/// size limit gives a failed write instead of a signal. Under nohup, SIGHUP stays ignored. The last StopSignals to be
+/// destroyed restores the earlier handlers.
 class StopSignals {
  public:
   StopSignals();

@@ -47,7 +47,7 @@ void write_to_standard_error(std::string_view text);
 /// One line on standard error about something that rollick decided or worked around.
 void notice(std::string_view text);
 
-/// While this lives, it holds back the calling thread's notices: all of them, or those that it has seen.
+/// While this lives, it holds back the calling thread's notices: all of them, or only repeats.
 class NoticeFilter {
  public:
   enum class Show { none, once };

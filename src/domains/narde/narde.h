@@ -17,7 +17,7 @@ struct Narde {
     std::array<narde::Side, 2> sides;
     narde::Steps steps;  ///< This and the next are the mover's, and zero until the roll.
     narde::Dice dice;
-    std::uint16_t turns;  ///< That have ended.
+    std::uint16_t turns;  ///< Turns that have ended.
     std::uint8_t seat;    ///< Whose turn it is.
     std::int8_t player;
   };

@@ -59,10 +59,10 @@ struct Side {
   }
 };
 
-/// What the mover must reckon with. It holds for a whole turn.
+/// How the opponent's checkers restrict the mover. It holds for a whole turn.
 struct Obstacles {
   Points closed;  ///< In the mover's numbers.
-  Points ahead;   ///< In the opponent's: those that none of its checkers has reached, where a block is illegal.
+  Points ahead;   ///< In the opponent's numbers: points none of its checkers has reached, where a block is illegal.
 
   ROLLICK_HOST_DEVICE explicit Obstacles(const Side& other)
       : closed(rotated(other.held)), ahead(other.left < checkers ? 0 : lowest(other.held) - 1) {}
@@ -91,7 +91,7 @@ struct Obstacles {
 struct Dice {
   std::uint8_t high;
   std::uint8_t low;    ///< Equal to `high` for a double, or where one die is left.
-  std::uint8_t count;  ///< Of steps.
+  std::uint8_t count;  ///< Steps left.
   std::uint8_t heads;  ///< Checkers that may still leave the head.
 
   ROLLICK_HOST_DEVICE static Dice rolled(int one, int other, const Side& mover) {
@@ -125,7 +125,7 @@ ROLLICK_HOST_DEVICE inline Points free_steps(Points held, Points closed, int die
   return spread ^ spread >> 1;
 }
 
-/// By all rules of one step.
+/// The points from which `die` can be played by all rules of one step.
 ROLLICK_HOST_DEVICE inline Points single_steps(const Side& own, const Obstacles& other, int die, int heads) {
   Points legal = free_steps(own.held, other.closed, die, heads);
   if (!other.may_be_blocked(own.held, 1)) return legal;
@@ -179,7 +179,7 @@ ROLLICK_HOST_DEVICE inline Steps legal_steps(const Side& own, const Obstacles& o
   if (dice.count == 1) return {high, 0};
   const bool may_block = other.may_be_blocked(own.held, dice.count);
   int most = 0;
-  // With one number and no block in sight, no step can take another away, so every order plays as many.
+  // With one number and no possible block, no step can take another away, so every order plays as many.
   if (dice.high == dice.low)
     return {may_block ? best_openings(own, other, high, dice.high, dice.high, dice.heads, dice.count - 1, most) : high,
             0};

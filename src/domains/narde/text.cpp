@@ -29,7 +29,7 @@ int small_number(std::string_view text) {
   return std::stoi(std::string(text));
 }
 
-/// `turn` takes the text's numbers to the side's own.
+/// `turn` is the offset from the text's point numbers to the side's own.
 narde::Side read_side(std::string_view text, const char* whose, int turn) {
   narde::Side side{};
   if (trimmed(text).empty())

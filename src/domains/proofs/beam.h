@@ -28,7 +28,7 @@ class Beam {
 
   struct Result {
     double score = 0;                     ///< The probability of all the proofs found. It is above 0 if there is one.
-    std::optional<logic::Proof> proof{};  ///< The likeliest.
+    std::optional<logic::Proof> proof{};  ///< The likeliest proof.
   };
 
   /// The graph outlives it. Throws InputError if the network was not made for it.
@@ -37,7 +37,7 @@ class Beam {
   /// The results hold until the next call.
   std::span<Result> run(std::span<const Query> queries, const Plan& plan);
 
-  /// Of all its searches.
+  /// Summed over all searches.
   const logic::PruneCounts& pruned() const { return pruned_; }
 
  private:
@@ -63,7 +63,7 @@ class Beam {
   logic::PruneCounts pruned_;
   std::vector<Result> results_;
   std::vector<double> likeliest_;
-  std::vector<Node> nodes_;  ///< Those of one query are together.
+  std::vector<Node> nodes_;  ///< The nodes of one query are together.
   std::vector<Node> next_nodes_;
   std::vector<logic::Derivation> derivations_;  ///< This and the next only grow, so that their paths keep their memory.
   std::vector<logic::Derivation> next_derivations_;

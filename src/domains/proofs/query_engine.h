@@ -20,7 +20,7 @@ struct QueryOptions {
 struct ProvedQueries {
   struct Answer {
     logic::Proof proof;
-    std::optional<double> score{};  ///< A policy's.
+    std::optional<double> score{};  ///< Only with a policy.
   };
 
   struct Query {
@@ -51,7 +51,7 @@ struct RankReport {
   std::size_t facts = 0;
   std::size_t negatives = 0;
   int height = 0;
-  std::vector<Row> rows{};  ///< The one that was asked for, then those to compare it with.
+  std::vector<Row> rows{};  ///< The requested scorer, then its baselines.
 };
 
 /// A graph, perhaps with a policy, to put questions to. Every function throws InputError, and obeys StopSignals.
@@ -68,7 +68,7 @@ class QueryEngine {
   ProvedQueries prove(const logic::Source& queries, const QueryOptions& options) const;
   RankReport rank(const RankRequest& request, const QueryOptions& options) const;
 
-  /// Of the policy, on the test facts. Nothing if there are none.
+  /// The policy's rollouts on the test facts. Nothing if there are none.
   std::optional<Rollouts> test_rollouts(std::uint64_t seed) const;
 
  private:
@@ -78,7 +78,7 @@ class QueryEngine {
   ProofOptions options_;
   std::shared_ptr<const logic::Graph> graph_;
   std::optional<Network> network_;
-  NetworkSpec untrained_spec_;  ///< The same graph, with the first weights' gains, which a file does not keep.
+  NetworkSpec untrained_spec_;  ///< The same network, with the initial gains, which a file does not keep.
 };
 
 /// Throws InputError if `path` holds anything but mined rules, which can be made again.

@@ -16,7 +16,7 @@ Atom hidden_if_trained_on(const logic::Graph& graph, const Atom& fact) {
   return graph.train.contains(fact) ? fact : Atom{};
 }
 
-/// One thread's means to rank.
+/// Ranks facts on one thread.
 class Ranker {
  public:
   Ranker(const Scorer& scorer, const RankingPlan& plan, std::span<const float> confidences, std::size_t threads)
@@ -63,7 +63,7 @@ class Ranker {
   logic::PruneCounts pruned() const { return beam_ ? beam_->pruned() : logic::PruneCounts{}; }
 
  private:
-  /// None if all of the `available` ones are wanted.
+  /// Empty if all `available` negatives are wanted.
   std::set<logic::Term> draw_negatives(const Atom& fact, std::size_t side, std::size_t available, Random random) const {
     std::set<logic::Term> sample;
     while (plan_.negatives < available && sample.size() < plan_.negatives) {

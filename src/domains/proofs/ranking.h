@@ -20,7 +20,7 @@ struct RankingPlan {
   std::size_t beam = 0;
   std::size_t negatives = 0;  ///< 0 for all entities.
   std::uint64_t seed = 0;
-  std::function<void(std::size_t)> progress{};  ///< Any thread tells it of so many more facts.
+  std::function<void(std::size_t)> progress{};  ///< Any thread calls it with the number of facts just ranked.
 };
 
 struct Ranking {

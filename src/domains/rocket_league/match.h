@@ -8,7 +8,7 @@
 namespace rollick::rocket_league {
 
 /// Each player is a RUN or `random`. The env has the first RUN's options, under the env.* settings given. Throws
-/// InputError if two RUNs meet the game in different ways.
+/// InputError if two RUNs differ in their Interface options.
 TeamMatch match_bots(const std::array<std::string, 2>& players, const std::vector<Setting>& given,
                      const MatchPlan& plan, ThreadPool& threads);
 

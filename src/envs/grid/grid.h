@@ -47,7 +47,7 @@ class Grid {
     return follow(cell, move);
   }
 
-  /// A step whose move is settled, and does not slip.
+  /// A step in the direction `move`, with no slip.
   Outcome follow(State& cell, std::size_t move) const {
     const std::uint8_t here = codes_[cell];
     bool ended = here >= ends;
@@ -65,7 +65,7 @@ class Grid {
   static void observe(State cell, std::span<float> observation) { observation[0] = static_cast<float>(cell); }
 
  private:
-  /// A floor's code has a bit for each move that is open. A hole's is this, and a goal's twice this.
+  /// A floor's code has a bit for each move that is open. A hole's code is `ends`, and a goal's is twice that.
   static constexpr std::uint8_t ends = 1 << grid_moves;
 
   struct Layout {

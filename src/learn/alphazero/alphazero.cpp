@@ -156,7 +156,7 @@ class AlphaZeroLearner final : public Learner {
   std::vector<ShardScratch> scratch_;
   std::array<Loss, 2> losses_;
   std::int64_t steps_ = 0;
-  std::int64_t recorded_ = 0;  ///< By all ranks.
+  std::int64_t recorded_ = 0;  ///< Positions recorded by all ranks.
 };
 
 class AlphaZero final : public Algorithm {

@@ -24,7 +24,7 @@ class Records {
   void set_targets(std::string& game, std::span<const float> returns, float lambda) const;
 
   void read(const char* record, GameState& state, std::span<float> values) const;
-  /// In proportion only.
+  /// Not normalised.
   float share(const char* record, int move) const;
 
  private:

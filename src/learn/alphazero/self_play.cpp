@@ -8,7 +8,7 @@
 namespace rollick {
 namespace {
 
-/// Enough that none has more games than a batch holds, and the same number for each thread.
+/// Enough workers that none has more games than a batch holds, and the same number for each thread.
 std::size_t wanted_workers(const AlphaZeroOptions& options, const LearnerContext& context) {
   const std::size_t games = context.ranks.share_of(options.games).count;
   return round_up((games + options.search.batch - 1) / options.search.batch, context.threads.size());
@@ -76,7 +76,7 @@ SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& contex
 
 void SelfPlay::play(Replay& replay) {
   Zone zone(Activity::search, "prepare");
-  // The weights have changed, so what the old ones said is dropped. That also leaves no tree for a checkpoint to hold.
+  // The weights have changed, so cached evaluations are dropped. That also leaves no tree for a checkpoint to hold.
   for (const auto& each : models_) each->model.clear_cache();
   zone.next(Activity::search, "self-play");
   collector_.collect_with([&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });

@@ -14,7 +14,7 @@
 namespace rollick {
 
 /// Games whose searches share the network's batches. A game moves as soon as its own search ends, which keeps the
-/// batches full. Each has its own generator and tree, so neither threads nor batches change it.
+/// batches full. Each game has its own generator and tree, so neither threads nor batches change its course.
 class alignas(cache_line) AlphaZeroWorker {
  public:
   /// `options` and `rules` outlive it.
@@ -26,7 +26,7 @@ class alignas(cache_line) AlphaZeroWorker {
   /// A game's records.
   struct History {
     std::string running{};
-    std::string finished{};  ///< This and the rest: of the games that ended in the last `play`.
+    std::string finished{};  ///< This and the next two are of games that ended in the last `play`.
     std::vector<Episode> results{};
     std::size_t truncated = 0;
     std::size_t moves_left = 0;
@@ -55,7 +55,7 @@ class SelfPlay {
   /// Makes `horizon` moves in each game, and adds those that end to `replay`.
   void play(Replay& replay);
 
-  const RecentEpisodes& episodes() const { return collector_.episodes(); }  ///< From the first seat.
+  const RecentEpisodes& episodes() const { return collector_.episodes(); }  ///< Returns are the first seat's.
   std::size_t truncated() const { return truncated_; }  ///< Of the games that the last `play` ended.
   SearchCounts counts() const;
 

@@ -29,8 +29,8 @@ class TrainingWorker : public RolloutWorker {
 template <typename Worker>
 class Collector {
  public:
-  /// `envs` counts those of all ranks. `make(batch)` returns the worker for some of them. There are `wanted_workers`,
-  /// or as near as the env allows.
+  /// `envs` counts those of all ranks. `make(batch)` returns the worker for some of the envs. There are
+  /// `wanted_workers` workers, or as near as the env allows.
   template <typename Make>
   Collector(const LearnerContext& context, std::size_t envs, std::size_t wanted_workers, const Make& make)
       : threads_(context.threads),
@@ -87,7 +87,7 @@ class Collector {
     return all;
   }
 
-  /// For a span of each worker's that has an equal part for each env.
+  /// Saves or loads a span that each worker has, with an equal part for each env.
   template <typename ArrayOf>
   void save_array(Archive& archive, const char* name, const ArrayOf& array_of) const {
     ranks_.put_shared(archive, name, in_env_order(array_of));
@@ -111,7 +111,7 @@ class Collector {
     for_each_array([&](const char* name, const auto& array_of) { save_array(archive, name, array_of); });
   }
 
-  /// Load a learner's own arrays first, since envs that cannot be restored make the workers forget their episodes.
+  /// Load a learner's own arrays first, since envs that cannot be restored make the workers drop their episodes.
   void load(const Archive& archive) {
     episodes_.load(archive);
     for_each_array([&](const char* name, const auto& array_of) { load_array(archive, name, array_of); });

@@ -11,7 +11,7 @@ namespace rollick {
 
 struct EpisodeSummary {
   std::int64_t count = 0;               ///< All that have ended; with several agents, the fewest of any.
-  std::optional<double> mean_return{};  ///< Of the recent ones. Empty until one has ended.
+  std::optional<double> mean_return{};  ///< Of the recent episodes. Empty until one has ended.
   double mean_length = 0;
 };
 

@@ -13,7 +13,7 @@ namespace {
 /// Adds MuZero's parts to a graph.
 class NetworkBuilder {
  public:
-  /// Layers. Those after the first three are 0 at a root, and where the model has none.
+  /// Layer indices. Those after the first three are 0 at a root, and where the model has no such output.
   struct State {
     std::size_t latent = 0;
     std::size_t policy = 0;
@@ -69,7 +69,7 @@ class NetworkBuilder {
     const std::size_t ending =
         dense("encoder.ending", slice({transition.first + size, transition.count - size}), trunk_.hidden[0], 4);
     Trunk plain = trunk_;
-    plain.norm.reset();  // Most rows of a group have no sequel.
+    plain.norm.reset();  // Most rows of a group have no transition.
     return dense("encoder.codes",
                  plain.add_to(spec_, "encoder", add_encoding(spec_, slice({transition.first, size}), fields_), ending),
                  shape_.outcomes, 1);

@@ -14,8 +14,8 @@ struct UnrollColumns {
   /// The position itself, or the state after one more event.
   struct Stage {
     std::size_t event = 0;  ///< This and the next two are inputs.
-    /// With learned codes, at an afterstate: what chance led to. It is the next observation, then whether the episode
-    /// ended and each seat's reward; and a flag that says so.
+    /// With learned codes, at an afterstate: what chance led to. That is the next observation, whether the episode
+    /// ended, and each seat's reward. `has_transition` flags the rows that have one.
     Range transition{};
     std::size_t has_transition = 0;
     Range policy{};
@@ -23,7 +23,7 @@ struct UnrollColumns {
     Range turn{};
     Range chance{};
     Range reward{};
-    Range observation{};  ///< An input. After an event, it is there only if a loss holds the latent to it.
+    Range observation{};  ///< An input. After an event, it is there only for a consistency loss.
     std::size_t has_observation = 0;
   };
 
@@ -45,7 +45,7 @@ struct MuZeroNetworks {
   /// The policy that has these parameters of `unrolled`.
   Policy policy(std::span<const float> parameters, const std::string& search) const;
 
-  /// The reverse. The layer that reads back observations is in no policy, and starts afresh.
+  /// The reverse. The observation decoder is in no policy, and starts afresh.
   std::vector<float> parameters_in(const Policy& policy, std::uint64_t seed) const;
 
   WorldModel::Shape shape;

@@ -73,7 +73,7 @@ ConstMatrixView MuZeroWorker::act(Zone& zone) {
         "function that makes one env");
   zone.next(Activity::search, "plan");
   const StepRecords& layout = shared_.layout;
-  const bool gumbel = shared_.options.search.rule == "gumbel";  // Its best move is already a draw.
+  const bool gumbel = shared_.options.search.rule == "gumbel";  // Gumbel search's best move is already a sample.
   const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
     char* bytes = record_of(steps_taken(), row);
     games_ != nullptr ? layout.set_position(bytes, games_->game(row).state)

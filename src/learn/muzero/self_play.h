@@ -14,7 +14,7 @@ class MuZeroWorker final : public TrainingWorker {
  public:
   /// What the workers of one rank share. It outlives them.
   struct Shared {
-    const MuZeroOptions& options;  ///< They count this rank's envs.
+    const MuZeroOptions& options;  ///< `options.envs` counts this rank's envs.
     const StepRecords& layout;
     Replay& replay;
     std::size_t first_env;  ///< Of this rank.

@@ -10,8 +10,8 @@
 
 namespace rollick {
 
-/// A step as bytes: a Step, a reward and a searched value for each seat, the situation, and the search's policy. A
-/// game's situation is its state; an env's is its observation, then a byte for each action if it has masks. Checkpoints
+/// A step as bytes: a Step, a reward and a searched value for each seat, the position, and the search's policy. A
+/// game's position is its state; an env's is its observation, then a byte for each action if it has masks. Checkpoints
 /// hold these.
 class StepRecords {
  public:
@@ -23,7 +23,7 @@ class StepRecords {
 
   struct Step {
     std::int32_t action = 0;
-    std::int32_t outcome = -1;  ///< Its place among those that chance then listed; -1 if chance did not move.
+    std::int32_t outcome = -1;  ///< Its index among the outcomes that chance listed; -1 if chance did not move.
     std::uint8_t seat = 0;
     EpisodeEnd ending = EpisodeEnd::none;
     std::uint8_t explored = 0;  ///< The action was random, so what followed says nothing of this position's value.
@@ -55,7 +55,7 @@ class StepRecords {
   void set_position(char* record, const EnvBuffers& buffers, std::size_t row) const;
   void observe(const char* record, float* observation) const;
 
-  /// All of a question but its generator.
+  /// Fills in all of `input` but its generator.
   void write_search_input(const char* record, Planner::SearchInput& input) const;
 
  private:
@@ -66,7 +66,7 @@ class StepRecords {
     return value;
   }
 
-  /// Aligned, until this thread's next call.
+  /// An aligned copy of the record's state, valid until this thread's next call.
   const void* state_in(const char* record) const;
 
   const Rules* rules_;

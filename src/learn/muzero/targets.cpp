@@ -25,7 +25,7 @@ float Targets::of_position(std::int64_t number, std::size_t seat) const {
   return StepRecords::step(record).explored != 0 ? layout_.value(record, seat) : of_action(number, seat);
 }
 
-// Where the records break off, at a time limit or at the newest, the last one's search stands for the rest.
+// Where the records break off, at a time limit or at the newest, the last record's searched value stands for the rest.
 float Targets::of_action(std::int64_t number, std::size_t seat) const {
   const auto lambda = static_cast<float>(options_.lambda);
   float total = 0;
@@ -64,7 +64,8 @@ void Targets::write_position(std::int64_t number, const Stage& stage, float* row
   write_values(StepRecords::step(record).seat, stage, row, [&](std::size_t seat) { return of_position(number, seat); });
   if (stage.observation.count == 0) return;
   layout_.observe(record, row + stage.observation.first);
-  // A roll hands the board to the other side. Redrawing all of it would take the dynamics' room from the moves.
+  // A roll hands the board to the other side. Predicting that change would use up capacity that the dynamics need for
+  // the moves.
   const bool after_chance = &stage != columns_.stages.data() && row[stage.event] >= static_cast<float>(shape_.moves);
   row[stage.has_observation] = after_chance ? 0 : 1;
 }

@@ -10,7 +10,7 @@ namespace rollick {
 /// Makes rows to learn from. The replay holds a record of each env in turn, so a step's successor is `envs` records on.
 class Targets {
  public:
-  /// All four outlive it.
+  /// All four arguments outlive it.
   Targets(const MuZeroOptions& options, const MuZeroNetworks& networks, const StepRecords& layout,
           const Replay& replay);
 
@@ -21,7 +21,7 @@ class Targets {
   float of_position(std::int64_t number, std::size_t seat) const;
   float of_action(std::int64_t number, std::size_t seat) const;
 
-  /// Whether any has been beyond the model's limit.
+  /// Whether any target has been beyond the model's limit.
   bool clipped() const { return clipped_; }
 
  private:

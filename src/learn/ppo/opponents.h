@@ -11,7 +11,7 @@
 namespace rollick {
 
 /// The slots of one worker that a past policy plays, and the games that they are in. The opponent changes with each
-/// rollout, so a game is rated against the mean of those that it met. A slot is numbered within the worker.
+/// rollout, so a game is rated against the mean rating of its opponents. A slot is numbered within the worker.
 class Opponents {
  public:
   /// Checkpoints hold these bytes, for each env in its first slot.
@@ -24,11 +24,11 @@ class Opponents {
 
   bool has(std::size_t slot) const { return !is_opponent_.empty() && is_opponent_[slot] != 0; }
 
-  /// Starts a rollout. `member` outlives it.
+  /// Starts a rollout against `member`, which outlives the rollout.
   void set_opponent(const Pool::Member& member, double own_rating);
 
-  /// The actions of all slots: the learner's, less those that are the rivals'. Those have their generators and states
-  /// among the learner's. Call it after the learner's `act`, in place of its `commit_states`.
+  /// The actions of all slots: the learner's, with the opponents' in their slots. The opponents' generators and states
+  /// are stored among the learner's. Call it after the learner's `act`, in place of its `commit_states`.
   ConstMatrixView act(const EnvBuffers& buffers, Actor& learner, std::span<Random> randoms);
 
   void record_step(const EnvBuffers& step);

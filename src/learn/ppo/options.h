@@ -34,16 +34,16 @@ struct PpoOptions {
   NetworkOptions network{};
   std::size_t sequence = 16;
   PoolOptions pool{};
-  std::size_t agents = 1;  ///< Of each env. This and the next are no options: `finalize` sets them.
+  std::size_t agents = 1;  ///< Of each env. `finalize` sets this and the next, which are not options.
   std::size_t state_size = 0;
   bool distilling = false;
 
-  /// In distillation, it labels each row, and nothing is valued.
+  /// In distillation, the teacher labels each row, and no values are estimated.
   std::shared_ptr<const Policy> teacher{};
 
   void declare(Options& options);
 
-  /// Those that distillation shares.
+  /// The options that distillation shares.
   void declare_sizes(Options& options);
   std::string table() const { return distilling ? "distill" : "ppo"; }
 

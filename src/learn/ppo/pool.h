@@ -19,7 +19,7 @@ struct PoolOptions {
   /// Throws InputError.
   void finalize(const EnvInfo& env, std::size_t envs);
 
-  /// The learner's team in an env where it meets the pool, or nothing where it takes every team.
+  /// The learner's team in an env where it plays against the pool, or nothing where it takes every team.
   std::optional<std::size_t> own_team(std::size_t env) const;
 };
 

@@ -19,8 +19,8 @@ struct RolloutColumns {
         teacher_outputs{mask.end(), teacher_width} {}
 
   Range observation;  ///< As the network saw it.
-  Range input;   ///< That, then a recurrent network's state, and whether the row follows the one before in a sequence.
-  Range action;  ///< As it was drawn, before any clipping.
+  Range input;        ///< The observation, a recurrent network's state, and whether the row continues a sequence.
+  Range action;       ///< As it was drawn, before any clipping.
   Range mask;
   Range teacher_outputs;  ///< A teacher's probabilities, or its means and log deviations; then its values.
   std::size_t log_probability = teacher_outputs.end();

@@ -8,7 +8,7 @@
 
 namespace rollick {
 
-/// It has seen nothing; and it is off, unless the options ask for one.
+/// A normaliser with no statistics. It is off unless the options ask for one.
 Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env);
 
 /// This rank's rollout, with the normalisation of its observations and rewards, which spans the envs of all ranks.
@@ -32,7 +32,7 @@ class RolloutBuffer {
   /// the same inputs.
   void update_normalizer();
 
-  /// Before a rollout with a pool; and after it.
+  /// Call `set_opponent` before a rollout with a pool, and `pool_games` after it.
   void set_opponent(const Pool::Member& member, double own_rating);
   PoolGames pool_games() const;
 

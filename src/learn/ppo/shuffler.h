@@ -11,14 +11,14 @@
 
 namespace rollick {
 
-/// Deals a rollout's rows into minibatches. Each takes an equal share of every shard, shuffled by that shard's own
-/// generator. A recurrent network's rows are dealt in whole sequences. A rank has the shards, or the parts of shards,
-/// in its own envs.
+/// Shuffles a rollout's rows into minibatches. Each minibatch takes an equal share of every shard, shuffled by that
+/// shard's own generator. A recurrent network's rows are shuffled in whole sequences. A rank has the shards, or the
+/// parts of shards, in its own envs.
 class Shuffler {
  public:
   Shuffler(const PpoOptions& options, const LearnerContext& context, Collective& collective);
 
-  /// Deals a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch.
+  /// Shuffles a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch.
   void shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column);
 
   /// Valid until the next call.
@@ -37,7 +37,7 @@ class Shuffler {
     Buffer<std::uint32_t> order;
     Matrix values;
     Buffer<Moments> moments;  ///< For each minibatch.
-    Buffer<Range> shares;     ///< Of the order, for each minibatch.
+    Buffer<Range> shares;     ///< Each minibatch's range of `order`.
     Buffer<std::uint32_t> starts{};
   };
 

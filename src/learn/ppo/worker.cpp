@@ -213,7 +213,8 @@ void PpoWorker::value_observations() {
 }
 
 // The row after a slot's last holds the value to go on from, and has no advantage to pass back. If the slot is waiting
-// for its turn, what its last action led to is not known yet, so that row serves only as the value for the one before.
+// for its turn, what its last action led to is not known yet, so its last row serves only as the value for the row
+// before.
 void PpoWorker::end_trace(std::size_t slot) {
   const bool waiting = episode_open_[slot] != 0 && buffers().acting[slot] == 0;
   const std::size_t end = waiting ? --lengths_[slot] : lengths_[slot];

@@ -18,8 +18,8 @@ namespace rollick {
 /// envs are split among workers.
 class PpoWorker final : public TrainingWorker {
  public:
-  /// `rollout` is the rows of the batch's envs, and `items` has any of theirs. They, the backend and the normaliser
-  /// must outlive it.
+  /// `rollout` is the rows of the batch's envs, and `items` has those rows' items, if any. Both, the backend and the
+  /// normaliser must outlive it.
   PpoWorker(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
             const Normalizer& normalizer, const EnvBatch& batch, MatrixView rollout, std::span<ItemLists> items);
 
@@ -85,9 +85,8 @@ class PpoWorker final : public TrainingWorker {
   Opponents opponents_;
 
   Buffer<std::uint32_t> lengths_;
-  Buffer<std::uint8_t>
-      episode_open_;                ///< The slot's last row is of the episode that it is in, and so takes its rewards.
-  Buffer<std::uint8_t> truncated_;  ///< A time limit has just closed that row.
+  Buffer<std::uint8_t> episode_open_;  ///< The slot's last row is of the current episode, so it takes the rewards.
+  Buffer<std::uint8_t> truncated_;     ///< A time limit has just ended that episode.
   std::size_t actions_taken_ = 0;
 
   Matrix rewards_;  ///< This and the next four are [actions, slots].

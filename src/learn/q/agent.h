@@ -45,7 +45,7 @@ class alignas(cache_line) Agent {
   virtual void load(std::string_view bytes) = 0;
 
   RecentEpisodes episodes;
-  std::int64_t idle_steps = 0;  ///< Steps in which an env only reset itself. The learner takes them away.
+  std::int64_t idle_steps = 0;  ///< Steps in which an env only reset itself. The learner does not count them.
 };
 
 /// `table` is [states, actions], and outlives the agent.

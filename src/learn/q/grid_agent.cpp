@@ -50,7 +50,7 @@ struct GridEnvState {
   std::uint64_t cell = 0;
 };
 
-/// Each step waits on the one before, so the best moves and value of every cell are kept ready: choosing one is then
+/// Each step waits on the one before, so the best moves and value of every cell are kept ready: choosing a move is then
 /// two loads, and the arithmetic of the update overlaps the next steps.
 class GridAgent final : public Agent {
  public:

@@ -58,7 +58,7 @@ class QLearner final : public Learner {
     Zone zone(Activity::learning, "step and learn");
     threads_.for_each(agents_.size(), parallel_, [&](std::size_t i, std::size_t) {
       std::optional<kernels::FlushDenormals> flush;
-      if (parallel_) flush.emplace();  // Python is not to be run with other arithmetic than its own.
+      if (parallel_) flush.emplace();  // Python must run with its usual floating-point settings.
       const QSetting& setting = settings_[i / options_.agents];
       agents_[i]->learn({options_.gamma, setting.learning_rate.at(progress), setting.epsilon.at(progress)}, steps);
     });

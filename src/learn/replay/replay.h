@@ -14,7 +14,7 @@ namespace rollick {
 /// A search's policy as a byte for each move. A share is stored as its square root, which keeps small ones apart.
 void write_shares(const Decision& decision, std::span<char> bytes);
 
-/// In proportion only.
+/// Not normalised.
 inline float read_share(char byte) {
   const auto root = static_cast<float>(static_cast<std::uint8_t>(byte));
   return root * root;
@@ -38,7 +38,8 @@ class Replay {
     return &bytes_[static_cast<std::size_t>(number) % capacity_ * record_size_];
   }
 
-  /// For records that are alike. Another number of ranks deals them out anew, and then `added` counts only those.
+  /// For records that are interchangeable. Another number of ranks shares them out anew, and `added` then counts only
+  /// the records held.
   void save(Archive& archive, Ranks& ranks) const;
   void load(const Archive& archive, const Ranks& ranks, std::size_t whole_capacity);
 

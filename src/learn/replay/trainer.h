@@ -20,7 +20,7 @@ struct ReplayOptions {
   double value_weight = 1;
   double max_gradient_norm = 2;
 
-  /// Under the algorithm's name.
+  /// Declares the options under the algorithm's name, `table`.
   void declare(Options& options, const std::string& table);
 
   /// Parts of a minibatch that threads take whole. Stored runs depend on this rule.

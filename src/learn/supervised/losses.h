@@ -21,7 +21,7 @@ class SupervisedLosses {
 
  private:
   std::vector<Loss> losses_;
-  std::size_t policy_losses_;  ///< They come first.
+  std::size_t policy_losses_;  ///< The policy's losses come first.
   double value_weight_;
 };
 

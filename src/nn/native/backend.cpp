@@ -16,7 +16,7 @@
 namespace rollick::native {
 namespace {
 
-/// One thread's means to take a tile of rows from the dataset to a gradient.
+/// Computes the gradient of a tile of the dataset's rows, on one thread.
 class alignas(cache_line) TileTrainer {
  public:
   TileTrainer(const Weights& weights, const std::vector<std::size_t>& outputs, std::size_t dataset_columns)
@@ -141,7 +141,7 @@ class alignas(cache_line) TileTrainer {
   Matrix layer_target_;
   Matrix outputs_;
   Matrix gradient_;
-  Matrix item_numbers_;  ///< Logits, and their slopes.
+  Matrix item_numbers_;  ///< Logits, and their gradients.
 };
 
 class NativeBackend final : public Backend {
@@ -311,7 +311,7 @@ class NativeBackend final : public Backend {
   std::vector<Shard> shards_;
   std::vector<const float*> shard_gradients_;
   std::vector<const float*> shard_statistics_;
-  LossSums pending_;  ///< The divergence and the rows of the gradient.
+  LossSums pending_;  ///< The divergence and the row count of the accumulated gradient.
   UpdateStats stats_;
 };
 

@@ -15,7 +15,7 @@ namespace rollick::native {
 std::unique_ptr<Backend> make_backend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads,
                                       Collective& collective);
 
-/// Forward passes through fixed parameters, of which it keeps its own copy unless they are a table.
+/// Forward passes through fixed parameters, which the result copies unless they are a table.
 std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                           const std::vector<std::string>& outputs);
 

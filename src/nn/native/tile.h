@@ -56,7 +56,7 @@ class Tile {
     Matrix value;
     Matrix gradient;
     Matrix statistics;
-    std::size_t first_reader = 0;  ///< The last to add to the gradient, so it can fuse in the activation's slope.
+    std::size_t first_reader = 0;  ///< Adds to the gradient last, so it can fuse in the activation's derivative.
     Extent extent{};
     Buffer<std::uint32_t> starts;  ///< Of each row's cells; or of its entities, in the layer that presents them.
     kernels::ConvolutionIndex cell_index;
@@ -89,8 +89,8 @@ class Tile {
   void weigh_for_pooling(std::size_t index);
   void pooling_backward(std::size_t index);
 
-  /// Calls `visit(part, whole)` for each input of a concat or flatten layer that `of_input` gives rows for:
-  /// `part` is some of those, and `whole` is their place in `joined`.
+  /// Calls `visit(part, whole)` for each input of a concat or flatten layer that `of_input` gives rows for: `part` is
+  /// some of those rows, and `whole` is their place in `joined`.
   template <typename OfInput, typename Visit>
   void for_each_part(std::size_t index, MatrixView joined, const OfInput& of_input, const Visit& visit);
 

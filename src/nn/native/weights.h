@@ -37,8 +37,8 @@ class Weights {
   std::span<float> values() { return values_; }
   std::span<const float> values() const { return values_; }
 
-  /// The floats that have a gradient. BatchNorms' running statistics follow them, and there a gradient holds the sums
-  /// of each group's statistics, and the number of groups.
+  /// The floats that have a gradient. BatchNorms' running statistics follow them. In that part, a gradient array holds
+  /// the sums of each group's statistics, and the number of groups.
   std::size_t trained() const { return trained_; }
 
   /// Moves the running statistics by `share` of the way to the means of those sums.

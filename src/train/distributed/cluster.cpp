@@ -66,7 +66,7 @@ void Cluster::connect() {
   }
 }
 
-// It counts its own naps, so that time in which the whole job was suspended is not held against the others.
+// Counts its own sleeps, so that time in which the whole job was suspended does not count towards the timeout.
 void Cluster::watch() const {
   constexpr std::chrono::duration<double> interval(0.1);
   double waited = 0;

@@ -17,7 +17,7 @@ class Cluster final : public Ranks {
   /// module is not there.
   static Cluster& join();
 
-  /// One alone, until that.
+  /// A single process, until `join` is called.
   static Cluster& current();
 
   std::size_t index() const override { return transport_->index(); }
@@ -34,13 +34,13 @@ class Cluster final : public Ranks {
   const std::vector<std::string>& hosts() const { return hosts_; }  ///< Of each rank.
   std::size_t index_on_host() const { return index_on_host_; }
   std::size_t count_on_host() const { return count_on_host_; }
-  std::size_t count_on_cores() const { return count_on_cores_; }  ///< Ranks that may use just the cores of this one.
+  std::size_t count_on_cores() const { return count_on_cores_; }  ///< Ranks bound to the same cores as this one.
 
   const Traffic& traffic() const { return traffic_; }
   void restart_traffic() { traffic_ = {}; }
   void set_timeout(double seconds) { timeout_ = seconds; }
 
-  /// `work` makes no call to the other ranks. If it throws on any, this throws the first such error on all.
+  /// `work` makes no call to the other ranks. If it throws on any rank, every rank throws the first such error.
   void run_sharing_errors(const std::function<void()>& work);
 
   /// An error in `work` ends the whole job, since the others may be waiting for this rank.
@@ -60,10 +60,10 @@ class Cluster final : public Ranks {
   std::size_t count_on_cores_ = 1;
   Traffic traffic_;
   std::atomic<double> timeout_ = 600;
-  std::atomic<std::uint64_t> exchange_phase_ = 0;  ///< Into and out of exchanges, so it is odd during one.
+  std::atomic<std::uint64_t> exchange_phase_ = 0;  ///< Goes up as an exchange starts and ends, so it is odd during one.
 };
 
-/// The first GPU stands for a rank's own, of the `gpus` that it sees.
+/// Maps "cuda:0" to this rank's own GPU, among the `gpus` that it sees.
 std::string device_of_rank(const std::string& device, std::size_t index_on_host, std::size_t gpus);
 
 }  // namespace rollick

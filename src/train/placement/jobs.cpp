@@ -54,7 +54,7 @@ struct Inputs {
   ItemLists items;
 };
 
-/// Makes first values only when a trial needs them, and once.
+/// Makes the initial parameters only when a trial needs them, and once.
 auto parameters_of(const NetworkSpec& network) {
   return [network, values = std::make_shared<std::vector<float>>()]() -> std::span<const float> {
     if (values->empty()) *values = initial_parameters(network, 0);

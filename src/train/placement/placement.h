@@ -18,7 +18,7 @@ class Placement {
 
   void declare(Options& options);
 
-  /// Before these are applied. A new run.device drops the choices that were made under the old one.
+  /// Call it before `settings` are applied. A new run.device drops the choices that were made under the old one.
   void prepare_for(const std::vector<Setting>& settings);
 
   /// Checks the names, and that the devices are there. Throws InputError.
@@ -27,7 +27,7 @@ class Placement {
   /// Acting, learning and perhaps advantages.
   static std::vector<Part> parts_of(const Workload& workload, std::size_t threads);
 
-  /// Decides, by their timings, where those parts go that are left to "auto". It is then in the options.
+  /// Places the parts that are left to "auto", by their timings, and records the choices in the options.
   void choose(const std::vector<Part>& parts);
 
   /// What is not decided is on the native device.

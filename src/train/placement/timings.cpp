@@ -19,7 +19,7 @@ namespace {
 
 constexpr Format timings_format{"rollick-timings", 1};
 constexpr std::size_t most_points = 17;
-constexpr double failed_seconds = 1e9;  ///< It ends a curve, and loses to any other.
+constexpr double failed_seconds = 1e9;  ///< Ends a curve, and loses to any real time.
 
 std::mutex timings_mutex;  // Two measurements at once would spoil each other.
 
@@ -104,7 +104,7 @@ std::string build_stamp() {
   return stamp;
 }
 
-/// Throws InputError if it is stale or corrupt.
+/// Throws InputError if the file is stale or corrupt.
 Timings read_timings(const Path& path, const std::string& key) {
   const Archive archive = Archive::read(path, timings_format);
   if (archive.text("key") != key || archive.text("build") != build_stamp()) throw InputError("it is stale");
@@ -125,7 +125,7 @@ Timings read_timings(const Path& path, const std::string& key) {
 Timings measure_into_file(const Job& job, const ComputeOptions& options) {
   Timings timings = measure(job, options);
   const auto always_fails = [](const Timings::Curve& curve) { return curve.seconds[0] == failed_seconds; };
-  if (std::ranges::any_of(timings.curves, always_fails)) return timings;  // It may only be busy for now.
+  if (std::ranges::any_of(timings.curves, always_fails)) return timings;  // The device may only be busy for now.
   Archive archive;
   archive.put_text("key", key_of(job, options));
   archive.put_text("build", build_stamp());

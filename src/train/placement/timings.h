@@ -19,11 +19,11 @@ struct Timings {
   };
 
   struct Crossover {
-    std::size_t batch;   ///< From here on,
-    std::string device;  ///< this is the fastest.
+    std::size_t batch;   ///< The least batch at which `device` is the fastest.
+    std::string device;  ///< The fastest until the next crossover.
   };
 
-  /// With no curves, "cpu". That also wins what is too close to call, since it alone needs no module.
+  /// With no curves, "cpu". The CPU also wins what is too close to call, since it alone needs no module.
   std::string fastest(std::size_t batch) const;
   std::vector<Crossover> crossovers() const;
   std::size_t points() const;
@@ -34,11 +34,11 @@ struct Timings {
 std::string describe_hardware();
 Path timings_folder();
 
-/// Measures the job on every device at hand, and caches that. A device that cannot be used gets a notice.
+/// Measures the job on every available device, and caches the timings. A device that cannot be used gets a notice.
 Timings measure_and_cache(const Job& job, const ComputeOptions& options);
 
-/// From the cache. It measures if that is stale or corrupt, or if it has nothing and there is a GPU; otherwise it loads
-/// at most the module of the device that is fastest at `batch`.
+/// Reads the cache. It measures if the cache is stale or corrupt, or is empty and there is a GPU; otherwise it loads at
+/// most the module of the device that is fastest at `batch`.
 Timings timings_for_auto(const Job& job, const ComputeOptions& options, std::size_t batch = 1);
 
 }  // namespace rollick

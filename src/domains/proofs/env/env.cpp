@@ -20,7 +20,7 @@ namespace {
 struct ProofCounts {
   std::uint64_t steps = 0;
   std::uint64_t successors = 0;
-  std::array<std::uint64_t, 2> queries{};  ///< This and the next are for false ones, then true ones.
+  std::array<std::uint64_t, 2> queries{};  ///< This and the next are for false queries, then true ones.
   std::array<std::uint64_t, 2> proved{};
 
   logic::PruneCounts pruned{};
@@ -123,7 +123,7 @@ class ProofVecEnv final : public VecEnv {
     std::uint64_t truth = 1;
   };
 
-  // Each pass asks for the memory that the next one reads.
+  // Each loop prefetches the memory that the next one reads.
   void reset_ended() {
     for (auto& [env, fact] : ended_) {
       fact = &queries_[static_cast<std::size_t>(episodes_[env].random.below(static_cast<int>(queries_.size())))];
@@ -139,7 +139,7 @@ class ProofVecEnv final : public VecEnv {
     ended_.clear();
   }
 
-  // A corruption loses the fact that it was made from too. Otherwise that fact would give it away.
+  // A corrupted query also hides the fact that it was made from, which would otherwise give it away.
   void reset(std::size_t env, const logic::Atom& fact) {
     auto& [random, truth] = episodes_[env];
     std::optional<logic::Atom> wrong;
@@ -200,7 +200,7 @@ class ProofVecEnv final : public VecEnv {
   logic::Resolver resolver_;
   std::vector<logic::Derivation> derivations_;
   std::vector<Episode> episodes_;
-  std::vector<std::pair<std::size_t, const logic::Atom*>> ended_;  ///< Envs, and the facts that they go on with.
+  std::vector<std::pair<std::size_t, const logic::Atom*>> ended_;  ///< Ended envs, and the facts of their next queries.
 };
 
 class ProofEnv final : public BatchedEnv {

@@ -32,7 +32,7 @@ std::size_t GoalView::grade_for(const Atom& goal, const Atom& hidden) const {
   return is_hidden ? logic::grade_of(graph_.train.count(goal) - 1) : graph_.train.grade(goal);
 }
 
-// It counts to `grades` - 1 at most, and tries no more facts than the budget.
+// Counts to `grades` - 1 at most, and tries no more facts than the budget.
 std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& hidden, int& budget) const {
   if (goals.empty()) return 1;
 
@@ -63,7 +63,7 @@ bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLi
   bool all_match = true;
   for (const Atom& goal : goals) {
     const std::size_t grade =
-        goal.is_ground() ? 0 : grade_for(goal, hidden);  // One that is a fact has been discharged.
+        goal.is_ground() ? 0 : grade_for(goal, hidden);  // A ground goal that is a fact is already discharged.
     const std::size_t pattern =
         (logic::is_variable(goal.terms[0]) ? 1U : 0U) + (logic::is_variable(goal.terms[1]) ? 2U : 0U);
     items.add_token((logic::number_of(goal.relation) * binding_patterns + pattern) * grades + grade);

@@ -10,8 +10,8 @@ namespace rollick::logic {
 /// For each old variable its new one, or 0 if it did not occur.
 using Renaming = std::array<std::int8_t, max_variables>;
 
-/// No order of the atoms and no renaming changes it, so two lists need be made canonical only if theirs are equal.
-/// Checkpoints hold it.
+/// A hash that ignores the atoms' order and the variables' names, so two lists need be made canonical only if their
+/// hashes are equal. Checkpoints hold it.
 inline std::uint64_t shape_hash(std::span<const Atom> atoms) {
   std::uint64_t sum = 0;
   for (const Atom& atom : atoms) {

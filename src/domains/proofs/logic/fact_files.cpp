@@ -12,7 +12,7 @@
 namespace rollick::logic {
 namespace {
 
-/// Each is what separates its names.
+/// Each value is the character that separates the form's names.
 enum class FactForm : char { tabs = '\t', commas = ',', semicolons = ';', atom = '(' };
 
 bool is_fact_comment(std::string_view line) {
@@ -73,7 +73,7 @@ void read_triple(std::string_view line, FactForm form, Triple& triple) {
   triple = {std::move(atom.arguments[0]), std::move(atom.relation), std::move(atom.arguments[1])};
 }
 
-/// If these are the names of columns, the column of the head, the relation and the tail.
+/// If the triple is a header row, the columns of the head, the relation and the tail.
 std::optional<std::array<std::size_t, 3>> as_header(const Triple& triple) {
   constexpr std::array<std::string_view, 3> words{" head subject source from ", " relation predicate type label ",
                                                   " tail object target to "};

@@ -32,7 +32,7 @@ Facts::Facts(std::span<const Atom> atoms, std::size_t entities, std::size_t rela
     for (const std::size_t side : {0U, 1U}) ++lists_[2 * number_of(atom.terms[side]) + side].start;
   }
   for (std::size_t i = 1; i < lists_.size(); ++i) lists_[i].start += lists_[i - 1].start;
-  // Each list fills from its end, which leaves it sorted and its start in place.
+  // Each list fills from its end, which leaves the list sorted and its start in place.
   edges_.resize(2 * atoms_.size());
   for (std::size_t i = atoms_.size(); i-- > 0;) {
     const Atom& atom = atoms_[i];

@@ -42,7 +42,7 @@ class Facts {
     return {edges_.data() + list[0].start, edges_.data() + list[1].start};
   }
 
-  /// Those of one relation.
+  /// Only the edges of one relation.
   std::span<const Edge> edges(Term entity, std::size_t side, Relation relation) const {
     if (noted_grade(entity, side, relation) == 0) return {};
     const std::span<const Edge> every = edges(entity, side);
@@ -76,7 +76,7 @@ class Facts {
     return atom.constants() == 0 ? of(atom.relation).size() : edges(atom.terms[side], side, atom.relation).size();
   }
 
-  /// The grade of that count, which seldom needs the edges.
+  /// The grade of `count(atom)`, which seldom needs the edges.
   std::size_t grade(const Atom& atom) const {
     if (atom.is_ground() || !grades_are_exact_) return grade_of(count(atom));
     const Term entity = std::max(atom.terms[0], atom.terms[1]);
@@ -85,11 +85,11 @@ class Facts {
     return is_variable(entity) ? of_relation : of_entity;
   }
 
-  /// A batch asks for what it will read, so that it waits for memory once. The second needs the first to have come.
+  /// A batch prefetches what it will read, so that it waits for memory once. Call `prefetch` before `prefetch_edges`.
   void prefetch(Term entity) const { __builtin_prefetch(&lists_[2 * number_of(entity) + 1]); }
   void prefetch_edges(Term entity) const { __builtin_prefetch(edges(entity, 0).data()); }
 
-  /// Calls `visit(fact)` for each of those facts until it returns false. Returns whether it never did.
+  /// Calls `visit(fact)` for each fact that `count` counts, until it returns false. Returns whether it never did.
   template <typename Visit>
   bool for_each(const Atom& atom, const Visit& visit) const {
     if (atom.is_ground()) return !contains(atom) || visit(atom);
@@ -103,7 +103,7 @@ class Facts {
   /// One side of one entity.
   struct [[gnu::packed, gnu::aligned(4)]] List {
     std::uint32_t start = 0;
-    std::uint64_t grades = 0;  ///< Two bits for each relation, which it shares with those 32 apart.
+    std::uint64_t grades = 0;  ///< Two bits for each relation; relations 32 apart share them.
   };
 
   std::size_t noted_grade(Term entity, std::size_t side, Relation relation) const {

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t max_relations = 1'000'000;
 
-/// A fact's part depends only on its names and the seed, so it stays there when the file grows or is reordered.
+/// A fact's split depends only on its names and the seed, so it does not change when the file grows or is reordered.
 void split_facts(std::vector<Atom>& facts, std::uint64_t seed, Graph& graph) {
   std::sort(facts.begin(), facts.end());
   facts.erase(std::unique(facts.begin(), facts.end()), facts.end());

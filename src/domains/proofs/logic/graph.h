@@ -18,7 +18,7 @@ struct GraphTexts {
   Source valid{};
   Source test{};
   Source rules{};
-  std::optional<std::uint64_t> split_seed{};  ///< If set, a tenth of `train` goes to each of the other two.
+  std::optional<std::uint64_t> split_seed{};  ///< If set, a tenth of `train` goes to `valid` and a tenth to `test`.
 };
 
 /// Reads a folder, a lone file of triples or the demo. Throws InputError.
@@ -35,7 +35,7 @@ struct Graph {
   /// The relations and the rules, as a file of rules. It is all that a policy depends on.
   std::string program() const;
 
-  /// Of all the facts and rules.
+  /// A hash of all the facts and rules.
   std::uint64_t fingerprint() const;
 
   bool has_many_rules() const { return rules.size() > 200; }
@@ -44,10 +44,10 @@ struct Graph {
   int usual_height() const { return has_many_rules() ? 1 : 3; }
 
   Vocabulary names;
-  Facts train;  ///< Proofs use only these.
+  Facts train;  ///< Proofs use only these facts.
   std::vector<Atom> valid;
   std::vector<Atom> test;
-  Facts known;  ///< All three.
+  Facts known;  ///< The train, valid and test facts.
   std::vector<Rule> rules;
   std::vector<std::vector<std::uint32_t>> by_head;
 };

@@ -14,7 +14,7 @@ namespace rollick::logic {
 namespace {
 
 constexpr std::size_t max_proof_nodes = 100'000;
-constexpr float least_score = 1e-12F;  // Its square is still a float, and a tally takes 0 for absent.
+constexpr float least_score = 1e-12F;  // Its square is still a float, and an accumulator takes 0 for absent.
 
 std::size_t bound_side(const Atom& atom) { return is_variable(atom.terms[0]) ? 1 : 0; }
 

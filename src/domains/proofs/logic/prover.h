@@ -19,8 +19,8 @@ class Prover {
   };
 
   /// With no `confidences` it is pure logic. With one for each rule it *predicts*: a proof scores the product of its
-  /// rules', and two variables of a rule never stand for one entity. Both outlive it.
-  /// A query whose tables outgrow `memory` bytes throws Error.
+  /// rules', and two variables of a rule never stand for one entity. The graph and the confidences outlive it. A query
+  /// whose tables outgrow `memory` bytes throws Error.
   Prover(const Graph& graph, std::span<const float> confidences, double memory);
 
   /// A proof of the least height.
@@ -62,14 +62,13 @@ class Prover {
   double bytes_ = 0;
   std::size_t proof_nodes_ = 0;
   std::unordered_map<std::uint64_t, std::vector<Answer>> tables_;
-  std::vector<ScoreAccumulator>
-      accumulators_;  ///< Each height has its own, since a table is made while a higher one is.
+  std::vector<ScoreAccumulator> accumulators_;  ///< One for each height, since tables are built recursively.
 };
 
 /// The memory that the provers of one command share.
 double prover_memory();
 
-/// Each rule's cautious confidence, by the counts in its file or else on the training facts.
+/// Each rule's smoothed confidence, by the counts in its file or else on the training facts.
 std::vector<float> rule_confidences(const Graph& graph);
 
 }  // namespace rollick::logic

@@ -32,7 +32,7 @@ void Resolver::advance(Derivation& derivation, const Successor& successor) const
   normalize_goals({derivation.path.back().room.data(), successor.count}, options_.leftmost);
 }
 
-// Among the most bound, the one with the fewest facts keeps the choice small.
+// Among the most bound goals, the one with the fewest facts keeps the choice small.
 std::size_t Resolver::select(std::span<const Atom> goals) const {
   std::size_t best = 0;
   for (std::size_t i = 1; i < goals.size() && !options_.leftmost && !goals[best].is_ground(); ++i) {
@@ -105,7 +105,7 @@ void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
 
 void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   const std::span all = std::span(successors_).subspan(expansion.successors.first, expansion.successors.count);
-  constexpr std::size_t least_slots = 32;  // So many are quick to clear, and seldom make a short list probe twice.
+  constexpr std::size_t least_slots = 32;  // This many are quick to clear, and seldom make a short list probe twice.
   const std::size_t mask = std::max(std::bit_ceil(2 * all.size()), least_slots) - 1;
   if (slots_.size() <= mask) slots_.resize(mask + 1);
   std::fill_n(slots_.begin(), mask + 1, 0);
@@ -130,7 +130,7 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   }
   expansion.successors.count = kept;
   if (options_.max_successors == 0 || kept <= options_.max_successors) return;
-  std::ranges::stable_sort(all.first(kept), {}, &Successor::count);  // Those nearest to a proof stay.
+  std::ranges::stable_sort(all.first(kept), {}, &Successor::count);  // The shortest goal lists stay.
   expansion.successors.count = options_.max_successors;
   expansion.pruned.truncated = 1;
   expansion.pruned.dropped = kept - options_.max_successors;

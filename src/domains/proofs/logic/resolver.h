@@ -11,7 +11,7 @@ struct Goals {
   std::span<const Atom> atoms() const { return {room.data(), count}; }
 
   std::uint64_t hash = 0;
-  /// What led to it: 0 at the start, then 1 + a rule's index, and after all of those a fact of each relation.
+  /// The clause that led here: 0 at the start, then 1 + a rule's index, and after all rules a fact of each relation.
   std::uint32_t clause = 0;
   std::uint32_t count = 0;
   std::array<Atom, max_atoms> room{};
@@ -23,7 +23,7 @@ struct Derivation {
   std::size_t depth() const { return path.size() - 1; }
 
   std::vector<Goals> path;
-  Atom hidden;  ///< A training fact that it may not use, or an Atom{}.
+  Atom hidden;  ///< A training fact that the derivation may not use, or an Atom{}.
 };
 
 struct ResolverOptions {
@@ -39,7 +39,7 @@ struct PruneCounts {
   std::uint64_t too_deep = 0;   ///< They had goals left at the last step. The resolver's caller counts these.
   std::uint64_t too_long = 0;   ///< They had more than `max_goals`.
   std::uint64_t truncated = 0;  ///< Goal lists that had more than `max_successors`.
-  std::uint64_t dropped = 0;    ///< The successors that those lost.
+  std::uint64_t dropped = 0;    ///< The successors that those goal lists lost.
 
   PruneCounts& operator+=(const PruneCounts& other) {
     too_deep += other.too_deep;
@@ -73,7 +73,8 @@ class Resolver {
   }
   const PruneCounts& pruned(std::size_t index) const { return expansions_[index].pruned; }
 
-  /// In any order, with any names. They are made canonical when a derivation takes them.
+  /// A successor's atoms, in any order and with any variable names. They are made canonical when a derivation takes
+  /// them.
   std::span<const Atom> atoms(const Successor& successor) const {
     return {atoms_.data() + successor.first, successor.count};
   }

@@ -11,10 +11,10 @@ namespace rollick::logic {
 /// Throws InputError with the file, the line and the cause.
 std::vector<Rule> read_rules(const Source& source, Vocabulary& names);
 
-/// The first line of a file of mined rules, which tells it from one that cannot be made again.
+/// The first line of a file of mined rules, which tells it from a hand-written file.
 inline constexpr std::string_view mined_rules_mark = "# Mined by rollick: predictions, right ones, confidence, rule.";
 
-/// That line, and the rules in AnyBURL's form. Each has its counts.
+/// `mined_rules_mark`, then the rules in AnyBURL's form, each with its counts.
 std::string counted_rules_text(const std::vector<Rule>& rules, const Vocabulary& names);
 
 }  // namespace rollick::logic

@@ -68,7 +68,7 @@ class Scanner {
   std::string_view rest_;
 };
 
-/// As a Scanner reads it back.
+/// The name, quoted where a Scanner needs that to read it back.
 std::string written(std::string_view name, bool force_quotes = false);
 
 }  // namespace rollick::logic

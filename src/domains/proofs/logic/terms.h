@@ -56,7 +56,7 @@ class Unifier {
     to_[0] = to_[0] == from_[1] ? to_[1] : to_[0];
   }
 
-  /// If not, nothing else means anything.
+  /// If false, `apply` is meaningless.
   bool exists() const { return exists_; }
 
   Term apply(Term term) const {

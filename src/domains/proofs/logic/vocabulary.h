@@ -9,7 +9,7 @@
 
 namespace rollick::logic {
 
-/// Of the pairs of entities that a rule's body joins, and of those among them for which its head is a fact.
+/// Counts the pairs of entities that a rule's body joins, and those among them for which its head is a fact.
 struct RuleCounts {
   std::uint64_t predicted = 0;
   std::uint64_t support = 0;
@@ -18,7 +18,7 @@ struct RuleCounts {
     return predicted == 0 ? 0 : static_cast<double>(support) / static_cast<double>(predicted);
   }
 
-  /// The same, but doubting a rule that has seldom applied. It is never 0, so any proof is better than none.
+  /// The same, but lower for a rule that has seldom applied. It is never 0, so any proof is better than none.
   double smoothed_confidence() const {
     return (static_cast<double>(support) + 0.01) / (static_cast<double>(predicted) + 5);
   }

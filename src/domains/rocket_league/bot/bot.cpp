@@ -22,7 +22,7 @@ std::string with_commas_between(std::span<const float> numbers) {
   return text;
 }
 
-/// A policy, and the way in which it met the game in training.
+/// A policy, with the observation and timing that it was trained with.
 struct BotPolicy {
   explicit BotPolicy(const StoredPolicy& stored)
       : runner(RunnerAccess::make(for_this_game(stored), stored.source, {.threads = 1})) {

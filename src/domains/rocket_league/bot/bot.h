@@ -6,7 +6,7 @@
 
 namespace rollick::rocket_league {
 
-/// Writes a policy and a bot.toml into a new or empty folder, and returns the second's path. Throws InputError.
+/// Writes a policy and a bot.toml into a new or empty folder, and returns the path of bot.toml. Throws InputError.
 Path write_bot_folder(const Path& run, const Path& folder, std::string agent_id);
 
 }  // namespace rollick::rocket_league

@@ -61,7 +61,7 @@ class RlbotClient {
   RlbotClient& operator=(const RlbotClient&) = delete;
   ~RlbotClient();
 
-  /// Waits for a message, and keeps what it says below. Throws Error if it is damaged.
+  /// Waits for a message, and keeps its content for the accessors below. Throws Error if the message is damaged.
   Event next();
 
   void send_ready();

@@ -7,16 +7,18 @@
 
 namespace rollick::rocket_league {
 
-/// Turns the game's packets into the states that training saw. It works out from earlier packets what one lacks.
+/// Turns the game's packets into the states that training saw. It works out from earlier packets what a single packet
+/// lacks.
 class Tracker {
  public:
   /// A pad that the standard field has no place for is ignored.
   void set_field(const std::vector<FieldPad>& pads);
 
-  /// `packet` has a ball, and comes `ticks` after the last. Its last inputs are taken to have held for all of those.
+  /// `packet` has a ball, and comes `ticks` after the last. Its last inputs are taken to have held for all of those
+  /// ticks.
   const State& update(const GamePacket& packet, std::uint32_t ticks);
 
-  /// The cars have been put in new places.
+  /// Call it when the cars have been put in new places.
   void reset() { timers_.clear(); }
 
  private:

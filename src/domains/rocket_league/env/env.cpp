@@ -208,7 +208,7 @@ class RocketLeague final : public BatchedEnv {
             .results = {"goals", "touched"}};
   }
 
-  std::size_t state_size() const override { return 100'000; }  // With the copies that are allowed for, an arena.
+  std::size_t state_size() const override { return 100'000; }  // About one arena, once the caller's copies are counted.
 
   std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
     return std::make_unique<RocketLeagueVecEnv>(shared_, std::move(info), batch);

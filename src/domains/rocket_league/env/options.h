@@ -10,7 +10,7 @@ namespace rollick::rocket_league {
 
 inline constexpr const char* env_name = "rocket-league";
 
-/// How a policy meets the game. Training and the bot both read these.
+/// How a policy observes and acts in the game. Training and the bot both read these options.
 struct Interface {
   std::string observation = "default";
   std::size_t padding = 3;

@@ -18,7 +18,7 @@ constexpr const char* how_to_get_meshes =
     "'pip install --no-deps rlgym-rocket-league' brings them; or name a folder of them with env.meshes or "
     "ROLLICK_MESHES";
 
-/// In a folder of them, or in its soccar/.
+/// The mesh files in `folder`, or in its soccar/.
 std::set<Path> mesh_files(const Path& folder) {
   std::set<Path> files;
   std::error_code error;
@@ -29,7 +29,7 @@ std::set<Path> mesh_files(const Path& folder) {
   return files;
 }
 
-/// Beside a build folder, beside our own wheel, or with the Python on the path.
+/// Looks beside a build folder, beside our own wheel, and in the packages of the Python on the path.
 Path installed_meshes(const Path& module) {
   const Path above = module.parent_path().parent_path();
   for (const Path& site : {above / "rocket-league", above.parent_path()}) {

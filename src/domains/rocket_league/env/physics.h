@@ -28,12 +28,12 @@ class Arena {
 
 using MakeArena = std::unique_ptr<Arena> (*)(std::size_t team_size);
 
-/// What the module's `rollick_module` is given. The number goes up when Pitch, or anything that it takes, changes.
+/// What the module's `rollick_module` is given. The number goes up when Arena, or anything that it takes, changes.
 struct PhysicsHost {
   const char* build = ROLLICK_VERSION " 1";
   std::vector<std::string> meshes{};  ///< The files' bytes. Only the first call's are used.
-  MakeArena make = nullptr;           ///< For the module to set, unless it is of another build, or
-  bool meshes_damaged = false;        ///< it sets this.
+  MakeArena make = nullptr;           ///< Left null by a module of another build, or if the meshes are damaged.
+  bool meshes_damaged = false;        ///< Set by the module.
 };
 
 /// Loads the module and the meshes, once. `meshes` is a folder, or empty to look for one. Throws InputError, saying how

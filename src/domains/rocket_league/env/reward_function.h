@@ -10,12 +10,12 @@
 
 namespace rollick::rocket_league {
 
-/// The weighted terms of a reward, and what each has paid. Threads share it.
+/// The weighted terms of a reward, and each term's running sum. Threads share it.
 class RewardFunction {
  public:
   /// One batch's sums. They are whole numbers of millionths, so that the order of adding does not show.
   struct BatchSums {
-    std::vector<std::int64_t> sums{};  ///< For each term, signed and then in size.
+    std::vector<std::int64_t> sums{};  ///< For each term, the signed sum and then the absolute one.
     std::int64_t count = 0;
   };
 
@@ -25,7 +25,7 @@ class RewardFunction {
   /// Writes each car's reward. Throws Error if a term is not finite.
   void compute(const State& before, const State& now, std::span<float> rewards, BatchSums& batch) const;
 
-  /// Empties `batch`.
+  /// Adds the batch's sums to the totals, and clears them.
   void report(BatchSums& batch) const;
 
   /// Means for a car and a step, of all that was reported since the last call.

@@ -19,7 +19,7 @@ Named<Start> built_in_starts();
 /// With room for `padding` cars in each team. Of more, they show the nearest.
 Named<Observation> built_in_observations(std::size_t padding);
 
-/// Those, then the user's.
+/// The built-in parts, then the user's.
 Named<RewardTerm> all_rewards();
 Named<Start> all_starts();
 Named<Observation> all_observations(std::size_t padding);
