@@ -54,17 +54,18 @@ target_include_directories(rollick_runtime PUBLIC
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)
 add_library(rollick::runtime ALIAS rollick_runtime)
 
+set(metrics report/curves.cpp report/metrics_log.cpp report/tensorboard.cpp)  # They work on every row of a run.
 set(parser cli/command_line.cpp cli/parser.cpp)
 set(cold_engine games/azul_text.cpp games/notation.cpp envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
   envs/grid/map.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
-  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/q/summary.cpp report train commands sweep
+  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/q/summary.cpp train commands sweep
   bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
   domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/proofs/query_engine.cpp
   domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)
 add_library(rollick SHARED)
 rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})
-rollick_unit(rollick learners SOURCES search evaluate learn bench EXCEPT ${cold_engine})
-rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_engine} EXCEPT ${parser} cli/main.cpp)
+rollick_unit(rollick learners SOURCES search evaluate learn ${metrics} bench EXCEPT ${cold_engine})
+rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES report ${cold_engine} EXCEPT ${metrics} ${parser} cli/main.cpp)
 rollick_embed(configs configs *.toml)
 rollick_embed(page src/report/page *)
 rollick_embed(demo examples/family *.txt)

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/json.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {

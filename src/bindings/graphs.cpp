@@ -34,7 +34,7 @@ std::string rank_split(const QueryEngine& engine, const std::string& split, std:
 
 void bind_graphs(nb::module_& module) {
   const auto optional = [] { return nb::arg().none(); };
-  nb::class_<QueryEngine>(module, "Reasoner")
+  nb::class_<QueryEngine>(module, "QueryEngine")
       .def("prove", prove_queries, nb::arg(), optional(), nb::arg())
       .def("rank", rank_split, nb::arg(), nb::arg(), nb::arg(), optional(), nb::arg(), nb::arg());
   module.def("open_graph", [](const std::string& options) { return QueryEngine(settings_from(options), nullptr); });

@@ -11,6 +11,7 @@
 #include "core/spaces.h"
 #include "nn/blocks.h"
 #include "nn/trunk.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {

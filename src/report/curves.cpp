@@ -7,6 +7,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -160,11 +161,15 @@ def test_an_env_object_is_the_only_env():
 
 def test_a_policy_takes_valid_batches_after_one_row_overflowed():
     policy = rollick.train(
-        "ppo", "cartpole", steps=1, quiet=True, options={"network.activation": "relu", "network.hidden": [4]}
+        "ppo",
+        "cartpole",
+        steps=1,
+        quiet=True,
+        options={"network.activation": "relu", "network.hidden": [4], "network.normalize_observations": False},
     )
-    observations = np.random.default_rng(0).normal(0, 0.1, (8, 4)).astype(np.float32)
+    observations = np.random.default_rng(0).normal(0, 0.1, (19, 4)).astype(np.float32)
     expected = policy.act(observations[:3])
-    observations[5] = np.finfo(np.float32).max
-    with pytest.raises(rollick.Error, match="not finite"):
+    observations[3:] = np.array(list(itertools.product([-1, 1], repeat=4))) * np.finfo(np.float32).max
+    with pytest.raises(rollick.Error, match=r"not finite|diverged"):
         policy.act(observations)
     np.testing.assert_equal(policy.act(observations[:3]), expected)

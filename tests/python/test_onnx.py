@@ -215,7 +215,7 @@ def test_bad_input_and_a_missing_provider_are_errors():
         (lambda: runner.act([0, 0, 0]), r"shape \(1, 3\), not \(1, 4\)"),
         (lambda: runner.act([0, 0, np.nan, 0]), "not finite"),
         (lambda: runner.act([0, 0, 0, 0], [1, 1]), "takes observation, but got"),
-        (lambda: deploy.export(FIXTURES / "proof-run-v1", "proof.onnx"), "successors"),
+        (lambda: deploy.export(FIXTURES / "proof-run-v1", "proof.onnx"), "actions that its env lists"),
     ):
         with pytest.raises(rollick.InputError, match=message):
             call()

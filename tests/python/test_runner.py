@@ -41,7 +41,7 @@ def test_bad_input_is_refused():
         (lambda: runner.act([0, 0, 0, 0], [0, 0]), "no legal action"),
         (lambda: recurrent.act(observation), "a state of size"),
         (lambda: recurrent.act(observation, state=recurrent.initial_state().tolist()), "initial_state"),
-        (lambda: deploy.Runner(FIXTURES / "proof-run-v1"), "successors of a proof"),
+        (lambda: deploy.Runner(FIXTURES / "proof-run-v1"), "actions that its env lists"),
         (lambda: deploy.Runner(FIXTURES / "narde-turns.tsv"), "not a rollick-policy file"),
         (lambda: deploy.Batcher(runner, max_batch=0), "max_batch"),
     ):

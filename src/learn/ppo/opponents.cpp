@@ -49,7 +49,7 @@ ConstMatrixView Opponents::act(const EnvBuffers& buffers, Actor& learner, std::s
   }
   learner.commit_states(buffers.acting);
   if (slots_.empty()) return learner.actions();
-  const Zone zone(Activity::inference, "rivals");
+  const Zone zone(Activity::inference, "opponents");
   actor_->act(observations_, masks_, randoms_);
   actor_->commit_states(acting_);
   std::copy_n(learner.actions().data, actions_.rows() * actions_.columns(), actions_[0]);

@@ -68,7 +68,7 @@ Dataset RolloutBuffer::collect() {
 }
 
 void RolloutBuffer::set_opponent(const Pool::Member& member, double own_rating) {
-  const Zone zone(Activity::inference, "load rival");
+  const Zone zone(Activity::inference, "load opponent");
   collector_.for_each([&](PpoWorker& worker) { worker.opponents().set_opponent(member, own_rating); });
 }
 
