@@ -35,6 +35,13 @@ std::vector<std::string> available_targets() {
 
 std::string current_target() { return name_of(machine_targets()[chosen]); }
 
+std::string missing_target() {
+  for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_SSE4}) {
+    if ((hwy::SupportedTargets() & target) != 0) return (HWY_TARGETS & target) != 0 ? "" : name_of(target);
+  }
+  return "";
+}
+
 void use_target(const std::string& name) {
   const std::vector<std::string> names = available_targets();
   for (std::size_t i = 0; i < names.size(); ++i) {

@@ -15,6 +15,10 @@ std::vector<std::string> available_targets();
 /// The one in use.
 std::string current_target();
 
+/// The machine's best instruction set if this build has no kernels for it, as when it was built for another machine.
+/// Otherwise empty.
+std::string missing_target();
+
 /// Makes every kernel use `name`. No kernel may be running. Throws InputError if it is not available.
 void use_target(const std::string& name);
 

@@ -144,6 +144,11 @@ void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, con
                                       setup.threads(), setup.threads() == 1 ? "" : "s", kernels::current_target(),
                                       setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
                                       on_one_line(folder.path().string())));
+  if (const std::string faster = kernels::missing_target(); !faster.empty()) {
+    notice(fmt::format("this machine has {}, but rollick was built for another one and is slower here; build it again, "
+                       "with -DROLLICK_INSTRUCTION_SETS=all if machines share the build",
+                       faster));
+  }
 }
 
 /// Where a rank other than the first leaves the policy for its caller, until the process ends.
