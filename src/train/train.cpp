@@ -145,9 +145,10 @@ void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, con
                                       setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
                                       on_one_line(folder.path().string())));
   if (const std::string faster = kernels::missing_target(); !faster.empty()) {
-    notice(fmt::format("this machine has {}, but rollick was built for another one and is slower here; build it again, "
-                       "with -DROLLICK_INSTRUCTION_SETS=all if machines share the build",
-                       faster));
+    notice(
+        fmt::format("this machine has {}, but rollick was built for another one and is slower here; build it again, "
+                    "with -DROLLICK_INSTRUCTION_SETS=all if machines share the build",
+                    faster));
   }
 }
 

@@ -8,7 +8,7 @@ namespace rollick {
 namespace {
 
 class Stages : public testing::Test {
- protected:
+ public:
   Stages() {
     env.declare(options);
     curriculum.declare(options);

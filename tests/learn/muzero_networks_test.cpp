@@ -15,7 +15,7 @@ namespace {
 
 /// Random parameters, and a group of random rows.
 class Unrolled : public testing::TestWithParam<std::string> {
- protected:
+ public:
   Unrolled() {
     for (float& value : parameters) value += static_cast<float>(random.uniform(-0.4, 0.4));
     fill_unrolls(networks, rows, random);

@@ -14,7 +14,7 @@ namespace rollick {
 namespace {
 
 class ItemScorer : public testing::Test {
- protected:
+ public:
   static constexpr std::size_t rows = 70;
   enum Column : std::size_t { observed, action, old, advantage, target, columns };
 
