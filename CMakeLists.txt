@@ -58,7 +58,7 @@ set(metrics report/curves.cpp report/metrics_log.cpp report/tensorboard.cpp)  # 
 set(parser cli/command_line.cpp cli/parser.cpp)
 set(cold_engine games/azul_text.cpp games/notation.cpp envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
   envs/grid/map.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
-  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/q/summary.cpp train commands sweep
+  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/ppo/roles.cpp learn/q/summary.cpp train commands sweep
   bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
   domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/proofs/query_engine.cpp
   domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)

@@ -44,10 +44,12 @@ def physical_cores() -> list[int]:
     return list(cores.values())
 
 
-def run_pinned(command: Sequence[object], cores: int = 1, variables: Mapping[str, str] | None = None) -> dict[str, Any]:
+def run_pinned(
+    command: Sequence[object], cores: int = 1, variables: Mapping[str, str] | None = None, first_core: int = 0
+) -> dict[str, Any]:
     """The JSON object that `command` prints. Raises RuntimeError if it fails."""
     words = [str(word) for word in command]
-    cpus = physical_cores()[:cores]
+    cpus = physical_cores()[first_core:][:cores]
     done = subprocess.run(
         words,
         env={**os.environ, **SINGLE_THREADED_LIBRARIES, **(variables or {})},

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import rltools_build
 from cluster_workloads import ranks
+from default_workloads import defaults
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from proof_workloads import proof_search, proof_steps
@@ -188,4 +189,5 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "ranks": ranks,
     "vector-env": vector_env,
     "gym-training": gym_training,
+    "defaults": defaults,
 }

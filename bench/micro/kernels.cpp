@@ -127,7 +127,7 @@ void categorical_policy_loss(State& state, std::size_t choices) {
   const std::array parts{static_cast<int>(choices)};
   const kernels::PolicyTargets targets{x.actions, x.chosen[0], x.advantages[0]};
   measure(state, "rows", tile_rows,
-          [&] { kernels::categorical_policy_loss(x.log_probabilities, parts, targets, loss_settings, x.gradient); });
+          [&] { kernels::policy_loss(x.log_probabilities, parts, targets, loss_settings, x.gradient); });
 }
 
 void gaussian_policy_loss(State& state, std::size_t size) {
@@ -139,8 +139,7 @@ void gaussian_policy_loss(State& state, std::size_t size) {
   const Matrix advantages = uniform_matrix(1, tile_rows, random);
   Matrix gradient(2 * size, tile_rows);
   const kernels::PolicyTargets targets{actions, old[0], advantages[0]};
-  measure(state, "rows", tile_rows,
-          [&] { kernels::gaussian_policy_loss(parameters, targets, loss_settings, gradient); });
+  measure(state, "rows", tile_rows, [&] { kernels::policy_loss(parameters, {}, targets, loss_settings, gradient); });
 }
 
 void value_loss(State& state, std::size_t rows) {

@@ -37,14 +37,7 @@ void training_step(benchmark::State& state, const StepCase& given, std::size_t r
   }
   const kernels::LossSettings settings{1 / static_cast<float>(rows), 0.2F, 0.01F};
   const std::vector<Loss> losses{
-      {Loss::Kind::categorical_policy,
-       {spec.output("policy")},
-       {inputs, 1},
-       inputs + 1,
-       inputs + 2,
-       {},
-       {choices},
-       settings},
+      {Loss::Kind::policy, {spec.output("policy")}, {inputs, 1}, inputs + 1, inputs + 2, {}, {choices}, settings},
       {Loss::Kind::value, {spec.output("value")}, {inputs + 3, 1}, inputs + 3, 0, {}, {}, {settings.weight}}};
   ThreadPool threads(1);
   Collective collective(threads);

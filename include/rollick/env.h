@@ -15,6 +15,12 @@ struct Outcome {
   bool terminated = false;
 };
 
+/// An action of an ActionSpace::mixed.
+struct MixedAction {
+  std::span<const int> choices;
+  std::span<const float> values;
+};
+
 namespace detail {
 template <typename E, typename Action>
 concept StepsWith = requires(const E env, typename E::State state, Action action, Random random) {
@@ -31,14 +37,15 @@ concept StepsWith = requires(const E env, typename E::State state, Action action
 ///     void observe(const State&, std::span<float> observation) const;
 ///     void legal_actions(const State&, std::span<bool> legal) const;    // optional
 ///
-/// ACTION is `int` for discrete actions, `std::span<const int>` for multi-discrete and `std::span<const float>` for a
-/// box. `observation` starts all zero. `legal` starts all false and has one flag for each choice, the parts of a
-/// multi-discrete action in order.
+/// ACTION is `int` for discrete actions, `std::span<const int>` for multi-discrete, `std::span<const float>` for a box
+/// and `MixedAction` for mixed ones. `observation` starts all zero. `legal` starts all false and has one flag for each
+/// choice, with the discrete parts of an action in order.
 template <typename E>
 concept Env = std::is_trivially_copyable_v<typename E::State> &&
     (detail::StepsWith<E, int> || detail::StepsWith<E, std::span<const int>> ||
-     detail::StepsWith<E, std::span<const float>>)&&requires(const E env, const typename E::State state, Random random,
-                                                             std::span<float> observation) {
+     detail::StepsWith<E, std::span<const float>> ||
+     detail::StepsWith<E, MixedAction>)&&requires(const E env, const typename E::State state, Random random,
+                                                  std::span<float> observation) {
   { env.spec() } -> std::same_as<EnvSpec>;
   { env.reset(random) } -> std::same_as<typename E::State>;
   env.observe(state, observation);

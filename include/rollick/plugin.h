@@ -23,11 +23,11 @@ typedef struct RollickRandom {
   void* generator;                                  ///< rollick's own.
 } RollickRandom;
 
-/// Some numbers: either all discrete or all real.
+/// Some numbers. An observation's are all discrete or all real. An action may have both, with the discrete ones first.
 typedef struct RollickSpace {
   int size;
-  const int* counts;  ///< Number i is one of 0 to counts[i] - 1. Null if the numbers are real.
-  const float* low;   ///< The bounds of real numbers, `size` of each. Null for no bound.
+  const int* counts;  ///< Number i is one of 0 to counts[i] - 1, or is real if that is 0. Null if all are real.
+  const float* low;   ///< `size` bounds of each kind, which only real numbers obey. Null for no bound.
   const float* high;
 } RollickSpace;
 
@@ -43,14 +43,15 @@ typedef struct RollickEnv {
   /// `state` starts all zero.
   void (*reset)(void* state, RollickRandom* random);
 
-  /// Returns the reward, and sets `*terminated` if the task has ended. A discrete action holds whole numbers, and a
+  /// Returns the reward, and sets `*terminated` if the task has ended. A discrete number of `action` is whole, and a
   /// real one is within its bounds.
   float (*step)(void* state, const float* action, bool* terminated, RollickRandom* random);
 
   /// `observation` starts all zero.
   void (*observe)(const void* state, float* observation);
 
-  /// Optional, for discrete actions. `legal` starts all false, and has a flag for each choice of each number in turn.
+  /// Optional, for discrete actions. `legal` starts all false, and has a flag for each choice of each discrete number
+  /// in turn.
   void (*legal_actions)(const void* state, bool* legal);
 } RollickEnv;
 

@@ -37,7 +37,7 @@ class Runner {
   static Runner from_bytes(std::span<const std::byte> file, const RunnerOptions& options = {});
 
   std::size_t observation_size() const;
-  std::size_t action_size() const;  ///< 1 for a discrete action.
+  std::size_t action_size() const;  ///< 1 for a discrete action. A mixed one has its discrete numbers first.
   std::size_t mask_size() const;    ///< A flag for each choice of each part; 0 for a box.
   std::size_t state_size() const;   ///< 0 unless the policy is recurrent.
   bool needs_mask() const;          ///< It was trained with masks, so it knows nothing of illegal actions.

@@ -30,7 +30,7 @@ struct Field {
 
 /// What an agent may do. Make one with a static function.
 struct ActionSpace {
-  enum class Kind { discrete, multi_discrete, box };
+  enum class Kind { discrete, multi_discrete, box, mixed };
 
   /// One of 0 to `choices` - 1.
   static ActionSpace discrete(int choices) { return {Kind::discrete, {choices}, {}, {}}; }
@@ -43,6 +43,11 @@ struct ActionSpace {
   /// Real numbers, which reach the env clipped to these bounds. A bound may be infinite.
   static ActionSpace box(std::vector<float> low, std::vector<float> high) {
     return {Kind::box, {}, std::move(low), std::move(high)};
+  }
+
+  /// Discrete choices and real numbers together. Where an action is one array, the choices come first.
+  static ActionSpace mixed(std::vector<int> choices, std::vector<float> low, std::vector<float> high) {
+    return {Kind::mixed, std::move(choices), std::move(low), std::move(high)};
   }
 
   bool operator==(const ActionSpace&) const = default;

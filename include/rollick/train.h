@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,7 +64,8 @@ struct Evaluation {
   double min_return = 0;
   double max_return = 0;
   double mean_length = 0;
-  std::int64_t cut_short = 0;  ///< Episodes that had not ended at eval.max_steps.
+  std::int64_t cut_short = 0;                    ///< Episodes that had not ended at eval.max_steps.
+  std::map<std::string, double> role_returns{};  ///< Where agents have different roles, the mean return of each.
 };
 
 /// Plays whole episodes, from seeds that training never uses, in the env that the policy was trained in.

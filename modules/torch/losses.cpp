@@ -72,19 +72,22 @@ Tensor clipped_objective(const LossInputs& inputs, const Tensor& log_ratio, cons
 Tensor policy_objective(const Loss& loss, const LossInputs& inputs) {
   const Tensor& rows = inputs.rows;
   const Tensor actions = columns_of(rows, loss.target);
-  const Tensor output = full(inputs.values[loss.outputs[0]]);
+  const Range reals{loss.choices.size(), loss.target.count - loss.choices.size()};
   Tensor log_ratio = rows.select(1, size(loss.old)).neg();
   Tensor entropy;
-  if (loss.kind == Loss::Kind::gaussian_policy) {
-    const Tensor& log_std = inputs.values[loss.outputs[1]];
-    log_ratio = log_ratio.sub(
-        actions.sub(output).div(log_std.exp()).square().div(2).add(log_std).add(kernels::half_log_two_pi).sum(1));
-    entropy = log_std.add(0.5F + kernels::half_log_two_pi).sum();
-  } else {
-    const Tensors parts = log_softmax_of(loss, rows, inputs.batch, output);
+  if (reals.first > 0 || loss.kind == Loss::Kind::item_policy) {
+    const Tensors parts = log_softmax_of(loss, rows, inputs.batch, full(inputs.values[loss.outputs[0]]));
     for (std::size_t i = 0; i < parts.size(); ++i)
       log_ratio = log_ratio.add(parts[i].gather(1, columns_of(actions, {i, 1}).to(at::kLong)).flatten());
     entropy = entropy_of(at::cat(parts, 1)).sum();
+  }
+  if (reals.count > 0 && loss.kind == Loss::Kind::policy) {
+    const Tensor means = full(inputs.values[loss.outputs[loss.outputs.size() - 2]]);
+    const Tensor& log_std = inputs.values[loss.outputs.back()];
+    const Tensor z = columns_of(actions, reals).sub(means).div(log_std.exp());
+    log_ratio = log_ratio.sub(z.square().div(2).add(log_std).add(kernels::half_log_two_pi).sum(1));
+    const Tensor of_reals = log_std.add(0.5F + kernels::half_log_two_pi).sum();
+    entropy = entropy.defined() ? entropy.add(of_reals) : of_reals;
   }
   add_up(inputs, Sum::entropy, entropy);
   return clipped_objective(inputs, log_ratio, rows.select(1, size(loss.advantage)))
@@ -119,9 +122,7 @@ Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
 }  // namespace
 
 Tensor objective(const Loss& loss, const LossInputs& inputs) {
-  if (loss.kind == Loss::Kind::categorical_policy || loss.kind == Loss::Kind::gaussian_policy ||
-      loss.kind == Loss::Kind::item_policy)
-    return policy_objective(loss, inputs);
+  if (loss.kind == Loss::Kind::policy || loss.kind == Loss::Kind::item_policy) return policy_objective(loss, inputs);
   const Tensor total = errors_of(loss, inputs).sum();
   add_up(inputs, Sum::loss, total);
   return total.mul(inputs.settings[weight]);

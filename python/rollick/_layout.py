@@ -2,9 +2,10 @@
 
 A node describes a space, as JSON that policy files keep: `{"space": "Dict", "items": {key: node}}` with sorted keys,
 `{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` unless it starts at zero.
-An integer action has a `dtype` if its type differs from its space's default.
+An integer action has a `dtype` if its type differs from its space's default. Text has the shape [0].
 """
 
+import functools
 import json
 import math
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick._errors import BadValueError, InputError
+from rollick._masks import MaskReader, mask_reader
 
 Node = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -29,8 +31,8 @@ class FlatSpaces(NamedTuple):
 
     fields: list[tuple[str, bool, list[float], list[float]]]  # Name, whether it is discrete, low and high.
     multi: bool  # Discrete actions are multi-discrete.
-    choices: list[int]  # Empty for a box, whose bounds follow.
-    low: list[float]
+    choices: list[int]  # Of each discrete number of an action.
+    low: list[float]  # Of each real number.
     high: list[float]
 
     def plain_nodes(self) -> Node:
@@ -43,10 +45,13 @@ class FlatSpaces(NamedTuple):
                 return {"space": "Discrete", "shape": []}
             return {"space": "MultiDiscrete" if discrete else "Box", "shape": [size]}
 
-        return {
-            "observation": node(discrete, size > 1, size),
-            "actions": node(bool(self.choices), self.multi, len(self.choices or self.low)),
-        }
+        actions = node(bool(self.choices), self.multi, len(self.choices or self.low))
+        if self.choices and self.low:
+            actions = {
+                "space": "Tuple",
+                "items": [node(True, True, len(self.choices)), node(False, True, len(self.low))],
+            }
+        return {"observation": node(discrete, size > 1, size), "actions": actions}
 
 
 @dataclass(slots=True)
@@ -100,17 +105,20 @@ def walk(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
 class SpaceCodec:
     """Converts values of one space to flat rows, and back. Axes before the last of a row are batch axes."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, boxes_last: bool = False) -> None:
         self.node = node
-        self.leaves: list[Leaf] = []
+        arrays = [(path, leaf) for path, leaf in walk(node) if leaf["space"] != "Text"]
+        spans = {}
         self.size = 0
-        for path, leaf in walk(node):
-            shape = tuple(leaf["shape"])
-            span = slice(self.size, self.size + math.prod(shape))
+        for path, leaf in sorted(arrays, key=lambda array: boxes_last and array[1]["space"] == "Box"):
+            spans[path] = slice(self.size, self.size + math.prod(leaf["shape"]))
+            self.size = spans[path].stop
+        self.leaves: list[Leaf] = []
+        for path, leaf in arrays:
+            shape, span = tuple(leaf["shape"]), spans[path]
             start = np.reshape(leaf["start"], shape) if "start" in leaf else None
             dtype = np.dtype(leaf.get("dtype") or DTYPES.get(leaf["space"], np.int64))
             self.leaves.append(Leaf(path, shape, span, dtype, start, leaf["space"] == "Box" and dtype.kind != "f"))
-            self.size = span.stop
 
     def starts(self) -> Floats:
         """The offset that `write` subtracts from each column."""
@@ -148,19 +156,6 @@ def nest(node: Node, values: Iterator[Any]) -> Any:
     return tuple(nest(item, values) for item in node["items"]) if node["space"] == "Tuple" else next(values)
 
 
-def write_mask(mask: Any, out: Floats) -> None:
-    """`mask` has a flag for each choice: in one array, or in a tuple with an array for each part."""
-    try:
-        flags = np.concatenate(mask, axis=-1) if isinstance(mask, tuple) and np.ndim(mask[0]) else np.asarray(mask)
-        if flags.ndim > out.ndim:
-            flags = flags.reshape(*flags.shape[: out.ndim - 1], -1)
-    except (ValueError, IndexError):
-        raise BadValueError("a ragged action mask") from None
-    if flags.shape != out.shape or flags.dtype.kind not in "fiub":
-        raise BadValueError(f"an action mask of {flags.dtype} in the shape {flags.shape}, not flags in {out.shape}")
-    out[...] = flags > 0
-
-
 class Layout:
     """An env's spaces in both forms: flat for the engine, and nested for Python."""
 
@@ -170,8 +165,13 @@ class Layout:
         self.flat = flat
         self.text = "" if nodes == plain else json.dumps(nodes)
         self.observation = SpaceCodec(nodes["observation"])
-        self.actions = SpaceCodec(nodes["actions"])
+        self.actions = SpaceCodec(nodes["actions"], boxes_last=True)
         self.choices = sum(flat.choices)
+        self.mask_order: list[int] | None = nodes.get("mask_order")
+
+    @functools.cached_property
+    def masks(self) -> MaskReader:
+        return mask_reader(self.actions.node, self.flat.choices, self.mask_order)
 
     def has_mask_key(self) -> bool:
         return any(leaf.path[:1] == (MASK_KEY,) for leaf in self.observation.leaves)
@@ -202,7 +202,7 @@ class Layout:
             if mask is None:
                 return batch, numbers, None
             flags = np.empty((*batch, self.choices), np.float32)
-            write_mask(mask, flags)
+            self.masks.write(mask, flags)
         except BadValueError as error:
             raise InputError(f"the policy got {error}") from None
         return batch, numbers, flags.reshape(-1, self.choices)

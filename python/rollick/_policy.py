@@ -1,20 +1,22 @@
 """A trained policy: acting, saving and evaluating."""
 
+import copy
 import math
 import os
 import secrets
 import signal
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rollick import _native
-from rollick._arguments import EnvLike, resolve_env, to_toml
+from rollick._arguments import EnvLike, resolve_env, settings_for
 from rollick._counts import count
-from rollick._errors import Error, InputError
+from rollick._envs.env_arguments import giving
+from rollick._errors import Error, InputError, suggest
 from rollick._layout import Floats, Layout
 
 PathLike = str | os.PathLike[str]
@@ -27,7 +29,10 @@ class Policy:
         self._native = _native.Policy(path)
         self._run = Path(path) if os.path.isdir(path) else None
         self._given_env: EnvLike = None
+        self._given_arguments: dict[str, Any] = {}
         self._layout = Layout.from_stored(self._native.flat, self._native.layout, path)
+        self._roles = self._native.roles
+        self._of_roles: dict[int, Policy] = {}
 
     @property
     def run(self) -> Path | None:
@@ -41,6 +46,21 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<rollick.Policy: {self._native.algorithm} on {self._native.env}, {self.steps:,} steps>"
+
+    def for_agent(self, agent: Any) -> "Policy":
+        """The policy that a PettingZoo env's agent, or role, acts by. If all agents share one, it is this policy."""
+        if not self._roles:
+            return self
+        indices = {role: index for index, (role, _) in enumerate(self._roles)}
+        indices |= {name: index for index, (_, agents) in enumerate(self._roles) for name in agents}
+        if str(agent) not in indices:
+            raise InputError(f"the policy has no agent or role {agent!r}; {suggest(str(agent), indices)}")
+        index = indices[str(agent)]
+        if index not in self._of_roles:
+            policy = self._of_roles[index] = copy.copy(self)
+            policy._native, policy._run, policy._roles = self._native.of_role(index), None, []
+            policy._layout = Layout.from_stored(policy._native.flat, policy._native.layout, agent)
+        return self._of_roles[index]
 
     def act(self, observation: Any, mask: Any = None, *, stochastic: bool = False, seed: int | None = None) -> Any:
         """The likeliest action for one observation, or the actions for a batch, in the form that the env takes.
@@ -75,6 +95,11 @@ class Policy:
     def _infer(
         self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
     ) -> tuple[Any, Floats]:
+        if self._roles:
+            roles = ", ".join(role for role, _ in self._roles)
+            raise InputError(
+                f"each role ({roles}) has its own policy, so call `policy.for_agent(agent).act(observation)`"
+            )
         layout = self._layout
         batch, numbers, flags = layout.flatten(observation, mask, self._native.masked)
         numbers = numbers.reshape(-1, layout.observation.size)
@@ -122,6 +147,7 @@ class Evaluation:
     max_return: float
     mean_length: float
     cut_short: int  # Episodes that had not ended at eval.max_steps.
+    role_returns: dict[str, float] = field(default_factory=dict, hash=False)  # Where agents have different roles.
 
 
 def evaluate(
@@ -159,7 +185,9 @@ def evaluate(
         "seed": count("seed", seed, 2**63),
         "threads": count("threads", threads),
     }
-    result = policy._native.play(name, source, to_toml(options, env_kwargs, {}), request)
+    settings, arguments = settings_for(name or policy._native.env, source, options, env_kwargs, {})
+    with giving(policy._given_arguments | arguments):
+        result = policy._native.play(name, source, settings, request)
     if isinstance(result, int):
         signal.raise_signal(result)
         raise Error("the evaluation was interrupted")

@@ -54,7 +54,8 @@ class BaseRunner:
         batch, numbers, flags = self._layout.flatten(observation, mask, self._runner.masked)
         if batch:
             raise InputError("a runner takes one observation at a time; `rollick.Policy.act` takes a batch")
-        action = self._act(numbers + self._starts[0], None if flags is None else flags[0] > 0, state, out)
+        flat_mask = None if flags is None else flags[0, self._layout.masks.places] > 0
+        action = self._act(numbers + self._starts[0], flat_mask, state, out)
         if action is None:
             raise InputError("state must be the array that `initial_state` gave")
         return action

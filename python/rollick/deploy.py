@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rollick._arguments import EnvLike, resolve_env
+from rollick._envs.env_arguments import giving
 from rollick._onnx import OnnxRunner
 from rollick._policy import PathLike, Policy, load
 from rollick._runner import Batcher, BatcherStatistics, CacheStatistics, Latency, PolicyCache, Runner
@@ -50,5 +51,6 @@ def export(
     if env is None:
         env = policy._given_env
     name, source = (None, None) if env is None else resolve_env(env)
-    result = json.loads(policy._native.export(out, str(format or ""), str(precision or ""), name, source))
+    with giving(policy._given_arguments):
+        result = json.loads(policy._native.export(out, str(format or ""), str(precision or ""), name, source))
     return Exported([Path(file) for file in result["files"]], result["bytes"], result["agreement"])

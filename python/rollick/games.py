@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick import _native
-from rollick._arguments import resolve_env, to_toml
+from rollick._arguments import resolve_env, settings_for, to_toml
 from rollick._counts import count
+from rollick._envs.env_arguments import giving
 from rollick._envs.game_adapter import CHANCE, GAME_OVER
 from rollick._errors import Error, InputError
 from rollick._policy import PathLike, Policy
@@ -41,7 +42,10 @@ class Game:
     """The rules of a built-in game, a plug-in or a class of your own. Keywords are its options, such as players=3."""
 
     def __init__(self, game: Any, **options: Any) -> None:
-        self._rules = _native.open_game(*resolve_env(game), to_toml(None, options, {}))
+        name, source = resolve_env(game)
+        settings, arguments = settings_for(name, source, None, options, {})
+        with giving(arguments):
+            self._rules = _native.open_game(name, source, settings)
         self.players: int = self._rules.players
         self.moves: int = self._rules.moves  # A move is a number below this.
         self.observation_size: int = self._rules.observation_size

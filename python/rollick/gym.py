@@ -100,9 +100,12 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
 
     def step(self, actions: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], Info]:
         """A real action is clipped to its bounds. A discrete one that is out of range or masked is an InputError."""
-        numbers = np.ascontiguousarray(actions, np.float32)
-        if numbers.shape != self.action_space.shape:
-            raise InputError(f"the actions have the shape {numbers.shape}, not {self.action_space.shape}")
+        if isinstance(self.action_space, gymnasium.spaces.Tuple):
+            if not isinstance(actions, tuple | list) or len(actions) != 2:
+                raise InputError("the actions are a pair: the discrete numbers of every env, and the real numbers")
+            numbers = np.hstack([_as_numbers(*part) for part in zip(actions, self.action_space, strict=True)])
+        else:
+            numbers = _as_numbers(actions, self.action_space)
         mode = self.metadata["autoreset_mode"]
         rewards = np.empty(self.num_envs, np.float32)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
@@ -145,7 +148,8 @@ class Env(gymnasium.Env[Any, Any]):
         return self._unbatch(*self._batch.reset(seed=int(self.np_random.integers(2**63)), options=options))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        observations, rewards, terminated, truncated, info = self._batch.step([action])
+        batch = [[part] for part in action] if isinstance(self.action_space, gymnasium.spaces.Tuple) else [action]
+        observations, rewards, terminated, truncated, info = self._batch.step(batch)
         observation, info = self._unbatch(observations, info)
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
@@ -156,6 +160,13 @@ class Env(gymnasium.Env[Any, Any]):
         show_in_window(frame, "rollick")
         time.sleep(1 / self.metadata["render_fps"])
         return None
+
+
+def _as_numbers(actions: Any, space: gymnasium.Space[Any]) -> NDArray[np.float32]:
+    numbers = np.ascontiguousarray(actions, np.float32)
+    if numbers.shape != space.shape:
+        raise InputError(f"the actions have the shape {numbers.shape}, not {space.shape}")
+    return numbers
 
 
 def _metadata(name: str) -> Info:

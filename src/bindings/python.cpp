@@ -68,9 +68,10 @@ EnvSpec spec_from(nb::handle flat) {
   for (auto& [name, discrete, low, high] : nb::cast<std::vector<PlainField>>(flat.attr("fields")))
     spec.observation.push_back({name, discrete ? Field::Type::discrete : Field::Type::real, low, high});
   const auto choices = nb::cast<std::vector<int>>(flat.attr("choices"));
-  if (choices.empty()) {
-    spec.actions = ActionSpace::box(nb::cast<std::vector<float>>(flat.attr("low")),
-                                    nb::cast<std::vector<float>>(flat.attr("high")));
+  const auto low = nb::cast<std::vector<float>>(flat.attr("low"));
+  const auto high = nb::cast<std::vector<float>>(flat.attr("high"));
+  if (choices.empty() || !low.empty()) {
+    spec.actions = choices.empty() ? ActionSpace::box(low, high) : ActionSpace::mixed(choices, low, high);
   } else {
     spec.actions =
         nb::cast<bool>(flat.attr("multi")) ? ActionSpace::multi_discrete(choices) : ActionSpace::discrete(choices[0]);

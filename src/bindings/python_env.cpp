@@ -25,27 +25,53 @@ struct PythonRenderer final : Renderer {
   SharedObject renderer;
 };
 
-/// Reads a `rollick._envs.step_buffer.EnvBatch`, whose buffer has the layout that `Columns` there describes.
+/// A `rollick._envs.step_buffer.EnvBatch`, which the roles of an env share.
+struct PythonBatch {
+  explicit PythonBatch(const nb::object& given)
+      : object(share_object(given)),
+        buffer(view_of(nb::cast<Rows<const float>>(given.attr("buffer"), false))),
+        actions(view_of(nb::cast<Rows<float>>(given.attr("actions"), false))) {}
+  PythonBatch(const PythonBatch&) = delete;
+  PythonBatch& operator=(const PythonBatch&) = delete;
+
+  ~PythonBatch() {
+    const nb::gil_scoped_acquire gil;
+    if (!nb::steal(PyObject_CallMethod(object->ptr(), "close", nullptr)).is_valid())
+      PyErr_WriteUnraisable(object->ptr());
+  }
+
+  SharedObject object;
+  ConstMatrixView buffer;  ///< This and the next are arrays that `object` keeps.
+  MatrixView actions;
+  std::uint64_t steps = 0;
+};
+
+/// Seeds of 31 bits, which every simulator takes.
+std::vector<std::uint64_t> seeds_of(const EnvBatch& batch, std::uint64_t steps) {
+  std::vector<std::uint64_t> all;
+  for (std::size_t env = batch.indices.first; env < batch.indices.end(); ++env)
+    all.push_back(Random(generator(batch.seed, env, batch.purpose).bits(), steps).bits() >> 33);
+  return all;
+}
+
+/// Where a role's agents are among the rows that each env has in the buffer.
+struct RoleRows {
+  std::size_t first;
+  std::size_t of_all_roles;
+};
+
+/// Reads one role's rows of a batch, which have the layout that `Columns` in step_buffer.py describes.
 class PythonVecEnv final : public VecEnv {
  public:
-  PythonVecEnv(const SharedObject& adapter, EnvInfo env_info, const EnvBatch& batch)
-      : VecEnv(std::move(env_info), batch.indices), plan_(batch) {
-    with_python([&] {
-      const auto* renderer = dynamic_cast<const PythonRenderer*>(batch.renderer);
-      batch_ = share_object(adapter->attr("batch")(batch.indices.first, seeds(), batch.one_episode,
-                                                   batch.purpose == Purpose::training_envs,
-                                                   renderer != nullptr ? *renderer->renderer : nb::none()));
-      buffer_ = view_of(nb::cast<Rows<const float>>(batch_->attr("buffer"), false));
-      actions_ = view_of(nb::cast<Rows<float>>(batch_->attr("actions"), false));
-    });
+  PythonVecEnv(std::shared_ptr<PythonBatch> batch, EnvInfo env_info, const EnvBatch& plan, RoleRows role)
+      : VecEnv(std::move(env_info), plan.indices), plan_(plan), batch_(std::move(batch)) {
+    for (std::size_t row = 0; row < rows(); ++row)
+      places_.push_back(row / info().agents * role.of_all_roles + role.first + row % info().agents);
   }
-  PythonVecEnv(const PythonVecEnv&) = delete;
-  PythonVecEnv& operator=(const PythonVecEnv&) = delete;
 
-  ~PythonVecEnv() override {
-    const nb::gil_scoped_acquire gil;
-    if (!nb::steal(PyObject_CallMethod(batch_->ptr(), "close", nullptr)).is_valid())
-      PyErr_WriteUnraisable(batch_->ptr());
+  void announce(ConstMatrixView actions) override {
+    for (std::size_t row = 0; row < rows(); ++row)
+      std::copy_n(actions[row], actions.columns, batch_->actions[places_[row]]);
   }
 
   // Only the count of steps is saved. The next seeds follow from it, so a resume repeats no episodes.
@@ -58,36 +84,33 @@ class PythonVecEnv final : public VecEnv {
 
   void load(std::string_view records) override {
     std::memcpy(&steps_, records.data(), std::min(sizeof steps_, records.size()));
-    with_python([&] { batch_->attr("reset")(seeds()); });
+    batch_->steps = steps_;
+    with_python([&] { batch_->object->attr("reset")(seeds_of(plan_, steps_)); });
   }
 
  private:
-  /// Seeds of 31 bits, which every simulator takes.
-  std::vector<std::uint64_t> seeds() const {
-    std::vector<std::uint64_t> all;
-    for (std::size_t env = plan_.indices.first; env < plan_.indices.end(); ++env)
-      all.push_back(Random(generator(plan_.seed, env, plan_.purpose).bits(), steps_).bits() >> 33);
-    return all;
-  }
-
   void write_observations(EnvBuffers& out) override {
     for (std::size_t row = 0; row < rows(); ++row) {
-      read_observation(buffer_[row] + first_observation, row, out.observations, out.masks);
-      out.acting[row] = buffer_[row][acting] != 0 ? 1 : 0;
+      const float* numbers = batch_->buffer[places_[row]];
+      read_observation(numbers + first_observation, row, out.observations, out.masks);
+      out.acting[row] = numbers[acting] != 0 ? 1 : 0;
     }
   }
 
   void advance(ConstMatrixView actions, EnvBuffers& out) override {
-    std::copy_n(actions.data, rows() * actions.columns, actions_.data);
-    with_python([&] { batch_->attr("step")(); });
-    ++steps_;
+    if (batch_->steps < ++steps_) {  // Or else another role has taken this step.
+      announce(actions);
+      with_python([&] { batch_->object->attr("step")(); });
+      batch_->steps = steps_;
+    }
+    const std::size_t inputs = out.observations.columns() + (info().has_masks ? out.masks.columns() : 0);
     for (std::size_t row = 0; row < rows(); ++row) {
-      const float* numbers = buffer_[row];
+      const float* numbers = batch_->buffer[places_[row]];
       out.rewards[row] = numbers[reward];
       out.terminated[row] = numbers[terminated] != 0 ? 1 : 0;
       out.truncated[row] = numbers[truncated] != 0 ? 1 : 0;
-      const float* final_observation = numbers + first_observation + (buffer_.columns - first_observation) / 2;
-      if (out.ended(row)) read_observation(final_observation, row, out.final_observations, out.final_masks);
+      if (out.ended(row))
+        read_observation(numbers + first_observation + inputs, row, out.final_observations, out.final_masks);
     }
     write_observations(out);
   }
@@ -101,37 +124,54 @@ class PythonVecEnv final : public VecEnv {
   enum Column { reward, terminated, truncated, acting, first_observation };
 
   EnvBatch plan_;
+  std::shared_ptr<PythonBatch> batch_;
+  std::vector<std::size_t> places_;  ///< Of each row in the batch's arrays.
   std::uint64_t steps_ = 0;
-  SharedObject batch_;
-  ConstMatrixView buffer_;  ///< This and the next are arrays that `batch_` keeps.
-  MatrixView actions_;
 };
 
-/// A `rollick._envs.env_adapter.EnvAdapter`.
+/// One role of a `rollick._envs.env_adapter.EnvAdapter`. The env as a whole is described by its first role.
 class PythonEnv final : public BatchedEnv {
  public:
-  explicit PythonEnv(const nb::object& adapter)
+  static std::shared_ptr<const PythonEnv> whole(const nb::object& adapter) {
+    const auto roles = nb::cast<std::vector<nb::object>>(adapter.attr("roles"));
+    const auto newest = std::make_shared<std::weak_ptr<PythonBatch>>();
+    const auto env = std::make_shared<PythonEnv>(adapter, roles[0], newest);
+    for (std::size_t i = 0; roles.size() > 1 && i < roles.size(); ++i)
+      env->roles_.push_back(std::make_shared<PythonEnv>(adapter, roles[i], newest));
+    return env;
+  }
+
+  PythonEnv(const nb::object& adapter, const nb::object& role, std::shared_ptr<std::weak_ptr<PythonBatch>> newest)
       : adapter_(share_object(adapter)),
         info_{.name = {},
-              .spec = spec_from(adapter.attr("layout").attr("flat")),
-              .has_masks = nb::cast<bool>(adapter.attr("has_masks")),
-              .agents = nb::cast<std::size_t>(adapter.attr("agents")),
+              .spec = spec_from(role.attr("layout").attr("flat")),
+              .has_masks = nb::cast<bool>(role.attr("has_masks")),
+              .agents = nb::cast<std::size_t>(role.attr("rows")),
               .may_idle = true,
               .in_python = true,
               .one_thread = true,
               .restorable = false,
               .fixed_count = nb::cast<std::size_t>(adapter.attr("fixed_count")),
               .one_batch = nb::cast<bool>(adapter.attr("one_batch")),
-              .layout = nb::cast<std::string>(adapter.attr("layout").attr("text"))} {
+              .layout = nb::cast<std::string>(role.attr("layout").attr("text")),
+              .role = nb::cast<std::string>(role.attr("name")),
+              .role_agents = nb::cast<std::vector<std::string>>(role.attr("agent_names"))},
+        rows_{nb::cast<std::size_t>(role.attr("first_row")), nb::cast<std::size_t>(adapter.attr("rows"))},
+        workers_are_off_(nb::cast<bool>(adapter.attr("workers_are_off"))),
+        newest_(std::move(newest)) {
     info_.spec.max_steps = nb::cast<int>(adapter.attr("max_steps"));
     info_.spec.identity = nb::cast<std::string>(adapter.attr("identity"));
   }
 
   EnvInfo info() const override { return info_; }
   std::size_t state_size() const override { return sizeof(std::uint64_t); }
+  std::vector<std::shared_ptr<const BatchedEnv>> roles() const override { return roles_; }
+  bool workers_are_off() const override { return workers_are_off_; }
 
-  std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& batch) const override {
-    return std::make_unique<PythonVecEnv>(adapter_, std::move(info), batch);
+  std::unique_ptr<VecEnv> make(EnvInfo info, const EnvBatch& plan) const override {
+    const std::shared_ptr<PythonBatch> batch = rows_.first > 0 ? newest_->lock() : new_batch(plan);
+    *newest_ = batch;
+    return std::make_unique<PythonVecEnv>(batch, std::move(info), plan, rows_);
   }
 
   EnvStatistics take_statistics() const override {
@@ -139,8 +179,21 @@ class PythonEnv final : public BatchedEnv {
   }
 
  private:
+  std::shared_ptr<PythonBatch> new_batch(const EnvBatch& plan) const {
+    return with_python([&] {
+      const auto* renderer = dynamic_cast<const PythonRenderer*>(plan.renderer);
+      return std::make_shared<PythonBatch>(adapter_->attr("batch")(
+          plan.indices.first, seeds_of(plan, 0), plan.one_episode, plan.purpose == Purpose::training_envs,
+          renderer != nullptr ? *renderer->renderer : nb::none()));
+    });
+  }
+
   SharedObject adapter_;
   EnvInfo info_;
+  RoleRows rows_;
+  bool workers_are_off_;
+  std::shared_ptr<std::weak_ptr<PythonBatch>> newest_;  ///< The batch that the first role made last, for the others.
+  std::vector<std::shared_ptr<const BatchedEnv>> roles_;
 };
 
 PythonOpener opener_for(const std::string& name) {
@@ -164,7 +217,7 @@ PythonOpener opener_of(nb::object source) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
       const nb::object adapter = shared->attr("open")(options);
       if (nb::hasattr(adapter, "legal_moves")) return make_game_env(rules_of(adapter));
-      return std::make_shared<const PythonEnv>(adapter);
+      return PythonEnv::whole(adapter);
     });
   };
 }

@@ -8,6 +8,7 @@
 #include "commands/export.h"
 #include "commands/games.h"
 #include "core/os/signals.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
 #include "domains/proofs/query_engine.h"
 #include "policy/inference_session.h"
@@ -63,8 +64,20 @@ RunOutcome resume_folder(const Path& run, const nb::object& source, const std::s
 class LoadedPolicy {
  public:
   explicit LoadedPolicy(const Path& run) : stored_(StoredPolicy::read(run)) {}
+  explicit LoadedPolicy(StoredPolicy stored) : stored_(std::move(stored)) {}
 
   const Policy& policy() const { return stored_.policy; }
+
+  /// Each role's name and agents. Empty unless there are several.
+  std::vector<std::pair<std::string, std::vector<std::string>>> roles() const {
+    std::vector<std::pair<std::string, std::vector<std::string>>> all;
+    for (const Policy* role : policy().roles()) all.emplace_back(role->role, role->agents);
+    return all.size() > 1 ? all : decltype(all)();
+  }
+
+  LoadedPolicy* of_role(std::size_t index) const {
+    return new LoadedPolicy({policy().roles().at(index)->without_other_roles(), stored_.source, stored_.trusted});
+  }
 
   void act(const Rows<const float>& observations, const std::optional<Rows<const float>>& masks,
            std::optional<std::uint64_t> seed, const Rows<float>& actions, const Rows<float>& states) {
@@ -113,7 +126,7 @@ class LoadedPolicy {
       }();
       if (StopSignals::received() == 0) {
         return nb::make_tuple(all.episodes, all.mean_return, all.std_return, all.min_return, all.max_return,
-                              all.mean_length, all.cut_short);
+                              all.mean_length, all.cut_short, all.role_returns);
       }
     } catch (const Error&) {
       if (StopSignals::received() == 0) throw;
@@ -143,6 +156,8 @@ void bind_runs(nb::module_& module) {
              optional());
   module.def("resume", resume_folder, nb::arg(), optional(), nb::arg(), nb::arg(), optional());
   module.def("option_names", option_names);
+  module.def("usable_cores", usable_cores);
+  module.def("notice", [](const std::string& text) { notice(text); });
   nb::class_<LoadedPolicy>(module, "Policy")
       .def(nb::init<const Path&>())
       .def_prop_ro("algorithm", [](const LoadedPolicy& self) { return self.policy().algorithm; })
@@ -153,6 +168,8 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("state_size", [](const LoadedPolicy& self) { return self.policy().network.state_size(); })
       .def_prop_ro("layout", [](const LoadedPolicy& self) { return self.policy().layout; })
       .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })
+      .def_prop_ro("roles", &LoadedPolicy::roles)
+      .def("of_role", &LoadedPolicy::of_role)
       .def("save", [](const LoadedPolicy& self, const Path& path) { write_policy(path, self.policy()); })
       .def("act", &LoadedPolicy::act, nb::arg(), optional(), optional(), nb::arg().noconvert(), nb::arg().noconvert())
       .def("export", &LoadedPolicy::export_to, nb::arg(), nb::arg(), nb::arg(), optional(), optional())

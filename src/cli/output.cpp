@@ -82,20 +82,19 @@ std::string describe(const TrainResult& result, bool json) {
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json) {
   const char* actions = options.stochastic ? "stochastic" : "deterministic";
   if (json) {
-    return line({{"episodes", evaluation.episodes},
-                 {"mean_return", evaluation.mean_return},
-                 {"std_return", evaluation.std_return},
-                 {"min_return", evaluation.min_return},
-                 {"max_return", evaluation.max_return},
-                 {"mean_length", evaluation.mean_length},
-                 {"cut_short", evaluation.cut_short},
-                 {"actions", actions}});
+    Json object = {{"episodes", evaluation.episodes},     {"mean_return", evaluation.mean_return},
+                   {"std_return", evaluation.std_return}, {"min_return", evaluation.min_return},
+                   {"max_return", evaluation.max_return}, {"mean_length", evaluation.mean_length},
+                   {"cut_short", evaluation.cut_short},   {"actions", actions}};
+    if (!evaluation.role_returns.empty()) object["role_returns"] = evaluation.role_returns;
+    return line(object);
   }
   std::string text = fmt::format(
       "Mean return {} over {} episode{}, with {} actions\n  standard deviation {}, from {} to {}; mean length {:.1f}\n",
       as_return(evaluation.mean_return), with_commas(evaluation.episodes), evaluation.episodes == 1 ? "" : "s", actions,
       as_return(evaluation.std_return), as_return(evaluation.min_return), as_return(evaluation.max_return),
       evaluation.mean_length);
+  for (const auto& [role, mean] : evaluation.role_returns) text += fmt::format("  {}: {}\n", role, as_return(mean));
   if (evaluation.cut_short > 0)
     text += fmt::format("  {} did not end, and were cut short at eval.max_steps\n", with_commas(evaluation.cut_short));
   return text;

@@ -19,7 +19,7 @@ RunRequest students_run(const DistillRequest& request) {
   const std::unique_ptr<Setup> played = teacher.setup(request.env, changes);
   const Options& options = played->options();
   const auto is_inherited = [&](const std::string& name) {
-    return (name.starts_with("env.") || is_for_playing(name)) && options.set_by_user(name);
+    return (name.starts_with("env.") || is_for_playing(name)) && options.named(name).origin != Origin::built_in;
   };
   RunRequest run{distill_name, played->run().env, parse_toml(options.to_toml(is_inherited), teacher.source),
                  request.given};

@@ -36,7 +36,10 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
   plan.interruptible = true;
   std::optional<Policy> moved;
   const Device* device = &setup->place_playing(stored.policy, threads.size());
-  if (device != stored.policy.device) moved.emplace(stored.policy).device = device;
+  if (device != stored.policy.device) {
+    moved.emplace(stored.policy).device = device;
+    for (Policy& role : moved->other_roles) role.device = device;
+  }
   const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
   if (renderer) renderer->finish();
   return evaluation;

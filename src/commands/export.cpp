@@ -6,7 +6,6 @@
 #include "core/json.h"
 #include "core/os/system.h"
 #include "core/text.h"
-#include "deploy/frozen.h"
 #include "deploy/onnx/graphs.h"
 #include "train/run_folder.h"
 
@@ -74,6 +73,7 @@ std::string Exported::json() const {
 
 Exported export_policy(const StoredPolicy& stored, const ExportRequest& request) {
   const Policy& original = stored.policy;
+  original.require_one_role(stored.source);
   Exported result{format_of(request),
                   request.precision.empty() ? original.precision : precision_named(request.precision)};
   const bool to_onnx = result.format == "onnx";
@@ -93,12 +93,8 @@ Exported export_policy(const StoredPolicy& stored, const ExportRequest& request)
       calibrates ? calibrate(onnx::acting_network(policy), samples.inputs) : ActivationSteps();
   if (rounds) {
     const CalibrationSet compared = calibration_set(original, env, 0);
-    const auto acting = [](const Policy& each) {
-      return frozen(each.network, each.parameters, {"policy"}, each.precision);
-    };
-    result.agreement = agreement(first_output(acting(original), compared),
-                                 first_output(to_onnx ? onnx::acting_network(policy) : acting(policy), compared, steps),
-                                 original.spaces.actions, compared);
+    result.agreement = agreement(policy_outputs(onnx::acting_network(original), compared),
+                                 policy_outputs(onnx::acting_network(policy), compared, steps), original, compared);
     result.states = compared.inputs.rows();
     result.visited = env != nullptr;
   }

@@ -71,6 +71,7 @@ Path write_report(const std::vector<Path>& runs, const Path& out, const TextTabl
         name_of(files.path());  // The page is for sending on, so it shows no more of a path than it must.
     reported.push_back({names.count(name) == 1 ? name : files.path().string(), read_config(files.config()),
                         files.metrics(), files.profile()});
+    std::erase_if(reported.back().options, [](const Setting& setting) { return setting.name == "version"; });
     const Setting* algorithm = find_setting(reported.back().options, "run.algorithm");
     // A sweep's runs come best first, and one picture of the winner is enough.
     if (algorithm == nullptr || algorithm->items != std::vector<std::string>{"q-learning"} ||

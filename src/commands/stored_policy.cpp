@@ -13,7 +13,9 @@
 namespace rollick {
 namespace {
 
-bool names_module(const std::string& env) { return is_python_name(env) && env.find(':', 4) != std::string::npos; }
+bool names_module(const std::string& env) {
+  return names_python_file(env) || (is_python_name(env) && env.find(':', 4) != std::string::npos);
+}
 
 /// A wrapper without a module is one of Gymnasium's.
 bool is_users_wrapper(const std::string& wrapper) { return wrapper.find_first_of(":.") < wrapper.find('('); }
@@ -52,6 +54,8 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   auto setup = std::make_unique<Setup>(policy.algorithm, env ? *env : own_env(*this));
   const bool same = same_env(policy.env, setup->run().env);
   std::vector<Setting> stored = parse_toml(policy.options, source);
+  if (find_setting(stored, "env.masks") != nullptr && find_setting(stored, "env.mask_order") == nullptr)
+    setup->use_first_defaults();
   if (!same) std::erase_if(stored, [](const Setting& setting) { return setting.name.starts_with("env."); });
   const Setting* wrappers = find_setting(stored, "env.wrappers");
   if (wrappers != nullptr && !trusted && find_setting(given, "env.wrappers") == nullptr &&
@@ -72,7 +76,7 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   setup->apply(given, Origin::user);
   setup->restore_env(same && find_setting(given, "env.map") == nullptr ? policy.env_data : "");
   const EnvInfo info = setup->env().info();
-  policy.check_fits(info.spec, info.layout, info.name, source);
+  setup->check_fits(policy, source);
   if (policy.network.item_tokens() != info.item_tokens)
     throw InputError(fmt::format("{} was not made for the actions of {}", source, info.name));
   if (policy.masked && !info.has_masks && find_setting(given, "env.masks") == nullptr &&

@@ -54,14 +54,17 @@ std::string text_of(const toml::node& node) {
 }
 
 /// What a value on the command line means as TOML. Text needs no quotes there, and Python's spellings count too.
+/// A table with a `__type__` stands for a Python value that TOML lacks.
 std::string literal_of_typed(std::string_view text, int depth = 0) {
   if (text == "True" || text == "False") return text == "True" ? "true" : "false";
+  if (text == "None") return R"({__type__ = "None"})";
   if (depth < 8 && ((text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')')))) {
     std::vector<std::string> items;
     for (const std::string& item : split_at_commas(text.substr(1, text.size() - 2))) {
       if (!item.empty()) items.push_back(literal_of_typed(item, depth + 1));
     }
-    return fmt::format("[{}]", joined(items, ", "));
+    const std::string list = fmt::format("[{}]", joined(items, ", "));
+    return text.starts_with('[') ? list : fmt::format(R"({{__type__ = "tuple", items = {}}})", list);
   }
   try {
     if (std::count(text.begin(), text.end(), '.') <= max_dots_in_line) {
@@ -80,7 +83,7 @@ void flatten(const toml::table& table, const std::string& prefix, const std::str
   for (const auto& [key, node] : table) {
     const std::size_t line = key.source().begin.line;
     Setting setting{prefix + std::string(key.str()), {}, node.is_array(), fmt::format("{}:{}", source, line)};
-    if (const toml::table* inner = node.as_table()) {
+    if (const toml::table* inner = node.as_table(); inner != nullptr && !inner->contains("__type__")) {
       flatten(*inner, setting.name + ".", source, out);
       continue;
     }

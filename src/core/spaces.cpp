@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -47,17 +48,13 @@ bool has_discrete_field(const std::vector<Field>& fields) {
                      [](const Field& field) { return field.type == Field::Type::discrete; });
 }
 
-std::size_t action_size(const ActionSpace& actions) {
-  return actions.kind == ActionSpace::Kind::box ? actions.low.size() : actions.choices.size();
-}
+std::size_t action_size(const ActionSpace& actions) { return actions.choices.size() + actions.low.size(); }
 
 std::size_t choice_count(const ActionSpace& actions) {
   return std::accumulate(actions.choices.begin(), actions.choices.end(), std::size_t{0});
 }
 
-std::size_t policy_width(const ActionSpace& actions) {
-  return actions.kind == ActionSpace::Kind::box ? actions.low.size() : choice_count(actions);
-}
+std::size_t policy_width(const ActionSpace& actions) { return choice_count(actions) + actions.low.size(); }
 
 std::string describe(const std::vector<Field>& fields) {
   std::vector<std::string> parts;
@@ -77,8 +74,8 @@ std::string describe(const ActionSpace& actions) {
   for (const int choices : actions.choices) parts.push_back(std::to_string(choices));
   for (std::size_t i = 0; i < actions.low.size(); ++i)
     parts.push_back(fmt::format("{}..{}", actions.low[i], actions.high[i]));
-  const char* kind = actions.kind == ActionSpace::Kind::discrete ? "discrete" : "multi-discrete";
-  return fmt::format("{}({})", actions.kind == ActionSpace::Kind::box ? "box" : kind, joined(parts, ", "));
+  constexpr std::array kinds{"discrete", "multi-discrete", "box", "mixed"};
+  return fmt::format("{}({})", kinds[static_cast<std::size_t>(actions.kind)], joined(parts, ", "));
 }
 
 void check_spec(const EnvSpec& spec, const std::string& owner) {
@@ -99,17 +96,15 @@ void check_spec(const EnvSpec& spec, const std::string& owner) {
             fmt::format("field {} needs one or more pairs of bounds, each with low <= high", in_quotes(field.name)));
   }
   const ActionSpace& actions = spec.actions;
-  if (actions.kind == ActionSpace::Kind::box) {
-    require(valid_bounds(actions.low, actions.high) && actions.choices.empty(),
-            "box actions need one or more pairs of bounds, each with low <= high");
-  } else {
-    const auto in_range = [](int choices) { return choices >= 1 && choices <= max_choices; };
-    require(!actions.choices.empty() && std::all_of(actions.choices.begin(), actions.choices.end(), in_range) &&
-                actions.low.empty(),
-            fmt::format("discrete actions need from 1 to {} choices", with_commas(max_choices)));
-    require(actions.kind == ActionSpace::Kind::multi_discrete || actions.choices.size() == 1,
-            "a discrete action has one part; use multi_discrete for more");
-  }
+  const bool has_reals = actions.kind == ActionSpace::Kind::box || actions.kind == ActionSpace::Kind::mixed;
+  const auto in_range = [](int choices) { return choices >= 1 && choices <= max_choices; };
+  require(has_reals ? valid_bounds(actions.low, actions.high) : actions.low.empty(),
+          "box actions need one or more pairs of bounds, each with low <= high");
+  require(actions.choices.empty() == (actions.kind == ActionSpace::Kind::box) &&
+              std::ranges::all_of(actions.choices, in_range),
+          fmt::format("discrete actions need from 1 to {} choices", with_commas(max_choices)));
+  require(actions.kind != ActionSpace::Kind::discrete || actions.choices.size() == 1,
+          "a discrete action has one part; use multi_discrete for more");
   require(spec.max_steps >= 0, "max_steps cannot be negative");
 }
 

@@ -26,13 +26,14 @@ inline std::size_t state_index(const std::vector<std::size_t>& categories, const
   return index;
 }
 
-/// Numbers in one action. Inside the engine they are all floats, which hold every choice exactly.
+/// Numbers in one action: its discrete parts, then its real numbers. Inside the engine they are all floats, which hold
+/// every choice exactly.
 std::size_t action_size(const ActionSpace& actions);
 
 /// The choices of all parts together, which is the width of a mask; 0 for a box.
 std::size_t choice_count(const ActionSpace& actions);
 
-/// Outputs that a policy needs: a logit for each choice, or a mean for each number of a box.
+/// Outputs that a policy needs: a logit for each choice, and a mean for each real number.
 std::size_t policy_width(const ActionSpace& actions);
 
 std::string describe(const std::vector<Field>& fields);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "core/spaces.h"
 #include "nn/native/tile.h"
 #include "nn/precision.h"
 
@@ -33,13 +35,13 @@ std::size_t best_of(const float* logits, std::size_t count, std::size_t stride, 
   return best;
 }
 
-bool same_action(const float* first, const float* second, const ActionSpace& actions, const float* legal) {
+bool same_action(const float* first, const float* second, const Policy& policy, const float* legal) {
+  const ActionSpace& actions = policy.spaces.actions;
+  const std::size_t means = choice_count(actions);
   for (std::size_t i = 0; i < actions.low.size(); ++i) {
-    const float low = actions.low[i];
-    const float high = actions.high[i];
-    if (std::abs(std::clamp(first[i], low, high) - std::clamp(second[i], low, high)) >
-        (std::isfinite(high - low) ? high - low : 2) / 100)
-      return false;
+    const float range = actions.high[i] - actions.low[i];
+    const auto in_env = [&](const float* outputs) { return policy.action_map.to_env(actions, i, outputs[means + i]); };
+    if (std::abs(in_env(first) - in_env(second)) > (std::isfinite(range) ? range : 2) / 100) return false;
   }
   Range part;
   for (const int choices : actions.choices) {
@@ -75,27 +77,33 @@ ActivationSteps calibrate(const Network& network, ConstMatrixView inputs) {
   return steps;
 }
 
-Matrix first_output(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps) {
-  const std::size_t wanted = network.spec.outputs[0].layer;
+Matrix policy_outputs(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps) {
+  const NetworkSpec& spec = network.spec;
+  std::map<std::size_t, Range> columns;  // By layer.
+  std::size_t width = 0;
+  for (const Output& output : spec.outputs) {
+    if (output.name == "policy" || output.name == "mean")
+      width = (columns[output.layer] = {width, spec.layers[output.layer].width}).end();
+  }
   const Items items = samples.items.view();
-  Matrix all(items.rows > 0 ? items.count() : samples.inputs.rows(), network.spec.layers[wanted].width);
-  std::size_t written = 0;
+  Matrix all(items.rows > 0 ? items.count() : samples.inputs.rows(), width);
+  std::map<std::size_t, std::size_t> written;
   pass_through(network, samples.inputs, items, [&](std::size_t layer, MatrixView value) {
     const float step = steps.empty() ? 0 : steps[layer];
     for (std::size_t row = 0; row < value.rows; ++row) {
       for (float& number : value.row(row).first(step > 0 ? value.columns : 0))
         number = std::clamp(std::nearbyint(number / step), -128.0F, 127.0F) * step;
-      if (layer == wanted) std::ranges::copy(value.row(row), all[written++]);
+      if (columns.contains(layer)) std::ranges::copy(value.row(row), all[written[layer]++] + columns[layer].first);
     }
   });
   return all;
 }
 
-double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const CalibrationSet& samples) {
+double agreement(const Matrix& first, const Matrix& second, const Policy& policy, const CalibrationSet& samples) {
   const Items items = samples.items.view();
   const auto agrees = [&](std::size_t row) {
     if (items.rows == 0)
-      return same_action(first[row], second[row], actions, samples.masks.rows() > 0 ? samples.masks[row] : nullptr);
+      return same_action(first[row], second[row], policy, samples.masks.rows() > 0 ? samples.masks[row] : nullptr);
     const Range own = items.of_row(row);
     return best_of(first[own.first], own.count, first.view().stride, nullptr) ==
            best_of(second[own.first], own.count, second.view().stride, nullptr);

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "core/items.h"
-#include "nn/network_spec.h"
-#include "rollick/spaces.h"
+#include "policy/policy.h"
 
 namespace rollick {
 
@@ -23,11 +22,11 @@ using ActivationSteps = std::vector<float>;
 /// ActivationSteps that span the values for these inputs, for each hidden layer that a narrowed matrix multiplies.
 ActivationSteps calibrate(const Network& network, ConstMatrixView inputs);
 
-/// The first output of a `frozen` network, with a row for each state, or for each item.
-Matrix first_output(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps = {});
+/// The logits and means of a `frozen` network, with a row for each state, or for each item.
+Matrix policy_outputs(const Network& network, const CalibrationSet& samples, const ActivationSteps& steps = {});
 
-/// The share of the states in which two networks' "policy" outputs give the same action. In a box, that is within 1% of
-/// each number's range, or within 0.02 if it has none.
-double agreement(const Matrix& first, const Matrix& second, const ActionSpace& actions, const CalibrationSet& samples);
+/// The share of the states in which two such outputs give the same action. For a real number, that is within 1% of its
+/// range, or within 0.02 if it has none.
+double agreement(const Matrix& first, const Matrix& second, const Policy& policy, const CalibrationSet& samples);
 
 }  // namespace rollick

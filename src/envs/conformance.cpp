@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <utility>
 
 #include "core/spaces.h"
+#include "envs/symptoms.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -21,38 +24,66 @@ float random_choice(int choices, const float* mask, Random& random) {
 }
 
 void draw_action(const ActionSpace& space, const float* mask, Random& random, float* action) {
+  for (const int choices : space.choices) {
+    *action++ = random_choice(choices, mask, random);
+    if (mask != nullptr) mask += choices;
+  }
   for (std::size_t i = 0; i < space.low.size(); ++i) {
     const double width = double{space.high[i]} - space.low[i];
     const double value = width < 1e6 ? random.uniform(space.low[i], space.high[i]) : random.normal();
     action[i] = std::clamp(static_cast<float>(value), space.low[i], space.high[i]);
   }
-  for (const int choices : space.choices) {
-    *action++ = random_choice(choices, mask, random);
-    if (mask != nullptr) mask += choices;
-  }
 }
 
-/// A batch in which each row takes random legal actions, which depend only on its place in its env.
-class RandomPlay {
- public:
-  RandomPlay(const EnvSource& env, const EnvBatch& batch)
+/// One role's rows of a batch. Each takes random legal actions, which depend only on its place in its env.
+struct RandomRole {
+  RandomRole(const EnvSource& env, const EnvBatch& batch, std::uint64_t seed)
       : envs(env.make(batch)),
         buffers(envs->info(), envs->rows()),
-        actions_(envs->rows(), action_size(envs->info().spec.actions), Matrix::Rows::tight) {
+        actions(envs->rows(), action_size(envs->info().spec.actions), Matrix::Rows::tight) {
     for (std::size_t row = 0; row < envs->rows(); ++row)
-      randoms.emplace_back(0, batch.indices.first * envs->info().agents + row);
+      randoms.emplace_back(seed, batch.indices.first * envs->info().agents + row);
     envs->observe(buffers);
   }
 
-  void step() {
+  void act() {
     for (std::size_t row = 0; row < envs->rows(); ++row) {
       draw_action(envs->info().spec.actions, envs->info().has_masks ? buffers.masks[row] : nullptr, randoms[row],
-                  actions_[row]);
+                  actions[row]);
       if (envs->info().item_tokens > 0)
-        actions_[row][0] =
+        actions[row][0] =
             random_choice(static_cast<int>(buffers.items.view().of_row(row).count), nullptr, randoms[row]);
     }
-    envs->step(actions_, buffers);
+    envs->announce(actions);
+  }
+
+  /// Appends all that one env gave in the last step.
+  void write_results(std::size_t env, std::vector<float>& numbers) const {
+    for (std::size_t row = env * envs->info().agents; row < (env + 1) * envs->info().agents; ++row) {
+      numbers.insert(numbers.end(), buffers.observations[row],
+                     buffers.observations[row] + buffers.observations.columns());
+      numbers.insert(numbers.end(), {buffers.rewards[row], buffers.ended(row) ? 1.0F : 0.0F});
+      const Items items = buffers.items.view();
+      const Range own = items.rows > 0 ? items.of_row(row) : Range{};
+      for (std::size_t item = own.first; item < own.end(); ++item)
+        numbers.insert(numbers.end(), items.bag(item).begin(), items.bag(item).end());
+    }
+  }
+
+  std::unique_ptr<VecEnv> envs;
+  EnvBuffers buffers;
+  Matrix actions;
+  std::vector<Random> randoms;
+};
+
+struct RandomPlay {
+  RandomPlay(const EnvSource& env, const EnvBatch& batch) {
+    for (const EnvSource& role : env.roles()) roles.emplace_back(role, batch, roles.size());
+  }
+
+  void step() {
+    for (RandomRole& role : roles) role.act();
+    for (RandomRole& role : roles) role.envs->step(role.actions, role.buffers);
   }
 
   /// All that one env gives, for each of the next steps.
@@ -60,25 +91,39 @@ class RandomPlay {
     std::vector<std::vector<float>> all(steps);
     for (std::vector<float>& numbers : all) {
       step();
-      for (std::size_t row = env * envs->info().agents; row < (env + 1) * envs->info().agents; ++row) {
-        numbers.insert(numbers.end(), buffers.observations[row],
-                       buffers.observations[row] + buffers.observations.columns());
-        numbers.insert(numbers.end(), {buffers.rewards[row], buffers.ended(row) ? 1.0F : 0.0F});
-        const Items items = buffers.items.view();
-        const Range own = items.rows > 0 ? items.of_row(row) : Range{};
-        for (std::size_t item = own.first; item < own.end(); ++item)
-          numbers.insert(numbers.end(), items.bag(item).begin(), items.bag(item).end());
-      }
+      for (const RandomRole& role : roles) role.write_results(env, numbers);
     }
     return all;
   }
 
-  std::unique_ptr<VecEnv> envs;
-  EnvBuffers buffers;
-  std::vector<Random> randoms;
+  std::deque<RandomRole> roles;
+};
+
+/// Whether the rewards, the episodes' lengths and the observations of one role ever differ.
+class Variety {
+ public:
+  /// Call it after each step.
+  void add(const RandomRole& role) {
+    const EnvBuffers& buffers = role.buffers;
+    running_.resize(role.envs->rows());
+    for (std::size_t row = 0; row < running_.size(); ++row) {
+      running_[row] += buffers.acted[row];
+      if (buffers.acted[row] != 0 || buffers.rewards[row] != 0) rewards.add(buffers.rewards[row]);
+      if (buffers.ended(row) && running_[row] > 0) lengths.add(std::exchange(running_[row], 0));
+      if (buffers.acting[row] == 0) continue;
+      const std::span<const float> observation = buffers.observations.view().row(row);
+      if (first_.empty()) first_.assign(observation.begin(), observation.end());
+      observations_differ = observations_differ || !std::ranges::equal(observation, first_);
+    }
+  }
+
+  Moments rewards;
+  Moments lengths;
+  bool observations_differ = false;
 
  private:
-  Matrix actions_;
+  std::vector<double> running_;
+  std::vector<float> first_;
 };
 
 /// Memory followed by a known pattern, to detect overruns.
@@ -109,6 +154,8 @@ class EnvSuite {
     if (!check("it gives finite numbers of the right shape, and a legal action", &EnvSuite::play)) return checks_;
     check("observations stay within their bounds", &EnvSuite::out_of_bounds);
     check("episodes end", &EnvSuite::endless, Verdict::doubtful);
+    check("random play meets rewards that differ", &EnvSuite::flat_rewards, Verdict::doubtful);
+    check("observations change", &EnvSuite::constant_observations, Verdict::doubtful);
     if (!check("the same seed gives the same episodes", &EnvSuite::unrepeatable)) return checks_;
     check("another seed gives other episodes", &EnvSuite::seed_ignored, Verdict::doubtful);
     if (info_.fixed_count == 0) check("envs do not affect each other", &EnvSuite::envs_interact);
@@ -130,6 +177,7 @@ class EnvSuite {
     GuardedBuffer observation(size * sizeof(float));
     GuardedBuffer legal(choices);
     std::vector<float> action(action_size(info_.spec.actions));
+    const std::size_t parts = info_.spec.actions.choices.size();
     Random random;
     Outcome outcome{.terminated = true};
     for (std::size_t step = 0, length = 0; step < steps_; ++step, ++length) {
@@ -146,38 +194,65 @@ class EnvSuite {
       if (observation.overrun()) return fmt::format("observe wrote more than {} numbers", size);
       if (legal.overrun()) return fmt::format("legal_actions wrote more than {} flags", choices);
       const std::vector<float> mask(flags, flags + choices);
-      for (std::size_t part = 0; choices > 0 && part < action.size(); flags += info_.spec.actions.choices[part++]) {
+      for (std::size_t part = 0; choices > 0 && part < parts; flags += info_.spec.actions.choices[part++]) {
         if (std::count(flags, flags + info_.spec.actions.choices[part], true) == 0) return {};  // For the next check.
       }
       draw_action(info_.spec.actions, choices > 0 ? mask.data() : nullptr, random, action.data());
-      const std::vector<int> whole(action.begin(), action.begin() + std::ssize(info_.spec.actions.choices));
-      env.step({1, state.data(), &random, whole.data(), action.data(), action.size(), &outcome});
+      const std::vector<int> whole(action.data(), action.data() + parts);
+      env.step({1, state.data(), &random, whole.data(), action.data(), action.size(), &outcome, parts});
     }
     return {};
   }
 
   Fault play() {
     RandomPlay batch(env_, {{0, info_.in_python ? 2U : 8U}});
+    varieties_.resize(batch.roles.size());
     for (std::size_t step = 0; step < steps_; ++step) {
-      for (std::size_t row = 0; row < batch.envs->rows(); ++row) {
-        if (batch.buffers.acting[row] != 0) note_bounds(batch.buffers.observations[row], step);
-        ended_ = ended_ || batch.buffers.ended(row);
+      for (const RandomRole& role : batch.roles) {
+        for (std::size_t row = 0; row < role.envs->rows(); ++row) {
+          if (role.buffers.acting[row] != 0)
+            note_bounds(role.envs->info().spec.observation, role.buffers.observations[row], step);
+          ended_ = ended_ || role.buffers.ended(row);
+        }
       }
       batch.step();
+      for (std::size_t i = 0; i < varieties_.size(); ++i) varieties_[i].add(batch.roles[i]);
     }
     return {};
   }
 
-  void note_bounds(const float* observation, std::size_t step) {
+  void note_bounds(const std::vector<Field>& fields, const float* observation, std::size_t step) {
     std::size_t index = 0;
-    for (const Field& field : info_.spec.observation) {
+    for (const Field& field : fields) {
       for (std::size_t i = 0; i < field.low.size() && bounds_.empty(); ++i, ++index) {
         if (observation[index] >= field.low[i] && observation[index] <= field.high[i]) continue;
-        bounds_ =
-            fmt::format("after {} steps {} is {}, outside {} to {}", step, element_name(info_.spec.observation, index),
-                        observation[index], field.low[i], field.high[i]);
+        bounds_ = fmt::format("after {} steps {} is {}, outside {} to {}", step, element_name(fields, index),
+                              observation[index], field.low[i], field.high[i]);
       }
     }
+  }
+
+  /// The first fault that `find` sees in a role.
+  template <typename Find>
+  Fault in_some_role(const Find& find) const {
+    for (std::size_t i = 0; i < varieties_.size(); ++i) {
+      const Fault fault = find(varieties_[i]);
+      if (!fault.empty()) return for_role(env_.roles()[i].info().role, fault);
+    }
+    return {};
+  }
+
+  Fault flat_rewards() {
+    return in_some_role([](const Variety& seen) {
+      return are_flat(seen.rewards, seen.lengths) ? flat_rewards_advice(seen.rewards.mean) : "";
+    });
+  }
+
+  Fault constant_observations() {
+    return in_some_role([this](const Variety& seen) {
+      const bool is_bandit = seen.lengths.mean == 1;
+      return seen.observations_differ || is_bandit || info_.item_tokens > 0 ? "" : constant_observation_advice();
+    });
   }
 
   Fault out_of_bounds() { return bounds_; }
@@ -217,13 +292,14 @@ class EnvSuite {
   Fault unrestorable() {
     RandomPlay original(env_, {{0, 1}, 1});
     original.history(0, 37);
-    const std::string record = original.envs->save();
-    const std::vector<Random> randoms = original.randoms;
+    const std::string record = original.roles[0].envs->save();
+    const std::vector<Random> randoms = original.roles[0].randoms;
     const auto expected = original.history(0, steps_ / 2);
     RandomPlay copy(env_, {{0, 1}, 2});
-    copy.envs->load(record);
-    copy.envs->observe(copy.buffers);
-    copy.randoms = randoms;
+    RandomRole& role = copy.roles[0];
+    role.envs->load(record);
+    role.envs->observe(role.buffers);
+    role.randoms = randoms;
     return difference(expected, copy.history(0, steps_ / 2), "the state must hold all that changes, and no pointer");
   }
 
@@ -232,6 +308,7 @@ class EnvSuite {
   std::size_t steps_;
   std::vector<Check> checks_;
   Fault bounds_;
+  std::vector<Variety> varieties_;
   bool ended_ = false;
 };
 

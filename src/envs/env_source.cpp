@@ -49,6 +49,13 @@ void EnvSource::finalize(const std::string& stored_data) {
     throw InputError(fmt::format("{} is a game, which ends by its own rules, so it takes no env.max_steps", name_));
   if (max_steps_ && !info_.length_option.empty())
     throw InputError(fmt::format("{} takes {} in place of env.max_steps", name_, info_.length_option));
+  roles_.clear();
+  if (!built_.batched) return;
+  for (const std::shared_ptr<const BatchedEnv>& batched : built_.batched->roles()) {
+    EnvSource& role = roles_.emplace_back(EnvChoice{name_, make_fixed_builder({.batched = batched})});
+    role.max_steps_ = max_steps_;
+    role.finalize();
+  }
 }
 
 void EnvSource::declare(Options& options) {
@@ -64,6 +71,7 @@ EnvInfo EnvSource::info() const {
 }
 
 std::unique_ptr<VecEnv> EnvSource::make(const EnvBatch& batch) const {
+  if (has_roles()) throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", name_));
   return built_.batched ? built_.batched->make(info(), batch) : make_native_vec_env(built_.env, info(), batch);
 }
 

@@ -55,6 +55,12 @@ class BatchedEnv {
 
   /// Null unless it is a game.
   virtual const Rules* rules() const { return nullptr; }
+
+  /// Empty unless the agents have different roles. Then only the roles make batches: see EnvSource::roles.
+  virtual std::vector<std::shared_ptr<const BatchedEnv>> roles() const { return {}; }
+
+  /// Whether env.workers would apply to this env, and the user has turned them off.
+  virtual bool workers_are_off() const { return false; }
 };
 
 struct BuiltEnv {
@@ -117,6 +123,13 @@ class EnvSource {
     return built_.batched ? built_.batched->make_renderer(record) : nullptr;
   }
 
+  /// A source for each role of the env's agents, or only this one if they are all alike. Roles share their envs: make
+  /// each role's batch, in this order and with one EnvBatch, and step them with RolloutWorker::run_together.
+  std::span<const EnvSource> roles() const { return has_roles() ? std::span(roles_) : std::span(this, 1); }
+  bool has_roles() const { return !roles_.empty(); }
+
+  bool workers_are_off() const { return built_.batched && built_.batched->workers_are_off(); }
+
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }
 
@@ -136,6 +149,7 @@ class EnvSource {
   BuiltEnv built_;
   EnvInfo info_;
   std::optional<std::int64_t> max_steps_;
+  std::vector<EnvSource> roles_;
 };
 
 /// An env built from env.* settings, outside any run. Throws InputError.

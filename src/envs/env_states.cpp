@@ -14,7 +14,8 @@ EnvStates::EnvStates(std::shared_ptr<const detail::ErasedEnv> env, const EnvInfo
       states_(count * state_size_),
       randoms_(count),
       elapsed_(count),
-      choices_(count * info.spec.actions.choices.size()),
+      discrete_parts_(info.spec.actions.choices.size()),
+      choices_(discrete_parts_ > 0 ? count * action_size(info.spec.actions) : 0),
       outcomes_(count),
       legal_(std::make_unique<bool[]>(info.has_masks ? count * choice_count(info.spec.actions) : 0)) {}
 
@@ -25,10 +26,12 @@ void EnvStates::reset(std::size_t index) {
 
 void EnvStates::step(Range envs, ConstMatrixView actions) {
   const float* values = actions[envs.first];
-  for (std::size_t i = 0; !choices_.empty() && i < envs.count * actions.columns; ++i)
-    choices_[i] = static_cast<int>(values[i]);
+  for (std::size_t part = 0; part < discrete_parts_; ++part) {
+    for (std::size_t i = part; i < envs.count * actions.columns; i += actions.columns)
+      choices_[i] = static_cast<int>(values[i]);
+  }
   env_->step({envs.count, &states_[envs.first * state_size_], &randoms_[envs.first], choices_.data(), values,
-              actions.columns, &outcomes_[envs.first]});
+              actions.columns, &outcomes_[envs.first], discrete_parts_});
   for (std::size_t i = envs.first; i < envs.end(); ++i) ++elapsed_[i];
 }
 

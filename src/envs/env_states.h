@@ -42,6 +42,7 @@ class EnvStates {
   Buffer<char> states_;
   Buffer<Random> randoms_;
   Buffer<std::int64_t> elapsed_;
+  std::size_t discrete_parts_;
   Buffer<int> choices_;
   Buffer<Outcome> outcomes_;
   std::unique_ptr<bool[]> legal_;

@@ -46,10 +46,11 @@ void GymVectorEnv::check_started() const {
 
 void GymVectorEnv::take(ConstMatrixView actions, bool restart) {
   const ActionSpace& space = info_.spec.actions;
-  const bool box = space.kind == ActionSpace::Kind::box;
+  const std::size_t parts = space.choices.size();
   for (std::size_t i = 0; i < actions.columns; ++i) {
-    const float low = box ? space.low[i] : 0;
-    const float high = box ? space.high[i] : static_cast<float>(space.choices[i] - 1);
+    const bool box = i >= parts;
+    const float low = box ? space.low[i - parts] : 0;
+    const float high = box ? space.high[i - parts] : static_cast<float>(space.choices[i] - 1);
     for (std::size_t env = 0; env < count(); ++env) {
       const float value = actions[env][i];
       const float within = actions_[env][i] = std::clamp(value, low, high);
@@ -71,7 +72,7 @@ void GymVectorEnv::take(ConstMatrixView actions, bool restart) {
 void GymVectorEnv::check_choices(std::size_t env) {
   states_.mask({env, 1}, masks_);
   const float* mask = masks_[env];
-  for (std::size_t part = 0; part < actions_.columns(); mask += info_.spec.actions.choices[part++]) {
+  for (std::size_t part = 0; part < info_.spec.actions.choices.size(); mask += info_.spec.actions.choices[part++]) {
     if (mask[static_cast<std::size_t>(actions_[env][part])] > 0) continue;
     throw InputError(fmt::format("env {} of {} got the action {}, which info['action_mask'] forbids", env, info_.name,
                                  actions_[env][part]));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -41,11 +42,24 @@ Field field_of(const RollickSpace& space) {
   return field;
 }
 
+/// How many numbers at the start of a space are discrete.
+int discrete_parts(const RollickSpace& space) {
+  return space.counts == nullptr
+             ? 0
+             : static_cast<int>(std::find(space.counts, space.counts + space.size, 0) - space.counts);
+}
+
 ActionSpace actions_of(const RollickSpace& space) {
-  if (space.counts == nullptr)
-    return ActionSpace::box(bounds(space, space.low, -INFINITY), bounds(space, space.high, INFINITY));
-  return space.size == 1 ? ActionSpace::discrete(space.counts[0])
-                         : ActionSpace::multi_discrete({space.counts, space.counts + space.size});
+  const int parts = discrete_parts(space);
+  const auto of_reals = [&](const float* given, float absent) {
+    const std::vector<float> all = bounds(space, given, absent);
+    return std::vector(all.begin() + parts, all.end());
+  };
+  if (parts == 0) return ActionSpace::box(of_reals(space.low, -INFINITY), of_reals(space.high, INFINITY));
+  const std::vector<int> choices(space.counts, space.counts + parts);
+  if (parts < space.size)
+    return ActionSpace::mixed(choices, of_reals(space.low, -INFINITY), of_reals(space.high, INFINITY));
+  return parts == 1 ? ActionSpace::discrete(choices[0]) : ActionSpace::multi_discrete(choices);
 }
 
 const RollickEnv& checked(const RollickEnv* env, const std::string& name) {
@@ -62,7 +76,13 @@ const RollickEnv& checked(const RollickEnv* env, const std::string& name) {
   for (const RollickSpace& space : {env->observation, env->actions})
     require(space.size > 0 && space.size <= max_space_size,
             "observation.size and actions.size must be from 1 to 16,777,216");
-  require(env->legal_actions == nullptr || env->actions.counts != nullptr, "legal_actions needs discrete actions");
+  const RollickSpace& actions = env->actions;
+  const int parts = discrete_parts(actions);
+  require(
+      actions.counts == nullptr || std::count(actions.counts, actions.counts + actions.size, 0) == actions.size - parts,
+      "a 0 in actions.counts marks a real number, and those come after all the discrete ones");
+  require(actions.counts == nullptr || parts > 0, "actions.counts must start with a number of choices, or be null");
+  require(env->legal_actions == nullptr || parts > 0, "legal_actions needs discrete actions");
   return *env;
 }
 
@@ -146,7 +166,7 @@ class PluginBuilder final : public EnvBuilder {
 }  // namespace
 
 bool is_plugin_path(const std::string& name) {
-  return !is_python_name(name) && !is_python_object(name) &&
+  return !is_python_name(name) && !is_python_object(name) && !names_python_file(name) &&
          (name.find('/') != std::string::npos || name.ends_with(".so"));
 }
 

@@ -19,8 +19,15 @@ class PythonBuilder final : public EnvBuilder {
     options.add("env.wrappers", wrappers_,
                 "Python envs: wrappers, innermost first, such as FrameStackObservation(4) or module:Name(scale=2).");
     options.add("env.masks", masks_, "Python envs: obey the action masks that the env offers.");
+    options.add(
+        "env.mask_order", mask_order_, {"flatten", "sorted"},
+        "Python envs: the order of a Dict's parts in a flat mask: that of gymnasium.spaces.flatten, or by key.");
+    options.add("env.policy_per", policy_per_, {"spaces", "role", "agent"},
+                "PettingZoo envs: who shares a policy. Agents with the same spaces; those that also have the same name "
+                "but for its number; or nobody.");
     options.add("env.workers", workers_, {0, 1024},
-                "Python envs: processes that share the envs; 0 for none. They do not change the result.");
+                "Python envs: processes that share the envs; 0 for none. They do not change the result. Unset: one for "
+                "each core, if the envs are measured to step faster that way.");
     options.add("env.step_timeout", step_timeout_, {0, 1e9},
                 "Python envs: seconds that a worker may take to step its envs; 0 for no limit.");
     options.assign_role(Role::resumable, {"env.workers", "env.step_timeout"});
@@ -28,10 +35,11 @@ class PythonBuilder final : public EnvBuilder {
   }
 
   BuiltEnv build(const std::string& /*stored*/) const override {
-    if (step_timeout_ > 0 && workers_ == 0)
+    if (step_timeout_ > 0 && workers_.value_or(0) == 0)
       throw InputError("env.step_timeout needs env.workers, since only a process can be stopped in mid-step");
     auto env = opener_(options_->to_toml([](const std::string& name) { return name.starts_with("env."); }));
     check_spec(env->info().spec, "the env");
+    for (const auto& role : env->roles()) check_spec(role->info().spec, "the role " + role->info().role);
     return {.batched = std::move(env)};
   }
 
@@ -42,7 +50,9 @@ class PythonBuilder final : public EnvBuilder {
   const Options* options_ = nullptr;
   std::vector<std::string> wrappers_;
   bool masks_ = true;
-  std::size_t workers_ = 0;
+  std::string mask_order_ = "flatten";
+  std::string policy_per_ = "spaces";
+  std::optional<std::int64_t> workers_;
   double step_timeout_ = 0;
 };
 

@@ -40,4 +40,9 @@ std::unique_ptr<EnvBuilder> make_python_builder(PythonOpener opener);
 inline bool is_python_name(const std::string& name) { return name.starts_with("gym:") || name.starts_with("game:"); }
 inline bool is_python_object(const std::string& name) { return name.starts_with("python:"); }
 
+/// "FILE.py" or "FILE.py:NAME", with or without "gym:" in front.
+inline bool names_python_file(const std::string& name) {
+  return !name.starts_with("game:") && (name.ends_with(".py") || name.find(".py:") != std::string::npos);
+}
+
 }  // namespace rollick

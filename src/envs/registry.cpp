@@ -149,21 +149,26 @@ std::vector<std::string> special_env_notes() {
 }
 
 std::string full_env_name(const std::string& name) {
-  return is_plugin_path(name) ? std::filesystem::absolute(name).lexically_normal().string() : name;
+  const auto absolute = [](const std::string& path) {
+    return std::filesystem::absolute(path).lexically_normal().string();
+  };
+  if (names_python_file(name)) return "gym:" + absolute(name.substr(name.starts_with("gym:") ? 4 : 0));
+  return is_plugin_path(name) ? absolute(name) : name;
 }
 
 std::string short_env_name(const std::string& name) {
   std::string last = name.substr(name.find_last_of(":/") + 1, 100);
-  if (last.ends_with(".so")) last.resize(last.size() - 3);
+  if (last.ends_with(".so") || last.ends_with(".py")) last.resize(last.size() - 3);
   std::erase_if(last, [](char letter) { return letter != '-' && letter != '_' && !is_plain_name({letter}); });
   return last.empty() ? "env" : last;
 }
 
 EnvChoice choose_env(const std::string& name) {
   if (is_plugin_path(name)) return {full_env_name(name), make_plugin_builder(full_env_name(name))};
-  if (is_python_name(name)) {
-    return {name, make_python_builder(
-                      [name](const std::string& options) { return python_host(name).opener_for(name)(options); })};
+  if (is_python_name(name) || names_python_file(name)) {
+    const std::string full = full_env_name(name);
+    return {full, make_python_builder(
+                      [full](const std::string& options) { return python_host(full).opener_for(full)(options); })};
   }
   if (is_python_object(name)) {
     throw InputError(

@@ -23,22 +23,37 @@ void RolloutWorker::run_in_turns(std::span<RolloutWorker* const> workers, std::s
   const bool overlap = workers.size() > 1;
   for (RolloutWorker* worker : workers) {
     if (worker != workers[0]) zone.next(Activity::env, "observe");
-    worker->envs_->observe(worker->buffers_);
-    worker->steps_taken_ = 0;
-    worker->begin(zone);
+    worker->start_run(zone);
     if (overlap) worker->start_acting(zone);
   }
   for (std::size_t left = steps; left > 0 && !std::ranges::all_of(workers, &RolloutWorker::is_done); --left) {
     for (RolloutWorker* worker : workers) {
-      worker->step(zone);
+      worker->step(worker->act(zone), zone);
       if (overlap && left > 1) worker->start_acting(zone);
     }
   }
   for (RolloutWorker* worker : workers) worker->end(zone);
 }
 
-void RolloutWorker::step(Zone& zone) {
-  const ConstMatrixView actions = act(zone);
+void RolloutWorker::run_together(std::span<RolloutWorker* const> workers, std::size_t steps) {
+  if (workers.size() == 1) return run_in_turns(workers, steps);
+  Zone zone(Activity::env, "observe");
+  for (RolloutWorker* worker : workers) worker->start_run(zone);
+  std::vector<ConstMatrixView> actions(workers.size());
+  for (std::size_t left = steps; left > 0 && !std::ranges::all_of(workers, &RolloutWorker::is_done); --left) {
+    for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->envs_->announce(actions[i] = workers[i]->act(zone));
+    for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->step(actions[i], zone);
+  }
+  for (RolloutWorker* worker : workers) worker->end(zone);
+}
+
+void RolloutWorker::start_run(Zone& zone) {
+  envs_->observe(buffers_);
+  steps_taken_ = 0;
+  begin(zone);
+}
+
+void RolloutWorker::step(ConstMatrixView actions, Zone& zone) {
   zone.next(Activity::env, "env step");
   envs_->step(actions, buffers_);
   ++steps_taken_;

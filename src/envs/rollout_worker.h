@@ -13,6 +13,12 @@ namespace rollick {
 struct Episode {
   double total_reward = 0;
   std::int64_t length = 0;
+
+  Episode& operator+=(const Episode& later) {
+    total_reward += later.total_reward;
+    length += later.length;
+    return *this;
+  }
 };
 
 /// Steps a batch of envs on one thread. It owns the envs, a generator for each row's actions, and the sums of the
@@ -29,6 +35,9 @@ class alignas(cache_line) RolloutWorker {
 
   /// The same for workers that take turns, so that one's envs step while a GPU acts for another.
   static void run_in_turns(std::span<RolloutWorker* const> workers, std::size_t steps);
+
+  /// The same for the workers of an env's roles, which all act before their envs step.
+  static void run_together(std::span<RolloutWorker* const> workers, std::size_t steps);
 
   /// Drops the episodes that are under way, and goes on in the envs that `make` returns, which have the same spaces.
   template <typename Make>
@@ -81,7 +90,8 @@ class alignas(cache_line) RolloutWorker {
   Episode episode_so_far(std::size_t row) const { return {returns_[row], lengths_[row]}; }
 
  private:
-  void step(Zone& zone);
+  void start_run(Zone& zone);
+  void step(ConstMatrixView actions, Zone& zone);
   void drop_episodes();
 
   std::unique_ptr<VecEnv> envs_;

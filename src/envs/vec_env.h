@@ -32,6 +32,9 @@ struct EnvInfo {
   std::size_t teams = 0;        ///< Opposing teams, each an equal run of the agents; 0 if the env does not say.
   /// What the env counts for a row in an episode. The first count decides which team has won; with none, returns do.
   std::vector<std::string> results{};
+  /// Where an env's agents have different roles, the rest describes one role. These name that role and its agents.
+  std::string role{};
+  std::vector<std::string> role_agents{};
 };
 
 /// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,
@@ -73,8 +76,10 @@ class VecEnv {
   /// `actions` is [rows, action size], with tight rows.
   void step(ConstMatrixView actions, EnvBuffers& out);
 
-  /// One record for each env, all of one size, so that a run can be split into other batches when it is loaded.
+  /// The batches of an env's roles share their envs. Each is told its actions before any of them takes the step.
+  virtual void announce(ConstMatrixView /*actions*/) {}
 
+  /// One record for each env, all of one size, so that a run can be split into other batches when it is loaded.
   virtual std::string save() const = 0;
   virtual void load(std::string_view records) = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <vector>
 
 #include "core/moments.h"
@@ -48,36 +49,52 @@ class SearchingActor {
   Random unused_;
 };
 
-/// Plays the first episode of each env in `indices`.
+/// The agents that took part in one env's episode.
+struct Players {
+  Moments rewards;
+  Moments lengths;
+  bool still_playing = false;
+
+  void merge(const Players& other) {
+    rewards.merge(other.rewards);
+    lengths.merge(other.lengths);
+    still_playing = still_playing || other.still_playing;
+  }
+};
+
+/// Plays one role in the first episode of each env in `indices`.
 class EvaluationWorker final : public PolicyWorker {
  public:
-  EvaluationWorker(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices)
+  EvaluationWorker(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices, bool shows)
       : PolicyWorker(policy, source.make({indices, plan.seed, plan.purpose, true, plan.renderer}), plan.seed,
                      plan.stochastic),
         plan_(plan),
+        renderer_(shows ? plan.renderer : nullptr),
+        may_rejoin_(envs().info().in_python && (envs().info().agents > 1 || !envs().info().role.empty())),
         wanted_rows_(indices.count * envs().info().agents),
-        first_episodes_(rows().count) {
+        ended_(rows().count) {
     if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher_.emplace(policy, plan, rows().count);
   }
 
-  /// The mean over the agents that took part.
-  PlayedEpisode episode_of(std::size_t env) const {
+  Players players_of(std::size_t env) const {
     const Range agents{env * envs().info().agents, envs().info().agents};
-    Moments rewards;
-    Moments lengths;
+    Players players{{}, {}, is_playing(agents)};
     for (std::size_t row = agents.first; row < agents.end(); ++row) {
-      const Episode episode = first_episodes_[row].length > 0 ? first_episodes_[row] : episode_so_far(row);
+      Episode episode = ended_[row];
+      if (counts_on(row)) episode += episode_so_far(row);
       if (episode.length == 0) continue;
-      rewards.add(episode.total_reward);
-      lengths.add(static_cast<double>(episode.length));
+      players.rewards.add(episode.total_reward);
+      players.lengths.add(static_cast<double>(episode.length));
     }
-    return {rewards.mean, lengths.mean, is_playing(agents)};
+    return players;
   }
 
  private:
+  bool counts_on(std::size_t row) const { return may_rejoin_ || ended_[row].length == 0; }
+
   bool is_playing(Range some) const {
     for (std::size_t row = some.first; row < some.end(); ++row) {
-      if (first_episodes_[row].length == 0 && buffers().acting[row] != 0) return true;
+      if (counts_on(row) && buffers().acting[row] != 0) return true;
     }
     return false;
   }
@@ -85,7 +102,7 @@ class EvaluationWorker final : public PolicyWorker {
   bool is_done() const override { return !is_playing({0, wanted_rows_}); }
 
   void begin(Zone& /*zone*/) override {
-    if (plan_.renderer != nullptr) plan_.renderer->show(buffers().observations.view().row(0));
+    if (renderer_ != nullptr) renderer_->show(buffers().observations.view().row(0));
   }
 
   ConstMatrixView act(Zone& zone) override {
@@ -97,17 +114,19 @@ class EvaluationWorker final : public PolicyWorker {
 
   void record(Zone& zone) override {
     PolicyWorker::record(zone);
-    if (plan_.renderer != nullptr)
-      plan_.renderer->show((buffers().ended(0) ? buffers().final_observations : buffers().observations).view().row(0));
+    if (renderer_ != nullptr)
+      renderer_->show((buffers().ended(0) ? buffers().final_observations : buffers().observations).view().row(0));
   }
 
   void end_episode(std::size_t row, const Episode& episode) override {
-    if (first_episodes_[row].length == 0) first_episodes_[row] = episode;
+    if (counts_on(row)) ended_[row] += episode;
   }
 
   const EpisodePlan& plan_;
-  std::size_t wanted_rows_;  ///< A vector env of the user's may have more.
-  std::vector<Episode> first_episodes_;
+  Renderer* renderer_;
+  bool may_rejoin_;  ///< An agent may have several stays in an episode. Its env idles once that episode is over.
+  std::size_t wanted_rows_;     ///< A vector env of the user's may have more.
+  std::vector<Episode> ended_;  ///< For each row, the sum of the stays that count and have ended.
   std::optional<SearchingActor> searcher_;
 };
 
@@ -121,19 +140,34 @@ Evaluation play_episodes(const Policy& policy, const EnvSource& env, const Episo
       plan.renderer != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
   const std::size_t batches =
       std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
-  std::vector<PlayedEpisode> episodes(plan.episodes);
+  const std::vector<const Policy*> policies = policy.roles();
+  std::vector players(policies.size(), std::vector<Players>(plan.episodes));
   threads.for_each(batches, shared, [&](std::size_t batch, std::size_t) {
     const Range indices = Range{0, plan.episodes}.part(batch, batches);
-    std::optional<EvaluationWorker> worker;
-    {
+    std::deque<EvaluationWorker> workers;
+    std::vector<RolloutWorker*> all;
+    for (std::size_t role = 0; role < policies.size(); ++role) {
       const Zone zone(Activity::evaluation, "prepare");
-      worker.emplace(policy, env, plan, indices);
+      all.push_back(&workers.emplace_back(*policies[role], env.roles()[role], plan, indices, role == 0));
     }
-    worker->run(static_cast<std::size_t>(plan.max_steps));
-    for (std::size_t i = 0; i < indices.count; ++i) episodes[indices.first + i] = worker->episode_of(i);
+    RolloutWorker::run_together(all, static_cast<std::size_t>(plan.max_steps));
+    for (std::size_t role = 0; role < policies.size(); ++role) {
+      for (std::size_t i = 0; i < indices.count; ++i) players[role][indices.first + i] = workers[role].players_of(i);
+    }
   });
 
-  return evaluation_of(episodes);
+  std::vector<PlayedEpisode> episodes;
+  std::map<std::string, Moments> by_role;
+  for (std::size_t episode = 0; episode < plan.episodes; ++episode) {
+    Players all = players[0][episode];
+    for (std::size_t role = 1; role < policies.size(); ++role) all.merge(players[role][episode]);
+    episodes.push_back({all.rewards.mean, all.lengths.mean, all.still_playing});
+    for (std::size_t role = 0; env.has_roles() && role < policies.size(); ++role)
+      by_role[policies[role]->role].merge(players[role][episode].rewards);
+  }
+  Evaluation evaluation = evaluation_of(episodes);
+  for (const auto& [role, rewards] : by_role) evaluation.role_returns[role] = rewards.mean;
+  return evaluation;
 }
 
 Evaluation evaluation_of(const std::vector<PlayedEpisode>& episodes) {

@@ -33,8 +33,8 @@ struct PlayedEpisode {
 Evaluation evaluation_of(const std::vector<PlayedEpisode>& episodes);
 
 /// Each episode has an env of its own, so short episodes are not favoured and threads do not change the result.
-/// With several agents, an episode counts as the mean of those that took part. In a game, it is one seat's
-/// return against the opponents.
+/// With several agents, an episode counts as the mean of those that took part, each with all its stays. In a game, it
+/// is one seat's return against the opponents.
 Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads);
 
 }  // namespace rollick

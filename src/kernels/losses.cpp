@@ -41,62 +41,51 @@ struct Surrogate {
   Vector clipped;
 };
 
-LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
-                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient) {
+LossSums policy_loss(ConstMatrixView outputs, std::span<const int> choices, const PolicyTargets& targets,
+                     const LossSettings& settings, MatrixView gradient) {
   Surrogate surrogate{zero(), zero(), zero(), zero()};
   const Vector bonus = splat(settings.weight * settings.entropy_bonus);
+  const std::size_t reals = targets.actions.rows - choices.size();
+  const Range means{outputs.rows - 2 * reals, reals};
   for (std::size_t i = 0; i < gradient.columns; i += lanes) {
     Vector taken = zero();
     Vector entropy = zero();
     for (std::size_t part = 0, row = 0; part < choices.size(); ++part) {
       const Vector action = load(targets.actions[part] + i);
       for (int c = 0; c < choices[part]; ++c, ++row) {
-        const Vector log_probability = load(log_probabilities[row] + i);
+        const Vector log_probability = load(outputs[row] + i);
         const Vector probability = exp(log_probability);
         store(probability, gradient[row] + i);
         entropy = hn::NegMulAdd(probability, log_probability, entropy);
         taken += hn::IfThenElseZero(action == splat(static_cast<float>(c)), log_probability);
       }
     }
+    for (std::size_t k = means.first; k < means.end(); ++k) {
+      const Vector log_std = load(outputs[reals + k] + i);
+      const Vector precision = exp(hn::Neg(log_std));
+      const Vector z = (load(targets.actions[choices.size() + k - means.first] + i) - load(outputs[k] + i)) * precision;
+      taken -= hn::MulAdd(splat(0.5F) * z, z, log_std + splat(half_log_two_pi));
+      entropy += log_std + splat(0.5F + half_log_two_pi);
+      store(z * precision, gradient[k] + i);
+      store(z * z - splat(1), gradient[reals + k] + i);
+    }
     const Vector derivative = surrogate.add(taken, entropy, targets, settings, i);
+    for (std::size_t k = means.first; k < means.end(); ++k) {
+      store(derivative * load(gradient[k] + i), gradient[k] + i);
+      store(derivative * load(gradient[reals + k] + i) - bonus, gradient[reals + k] + i);
+    }
     for (std::size_t part = 0, row = 0; part < choices.size(); ++part) {
       const Vector action = load(targets.actions[part] + i);
       Vector part_entropy = zero();
       for (std::size_t k = row; k < row + static_cast<std::size_t>(choices[part]); ++k) {
-        part_entropy = hn::NegMulAdd(load(gradient[k] + i), load(log_probabilities[k] + i), part_entropy);
+        part_entropy = hn::NegMulAdd(load(gradient[k] + i), load(outputs[k] + i), part_entropy);
       }
       for (int c = 0; c < choices[part]; ++c, ++row) {
         const Vector probability = load(gradient[row] + i);
         const Vector one_hot = hn::IfThenElseZero(action == splat(static_cast<float>(c)), splat(1));
-        const Vector entropy_loss = probability * (load(log_probabilities[row] + i) + part_entropy);
+        const Vector entropy_loss = probability * (load(outputs[row] + i) + part_entropy);
         store(hn::MulAdd(bonus, entropy_loss, derivative * (one_hot - probability)), gradient[row] + i);
       }
-    }
-  }
-  return surrogate.sums();
-}
-
-LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
-                              MatrixView gradient) {
-  Surrogate surrogate{zero(), zero(), zero(), zero()};
-  const std::size_t size = targets.actions.rows;
-  for (std::size_t i = 0; i < gradient.columns; i += lanes) {
-    Vector taken = zero();
-    Vector entropy = zero();
-    for (std::size_t k = 0; k < size; ++k) {
-      const Vector log_std = load(parameters[size + k] + i);
-      const Vector precision = exp(hn::Neg(log_std));
-      const Vector z = (load(targets.actions[k] + i) - load(parameters[k] + i)) * precision;
-      taken -= hn::MulAdd(splat(0.5F) * z, z, log_std + splat(half_log_two_pi));
-      entropy += log_std + splat(0.5F + half_log_two_pi);
-      store(z * precision, gradient[k] + i);
-      store(z * z - splat(1), gradient[size + k] + i);
-    }
-    const Vector derivative = surrogate.add(taken, entropy, targets, settings, i);
-    for (std::size_t k = 0; k < size; ++k) {
-      store(derivative * load(gradient[k] + i), gradient[k] + i);
-      store(derivative * load(gradient[size + k] + i) - splat(settings.weight * settings.entropy_bonus),
-            gradient[size + k] + i);
     }
   }
   return surrogate.sums();
@@ -169,8 +158,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rollick::kernels {
 
-HWY_EXPORT(categorical_policy_loss);
-HWY_EXPORT(gaussian_policy_loss);
+HWY_EXPORT(policy_loss);
 HWY_EXPORT(value_loss);
 HWY_EXPORT(cross_entropy_loss);
 HWY_EXPORT(squared_error_loss);
@@ -196,14 +184,9 @@ LossSums cross_entropy_loss(ConstMatrixView log_probabilities, ConstMatrixView t
   return HWY_DYNAMIC_DISPATCH(cross_entropy_loss)(log_probabilities, targets, weight, gradient);
 }
 
-LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
-                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient) {
-  return HWY_DYNAMIC_DISPATCH(categorical_policy_loss)(log_probabilities, choices, targets, settings, gradient);
-}
-
-LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
-                              MatrixView gradient) {
-  return HWY_DYNAMIC_DISPATCH(gaussian_policy_loss)(parameters, targets, settings, gradient);
+LossSums policy_loss(ConstMatrixView outputs, std::span<const int> choices, const PolicyTargets& targets,
+                     const LossSettings& settings, MatrixView gradient) {
+  return HWY_DYNAMIC_DISPATCH(policy_loss)(outputs, choices, targets, settings, gradient);
 }
 
 LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,

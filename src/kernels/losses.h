@@ -44,18 +44,15 @@ struct PolicyTargets {
   const float* advantages;
 };
 
-/// PPO's clipped objective for discrete actions with these numbers of `choices`. It takes what `log_softmax` gave for
-/// each part, and the gradient is with respect to the logits.
-LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
-                                 const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient);
+/// PPO's clipped objective for an action of independent parts: discrete ones with these numbers of `choices`, and then
+/// a Gaussian for each further number. `outputs` has what `log_softmax` gave for each discrete part, then the means,
+/// then the log standard deviations. The gradient is with respect to the logits and those two.
+LossSums policy_loss(ConstMatrixView outputs, std::span<const int> choices, const PolicyTargets& targets,
+                     const LossSettings& settings, MatrixView gradient);
 
 /// The same for a choice among each row's items. `logits` and `gradient` have a number for each item, and no padding.
 LossSums item_policy_loss(const Items& items, const float* logits, const PolicyTargets& targets,
                           const LossSettings& settings, float* gradient);
-
-/// The same for independent Gaussians. `parameters` and `gradient` hold the means, then the log standard deviations.
-LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets, const LossSettings& settings,
-                              MatrixView gradient);
 
 /// Squared error of `values` [1, rows]. With a clip, it is the larger of that and the clipped value's error.
 LossSums value_loss(ConstMatrixView values, const float* returns, const float* old_values, const LossSettings& settings,

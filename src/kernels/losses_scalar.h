@@ -31,26 +31,37 @@ inline float surrogate(float log_probability, const PolicyTargets& targets, cons
                    normalized_advantage(targets.advantages[i], settings), settings, sums);
 }
 
-inline LossSums categorical_policy_loss(ConstMatrixView log_probabilities, std::span<const int> choices,
-                                        const PolicyTargets& targets, const LossSettings& settings, MatrixView gradient,
-                                        std::size_t i) {
+inline LossSums policy_loss(ConstMatrixView outputs, std::span<const int> choices, const PolicyTargets& targets,
+                            const LossSettings& settings, MatrixView gradient, std::size_t i) {
+  const std::size_t reals = targets.actions.rows - choices.size();
+  const std::size_t means = outputs.rows - 2 * reals;
+  const auto log_std = [&](std::size_t k) { return outputs[means + reals + k][i]; };
+  const auto z = [&](std::size_t k) {
+    return (targets.actions[choices.size() + k][i] - outputs[means + k][i]) / std::exp(log_std(k));
+  };
   float taken = 0;
   for (std::size_t part = 0, first = 0; part < choices.size(); first += static_cast<std::size_t>(choices[part++])) {
-    taken += log_probabilities[first + static_cast<std::size_t>(targets.actions[part][i])][i];
+    taken += outputs[first + static_cast<std::size_t>(targets.actions[part][i])][i];
   }
+  for (std::size_t k = 0; k < reals; ++k) taken -= z(k) * z(k) / 2 + log_std(k) + half_log_two_pi;
   LossSums sums;
   const float derivative = surrogate(taken, targets, settings, i, sums);
   for (std::size_t part = 0, first = 0; part < choices.size(); first += static_cast<std::size_t>(choices[part++])) {
     const std::size_t end = first + static_cast<std::size_t>(choices[part]);
     float entropy = 0;
-    for (std::size_t c = first; c < end; ++c) entropy -= std::exp(log_probabilities[c][i]) * log_probabilities[c][i];
+    for (std::size_t c = first; c < end; ++c) entropy -= std::exp(outputs[c][i]) * outputs[c][i];
     sums.entropy += entropy;
     for (std::size_t c = first; c < end; ++c) {
-      const float probability = std::exp(log_probabilities[c][i]);
+      const float probability = std::exp(outputs[c][i]);
       const float one_hot = static_cast<float>(c - first) == targets.actions[part][i] ? 1 : 0;
       gradient[c][i] = derivative * (one_hot - probability) +
-                       settings.weight * settings.entropy_bonus * probability * (log_probabilities[c][i] + entropy);
+                       settings.weight * settings.entropy_bonus * probability * (outputs[c][i] + entropy);
     }
+  }
+  for (std::size_t k = 0; k < reals; ++k) {
+    sums.entropy += log_std(k) + 0.5F + half_log_two_pi;
+    gradient[means + k][i] = derivative * z(k) / std::exp(log_std(k));
+    gradient[means + reals + k][i] = derivative * (z(k) * z(k) - 1) - settings.weight * settings.entropy_bonus;
   }
   return sums;
 }
@@ -70,23 +81,6 @@ inline LossSums item_policy_loss(std::span<const float> logits, const PolicyTarg
   for (std::size_t c = 0; c < logits.size(); ++c) {
     gradient[c] = derivative * ((c == taken ? 1.0F : 0.0F) - gradient[c]) +
                   settings.weight * settings.entropy_bonus * gradient[c] * (logits[c] - shift + entropy);
-  }
-  return sums;
-}
-
-inline LossSums gaussian_policy_loss(ConstMatrixView parameters, const PolicyTargets& targets,
-                                     const LossSettings& settings, MatrixView gradient, std::size_t i) {
-  const std::size_t size = targets.actions.rows;
-  const auto deviation = [&](std::size_t k) { return std::exp(parameters[size + k][i]); };
-  const auto z = [&](std::size_t k) { return (targets.actions[k][i] - parameters[k][i]) / deviation(k); };
-  float taken = 0;
-  for (std::size_t k = 0; k < size; ++k) taken -= z(k) * z(k) / 2 + parameters[size + k][i] + half_log_two_pi;
-  LossSums sums;
-  const float derivative = surrogate(taken, targets, settings, i, sums);
-  for (std::size_t k = 0; k < size; ++k) {
-    sums.entropy += parameters[size + k][i] + 0.5F + half_log_two_pi;
-    gradient[k][i] = derivative * z(k) / deviation(k);
-    gradient[size + k][i] = derivative * (z(k) * z(k) - 1) - settings.weight * settings.entropy_bonus;
   }
   return sums;
 }

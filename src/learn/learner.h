@@ -71,6 +71,9 @@ class Learner {
 
   virtual RunSummary run_summary() const { return {}; }
 
+  /// Signs that the run cannot learn, each with an option to try.
+  virtual std::vector<std::string> diagnose() const { return {}; }
+
   /// For an algorithm that `takes_curricula`. The first stage's env is the one that the learner started with.
   virtual void enter_stage(const Stage& /*stage*/) {}
   virtual SuccessCounts success_counts() const { return {}; }  ///< Of the last iteration.
@@ -132,6 +135,7 @@ class Algorithm {
   virtual std::size_t agents() const { return 1; }
 
   virtual bool takes_curricula() const { return false; }
+  virtual bool takes_roles() const { return false; }  ///< See EnvSource::roles.
 
   /// The option that counts the envs that ranks share, and its value; 0 if ranks cannot share the work.
   virtual std::pair<std::string, std::size_t> shared_envs() const { return {}; }

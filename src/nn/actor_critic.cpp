@@ -31,14 +31,18 @@ void NetworkOptions::declare(Options& options) {
   options.add("network.normalize_observations", normalize_observations,
               "Standardise real observations by their running mean and variance, clipped at 10.");
   options.add("network.initial_std", initial_std, {1e-6, 1e6},
-              "The first standard deviation of continuous actions in a new network.");
+              "The first standard deviation of continuous actions in a new network, in the env's units. Unset: 1, or "
+              "with network.scale_actions a quarter of each range.");
+  options.add("network.scale_actions", scale_actions,
+              "Learn each bounded continuous action as a number from -1 to 1, which the policy maps to the bounds.");
 }
 
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats) {
   constexpr float policy_gain = 0.01F;  // The first policy is near uniform.
   NetworkSpec spec;
   const auto add_output = [&spec](const Layer& layer) { spec.outputs.push_back({layer.name, spec.add(layer)}); };
-  const std::size_t width = policy_width(env.actions);
+  const std::size_t logits = choice_count(env.actions);
+  const std::size_t reals = env.actions.low.size();
   spec.add({LayerKind::input, "observation", {}, observation_size(env.observation)});
   const Body body = options.body_for(env);
   const std::size_t observation = body.is_recurrent() ? add_slice(spec, {0, spec.layers[0].width}) : 0;
@@ -49,15 +53,12 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   if (options.spatial_value && (ends.set == 0 || (options.shared && body.is_recurrent())))
     throw InputError("network.spatial_value needs a network over a grid or entities, and cannot share a GRU");
   const std::size_t actor = trunk.add_to(spec, actor_name, ends.last);
-  add_output(
-      {LayerKind::dense, "policy", {head.add_to(spec, "policy_head", actor)}, width, Activation::none, policy_gain});
-  if (env.actions.kind == ActionSpace::Kind::box) {
-    add_output({LayerKind::constant,
-                "log_std",
-                {},
-                width,
-                Activation::none,
-                static_cast<float>(std::log(options.initial_std))});
+  const std::size_t features = head.add_to(spec, "policy_head", actor);
+  add_output({LayerKind::dense, "policy", {features}, logits > 0 ? logits : reals, Activation::none, policy_gain});
+  if (logits > 0 && reals > 0) add_output({LayerKind::dense, "mean", {features}, reals, Activation::none, policy_gain});
+  if (reals > 0) {
+    const auto log_std = static_cast<float>(std::log(options.initial_std.value_or(options.scale_actions ? 0.5 : 1)));
+    add_output({LayerKind::constant, "log_std", {}, reals, Activation::none, log_std});
   }
   std::size_t critic = actor;
   if (!options.shared) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,11 @@ struct NetworkOptions {
   bool layer_norm = false;
   std::size_t residual_blocks = 0;
   bool normalize_observations = false;
-  double initial_std = 1;
+  std::optional<double> initial_std{};
   std::vector<std::size_t> heads{};
   bool spatial_value = false;
   BodyOptions body{};
+  bool scale_actions = false;
 
   void declare(Options& options);
 
@@ -31,7 +33,7 @@ struct NetworkOptions {
   Body body_for(const EnvSpec& env) const { return {body, trunk().activation, env}; }
 };
 
-/// A network with the outputs "policy" (logits or means) and "value", and "log_std" if actions are a box.
+/// A network with the outputs of Actor::outputs_for, and "value".
 /// With `seats`, "value" has one from -1 to 1 for each of them. A recurrent one also has NetworkSpec::state_outputs.
 /// Throws InputError.
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats = 0);

@@ -20,10 +20,10 @@ using kernels::LossSums;
 
 /// A loss as data. Its ranges are columns of the dataset.
 struct Loss {
-  enum class Kind { categorical_policy, gaussian_policy, value, cross_entropy, squared_error, item_policy };
+  enum class Kind { policy, value, cross_entropy, squared_error, item_policy };
 
   Kind kind = Kind::value;
-  std::vector<std::size_t> outputs{};  ///< Layers: logits; or means and log standard deviations; or values.
+  std::vector<std::size_t> outputs{};  ///< Layers: those of Actor::outputs_for; or logits; or values.
   Range target{};                      ///< The action taken; or a return for each value; or probabilities.
   std::size_t old = 0;                 ///< The log-probability, or the value, at the time of acting.
   std::size_t advantage = 0;

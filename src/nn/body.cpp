@@ -30,6 +30,26 @@ std::vector<std::size_t> first_shape(const Json& node, std::size_t& start) {
   return {};
 }
 
+struct PlanesGuess {
+  bool last;
+  bool is_clear;
+};
+
+/// Which end of three axes counts the planes. The other two axes are the sides of a board or an image.
+PlanesGuess guess_planes(const std::vector<std::size_t>& shape) {
+  constexpr std::size_t most_colors = 4;
+  const auto elongation = [&shape](std::size_t first) {
+    const auto [shorter, longer] = std::minmax(shape[first], shape[first + 1]);
+    return static_cast<double>(longer) / static_cast<double>(shorter);
+  };
+  if (shape[0] == shape[2]) return {false, false};
+  if (shape[0] == shape[1] || shape[1] == shape[2]) return {shape[0] == shape[1], true};
+  if (shape[1] > most_colors && (shape[0] > most_colors) != (shape[2] > most_colors))
+    return {shape[2] <= most_colors, true};
+  return {elongation(0) < elongation(1),
+          std::max(elongation(0), elongation(1)) >= 2 * std::min(elongation(0), elongation(1))};
+}
+
 Layer input_view_of(std::vector<std::size_t> shape, bool planes_last, bool as_grid) {
   if (!as_grid) return {.kind = LayerKind::entities, .inputs = {0}, .width = shape[1], .height = shape[0]};
   if (shape.size() == 2) shape.insert(planes_last ? shape.end() : shape.begin(), 1);
@@ -73,7 +93,15 @@ void BodyOptions::finalize(const Options& options, const std::string& layout) {
   std::size_t start = 0;
   shape = first_shape(parse_json(layout).at("observation"), start);
   shape_start = shape.empty() ? 0 : start;
-  if (!options.set_by_user("network.planes_last")) planes_last = shape.size() == 3 && shape[2] < shape[0];
+  if (options.set_by_user("network.planes_last")) return;
+  planes_last = shape.size() == 3 && guess_planes(shape).last;
+  if (shape.size() != 3 || !std::ranges::any_of(listed(), &ListedLayer::slides)) return;
+  const std::size_t side = planes_last ? 0 : 1;
+  notice(fmt::format(
+      "the observation's shape ({}, {}, {}) {} read as {} plane(s) of {} by {}; for planes {}, set "
+      "network.planes_last={}",
+      shape[0], shape[1], shape[2], guess_planes(shape).is_clear ? "is" : "is ambiguous, and is",
+      shape[planes_last ? 2 : 0], shape[side], shape[side + 1], planes_last ? "first" : "last", !planes_last));
 }
 
 std::vector<ListedLayer> BodyOptions::listed() const {

@@ -47,12 +47,15 @@ std::size_t weight_rows(const NetworkSpec& spec, const Layer& layer) {
   return layer.kind == LayerKind::gru ? layer.width : layer.rows;
 }
 
-double flop(const NetworkSpec& spec, double items, double first_layer_products, double other_products) {
+/// Of the layers whose name contains `part_of_name`.
+double flop(const NetworkSpec& spec, double items, double first_layer_products, double other_products,
+            std::string_view part_of_name = {}) {
   const std::vector<Extent> extents = spec.extents();
   double total = 0;
   for (const Layer& layer : spec.layers) {
     if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution && layer.kind != LayerKind::gru)
       continue;
+    if (layer.name.find(part_of_name) == std::string::npos) continue;
     const Extent& read = extents[layer.inputs[0]];
     double uses = read.kind == Extent::Kind::items || read.kind == Extent::Kind::entities
                       ? items
@@ -156,6 +159,12 @@ std::size_t NetworkSpec::parameter_count() const {
 }
 
 double NetworkSpec::forward_flop(double items_in_row) const { return flop(*this, items_in_row, 1, 1); }
+
+double NetworkSpec::listed_share() const {
+  const auto entities = std::ranges::find(layers, LayerKind::entities, &Layer::kind);
+  const double items = entities == layers.end() ? 1 : static_cast<double>(entities->height);
+  return flop(*this, items, 1, 1, ".layer") / flop(*this, items, 1, 1);
+}
 
 // Nothing needs the gradient with respect to the input.
 double NetworkSpec::training_flop(double items_in_row) const { return flop(*this, items_in_row, 2, 3); }

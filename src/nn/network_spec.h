@@ -148,6 +148,9 @@ struct NetworkSpec {
   double forward_flop(double items_in_row = 0) const;
   double training_flop(double items_in_row = 0) const;
 
+  /// The share of those FLOP that is in the layers of network.architecture or network.layers.
+  double listed_share() const;
+
   /// Whether `other` computes the same function of the same parameters.
   bool same_graph(const NetworkSpec& other) const;
 

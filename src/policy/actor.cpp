@@ -38,8 +38,11 @@ void require_finite(std::span<const float> outputs) {
 
 std::vector<std::string> Actor::outputs_for(const ActionSpace& actions) {
   if (actions.kind == ActionSpace::Kind::box) return {"policy", "log_std"};
+  if (actions.kind == ActionSpace::Kind::mixed) return {"policy", "mean", "log_std"};
   return {"policy"};
 }
+
+std::size_t Actor::output_width(const ActionSpace& actions) { return policy_width(actions) + actions.low.size(); }
 
 std::vector<std::string> Actor::outputs_for(const ActionSpace& actions, const NetworkSpec& network) {
   std::vector<std::string> names = outputs_for(actions);
@@ -49,15 +52,16 @@ std::vector<std::string> Actor::outputs_for(const ActionSpace& actions, const Ne
 
 Actor::Actor(const Policy& policy, const EnvSpec& env, std::size_t rows)
     : Actor(env, policy.normalizer, policy.inference(outputs_for(env.actions, policy.network)), rows, 0,
-            policy.network.state_size()) {}
+            policy.network.state_size(), policy.action_map) {}
 
 Actor::Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
-             std::size_t extra_outputs, std::size_t state_size)
+             std::size_t extra_outputs, std::size_t state_size, ActionMap map)
     : space_(env.actions),
+      map_(std::move(map)),
       normalizer_(normalizer),
       inference_(std::move(inference)),
       normalized_(normalizer.enabled() ? rows : 0, observation_size(env.observation)),
-      state_outputs_{policy_width(space_) * outputs_for(space_).size(), state_size},
+      state_outputs_{output_width(space_), state_size},
       states_(rows * state_size),
       next_states_(states_),
       with_states_(state_size > 0 ? rows : 0, normalized_.columns() + state_size + 1),
@@ -109,7 +113,8 @@ void Actor::act(ConstMatrixView observations, ConstMatrixView masks, std::span<R
   }
   predict(observations, masks);
   std::fill_n(log_probabilities_[0], padded(rows_), 0.0F);
-  space_.kind == ActionSpace::Kind::box ? draw_gaussians(randoms) : draw_choices(randoms);
+  if (!space_.choices.empty()) draw_choices(randoms);
+  draw_gaussians(randoms);
 }
 
 void Actor::predict(ConstMatrixView observations, ConstMatrixView masks) {
@@ -133,14 +138,14 @@ void Actor::take_likeliest(ConstMatrixView observations, ConstMatrixView masks) 
   inference_->run_by_row(inputs_, outputs_by_row_.view().top(rows_));
   for (std::size_t row = 0; row < rows_; ++row) {
     const float* outputs = outputs_by_row_[row];
-    for (std::size_t i = 0; i < space_.low.size(); ++i)
-      actions_[row][i] = std::clamp(outputs[i], space_.low[i], space_.high[i]);
     Range part;
     for (std::size_t i = 0; i < space_.choices.size(); ++i) {
       part = {part.end(), static_cast<std::size_t>(space_.choices[i])};
       actions_[row][i] = static_cast<float>(
           likeliest({outputs + part.first, part.count}, masks.empty() ? nullptr : masks[row] + part.first));
     }
+    for (std::size_t i = 0; i < space_.low.size(); ++i)
+      actions_[row][space_.choices.size() + i] = map_.to_env(space_, i, outputs[part.end() + i]);
     std::copy_n(outputs + state_outputs_.first, state_outputs_.count, next_states_.data() + row * state_outputs_.count);
   }
 }
@@ -184,17 +189,19 @@ void Actor::draw_choices(std::span<Random> randoms) {
 }
 
 void Actor::draw_gaussians(std::span<Random> randoms) {
-  const std::size_t size = samples_.rows();
+  const std::size_t size = space_.low.size();
+  const std::size_t parts = space_.choices.size();
+  const std::size_t means = state_outputs_.first - 2 * size;
   for (std::size_t k = 0; k < size; ++k) {
     for (std::size_t row = 0; row < rows_; ++row) {
-      const float log_std = outputs_[size + k][row];
+      const float log_std = outputs_[means + size + k][row];
       const float z = static_cast<float>(randoms[row].normal());
-      const float sample = outputs_[k][row] + z * std::exp(log_std);
+      const float sample = outputs_[means + k][row] + z * std::exp(log_std);
       if (!std::isfinite(sample)) {
         throw Error(fmt::format("the network gave a log deviation of {}, so its weights have diverged", log_std));
       }
-      samples_[k][row] = sample;
-      actions_[row][k] = std::clamp(sample, space_.low[k], space_.high[k]);
+      samples_[parts + k][row] = sample;
+      actions_[row][parts + k] = map_.to_env(space_, k, sample);
       log_probabilities_[0][row] -= z * z / 2 + log_std + kernels::half_log_two_pi;
     }
   }

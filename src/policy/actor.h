@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nn/backend.h"
+#include "policy/action_map.h"
 #include "policy/normalizer.h"
 #include "rollick/random.h"
 #include "rollick/spaces.h"
@@ -19,14 +20,18 @@ struct Policy;
 /// all act through it. `rows` is the most that one call may have.
 class Actor {
  public:
-  /// The network outputs that acting needs. The `inference` of an actor gives these, then the state's if there are any,
-  /// then `extra_outputs` more numbers.
+  /// The network outputs that acting needs. Side by side, they hold the logits of the discrete parts, then the means of
+  /// the real numbers, then their log deviations. The `inference` of an actor gives these, then the state's if there
+  /// are any, then `extra_outputs` more numbers.
   static std::vector<std::string> outputs_for(const ActionSpace& actions);
   static std::vector<std::string> outputs_for(const ActionSpace& actions, const NetworkSpec& network);
 
+  /// The width of the first of those two lists.
+  static std::size_t output_width(const ActionSpace& actions);
+
   /// `normalizer` must outlive the actor.
   Actor(const EnvSpec& env, const Normalizer& normalizer, std::unique_ptr<Inference> inference, std::size_t rows,
-        std::size_t extra_outputs = 0, std::size_t state_size = 0);
+        std::size_t extra_outputs = 0, std::size_t state_size = 0, ActionMap map = {});
 
   /// For a policy, which must outlive it.
   Actor(const Policy& policy, const EnvSpec& env, std::size_t rows);
@@ -63,7 +68,7 @@ class Actor {
   // The next four are filled only by sampling.
   ConstMatrixView samples() const {
     return samples_.view().left(rows_);
-  }  ///< [action size, rows], not clipped to a box's bounds.
+  }  ///< [action size, rows], with real numbers in the network's units and not clipped.
   const float* log_probabilities() const { return log_probabilities_[0]; }
   /// [outputs, rows], with log-probabilities in the place of logits.
   ConstMatrixView outputs() const { return outputs_.view().left(rows_); }
@@ -77,6 +82,7 @@ class Actor {
   void choose_items(ConstMatrixView observations, const Items& items, std::span<Random> randoms);
 
   ActionSpace space_;
+  ActionMap map_;
   const Normalizer& normalizer_;
   std::unique_ptr<Inference> inference_;
   std::size_t rows_ = 0;  ///< Of the last call.

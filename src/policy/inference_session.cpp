@@ -21,7 +21,9 @@ Signature::Signature(const Policy& policy, const std::string& source, Offsets gi
       is_table(policy.network.is_table()),
       offsets(std::move(given)),
       check(spaces.observation),
-      normalizer(policy.normalizer) {
+      normalizer(policy.normalizer),
+      action_map(policy.action_map) {
+  policy.require_one_role(source);
   if (policy.network.item_tokens() > 0)
     throw InputError(fmt::format(
         "{} chooses among actions that its env lists at each step, so it cannot act on an observation alone", source));
@@ -41,7 +43,8 @@ void Signature::check_sizes(const ActCall& call) const {
 
 InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows)
     : signature_(signature),
-      actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size),
+      actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size,
+             signature.action_map),
       observations_(rows, signature.observation_width),
       masks_(rows, signature.choices),
       has_mask_(rows) {}
@@ -71,6 +74,8 @@ void InferenceSession::put(std::size_t row, const Request<Flag>& request) {
   has_mask_[row] = request.mask.empty() ? 0 : 1;
   if (request.mask.empty()) return;
   std::ranges::copy(request.mask, masks_[row]);
+  const std::vector<std::size_t>& places = signature_.offsets.mask_places;
+  for (std::size_t i = 0; i < places.size(); ++i) masks_[row][i] = request.mask[places[i]];
   if (const std::string fault = mask_fault(signature_.spaces.actions, masks_[row]); !fault.empty())
     throw InputError("the policy got a mask with " + fault);
 }

@@ -44,6 +44,7 @@ struct Signature {
   Offsets offsets;
   ObservationCheck check;
   Normalizer normalizer;
+  ActionMap action_map;
 };
 
 /// Answers a user's observations on one thread: it checks them, and acts through an Actor. Unless it samples, it

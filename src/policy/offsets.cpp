@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "core/json.h"
 #include "core/spaces.h"
@@ -21,9 +23,13 @@ struct Numbers {
     for (const Json& part : json) add_starts(part);
   }
 
-  bool add(const Json& node) {
+  /// Adds the arrays of a space for which `wanted(is a box)` holds.
+  template <typename Wanted>
+  bool add(const Json& node, const Wanted& wanted) {
     if (node.contains("items"))
-      return std::all_of(node["items"].begin(), node["items"].end(), [this](const Json& item) { return add(item); });
+      return std::all_of(node["items"].begin(), node["items"].end(),
+                         [&](const Json& item) { return add(item, wanted); });
+    if (!wanted(node.at("space") == "Box")) return true;
     double count = 1;
     for (const Json& side : node.at("shape")) count *= static_cast<double>(side.get<std::size_t>());
     if (!(count <= static_cast<double>(expected - whole.size()))) return false;
@@ -33,7 +39,7 @@ struct Numbers {
     return starts.size() == whole.size();
   }
 
-  bool read(const Json& node) { return add(node) && whole.size() == expected; }
+  bool is_full() const { return whole.size() == expected; }
 };
 
 template <typename T>
@@ -51,7 +57,13 @@ Offsets::Offsets(const Policy& policy, const std::string& source) {
   bool fits = true;
   try {
     const Json layout = parse_json(policy.layout);
-    fits = seen.read(layout.at("observation")) && done.read(layout.at("actions"));
+    const Json& actions = layout.at("actions");
+    fits = seen.add(layout.at("observation"), [](bool) { return true; }) && seen.is_full() &&
+           done.add(actions, std::logical_not()) && done.add(actions, std::identity()) && done.is_full();
+    mask_parts = layout.value("mask_order", mask_parts);
+    std::vector<std::size_t> parts(policy.spaces.actions.choices.size());
+    std::iota(parts.begin(), parts.end(), 0);
+    fits = fits && (mask_parts.empty() || std::ranges::is_permutation(mask_parts, parts));
   } catch (const Json::exception&) {
     fits = false;
   }
@@ -62,7 +74,17 @@ Offsets::Offsets(const Policy& policy, const std::string& source) {
         fmt::format("{} has a space that starts beyond 8,000,000, which floats do not hold exactly", source));
   observation = unless_zeros(seen.starts);
   action = unless_zeros(done.starts);
-  if (policy.spaces.actions.kind == ActionSpace::Kind::box) whole = unless_zeros(done.whole);
+  whole = unless_zeros(done.whole);
+
+  const std::vector<int>& choices = policy.spaces.actions.choices;
+  std::vector<std::size_t> firsts(mask_parts.size());
+  for (std::size_t place = 0; const std::size_t part : mask_parts) {
+    firsts[part] = place;
+    place += static_cast<std::size_t>(choices[part]);
+  }
+  for (std::size_t part = 0; part < firsts.size(); ++part) {
+    for (int choice = 0; choice < choices[part]; ++choice) mask_places.push_back(firsts[part]++);
+  }
 }
 
 }  // namespace rollick

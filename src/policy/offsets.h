@@ -17,7 +17,9 @@ struct Offsets {
 
   std::vector<float> observation;  ///< The first value of each discrete number.
   std::vector<float> action;
-  std::vector<std::uint8_t> whole;  ///< Which numbers of a box of actions are integers.
+  std::vector<std::uint8_t> whole;       ///< Which numbers of an action belong to a box of integers.
+  std::vector<std::size_t> mask_parts;   ///< The discrete parts, in the order in which the env's flat mask has them.
+  std::vector<std::size_t> mask_places;  ///< For each of the engine's choices, its place in that mask.
 };
 
 }  // namespace rollick

@@ -20,7 +20,7 @@ constexpr std::array layer_words{"input",     "dense", "layer_norm",     "add", 
                                  "pool",      "score", "grid",           "entities",   "convolution", "max_pool",
                                  "attention", "mean",  "attention_pool", "flatten",    "concat",      "gru"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
-constexpr std::array action_words{"discrete", "multi_discrete", "box"};
+constexpr std::array action_words{"discrete", "multi_discrete", "box", "mixed"};
 constexpr std::array field_words{"real", "discrete"};
 
 template <typename Enum, typename Words>
@@ -123,6 +123,29 @@ EnvSpec spaces_from_json(const Json& json) {
   return spaces;
 }
 
+/// How the network's outputs become an action: one head for its discrete parts, and one for its real numbers.
+Json heads_of(const Policy& policy) {
+  const ActionSpace& actions = policy.spaces.actions;
+  const ActionMap& map = policy.action_map;
+  Json heads = Json::array();
+  if (!actions.choices.empty()) heads.push_back({{"kind", policy.network.is_table() ? "greedy" : "categorical"}});
+  if (!actions.low.empty()) heads.push_back({{"kind", "clipped_gaussian"}});
+  if (!map.scale.empty()) heads.back().update({{"offset", map.offset}, {"scale", map.scale}});
+  return heads;
+}
+
+void read_heads(const Json& heads, Policy& policy) {
+  ActionMap& map = policy.action_map;
+  if (const Json& last = heads.at(heads.size() - 1); last.contains("scale")) map = {last.at("offset"), last["scale"]};
+  const auto is_usable = [&](const std::vector<float>& numbers) {
+    return numbers.size() == policy.spaces.actions.low.size() &&
+           std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
+  };
+  const bool maps = !map.offset.empty() || !map.scale.empty();
+  if (heads != heads_of(policy) || (maps && !(is_usable(map.offset) && is_usable(map.scale))))
+    throw InputError("its heads do not fit its actions");
+}
+
 Json to_json(const WorldModel& model) {
   const WorldModel::Shape& shape = model.shape;
   Json json = {{"seats", shape.seats},       {"outcomes", shape.outcomes}, {"latent", shape.latent},
@@ -167,10 +190,15 @@ Policy described_by(const Json& json) {
                 .steps = json.at("steps"),
                 .masked = json.value("masked", false),
                 .layout = json.contains("layout") ? to_text(json["layout"]) : "",
-                .precision = precision_named(json.value("precision", "fp32"))};
+                .precision = precision_named(json.value("precision", "fp32")),
+                .role = json.value("role", ""),
+                .agents = json.value("agents", std::vector<std::string>())};
   bool fits = policy.network.observed_width() == observation_size(policy.spaces.observation);
-  for (const std::string& output : Actor::outputs_for(policy.spaces.actions)) {
-    fits = fits && policy.network.layers[policy.network.output(output)].width == policy_width(policy.spaces.actions);
+  const ActionSpace& actions = policy.spaces.actions;
+  for (const std::string& output : Actor::outputs_for(actions)) {
+    const bool logits = output == "policy" && !actions.choices.empty();
+    fits = fits && policy.network.layers[policy.network.output(output)].width ==
+                       (logits ? choice_count(actions) : actions.low.size());
   }
   const std::vector<std::size_t> categories = category_counts(policy.spaces.observation);
   for (const Layer& layer : policy.network.layers) {
@@ -188,6 +216,7 @@ Policy described_by(const Json& json) {
            policy.network.extents()[policy.network.output("policy")].kind == Extent::Kind::items;
   if (!fits) throw InputError("its network does not fit its spaces");
   if (policy.network.is_table() && policy.precision != Precision::fp32) throw InputError("a table is always fp32");
+  if (json.contains("heads")) read_heads(json["heads"], policy);
   if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;
 }
@@ -229,7 +258,9 @@ Archive archive_of(const Policy& policy) {
                {"steps", policy.steps},
                {"options", policy.options},
                {"spaces", to_json(policy.spaces)},
+               {"heads", heads_of(policy)},
                {"network", to_json(policy.network)}};
+  if (!policy.role.empty()) json.update({{"role", policy.role}, {"agents", policy.agents}});
   if (policy.masked) json["masked"] = true;
   if (policy.precision != Precision::fp32) json["precision"] = name_of(policy.precision);
   if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
@@ -243,10 +274,12 @@ Archive archive_of(const Policy& policy) {
   });
   put_normalizer(archive, policy.normalizer);
   if (!policy.env_data.empty()) archive.refer_to("env.data", policy.env_data);
+  for (std::size_t i = 0; i < policy.other_roles.size(); ++i)
+    archive.put(fmt::format("role.{}", i + 1), serialize(policy.other_roles[i]));
   return archive;
 }
 
-Policy policy_in(const Archive& archive) {
+Policy first_role_in(const Archive& archive) {
   const std::string& description = archive.text("policy");
   Policy policy;
   try {
@@ -272,7 +305,36 @@ Policy policy_in(const Archive& archive) {
   return policy;
 }
 
+Policy policy_in(const Archive& archive, const std::string& source) {
+  Policy policy = first_role_in(archive);
+  for (std::string name = "role.1"; archive.has(name); name = fmt::format("role.{}", policy.other_roles.size() + 1))
+    policy.other_roles.push_back(first_role_in(Archive::parse(archive.bytes(name), policy_format, source)));
+  return policy;
+}
+
 }  // namespace
+
+std::vector<const Policy*> Policy::roles() const {
+  std::vector<const Policy*> all{this};
+  for (const Policy& other : other_roles) all.push_back(&other);
+  return all;
+}
+
+Policy Policy::without_other_roles() const {
+  Policy alone = *this;
+  alone.other_roles.clear();
+  return alone;
+}
+
+void Policy::require_one_role(const std::string& source) const {
+  if (other_roles.empty()) return;
+  std::vector<std::string> names;
+  for (const Policy* each : roles()) names.push_back(each->role);
+  throw InputError(
+      fmt::format("{} has a policy for each of the roles {}; take one from the run's folder roles/, or from "
+                  "Policy.for_agent in Python",
+                  source, joined(names, ", ")));
+}
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
                         const std::string& source) const {
@@ -295,7 +357,12 @@ void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, 
     throw InputError(fmt::format("{} acts in {}, but {} takes {}", source, describe(spaces.actions), env_name,
                                  describe(env_spec.actions)));
   }
-  const auto shown = [](const std::string& text) { return text.empty() ? "plain arrays" : to_text(parse_json(text)); };
+  const auto shown = [](const std::string& text) -> std::string {
+    if (text.empty()) return "plain arrays";
+    Json json = parse_json(text);
+    if (json.is_object()) json.erase("mask_order");  // Each env's masks are read in that env's own order.
+    return to_text(json);
+  };
   if (shown(layout) != shown(env_layout)) {
     throw InputError(fmt::format("{} has the keys, shapes and starts {}, but {} has {}", source, shown(layout),
                                  env_name, shown(env_layout)));
@@ -349,10 +416,10 @@ std::string serialize(const Policy& policy) { return archive_of(policy).serializ
 
 void write_policy(const Path& path, const Policy& policy) { archive_of(policy).write(path, policy_format); }
 
-Policy read_policy(const Path& path) { return policy_in(Archive::read(path, policy_format)); }
+Policy read_policy(const Path& path) { return policy_in(Archive::read(path, policy_format), path.string()); }
 
 Policy parse_policy(std::string_view bytes, const std::string& source) {
-  return policy_in(Archive::parse(bytes, policy_format, source));
+  return policy_in(Archive::parse(bytes, policy_format, source), source);
 }
 
 }  // namespace rollick

@@ -9,13 +9,14 @@
 #include "nn/device.h"
 #include "nn/network_spec.h"
 #include "nn/precision.h"
+#include "policy/action_map.h"
 #include "policy/normalizer.h"
 #include "policy/world_model.h"
 #include "rollick/spaces.h"
 
 namespace rollick {
 
-inline constexpr Format policy_format{"rollick-policy", 1};
+inline constexpr Format policy_format{"rollick-policy", 2};
 
 /// In a run folder.
 inline constexpr const char* last_policy_name = "policy.safetensors";
@@ -26,6 +27,7 @@ struct Policy {
   std::vector<float> parameters{};
   Normalizer normalizer{};
   EnvSpec spaces{};
+  ActionMap action_map{};
 
   std::string algorithm{};
   std::string env{};
@@ -38,6 +40,19 @@ struct Policy {
   std::optional<WorldModel> model{};        ///< MuZero's.
   Precision precision = Precision::fp32;    ///< To which the parameters have been rounded.
   const Device* device = &native_device();  ///< Where it runs, which is no part of its file.
+
+  /// Where agents have different roles, each role has a policy. A run's policy is then the first role's, and holds the
+  /// others.
+  std::string role{};
+  std::vector<std::string> agents{};
+  std::vector<Policy> other_roles{};
+
+  /// This policy, and then those of the other roles.
+  std::vector<const Policy*> roles() const;
+  Policy without_other_roles() const;
+
+  /// Throws InputError, starting with `source`, if it has other roles.
+  void require_one_role(const std::string& source) const;
 
   /// Forward passes through the policy's network, or through one of its model's. A table's policy must outlive the
   /// result.

@@ -26,8 +26,9 @@ class Adviser {
 
   Advice advice() const {
     Advice advice = about(busiest());
-    if (run_.python_env && busiest() == Activity::env) {
-      advice.text += " If a step takes over 100 us or so, env.workers spreads the envs over processes.";
+    if (run_.one_thread && (advice.bottleneck == "env" || busiest() == Activity::search)) {
+      if (run_.workers_are_off && run_.cores > 1)
+        advice.text += " If a step takes over 100 us or so, env.workers spreads the envs over processes.";
       return advice;
     }
     if (breakdown_.share(Activity::waiting) > 0.35) {
@@ -67,6 +68,12 @@ class Adviser {
 
   std::string network() const {
     return fmt::format("the network ({} parameters)", with_commas(static_cast<std::int64_t>(run_.parameters)));
+  }
+
+  std::string_view network_size() const {
+    const bool in_body = run_.listed_share > 0.5 && hints_.network_size.starts_with("network.");
+    return in_body ? "the layers that take most of the arithmetic, with network.width or network.layers"
+                   : hints_.network_size;
   }
 
   Advice about(Activity activity) const {
@@ -121,7 +128,7 @@ class Adviser {
                                         hints_.inference_batch)};
     }
     return {"network", fmt::format("{}. Acting takes {}, at {:.0f}% of the peak. Shrink {}.", network(),
-                                   share(Activity::inference), efficiency, hints_.network_size)};
+                                   share(Activity::inference), efficiency, network_size())};
   }
 
   Advice about_learning() const {
@@ -134,9 +141,9 @@ class Adviser {
           "network",
           fmt::format(
               "{}, and {:.0f}% of that is the optimizer's, which costs the same for any batch. Raise {}, or shrink {}.",
-              measured, 100 * fixed, hints_.learning_batch, hints_.network_size)};
+              measured, 100 * fixed, hints_.learning_batch, network_size())};
     }
-    return {"network", fmt::format("{}. Lower {}, or shrink {}.", measured, hints_.passes, hints_.network_size)};
+    return {"network", fmt::format("{}. Lower {}, or shrink {}.", measured, hints_.passes, network_size())};
   }
 
   Advice about_evaluation() const {

@@ -18,7 +18,9 @@ struct RunProfile {
   Profile profile{};
   std::string state{};  ///< "running", "finished" or "interrupted".
   std::string env{};
-  bool python_env = false;
+  bool one_thread = false;       ///< The env's code runs on one thread, as Python's does.
+  bool workers_are_off = false;  ///< As in EnvSource.
+  double listed_share = 0;       ///< As in NetworkSpec.
   Range steps{};
   double arithmetic = 0;  ///< FLOP.
   double peak = 0;        ///< FLOP/s of one core.

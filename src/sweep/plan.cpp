@@ -2,15 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "core/json.h"
 #include "core/text.h"
 #include "envs/registry.h"
 #include "sweep/space.h"
 #include "train/config_file.h"
+#include "train/run_folder.h"
 
 namespace rollick {
 
-SweepPlan SweepPlan::make(const SweepRequest& request) {
+SweepPlan SweepPlan::make(const SweepRequest& request, const std::vector<Setting>& from_file) {
   const SweepSpace space = SweepSpace::expand(request.words, Setup(request.algorithm, request.env).options(),
                                               request.samples, static_cast<std::uint64_t>(request.first_seed));
   if (space.points.size() * request.seeds > max_sweep_trials) {
@@ -18,16 +22,15 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
                                  request.seeds, with_commas(max_sweep_trials)));
   }
   Setup(request.algorithm, request.env).apply(parse_assignments(space.range_ends), Origin::user);
-  const std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
   SweepPlan plan{request.algorithm, full_env_name(request.env), request.seeds, request.first_seed, request.episodes};
   for (const std::vector<std::string>& point : space.points) {
     std::vector<std::string> words = space.fixed;
     words.insert(words.end(), point.begin(), point.end());
     Setup setup(request.algorithm, request.env);
-    setup.apply_preset();
+    setup.apply_preset(from_file);
     setup.apply(from_file, Origin::user);
     setup.apply(parse_assignments(words), Origin::user);
-    setup.give_each_agent_its_steps();
+    setup.fit_preset_lengths();
     const auto wanted = [&setup](const std::string& name) {
       // Options that are left out can still be overridden: the network by run.init's, and the minibatch by a smaller
       // rollout.
@@ -39,6 +42,28 @@ SweepPlan SweepPlan::make(const SweepRequest& request) {
         {point, fmt::format("version = {}\n{}", config_format.version, setup.options().to_toml(wanted))});
   }
   return plan;
+}
+
+bool SweepPlan::is_for(const SweepRequest& request, std::vector<Setting> from_file) const {
+  if (find_setting(from_file, "version") == nullptr)
+    std::ranges::copy_if(parse_config(points[0].config, sweep_name), std::inserter(from_file, from_file.begin()),
+                         [](const Setting& setting) { return setting.name == "version"; });
+  const SweepPlan other = make(request, from_file);
+  const auto same_point = [](const SweepPoint& stored, const SweepPoint& asked) {
+    const std::vector<Setting> now = parse_config(asked.config, sweep_name);
+    const std::vector<Setting> then = parse_config(stored.config, sweep_name);
+    const auto is_kept = [&now](const Setting& setting) {
+      const Setting* found = find_setting(now, setting.name);
+      return setting.name == "version" || (found != nullptr && found->items == setting.items);
+    };
+    // A later version has more options than the stored one.
+    const bool is_earlier = !then.empty() && then[0].items != now[0].items;
+    return stored.settings == asked.settings &&
+           (is_earlier ? std::ranges::all_of(then, is_kept) : stored.config == asked.config);
+  };
+  return std::tie(algorithm, env, seeds, first_seed, episodes) ==
+             std::tie(other.algorithm, other.env, other.seeds, other.first_seed, other.episodes) &&
+         std::ranges::equal(points, other.points, same_point);
 }
 
 std::string SweepPlan::text() const {

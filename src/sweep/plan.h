@@ -25,20 +25,19 @@ struct SweepPoint {
   std::vector<std::string> settings;  ///< What sets it apart, as key=value.
   std::string config;                 ///< Every option, as TOML.
   std::string env_identity{};         ///< As it was when the sweep began.
-
-  /// Compares only what the user asked for.
-  bool operator==(const SweepPoint& other) const { return settings == other.settings && config == other.config; }
 };
 
 /// All the trials of a sweep, which depend on nothing but this.
 struct SweepPlan {
   /// Throws InputError for an unknown option or a value that it does not take.
-  static SweepPlan make(const SweepRequest& request);
+  static SweepPlan make(const SweepRequest& request, const std::vector<Setting>& from_file);
   static SweepPlan read(const Path& path);
   std::string text() const;
 
   std::size_t trials() const { return points.size() * seeds; }
-  bool operator==(const SweepPlan&) const = default;
+
+  /// Whether this request made the plan, which may have been with the defaults of an earlier version.
+  bool is_for(const SweepRequest& request, std::vector<Setting> from_file) const;
 
   std::string algorithm;
   std::string env;

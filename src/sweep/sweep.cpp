@@ -190,9 +190,10 @@ class Sweep {
 }  // namespace
 
 SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t threads) {
-  SweepPlan plan = SweepPlan::make(request);
+  const std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
+  SweepPlan plan = SweepPlan::make(request, from_file);
   if (!out.empty() && is_sweep(out)) {
-    if (plan == SweepPlan::read(out / sweep_name)) return resume_sweep(out, threads);
+    if (SweepPlan::read(out / sweep_name).is_for(request, from_file)) return resume_sweep(out, threads);
     throw InputError(fmt::format(
         "{} already holds another sweep; continue that with 'rollick resume', or choose another --out", out.string()));
   }

@@ -11,12 +11,14 @@
 namespace rollick {
 namespace {
 
-std::vector<Setting> without_version(std::vector<Setting> settings, const std::string& source) {
+std::vector<Setting> with_version_first(std::vector<Setting> settings, const std::string& source) {
   if (const Setting* stated = find_setting(settings, "version")) {
     const std::int64_t version = stated->is_list ? 0 : parse_count(stated->items[0]).value_or(0);
     if (version > config_format.version) throw NewerFormat(source, config_format, version);
     if (version < 1) throw InputError(stated->at("version takes a whole number of at least 1"));
+    const Setting first{"version", {std::to_string(version)}, false, stated->where};
     std::erase_if(settings, [](const Setting& setting) { return setting.name == "version"; });
+    settings.insert(settings.begin(), first);
   }
   return settings;
 }
@@ -34,11 +36,11 @@ std::vector<Setting> read_config(const Path& path) {
   const auto named = presets().find("named/" + path.string() + ".toml");
   if (named != presets().end() && !std::filesystem::is_regular_file(path, ignored))
     return parse_config(named->second, path.string());
-  return without_version(read_toml(path), path.string());
+  return with_version_first(read_toml(path), path.string());
 }
 
 std::vector<Setting> parse_config(std::string_view text, const std::string& source) {
-  return without_version(parse_toml(text, source), source);
+  return with_version_first(parse_toml(text, source), source);
 }
 
 std::vector<Setting> parse_assignments(const std::vector<std::string>& texts) {

@@ -8,12 +8,12 @@
 
 namespace rollick {
 
-inline constexpr Format config_format{"rollick-config", 1};
+inline constexpr Format config_format{"rollick-config", 2};
 
 /// Every option of a finalised setup, as a file that `--config` and `resume` read.
 std::string config_text(const Setup& setup);
 
-/// The settings of a config file. One that states no `version` is version 1. Throws InputError.
+/// The settings of a config file, with its `version` first if it states one. Throws InputError.
 std::vector<Setting> read_config(const Path& path);
 std::vector<Setting> parse_config(std::string_view text, const std::string& source);
 

@@ -91,6 +91,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
     learner_->enter_stage(curriculum_->current_stage());
   }
   learner_->load(checkpoint);
+  schedules_.load(checkpoint);
   if (ladder_) ladder_->load(checkpoint);
   if (const EnvInfo env = setup_.env().info(); !env.restorable)
     notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
@@ -149,12 +150,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   const int signal = finished() ? 0 : agreed.signal;
   save(writer);
   if (writer != nullptr) conclude(*writer, signal, quiet);
-  if (curriculum_ && finished() && curriculum_->stage() + 1 < curriculum_->stage_count())
-    notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
-                       curriculum_->stage() + 1, curriculum_->stage_count()));
-  if (finished() && setup_.run().until_return && !reached_return()) {
-    notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *setup_.run().until_return));
-  }
+  if (finished()) say_how_it_ended();
   const Status last = status();
   return {.run = folder != nullptr ? folder->path() : Path(),
           .steps = last.steps,
@@ -163,6 +159,24 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
           .mean_return = last.mean_return,
           .best_return = best_ ? std::optional(best_->mean_return) : std::nullopt,
           .signal = signal};
+}
+
+void Loop::say_how_it_ended() const {
+  const RunOptions& run = setup_.run();
+  if (curriculum_ && curriculum_->stage() + 1 < curriculum_->stage_count())
+    notice(fmt::format("the run ended in stage {} of {} of its curriculum; evaluation is on the last",
+                       curriculum_->stage() + 1, curriculum_->stage_count()));
+  if (reached_return()) return;
+  if (run.until_return)
+    notice(fmt::format("the run reached its limit before 100 episodes averaged {}", *run.until_return));
+  const std::vector<std::string> moving = setup_.options().moving_schedules();
+  if (const double progress = schedules_.progress(learner_->steps());
+      run.seconds && seconds_ >= *run.seconds && !moving.empty() && progress < 0.75) {
+    notice(fmt::format(
+        "the time ran out at {:.0f}% of the schedule ({}); for a run of this length, set run.schedule_steps={}",
+        100 * progress, joined(moving, ", "), learner_->steps()));
+  }
+  for (const std::string& finding : learner_->diagnose()) notice(finding);
 }
 
 void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
@@ -205,8 +219,7 @@ void Loop::iterate(RunWriter* writer) {
   const Zone iteration(Activity::learning, "iteration");
   const std::int64_t before = learner_->steps();
   metrics_.clear();
-  learner_->iterate(static_cast<double>(before) / static_cast<double>(setup_.run().schedule_steps.value_or(1)),
-                    metrics_);
+  learner_->iterate(schedules_.progress(before), metrics_);
   ++iterations_;
   const std::int64_t steps = learner_->steps();
 
@@ -230,11 +243,16 @@ void Loop::iterate(RunWriter* writer) {
     for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
     metrics_.insert(metrics_.end(),
                     {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
+    for (const auto& [role, mean] : evaluation.role_returns) statistics_[role + "/eval/mean_reward"] = mean;
+    for (const auto& [name, mean] : statistics_) {
+      if (name.ends_with("/eval/mean_reward")) metrics_.push_back({name, mean});
+    }
   }
   const Zone zone(Activity::saving, "log");
   // The first rank's clock decides when all stop.
   seconds_ = ranks_.is_first() ? earlier_seconds_ + watch_.seconds() : 0;
   ranks_.add_up(std::span(&seconds_, 1));
+  schedules_.add_iteration(steps, seconds_);
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
   if (writer != nullptr) writer->log.add(steps, seconds_, metrics_);
@@ -252,13 +270,6 @@ bool Loop::may_go_on(const IterationCallback& on_iteration, RunWriter* writer) {
 
 Policy Loop::policy() const {
   Policy policy = learner_->policy();
-  if (policy.algorithm.empty()) policy.algorithm = setup_.run().algorithm;
-  policy.env = setup_.run().env;
-  policy.env_data = setup_.task().data();
-  policy.device = setup_.placement().devices().acting;
-  const EnvInfo env = setup_.env().info();
-  policy.masked = env.has_masks;
-  policy.layout = env.layout;
   const auto is_played = [&](const std::string& name) {
     return (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
            (policy.model && name == "eval.simulations");
@@ -266,8 +277,23 @@ Policy Loop::policy() const {
   const auto is_of_env = [&](const std::string& name) {
     return name.starts_with("env.") && !setup_.may_change_on_resume(name);
   };
-  policy.options = setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
-                   setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });
+  const std::string options =
+      setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
+      setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });
+  for (std::size_t i = 0; i < setup_.env().roles().size(); ++i) {
+    Policy& role = i == 0 ? policy : policy.other_roles[i - 1];
+    const EnvInfo env = setup_.env().roles()[i].info();
+    if (role.algorithm.empty()) role.algorithm = setup_.run().algorithm;
+    role.env = setup_.run().env;
+    role.options = options;
+    role.steps = learner_->steps();
+    role.env_data = setup_.task().data();
+    role.device = setup_.placement().devices().acting;
+    role.masked = env.has_masks;
+    role.layout = env.layout;
+    role.role = env.role;
+    role.agents = env.role_agents;
+  }
   return policy;
 }
 
@@ -327,6 +353,7 @@ void Loop::save(RunWriter* writer) {
     if (ranks_.count() > 1) check_same_weights();
     Archive checkpoint;
     learner_->save(checkpoint);
+    schedules_.save(checkpoint);
     if (ladder_) ladder_->save(checkpoint);
     if (curriculum_) curriculum_->save(checkpoint);
     checkpoint.put_text("options", deciding_options(setup_));
@@ -342,8 +369,18 @@ void Loop::save(RunWriter* writer) {
   }
   if (writer == nullptr) return;
   zone.next(Activity::saving, "policies");
-  write_policy(writer->folder.policy(), policy());
-  if (best_) write_file_atomically(writer->folder.best_policy(), best_->policy);
+  write_policies(writer->folder);
+}
+
+void Loop::write_policies(const RunFolder& folder) const {
+  const Policy last = policy();
+  write_policy(folder.policy(), last);
+  if (best_) write_file_atomically(folder.best_policy(), best_->policy);
+  if (last.other_roles.empty()) return;
+  std::error_code ignored;  // The write reports any failure.
+  std::filesystem::create_directory(folder.roles(), ignored);
+  for (const Policy* role : last.roles())
+    write_policy(folder.roles() / (role->role + ".safetensors"), role->without_other_roles());
 }
 
 Status Loop::status() const {

@@ -12,6 +12,7 @@
 #include "rollick/train.h"
 #include "train/distributed/cluster.h"
 #include "train/run_folder.h"
+#include "train/schedule_clock.h"
 #include "train/setup.h"
 
 namespace rollick {
@@ -67,6 +68,7 @@ class Loop {
   RankStatus agree(RankStatus own, RunWriter* writer);
   void check_same_weights();
   void conclude(RunWriter& writer, int signal, bool quiet);
+  void say_how_it_ended() const;
   const EnvSource& training_env() const { return curriculum_ ? *curriculum_->current_stage().env : setup_.env(); }
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
@@ -80,6 +82,7 @@ class Loop {
   void keep_if_better(const Path& path);
 
   void save(RunWriter* writer);
+  void write_policies(const RunFolder& folder) const;
   Status status() const;
 
   const Setup& setup_;
@@ -87,6 +90,7 @@ class Loop {
   ThreadPool threads_;
   std::optional<CurriculumState> curriculum_;
   std::unique_ptr<Learner> learner_;
+  ScheduleClock schedules_{setup_.run()};
   Metrics metrics_;
   EnvStatistics statistics_;
   std::optional<Ladder> ladder_;

@@ -37,6 +37,7 @@ class RunFiles {
   Path config() const;
   Path policy() const;
   Path best_policy() const;
+  Path roles() const { return path_ / "roles"; }  ///< The folder for each role's own policy.
   Path metrics() const;
   Path checkpoints() const;
   Path profile() const;

@@ -20,6 +20,7 @@ RunProfiler::RunProfiler(const Setup& setup, const Learner& learner, const RunFi
       files_(files),
       first_step_(learner.steps()),
       profiler_(setup.threads(), setup.run().trace ? max_trace_spans : 0) {
+  if (const std::optional<Workload> work = setup.workload()) listed_share_ = work->learning.listed_share();
   const Devices devices = setup.placement().devices();
   for (const Device* device : {devices.advantages, devices.acting, devices.learning}) {
     if (device->use()) gpu_ = device;
@@ -40,7 +41,10 @@ RunProfile RunProfiler::measure(const char* state) {
       .profile = profiler_.profile(),
       .state = state,
       .env = setup_.run().env,
-      .python_env = setup_.env().info().in_python && setup_.env().info().fixed_count == 0,
+      .one_thread =
+          setup_.env().game() != nullptr ? setup_.env().game()->game().one_thread() : setup_.env().info().one_thread,
+      .workers_are_off = setup_.env().workers_are_off(),
+      .listed_share = listed_share_,
       .steps = {static_cast<std::size_t>(first_step_), static_cast<std::size_t>(learner_.steps() - first_step_)},
       .arithmetic = learner_.arithmetic(),
       .peak_memory = peak_memory(),

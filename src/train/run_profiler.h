@@ -33,6 +33,7 @@ class RunProfiler {
   const Learner& learner_;
   const RunFiles& files_;
   std::int64_t first_step_;
+  double listed_share_ = 0;
   double peak_ = 0;
   const Device* gpu_ = nullptr;
   std::optional<DeviceUse> latest_;

@@ -40,6 +40,9 @@ std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   throw InputError(fmt::format("unknown algorithm {}; {}", in_quotes(name), name_hint(name, algorithm_names())));
 }
 
+/// Only a file has a version. On the command line, that name is an unknown option.
+bool is_stated_version(const Setting& setting) { return setting.name == "version" && !setting.where.empty(); }
+
 }  // namespace
 
 void RunOptions::declare(Options& options) {
@@ -51,9 +54,9 @@ void RunOptions::declare(Options& options) {
   options.add("run.episodes", episodes, {1, 1e18},
               "Stop after the iteration in which every agent has ended this many episodes.");
   options.add("run.until_return", until_return, {}, "Stop early once the last 100 training episodes average this.");
-  options.add(
-      "run.schedule_steps", schedule_steps, {1, 1e18},
-      "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: run.steps.");
+  options.add("run.schedule_steps", schedule_steps, {1, 1e18},
+              "The steps over which a list of values, such as ppo.learning_rate=[1e-3,0], is run through. Unset: "
+              "run.steps, or the steps that run.seconds allows.");
   options.add("run.threads", threads, {0, 1024}, "Threads; 0 for one on each core. They do not change the result.");
   options.add_path("run.init", init, {},
                    "A run folder or policy file whose weights, network options and normaliser to start from.");
@@ -111,6 +114,10 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   const std::string algorithm = run_.algorithm;
   const std::string env = run_.env;
   for (const Setting& setting : settings) {
+    if (is_stated_version(setting)) {
+      if (setting.items[0] == "1") use_first_defaults();
+      continue;
+    }
     if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
       throw InputError(setting.at(fmt::format("{} follows no curriculum; ppo does", algorithm)));
     options_.set(setting, origin);
@@ -126,9 +133,21 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   }
 }
 
-void Setup::apply_preset() {
+void Setup::use_first_defaults() {
+  is_first_version_ = true;
+  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1"}) {
+    const Setting setting = parse_assignment(text);
+    const auto option = std::ranges::find(options_.all(), setting.name, &Option::name);
+    if (option != options_.all().end() && option->origin == Origin::built_in) options_.set(setting, Origin::preset);
+  }
+}
+
+void Setup::apply_preset(const std::vector<Setting>& config) {
+  const Setting* version = find_setting(config, "version");
   const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
   auto preset = presets().find(fmt::format("{}/{}.toml", run_.algorithm, env));
+  if (preset == presets().end() && version != nullptr)
+    preset = presets().find(fmt::format("v{}/{}/default.toml", version->items[0], run_.algorithm));
   if (preset == presets().end()) preset = presets().find(run_.algorithm + "/default.toml");
   if (preset != presets().end())
     apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
@@ -141,6 +160,23 @@ void Setup::restore_env(const std::string& data) {
       throw InputError(fmt::format("eval.opponents has {}; expected random, greedy or mcts:N", in_quotes(opponent)));
   }
   env_.finalize(data);
+}
+
+void Setup::check_fits(const Policy& policy, const std::string& source) const {
+  const std::vector<const Policy*> policies = policy.roles();
+  const auto names = [](const auto& roles, const auto& name_of) {
+    std::vector<std::string> all;
+    for (const auto& role : roles) all.push_back(name_of(role));
+    return all.size() > 1 ? "the roles " + joined(all, ", ") : "one role";
+  };
+  const std::string own = names(policies, [](const Policy* role) { return role->role; });
+  const std::string wanted = names(env_.roles(), [](const EnvSource& role) { return role.info().role; });
+  if (own != wanted)
+    throw InputError(fmt::format("{} has a policy for {}, but {} has {}", source, own, run_.env, wanted));
+  for (std::size_t i = 0; i < policies.size(); ++i) {
+    const EnvInfo env = env_.roles()[i].info();
+    policies[i]->check_fits(env.spec, env.layout, env.name, source);
+  }
 }
 
 EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const {
@@ -181,7 +217,7 @@ std::size_t Setup::threads() const {
                                                     algorithm_->useful_threads());
 }
 
-void Setup::give_each_agent_its_steps() {
+void Setup::fit_preset_lengths() {
   const auto scale = [this](const char* name, std::optional<std::int64_t>& steps) {
     if (!steps || options_.set_by_user(name)) return;
     steps = static_cast<std::int64_t>(
@@ -189,15 +225,21 @@ void Setup::give_each_agent_its_steps() {
   };
   scale("run.steps", run_.steps);
   scale("run.schedule_steps", run_.schedule_steps);
+  if (run_.seconds && !run_.steps && !options_.set_by_user("run.schedule_steps") && !is_first_version_)
+    run_.schedule_steps = std::nullopt;
 }
 
 void Setup::finalize() {
-  give_each_agent_its_steps();
+  fit_preset_lengths();
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   restore_env({});
+  if (env_.has_roles() && !algorithm_->takes_roles())
+    throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", run_.env));
   algorithm_->finalize(options_, env_);
   curriculum_.finalize(options_, env_);
+  if (env_.has_roles() && !curriculum_.stages().empty())
+    throw InputError("curriculum.stages needs agents that share one policy, but these have different roles");
   check_ranks();
   finalize_placement(workload().has_value());
   if (env_.info().one_batch && eval_.episodes > 0) {
@@ -234,9 +276,10 @@ void Setup::finalize_schedules() {
   const std::vector<std::string> moving = options_.moving_schedules();
   if (moving.empty()) return;
   if (!run_.schedule_steps) run_.schedule_steps = run_.steps;
+  if (!run_.schedule_steps && run_.seconds) return;  // ScheduleClock measures it.
   if (!run_.schedule_steps) {
-    throw InputError(
-        fmt::format("a schedule ({}) counts steps; set run.schedule_steps, or stop by --steps", joined(moving, ", ")));
+    throw InputError(fmt::format(
+        "a schedule ({}) counts steps; set run.schedule_steps, or stop by --steps or --seconds", joined(moving, ", ")));
   }
   if (options_.set_by_user(moving[0]) && run_.steps > run_.schedule_steps) {
     notice(fmt::format("from step {} on (run.schedule_steps), each schedule ({}) stays at its last value",

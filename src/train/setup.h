@@ -61,15 +61,20 @@ class Setup {
   Setup& operator=(const Setup&) = delete;
 
   /// Lays settings over those before. Settings with run.steps, run.seconds or run.episodes replace the whole
-  /// stopping rule, and those with a schedule replace run.schedule_steps.
+  /// stopping rule, and those with a schedule replace run.schedule_steps. "version" is the config's, not an option.
   void apply(const std::vector<Setting>& settings, Origin origin);
 
-  /// Applies the preset for this algorithm and env, or else the algorithm's default preset.
-  void apply_preset();
+  /// Applies the preset for this algorithm and env, or else the algorithm's default preset, as it was in the version
+  /// that `config` states. `config` itself is not applied.
+  void apply_preset(const std::vector<Setting>& config = {});
 
-  /// Once all settings are in: steps that the user did not choose are for one agent, so this multiplies them by the
-  /// agents. `finalize` calls it.
-  void give_each_agent_its_steps();
+  /// Gives the options that nothing has set the values that they had in version 1 of the config.
+  void use_first_defaults();
+
+  /// Once all settings are in: fits the lengths that the user did not choose to the run. Steps are for one agent, so
+  /// they are multiplied by the agents, and a run that stops only by the clock measures its schedules. `finalize` calls
+  /// it.
+  void fit_preset_lengths();
 
   /// Once all settings are in: checks that they agree and fit in memory, and fills in what follows from them.
   void finalize();
@@ -82,6 +87,9 @@ class Setup {
 
   /// After `restore_env`: the device that plays this policy. Throws InputError.
   const Device& place_playing(const Policy& policy, std::size_t threads);
+
+  /// Throws InputError, starting with `source`, unless the policy has the env's roles, observations and actions.
+  void check_fits(const Policy& policy, const std::string& source) const;
 
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
@@ -125,6 +133,7 @@ class Setup {
   Curriculum curriculum_;
   Placement placement_;
   Options options_;
+  bool is_first_version_ = false;
 };
 
 /// The last setting of that name, or null.

@@ -37,13 +37,15 @@ std::vector<Setting> inherited_settings(const Initial& initial, const Setup& set
     return !setting.name.starts_with("network.") &&
            !(same_env && setup.options().has_role(setting.name, Role::interface));
   });
+  // A policy from before network.scale_actions acts in the env's units.
+  if (initial.policy.algorithm == "ppo" && find_setting(settings, "network.scale_actions") == nullptr)
+    settings.push_back(parse_assignment("network.scale_actions=false"));
   return settings;
 }
 
 const Policy* checked(const std::optional<Initial>& initial, const Setup& setup) {
   if (!initial) return nullptr;
-  const EnvInfo env = setup.env().info();
-  initial->policy.check_fits(env.spec, env.layout, env.name, initial->source);
+  setup.check_fits(initial->policy, initial->source);
   setup.env().check_initial(initial->policy.env_data, initial->source);
   setup.algorithm().check_initial(initial->policy, initial->source);
   return &initial->policy;
@@ -55,7 +57,7 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
     setup.apply(request.from_file, Origin::user);
     setup.apply(request.given, Origin::user);
   };
-  setup.apply_preset();
+  setup.apply_preset(request.from_file);
   apply_users();
   std::optional<Initial> initial = read_initial(setup);
   if (initial) {  // The initial policy's network overrides the preset's, but not what the user asked for.

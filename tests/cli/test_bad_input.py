@@ -41,7 +41,7 @@ TRAIN = "train ppo cartpole"
         (f"{TRAIN} ppo.accumulation=1000", "ppo.accumulation"),
         (f"{TRAIN} ppo.envs=1e9 ppo.horizon=1e9", "too large"),
         (f"{TRAIN} network.hidden=[1e6,1e6]", "of memory"),
-        (f"{TRAIN} ppo.learning_rate=[1e-3,0] --seconds 1", "run.schedule_steps"),
+        (f"{TRAIN} ppo.learning_rate=[1e-3,0] run.episodes=1", "run.schedule_steps"),
         (f"{TRAIN} run.env=pendulum", "the command is for ppo on cartpole"),
         (f"{TRAIN} --config missing.toml", "missing.toml"),
         (f"{TRAIN} --init missing", "missing"),
@@ -79,7 +79,7 @@ def test_is_refused_and_leaves_nothing(rollick, command, expected):
         ("[ppo]\nenvs = 4\nhorizn = 8\n", "c.toml:3: unknown option 'ppo.horizn'; did you mean 'ppo.horizon'?"),
         ("[ppo]\nenvs = 'many'\n", "c.toml:2: ppo.envs takes a whole number"),
         ("[ppo\n", "c.toml:1:"),
-        ("version = 2\n", "upgrade rollick"),
+        ("version = 3\n", "upgrade rollick"),
     ],
 )
 def test_a_bad_config_gets_its_line(rollick, text, expected):

@@ -110,6 +110,9 @@ CHECKS = {
         "sweep ppo": Check([r"4 setting\(s\) by 3 seed\(s\)"]),
         "import rollick": Check([r"^\d+\.\d+$"], replace={"100_000": "4_000"}, then="assert action in (0, 1)"),
     },
+    "docs/agents.md": {
+        "for_agent(env": Check([r"^\{'player_1': \S+, 'player_2': "], replace={"20_000": "1"}),
+    },
     "docs/alphazero.md": {"play connect-four": first_move(4)},
     "docs/clusters.md": {
         "mpirun -n 2": Check(["2 ranks"], needs="mpi"),
@@ -248,7 +251,7 @@ CHECKS = {
     },
     "docs/python-envs.md": {
         "# corridor.py": Check(file="corridor.py"),
-        "train ppo gym:corridor": Check(budget=WHOLE),
+        "train ppo corridor.py": Check(budget=WHOLE),
         "--render": Check([r"^\.{11}@$"], budget="--episodes 1"),
         "--record pole.gif": Check([r"^GIF89a$"], then="head -c 6 pole.gif"),
     },

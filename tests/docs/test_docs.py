@@ -193,7 +193,7 @@ def unknown_to_rollick(words):
     known = re.findall(r"--[\w-]+(?=[^\n]*  )", output_of(program, words[1], "--help"))
     known += re.findall(r"^  (\w+\.[\w.]+)", output_of(program, "train", "--help"), re.M)
     used = [match[0] for word in words[2:] if (match := re.match(r"--[\w-]+|\w+\.[\w.]+(?==)", word.lstrip("[")))]
-    takes_any_env_option = any(word.startswith(("gym:", "game:")) for word in words)
+    takes_any_env_option = any(word.startswith(("gym:", "game:")) or word.endswith(".py") for word in words)
     return [
         name
         for name in used

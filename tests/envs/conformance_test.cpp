@@ -28,10 +28,13 @@ TEST_P(Conformance, HoldsForEveryRegisteredEnv) {
   const EnvSource env = find_env(GetParam());
   const Grid* grid = env.grid();
   const bool no_chance = grid != nullptr && grid->rules().slip == 0 && grid->starts().size() == 1;
-  EXPECT_EQ(complaints(env),
-            no_chance
-                ? "another seed gives other episodes: they were the same, which is right only if it has no chance\n"
-                : "");
+  const std::string said = complaints(env);
+  if (GetParam() == "maze" || GetParam() == "mountain-car") {  // Random play does not reach their goals.
+    EXPECT_TRUE(said.starts_with("random play meets rewards that differ: every reward was")) << said;
+    EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
+    return;
+  }
+  EXPECT_EQ(said, no_chance ? "another seed gives other episodes: they were the same, which is right only if it has no chance\n" : "");
 }
 
 const std::vector<std::string> enrolled = [] {

@@ -194,8 +194,8 @@ TEST_P(Losses, CategoricalPolicyLossMatchesItsTwinUnderMasks) {
       const PolicyTargets targets{actions, old[0], advantages[0]};
       GuardedMatrix actual(width, rows, random);
       Matrix expected(width, rows);
-      expect_sums(categorical_policy_loss(log_probabilities, choices, targets, ppo, actual), rows, [&](std::size_t i) {
-        return scalar::categorical_policy_loss(log_probabilities, choices, targets, ppo, expected, i);
+      expect_sums(policy_loss(log_probabilities, choices, targets, ppo, actual), rows, [&](std::size_t i) {
+        return scalar::policy_loss(log_probabilities, choices, targets, ppo, expected, i);
       });
       EXPECT_TRUE(matches(actual, expected, 1e-5));
     }
@@ -208,7 +208,7 @@ TEST_P(Losses, IllegalChoicesAddNoEntropyAndGetNoGradient) {
   const Matrix recorded = repeated({2, -std::log(3.0F), 1}, 1);
   Matrix gradient(5, 1);
   const LossSums sums =
-      categorical_policy_loss(logits, std::array{5}, {recorded.view().top(1), recorded[1], recorded[2]}, ppo, gradient);
+      policy_loss(logits, std::array{5}, {recorded.view().top(1), recorded[1], recorded[2]}, ppo, gradient);
   EXPECT_NEAR(sums.entropy, std::log(3.0), 1e-6);
   EXPECT_EQ(gradient[0][0], 0);
   EXPECT_EQ(gradient[3][0], 0);
@@ -223,9 +223,8 @@ TEST_P(Losses, TheClipStopsOnlyAGainThatHasGoneFarEnough) {
     const float log_half = std::log(0.5F);
     const Matrix recorded = repeated({0, log_half - std::log(test.ratio), test.advantage}, 1);
     Matrix gradient(2, 1);
-    const LossSums sums =
-        categorical_policy_loss(repeated({log_half, log_half}, 1), std::array{2},
-                                {recorded.view().top(1), recorded[1], recorded[2]}, {.clip = 0.2F}, gradient);
+    const LossSums sums = policy_loss(repeated({log_half, log_half}, 1), std::array{2},
+                                      {recorded.view().top(1), recorded[1], recorded[2]}, {.clip = 0.2F}, gradient);
     EXPECT_NEAR(sums.loss, test.loss, 1e-5);
     EXPECT_TRUE(all_close(gradient, repeated({test.derivative / 2, -test.derivative / 2}, 1), 1e-5));
   }
@@ -250,8 +249,8 @@ TEST_P(Losses, GaussianPolicyLossMatchesItsTwin) {
       const PolicyTargets targets{actions, old[0], advantages[0]};
       GuardedMatrix actual(2 * size, rows, random);
       Matrix expected(2 * size, rows);
-      expect_sums(gaussian_policy_loss(parameters, targets, ppo, actual), rows,
-                  [&](std::size_t i) { return scalar::gaussian_policy_loss(parameters, targets, ppo, expected, i); });
+      expect_sums(policy_loss(parameters, {}, targets, ppo, actual), rows,
+                  [&](std::size_t i) { return scalar::policy_loss(parameters, {}, targets, ppo, expected, i); });
       EXPECT_TRUE(matches(actual, expected, 2e-5));
     }
   }

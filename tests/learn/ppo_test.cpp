@@ -21,9 +21,24 @@ constexpr const char* everything_on =
     "network.normalize_observations=true ppo.normalize_rewards=true ppo.entropy_bonus=0.01 ppo.value_clip=0.2 "
     "ppo.accumulation=2 ppo.target_kl=0.05 ppo.envs=7 ppo.minibatch=56 ppo.shards=3 network.layer_norm=true "
     "network.residual_blocks=1 ";
+constexpr const char* centred = "ppo.normalize_rewards=true ppo.center_rewards=true network.scale_actions=true";
+
+/// Pays its choice, of which the best is illegal, less the distance of its amount from the one shown.
+struct Dose {
+  struct State {
+    float wanted;
+  };
+  static EnvSpec spec() { return {{Field::real("wanted", {-1}, {1})}, ActionSpace::mixed({3}, {100}, {300})}; }
+  static State reset(Random& random) { return {random.below(2) == 0 ? -0.5F : 0.5F}; }
+  static Outcome step(State& state, MixedAction action, Random& /*random*/) {
+    return {static_cast<float>(action.choices[0]) - std::abs((action.values[0] - 200) / 100 - state.wanted), true};
+  }
+  static void observe(const State& state, std::span<float> observation) { observation[0] = state.wanted; }
+  static void legal_actions(const State& /*state*/, std::span<bool> legal) { legal[0] = legal[1] = true; }
+};
 
 std::vector<EnvSource> each_kind_of_env() {
-  return {find_env("cartpole"), find_env("pendulum"), source_of(TwoLocks{})};
+  return {find_env("cartpole"), find_env("pendulum"), source_of(TwoLocks{}), source_of(Dose{})};
 }
 
 TEST(Ppo, LearnsMaskedMultiDiscreteActionsAndNeverTakesAnIllegalOne) {
@@ -31,6 +46,15 @@ TEST(Ppo, LearnsMaskedMultiDiscreteActionsAndNeverTakesAnIllegalOne) {
   EXPECT_LT(training.score(), 1.7);
   training.iterate(20);
   EXPECT_EQ(training.score(), 2);
+}
+
+TEST(Ppo, LearnsAMaskedChoiceAndAnAmountTogether) {
+  Training training(
+      source_of(Dose{}),
+      "ppo.learning_rate=5e-3 network.scale_actions=true ppo.normalize_rewards=true ppo.center_rewards=true");
+  EXPECT_LT(training.score(), 0.8);
+  training.iterate(80);
+  EXPECT_NEAR(training.score(), 1, 0.05);
 }
 
 TEST(Ppo, LearnsAnUnboundedBoxWithEachKindOfNetwork) {
@@ -74,7 +98,7 @@ TEST(Ppo, LearnsFromDiscreteAndRealFieldsTogether) {
 TEST(Ppo, IsTheSameBitForBitOnOneTwoAndThreeThreads) {
   for (const EnvSource& env : each_kind_of_env()) {
     for (const char* settings :
-         {everything_on, "network.shared=true ppo.envs=2", "network.hidden=[128,128] ppo.shards=4"}) {
+         {everything_on, centred, "network.shared=true ppo.envs=2", "network.hidden=[128,128] ppo.shards=4"}) {
       Training one(env, settings);
       const auto metrics = one.iterate(8);
       for (const std::size_t threads : {2U, 3U}) {

@@ -40,7 +40,7 @@ struct Problem {
       fill_uniform({&parameters[parameter.offset], 1, parameter.range().count}, random, -size, size);
     }
     const Range action{observed + 4, action_size(actions)};
-    Loss policy{.kind = actions.choices.empty() ? Loss::Kind::gaussian_policy : Loss::Kind::categorical_policy,
+    Loss policy{.kind = Loss::Kind::policy,
                 .target = action,
                 .old = observed,
                 .advantage = observed + 1,

@@ -116,9 +116,9 @@ def test_a_dict_is_read_by_key_and_another_one_is_refused():
 @pytest.mark.parametrize(
     ("observations", "actions", "message"),
     [
-        (spaces.Dict(name=spaces.Text(4)), spaces.Discrete(2), r"observation_space\['name'\] is Text"),
+        (spaces.Dict(name=spaces.Text(4)), spaces.Discrete(2), "observation_space is all text"),
         (spaces.Discrete(2), spaces.Sequence(spaces.Discrete(2)), "action_space is Sequence"),
-        (spaces.Discrete(2), spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)]), "mixes Box and discrete"),
+        (spaces.Discrete(2), spaces.Tuple([spaces.Discrete(2), spaces.Text(4)]), r"action_space\[1\] is Text"),
     ],
 )
 def test_an_unsupported_space_is_named(observations, actions, message):

@@ -139,3 +139,114 @@ class Scale(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         return reward * self.by
+
+
+class OneStep(gymnasium.Env):
+    """An episode is one action, which earns `reward(action)`."""
+
+    observation_space = spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return 0, self.reward(action), True, False, {}
+
+
+class Thermostat(OneStep):
+    def __init__(self, low=15, high=30, best=21):
+        self.action_space, self.best = spaces.Box(low, high, (1,)), best
+
+    def reward(self, action):
+        return -abs(float(action[0]) - self.best)
+
+
+class Gates(OneStep):
+    """Always gives one mask. `only` is the one action that it allows, flattened."""
+
+    def __init__(self, space, mask, only=None):
+        self.action_space, self.mask, self.only = space, mask, only
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {} if self.mask is None else {"action_mask": self.mask}
+
+    def reward(self, action):
+        assert self.only is None or np.array_equal(spaces.flatten(self.action_space, action), self.only), action
+        return 0.0
+
+
+class Workshop(OneStep):
+    """Job n needs tool n + 1, and a force of 100 times that. At best it pays 1."""
+
+    observation_space = spaces.Discrete(3)
+    action_space = spaces.Dict(tool=spaces.Discrete(3, start=1), force=spaces.Box(0, 400, (1,)))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.job = int(self.np_random.integers(3))
+        return self.job, {"action_mask": np.arange(3) != (self.job + 1) % 3}
+
+    def reward(self, action):
+        assert action["tool"] != (self.job + 1) % 3 + 1, "a masked tool"
+        return float(action["tool"] == self.job + 1) - abs(float(action["force"][0]) - 100 * (self.job + 1)) / 200
+
+
+class Quiz(gymnasium.Env):
+    """Each step shows a number and pays `offset`, and `prize` more for saying it back. With `at_end`, the last step
+    pays for all."""
+
+    observation_space = action_space = spaces.Discrete(3)
+
+    def __init__(self, length=1, prize=1.0, offset=0.0, at_end=False, truncates=False):
+        self.length, self.prize, self.offset, self.at_end, self.truncates = length, prize, offset, at_end, truncates
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time, self.owed, self.shown = 0, 0.0, int(self.np_random.integers(3))
+        return self.shown, {}
+
+    def step(self, action):
+        self.time += 1
+        self.owed += self.offset + self.prize * (action == self.shown)
+        self.shown, end, reward = int(self.np_random.integers(3)), self.time == self.length, 0.0
+        if end or not self.at_end:
+            reward, self.owed = self.owed, 0.0
+        return self.shown, reward, end and not self.truncates, end and self.truncates, {}
+
+
+class Blindfold(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        return 0
+
+
+class Guides(ParallelEnv):
+    """A guide sees which of three doors is right, and says a word. In the next step two walkers, who hear only that word,
+    each pick a door, and all earn the share of right picks. Neither role can learn without the other."""
+
+    metadata = {}  # noqa: RUF012
+    possible_agents = ("walker_0", "guide", "walker_1")
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (3,)) if agent == "guide" else spaces.Discrete(7)
+
+    def action_space(self, agent):
+        return spaces.Discrete(6, start=1) if agent == "guide" else spaces.Discrete(3)
+
+    def observe(self, word):
+        return {"guide": np.eye(3, dtype=np.float32)[self.door], "walker_0": word, "walker_1": word}
+
+    def reset(self, seed=None, options=None):
+        if seed is not None:
+            self.random = np.random.default_rng(seed)
+        self.agents, self.door, self.spoken = list(self.possible_agents), self.random.integers(3), False
+        return self.observe(0), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        assert all(self.action_space(agent).contains(actions[agent]) for agent in self.possible_agents)
+        end, self.spoken = self.spoken, True
+        reward = end * np.mean([actions[walker] == self.door for walker in ("walker_0", "walker_1")])
+        self.agents = [] if end else self.agents
+        paid, ended, truncated, infos = (dict.fromkeys(actions, value) for value in (reward, end, False, {}))
+        return self.observe(actions["guide"]), paid, ended, truncated, infos

@@ -31,6 +31,24 @@ TEST(Advice, SaysWhatAStepOfASlowEnvCosts) {
   EXPECT_TRUE(mentions(advice.text, "A step of maze takes 3 ms, which is 75% of the work"));
 }
 
+TEST(Advice, OffersPythonCodeNoThreadsAndWorkersOnlyWhereTheyAreOff) {
+  RunProfile run = run_of({leaf("env step", Activity::env, 3)});
+  run.cores = run.useful_threads = 4;
+  EXPECT_TRUE(mentions(advise(run).text, "more --threads"));
+  run.one_thread = true;
+  EXPECT_TRUE(advise(run).text.ends_with("raise PASSES to learn more from each."));
+  run.workers_are_off = true;
+  EXPECT_TRUE(mentions(advise(run).text, "env.workers"));
+}
+
+TEST(Advice, NamesTheListedLayersWhereTheyAreTheCost) {
+  RunProfile run = run_of({leaf("backward", Activity::learning, 1)});
+  run.tuning_hints.network_size = "network.hidden";
+  EXPECT_TRUE(advise(run).text.ends_with("shrink network.hidden."));
+  run.listed_share = 0.9;
+  EXPECT_TRUE(advise(run).text.ends_with("network.width or network.layers."));
+}
+
 TEST(Advice, BlamesInferenceBatchesOnlyIfTheyAreSmallAndInefficient) {
   const auto advice = [](double rows, double flop) {
     return advise(run_of(

@@ -120,7 +120,7 @@ inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random
       actor_critic(options, {{Field::real("x", std::vector(observed, -1.0F), std::vector(observed, 1.0F))}, actions})};
   sample.draw_parameters(random);
   const std::size_t old = sample.spec.layers[0].width;
-  Loss policy{discrete ? Loss::Kind::categorical_policy : Loss::Kind::gaussian_policy,
+  Loss policy{Loss::Kind::policy,
               {},
               {old + 4, 2},
               old,

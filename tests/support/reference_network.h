@@ -120,14 +120,12 @@ struct Likelihood {
 inline Likelihood likelihood(const Loss& loss, const std::vector<Values>& values, const float* row) {
   Likelihood result;
   const Values& policy = values[loss.outputs[0]];
-  if (loss.kind == Loss::Kind::gaussian_policy) {
-    for (std::size_t k = 0; k < policy.size(); ++k) {
-      const double variance = std::exp(2 * values[loss.outputs[1]][k]);
-      const double distance = row[loss.target.first + k] - policy[k];
-      result.log_probability -= (distance * distance / variance + std::log(2 * std::numbers::pi * variance)) / 2;
-      result.entropy += std::log(2 * std::numbers::pi * std::numbers::e * variance) / 2;
-    }
-    return result;
+  for (std::size_t k = 0; k < loss.target.count - loss.choices.size(); ++k) {
+    const double variance = std::exp(2 * values[loss.outputs.back()][k]);
+    const double distance =
+        row[loss.target.first + loss.choices.size() + k] - values[loss.outputs[loss.outputs.size() - 2]][k];
+    result.log_probability -= (distance * distance / variance + std::log(2 * std::numbers::pi * variance)) / 2;
+    result.entropy += std::log(2 * std::numbers::pi * std::numbers::e * variance) / 2;
   }
   Range range;
   for (std::size_t part = 0; part < loss.choices.size(); ++part) {

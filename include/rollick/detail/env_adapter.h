@@ -18,10 +18,11 @@ struct StepArrays {
   std::size_t count;
   void* states;
   Random* randoms;
-  const int* choices;   ///< [count, action_size], for discrete and multi-discrete actions.
-  const float* values;  ///< [count, action_size], for a box.
+  const int* choices;   ///< [count, action_size], unless the actions are a box.
+  const float* values;  ///< [count, action_size]
   std::size_t action_size;
   Outcome* outcomes;
+  std::size_t discrete_parts = 0;  ///< The numbers that a mixed action starts with.
 };
 
 /// An Env with its type erased. States lie next to each other, `state_size` bytes apart.
@@ -60,8 +61,10 @@ class EnvAdapter final : public ErasedEnv {
 
   bool takes(ActionSpace::Kind kind) const override {
     if constexpr (StepsWith<E, int>) return kind == ActionSpace::Kind::discrete;
-    if constexpr (StepsWith<E, std::span<const int>>) return kind != ActionSpace::Kind::box;
-    return kind == ActionSpace::Kind::box;
+    if constexpr (StepsWith<E, std::span<const int>>)
+      return kind == ActionSpace::Kind::discrete || kind == ActionSpace::Kind::multi_discrete;
+    if constexpr (StepsWith<E, std::span<const float>>) return kind == ActionSpace::Kind::box;
+    return kind == ActionSpace::Kind::mixed;
   }
 
   void reset(void* state, Random& random) const override { new (state) State(env_.reset(random)); }
@@ -74,8 +77,12 @@ class EnvAdapter final : public ErasedEnv {
         batch.outcomes[i] = env_.step(states[i], batch.choices[i], batch.randoms[i]);
       } else if constexpr (StepsWith<E, std::span<const int>>) {
         batch.outcomes[i] = env_.step(states[i], std::span(batch.choices + i * size, size), batch.randoms[i]);
-      } else {
+      } else if constexpr (StepsWith<E, std::span<const float>>) {
         batch.outcomes[i] = env_.step(states[i], std::span(batch.values + i * size, size), batch.randoms[i]);
+      } else {
+        const MixedAction action{{batch.choices + i * size, batch.discrete_parts},
+                                 std::span(batch.values + i * size, size).subspan(batch.discrete_parts)};
+        batch.outcomes[i] = env_.step(states[i], action, batch.randoms[i]);
       }
     }
   }

@@ -2,18 +2,56 @@
 
 import ast
 import functools
+import importlib.util
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import VectorEnv
 
+from rollick._envs.env_arguments import ADAPTER_OPTIONS
 from rollick._envs.user_code import check_call, import_user_module, is_env
 from rollick._errors import InputError, suggest
 
-ADAPTER_OPTIONS = ("max_steps", "wrappers", "masks", "workers", "step_timeout")
+# The well-known packages that register ids when they are imported, each with a pattern for its ids.
+PACKAGES = {
+    "ale_py": r"ALE/|\w+(NoFrameskip|Deterministic)-v",
+    "minigrid": r"MiniGrid-|BabyAI-",
+    "miniworld": r"MiniWorld-",
+    "gymnasium_robotics": r"Fetch|Hand(Reach|Manipulate)|AdroitHand|(Point|Ant)Maze|FrankaKitchen",
+    "highway_env": r"(highway|merge|roundabout|parking|intersection|racetrack)-",
+    "panda_gym": r"Panda",
+    "shimmy": r"dm_control/",
+    "flappy_bird_gymnasium": r"FlappyBird-",
+}
+
+
+def import_package_of(name: str, label: str) -> None:
+    for package, pattern in PACKAGES.items():
+        if name in gymnasium.registry or not re.match(pattern, name):
+            continue
+        if importlib.util.find_spec(package) is None:
+            raise InputError(f"{label} needs another package: run 'pip install {package.replace('_', '-')}'")
+        importlib.import_module(package)
+
+
+def look_up(text: str, label: str) -> tuple[Any, EnvSpec | None]:
+    """The constructor for "ID", "module:ID" or "module:Name", and its spec if it is registered."""
+    module_name, _, name = text.rpartition(":")
+    module = import_user_module(module_name, label) if module_name else None
+    if name not in gymnasium.registry and callable(getattr(module, name, None)):
+        return getattr(module, name), None
+    import_package_of(name, label)
+    try:
+        spec = gymnasium.spec(name)
+        entry = spec.entry_point or spec.vector_entry_point
+        return load_env_creator(entry) if isinstance(entry, str) else entry, spec
+    except gymnasium.error.Error as error:
+        also = f"; nor has {module_name} a class or function of that name" if module else ""
+        raise InputError(f"{label}: {str(error).rstrip('.')}{also}") from None
 
 
 def parameters_of(function: Any) -> set[str] | None:
@@ -71,8 +109,8 @@ class EnvFactory:
         self.make_unwrapped: Callable[..., Any] = given
         if self.is_object:
             self.constructor = self.make_unwrapped = lambda: given
-        elif given is None:
-            self.look_up(name.removeprefix("gym:"))
+        elif given is None or isinstance(given, str):
+            self.use_id(given or name.removeprefix("gym:"))
         known = parameters_of(self.constructor)
         for key in self.keywords:
             if known is not None and key not in known:
@@ -81,24 +119,17 @@ class EnvFactory:
         if self.make_unwrapped is self.constructor:
             check_call(self.constructor, self.name, **self.keywords)
 
-    def look_up(self, text: str) -> None:
-        module_name, _, name = text.rpartition(":")
-        module = import_user_module(module_name, self.name) if module_name else None
-        if name not in gymnasium.registry and callable(getattr(module, name, None)):
-            self.constructor = self.make_unwrapped = getattr(module, name)
-            return
-        try:
-            spec = gymnasium.spec(name)
-            entry = spec.entry_point or spec.vector_entry_point
-            self.constructor = load_env_creator(entry) if isinstance(entry, str) else entry
-        except gymnasium.error.Error as error:
-            also = f"; nor has {module_name} a class or function of that name" if module else ""
-            raise InputError(f"{self.name}: {str(error).rstrip('.')}{also}") from None
-        if spec.entry_point is None:
-            self.make_unwrapped = functools.partial(gymnasium.make_vec, spec)
-            return
+    def use_id(self, text: str) -> None:
+        self.constructor, spec = look_up(text, self.name)
         limit = None if self.max_steps is None else self.max_steps or -1
-        self.make_unwrapped = functools.partial(gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True)
+        if spec is None:
+            self.make_unwrapped = self.constructor
+        elif spec.entry_point is None:
+            self.make_unwrapped = functools.partial(gymnasium.make_vec, spec)
+        else:
+            self.make_unwrapped = functools.partial(
+                gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True
+            )
 
     def takes_render_mode(self) -> bool:
         known = parameters_of(self.constructor)

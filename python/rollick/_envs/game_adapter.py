@@ -27,7 +27,7 @@ def find_game(name: str) -> Any:
 class GameAdapter:
     def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
         self.name = name
-        if options.get("wrappers") or options["workers"] or not options["masks"]:
+        if options.get("wrappers") or options.get("workers") or not options["masks"]:
             raise InputError(f"{self.name} is a game, so env.wrappers, env.workers and env.masks do not apply")
         given = find_game(self.name) if given is None else given
         factory = given if callable(given) else lambda: given

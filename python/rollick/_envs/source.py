@@ -1,11 +1,14 @@
 """A Python env or game as the user gave it: by name, as a factory, or as an object."""
 
+import inspect
 import tomllib
 from dataclasses import dataclass
 from typing import Any
 
+from rollick._envs.env_arguments import constructor_arguments
+from rollick._envs.env_file import find_in_file, names_file
 from rollick._envs.game_adapter import GameAdapter
-from rollick._envs.user_code import is_game
+from rollick._envs.user_code import is_env, is_game
 from rollick._errors import import_extra
 
 
@@ -17,9 +20,27 @@ class EnvSource:
     def open(self, options_toml: str) -> Any:
         """Makes the adapter. The engine calls this."""
         options = tomllib.loads(options_toml).get("env", {})
-        if self.name.startswith("game:") or is_game(self.given):
-            return GameAdapter(self.name, self.given, options)
+        options["kwargs"] = constructor_arguments(options.get("kwargs", {}), self.name)
+        given = self.resolved()
+        if self.name.startswith("game:") or is_game(given):
+            return GameAdapter(self.name, given, options)
         import_extra("gymnasium", self.name)
         from rollick._envs.env_adapter import EnvAdapter  # Imported late because it needs Gymnasium, an extra.
 
-        return EnvAdapter(self.name, self.given, options)
+        return EnvAdapter(self.name, given, options)
+
+    def resolved(self) -> Any:
+        return find_in_file(self.name) if self.given is None and names_file(self.name) else self.given
+
+    def constructor_names(self, parameter: str) -> bool:
+        """Whether the env's constructor has a parameter of this name."""
+        constructor = self.resolved()
+        if isinstance(constructor, str) or (constructor is None and self.name.startswith("gym:")):
+            import_extra("gymnasium", self.name)
+            from rollick._envs.env_factory import look_up
+
+            constructor, _ = look_up(constructor or self.name.removeprefix("gym:"), self.name)
+        try:
+            return not is_env(constructor) and parameter in inspect.signature(constructor).parameters
+        except (TypeError, ValueError):
+            return False

@@ -1,5 +1,6 @@
 """Converts Gymnasium's spaces to layouts, and back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ Space = spaces.Space[Any]
 SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of those"
 
 
+def is_text(space: Any) -> bool:
+    return isinstance(space, spaces.Text) or getattr(getattr(space, "dtype", None), "kind", "") == "U"
+
+
 def describe(space: Space, label: str, leaves: list[tuple[Path, Space]], path: Path = ()) -> Node:
     """The node of `space`. Appends its leaf spaces to `leaves`, in column order."""
     if isinstance(space, spaces.Dict) and space and all(isinstance(key, str) for key in space):
@@ -20,6 +25,8 @@ def describe(space: Space, label: str, leaves: list[tuple[Path, Space]], path: P
         return {"space": "Dict", "items": items}
     if isinstance(space, spaces.Tuple) and len(space):
         return {"space": "Tuple", "items": [describe(item, label, leaves, (*path, i)) for i, item in enumerate(space)]}
+    if path and label.endswith("observation_space") and is_text(space):
+        return {"space": "Text", "shape": [0]}
     for kind in (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary):
         if isinstance(space, kind):
             leaves.append((path, space))
@@ -47,13 +54,33 @@ def inner_bounds(box: Any) -> tuple[list[float], list[float]]:
     return low.tolist(), np.where(high > box.high.ravel(), np.nextafter(high, low), high).tolist()
 
 
-def layout_of(observation_space: Space, action_space: Space, name: str) -> Layout:
+def flatten_order(space: Any, path: Path = ()) -> Iterator[Path]:
+    """The paths of a space's arrays, in the order of `gymnasium.spaces.flatten`."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        yield path
+        return
+    for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+        yield from flatten_order(part, (*path, key))
+
+
+def mask_order(space: Space, leaves: list[tuple[Path, Any]]) -> list[int]:
+    """The discrete numbers of an action, in the order of `gymnasium.spaces.flatten`."""
+    paths = [path for path, leaf in leaves if not isinstance(leaf, spaces.Box) for _ in choice_counts(leaf)]
+    rank = {path: index for index, path in enumerate(flatten_order(space))}
+    return sorted(range(len(paths)), key=lambda number: rank[paths[number]])
+
+
+def layout_of(observation_space: Space, action_space: Space, name: str, sorted_masks: bool = False) -> Layout:
     observation_leaves: list[tuple[Path, Any]] = []
     action_leaves: list[tuple[Path, Any]] = []
-    nodes = {
+    nodes: Node = {
         "observation": describe(observation_space, f"{name}: observation_space", observation_leaves),
         "actions": describe(action_space, f"{name}: action_space", action_leaves),
     }
+    if not observation_leaves:
+        raise InputError(f"{name}: observation_space is all text; expected {SUPPORTED}")
+    if not sorted_masks and (order := mask_order(action_space, action_leaves)) != sorted(order):
+        nodes["mask_order"] = order
     fields = []
     for path, space in observation_leaves:
         field = ".".join(map(str, path)) or "observation"
@@ -63,13 +90,12 @@ def layout_of(observation_space: Space, action_space: Space, name: str) -> Layou
             fields.append((field, True, [0.0] * choice_counts(space).size, (choice_counts(space) - 1.0).tolist()))
 
     boxes = [space for _, space in action_leaves if isinstance(space, spaces.Box)]
-    if 0 < len(boxes) < len(action_leaves):
-        raise InputError(f"{name}: action_space {action_space!r:.100} mixes Box and discrete parts; use one kind")
+    discrete = [space for _, space in action_leaves if not isinstance(space, spaces.Box)]
     for (_, node), (_, space) in zip(walk(nodes["actions"]), action_leaves, strict=True):
         if space.dtype.kind != "f" and space.dtype != DTYPES.get(node["space"], np.int64):
             node["dtype"] = space.dtype.name
     low, high = ([number for box in boxes for number in inner_bounds(box)[side]] for side in (0, 1))
-    choices = [] if boxes else [min(int(count), 2**30) for _, space in action_leaves for count in choice_counts(space)]
+    choices = [min(int(count), 2**30) for space in discrete for count in choice_counts(space)]
     is_multi_discrete = bool(choices) and nodes["actions"]["space"] != "Discrete"
     layout = Layout(FlatSpaces(fields, is_multi_discrete, choices, low, high), nodes)
     for leaf, (_, space) in zip(layout.actions.leaves, action_leaves, strict=True):
@@ -89,5 +115,7 @@ def spaces_of(flat: FlatSpaces) -> tuple[Space, Space]:
     nodes = flat.plain_nodes()
     low = [number for _, _, numbers, _ in flat.fields for number in numbers]
     high = [number for _, _, _, numbers in flat.fields for number in numbers]
-    highest = flat.high or [count - 1.0 for count in flat.choices]
-    return space(nodes["observation"], low, high), space(nodes["actions"], flat.low, highest)
+    observations, highest = space(nodes["observation"], low, high), [count - 1.0 for count in flat.choices]
+    if parts := nodes["actions"].get("items"):
+        return observations, spaces.Tuple((space(parts[0], [], highest), space(parts[1], flat.low, flat.high)))
+    return observations, space(nodes["actions"], flat.low, flat.high or highest)

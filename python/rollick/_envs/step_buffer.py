@@ -10,7 +10,7 @@ import numpy as np
 from rollick._envs.env_factory import EnvFactory
 from rollick._envs.info_statistics import InfoSums
 from rollick._errors import BadValueError, Error
-from rollick._layout import MASK_KEY, Floats, Layout, write_mask
+from rollick._layout import MASK_KEY, Floats, Layout
 
 REWARD, TERMINATED, TRUNCATED, ACTING, FIRST_INPUT = range(5)
 RESULT_FIELDS = {"reset": ("observation", "info"), "step": ("observation", "reward", "terminated", "truncated", "info")}
@@ -36,7 +36,7 @@ class Columns:
             raise BadValueError(f"an info with no {MASK_KEY!r}, though its first had one")
         holder = observation if self.masks == "observation" else info
         mask = get_mask() if self.masks == "method" else holder[MASK_KEY]
-        write_mask(mask, out[..., self.layout.observation.size :])
+        self.layout.masks.write(mask, out[..., self.layout.observation.size :])
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,21 @@ class BatchConfig:
     """Everything needed to make a batch, in this process or in a worker."""
 
     factory: EnvFactory
-    columns: Columns
-    agents: tuple[Any, ...] | None  # PettingZoo's possible agents.
+    rows: tuple[Columns, ...]  # Of each row that an env has.
+    agents: tuple[Any, ...] | None  # For each row, one of PettingZoo's possible agents.
+    takes_turns: bool = False  # It is an AEC env.
     one_episode: bool = False
     training: bool = False
     render_mode: str | None = None
 
     @property
     def rows_per_env(self) -> int:
-        return len(self.agents) if self.agents else 1
+        return len(self.rows)
+
+    @property
+    def columns(self) -> Columns:
+        """Of an env that has one agent."""
+        return self.rows[0]
 
     def env_error(self, env: int | str, error: BadValueError) -> Error:
         return Error(f"env {env} of {self.factory.name} gave {error}")
@@ -72,8 +78,9 @@ class EnvBatch(ABC):
     def __init__(self, config: BatchConfig, first: int, count: int) -> None:
         self.config = config
         self.first = first
-        self.buffer = np.zeros((count * config.rows_per_env, config.columns.final_inputs.stop), np.float32)
-        self.actions = np.zeros((len(self.buffer), config.columns.layout.actions.size), np.float32)
+        rows = count * config.rows_per_env
+        self.buffer = np.zeros((rows, max(row.final_inputs.stop for row in config.rows)), np.float32)
+        self.actions = np.zeros((rows, max(row.layout.actions.size for row in config.rows)), np.float32)
         self.sums: InfoSums = {}
 
     @abstractmethod

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from rollick._envs.info_statistics import add_vector_info
 from rollick._envs.step_buffer import ACTING, REWARD, TERMINATED, TRUNCATED, BatchConfig, EnvBatch, unpack
 from rollick._errors import BadValueError, InputError
-from rollick._layout import MASK_KEY, write_mask
+from rollick._layout import MASK_KEY
 
 
 def autoreset_mode(env: Any, name: str) -> AutoresetMode:
@@ -28,9 +28,7 @@ def mask_method(env: Any) -> Any:
     call = getattr(env.unwrapped, "call", None)
     if call is None or not all(call("has_wrapper_attr", "action_masks")):
         return None
-    return lambda: [
-        np.concatenate(mask, axis=None) if isinstance(mask, tuple) else mask for mask in call("action_masks")
-    ]
+    return lambda: list(call("action_masks"))
 
 
 class VectorBatch(EnvBatch):
@@ -66,22 +64,17 @@ class VectorBatch(EnvBatch):
             return
         masks = info[MASK_KEY]
         rows = np.flatnonzero(info.get(f"_{MASK_KEY}", np.ones(len(out), bool)))
-        if getattr(masks, "dtype", None) == np.dtype(object):
-            for row in rows:
-                write_mask(masks[row], out[row])
-            return
         flags = np.empty_like(out)
-        write_mask(masks, flags)
+        self.config.columns.layout.masks.write(masks, flags)
         out[rows] = flags[rows]
 
     def fill_unused_actions(self) -> None:
         flat = self.config.columns.layout.flat
         unused = self.actions[self.used :]
-        if not flat.choices:
-            unused[:] = np.clip(0, flat.low, flat.high)
-        elif self.config.columns.masks:
+        unused[:, len(flat.choices) :] = np.clip(0, flat.low, flat.high)
+        if self.config.columns.masks:
             parts = np.split(self.masks[self.used :], np.cumsum(flat.choices)[:-1], axis=1)
-            unused[:] = np.stack([part.argmax(axis=1) for part in parts], axis=1)
+            unused[:, : len(parts)] = np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
     def step(self) -> None:
         if self.used < len(self.buffer):
@@ -129,7 +122,7 @@ class VectorBatch(EnvBatch):
                 raise BadValueError("no info['final_obs'], which its autoreset mode, SAME_STEP, promises")
             columns.layout.observation.write(info["final_obs"][row], self.final_inputs[row])
             if columns.masks == "observation":
-                write_mask(info["final_obs"][row][MASK_KEY], self.final_inputs[row, size:])
+                columns.layout.masks.write(info["final_obs"][row][MASK_KEY], self.final_inputs[row, size:])
 
     def render(self) -> Any:
         frames = self.env.render()

@@ -18,6 +18,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
 from rollick._envs.info_statistics import InfoSums, merge
+from rollick._envs.random_streams import RandomStreams
 from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.step_buffer import BatchConfig, EnvBatch
 from rollick._errors import Error
@@ -70,6 +71,7 @@ class EnvShard(gymnasium.Env[Floats, Floats]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
         seeds = options["seeds"][self.batch.first - options["first"] :][: self.batch.count]
+        RandomStreams(seeds[0] + 2**33).swap()  # For an env that first draws after it has lost its own streams.
         return self.rows, self.run_and_report(lambda: self.batch.reset(seeds))
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
@@ -143,9 +145,9 @@ class WorkerBatch(EnvBatch):
         for buffer, rows in zip(buffers, self.rows, strict=True):
             self.buffer[rows] = buffer[: rows.stop - rows.start]
 
-    def reset(self, seeds: list[int]) -> None:
+    def reset(self, seeds: list[int], timeout: float = 0) -> None:
         options = {"seeds": seeds, "first": self.first}
-        self.read_results(*self.exchange(lambda: self.pool.reset_async(options=options), self.pool.reset_wait))
+        self.read_results(*self.exchange(lambda: self.pool.reset_async(options=options), self.pool.reset_wait, timeout))
 
     def step(self) -> None:
         for padded, rows in zip(self.worker_actions, self.rows, strict=True):

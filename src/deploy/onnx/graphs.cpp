@@ -42,18 +42,16 @@ Value normalized(Writer& out, const Policy& policy, const Value& raw) {
   return clamped(out, out.node("Mul", {out.node("Sub", {raw, out.floats(means)}), out.floats(scales)}), low, high);
 }
 
-void add_real_action(Writer& out, const ActionSpace& space, const Offsets& offsets, const Value& means) {
-  Value action = clamped(out, means, space.low, space.high);
-  const Ints shape{dim(space.low.size())};
-  if (!offsets.whole.empty())
-    action =
-        out.node("Where", {out.constant(boolean, shape, bytes_of(offsets.whole)), out.node("Round", {action}), action});
-  if (!offsets.action.empty()) action = out.node("Add", {action, out.floats(offsets.action)});
-  out.output("action", action, float32, shape);
+Value real_action(Writer& out, const Policy& policy, const Value& means) {
+  const ActionMap& map = policy.action_map;
+  const Value mapped = map.scale.empty()
+                           ? means
+                           : out.node("Add", {out.node("Mul", {means, out.floats(map.scale)}), out.floats(map.offset)});
+  return clamped(out, mapped, policy.spaces.actions.low, policy.spaces.actions.high);
 }
 
-void add_discrete_action(Writer& out, const ActionSpace& space, const Offsets& offsets, const Value& logits) {
-  const bool several = space.kind == ActionSpace::Kind::multi_discrete;
+Value discrete_action(Writer& out, const ActionSpace& space, const Value& logits) {
+  const bool several = space.kind != ActionSpace::Kind::discrete;
   std::vector<Value> parts;
   Range part;
   for (const int choices : space.choices) {
@@ -61,17 +59,37 @@ void add_discrete_action(Writer& out, const ActionSpace& space, const Offsets& o
     parts.push_back(out.node("ArgMax", {several ? out.columns(logits, part.first, part.count) : logits},
                              {{"axis", across}, {"keepdims", std::int64_t{several ? 1 : 0}}}));
   }
-  Value action = several ? out.node("Concat", parts, {{"axis", across}}) : parts[0];
-  if (!offsets.action.empty())
-    action = out.node("Add", {action, out.ints(Ints(offsets.action.begin(), offsets.action.end()))});
-  out.output("action", action, int64, several ? Ints{dim(parts.size())} : Ints{});
+  return several ? out.node("Concat", parts, {{"axis", across}}) : parts[0];
 }
 
-std::map<std::string, std::string> metadata_of(const Policy& policy) {
+/// The action is integers if all its parts are discrete, and otherwise floats.
+void add_action(Writer& out, const Policy& policy, const Offsets& offsets, const Value& logits, const Value& means) {
+  const ActionSpace& space = policy.spaces.actions;
+  const Ints shape = space.kind == ActionSpace::Kind::discrete ? Ints{} : Ints{dim(action_size(space))};
+  if (space.low.empty()) {
+    Value action = discrete_action(out, space, logits);
+    if (!offsets.action.empty())
+      action = out.node("Add", {action, out.ints(Ints(offsets.action.begin(), offsets.action.end()))});
+    return out.output("action", action, int64, shape);
+  }
+  Value action = real_action(out, policy, means);
+  if (!space.choices.empty())
+    action = out.node("Concat", {out.cast(discrete_action(out, space, logits), float32), action}, {{"axis", across}});
+  if (!offsets.whole.empty())
+    action =
+        out.node("Where", {out.constant(boolean, shape, bytes_of(offsets.whole)), out.node("Round", {action}), action});
+  if (!offsets.action.empty()) action = out.node("Add", {action, out.floats(offsets.action)});
+  out.output("action", action, float32, shape);
+}
+
+std::map<std::string, std::string> metadata_of(const Policy& policy, const Offsets& offsets = {}) {
   std::map<std::string, std::string> all{
       {"algorithm", policy.algorithm}, {"env", policy.env}, {"precision", name_of(policy.precision)}};
   if (!policy.layout.empty()) all["layout"] = policy.layout;
-  all["choices"] = fmt::format("[{}]", fmt::join(policy.spaces.actions.choices, ","));
+  std::vector<int> choices = policy.spaces.actions.choices;  // In the order of the mask.
+  for (std::size_t i = 0; i < offsets.mask_parts.size(); ++i)
+    choices[i] = policy.spaces.actions.choices[offsets.mask_parts[i]];
+  all["choices"] = fmt::format("[{}]", fmt::join(choices, ","));
   return all;
 }
 
@@ -111,6 +129,7 @@ void check_exportable(const Policy& policy, const std::string& source) {
 Network acting_network(const Policy& policy) {
   std::vector<std::string> outputs = policy.network.state_outputs();
   outputs.insert(outputs.begin(), "policy");
+  if (policy.spaces.actions.kind == ActionSpace::Kind::mixed) outputs.emplace_back("mean");
   if (policy.model || policy.algorithm == "alphazero") outputs.emplace_back("value");
   if (policy.model) outputs.emplace_back("latent");
   return frozen(policy.network, policy.parameters, outputs, policy.precision);
@@ -125,16 +144,18 @@ std::string acting_graph(const Policy& policy, const std::string& source, const 
   const bool is_box = space.kind == ActionSpace::Kind::box;
   Writer out;
   Value input = out.input("observation", float32, {dim(spec.observed_width())});
-  const Value mask = policy.masked && !is_box ? out.input("mask", boolean, {dim(choice_count(space))}) : "";
+  Value mask = policy.masked && !is_box ? out.input("mask", boolean, {dim(choice_count(space))}) : "";
+  if (const std::vector<std::size_t>& places = offsets.mask_places; !mask.empty() && !places.empty())
+    mask = out.node("Gather", {mask, out.ints(Ints(places.begin(), places.end()))}, {{"axis", across}});
   if (!offsets.observation.empty()) input = out.node("Sub", {input, out.floats(offsets.observation)});
   input = normalized(out, policy, input);
   if (spec.state_size() > 0)
     input = out.node("Concat", {input, out.input("state", float32, {dim(spec.state_size())})}, {{"axis", across}});
 
   const std::vector<Value> values = add_network(out, network, input, policy.precision, steps);
-  is_box ? add_real_action(out, space, offsets, values[0])
-         : add_discrete_action(out, space, offsets,
-                               mask.empty() ? values[0] : out.node("Where", {mask, values[0], out.scalar(-no_bound)}));
+  add_action(out, policy, offsets,
+             mask.empty() ? values[0] : out.node("Where", {mask, values[0], out.scalar(-no_bound)}),
+             is_box ? values[0] : values.back());
   const std::span states = std::span(values).subspan(1, spec.recurrent_layers().size());
   if (!states.empty())
     out.output("next_state", out.node("Concat", {states.begin(), states.end()}, {{"axis", across}}), float32,
@@ -143,7 +164,7 @@ std::string acting_graph(const Policy& policy, const std::string& source, const 
     if (i == 0 || i > states.size())
       out.output(spec.outputs[i].name, values[i], float32, {dim(spec.layers[spec.outputs[i].layer].width)});
   }
-  return out.finish(metadata_of(policy));
+  return out.finish(metadata_of(policy, offsets));
 }
 
 std::string dynamics_graph(const Policy& policy, const WorldModel& model, const CalibrationSet& samples) {

@@ -46,6 +46,7 @@ class Collector {
 
   /// Takes so many steps in each env. If there are more workers than threads, a thread's workers take turns.
   void collect(std::size_t steps) {
+    if (is_lent_) return merge_logs();
     std::vector<RolloutWorker*> all;
     for (const auto& worker : workers_) all.push_back(worker.get());
     const std::size_t groups = std::min(all.size(), threads_.size());
@@ -54,6 +55,12 @@ class Collector {
       RolloutWorker::run_in_turns(std::span(all).subspan(own.first, own.count), steps);
     });
     merge_logs();
+  }
+
+  /// Hands over the only worker. From now on the caller runs it before each `collect`.
+  RolloutWorker& lend_worker() {
+    is_lent_ = true;
+    return *workers_[0];
   }
 
   /// For envs that do not move in step with each other: calls `play(worker, thread)` for each worker.
@@ -149,6 +156,7 @@ class Collector {
   RecentEpisodes episodes_;
   SuccessCounts success_counts_;
   double own_episode_count_ = 0;
+  bool is_lent_ = false;
 };
 
 }  // namespace rollick

@@ -79,6 +79,8 @@ class Distillation final : public Algorithm {
     if (!options_.teacher) throw InputError("distillation needs a teacher: use 'rollick distill RUN'");
     options_.value_weight = value_weight_.value_or(env.game() != nullptr ? 1 : 0);
     options_.finalize(options, env.info());
+    if (options_.action_map != options_.teacher->action_map)
+      throw InputError("a student acts in its teacher's units, so leave out network.scale_actions");
     if (env.game() != nullptr && options_.state_size > 0)
       throw InputError("in a game all see everything, so its network takes no GRU");
     constexpr std::array widths{"network.hidden", "network.heads", "network.width", "network.layers"};
@@ -144,6 +146,8 @@ class Distillation final : public Algorithm {
 }  // namespace
 
 void check_teacher(const Policy& teacher, const std::string& source) {
+  if (!teacher.role.empty())
+    throw InputError(fmt::format("{} is for agents with different roles, which distill does not take", source));
   if (teacher.algorithm != "ppo" && teacher.algorithm != "alphazero")
     throw InputError(fmt::format("{} was trained by {}; distill takes a policy of ppo or alphazero", source,
                                  in_quotes(teacher.algorithm)));

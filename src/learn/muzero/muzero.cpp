@@ -196,7 +196,7 @@ class MuZero final : public Algorithm {
     const EnvInfo info = env.info();
     if (info.item_tokens > 0)
       throw InputError(fmt::format("the actions of {} vary in number, which only ppo takes", info.name));
-    if (info.spec.actions.choices.size() != 1)
+    if (info.spec.actions.choices.size() != 1 || !info.spec.actions.low.empty())
       throw InputError(fmt::format("muzero needs one discrete action, but {} takes {}; ppo takes any", info.name,
                                    describe(info.spec.actions)));
     if (env.game() == nullptr && info.agents > 1)

@@ -1,8 +1,11 @@
 #include "learn/ppo/algorithm.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "learn/ppo/ppo.h"
+#include "learn/ppo/roles.h"
 #include "learn/ppo/rollout.h"
 #include "nn/native/native.h"
 #include "policy/actor.h"
@@ -15,25 +18,46 @@ class Ppo final : public Algorithm {
   void declare(Options& options) override { options_.declare(options); }
 
   void finalize(const Options& options, const EnvSource& env) override {
-    options_.finalize(options, env.info());
-    network_ = options_.network_for(env.info());
+    if (env.has_roles() && options_.pool.share > 0)
+      throw InputError("selfplay.share needs agents that share one policy, but these have different roles");
+    // The role with the smallest rollout decides the options that the run stores.
+    const auto agents = [](const EnvSource& role) { return role.info().agents; };
+    const EnvSource& smallest = *std::ranges::min_element(env.roles(), {}, agents);
+    options_.finalize(options, smallest.info());
+    roles_.clear();
+    networks_.clear();
+    for (const EnvSource& role : env.roles()) {
+      PpoOptions& own = roles_.emplace_back(options_);
+      if (&role != &smallest) own.finalize(options, role.info());
+      own.network.body.planes_last = options_.network.body.planes_last;
+      networks_.push_back(own.network_for(role.info()));
+    }
     if (env.game() != nullptr && options_.state_size > 0)
       throw InputError("in a game all see everything, so its network takes no GRU");
   }
 
   void check_initial(const Policy& policy, const std::string& source) const override {
-    check_same_network(policy, network_, options_.network.normalize_observations, source);
+    for (std::size_t i = 0; i < roles_.size(); ++i) {
+      const Policy& role = *policy.roles()[i];
+      check_same_network(role, networks_[i], options_.network.normalize_observations, source);
+      if (role.action_map == roles_[i].action_map) continue;
+      throw InputError(
+          fmt::format("{} maps its actions to the env's in another way; leave out network.scale_actions", source));
+    }
   }
 
   double bytes(const EnvSource& env, std::size_t threads) const override {
-    return rollout_bytes(options_, env, threads);
+    double total = 0;
+    for (std::size_t i = 0; i < roles_.size(); ++i) total += rollout_bytes(roles_[i], env.roles()[i], threads);
+    return total;
   }
 
   std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const override {
-    return rollout_workload(options_, env.info(), threads);
+    return rollout_workload(roles_[0], env.info(), threads);
   }
 
   bool takes_curricula() const override { return true; }
+  bool takes_roles() const override { return true; }
   std::pair<std::string, std::size_t> shared_envs() const override { return {"ppo.envs", options_.envs}; }
   std::size_t useful_threads() const override { return options_.envs; }
 
@@ -48,12 +72,14 @@ class Ppo final : public Algorithm {
   }
 
   std::unique_ptr<Learner> start(const LearnerContext& context) const override {
-    return make_ppo_learner(options_, context);
+    if (roles_.size() > 1) return make_role_learners(roles_, context);
+    return make_ppo_learner(roles_[0], context);
   }
 
  private:
   PpoOptions options_;
-  NetworkSpec network_;
+  std::vector<PpoOptions> roles_;  ///< The options as they are fitted to each of the env's roles.
+  std::vector<NetworkSpec> networks_;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ void Opponents::set_opponent(const Pool::Member& member, double own_rating) {
   actor_ = std::make_unique<Actor>(
       spec_, member.normalizer,
       device_.make_inference(network_, member.parameters, Actor::outputs_for(spec_.actions, network_)), slots_.size(),
-      0, options_.state_size);
+      0, options_.state_size, options_.action_map);
 }
 
 ConstMatrixView Opponents::act(const EnvBuffers& buffers, Actor& learner, std::span<Random> randoms) {

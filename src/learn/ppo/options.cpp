@@ -31,8 +31,7 @@ RolloutColumns PpoOptions::columns_for(const EnvInfo& env) const {
   if (!teacher) return RolloutColumns(env, state_size);
   const ActionSpace& actions = env.spec.actions;
   return RolloutColumns(env, state_size,
-                        policy_width(actions) * Actor::outputs_for(actions).size() +
-                            teacher->network.layers[teacher->network.output("value")].width);
+                        Actor::output_width(actions) + teacher->network.layers[teacher->network.output("value")].width);
 }
 
 void PpoOptions::declare_sizes(Options& options) {
@@ -64,8 +63,12 @@ void PpoOptions::declare(Options& options) {
               "Learning from a rollout stops when the KL divergence passes 1.5 times this; 0 for never.");
   options.add("ppo.adam_epsilon", adam_epsilon, {1e-12, 1}, "Added to the divisor of Adam's step.");
   options.add("ppo.normalize_advantages", normalize_advantages, "Standardise the advantages of each step of Adam.");
-  options.add("ppo.normalize_rewards", normalize_rewards,
-              "Divide rewards by the running deviation of the discounted return, clipped at 10.");
+  options.add(
+      "ppo.normalize_rewards", normalize_rewards,
+      "Divide rewards by the running deviation of the discounted return, clipped at 10 unless they are centred.");
+  options.add(
+      "ppo.center_rewards", center_rewards,
+      "With ppo.normalize_rewards: first subtract a baseline that leaves the best policy as it is, and never clip.");
   network.declare(options);
   pool.declare(options);
 }
@@ -84,6 +87,7 @@ void PpoOptions::finalize(const Options& options, const EnvInfo& env) {
     network.normalize_observations = false;
   }
   state_size = network_for(env).state_size();
+  action_map = network.scale_actions ? ActionMap::to_bounds(env.spec.actions) : ActionMap();
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, (table() + ".envs").c_str(), envs);
   agents = env.agents;

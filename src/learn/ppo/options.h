@@ -31,11 +31,13 @@ struct PpoOptions {
   double adam_epsilon = 1e-5;
   bool normalize_advantages = true;
   bool normalize_rewards = false;
+  bool center_rewards = false;
   NetworkOptions network{};
   std::size_t sequence = 16;
   PoolOptions pool{};
-  std::size_t agents = 1;  ///< Of each env. `finalize` sets this and the next, which are not options.
+  std::size_t agents = 1;  ///< Of each env. `finalize` sets this and the next two, which are not options.
   std::size_t state_size = 0;
+  ActionMap action_map{};
   bool distilling = false;
 
   /// In distillation, the teacher labels each row, and no values are estimated.

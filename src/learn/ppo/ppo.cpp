@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/zones.h"
-#include "learn/ppo/rollout_learner.h"
+#include "learn/ppo/diagnosis.h"
 
 namespace rollick {
 namespace {
@@ -31,9 +31,7 @@ class PpoLearner final : public RolloutLearner {
                        context.initial != nullptr ? context.initial->normalizer
                                                   : fresh_normalizer(options, context.env.info().spec)),
         seed_(context.seed) {
-    policy_loss() = {.kind = continuous()
-                                 ? Loss::Kind::gaussian_policy
-                                 : (env_.item_tokens > 0 ? Loss::Kind::item_policy : Loss::Kind::categorical_policy),
+    policy_loss() = {.kind = env_.item_tokens > 0 ? Loss::Kind::item_policy : Loss::Kind::policy,
                      .target = columns_.action,
                      .old = columns_.log_probability,
                      .advantage = columns_.advantage,
@@ -91,11 +89,14 @@ class PpoLearner final : public RolloutLearner {
       training_flop_ = network_.training_flop(items);
     }
     count_arithmetic(static_cast<double>(rollout.rows) * forward_flop_, all.rows * training_flop_);
+    if (all.rows == 0 && !env_.role.empty()) return;  // No agent of this role acted.
     metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
                                    {"train/clip_range", clip},
                                    {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});
     report(all, rollout, metrics);
   }
+
+  std::vector<std::string> diagnose() const override { return diagnosis_.findings(); }
 
   SuccessCounts success_counts() const override { return rollouts_.success_counts(); }
 
@@ -117,7 +118,7 @@ class PpoLearner final : public RolloutLearner {
   }
 
  private:
-  bool continuous() const { return env_.spec.actions.kind == ActionSpace::Kind::box; }
+  bool continuous() const { return !env_.spec.actions.low.empty(); }
   Loss& policy_loss() { return losses_[0]; }
   Loss& value_loss() { return losses_[1]; }
 
@@ -140,8 +141,13 @@ class PpoLearner final : public RolloutLearner {
     kernels::LossSettings& settings = policy_loss().settings;
     const bool normalize = options_.normalize_advantages && advantages.count > 1;
     settings.advantage_mean = normalize ? static_cast<float>(advantages.mean) : 0;
-    settings.advantage_scale =
-        normalize ? static_cast<float>(1 / (std::sqrt(advantages.squares / (advantages.count - 1)) + 1e-8)) : 1;
+    // Centred returns have a size of 1. Advantages far below that are the critic's noise, which must not be blown up.
+    const double least_spread = options_.normalize_rewards && options_.center_rewards ? 0.1 : 0;
+    settings.advantage_scale = 1;
+    if (normalize) {
+      const double spread = std::sqrt(advantages.squares / (advantages.count - 1));
+      settings.advantage_scale = static_cast<float>(1 / (std::max(spread, least_spread) + 1e-8));
+    }
     settings.weight = static_cast<float>(1 / advantages.count);
     value_loss().settings.weight = static_cast<float>(options_.value_weight / advantages.count);
 
@@ -162,14 +168,16 @@ class PpoLearner final : public RolloutLearner {
     if (options_.value_clip > 0) metrics.push_back({"train/clip_range_vf", options_.value_clip});
     // An advantage is the target less the value: what the critic left unexplained.
     const double spread = rollouts_.target_moments().squares;
-    if (spread > 0)
-      metrics.push_back(
-          {"train/explained_variance", 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread});
+    const double explained = spread > 0 ? 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread : 0;
+    if (spread > 0) metrics.push_back({"train/explained_variance", explained});
+    diagnosis_.add_iteration(all.policy.entropy / all.rows, explained);
     if (!continuous()) return;
-    std::vector<float> log_std(columns_.action.count);
+    std::vector<float> log_std(env_.spec.actions.low.size());
     log_std_->run(rollout.top(1).column_range(columns_.input), {log_std.data(), log_std.size(), 1, 1});
     Moments deviations;
-    for (const float value : log_std) deviations.add(std::exp(value));
+    const std::vector<float>& scale = options_.action_map.scale;
+    for (std::size_t i = 0; i < log_std.size(); ++i)
+      deviations.add(std::exp(log_std[i]) * (scale.empty() ? 1 : scale[i]));
     metrics.push_back({"train/std", deviations.mean});
   }
 
@@ -178,6 +186,7 @@ class PpoLearner final : public RolloutLearner {
   double training_flop_ = network_.training_flop();
   std::uint64_t seed_;
   Pool pool_{options_.pool};
+  Diagnosis diagnosis_{options_, env_, rollouts_};
   std::array<Loss, 2> losses_;
   std::unique_ptr<Inference> log_std_;
   std::int64_t epochs_ = 0;
@@ -186,7 +195,7 @@ class PpoLearner final : public RolloutLearner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo_learner(const PpoOptions& options, const LearnerContext& context) {
+std::unique_ptr<RolloutLearner> make_ppo_learner(const PpoOptions& options, const LearnerContext& context) {
   return std::make_unique<PpoLearner>(options, context);
 }
 

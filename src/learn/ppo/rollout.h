@@ -22,7 +22,7 @@ struct RolloutColumns {
   Range input;        ///< The observation, a recurrent network's state, and whether the row continues a sequence.
   Range action;       ///< As it was drawn, before any clipping.
   Range mask;
-  Range teacher_outputs;  ///< A teacher's probabilities, or its means and log deviations; then its values.
+  Range teacher_outputs;  ///< A teacher's probabilities, means, log deviations and values.
   std::size_t log_probability = teacher_outputs.end();
   std::size_t value = log_probability + 1;
   std::size_t advantage = value + 1;

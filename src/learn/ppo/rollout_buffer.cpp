@@ -101,9 +101,26 @@ Moments RolloutBuffer::merge_slots(const OfSlot& of_slot) {
   });
 }
 
+RewardStatistics RolloutBuffer::own_reward_statistics() const {
+  RewardStatistics all;
+  for (const auto& worker : collector_.workers()) {
+    for (std::size_t slot = 0; slot < worker->rows().count; ++slot) all.merge(worker->reward_statistics(slot));
+  }
+  return all;
+}
+
 float RolloutBuffer::update_reward_scale() {
-  discounted_returns_.merge(
-      merge_slots([](const PpoWorker& worker, std::size_t slot) { return worker.return_moments(slot); }));
+  if (options_.center_rewards) {
+    RewardStatistics all;
+    for (const RewardStatistics& each : collective_.ranks().gathered(std::array{own_reward_statistics()}))
+      all.merge(each);
+    const RewardBaseline baseline = centering_.update_baseline(all, options_.gamma);
+    collector_.for_each([&](PpoWorker& worker) { worker.center_rewards(baseline); });
+  }
+  const Moments returns =
+      merge_slots([](const PpoWorker& worker, std::size_t slot) { return worker.return_moments(slot); });
+  if (options_.center_rewards) return static_cast<float>(centering_.update_scale(returns));
+  discounted_returns_.merge(returns);
   return static_cast<float>(1 / std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor));
 }
 
@@ -128,6 +145,7 @@ void RolloutBuffer::save(Archive& archive) const {
   put_normalizer(archive, normalizer_);
   const auto [count, mean, squares] = discounted_returns_;
   archive.put("rewards.moments", std::array{count, mean, squares});
+  if (options_.center_rewards) centering_.save(archive);
   for_each_carried(options_,
                    [&](const char* name, const auto& array_of) { collector_.save_array(archive, name, array_of); });
   collector_.save(archive);
@@ -138,6 +156,7 @@ void RolloutBuffer::load(const Archive& archive) {
   std::array<double, 3> moments{};
   archive.get("rewards.moments", moments);
   discounted_returns_ = {moments[0], moments[1], moments[2]};
+  if (options_.center_rewards) centering_.load(archive);
   for_each_carried(options_,
                    [&](const char* name, const auto& array_of) { collector_.load_array(archive, name, array_of); });
   collector_.load(archive);

@@ -21,6 +21,13 @@ class RolloutBuffer {
   /// Steps every env through the horizon. The rows, in RolloutColumns, are valid until the next call.
   Dataset collect();
 
+  /// Hands over the only worker, for the caller to run through the horizon before each `collect`.
+  RolloutWorker& lend_worker() { return collector_.lend_worker(); }
+
+  /// Of the last rollout.
+  Dataset rows() const { return rollout_; }
+  RewardStatistics own_reward_statistics() const;
+
   /// For each slot, the items of its rows. Empty if the env has none.
   std::span<const ItemLists> items() const { return items_; }
 
@@ -64,6 +71,7 @@ class RolloutBuffer {
   Collector<PpoWorker> collector_;
   std::vector<std::uint32_t> lengths_;
   Moments discounted_returns_;
+  RewardCentering centering_;
   std::size_t actions_taken_ = 0;
 };
 

@@ -1,9 +1,25 @@
 #include "learn/ppo/rollout_learner.h"
 
+#include <cmath>
+
 #include "nn/optimizer_state.h"
 #include "nn/split_backend.h"
 
 namespace rollick {
+namespace {
+
+std::vector<float> new_parameters(const PpoOptions& options, const NetworkSpec& network, std::uint64_t seed) {
+  std::vector<float> values = initial_parameters(network, seed);
+  for (const Parameter& parameter : network.parameters()) {
+    // network.initial_std is in the env's units.
+    if (parameter.name != "log_std.bias" || !options.network.initial_std) continue;
+    float* log_std = &values[parameter.offset];
+    for (const float scale : options.action_map.scale) *log_std++ -= std::log(scale);
+  }
+  return values;
+}
+
+}  // namespace
 
 RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& context, const Policy* initial,
                                Normalizer normalizer)
@@ -14,7 +30,7 @@ RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& 
       collective_(context.threads, context.ranks),
       backend_(make_split_backend(
           *context.devices.learning, *context.devices.acting,
-          {network_, initial != nullptr ? initial->parameters : initial_parameters(network_, context.seed),
+          {network_, initial != nullptr ? initial->parameters : new_parameters(options_, network_, context.seed),
            context.threads, collective_})),
       rollouts_(options_, context, *backend_, collective_, std::move(normalizer)),
       shuffler_(options_, context, collective_) {}
@@ -37,6 +53,7 @@ Policy RolloutLearner::policy() const {
           .parameters = backend_->parameters(),
           .normalizer = rollouts_.normalizer(),
           .spaces = env_.spec,
+          .action_map = options_.action_map,
           .algorithm = options_.teacher ? options_.teacher->algorithm : "",
           .steps = steps_};
 }

@@ -16,6 +16,9 @@ class RolloutLearner : public Learner {
   std::size_t parameter_count() const override { return network_.parameter_count(); }
   Policy policy() const override;
 
+  /// For one of an env's roles: the caller runs this worker through the horizon before each `iterate`.
+  RolloutWorker& lend_worker() { return rollouts_.lend_worker(); }
+
   void save(Archive& archive) const override;
   void load(const Archive& archive) override;
 

@@ -24,8 +24,8 @@ Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& b
                  std::size_t rows) {
   std::vector<std::string> outputs = Actor::outputs_for(env.spec.actions, options.network_for(env));
   if (values_as_it_acts(options)) outputs.emplace_back("value");
-  return {env.spec,          normalizer, backend.inference(outputs), rows, values_as_it_acts(options) ? 1U : 0U,
-          options.state_size};
+  return {env.spec,           normalizer,        backend.inference(outputs), rows, values_as_it_acts(options) ? 1U : 0U,
+          options.state_size, options.action_map};
 }
 
 }  // namespace
@@ -48,23 +48,24 @@ PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, c
       lengths_(slots_),
       episode_open_(slots_),
       truncated_(slots_),
-
       rewards_(options.horizon, slots_),
       continues_(rewards_),
+      terminal_(rewards_),
       final_values_(rewards_),
       advantages_(rewards_),
       values_(options.horizon + 1, slots_),
       values_by_row_(values_as_it_acts(options) ? 0 : 1, rollout.rows),
       observation_sums_(slots_ * normalizer.moments().size()),
       return_sums_(options.normalize_rewards ? slots_ : 0),
-      target_moments_(slots_) {
+      target_moments_(slots_),
+      reward_statistics_(slots_) {
   if (const Policy* teacher = options.teacher.get()) {
     const NetworkSpec& network = teacher->network;
     std::vector<std::string> outputs = Actor::outputs_for(teacher->spaces.actions, network);
     outputs.emplace_back("value");
     teacher_.emplace(teacher->spaces, teacher->normalizer,
                      devices_.acting->make_inference(network, teacher->parameters, outputs), slots_,
-                     network.layers[network.output("value")].width, network.state_size());
+                     network.layers[network.output("value")].width, network.state_size(), teacher->action_map);
   }
 }
 
@@ -79,7 +80,9 @@ void PpoWorker::begin(Zone& zone) {
   zone.next(Activity::learning, "record");
   std::fill(observation_sums_.begin(), observation_sums_.end(), Sums{});
   std::fill(return_sums_.begin(), return_sums_.end(), Sums{});
+  std::fill(reward_statistics_.begin(), reward_statistics_.end(), RewardStatistics{});
   std::fill(lengths_.begin(), lengths_.end(), 0);
+  for (std::size_t step = 0; step < options_.horizon; ++step) std::ranges::fill(terminal_.view().row(step), 0.0F);
   std::fill(episode_open_.begin(), episode_open_.end(), 0);
   for (ItemLists& lists : items_) lists.clear();
 }
@@ -118,10 +121,15 @@ void PpoWorker::record(Zone& zone) {
 }
 
 void PpoWorker::end_episode(std::size_t slot, const Episode& episode) {
-  if (!opponents_.has(slot)) TrainingWorker::end_episode(slot, episode);
+  if (opponents_.has(slot)) return;
+  TrainingWorker::end_episode(slot, episode);
+  RewardStatistics& seen = reward_statistics_[slot];
+  (buffers().terminated[slot] != 0 ? seen.terminated_lengths : seen.truncated_lengths)
+      .add(static_cast<double>(episode.length));
 }
 
 void PpoWorker::end(Zone& zone) {
+  if (!teacher_) summarize_rewards();
   zone.next(Activity::inference, "value");
   if (!teacher_) value_observations();
   actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
@@ -159,14 +167,14 @@ void PpoWorker::record_teacher(Actor& teacher) {
   teacher.commit_states(buffers().acting);
   const ConstMatrixView outputs = teacher.outputs();
   const ActionSpace& actions = envs().info().spec.actions;
-  const bool is_box = actions.kind == ActionSpace::Kind::box;
-  const std::size_t of_policy = policy_width(actions) * (is_box ? 2 : 1);
+  const std::size_t logits = choice_count(actions);
+  const std::size_t of_policy = Actor::output_width(actions);
   const std::size_t states = outputs.rows - columns_.teacher_outputs.count;
   for (std::size_t slot = 0; slot < slots_; ++slot) {
     if (buffers().acting[slot] == 0) continue;
     float* teacher_outputs = rollout_[slot * options_.horizon + lengths_[slot] - 1] + columns_.teacher_outputs.first;
     for (std::size_t i = 0; i < of_policy; ++i)
-      teacher_outputs[i] = is_box ? outputs[i][slot] : std::exp(outputs[i][slot]);
+      teacher_outputs[i] = i < logits ? std::exp(outputs[i][slot]) : outputs[i][slot];
     for (std::size_t i = of_policy; i < columns_.teacher_outputs.count; ++i)
       teacher_outputs[i] = outputs[states + i][slot];
   }
@@ -186,11 +194,38 @@ bool PpoWorker::record_outcome() {
     rewards_[lengths_[slot] - 1][slot] += buffers().rewards[slot];
     if (!buffers().ended(slot)) continue;
     continues_[lengths_[slot] - 1][slot] = 0;
+    terminal_[lengths_[slot] - 1][slot] = buffers().terminated[slot];
     episode_open_[slot] = 0;
     truncated_[slot] = buffers().terminated[slot] == 0 ? 1 : 0;
     truncated = truncated || truncated_[slot] != 0;
   }
   return truncated;
+}
+
+void PpoWorker::summarize_rewards() {
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
+    RewardStatistics& seen = reward_statistics_[slot];
+    const double origin = rewards_[0][slot];
+    Sums ongoing;
+    for (std::size_t index = 0; index < lengths_[slot]; ++index) {
+      const float reward = rewards_[index][slot];
+      terminal_[index][slot] != 0 ? seen.terminal.add(reward) : ongoing.add(reward - origin);
+    }
+    seen.ongoing = Moments::from_sums(ongoing.count, origin, ongoing.sum, ongoing.squares);
+  }
+}
+
+void PpoWorker::center_rewards(RewardBaseline baseline) {
+  for (std::size_t slot = 0; slot < slots_; ++slot) {
+    return_sums_[slot] = {};
+    double discounted = 0;
+    for (std::size_t index = lengths_[slot]; index-- > 0;) {
+      float& reward = rewards_[index][slot];
+      reward = static_cast<float>(reward - (terminal_[index][slot] != 0 ? baseline.terminal : baseline.ongoing));
+      discounted = reward + options_.gamma * continues_[index][slot] * discounted;
+      return_sums_[slot].add(discounted);
+    }
+  }
 }
 
 // A time limit is not part of the task, so the return goes on from the final observation's value.
@@ -226,10 +261,10 @@ void PpoWorker::end_trace(std::size_t slot) {
 
 void PpoWorker::estimate_advantages(float reward_scale) {
   const kernels::FlushDenormals flush;
+  // Centred rewards are not clipped, but the unused rows after a slot's last must stay finite.
+  const float limit = options_.center_rewards ? 1e6F : max_normalized_reward;
   for (std::size_t step = 0; options_.normalize_rewards && step < options_.horizon; ++step) {
-    for (float& reward : rewards_.view().row(step)) {
-      reward = std::clamp(reward * reward_scale, -max_normalized_reward, max_normalized_reward);
-    }
+    for (float& reward : rewards_.view().row(step)) reward = std::clamp(reward * reward_scale, -limit, limit);
   }
   for (std::size_t slot = 0; slot < slots_; ++slot) end_trace(slot);
   devices_.advantages->estimate_advantages({rewards_, values_, continues_, final_values_},

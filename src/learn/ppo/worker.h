@@ -8,6 +8,7 @@
 #include "learn/collect/collector.h"
 #include "learn/ppo/opponents.h"
 #include "learn/ppo/options.h"
+#include "learn/ppo/reward_centering.h"
 #include "learn/ppo/rollout.h"
 #include "policy/actor.h"
 
@@ -22,6 +23,9 @@ class PpoWorker final : public TrainingWorker {
   /// normaliser must outlive it.
   PpoWorker(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
             const Normalizer& normalizer, const EnvBatch& batch, MatrixView rollout, std::span<ItemLists> items);
+
+  /// Subtracts the baseline from the last rollout's rewards. `return_moments` are then of their discounted sums.
+  void center_rewards(RewardBaseline baseline);
 
   /// Fills the remaining columns. With reward normalisation, rewards are first multiplied by `reward_scale`.
   void estimate_advantages(float reward_scale);
@@ -38,6 +42,9 @@ class PpoWorker final : public TrainingWorker {
   /// Of the last rollout, and only if the matching normalisation is on.
   Moments observation_moments(std::size_t row, std::size_t element) const;
   Moments return_moments(std::size_t row) const;
+
+  /// Of the last rollout's raw rewards.
+  const RewardStatistics& reward_statistics(std::size_t row) const { return reward_statistics_[row]; }
 
   /// Of the value targets in the last rollout.
   Moments target_moments(std::size_t row) const { return target_moments_[row]; }
@@ -67,6 +74,7 @@ class PpoWorker final : public TrainingWorker {
   void record_teacher(Actor& teacher);
   /// Returns whether a time limit cut an episode short.
   bool record_outcome();
+  void summarize_rewards();
   void bootstrap();
   void value_observations();
   void end_trace(std::size_t slot);
@@ -89,8 +97,9 @@ class PpoWorker final : public TrainingWorker {
   Buffer<std::uint8_t> truncated_;     ///< A time limit has just ended that episode.
   std::size_t actions_taken_ = 0;
 
-  Matrix rewards_;  ///< This and the next four are [actions, slots].
+  Matrix rewards_;  ///< This and the next five are [actions, slots].
   Matrix continues_;
+  Matrix terminal_;
   Matrix final_values_;
   Matrix advantages_;
   Matrix values_;
@@ -98,6 +107,7 @@ class PpoWorker final : public TrainingWorker {
   Buffer<Sums> observation_sums_;  ///< [slots, observation size], about the normaliser's mean.
   Buffer<Sums> return_sums_;
   Buffer<Moments> target_moments_;
+  Buffer<RewardStatistics> reward_statistics_;
 };
 
 }  // namespace rollick

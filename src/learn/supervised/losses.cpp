@@ -29,7 +29,9 @@ void SupervisedLosses::step(Backend& backend, Minibatch minibatch, double rows, 
 
 void SupervisedLosses::report(const UpdateStats& stats, Metrics& metrics) const {
   if (stats.rows == 0) return;
-  metrics.push_back({"train/policy_loss", stats.sums[0].loss / stats.rows});
+  double loss = stats.sums[0].loss;
+  for (std::size_t i = 1; i + 1 < policy_losses_; ++i) loss += stats.sums[i].loss;  // A mixed action's means.
+  metrics.push_back({"train/policy_loss", loss / stats.rows});
   if (losses_.size() > policy_losses_) metrics.push_back({"train/value_loss", stats.sums.back().loss / stats.rows});
 }
 

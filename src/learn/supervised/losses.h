@@ -9,7 +9,7 @@ namespace rollick {
 /// The losses that fit a policy network to targets in a dataset, wherever those came from.
 class SupervisedLosses {
  public:
-  /// From the column `first_target` on, a row has the probabilities of its choices, or its means and log deviations;
+  /// From the column `first_target` on, a row has the probabilities of its choices, its means and log deviations,
   /// and then its values, which are fitted unless `value_weight` is 0. `mask` may be empty.
   SupervisedLosses(const NetworkSpec& network, const ActionSpace& actions, std::size_t first_target, Range mask,
                    double value_weight);

@@ -121,15 +121,13 @@ class alignas(cache_line) TileTrainer {
       return sums;
     }
     const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
-    if (loss.kind == Loss::Kind::gaussian_policy)
-      return kernels::gaussian_policy_loss(outputs, targets, loss.settings, gradients);
     Range part;
     for (const int choices : loss.choices) {
       part = {part.end(), static_cast<std::size_t>(choices)};
       kernels::log_softmax(outputs.row_range(part),
                            loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
     }
-    return kernels::categorical_policy_loss(outputs, loss.choices, targets, loss.settings, gradients);
+    return kernels::policy_loss(outputs, loss.choices, targets, loss.settings, gradients);
   }
 
   Tile tile_;
