@@ -5,6 +5,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.classic import tictactoe_v3
 from pettingzoo.utils import parallel_to_aec
+from safetensors.numpy import load_file
 from user_envs import Guides, Relay
 
 import rollick
@@ -72,7 +73,8 @@ def test_a_turn_based_agent_gets_the_rewards_of_others_turns(limit, returns):
 
 @pytest.mark.parametrize("make", [Guides, lambda: parallel_to_aec(Guides())], ids=["parallel", "turns"])
 def test_roles_with_different_spaces_each_learn_a_policy(make, capfd):
-    policy = rollick.train("ppo", make, 150_000, out="run", learning_rate=3e-3, threads=1, quiet=True)
+    options = {"learning_rate": 3e-3, "entropy_bonus": 0.1, "horizon": 32, "eval_episodes": 0}
+    policy = rollick.train("ppo", make, 60_000, out="run", threads=1, quiet=True, **options)
     assert "walker (2 agents), guide (1 agent)" in capfd.readouterr().err
     assert rollick.evaluate("run", make, episodes=30).role_returns == {"walker": 1, "guide": 1}
     with pytest.raises(rollick.InputError, match="for_agent"):
@@ -90,8 +92,8 @@ def test_a_run_with_roles_resumes_and_starts_another_and_workers_change_nothing(
     assert command.outcome("run") == command.outcome("shared")
     assert command.json("resume run --steps 2000")["steps"] == 2304
     command.run(train, "next", "--init", "run", "ppo.learning_rate=0")
-    guides = [rollick.load(run).for_agent("guide") for run in ("run", "next")]
-    assert guides[0].act([0, 0, 0]) == guides[1].act([0, 0, 0])
+    guides = [load_file(f"{run}/roles/guide.safetensors") for run in ("run", "next")]
+    assert (guides[0]["policy.weight"] == guides[1]["policy.weight"]).all()
     assert set(command.json("eval run")["role_returns"]) == {"walker", "guide"}
     assert command.json("check gym:user_envs:Guides")["passed"]
     command.run("export run/roles/guide.safetensors --out guide.onnx")

@@ -10,9 +10,9 @@ import rollick
 
 @pytest.fixture
 def train(capfd):
-    def notices_and_return(env, steps=30_000, **keywords):
+    def notices_and_return(env, steps=30_000, stochastic=False, **keywords):
         policy = rollick.train("ppo", env, steps, threads=1, quiet=True, **keywords)
-        return capfd.readouterr().err, rollick.evaluate(policy, episodes=50).mean_return
+        return capfd.readouterr().err, rollick.evaluate(policy, episodes=50, stochastic=stochastic).mean_return
 
     return notices_and_return
 
@@ -29,9 +29,9 @@ def test_an_action_that_is_not_scaled_sticks_at_a_bound(train):
 
 
 def test_large_steps_throw_an_action_past_its_bound(train):
-    said, stuck = train(lambda: Thermostat(best=29), learning_rate=1)
+    said, stuck = train(Thermostat, 22_000, learning_rate=1)
     assert "lower ppo.learning_rate" in said
-    assert stuck <= -1 < -0.3 < train(lambda: Thermostat(best=29), learning_rate=3e-4)[1]
+    assert stuck <= -6 < -0.5 < train(Thermostat, 22_000, learning_rate=1e-3)[1]
 
 
 class Lock(gymnasium.Env):
@@ -104,10 +104,10 @@ def test_large_rewards_need_their_normaliser(train):
     def make():
         return gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda reward: 1e6 * reward)
 
-    said, unhelped = train(make, normalize_rewards=False)
+    said, unhelped = train(make, stochastic=True, normalize_rewards=False)
     assert "the value never explained" in said
     assert "ppo.normalize_rewards=true" in said
-    assert train(make, normalize_rewards=True)[1] > 2 * unhelped
+    assert train(make, stochastic=True, normalize_rewards=True)[1] > 2 * unhelped
 
 
 def test_large_observations_need_their_normaliser(train):

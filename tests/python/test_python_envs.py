@@ -83,7 +83,7 @@ SPACES = {
 
 @pytest.mark.parametrize("name", SPACES)
 def test_each_space_is_learnt_and_kept_in_the_policy_file(name):
-    rollick.train("ppo", SPACES[name], 3000, **QUICK).save("saved.safetensors")
+    rollick.train("ppo", SPACES[name], 3000, **QUICK | {"learning_rate": 3e-3}).save("saved.safetensors")
     policy, env = rollick.load("saved.safetensors"), SPACES[name]()
     for seed in range(20):
         action = policy.act(env.reset(seed=seed)[0])

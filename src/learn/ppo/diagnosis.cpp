@@ -43,7 +43,7 @@ std::vector<std::string> Diagnosis::findings() const {
     found.push_back(constant_observation_advice());
   } else {
     found.push_back(entropy_gone());
-    if (!is_bandit && rewards_.squares > 0) found.push_back(value_explains_nothing());
+    if (!is_bandit) found.push_back(value_explains_nothing());
   }
   std::erase(found, "");
   for (std::string& text : found) text = for_role(env_.role, text);
