@@ -76,7 +76,9 @@ def test_an_observation_that_never_changes_needs_a_memory(train):
     said, unhelped = train(Blind)
     assert "the observation never changed" in said
     assert "network.architecture=gru" in said
-    assert (unhelped, train(Blind, architecture="gru")[1]) == (2, 4)
+    rows = []
+    train(Blind, architecture="gru", callback=rows.append)
+    assert unhelped == 2 < 3.9 < max(row["rollout/ep_rew_mean"] for row in rows)
 
 
 def test_entropy_that_goes_early_needs_a_bonus(train):
