@@ -177,6 +177,14 @@ class Gates(OneStep):
         return 0.0
 
 
+class Dealer(Gates):
+    """Its flat mask is in the order of the sorted keys, and allows only card 2 on pile 0."""
+
+    def __init__(self):
+        space = spaces.Dict(pile=spaces.Discrete(2), card=spaces.Discrete(3))
+        super().__init__(space, np.int8([0, 0, 1, 1, 0]), spaces.flatten(space, {"pile": 0, "card": 2}))
+
+
 class Workshop(OneStep):
     """Job n needs tool n + 1, and a force of 100 times that. At best it pays 1."""
 
