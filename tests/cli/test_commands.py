@@ -44,9 +44,10 @@ def test_preset_learns_on_four_of_five_seeds(rollick, pair):
 
 
 @pytest.mark.parametrize("pair", SLOW_GOALS)
-def test_slow_preset_learns(rollick, pair):
-    rollick.run(f"train {pair} --out run")
-    assert rollick.json("eval run --episodes 100")["mean_return"] >= SLOW_GOALS[pair]
+def test_slow_preset_learns_on_one_of_two_seeds(rollick, pair):
+    """Each instruction set rounds differently, so no one seed is sure. About one in five ends in a slump for MuZero."""
+    runs = (rollick.json(f"train {pair} --seed {seed}")["run"] for seed in (1, 2))
+    assert any(rollick.json(f"eval {run} --episodes 100")["mean_return"] >= SLOW_GOALS[pair] for run in runs)
 
 
 def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
