@@ -21,6 +21,8 @@ MOST_SECONDS = 0.25
 LEAST_STEP_SECONDS = 500e-6  # Of a whole batch. The messages to and from the workers take half of that.
 LEAST_ENV_SECONDS = 40e-6  # A faster env is too small a share of a run's time.
 LEAST_GAIN = 1.15
+# Beside so slow a batch the messages cost nothing, and a short trial is noisy, so only a clear loss counts.
+SLOW_STEP_SECONDS, LEAST_GAIN_IF_SLOW = 4e-3, 0.7
 
 
 @dataclass
@@ -83,12 +85,10 @@ class MeasuredBatch(SerialBatch):
             if not np.array_equal(workers.buffer, self.buffer):
                 raise ValueError("the same seeds and actions gave other results there")
             workers.take_sums()
-            if gain > LEAST_GAIN:
+            if gain > (LEAST_GAIN_IF_SLOW if usual(seconds) > SLOW_STEP_SECONDS else LEAST_GAIN):
                 workers.step_timeout = 0
                 self.workers, self.choice.count = workers, count
-                _native.notice(
-                    f"{count} processes step the envs, {gain:.1f} times as fast; env.workers=0 turns that off"
-                )
+                _native.notice(f"{count} processes step the envs, which are slow; env.workers=0 turns that off")
         except Exception as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             _native.notice(
