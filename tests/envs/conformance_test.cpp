@@ -34,7 +34,10 @@ TEST_P(Conformance, HoldsForEveryRegisteredEnv) {
     EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
     return;
   }
-  EXPECT_EQ(said, no_chance ? "another seed gives other episodes: they were the same, which is right only if it has no chance\n" : "");
+  EXPECT_EQ(said,
+            no_chance
+                ? "another seed gives other episodes: they were the same, which is right only if it has no chance\n"
+                : "");
 }
 
 const std::vector<std::string> enrolled = [] {

@@ -25,7 +25,9 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     shutil.rmtree(ROOT / "build/wheel", ignore_errors=True)
     build = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, "-Cbuild-dir=build/wheel", ".")
-    build += ("-Ccmake.define.ROLLICK_WERROR=ON",)  # With the test build's compiler and flags, ccache has the engine already.
+    build += (
+        "-Ccmake.define.ROLLICK_WERROR=ON",
+    )  # With the test build's compiler and flags, ccache has the engine already.
     output_of(*build, cwd=ROOT, CCACHE_BASEDIR=str(ROOT), CCACHE_NOHASHDIR="1", CXX=os.environ.get("CXX", "c++"))
     return next(folder.glob("rollick-*.whl"))
 

@@ -17,7 +17,8 @@ Policy small_policy(const ActionSpace& actions = ActionSpace::discrete(2)) {
   const EnvSpec spaces{{Field::real("angle", {-0.1F}, {0.1F}), Field::real("vitesse é", {0, -INFINITY}, {INFINITY, 3})},
                        actions};
   const NetworkSpec network = actor_critic({.hidden = {4}, .layer_norm = true, .residual_blocks = 1}, spaces);
-  return {network, initial_parameters(network, 1), {}, spaces, {}, "ppo", "toy", "[env]\nname = \"a\"\n", 5'000'000'000};
+  return {network, initial_parameters(network, 1), {},           spaces, {}, "ppo",
+          "toy",   "[env]\nname = \"a\"\n",        5'000'000'000};
 }
 
 class PolicyFile : public testing::Test {
