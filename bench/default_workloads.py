@@ -43,9 +43,10 @@ def run_pair(env: str, episodes: int, seed: int, free_cores: "queue.Queue[int]")
         return run_pinned([*command, episodes, seed], 1, {"PYGAME_HIDE_SUPPORT_PROMPT": "1"}, first_core=core)
 
     try:
-        print(f"  {seed}/{SEEDS} {env}", file=sys.stderr)
         own = run("rollick", SECONDS)
-        return own, run("sb3", own["cpu"])
+        peer = run("sb3", own["cpu"])
+        print(f"  {seed}/{SEEDS} {env}: rollick {own}, SB3 {peer}", file=sys.stderr)
+        return own, peer
     finally:
         free_cores.put(core)
 
@@ -72,9 +73,9 @@ def comparison(heading: str, pairs: dict[str, list[Pair]]) -> str:
 
 
 def defaults(repeats: int) -> str:
-    """PPO with no settings, on envs that have no preset. rollick trains for 30 s on one core, and Stable-Baselines3, with
-    VecNormalize, gets the CPU time that rollick took. Each core runs one such pair at a time. A figure is the mean return
-    with deterministic actions; within 1% is level. rollick obeys Taxi's action masks, which SB3's PPO cannot."""
+    """PPO with no settings, on envs that have no preset. rollick trains for 30 s on one core, and Stable-Baselines3,
+    with VecNormalize, gets the CPU time that rollick took. Each core runs one such pair at a time. A figure is the mean
+    return with deterministic actions; within 1% is level. rollick obeys Taxi's action masks, which SB3's PPO cannot."""
     cores = range(len(physical_cores()))
     free_cores: queue.Queue[int] = queue.Queue()
     for core in cores:

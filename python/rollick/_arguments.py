@@ -114,7 +114,7 @@ def settings_for(
         merged |= {f"env.kwargs.{name}": value for name, value in merged.pop("env.kwargs").items()}
     if isinstance(merged.get("curriculum.stages"), list | tuple):
         merged["curriculum.stages"] = [stored_stage(stage) for stage in merged["curriculum.stages"]]
-    arguments = {name: value for option, value in merged.items() if (name := argument_name(option))}
+    arguments = {key: value for option, value in merged.items() if (key := argument_name(option))}
     stored = {option: stored_form(value) if argument_name(option) else value for option, value in merged.items()}
     return to_toml(stored, None, {}), arguments
 

@@ -40,7 +40,7 @@ Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) 
     moved.emplace(stored.policy).device = device;
     for (Policy& role : moved->other_roles) role.device = device;
   }
-  const Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
+  Evaluation evaluation = play_episodes(moved ? *moved : stored.policy, setup->env(), plan, threads);
   if (renderer) renderer->finish();
   return evaluation;
 }

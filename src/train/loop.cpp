@@ -313,7 +313,7 @@ Evaluation Loop::evaluate(bool rate) {
     const Zone zone(Activity::evaluation, "copy policy");
     return policy();
   }();
-  const Evaluation evaluation = rate && ladder_ ? ladder_->rate(current, ratings_) : validate(current);
+  Evaluation evaluation = rate && ladder_ ? ladder_->rate(current, ratings_) : validate(current);
   const Zone zone(Activity::evaluation, "keep best");
   if (best_ && evaluation.mean_return < best_->mean_return) return evaluation;
   best_.reset();  // A large table leaves no room for both.

@@ -166,6 +166,7 @@ void Setup::check_fits(const Policy& policy, const std::string& source) const {
   const std::vector<const Policy*> policies = policy.roles();
   const auto names = [](const auto& roles, const auto& name_of) {
     std::vector<std::string> all;
+    all.reserve(roles.size());
     for (const auto& role : roles) all.push_back(name_of(role));
     return all.size() > 1 ? "the roles " + joined(all, ", ") : "one role";
   };

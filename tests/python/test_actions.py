@@ -79,7 +79,8 @@ const RollickEnv* rollick_env(void) {
   static const int counts[] = {3, 0};
   static const float low[] = {0, 0}, high[] = {0, 100};
   static const RollickEnv env = {.version = ROLLICK_PLUGIN_VERSION, .state_size = 4, .observation = {1},
-      .actions = {2, counts, low, high}, .reset = reset, .step = step, .observe = observe, .legal_actions = legal_actions};
+      .actions = {2, counts, low, high}, .reset = reset, .step = step, .observe = observe,
+      .legal_actions = legal_actions};
   return &env;
 }
 """

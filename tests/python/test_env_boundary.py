@@ -51,7 +51,7 @@ def test_an_argument_arrives_as_it_was_given_also_from_a_stored_run(value):
 def test_an_argument_that_cannot_be_stored_is_asked_for_again(value):
     policy = rollick.train("ppo", Keeps, 1, out="run", env_kwargs={"value": value}, **BRIEF)
     for reopen in (rollick.evaluate, rollick.resume):
-        with pytest.raises(rollick.InputError, match="'value' of .* which a run cannot store, so pass it again"):
+        with pytest.raises(rollick.InputError, match=r"'value' of .* which a run cannot store, so pass it again"):
             reopen("run")
         for arguments in ({"env_kwargs": {"value": value}}, {}):
             Keeps.last = None

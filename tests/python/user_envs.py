@@ -230,8 +230,8 @@ class Blindfold(gymnasium.ObservationWrapper):
 
 
 class Guides(ParallelEnv):
-    """A guide sees which of three doors is right, and says a word. In the next step two walkers, who hear only that word,
-    each pick a door, and all earn the share of right picks. Neither role can learn without the other."""
+    """A guide sees which of three doors is right, and says a word. In the next step two walkers, who hear only that
+    word, each pick a door, and all earn the share of right picks. Neither role can learn without the other."""
 
     metadata = {}  # noqa: RUF012
     possible_agents = ("walker_0", "guide", "walker_1")

@@ -90,8 +90,8 @@ class EnvAdapter:
         if masks and layout.mask_order and not gives_nested_masks(env, masks, layout, agents):
             order = ", ".join(format_path(path) for path in flatten_order(actions))
             self.notices.append(
-                f"a flat action mask is read in the order of gymnasium.spaces.flatten, {order}, which is not the sorted "
-                "order; env.mask_order=sorted reads it that way"
+                f"a flat action mask is read in the order of gymnasium.spaces.flatten, {order}, which is not the "
+                "sorted order; env.mask_order=sorted reads it that way"
             )
         return Columns(layout, masks)
 

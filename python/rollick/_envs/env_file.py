@@ -49,7 +49,7 @@ LOADED: dict[tuple[Path, float], tuple[ModuleType, list[str]]] = {}
 
 
 def find_in_file(name: str) -> Any:
-    """The class or function that "gym:FILE" or "gym:FILE:NAME" stands for, or the Gymnasium id that the file gives it."""
+    """The class or function that "gym:FILE" or "gym:FILE:NAME" stands for, or the id that the file registers."""
     file, _, wanted = name.removeprefix("gym:").rpartition(".py")
     path, wanted = Path(f"{file}.py"), wanted.removeprefix(":")
     version = (path, path.stat().st_mtime if path.is_file() else 0.0)

@@ -6,6 +6,7 @@ So an env that draws from those follows the run's seed, whichever process steps 
 import pickle
 import random
 import sys
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,8 +26,8 @@ class NumPyStream:
         self.generator: Any = np.random.MT19937(seed)
 
     def swap(self) -> None:
-        other = np.random.get_bit_generator()  # type: ignore[no-untyped-call, unused-ignore]
-        np.random.set_bit_generator(self.generator)  # type: ignore[no-untyped-call, unused-ignore]
+        other = np.random.get_bit_generator()  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
+        np.random.set_bit_generator(self.generator)  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
         self.generator = other
 
     def position(self) -> Any:
@@ -64,7 +65,9 @@ class RandomStreams:
     """The global generators draw from these streams inside a `with`."""
 
     def __init__(self, seed: int) -> None:
-        kinds = [NumPyStream, PythonStream, *([TorchStream] if sys.modules.get("torch") else [])]
+        kinds: list[Callable[[int], Stream]] = [NumPyStream, PythonStream]
+        if sys.modules.get("torch"):
+            kinds.append(TorchStream)
         seeds = np.random.SeedSequence([seed, 1]).generate_state(len(kinds)).tolist()
         self.streams: list[Stream] = [kind(own) for kind, own in zip(kinds, seeds, strict=True)]
         self.starts = [stream.position() for stream in self.streams]

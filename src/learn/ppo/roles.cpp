@@ -81,8 +81,9 @@ class RoleLearners final : public Learner {
 
   // The first role comes last, so that the envs restart from its seeds.
   void load(const Archive& archive) override {
-    for (auto role = roles_.rbegin(); role != roles_.rend(); ++role)
-      role->learner->load(Archive::parse(archive.bytes("role." + role->name), role_format, "the checkpoint"));
+    std::for_each(roles_.rbegin(), roles_.rend(), [&](const Role& role) {
+      role.learner->load(Archive::parse(archive.bytes("role." + role.name), role_format, "the checkpoint"));
+    });
   }
 
  private:
