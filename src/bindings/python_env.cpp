@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bindings/python_game.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
 #include "envs/game_env.h"
 #include "envs/registry.h"
@@ -215,7 +216,8 @@ std::unique_ptr<Renderer> renderer_for(const EnvSource& env, const RenderOptions
 PythonOpener opener_of(nb::object source) {
   return [shared = share_object(std::move(source))](const std::string& options) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
-      const nb::object adapter = shared->attr("open")(options);
+      const nb::object tell_user = nb::cpp_function([](const std::string& text) { notice(text); });
+      const nb::object adapter = shared->attr("open")(options, tell_user, usable_cores());
       if (nb::hasattr(adapter, "legal_moves")) return make_game_env(rules_of(adapter));
       return PythonEnv::whole(adapter);
     });

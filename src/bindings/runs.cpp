@@ -8,7 +8,6 @@
 #include "commands/export.h"
 #include "commands/games.h"
 #include "core/os/signals.h"
-#include "core/os/system.h"
 #include "core/spaces.h"
 #include "domains/proofs/query_engine.h"
 #include "policy/inference_session.h"
@@ -156,8 +155,6 @@ void bind_runs(nb::module_& module) {
              optional());
   module.def("resume", resume_folder, nb::arg(), optional(), nb::arg(), nb::arg(), optional());
   module.def("option_names", option_names);
-  module.def("usable_cores", usable_cores);
-  module.def("notice", [](const std::string& text) { notice(text); });
   nb::class_<LoadedPolicy>(module, "Policy")
       .def(nb::init<const Path&>())
       .def_prop_ro("algorithm", [](const LoadedPolicy& self) { return self.policy().algorithm; })

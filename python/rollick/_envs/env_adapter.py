@@ -3,17 +3,16 @@
 import dataclasses
 import json
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import gymnasium
 from gymnasium.vector import VectorEnv
 
-from rollick import _native
 from rollick._envs.env_factory import EnvFactory
 from rollick._envs.info_statistics import means, merge
-from rollick._envs.measured_batch import MeasuredBatch, WorkerCount, most_workers
+from rollick._envs.measured_batch import MeasuredBatch, WorkerCount
 from rollick._envs.random_streams import RandomStreams
 from rollick._envs.roles import Role, explain_roles, group_agents
 from rollick._envs.serial_batch import SerialBatch
@@ -30,10 +29,13 @@ from rollick._viewer import Viewer
 class EnvAdapter:
     """Inspects one instance of the env. The engine reads the attributes, and calls `batch` to make envs."""
 
-    def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, given: Any, options: dict[str, Any], notice: Callable[[str], None], cores: int
+    ) -> None:
+        self.notice = notice
         self.factory = EnvFactory(name, given, options)
         self.options = options
-        self.workers = WorkerCount(options.get("workers"))
+        self.workers = WorkerCount(options.get("workers"), cores)
         self.one_batch = self.factory.is_object
         self.training_batches: list[weakref.ref[EnvBatch]] = []
         self.notices: list[str] = []  # They are given when training starts.
@@ -104,9 +106,8 @@ class EnvAdapter:
 
     def batch(self, first: int, seeds: list[int], one_episode: bool, training: bool, viewer: Viewer | None) -> EnvBatch:
         if training and not self.training_batches:
-            for text in dict.fromkeys(self.notices):
-                _native.notice(text)
-            explain_roles(self.roles)
+            for text in dict.fromkeys([*self.notices, *explain_roles(self.roles)]):
+                self.notice(text)
         config = dataclasses.replace(self.config, one_episode=one_episode, training=training)
         if viewer is not None:
             settable = self.factory.takes_render_mode()
@@ -119,8 +120,8 @@ class EnvAdapter:
             batch = VectorBatch(config, first, len(seeds))
         elif self.workers.count and viewer is None:
             batch = WorkerBatch(config, first, len(seeds), self.workers.count, self.options["step_timeout"])
-        elif self.workers.count is None and viewer is None and min(len(seeds), most_workers()) > 1:
-            batch = MeasuredBatch(config, first, len(seeds), self.workers)
+        elif self.workers.count is None and viewer is None and min(len(seeds), self.workers.most()) > 1:
+            batch = MeasuredBatch(config, first, len(seeds), self.workers, self.notice)
         else:
             batch = SerialBatch(config, first, len(seeds))
         try:

@@ -102,7 +102,8 @@ def constructor_arguments(stored: Mapping[str, Any], env: str) -> dict[str, Any]
         elif isinstance(data, dict) and data.get(TYPE) == "object":
             raise InputError(
                 f"the argument {name!r} of {env} was a {data.get('class')}, which a run cannot store, so pass it "
-                f"again, as in rollick.evaluate(run, env_kwargs={{{name!r}: ...}}) or rollick.resume(run, env_kwargs=...)"
+                f"again, as in rollick.evaluate(run, env_kwargs={{{name!r}: ...}}) or "
+                "rollick.resume(run, env_kwargs=...)"
             )
         else:
             try:

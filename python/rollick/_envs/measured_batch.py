@@ -3,11 +3,11 @@
 import multiprocessing
 import statistics
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rollick import _native
 from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.random_streams import WATCHED_CALLS
 from rollick._envs.serial_batch import SerialBatch
@@ -30,24 +30,27 @@ class WorkerCount:
     """How many workers the batches of an env use. None until it has been measured."""
 
     count: int | None
+    cores: int
+
+    def most(self) -> int:
+        """A process that is not forked would run the user's script again, so it is never started unasked."""
+        method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+        return self.cores if method == "fork" and not multiprocessing.current_process().daemon else 1
 
 
 def usual(seconds: list[float]) -> float:
     return statistics.median(seconds[-len(seconds) // 3 :])
 
 
-def most_workers() -> int:
-    """A process that is not forked would run the user's script again, so it is never started unasked."""
-    method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
-    return _native.usable_cores() if method == "fork" and not multiprocessing.current_process().daemon else 1
-
-
 class MeasuredBatch(SerialBatch):
     """Times its first steps. If they are slow, workers repeat them, and take over if they agree and are faster."""
 
-    def __init__(self, config: BatchConfig, first: int, count: int, choice: WorkerCount) -> None:
+    def __init__(
+        self, config: BatchConfig, first: int, count: int, choice: WorkerCount, notice: Callable[[str], None]
+    ) -> None:
         super().__init__(config, first, count)
         self.choice = choice
+        self.notice = notice
         self.workers: WorkerBatch | None = None
         self.seeds: list[int] = []
         self.history: list[tuple[Floats, float]] = []  # The actions and the seconds of each step.
@@ -77,7 +80,7 @@ class MeasuredBatch(SerialBatch):
                     self.try_workers(seconds)
 
     def try_workers(self, seconds: list[float]) -> None:
-        count = min(most_workers(), self.count)
+        count = min(self.choice.most(), self.count)
         workers = None
         try:
             workers = WorkerBatch(self.config, self.first, self.count, count, step_timeout=5 + 5 * max(seconds))
@@ -88,12 +91,10 @@ class MeasuredBatch(SerialBatch):
             if gain > (LEAST_GAIN_IF_SLOW if usual(seconds) > SLOW_STEP_SECONDS else LEAST_GAIN):
                 workers.step_timeout = 0
                 self.workers, self.choice.count = workers, count
-                _native.notice(f"{count} processes step the envs, which are slow; env.workers=0 turns that off")
+                self.notice(f"{count} processes step the envs, which are slow; env.workers=0 turns that off")
         except Exception as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
-            _native.notice(
-                f"the envs are slow, but stay in this process, since a trial with env.workers failed: {cause}"
-            )
+            self.notice(f"the envs are slow, but stay in this process, since a trial with env.workers failed: {cause}")
         finally:
             if self.workers is not None:
                 super().close()

@@ -1,10 +1,10 @@
 """Groups the agents of an env into roles. The agents of a role share a policy."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rollick import _native
 from rollick._envs.step_buffer import Columns
 from rollick._layout import Layout
 
@@ -61,13 +61,11 @@ def group_agents(env: Any, policy_per: str) -> dict[str, list[Any]]:
     return roles
 
 
-def explain_roles(roles: list[Role]) -> None:
+def explain_roles(roles: list[Role]) -> Iterator[str]:
     if len(roles) > 1:
         sizes = ", ".join(f"{role.name} ({role.rows} agent{'s' * (role.rows > 1)})" for role in roles)
-        _native.notice(f"each role has its own policy: {sizes}")
+        yield f"each role has its own policy: {sizes}"
     for role in roles:
         if len(stems := dict.fromkeys(map(without_number, role.agents))) > 1:
             names = ", ".join(map(repr, list(stems)[:5]))
-            _native.notice(
-                f"{names} have the same spaces, so they share a policy; env.policy_per=role gives each its own"
-            )
+            yield f"{names} have the same spaces, so they share a policy; env.policy_per=role gives each its own"

@@ -2,6 +2,7 @@
 
 import inspect
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ class EnvSource:
     name: str  # The name that the run stores. A "gym:" or "game:" name is enough to make the env again.
     given: Any = None  # The user's factory or env object.
 
-    def open(self, options_toml: str) -> Any:
-        """Makes the adapter. The engine calls this."""
+    def open(self, options_toml: str, notice: Callable[[str], None], cores: int) -> Any:
+        """Makes the adapter. The engine calls this, with its way to tell the user something and its usable cores."""
         options = tomllib.loads(options_toml).get("env", {})
         options["kwargs"] = constructor_arguments(options.get("kwargs", {}), self.name)
         given = self.resolved()
@@ -27,7 +28,7 @@ class EnvSource:
         import_extra("gymnasium", self.name)
         from rollick._envs.env_adapter import EnvAdapter  # Imported late because it needs Gymnasium, an extra.
 
-        return EnvAdapter(self.name, given, options)
+        return EnvAdapter(self.name, given, options, notice, cores)
 
     def resolved(self) -> Any:
         return find_in_file(self.name) if self.given is None and names_file(self.name) else self.given
