@@ -2,7 +2,6 @@
 
 #include <rollick/rollick.h>
 
-#include <algorithm>
 #include <array>
 #include <iostream>
 #include <span>
@@ -13,6 +12,9 @@
 struct Busker {
   static constexpr int squares = 4;
   static constexpr int evenings = 7;
+
+  /// Optional, with each ROLLICK_HOST_DEVICE. If nvcc compiles this file, the env can then step on a GPU.
+  static constexpr bool on_device = true;
 
   /// All that changes during an episode.
   struct State {
@@ -28,13 +30,13 @@ struct Busker {
             .actions = rollick::ActionSpace::discrete(squares)};
   }
 
-  State reset(rollick::Random& random) const {
+  ROLLICK_HOST_DEVICE State reset(rollick::Random& random) const {
     State state;
     gather_crowds(state, random);
     return state;
   }
 
-  rollick::Outcome step(State& state, int square, rollick::Random& random) const {
+  ROLLICK_HOST_DEVICE rollick::Outcome step(State& state, int square, rollick::Random& random) const {
     const float earnings = state.crowds[square];
     state.last_square = square;
     --state.evenings_left;
@@ -42,17 +44,17 @@ struct Busker {
     return {.reward = earnings, .terminated = state.evenings_left == 0};
   }
 
-  void observe(const State& state, std::span<float> observation) const {
-    std::ranges::copy(state.crowds, observation.begin());
+  ROLLICK_HOST_DEVICE void observe(const State& state, std::span<float> observation) const {
+    for (int square = 0; square < squares; ++square) observation[square] = state.crowds[square];
     observation[squares] = static_cast<float>(state.evenings_left);
   }
 
   /// Optional. The policy never takes an action that is not marked here.
-  void legal_actions(const State& state, std::span<bool> legal) const {
+  ROLLICK_HOST_DEVICE void legal_actions(const State& state, std::span<bool> legal) const {
     for (int square = 0; square < squares; ++square) legal[square] = square != state.last_square;
   }
 
-  static void gather_crowds(State& state, rollick::Random& random) {
+  ROLLICK_HOST_DEVICE static void gather_crowds(State& state, rollick::Random& random) {
     for (float& crowd : state.crowds) crowd = static_cast<float>(random.uniform());
   }
 };

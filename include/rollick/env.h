@@ -40,6 +40,9 @@ concept StepsWith = requires(const E env, typename E::State state, Action action
 /// ACTION is `int` for discrete actions, `std::span<const int>` for multi-discrete, `std::span<const float>` for a box
 /// and `MixedAction` for mixed ones. `observation` starts all zero. `legal` starts all false and has one flag for each
 /// choice, with the discrete parts of an action in order.
+///
+/// An env may also step on a GPU if it declares `static constexpr bool on_device = true`. It is then copied there byte
+/// for byte, and every function above but `spec` is marked ROLLICK_HOST_DEVICE.
 template <typename E>
 concept Env = std::is_trivially_copyable_v<typename E::State> &&
     (detail::StepsWith<E, int> || detail::StepsWith<E, std::span<const int>> ||

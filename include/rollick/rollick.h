@@ -5,6 +5,7 @@
 #include "rollick/env.h"
 #include "rollick/error.h"
 #include "rollick/game.h"
+#include "rollick/host_device.h"
 #include "rollick/random.h"
 #include "rollick/register_env.h"
 #include "rollick/register_game.h"

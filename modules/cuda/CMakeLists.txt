@@ -19,7 +19,7 @@ add_custom_command(OUTPUT kernels.o DEPENDS kernels.cu DEPFILE kernels.d VERBATI
   COMMAND ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O2 --expt-relaxed-constexpr -Xcompiler -fPIC -diag-suppress 554
     -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
     "$<$<BOOL:${ROLLICK_WERROR}>:-Werror;all-warnings>" -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/modules
-    -MD -MF kernels.d -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.o)
+    -I${PROJECT_SOURCE_DIR}/include -MD -MF kernels.d -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.o)
 
 add_library(rollick_cuda MODULE module.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
 target_include_directories(rollick_cuda PRIVATE ..)

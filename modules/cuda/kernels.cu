@@ -1,5 +1,10 @@
 #include "cuda/board_block.h"
 #include "cuda/kernels.h"
+#include "envs/acrobot.h"
+#include "envs/cartpole.h"
+#include "envs/grid/dynamics.h"
+#include "envs/mountain_car.h"
+#include "envs/pendulum.h"
 
 namespace rollick::cuda {
 namespace {
@@ -32,7 +37,20 @@ void launch_body(const Body& body, std::size_t count, cudaStream_t stream) {
   }
 }
 
+template <typename... Envs>
+detail::CudaLauncher launcher_among(const std::type_info& type) {
+  detail::CudaLauncher found = nullptr;
+  ((found = type == typeid(Envs) ? detail::launch_on_cuda<Envs> : found), ...);
+  return found;
+}
+
 }  // namespace
+
+detail::CudaLauncher launcher_for(const detail::DeviceEnv& env) {
+  if (env.launcher != nullptr) return env.launcher;
+  return launcher_among<CartPole, HiddenCartPole, Pendulum, Acrobot, MountainCar, ContinuousMountainCar, GridDynamics>(
+      *env.type);
+}
 
 cudaError_t launch(const libtorch::Kernel& kernel, std::size_t count, cudaStream_t stream) {
   std::visit([&](const auto& body) { launch_body(body, count, stream); }, kernel);

@@ -6,10 +6,12 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 
-#include <array>
 #include <atomic>
+#include <deque>
 #include <mutex>
 #include <shared_mutex>
+#include <thread>
+#include <utility>
 
 #include "core/os/hardware.h"
 #include "cuda/kernels.h"
@@ -52,34 +54,41 @@ class Event final : public libtorch::Marker {
 };
 
 /// LibTorch's own pool hands one stream to several users, which would spoil a capture. No stream here is ever
-/// destroyed, since the allocator keeps blocks for each.
+/// destroyed, since the allocator keeps blocks for each. cuBLAS keeps a workspace for good for each thread that has
+/// used a stream, so a thread gets back the streams that it had, the oldest first.
 class SpareStreams {
  public:
-  CUDAStream take(c10::DeviceIndex device, bool high) {
+  struct Entry {
+    CUDAStream stream;
+    std::thread::id owner;
+    bool high;
+    bool in_use;
+  };
+
+  Entry& take(c10::DeviceIndex device, bool high) {
     const std::lock_guard lock(mutex_);
-    std::vector<CUDAStream>& spare = spare_[high ? 1 : 0];
-    if (spare.empty()) {
-      const CUDAGuard guard(device);
-      int least = 0;
-      int greatest = 0;
-      cudaStream_t stream = nullptr;
-      C10_CUDA_CHECK(cudaDeviceGetStreamPriorityRange(&least, &greatest));
-      C10_CUDA_CHECK(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, high ? greatest : least));
-      return c10::cuda::getStreamFromExternal(stream, device);
+    for (Entry& entry : entries_) {
+      if (entry.owner == std::this_thread::get_id() && entry.high == high && !std::exchange(entry.in_use, true))
+        return entry;
     }
-    const CUDAStream stream = spare.back();
-    spare.pop_back();
-    return stream;
+    const CUDAGuard guard(device);
+    int least = 0;
+    int greatest = 0;
+    cudaStream_t stream = nullptr;
+    C10_CUDA_CHECK(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+    C10_CUDA_CHECK(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, high ? greatest : least));
+    entries_.push_back({c10::cuda::getStreamFromExternal(stream, device), std::this_thread::get_id(), high, true});
+    return entries_.back();
   }
 
-  void give_back(const CUDAStream& stream, bool high) {
+  void give_back(Entry& entry) {
     const std::lock_guard lock(mutex_);
-    spare_[high ? 1 : 0].push_back(stream);
+    entry.in_use = false;
   }
 
  private:
   std::mutex mutex_;
-  std::array<std::vector<CUDAStream>, 2> spare_;
+  std::deque<Entry> entries_;
 };
 
 /// Held exclusively to capture or destroy a graph. LibTorch allows one capture at a time, and other threads' operators
@@ -97,10 +106,10 @@ void allow_tf32(bool allowed) {
 class CudaQueue final : public libtorch::Queue {
  public:
   CudaQueue(SpareStreams& spare, c10::DeviceIndex device, bool high, bool tf32)
-      : spare_(spare), high_(high), tf32_(tf32), stream_(spare.take(device, high)) {}
+      : spare_(spare), taken_(spare.take(device, high)), tf32_(tf32), stream_(taken_.stream) {}
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
-  ~CudaQueue() override { spare_.give_back(stream_, high_); }
+  ~CudaQueue() override { spare_.give_back(taken_); }
 
   void run(const Work& work) override {
     const std::shared_lock lock(capture_mutex);
@@ -113,6 +122,7 @@ class CudaQueue final : public libtorch::Queue {
     run([&] { to.copy_(from, /*non_blocking=*/true); });
   }
 
+  void finish() override { stream_.synchronize(); }
   Mark mark() override { return std::make_shared<Event>(stream_); }
 
   void wait_for(const Mark& mark) override {
@@ -144,7 +154,7 @@ class CudaQueue final : public libtorch::Queue {
 
  private:
   SpareStreams& spare_;
-  bool high_;
+  SpareStreams::Entry& taken_;
   bool tf32_;
   CUDAStream stream_;
 };
@@ -183,6 +193,13 @@ class CudaPlatform final : public libtorch::Platform {
 
   void launch(const libtorch::Kernel& kernel, std::size_t count) const override {
     if (count > 0) C10_CUDA_CHECK(cuda::launch(kernel, count, c10::cuda::getCurrentCUDAStream(index_).stream()));
+  }
+
+  bool can_step(const detail::DeviceEnv& env) const override { return launcher_for(env) != nullptr; }
+
+  void advance_envs(const detail::DeviceEnv& env, const detail::DeviceEnvArrays& envs) const override {
+    cudaStream_t stream = c10::cuda::getCurrentCUDAStream(index_).stream();
+    C10_CUDA_CHECK(static_cast<cudaError_t>(launcher_for(env)(env.env.get(), envs, stream)));
   }
 
   std::optional<DeviceUse> use() const override {

@@ -3,12 +3,14 @@
 #include <deque>
 #include <utility>
 
+#include "device_envs.h"
 #include "gradients.h"
 #include "inference.h"
 #include "kernels/targets.h"
 #include "nn/collective.h"
 #include "optimizer.h"
 #include "rollick/error.h"
+#include "shared_batch.h"
 
 namespace rollick::libtorch {
 namespace {
@@ -20,7 +22,7 @@ std::vector<std::size_t> all_outputs(const NetworkSpec& spec) {
   return layers;
 }
 
-class TorchBackend final : public Backend {
+class TorchBackend final : public Backend, public EnvBackend {
  public:
   TorchBackend(const BackendRequest& request, const Platform& platform, const ComputeOptions& options)
       : platform_(platform),
@@ -40,6 +42,15 @@ class TorchBackend final : public Backend {
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
     if (graph_->spec().has_batch_norm()) throw Error("inference cannot follow a network with BatchNorm");
     return make_inference(graph_->spec(), optimizer_->parameters(), outputs, platform_, options_);
+  }
+
+  std::unique_ptr<SharedBatch> shared_batch(std::span<const BatchPart> parts) const override {
+    if (platform_.is_host()) return nullptr;
+    return make_shared_batch(parts, graph_->spec(), optimizer_->parameters(), platform_, options_);
+  }
+
+  std::unique_ptr<DeviceEnvs> make_envs(const DeviceEnvsRequest& request) override {
+    return make_device_envs(request, {graph_->spec(), optimizer_->parameters(), rows_.device}, platform_, options_);
   }
 
   void set_dataset(Dataset dataset) override {

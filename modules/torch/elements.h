@@ -9,6 +9,7 @@
 #include "domains/narde/steps.h"
 #include "kernels/advantages_scalar.h"
 #include "kernels/losses_scalar.h"
+#include "rollout_elements.h"
 
 namespace rollick::libtorch {
 
@@ -79,7 +80,7 @@ struct FindActions : BoardRows<4, narde::actions> {
   }
 };
 
-using Kernel =
-    std::variant<EstimateAdvantages, NormalizeAdvantages, ClippedObjective, RotateBoards, FindBlocks, FindActions>;
+using Kernel = std::variant<EstimateAdvantages, NormalizeAdvantages, ClippedObjective, PrepareInputs, SampleActions,
+                            RecordStep, CenterRewards, FinishRows, RotateBoards, FindBlocks, FindActions>;
 
 }  // namespace rollick::libtorch

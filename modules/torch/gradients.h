@@ -30,10 +30,13 @@ class Gradients {
   std::size_t next_count(const Rows& rows, std::span<const std::uint32_t> indices, std::size_t most) const;
   void add_micro_batch(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
 
+  /// A GPU pads a micro-batch to one of a few sizes, at most a quarter larger, so that its graphs are replayed.
+  std::size_t padded_rows(std::size_t count);
+
   /// Copies the settings and the rows into the tensors that a captured pass reads.
   Tensor load(const Rows& rows, std::span<const std::uint32_t> indices, std::span<const Loss> losses);
   void drop_buffers();
-  void pass(const Tensor& rows, const Batch& batch, std::span<const Loss> losses);
+  void pass(const Tensor& rows, bool is_padded, const Batch& batch, std::span<const Loss> losses);
 
   const Graph& graph_;
   Streams& streams_;
@@ -43,10 +46,11 @@ class Gradients {
   GradientAccumulator scratch_;  ///< Added to the total when a pass ends, so a failed pass can be repeated.
   Tensors leaves_;
   Graph::Statistics statistics_;
-  Tensor settings_;
+  Tensor header_;  ///< The number of rows without padding, and then the LossSettings.
   Tensor rows_;
   ItemLists items_;
   std::size_t micro_batch_ = SIZE_MAX;
+  std::size_t usual_rows_ = 0;
   GraphCache graph_cache_;
   Uploads messages_;
 };

@@ -1,18 +1,15 @@
 #include "graph.h"
 
-#include <ATen/ops/addmm.h>
-
+#include <ATen/Context.h>
+#include <ATen/ops/_convolution.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/conv2d.h>
 #include <ATen/ops/embedding_bag.h>
-
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 #include <ATen/ops/tensor.h>
-
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
@@ -43,23 +40,40 @@ Tensor presented(const Layer& layer, const Extent& extent, const Tensor& input) 
   return numbers.reshape({-1, size(layer.width), size(extent.count())}).transpose(1, 2).contiguous();
 }
 
-Tensor apply_window(const Layer& layer, const Extent& read, const Tensor& input, const Tensor* parameters) {
+/// A product without TF32. LibTorch's `linear` and `addmm` would not heed the guard.
+Tensor exact_product(const Tensor& left, const Tensor& right) {
+  const at::NoTF32Guard exact;
+  return left.matmul(right);
+}
+
+Tensor apply_window(const Layer& layer, const Extent& read, const Tensor& input, const Tensor* parameters, bool exact) {
   const Tensor planes = input.reshape({input.size(0), size(read.height), size(read.length), -1}).permute({0, 3, 1, 2});
   const std::int64_t side = size(layer.window.size);
   const std::int64_t stride = size(layer.window.stride);
   const std::int64_t padding = size(layer.window.padding);
   const std::int64_t dilation = size(layer.window.dilation);
+  const at::Context& context = at::globalContext();
   const Tensor out =
       layer.kind == LayerKind::max_pool
           ? at::max_pool2d(planes, {side, side}, {stride, stride}, {0, 0}, {dilation, dilation})
-          : at::conv2d(
+          : at::_convolution(
                 planes,
                 parameters[0].to(input.scalar_type()).view({side, side, -1, size(layer.width)}).permute({3, 2, 0, 1}),
-                parameters[1].to(input.scalar_type()), {stride, stride}, {padding, padding}, {dilation, dilation});
+                parameters[1].to(input.scalar_type()), {stride, stride}, {padding, padding}, {dilation, dilation},
+                /*transposed=*/false, /*output_padding=*/{0, 0}, /*groups=*/1, context.benchmarkCuDNN(),
+                context.deterministicCuDNN(), context.userEnabledCuDNN(), /*allow_tf32=*/!exact);
   return out.permute({0, 2, 3, 1}).reshape({input.size(0), -1, size(layer.width)});
 }
 
 Tensor attend(const Layer& layer, const Tensor& input, const Tensor& mask) {
+  constexpr std::int64_t most_rows = 65'535;  // The limit of cuDNN's attention, which LibTorch prefers in 16 bits.
+  if (input.size(0) > most_rows) {
+    const std::int64_t count = (input.size(0) + most_rows - 1) / most_rows;
+    Tensors chunks = input.chunk(count);
+    const Tensors masks = mask.chunk(count);
+    for (std::size_t i = 0; i < chunks.size(); ++i) chunks[i] = attend(layer, chunks[i], masks[i]);
+    return at::cat(chunks);
+  }
   const Tensor parts = input.reshape({input.size(0), input.size(1), 3, size(layer.heads), -1}).permute({2, 0, 3, 1, 4});
   const Tensor attendable = mask.logical_or(mask.any(1, true).logical_not());  // A softmax over nothing would be a NaN.
   return at::scaled_dot_product_attention(parts[0], parts[1], parts[2], attendable.unsqueeze(1).unsqueeze(1))
@@ -69,7 +83,7 @@ Tensor attend(const Layer& layer, const Tensor& input, const Tensor& mask) {
 
 Tensor gru_step(const Tensor& input, const Tensor& previous, const Tensor* parameters) {
   const Tensors x = input.chunk(3, 1);
-  const Tensors h = at::addmm(parameters[1], previous, parameters[0]).chunk(3, 1);
+  const Tensors h = exact_product(previous, parameters[0]).add(parameters[1]).chunk(3, 1);
   return x[2].addcmul(x[0].add(h[0]).sigmoid(), h[2]).tanh().lerp(previous, x[1].add(h[1]).sigmoid());
 }
 
@@ -91,16 +105,16 @@ Graph::Graph(NetworkSpec spec, const std::vector<std::size_t>& outputs, const Pl
     : spec_(std::move(spec)),
       extents_(spec_.extents()),
       parameters_(spec_.parameters()),
-      order_(spec_.layers_behind(outputs)) {
-  const at::ScalarType low = precision == "bf16" ? at::kBFloat16 : (precision == "fp16" ? at::kHalf : at::kFloat);
+      order_(spec_.layers_behind(outputs)),
+      low_(precision == "bf16" ? at::kBFloat16 : (precision == "fp16" ? at::kHalf : at::kFloat)) {
   std::map<std::string_view, std::size_t> firsts;
   for (std::size_t i = 0; i < parameters_.size(); ++i) firsts.emplace(spec_.layers[parameters_[i].layer].name, i);
   for (const Layer& layer : spec_.layers) {
     first_parameter_.push_back(firsts[layer.name]);
-    product_types_.push_back(layer.inputs.empty() || spec_.is_observation(layer.inputs[0]) ? at::kFloat : low);
+    is_exact_.push_back(precision == "fp32" || layer.inputs.empty() || spec_.is_observation(layer.inputs[0]));
     encodings_.push_back(layer.kind == LayerKind::one_hot ? platform.put(encoding_of(layer)) : Tensor());
   }
-  for (const Output& output : spec_.outputs) product_types_[output.layer] = at::kFloat;
+  for (const Output& output : spec_.outputs) is_exact_[output.layer] = true;
 }
 
 Tensor Graph::one_hot(std::size_t index, const Tensor& numbers) const {
@@ -161,9 +175,10 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
   const Layer& layer = spec_.layers[index];
   const Tensor* own = parameters.data() + first_parameter_[index];
   const Tensor& input = values[layer.inputs.empty() ? 0 : layer.inputs[0]];
-  const at::ScalarType type = product_types_[index];
+  const at::ScalarType type = is_exact_[index] ? at::kFloat : low_;
   switch (layer.kind) {
     case LayerKind::dense:
+      if (is_exact_[index]) return exact_product(full(input), own[0]).add(own[1]);
       return at::linear(input.to(type), own[0].to(type).t(), own[1].to(type));
     case LayerKind::layer_norm:
       return at::layer_norm(full(input), {size(layer.width)}, own[0][0], own[1], kernels::layer_norm_epsilon);
@@ -188,7 +203,7 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
           .index_copy(0, batch.item_places, std::get<0>(at::embedding_bag(own[0], batch.tokens, batch.token_starts)))
           .view({input.size(0), -1, size(layer.width)});
     case LayerKind::score:
-      return full(input).matmul(full(values[layer.inputs[1]]).unsqueeze(2));
+      return exact_product(full(input), full(values[layer.inputs[1]]).unsqueeze(2));
     case LayerKind::pool:
     case LayerKind::mean:
     case LayerKind::attention_pool:
@@ -199,7 +214,7 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
     case LayerKind::convolution:
     case LayerKind::max_pool:
       return apply_window(layer, extents_[layer.inputs[0]], layer.kind == LayerKind::max_pool ? input : input.to(type),
-                          own);
+                          own, is_exact_[index]);
     case LayerKind::attention:
       return attend(layer, input, mask(index, batch));
     case LayerKind::flatten:

@@ -48,7 +48,8 @@ class Graph {
   std::vector<Parameter> parameters_;
   std::vector<std::size_t> first_parameter_;  ///< Of each layer that has any.
   std::vector<std::size_t> order_;
-  std::vector<at::ScalarType> product_types_;
+  at::ScalarType low_;
+  std::vector<bool> is_exact_;  ///< Of each layer: whether its product is in fp32, without TF32.
   Tensors encodings_;  ///< Of each one_hot layer: where each number's columns start, and whether it is discrete.
 };
 

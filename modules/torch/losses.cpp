@@ -1,7 +1,6 @@
 #include "losses.h"
 
 #include <ATen/ops/cat.h>
-
 #include <ATen/ops/where.h>
 
 #include "kernels/softmax.h"
@@ -13,8 +12,15 @@ namespace {
 enum Setting : std::int64_t { weight, clip, entropy_bonus, advantage_mean, advantage_scale };
 enum class Sum : std::int64_t { loss, entropy, kl, clipped, rows };
 
+/// The sum of [rows] or [rows, some] numbers, over the rows that are not padding.
+Tensor total_of(const LossInputs& inputs, const Tensor& numbers) {
+  if (!inputs.counted.defined()) return numbers.sum();
+  return numbers.mul(numbers.dim() == 1 ? inputs.counted : inputs.counted.unsqueeze(1)).sum();
+}
+
 void add_up(const LossInputs& inputs, Sum sum, const Tensor& numbers) {
-  inputs.sums[static_cast<std::int64_t>(sum)].add_(numbers.detach().sum());
+  inputs.sums[static_cast<std::int64_t>(sum)].add_(numbers.dim() == 0 ? numbers.detach()
+                                                                      : total_of(inputs, numbers.detach()));
 }
 
 Tensors parts_of(const Loss& loss, const Tensor& columns) {
@@ -57,7 +63,7 @@ Tensor clipped_objective(const LossInputs& inputs, const Tensor& log_ratio, cons
     const Tensor results = clipped_by_kernels(inputs, log_ratio, raw_advantage);
     for (const auto& [sum, row] : {std::pair{Sum::loss, 0}, {Sum::kl, 1}, {Sum::clipped, 2}})
       add_up(inputs, sum, results[row]);
-    return log_ratio.dot(results[3]);
+    return log_ratio.dot(inputs.counted.defined() ? results[3].mul(inputs.counted) : results[3]);
   }
   const Tensor advantage = raw_advantage.sub(settings[advantage_mean]).mul(settings[advantage_scale]);
   const Tensor ratio = log_ratio.exp();
@@ -66,7 +72,7 @@ Tensor clipped_objective(const LossInputs& inputs, const Tensor& log_ratio, cons
   add_up(inputs, Sum::loss, loss);
   add_up(inputs, Sum::kl, ratio.sub(1).sub(log_ratio));
   add_up(inputs, Sum::clipped, ratio.ne(bounded));
-  return loss.sum().mul(settings[weight]);
+  return total_of(inputs, loss).mul(settings[weight]);
 }
 
 Tensor policy_objective(const Loss& loss, const LossInputs& inputs) {
@@ -79,14 +85,14 @@ Tensor policy_objective(const Loss& loss, const LossInputs& inputs) {
     const Tensors parts = log_softmax_of(loss, rows, inputs.batch, full(inputs.values[loss.outputs[0]]));
     for (std::size_t i = 0; i < parts.size(); ++i)
       log_ratio = log_ratio.add(parts[i].gather(1, columns_of(actions, {i, 1}).to(at::kLong)).flatten());
-    entropy = entropy_of(at::cat(parts, 1)).sum();
+    entropy = total_of(inputs, entropy_of(at::cat(parts, 1)));
   }
   if (reals.count > 0 && loss.kind == Loss::Kind::policy) {
     const Tensor means = full(inputs.values[loss.outputs[loss.outputs.size() - 2]]);
     const Tensor& log_std = inputs.values[loss.outputs.back()];
     const Tensor z = columns_of(actions, reals).sub(means).div(log_std.exp());
     log_ratio = log_ratio.sub(z.square().div(2).add(log_std).add(kernels::half_log_two_pi).sum(1));
-    const Tensor of_reals = log_std.add(0.5F + kernels::half_log_two_pi).sum();
+    const Tensor of_reals = total_of(inputs, log_std.add(0.5F + kernels::half_log_two_pi));
     entropy = entropy.defined() ? entropy.add(of_reals) : of_reals;
   }
   add_up(inputs, Sum::entropy, entropy);
@@ -123,7 +129,7 @@ Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
 
 Tensor objective(const Loss& loss, const LossInputs& inputs) {
   if (loss.kind == Loss::Kind::policy || loss.kind == Loss::Kind::item_policy) return policy_objective(loss, inputs);
-  const Tensor total = errors_of(loss, inputs).sum();
+  const Tensor total = total_of(inputs, errors_of(loss, inputs));
   add_up(inputs, Sum::loss, total);
   return total.mul(inputs.settings[weight]);
 }

@@ -17,6 +17,7 @@ struct LossInputs {
   const Tensors& values;  ///< Of the layers.
   Tensor settings;        ///< The LossSettings. The Loss's own copy says only whether a value is clipped.
   Tensor sums;            ///< The LossSums, as floats, which the loss adds to.
+  Tensor counted;         ///< 1 for each row, and 0 for padding. Undefined if there is no padding.
 };
 
 /// The loss's weighted sum over the rows, or a number with the same gradient, for autograd.

@@ -9,6 +9,7 @@
 
 #include "elements.h"
 #include "nn/device.h"
+#include "rollick/detail/device_env.h"
 #include "tensors.h"
 
 namespace rollick::libtorch {
@@ -41,6 +42,9 @@ class Queue {
 
   /// Between a staging tensor and the device. Neither may change or die until the queue has passed this.
   virtual void copy(const Tensor& to, const Tensor& from);
+
+  /// Returns when the device has done all of it.
+  virtual void finish() {}
 
   virtual Mark mark() { return nullptr; }
 
@@ -75,6 +79,12 @@ class Platform {
   /// `launch` runs a kernel for so many elements, inside a queue's `run`.
   virtual bool has_kernels() const { return true; }
   virtual void launch(const Kernel& kernel, std::size_t count) const;
+
+  /// `advance_envs` runs an env's `advance_row` for a batch, inside a queue's `run`.
+  virtual bool can_step(const detail::DeviceEnv& /*env*/) const { return has_kernels(); }
+  virtual void advance_envs(const detail::DeviceEnv& env, const detail::DeviceEnvArrays& envs) const {
+    env.advance_on_host(env.env.get(), envs);
+  }
 
   virtual std::optional<DeviceUse> use() const { return std::nullopt; }
 };

@@ -2,14 +2,27 @@
 
 #include <ATen/ops/empty.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "rollick/error.h"
 
 namespace rollick::libtorch {
 
+namespace {
+
+void finish_quietly(Queue& queue) noexcept {
+  try {
+    queue.finish();
+  } catch (const std::exception&) {  // The device has failed, and whoever used it has been told.
+  }
+}
+
+}  // namespace
+
+// The first trips are never the timed ones, since they also capture graphs.
 void DeviceClock::time(Queue& queue, DeviceWork kind, const Work& enqueue) {
-  Mark start = queue.mark();
+  Mark start = is_profiling() && (trips_ + 1) % one_in_ == 0 ? queue.mark() : nullptr;
   if (start && spans_.empty()) since_first_ = {};
   enqueue();
   if (start) spans_.push_back({kind, std::move(start), queue.mark()});
@@ -21,39 +34,54 @@ void DeviceClock::copy(Queue& queue, DeviceWork kind, const Tensor& to, const Te
 }
 
 // The device was idle at the first mark, so that mark ties its clock to the host's.
-void DeviceClock::synchronize() {
+void DeviceClock::report() {
+  ++trips_;
   const std::vector<Span> spans = std::exchange(spans_, {});
-  for (const Span& span : spans) span.end->wait();
   for (const Span& span : spans)
     add_device_time(span.kind, since_first_.seconds() - span.start->seconds_since(*spans[0].start),
-                    span.end->seconds_since(*span.start));
+                    span.end->seconds_since(*span.start), static_cast<double>(one_in_));
 }
 
-void Streams::write(const Tensor& to, const Tensor& host) {
-  const Tensor staged = platform.is_host() ? host : platform.staging(host.sizes(), host.scalar_type()).copy_(host);
+Stream::Stream(const Platform& where, Use use)
+    : platform(where),
+      work(where.make_queue(use == Use::inference ? Platform::Priority::high : Platform::Priority::normal)),
+      clock(use == Use::inference ? 16 : 1) {}
+
+Stream::~Stream() { finish_quietly(*work); }
+
+void Stream::upload(const Tensor& to, const Tensor& staged) {
   platform.is_host() ? work->copy(to, staged) : clock.copy(*work, DeviceWork::upload, to, staged);
-  clock.synchronize();
 }
 
-Tensor Streams::read(const Tensor& from) {
-  Tensor staged = platform.staging(from.sizes(), from.scalar_type());
+void Stream::download(const Tensor& staged, const Tensor& from) {
   platform.is_host() ? work->copy(staged, from) : clock.copy(*work, DeviceWork::download, staged, from);
-  clock.synchronize();
+}
+
+void Stream::wait() {
+  work->finish();
+  if (!platform.is_host()) clock.report();
+}
+
+void Stream::write(const Tensor& to, const Tensor& host) {
+  const Tensor staged = platform.is_host() ? host : platform.staging(host.sizes(), host.scalar_type()).copy_(host);
+  upload(to, staged);
+  wait();
+}
+
+Tensor Stream::read(const Tensor& from) {
+  Tensor staged = platform.staging(from.sizes(), from.scalar_type());
+  download(staged, from);
+  wait();
   return staged;
 }
 
-std::vector<float> Streams::read_floats(const Tensor& from) {
+std::vector<float> Stream::read_floats(const Tensor& from) {
   const Tensor host = read(from);
   return {host.data_ptr<float>(), host.data_ptr<float>() + host.numel()};
 }
 
-Uploads::~Uploads() {
-  try {
-    await(streams_.copies->mark());
-    await(streams_.work->mark());
-  } catch (const std::exception&) {  // The device has failed, and whoever used it has been told.
-  }
-}
+// The work waits for every copy.
+Uploads::~Uploads() { finish_quietly(*streams_.work); }
 
 Tensor Uploads::send(std::int64_t count, const std::function<void(const Tensor& host)>& fill) {
   const Platform& platform = streams_.platform;
@@ -80,11 +108,17 @@ Tensor Uploads::send(std::int64_t count, const std::function<void(const Tensor& 
 
 // The pass that comes just before a capture makes this thread's handles and tunes cuDNN, which no capture may do.
 void GraphCache::run(Queue& queue, const std::vector<std::size_t>& key, const Work& work) {
-  if (captured_ == most_ && !entries_.contains(key)) return queue.run(work);
+  ++runs_;
+  if (captured_ == most_ && !(entries_.contains(key) && entries_[key].replay)) {
+    if (!has_stale_graph()) return queue.run(work);
+    queue.finish();
+    clear();
+  }
   Entry& entry = entries_[key];
+  entry.last_run = runs_;
   if (entry.replay) return queue.run(entry.replay);
   queue.run(work);
-  if (entry.seen == 2 || ++entry.seen < 2 || captured_ == most_) return;
+  if (entry.seen == 2 || ++entry.seen < 2) return;
   try {
     entry.replay = queue.capture(work);
     ++captured_;
@@ -94,6 +128,13 @@ void GraphCache::run(Queue& queue, const std::vector<std::size_t>& key, const Wo
                   error.what_without_backtrace());
     notice("there is no memory for another graph, so that work is launched piece by piece");
   }
+}
+
+bool GraphCache::has_stale_graph() const {
+  constexpr std::size_t runs_until_stale = 256;
+  return std::ranges::any_of(entries_, [this](const auto& each) {
+    return each.second.replay && each.second.last_run + runs_until_stale < runs_;
+  });
 }
 
 void GraphCache::clear() {

@@ -23,6 +23,7 @@ class TorchDevice final : public Device, public BoardKernels {
   bool is_asynchronous() const override { return !platform_->is_host(); }
   std::optional<DeviceUse> use() const override { return platform_->use(); }
   bool has_kernels() const override { return platform_->has_kernels(); }
+  bool can_step(const detail::DeviceEnv& env) const override { return platform_->can_step(env); }
 
   std::unique_ptr<Backend> make_backend(const BackendRequest& request) const override {
     return libtorch::make_backend(request, *platform_, options_);
@@ -30,15 +31,17 @@ class TorchDevice final : public Device, public BoardKernels {
 
   std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                             const std::vector<std::string>& outputs) const override {
+    std::unique_ptr<Inference> inference;
+    renew_inference(inference, spec, parameters, outputs);
+    return inference;
+  }
+
+  void renew_inference(std::unique_ptr<Inference>& inference, const NetworkSpec& spec,
+                       std::span<const float> parameters, const std::vector<std::string>& outputs) const override {
     const SingleThreadScope threads;
     const Network folded = fold_batch_norms(spec, parameters);
-    Tensor flat;
-    guarded([&] {
-      Streams streams(*platform_);
-      streams.work->run([&] { flat = at::empty({size(folded.parameters.size())}, platform_->floats()); });
-      streams.write(flat, tensor_over(folded.parameters));
-    });
-    return libtorch::make_inference(folded.spec, flat, outputs, *platform_, options_);
+    if (!inference) inference = libtorch::make_inference(folded.spec, {}, outputs, *platform_, options_);
+    set_parameters(*inference, folded.parameters);
   }
 
   void estimate_advantages(const kernels::Trajectories& rollout, float gamma, float lambda,
@@ -70,29 +73,25 @@ class TorchDevice final : public Device, public BoardKernels {
                   const std::function<Kernel(const Tensors&, const Tensor&)>& kernel_for) const {
     const SingleThreadScope threads;
     guarded([&] {
-      const std::unique_ptr<Queue> queue = platform_->make_queue(Platform::Priority::high);
-      DeviceClock clock;
       Tensors staged;
       Tensors copies;
       Tensor result;
+      Stream stream(*platform_, Stream::Use::other);
       const auto like = [this](const Tensor& host) {
         return at::empty(host.sizes(), host.options().device(platform_->device()));
       };
       for (const Tensor& input : inputs) {
         staged.push_back(platform_->staging(input.sizes(), input.scalar_type()).copy_(input));
-        queue->run([&] { copies.push_back(like(input)); });
-        clock.copy(*queue, DeviceWork::upload, copies.back(), staged.back());
+        stream.work->run([&] { copies.push_back(like(input)); });
+        stream.upload(copies.back(), staged.back());
       }
-      clock.time(*queue, DeviceWork::learning, [&] {
-        queue->run([&] {
+      stream.clock.time(*stream.work, DeviceWork::learning, [&] {
+        stream.work->run([&] {
           result = like(output);
           platform_->launch(kernel_for(copies, result), count);
         });
       });
-      const Tensor returned = platform_->staging(output.sizes(), output.scalar_type());
-      clock.copy(*queue, DeviceWork::download, returned, result);
-      clock.synchronize();
-      output.copy_(returned);
+      output.copy_(stream.read(result));
     });
   }
 

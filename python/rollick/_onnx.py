@@ -1,5 +1,6 @@
 """Runs an exported graph with ONNX Runtime."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -72,8 +73,7 @@ class OnnxRunner:
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._part_starts = np.cumsum([0, *json.loads(metadata.get("choices", "[]"))[:-1]])
         if self.provider == TENSORRT:
-            precision = metadata.get("precision")
-            self._session = open_on([(TENSORRT, self._tensorrt_options(precision, workspace, engine_cache))])
+            self._session = open_on([(TENSORRT, self._tensorrt_options(path, workspace, engine_cache))])
         elif self.provider != CPU:
             self._session = open_on([self.provider])
         if self._session.get_providers()[0] != self.provider:
@@ -82,17 +82,18 @@ class OnnxRunner:
         for rows in sorted(set(self._sizes)) * count("warm_up", warm_up):
             self._run({name: np.zeros((rows, *shape), kind) for name, (shape, kind) in self._inputs.items()})
 
-    def _tensorrt_options(self, precision: str, workspace: int, cache: PathLike | None) -> dict[str, Any]:
+    def _tensorrt_options(self, path: PathLike, workspace: int, cache: PathLike | None) -> dict[str, Any]:
+        """The precision is left to the graph: trt_fp16_enable would let any layer run in fp16, where masks overflow."""
         options: dict[str, Any] = {"trt_max_workspace_size": count("workspace", workspace, 2**63)}
         for end, rows in zip(("min", "opt", "max"), self._sizes, strict=True):
             options[f"trt_profile_{end}_shapes"] = ",".join(
                 f"{name}:{'x'.join(map(str, (rows, *shape)))}" for name, (shape, _) in self._inputs.items()
             )
-        if precision in ("fp16", "int8"):
-            options[f"trt_{precision}_enable"] = True
         if cache is not None:
             Path(cache).mkdir(parents=True, exist_ok=True)
             options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": os.fspath(cache)}
+            # The cache's own key leaves out the weights, so a retrained policy would get the old one's engine.
+            options["trt_engine_cache_prefix"] = hashlib.sha256(Path(path).read_bytes()).hexdigest()[:32]
         return options
 
     def _run(self, feed: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

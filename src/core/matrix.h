@@ -38,7 +38,7 @@ struct Range {
   std::size_t first = 0;
   std::size_t count = 0;
 
-  std::size_t end() const { return first + count; }
+  constexpr std::size_t end() const { return first + count; }
 
   /// Part `index` of `parts` near-equal parts.
   Range part(std::size_t index, std::size_t parts) const {
@@ -55,14 +55,14 @@ struct View {
   std::size_t columns = 0;
   std::size_t stride = 0;  ///< Elements from one row to the next.
 
-  bool empty() const { return rows == 0 || columns == 0; }
+  constexpr bool empty() const { return rows == 0 || columns == 0; }
   constexpr T* operator[](std::size_t row) const { return data + row * stride; }
   std::span<T> row(std::size_t index) const { return {(*this)[index], columns}; }
   View row_range(Range range) const { return {(*this)[range.first], range.count, columns, stride}; }
   View column_range(Range range) const { return {data + range.first, rows, range.count, stride}; }
   View top(std::size_t count) const { return {data, count, columns, stride}; }
   View left(std::size_t count) const { return {data, rows, count, stride}; }
-  operator View<const T>() const { return {data, rows, columns, stride}; }
+  constexpr operator View<const T>() const { return {data, rows, columns, stride}; }
 };
 
 using MatrixView = View<float>;

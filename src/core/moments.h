@@ -11,16 +11,16 @@ struct Moments {
   double squares = 0;  ///< The sum of squared distances from the mean.
 
   /// From the sums of (x - origin) and of its square. An origin near the mean keeps the variance accurate.
-  static Moments from_sums(double count, double origin, double sum, double sum_of_squares) {
+  static constexpr Moments from_sums(double count, double origin, double sum, double sum_of_squares) {
     if (count == 0) return {};
     return {count, origin + sum / count, std::max(0.0, sum_of_squares - sum * sum / count)};
   }
 
   double variance() const { return count > 0 ? squares / count : 0; }
 
-  void add(double value) { merge({1, value, 0}); }
+  constexpr void add(double value) { merge({1, value, 0}); }
 
-  void merge(const Moments& other) {
+  constexpr void merge(const Moments& other) {
     if (other.count == 0) return;
     const double total = count + other.count;
     const double distance = other.mean - mean;

@@ -52,9 +52,9 @@ void count(const char* name, double amount) {
   attached->counters.emplace_back(name, amount);
 }
 
-void count_device_time(DeviceWork work, double ago, double seconds) {
+void count_device_time(DeviceWork work, double ago, double seconds, double weight) {
   if (attached == nullptr) return;
-  attached->device_seconds[static_cast<std::size_t>(work)] += seconds;
+  attached->device_seconds[static_cast<std::size_t>(work)] += weight * seconds;
   std::deque<DeviceSpan>& spans = attached->device_spans;
   spans.push_back({work, ticks(), ago, seconds});
   if (spans.size() > attached->spans.size() / 2) spans.pop_front();

@@ -58,7 +58,7 @@ class Zone {
 namespace profiling {
 
 void count(const char* name, double amount);
-void count_device_time(DeviceWork work, double ago, double seconds);
+void count_device_time(DeviceWork work, double ago, double seconds, double weight);
 
 /// The zone that a thread is in.
 struct Place {
@@ -90,9 +90,11 @@ class WorkerScope {
 
 }  // namespace profiling
 
-/// Work that began so many seconds `ago`, for the calling thread.
-inline void add_device_time(DeviceWork work, double ago, double seconds) {
-  if constexpr (profiler_compiled_in) profiling::count_device_time(work, ago, seconds);
+inline bool is_profiling() { return profiler_compiled_in && profiling::current_place().recorder != nullptr; }
+
+/// Work that began so many seconds `ago`, for the calling thread. In the totals it stands for `weight` such pieces.
+inline void add_device_time(DeviceWork work, double ago, double seconds, double weight = 1) {
+  if constexpr (profiler_compiled_in) profiling::count_device_time(work, ago, seconds, weight);
 }
 
 inline void add_to_counter(const char* name, double amount) {

@@ -15,6 +15,7 @@ struct Acrobot {
   /// The upper link's angle from hanging, the lower link's angle from the upper, and their rates.
   using State = std::array<double, 4>;
 
+  static constexpr bool on_device = true;
   static constexpr double pi = std::numbers::pi;
   static constexpr double gravity = 9.8;
   static constexpr double dt = 0.2;
@@ -30,13 +31,13 @@ struct Acrobot {
             500};
   }
 
-  static State reset(Random& random) {
+  ROLLICK_HOST_DEVICE static State reset(Random& random) {
     State state;
     for (double& value : state) value = static_cast<float>(random.uniform(-0.1, 0.1));
     return state;
   }
 
-  static Outcome step(State& state, int action, Random& /*random*/) {
+  ROLLICK_HOST_DEVICE static Outcome step(State& state, int action, Random& /*random*/) {
     const double torque = action - 1;
     const auto moved = [&state](const State& rate, double time) {
       State result;
@@ -48,25 +49,25 @@ struct Acrobot {
     const State k3 = rates(moved(k2, dt / 2), torque);
     const State k4 = rates(moved(k3, dt), torque);
     for (std::size_t i = 0; i < state.size(); ++i) state[i] += dt / 6 * (k1[i] + 2 * k2[i] + 2 * k3[i] + k4[i]);
-    state = {wrapped(state[0]), wrapped(state[1]), std::clamp(state[2], -max_upper_speed, max_upper_speed),
-             std::clamp(state[3], -max_lower_speed, max_lower_speed)};
+    state = {wrapped(state[0]), wrapped(state[1]), std::clamp(state[2], -max_upper_speed, +max_upper_speed),
+             std::clamp(state[3], -max_lower_speed, +max_lower_speed)};
     const bool above_line = -std::cos(state[0]) - std::cos(state[0] + state[1]) > 1;
     return {above_line ? 0.0F : -1.0F, above_line};
   }
 
-  static void observe(const State& state, std::span<float> observation) {
+  ROLLICK_HOST_DEVICE static void observe(const State& state, std::span<float> observation) {
     const std::array values{std::cos(state[0]), std::sin(state[0]), std::cos(state[1]),
                             std::sin(state[1]), state[2],           state[3]};
     for (std::size_t i = 0; i < values.size(); ++i) observation[i] = static_cast<float>(values[i]);
   }
 
-  static double wrapped(double angle) {
+  ROLLICK_HOST_DEVICE static double wrapped(double angle) {
     while (angle > pi) angle -= 2 * pi;
     while (angle < -pi) angle += 2 * pi;
     return angle;
   }
 
-  static State rates(const State& state, double torque) {
+  ROLLICK_HOST_DEVICE static State rates(const State& state, double torque) {
     const auto [upper, lower, upper_rate, lower_rate] = state;
     const double sine = std::sin(lower);
     const double cosine = std::cos(lower);

@@ -17,6 +17,7 @@ struct CartPole {
     double angular_velocity;
   };
 
+  static constexpr bool on_device = true;
   static constexpr double gravity = 9.8;
   static constexpr double pole_mass = 0.1;
   static constexpr double total_mass = 1.0 + pole_mass;
@@ -35,13 +36,13 @@ struct CartPole {
             500};
   }
 
-  static State reset(Random& random) {
+  ROLLICK_HOST_DEVICE static State reset(Random& random) {
     const auto draw = [&random] { return random.uniform(-0.05, 0.05); };
     return {draw(), draw(), draw(), draw()};
   }
 
   /// A pole that is still up leans so little that Taylor's series is exact in doubles, and several times faster.
-  static std::pair<double, double> sine_and_cosine(double x) {
+  ROLLICK_HOST_DEVICE static std::pair<double, double> sine_and_cosine(double x) {
     if (std::abs(x) > 0.25) return {std::sin(x), std::cos(x)};
     const double s = x * x;
     const double s2 = s * s;
@@ -52,7 +53,7 @@ struct CartPole {
     return {x + x * s * odd, 1 + s * even};
   }
 
-  static Outcome step(State& state, int action, Random& /*random*/) {
+  ROLLICK_HOST_DEVICE static Outcome step(State& state, int action, Random& /*random*/) {
     constexpr double moment = pole_mass * half_length;
     const auto [sine, cosine] = sine_and_cosine(state.angle);
     const double spin = state.angular_velocity;
@@ -67,7 +68,7 @@ struct CartPole {
     return {1, std::abs(state.position) > max_position || std::abs(state.angle) > max_angle};
   }
 
-  static void observe(const State& state, std::span<float> observation) {
+  ROLLICK_HOST_DEVICE static void observe(const State& state, std::span<float> observation) {
     observation[0] = static_cast<float>(state.position);
     observation[1] = static_cast<float>(state.velocity);
     observation[2] = static_cast<float>(state.angle);
@@ -83,7 +84,7 @@ struct HiddenCartPole : CartPole {
     return seen;
   }
 
-  static void observe(const State& state, std::span<float> observation) {
+  ROLLICK_HOST_DEVICE static void observe(const State& state, std::span<float> observation) {
     observation[0] = static_cast<float>(state.position);
     observation[1] = static_cast<float>(state.angle);
   }

@@ -133,6 +133,12 @@ class EnvSource {
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }
 
+  /// Nothing, unless the env can step on a device. Its tables are still the host's.
+  std::optional<detail::DeviceEnv> for_device() const {
+    return native() ? native()->for_device([](std::span<const std::byte> table) { return table.data(); })
+                    : std::nullopt;
+  }
+
   /// Null unless the env is a game.
   const Rules* game() const { return built_.batched ? built_.batched->rules() : nullptr; }
 

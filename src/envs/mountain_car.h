@@ -14,6 +14,7 @@ struct MountainCarDynamics {
     double velocity;
   };
 
+  static constexpr bool on_device = true;
   static constexpr double left_wall = -1.2;
   static constexpr double right_wall = 0.6;
   static constexpr double max_speed = 0.07;
@@ -23,17 +24,18 @@ struct MountainCarDynamics {
             Field::real("velocity", {static_cast<float>(-max_speed)}, {static_cast<float>(max_speed)})};
   }
 
-  static State reset(Random& random) { return {random.uniform(-0.6, -0.4), 0}; }
+  ROLLICK_HOST_DEVICE static State reset(Random& random) { return {random.uniform(-0.6, -0.4), 0}; }
 
   /// Returns whether the car has reached `goal`.
-  static bool drive(State& state, double push, double goal) {
-    state.velocity = std::clamp(state.velocity + (push - 0.0025 * std::cos(3 * state.position)), -max_speed, max_speed);
-    state.position = std::clamp(state.position + state.velocity, left_wall, right_wall);
+  ROLLICK_HOST_DEVICE static bool drive(State& state, double push, double goal) {
+    state.velocity =
+        std::clamp(state.velocity + (push - 0.0025 * std::cos(3 * state.position)), -max_speed, +max_speed);
+    state.position = std::clamp(state.position + state.velocity, +left_wall, +right_wall);
     if (state.position == left_wall && state.velocity < 0) state.velocity = 0;
     return state.position >= goal && state.velocity >= 0;
   }
 
-  static void observe(const State& state, std::span<float> observation) {
+  ROLLICK_HOST_DEVICE static void observe(const State& state, std::span<float> observation) {
     observation[0] = static_cast<float>(state.position);
     observation[1] = static_cast<float>(state.velocity);
   }
@@ -43,7 +45,7 @@ struct MountainCarDynamics {
 struct MountainCar : MountainCarDynamics {
   static EnvSpec spec() { return {fields(), ActionSpace::discrete(3), 200}; }
 
-  static Outcome step(State& state, int action, Random& /*random*/) {
+  ROLLICK_HOST_DEVICE static Outcome step(State& state, int action, Random& /*random*/) {
     return {-1, drive(state, (action - 1) * 0.001, 0.5)};
   }
 };
@@ -52,7 +54,7 @@ struct MountainCar : MountainCarDynamics {
 struct ContinuousMountainCar : MountainCarDynamics {
   static EnvSpec spec() { return {fields(), ActionSpace::box({-1}, {1}), 999}; }
 
-  static Outcome step(State& state, std::span<const float> action, Random& /*random*/) {
+  ROLLICK_HOST_DEVICE static Outcome step(State& state, std::span<const float> action, Random& /*random*/) {
     const double force = action[0];
     const bool arrived = drive(state, force * 0.0015, 0.45);
     state = {static_cast<float>(state.position), static_cast<float>(state.velocity)};  // As Gymnasium stores it.

@@ -1,6 +1,7 @@
 #include "envs/rollout_worker.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace rollick {
 
@@ -14,29 +15,60 @@ RolloutWorker::RolloutWorker(std::unique_ptr<VecEnv> envs, std::uint64_t seed, P
 }
 
 void RolloutWorker::run(std::size_t steps) {
-  RolloutWorker* const self = this;
-  run_in_turns({&self, 1}, steps);
+  Zone zone(Activity::env, "observe");
+  start_run(zone);
+  for (std::size_t left = steps; left > 0 && !is_done(); --left) step(act(zone), zone);
+  end(zone);
 }
 
-void RolloutWorker::run_in_turns(std::span<RolloutWorker* const> workers, std::size_t steps) {
-  Zone zone(Activity::env, "observe");
-  const bool overlap = workers.size() > 1;
-  for (RolloutWorker* worker : workers) {
-    if (worker != workers[0]) zone.next(Activity::env, "observe");
-    worker->start_run(zone);
-    if (overlap) worker->start_acting(zone);
+void RolloutWorker::run_in_groups(std::span<const Group> groups, ThreadPool& threads, std::size_t steps) {
+  const auto on_threads = [&threads](const Group& group, const auto& work) {
+    threads.for_each(group.workers.size(), [&](std::size_t index, std::size_t) {
+      Zone zone(Activity::env, "observe");
+      work(*group.workers[index], zone);
+    });
+  };
+  const auto start = [](const Group& group) {
+    const Zone zone(Activity::inference, "launch");
+    group.batch->start();
+  };
+  const auto wait = [](const Group& group) {
+    const Zone zone(Activity::inference, "wait for the device");
+    group.batch->wait();
+  };
+  for (const Group& group : groups) {
+    on_threads(group, [](RolloutWorker& worker, Zone& zone) {
+      worker.start_run(zone);
+      worker.start_acting(zone);
+    });
+    start(group);
   }
-  for (std::size_t left = steps; left > 0 && !std::ranges::all_of(workers, &RolloutWorker::is_done); --left) {
-    for (RolloutWorker* worker : workers) {
-      worker->step(worker->act(zone), zone);
-      if (overlap && left > 1) worker->start_acting(zone);
+  for (std::size_t left = steps; left > 0; --left) {
+    for (const Group& group : groups) {
+      wait(group);
+      on_threads(group, [left](RolloutWorker& worker, Zone& zone) {
+        worker.step(worker.act(zone), zone);
+        if (left > 1) worker.start_acting(zone);
+      });
+      if (left > 1) start(group);
     }
   }
-  for (RolloutWorker* worker : workers) worker->end(zone);
+  for (const Group& group : groups) {
+    while (true) {
+      std::atomic<bool> more = false;
+      on_threads(group, [&more](RolloutWorker& worker, Zone& zone) {
+        if (worker.exchange_values(zone)) more = true;
+      });
+      if (!more) break;
+      start(group);
+      wait(group);
+    }
+    on_threads(group, [](RolloutWorker& worker, Zone& zone) { worker.end(zone); });
+  }
 }
 
 void RolloutWorker::run_together(std::span<RolloutWorker* const> workers, std::size_t steps) {
-  if (workers.size() == 1) return run_in_turns(workers, steps);
+  if (workers.size() == 1) return workers[0]->run(steps);
   Zone zone(Activity::env, "observe");
   for (RolloutWorker* worker : workers) worker->start_run(zone);
   std::vector<ConstMatrixView> actions(workers.size());

@@ -5,8 +5,10 @@
 #include <span>
 
 #include "core/seeds.h"
+#include "core/thread_pool.h"
 #include "core/zones.h"
 #include "envs/vec_env.h"
+#include "nn/shared_batch.h"
 
 namespace rollick {
 
@@ -33,8 +35,14 @@ class alignas(cache_line) RolloutWorker {
   /// Takes so many steps, or fewer if `is_done`.
   void run(std::size_t steps);
 
-  /// The same for workers that take turns, so that one's envs step while a GPU acts for another.
-  static void run_in_turns(std::span<RolloutWorker* const> workers, std::size_t steps);
+  /// Workers whose rows go to a GPU together.
+  struct Group {
+    std::vector<RolloutWorker*> workers;
+    std::unique_ptr<SharedBatch> batch;
+  };
+
+  /// The same for groups that take turns, so that the threads step one group's envs while the GPU acts for another.
+  static void run_in_groups(std::span<const Group> groups, ThreadPool& threads, std::size_t steps);
 
   /// The same for the workers of an env's roles, which all act before their envs step.
   static void run_together(std::span<RolloutWorker* const> workers, std::size_t steps);
@@ -46,6 +54,8 @@ class alignas(cache_line) RolloutWorker {
     envs_ = make();
     drop_episodes();
   }
+
+  std::string save_envs() const { return envs_->save(); }
 
   /// Call it after the arrays below have been loaded. Envs that cannot be restored start new episodes.
   void load_envs(std::string_view records);
@@ -64,7 +74,7 @@ class alignas(cache_line) RolloutWorker {
   /// Before the first step of a `run`.
   virtual void begin(Zone& /*zone*/) {}
 
-  /// When workers take turns: lets a GPU begin on the next `act`.
+  /// In a group: puts the inputs of the next `act` into the batch.
   virtual void start_acting(Zone& /*zone*/) {}
 
   /// The actions for `buffers`, as [rows, action size] with tight rows.
@@ -77,6 +87,10 @@ class alignas(cache_line) RolloutWorker {
   virtual void end_episode(std::size_t /*row*/, const Episode& /*episode*/) {}
 
   virtual bool is_done() const { return false; }
+
+  /// In a group, after the last step: takes the outputs for the rows that the last call put into the batch, and puts in
+  /// more rows whose values it needs. Returns whether it did.
+  virtual bool exchange_values(Zone& /*zone*/) { return false; }
 
   /// After the last step of a `run`.
   virtual void end(Zone& /*zone*/) {}

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/host_device.h"
 #include "kernels/advantages.h"
+#include "rollick/host_device.h"
 
 namespace rollick::kernels::scalar {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/host_device.h"
 #include "kernels/losses.h"
+#include "rollick/host_device.h"
 
 namespace rollick::kernels::scalar {
 

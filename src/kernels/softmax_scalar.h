@@ -4,10 +4,11 @@
 #include <cmath>
 
 #include "kernels/softmax.h"
+#include "rollick/host_device.h"
 
 namespace rollick::kernels::scalar {
 
-inline void log_softmax(MatrixView logits, ConstMatrixView legal) {
+ROLLICK_HOST_DEVICE inline void log_softmax(MatrixView logits, ConstMatrixView legal) {
   for (std::size_t i = 0; i < logits.columns; ++i) {
     const auto allowed = [&](std::size_t c) { return legal.empty() || legal[c][i] > 0; };
     double largest = illegal_log_probability;
@@ -21,8 +22,8 @@ inline void log_softmax(MatrixView logits, ConstMatrixView legal) {
   }
 }
 
-inline void choose(ConstMatrixView log_probabilities, const float* uniforms, float* choices,
-                   float* chosen_log_probabilities) {
+ROLLICK_HOST_DEVICE inline void choose(ConstMatrixView log_probabilities, const float* uniforms, float* choices,
+                                       float* chosen_log_probabilities) {
   for (std::size_t i = 0; i < log_probabilities.columns; ++i) {
     std::size_t choice = 0;
     double reached = 0;

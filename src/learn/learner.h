@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -104,7 +105,16 @@ struct Workload {
   std::size_t acting_rows = 0;  ///< In one call by one thread.
   NetworkSpec learning{};
   std::size_t learning_rows = 0;
-  std::size_t horizon = 0;  ///< Steps of advantages estimated for each of `acting_rows`; 0 if none are.
+  std::size_t horizon = 0;      ///< Steps of advantages estimated for each of `acting_rows`; 0 if none are.
+  bool shares_batches = false;  ///< On a GPU, all threads act in two SharedBatches.
+
+  /// Why the envs cannot step on a device. If it is empty, the next three are set.
+  std::string device_obstacle = "only ppo can step its envs on a device";
+  const EnvSource* env = nullptr;
+  std::size_t envs = 0;
+
+  /// Returns a function that collects one rollout of so many envs, which step on the device.
+  std::function<std::function<void()>(const Device& device, std::size_t envs, std::size_t horizon)> rollouts{};
 };
 
 /// An algorithm's options, from which its learner is made.

@@ -12,6 +12,7 @@
 #include "kernels/losses.h"
 #include "nn/network_spec.h"
 #include "nn/optimizer_state.h"
+#include "nn/shared_batch.h"
 
 namespace rollick {
 
@@ -61,7 +62,7 @@ class Inference {
  public:
   virtual ~Inference() = default;
 
-  /// Lets a GPU begin the work of the next call, which is `run` with these same inputs.
+  /// Hands a SharedBatch the inputs of the next call, which is `run` with these same inputs.
   virtual void start(ConstMatrixView /*inputs*/) {}
 
   /// `inputs` is [rows, input width]. `outputs` is planar: [the widths of the chosen outputs together, rows].
@@ -91,6 +92,9 @@ class Backend {
   /// The result reads the parameters as `publish` leaves them, must not run while they change, and must not outlive the
   /// backend. A network with BatchNorm has none: fold a copy of its parameters instead.
   virtual std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const = 0;
+
+  /// On the same terms. Null unless the device `is_asynchronous`.
+  virtual std::unique_ptr<SharedBatch> shared_batch(std::span<const BatchPart> /*parts*/) const { return nullptr; }
 
   /// The rows stay in place and unchanged until the next call.
   virtual void set_dataset(Dataset dataset) = 0;

@@ -14,6 +14,10 @@ namespace rollick {
 class Collective;
 class ThreadPool;
 
+namespace detail {
+struct DeviceEnv;
+}
+
 /// The threads and the collective outlive the backend.
 struct BackendRequest {
   const NetworkSpec& spec;
@@ -50,6 +54,16 @@ class Device {
   virtual std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
                                                     const std::vector<std::string>& outputs) const = 0;
 
+  /// Gives new parameters to `inference`, which is null or came from this device for this network and these outputs.
+  /// A GPU keeps its stream and its graphs.
+  virtual void renew_inference(std::unique_ptr<Inference>& inference, const NetworkSpec& spec,
+                               std::span<const float> parameters, const std::vector<std::string>& outputs) const {
+    inference = make_inference(spec, parameters, outputs);
+  }
+
+  /// Whether its backends can keep whole rollouts of this env.
+  virtual bool can_step(const detail::DeviceEnv& /*env*/) const { return false; }
+
   /// Whether the device keeps working while the calling thread does something else.
   virtual bool is_asynchronous() const { return false; }
 
@@ -69,6 +83,7 @@ struct Devices {
   const Device* acting = &native_device();
   const Device* learning = &native_device();
   const Device* advantages = &native_device();
+  bool envs_too = false;  ///< PPO's envs step on the device of all three.
 };
 
 }  // namespace rollick

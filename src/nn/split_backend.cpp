@@ -13,6 +13,9 @@ class SplitBackend final : public Backend {
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
     return acting_->inference(outputs);
   }
+  std::unique_ptr<SharedBatch> shared_batch(std::span<const BatchPart> parts) const override {
+    return acting_->shared_batch(parts);
+  }
   void set_dataset(Dataset dataset) override { learning_->set_dataset(dataset); }
   void set_items(std::span<const ItemLists> lists, std::size_t rows_each) override {
     learning_->set_items(lists, rows_each);

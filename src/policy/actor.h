@@ -36,7 +36,7 @@ class Actor {
   /// For a policy, which must outlive it.
   Actor(const Policy& policy, const EnvSpec& env, std::size_t rows);
 
-  /// Lets a GPU begin on the observations of the next `act`, which has no items.
+  /// Hands a SharedBatch the observations of the next `act` or `predict`, which has no items.
   void start(ConstMatrixView observations);
 
   /// `observations` is padded. `masks` is [rows, choices], or empty. Each row samples with its own generator; with no

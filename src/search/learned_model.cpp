@@ -53,9 +53,9 @@ void LearnedModel::load(const Policy& policy) {
   if (!policy.model) throw Error("the policy has no model to search");
   std::vector<std::string> names;
   for (const auto& [name, width] : shape_.outputs()) names.push_back(name);
-  dynamics_ = policy.inference(names, &policy.model->dynamics);
+  policy.device->renew_inference(dynamics_, policy.model->dynamics.spec, policy.model->dynamics.parameters, names);
   names.resize(WorldModel::Shape::root_outputs);
-  first_ = policy.inference(names);
+  policy.device->renew_inference(first_, policy.network, policy.parameters, names);
 }
 
 void LearnedModel::run(Inference& network, ConstMatrixView inputs, MatrixView outputs) {

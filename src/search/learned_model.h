@@ -24,7 +24,8 @@ class LearnedModel final : public Model {
   std::size_t state_size() const override { return state_size(shape_); }
   std::size_t players() const override { return shape_.seats; }
 
-  /// Takes a copy of the networks of a policy that has a model of this shape.
+  /// Takes a copy of the networks of a policy that has a model of this shape. Later calls must bring the same
+  /// layers on the same device.
   void load(const Policy& policy);
 
   /// Each root's row. A mask is 1 where a move is legal.

@@ -198,9 +198,9 @@ void Setup::finalize_placement(bool has_network) {
 void Setup::place() {
   std::optional<Workload> work = workload();
   if (!work) return;
-  for (std::size_t* rows : {&work->acting_rows, &work->learning_rows})
+  for (std::size_t* rows : {&work->acting_rows, &work->learning_rows, &work->envs})
     *rows = std::max<std::size_t>(*rows / Cluster::current().count(), 1);
-  placement_.choose(Placement::parts_of(*work, threads()));
+  placement_.choose(*work, threads());
 }
 
 const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {

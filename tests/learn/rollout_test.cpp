@@ -19,7 +19,12 @@ struct Rig {
         columns(env.info()),
         network(actor_critic(options.network, env.info().spec)),
         backend(native::make_backend(network, initial_parameters(network, 3), threads, collective)),
-        rollouts(options, {env, threads}, *backend, collective, normalizer) {}
+        rollouts(make_rollout_buffer(options, {env, threads}, *backend, collective, normalizer)) {}
+
+  Dataset collect() const {
+    rollouts->collect();
+    return rollouts->rows();
+  }
 
   /// The network's first `output` for this input.
   float output(const std::string& name, std::vector<float> input) const {
@@ -36,7 +41,7 @@ struct Rig {
   ThreadPool threads{1};
   Collective collective{threads};
   std::unique_ptr<Backend> backend;
-  RolloutBuffer rollouts;
+  std::unique_ptr<RolloutBuffer> rollouts;
 };
 
 /// With lambda 0, a value target is the reward plus the discounted value of what follows.
@@ -47,7 +52,7 @@ PpoOptions one_step_targets(std::size_t horizon, bool shared = false) {
 TEST(Rollout, ATimeLimitBootstrapsFromTheNormalisedFinalObservation) {
   for (const bool shared : {false, true}) {
     Rig rig(source_of(Counter{.max_steps = 3}), one_step_targets(4, shared), Normalizer({{10, 1, 160}}));
-    const Dataset rollout = rig.rollouts.collect();
+    const Dataset rollout = rig.collect();
     const auto value = [&](float count) { return rig.output("value", {(count - 1) / 4}); };
     ASSERT_GT(std::abs(value(3) - rig.output("value", {3})), 0.01);
     ASSERT_GT(std::abs(value(3) - value(0)), 0.01);
@@ -88,8 +93,8 @@ TEST(Rollout, IdleStepsAreLeftOutAndTheirRewardsGoToTheLastAction) {
     EnvSource turns({"turns", make_fixed_builder({.batched = std::make_shared<Turns>()})});
     turns.finalize();
     Rig rig(std::move(turns), one_step_targets(horizon));
-    const Dataset rollout = rig.rollouts.collect();
-    EXPECT_EQ(rig.rollouts.lengths()[1], 2U);
+    const Dataset rollout = rig.collect();
+    EXPECT_EQ(rig.rollouts->lengths()[1], 2U);
     for (std::size_t index = 0; index < 2; ++index) {
       const double next_value = rig.output("value", {static_cast<float>(index + 1)});
       EXPECT_NEAR(rollout[horizon + index][rig.columns.value_target], 11 + 0.5 * next_value, 1e-5);
@@ -100,20 +105,20 @@ TEST(Rollout, IdleStepsAreLeftOutAndTheirRewardsGoToTheLastAction) {
 TEST(Rollout, TerminationNeverBootstrapsEvenAtTheTimeLimit) {
   for (const int max_steps : {0, 3}) {
     Rig rig(source_of(Counter{.length = 3, .max_steps = max_steps}), one_step_targets(4));
-    EXPECT_NEAR(rig.rollouts.collect()[2][rig.columns.value_target], 3, 1e-6);
+    EXPECT_NEAR(rig.collect()[2][rig.columns.value_target], 3, 1e-6);
   }
 }
 
 TEST(Rollout, TheLastStepBootstrapsEvenWhenItIsTheOnlyOne) {
   Rig rig(source_of(Counter{}), one_step_targets(1));
   for (const float count : {1.0F, 2.0F}) {
-    EXPECT_NEAR(rig.rollouts.collect()[1][rig.columns.value_target], count + 0.5 * rig.output("value", {count}), 1e-6);
+    EXPECT_NEAR(rig.collect()[1][rig.columns.value_target], count + 0.5 * rig.output("value", {count}), 1e-6);
   }
 }
 
 TEST(Rollout, KeepsTheUnclippedSampleWhileTheEnvGetsAClippedOne) {
   Rig rig(source_of(Aim{.bound = 0.1F}), {.envs = 1, .horizon = 200});
-  const Dataset rollout = rig.rollouts.collect();
+  const Dataset rollout = rig.collect();
   Moments samples;
   for (std::size_t row = 0; row < rollout.rows; ++row) samples.add(rollout[row][rig.columns.action.first]);
   EXPECT_NEAR(samples.variance(), 1, 0.3);
@@ -123,23 +128,23 @@ TEST(Rollout, RewardsAreScaledForLearningButCountedRaw) {
   PpoOptions options = one_step_targets(6);
   options.normalize_rewards = true;
   Rig rig(source_of(Counter{.length = 3}), options);
-  const Dataset rollout = rig.rollouts.collect();
+  const Dataset rollout = rig.collect();
   Moments discounted;
   for (const double value : {1.0, 2.5, 4.25}) discounted.add(value);
   EXPECT_NEAR(rollout[2][rig.columns.value_target], 3 / std::sqrt(discounted.variance()), 1e-5);
-  EXPECT_EQ(rig.rollouts.episodes().summary().mean_return, 6);
-  EXPECT_EQ(rig.rollouts.episodes().summary().mean_length, 3);
+  EXPECT_EQ(rig.rollouts->episodes().summary().mean_return, 6);
+  EXPECT_EQ(rig.rollouts->episodes().summary().mean_length, 3);
 }
 
 TEST(Rollout, TheNormaliserLearnsFromRawObservationsOnlyWhenAsked) {
   Rig rig(source_of(Counter{}), one_step_targets(5), Normalizer(std::vector<Moments>(1)));
   for (const double seen : {0, 10}) {
-    rig.rollouts.collect();
-    EXPECT_EQ(rig.rollouts.normalizer().moments()[0].count, seen);
-    rig.rollouts.update_normalizer();
+    rig.collect();
+    EXPECT_EQ(rig.rollouts->normalizer().moments()[0].count, seen);
+    rig.rollouts->update_normalizer();
   }
-  EXPECT_NEAR(rig.rollouts.normalizer().moments()[0].mean, 4.5, 1e-12);
-  EXPECT_NEAR(rig.rollouts.normalizer().moments()[0].variance(), 8.25, 1e-12);
+  EXPECT_NEAR(rig.rollouts->normalizer().moments()[0].mean, 4.5, 1e-12);
+  EXPECT_NEAR(rig.rollouts->normalizer().moments()[0].variance(), 8.25, 1e-12);
 }
 
 TEST(RecentEpisodes, AveragesTheLastHundred) {
@@ -155,10 +160,10 @@ TEST(RecentEpisodes, AveragesTheLastHundred) {
 TEST(Shuffler, DealsEveryRowOnceAnEpochWithAShareOfEachShard) {
   Rig rig(source_of(Counter{}), {.envs = 5, .horizon = 7, .minibatch = 9, .shards = 2});
   Shuffler shuffler(rig.options, {rig.env, rig.threads}, rig.collective);
-  const Dataset rollout = rig.rollouts.collect();
+  const Dataset rollout = rig.collect();
   std::set<std::vector<std::uint32_t>> orders;
   for (int epoch = 0; epoch < 3; ++epoch) {
-    shuffler.shuffle(rollout, rig.rollouts.lengths(), rig.columns.advantage);
+    shuffler.shuffle(rig.rollouts->lengths(), rollout.column_range({rig.columns.advantage, 1}));
     std::vector<std::uint32_t> order;
     for (std::size_t index = 0; index < 4; ++index) {
       const Minibatch shares = shuffler.minibatch(index);

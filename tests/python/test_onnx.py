@@ -252,13 +252,20 @@ def test_tensorrt_gets_its_options_and_never_falls_back(monkeypatch, starts):
         return
     deploy.OnnxRunner("graph.onnx", "tensorrt", workspace=5000, engine_cache="engines", warm_up=2)
     size = onnx.load("graph.onnx").graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    first_prefix = asked[-1][1].pop("trt_engine_cache_prefix")
     assert asked[-1][1] == {
         "trt_max_workspace_size": 5000,
         "trt_profile_min_shapes": f"observation:1x{size},mask:1x9",
         "trt_profile_opt_shapes": f"observation:1x{size},mask:1x9",
         "trt_profile_max_shapes": f"observation:32x{size},mask:32x9",
-        "trt_int8_enable": True,
         "trt_engine_cache_enable": True,
         "trt_engine_cache_path": "engines",
     }
     assert batches == [1, 32, 1, 32]
+
+    retrained = onnx.load("graph.onnx")
+    weights = max(retrained.graph.initializer, key=lambda tensor: len(tensor.raw_data))
+    weights.raw_data = bytes(len(weights.raw_data))
+    onnx.save(retrained, "graph.onnx")
+    deploy.OnnxRunner("graph.onnx", "tensorrt", engine_cache="engines")
+    assert asked[-1][1]["trt_engine_cache_prefix"] != first_prefix

@@ -2,17 +2,18 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "core/profiler.h"
 #include "cuda/board_block.h"
 #include "domains/narde/device_boards.h"
 #include "envs/registry.h"
-#include "learn/ppo/algorithm.h"
 #include "report/traces.h"
 #include "support/bodies.h"
 #include "support/errors.h"
-#include "support/learning.h"
 #include "support/test_envs.h"
 #include "torch/on_each_device.h"
+#include "torch/small_ppo.h"
 
 namespace rollick {
 namespace {
@@ -32,19 +33,16 @@ UpdateStats take_steps(const SampleTrainer& trainer, int count, double kl_limit 
   return trainer->finish();
 }
 
+void add_first_rows(const SampleTrainer& trainer, const Sample& sample, std::size_t count) {
+  std::vector<std::uint32_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  trainer->add_gradient(std::array{std::span<const std::uint32_t>(rows)}, sample.losses);
+}
+
 double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
   double error = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) error += std::pow(actual[i] - expected[i], 2);
   return std::sqrt(error / std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0));
-}
-
-Learning small_ppo(EnvSource env, const Devices& devices, const std::string& more = "", std::size_t threads = 1) {
-  return {make_ppo(),
-          std::move(env),
-          "ppo.envs=6 ppo.horizon=16 ppo.minibatch=32 ppo.epochs=2 ppo.adam_epsilon=1e-3 network.hidden=[16] " + more,
-          threads,
-          1,
-          devices};
 }
 
 TEST_P(EveryDevice, EstimatesAdvantagesAsTheCpuDoes) {
@@ -230,18 +228,87 @@ TEST(MockGpu, AnEpochUploadsItsIndicesAloneReplaysItsStepsAndIsReadOnce) {
   }
 }
 
-TEST(MockGpu, OneLanesEnvsStepWhileAnothersInferenceIsUnderWay) {
-  struct Watching : Counter {
-    Outcome step(State& state, int action, Random& random) const {
-      ++(*seen)[mock_gpu_counts().downloads_under_way > 0 ? 1 : 0];
-      return Counter::step(state, action, random);
+TEST_P(EveryDevice, PaddingChangesNoGradientAndNoSum) {
+  for (const std::string& kind : body_kinds) {
+    const Sample sample = sample_of(kind, 40);
+    const SampleTrainer padding(sample, device());
+    const SampleTrainer native(sample, native_device());
+    for (const std::size_t rows : {40U, 37U, 19U}) {
+      for (const SampleTrainer* trainer : {&padding, &native}) add_first_rows(*trainer, sample, rows);
+      const UpdateStats actual = padding->finish();
+      const UpdateStats expected = native->finish();
+      EXPECT_EQ(actual.rows, expected.rows) << kind;
+      for (std::size_t i = 0; i < expected.sums.size(); ++i) {
+        for (const auto sum : {&LossSums::loss, &LossSums::entropy, &LossSums::kl, &LossSums::clipped})
+          EXPECT_NEAR(actual.sums[i].*sum, expected.sums[i].*sum, 1e-2) << kind;
+      }
+      EXPECT_TRUE(same_gradient(sample.spec, padding->take_gradient(), native->take_gradient())) << kind << rows;
     }
-    std::shared_ptr<std::array<int, 2>> seen = std::make_shared<std::array<int, 2>>();
-  };
+  }
+}
+
+TEST(MockGpu, GraphsAreReplayedThoughEveryMinibatchHasAnotherSize) {
   const std::unique_ptr<Device> gpu = make_mock_gpu();
-  const Watching env{{.length = 5}};
-  small_ppo(source_of(env), {.acting = gpu.get()}).iterate(1);
-  EXPECT_EQ(*env.seen, (std::array{3, 6 * 16 - 3}));  // Nothing is left to overlap with the second lane's last step.
+  const Sample sample = sample_of("dense", 400);
+  const SampleTrainer trainer(sample, *gpu);
+  mock_gpu_counts().replays = 0;
+  for (std::size_t rows = 301; rows < 400; rows += 2) add_first_rows(trainer, sample, rows);
+  EXPECT_GE(mock_gpu_counts().replays, 50 - 7);  // All but 301 rows, and two each of 320, 384 and 448.
+}
+
+TEST(MockGpu, UnusedGraphsMakeRoomForNewOnes) {
+  const std::unique_ptr<Device> gpu = make_mock_gpu();
+  const Sample sample = sample_of("dense");
+  const SampleTrainer trainer(sample, *gpu);
+  add_first_rows(trainer, sample, 12);  // A larger batch than any before drops all graphs.
+  for (std::size_t call = 2; call < 20; ++call) add_first_rows(trainer, sample, call / 2);
+  mock_gpu_counts().replays = 0;
+  for (int call = 0; call < 270; ++call) add_first_rows(trainer, sample, 12);
+  EXPECT_GT(mock_gpu_counts().replays, 10);
+}
+
+TEST(MockGpu, OnlyInnerLayersMayUseTf32) {
+  const std::unique_ptr<Device> gpu = make_mock_gpu();
+  const auto tf32_products = [&gpu](const Sample& sample) {
+    mock_gpu_counts().tf32_products = 0;
+    sample.outputs(*gpu, sample.inputs());
+    return mock_gpu_counts().tf32_products.load();
+  };
+  Random random;
+  EXPECT_EQ(tf32_products(ppo_sample({.hidden = {8}, .shared = true}, 4, random)), 0);
+  EXPECT_EQ(tf32_products(ppo_sample({.hidden = {8, 8, 8}, .shared = true}, 4, random)), 2);
+
+  NetworkSpec planes;
+  planes.add({LayerKind::input, "observation", {}, 9});
+  planes.add({.kind = LayerKind::grid, .name = "grid", .inputs = {0}, .width = 1, .height = 3, .length = 3});
+  for (const char* name : {"first", "inner"})
+    planes.add({.kind = LayerKind::convolution,
+                .name = name,
+                .inputs = {planes.layers.size() - 1},
+                .width = 1,
+                .window = {.size = 2}});
+  planes.outputs.push_back({"value", planes.add({LayerKind::flatten, "value", {3}, 1})});
+  Matrix value(1, 1);
+  mock_gpu_counts().tf32_products = 0;
+  gpu->make_inference(planes, initial_parameters(planes, 0), {"value"})->run(Matrix(1, 9), value);
+  EXPECT_EQ(mock_gpu_counts().tf32_products, 1);
+}
+
+TEST(MockGpu, AttentionNeverGetsMoreRowsThanCudnnTakes) {
+  NetworkSpec spec;
+  spec.add({LayerKind::input, "observation", {}, 6});
+  spec.add({.kind = LayerKind::entities, .name = "entities", .inputs = {0}, .width = 3, .height = 2});
+  spec.add({.kind = LayerKind::attention, .name = "attention", .inputs = {1}, .width = 1, .heads = 1});
+  spec.outputs.push_back({"value", spec.add({LayerKind::mean, "value", {2}, 1})});
+  Random random;
+  const Matrix inputs = random_matrix(65'536, 6, random);
+  Matrix actual(1, inputs.rows());
+  Matrix expected(1, inputs.rows());
+  mock_gpu_counts().most_attention_rows = 0;
+  make_mock_gpu()->make_inference(spec, {}, {"value"})->run(inputs, actual);
+  native_device().make_inference(spec, {}, {"value"})->run(inputs, expected);
+  EXPECT_EQ(mock_gpu_counts().most_attention_rows, 32'768);
+  EXPECT_TRUE(all_close(actual, expected, 1e-4));
 }
 
 TEST(MockGpu, RunningOutOfMemoryHalvesTheBatchAndKeepsTheResult) {
@@ -291,7 +358,7 @@ TEST(MockGpu, ItsTimeAndTransfersReachTheProfileAndTheTrace) {
   Learning training = small_ppo(find_env("cartpole"), {gpu.get(), gpu.get(), gpu.get()});
   Profiler profiler(1, 10'000);
   mock_gpu_counts().uploaded_bytes = 0;
-  training.iterate(1);
+  training.iterate(2);
   const Profile profile = profiler.profile();
   EXPECT_EQ(profile.counters.at(uploaded_bytes), static_cast<double>(mock_gpu_counts().uploaded_bytes));
   const std::string trace = chrome_trace(profiler.trace());

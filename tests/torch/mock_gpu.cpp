@@ -33,8 +33,12 @@ struct Backlog {
 struct MockMarker final : libtorch::Marker {
   explicit MockMarker(std::shared_ptr<Backlog> of) : backlog(std::move(of)), place(backlog->end()) {}
 
-  void wait() const override { backlog->reach(place); }
+  void wait() const override {
+    mock_gpu_counts().waits += backlog->done < place ? 1 : 0;
+    backlog->reach(place);
+  }
   double seconds_since(const Marker& earlier) const override {
+    TORCH_CHECK(backlog->done >= place, "a mark was read before the device had passed it");
     return std::max(0.0, static_cast<const MockMarker&>(earlier).age.seconds() - age.seconds());
   }
 
@@ -53,6 +57,8 @@ struct Running {
 
 class MockQueue final : public libtorch::Queue {
  public:
+  MockQueue() { ++mock_gpu_counts().queues; }
+
   void run(const Work& work) override {
     c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
     backlog_->reach(backlog_->end());
@@ -65,6 +71,7 @@ class MockQueue final : public libtorch::Queue {
     MockGpuCounts& counts = mock_gpu_counts();
     const int down = to.is_cpu() ? 1 : 0;
     counts.downloads += down;
+    counts.uploads += 1 - down;
     counts.downloads_under_way += down;
     if (down == 0) counts.uploaded_bytes += from.nbytes();
     backlog_->waiting.emplace_back([to, from, down, &counts] {
@@ -74,13 +81,25 @@ class MockQueue final : public libtorch::Queue {
     });
   }
 
-  Mark mark() override { return std::make_shared<MockMarker>(backlog_); }
+  void finish() override {
+    ++mock_gpu_counts().waits;
+    backlog_->reach(backlog_->end());
+  }
+
+  Mark mark() override {
+    ++mock_gpu_counts().marks;
+    return std::make_shared<MockMarker>(backlog_);
+  }
+
   void wait_for(const Mark& mark) override {
-    backlog_->waiting.emplace_back([mark] { libtorch::await(mark); });
+    backlog_->waiting.emplace_back([marker = std::static_pointer_cast<const MockMarker>(mark)] {
+      if (marker) marker->backlog->reach(marker->place);
+    });
   }
 
   Work capture(const Work& work) override {
     const Running running;
+    ++mock_gpu_counts().captures;
     return [work] {
       const TransfersAre captured(Transfers::refused);
       ++mock_gpu_counts().replays;
@@ -106,6 +125,16 @@ class MockPlatform final : public libtorch::Platform {
   Tensor put(const Tensor& host) const override {
     const TransfersAre queued(Transfers::expected);
     return host.to(device());
+  }
+
+  void launch(const libtorch::Kernel& kernel, std::size_t count) const override {
+    note_launch();
+    Platform::launch(kernel, count);
+  }
+
+  void advance_envs(const detail::DeviceEnv& env, const detail::DeviceEnvArrays& envs) const override {
+    note_launch();
+    Platform::advance_envs(env, envs);
   }
 
   std::optional<DeviceUse> use() const override {

@@ -16,7 +16,15 @@ struct MockGpuCounts {
   std::atomic<int> downloads;
   std::atomic<int> downloads_under_way;
   std::atomic<std::size_t> uploaded_bytes;
+  std::atomic<int> uploads;
   std::atomic<int> replays;
+  std::atomic<int> captures;
+  std::atomic<int> queues;  ///< Made so far. On CUDA each costs a workspace for good.
+  std::atomic<int> waits;   ///< Of the host, for a queue or a mark.
+  std::atomic<int> marks;
+  std::atomic<int> operators;      ///< And kernels of our own, outside a replay: each is a launch.
+  std::atomic<int> tf32_products;  ///< Those that CUDA would be allowed to round.
+  std::atomic<std::int64_t> most_attention_rows;
   std::atomic<std::size_t> memory;
   std::atomic<std::size_t> peak_memory;
   std::atomic<std::size_t> memory_limit = SIZE_MAX;

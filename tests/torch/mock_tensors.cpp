@@ -1,8 +1,10 @@
 #include "torch/mock_tensors.h"
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
+#include <ATen/native/transformers/attention.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/from_blob.h>
@@ -77,6 +79,21 @@ Tensor copy_and_resize(const Tensor& from, const Tensor& to) {
   return copy_from(from, to, false);
 }
 
+/// As on CUDA, where `addmm` goes to cuBLASLt, which does not heed the guard.
+bool may_use_tf32(const std::string& name, const torch::jit::Stack& stack) {
+  if (name == "aten::_convolution") return stack.back().toBool();
+  return name == "aten::addmm" ||
+         ((name == "aten::mm" || name == "aten::bmm") && !at::NoTF32Guard::should_disable_tf32());
+}
+
+std::int64_t choose_attention(const Tensor& query, const Tensor& /*key*/, const Tensor& /*value*/,
+                              const std::optional<Tensor>& /*mask*/, double /*dropout*/, bool /*causal*/,
+                              std::optional<double> /*scale*/, bool /*grouped*/) {
+  std::atomic<std::int64_t>& most = mock_gpu_counts().most_attention_rows;
+  most = std::max(most.load(), query.size(0));
+  return static_cast<std::int64_t>(at::SDPBackend::math);
+}
+
 void on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto check = [&op](const Tensor& tensor) {
     TORCH_CHECK(!tensor.defined() || !tensor.is_cpu() || tensor.dim() == 0, op.schema().name(),
@@ -88,6 +105,8 @@ void on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
       check(tensor);
   }
   if (op.schema().name() == "aten::_local_scalar_dense" || op.schema().name() == "aten::nonzero") note_transfer();
+  note_launch();
+  if (may_use_tf32(op.schema().name(), *stack)) ++mock_gpu_counts().tf32_products;
   const TransfersAre own(Transfers::expected);
   at::native::cpu_fallback(op, stack);
 }
@@ -113,12 +132,13 @@ struct Registration {
     c10::register_privateuse1_backend("mock");
     at::RegisterPrivateUse1HooksInterface(&hooks);
     c10::SetAllocator(mock_type, &allocator);
+    at::native::_fused_sdp_choice_stub.set_privateuse1_dispatch_ptr(&choose_attention);
     operators.impl("empty.memory_format", &empty).impl("empty_strided", &empty_strided);
     operators.impl("_copy_from", &copy_from).impl("_copy_from_and_resize", &copy_and_resize);
     operators.impl("as_strided", &at::native::as_strided_tensorimpl)
         .impl("view", &at::native::view)
         .impl("_reshape_alias", &at::native::_reshape_alias);
-    for (const char* name : {"convolution", "convolution_backward", "native_layer_norm"})
+    for (const char* name : {"_convolution", "convolution_backward", "native_layer_norm"})
       operators.impl(name, torch::CppFunction::makeFromBoxedFunction<&on_cpu>());
     others.fallback(torch::CppFunction::makeFromBoxedFunction<&on_cpu>());
   }
@@ -135,6 +155,10 @@ struct Registration {
 c10::Device mock_device() {
   [[maybe_unused]] static const auto* const registration = new Registration();
   return {mock_type, 0};
+}
+
+void note_launch() {
+  if (transfers != Transfers::refused) ++mock_gpu_counts().operators;
 }
 
 TransfersAre::TransfersAre(Transfers rule) : earlier_(std::exchange(transfers, rule)) {}

@@ -8,6 +8,9 @@ namespace rollick {
 /// another process.
 c10::Device mock_device();
 
+/// Counts a launch, unless it is part of a replay.
+void note_launch();
+
 enum class Transfers { counted, expected, refused };
 
 /// What this thread's transfers between the host and that device are, while this lives.

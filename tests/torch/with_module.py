@@ -26,6 +26,63 @@ def test_ppo_learns_and_its_policy_plays_alike_on_both_backends(rollick):
     assert torch == pytest.approx(native, rel=0.02)
 
 
+ON_DEVICE = "--device torch-cpu placement.envs=device"
+
+
+@pytest.mark.parametrize(("env", "goal"), [("cartpole", 475), ("pendulum", -250)])
+def test_ppo_learns_with_its_envs_on_the_device(rollick, env, goal):
+    assert (
+        "with its envs on torch-cpu"
+        in rollick.run(f"train ppo {env} {ON_DEVICE} --until-return {goal} --out run").stderr
+    )
+    assert rollick.json("eval run")["mean_return"] > goal
+
+
+def test_envs_on_the_device_resume_exactly_through_a_curriculum(rollick, small):
+    stages = "[{env.max_steps=10,success=-1000},{env.max_steps=20}]"
+    task = f"{small} {ON_DEVICE} curriculum.stages={stages}"
+    rollick.run(f"{task} --steps 4096 --threads 1 --out whole")
+    rollick.run(f"{task} --steps 1024 --threads 2 --out parts")
+    rollick.run("resume parts --steps 4096")
+    assert rollick.outcome("parts")[1][0] == rollick.outcome("whole")[1][0]
+    assert rollick.metrics("parts")[-1]["curriculum/stage"] == 2
+
+
+@pytest.mark.parametrize(
+    ("task", "reason"),
+    [
+        (f"ppo maze {ON_DEVICE}", "maze has no step for a device"),
+        (f"ppo cartpole-hidden {ON_DEVICE}", "GRU"),
+        (f"alphazero tic-tac-toe {ON_DEVICE}", "ppo"),
+        ("ppo cartpole --device cpu placement.envs=device", "add --device cuda"),
+    ],
+)
+def test_envs_that_cannot_be_on_the_device_say_why(rollick, task, reason):
+    assert reason in rollick.refuses(f"train {task}")
+
+
+def test_a_users_env_builds_with_nvcc_and_learns_on_the_device(rollick, repository):
+    (nvcc,) = repository.glob("build/libtorch/lib/*/site-packages/nvidia/cu13/bin/nvcc")
+    build = Path(rollick.launcher[0]).parent
+    source = (repository / "examples/custom_env/busker.cpp").read_text()
+    settings = '"run.steps=30000", "run.device=torch-cpu", "placement.envs=device"'
+    (rollick.folder / "busker.cu").write_text(source.replace('"run.steps=200000"', settings))
+    flags = ["-std=c++20", "--expt-relaxed-constexpr", "-Werror", "all-warnings", f"-I{repository}/include"]
+    libraries = [
+        f"-L{nvcc.parents[1]}/lib",
+        f"-L{build}",
+        "-lrollick",
+        "-lrollick_runtime",
+        "-Xlinker",
+        f"-rpath={build}",
+    ]
+    subprocess.run([nvcc, *flags, "busker.cu", *libraries, "-o", "busker"], cwd=rollick.folder, check=True)
+    assert b"advance_rowsI6Busker" in (rollick.folder / "busker").read_bytes()
+    said = subprocess.check_output(["./busker"], cwd=rollick.folder, text=True)
+    assert float(said.split()[2]) > 5
+    assert 'envs = "device"' in next(rollick.folder.glob("runs/*/config.toml")).read_text()
+
+
 def test_alphazero_learns(rollick):
     rollick.run("train alphazero tic-tac-toe --device torch-cpu --steps 40k --out run")
     assert rollick.json("match tic-tac-toe run:0 random --games 200")["score"] > 0.8
@@ -117,7 +174,11 @@ def test_auto_follows_tune_and_measures_again_what_is_corrupt_or_stale(rollick, 
     tuned = rollick.json(small.replace("train", "tune"))["operations"]
     assert all({"cpu", "torch-cpu"} <= set(each["seconds"]) for each in tuned)
     assert "timed again" not in rollick.run(f"{small} --steps 1 --out run").stderr
-    assert placement_of(rollick, "run") == {each["operation"]: each["device"] for each in tuned}
+    fastest = {each["operation"]: each["device"] for each in tuned}
+    assert set(fastest) == {"acting", "learning", "advantages", "envs"}
+    assert placement_of(rollick, "run") == fastest | {
+        "envs": "cpu" if "cpu" in (fastest["envs"], fastest["learning"]) else "device"
+    }
 
     (cached,) = timings.glob("advantages-*")
     cached.write_bytes(cached.read_bytes()[:-1] + b"x")
@@ -148,11 +209,27 @@ def test_nardes_operations_take_a_device():
 def test_the_gpu_check_runs_from_packed_binaries(rollick, repository):
     packed, check = rollick.folder / "packed", repository / "scripts/gpu-check"
     torch = next(repository.glob("build/libtorch/lib/*/site-packages/torch"))
-    subprocess.run([check, "--build", Path(rollick.launcher[0]).parent, "--pack", packed], check=True)
+    pack = [check, "--build", Path(rollick.launcher[0]).parent, "--pack", packed]
+    subprocess.run(pack, check=True)
+    assert "; 0 files copied" in subprocess.check_output(pack, text=True)
     assert (packed / "librollick_cuda.so").exists()
     assert sum(path.lstat().st_size for path in packed.rglob("*")) < 60e6
-    command = [check, "--build", packed, "--torch", torch, "--device", "torch-cpu", "--quick", "--json", "report.json"]
-    subprocess.run(command, cwd=rollick.folder, check=True)
+    command = [check, "--build", packed, "--torch", torch, "--quick", "--json", "report.json"]
+    tables = subprocess.check_output([*command, "--device", "torch-cpu"], cwd=rollick.folder, text=True)
+    assert "| Task | Device | Moves/s |\n|---|---:|---:|\n| alphazero azul | torch-cpu | " in tables
     report = json.loads((rollick.folder / "report.json").read_text())
     assert [row["task"].split()[0] for row in report["presets"]] == ["ppo", "ppo", "alphazero", "muzero"]
     assert len(report["steps"]) == 4
+    assert all(report[part][0]["steps/s"] > 0 for part in ("ppo-gpu", "cpu-envs"))
+    assert report["crossovers"][-1]["operation"] == "envs"
+
+    without_gpu = subprocess.run(
+        [*command, "--only", "kernels", "scaling"],
+        cwd=rollick.folder,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+    )
+    assert without_gpu.returncode == 1
+    assert "FAILED: these tests were skipped" in without_gpu.stdout
+    assert json.loads((rollick.folder / "report.json").read_text())["scaling"][0]["ppo-wide (steps/s)"] > 0

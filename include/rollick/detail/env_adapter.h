@@ -5,25 +5,15 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
+#include "rollick/detail/device_env.h"
 #include "rollick/env.h"
 
 namespace rollick::detail {
-
-/// A batch of states and what goes in and out of one step. Row i of each array belongs to state i.
-struct StepArrays {
-  std::size_t count;
-  void* states;
-  Random* randoms;
-  const int* choices;   ///< [count, action_size], unless the actions are a box.
-  const float* values;  ///< [count, action_size]
-  std::size_t action_size;
-  Outcome* outcomes;
-  std::size_t discrete_parts = 0;  ///< The numbers that a mixed action starts with.
-};
 
 /// An Env with its type erased. States lie next to each other, `state_size` bytes apart.
 class ErasedEnv {
@@ -38,15 +28,16 @@ class ErasedEnv {
   virtual void observe(const void* states, std::size_t count, float* out, std::size_t size,
                        std::size_t stride) const = 0;
   virtual void legal_actions(const void* states, std::size_t count, bool* out, std::size_t size) const = 0;
+
+  /// Nothing, unless the env can step on a device.
+  virtual std::optional<DeviceEnv> for_device(const Upload& /*upload*/) const { return std::nullopt; }
 };
 
 template <Env E>
 class EnvAdapter final : public ErasedEnv {
   using State = typename E::State;
   static_assert(alignof(State) <= 64, "a State may ask for an alignment of at most 64 bytes");
-  static constexpr bool masked = requires(const E env, const State state, std::span<bool> legal) {
-    env.legal_actions(state, legal);
-  };
+  static constexpr bool masked = HasMasks<E>;
 
   static constexpr bool meant_to_mask = requires { &E::legal_actions; }
   || requires(E env, State state, std::span<bool> legal) { env.legal_actions(state, legal); };
@@ -99,6 +90,16 @@ class EnvAdapter final : public ErasedEnv {
       for (std::size_t i = 0; i < count; ++i) {
         env_.legal_actions(static_cast<const State*>(states)[i], std::span(out + i * size, size));
       }
+    }
+  }
+
+  std::optional<DeviceEnv> for_device([[maybe_unused]] const Upload& upload) const override {
+    if constexpr (requires { env_.with_tables(upload); }) {
+      return DeviceEnv::of(env_.with_tables(upload));
+    } else if constexpr (requires { requires E::on_device; }) {
+      return DeviceEnv::of(env_);
+    } else {
+      return std::nullopt;
     }
   }
 

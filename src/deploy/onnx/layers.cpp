@@ -85,11 +85,7 @@ class Translator {
     }
     const Quantized quantized = Quantized::of(given, parameter.columns);
     const Value values = out_.constant(int8, shape, bytes_of(permuted(quantized.values, sources)));
-    if (!multiplies_bytes(layer)) {  // A runtime folds this once, but runs a lone DequantizeLinear in every call.
-      const Ints scales_shape = sources.empty() ? Ints{shape[1]} : Ints{shape[0], 1, 1, 1};
-      return out_.node("Mul",
-                       {out_.cast(values, float32), out_.constant(float32, scales_shape, bytes_of(quantized.scales))});
-    }
+    // TensorRT allows an int8 constant only as the input of this operator.
     return out_.node("DequantizeLinear",
                      {values, out_.floats(quantized.scales),
                       out_.constant(int8, {dim(parameter.columns)}, std::string(parameter.columns, '\0'))},

@@ -8,7 +8,24 @@
 
 namespace rollick {
 
-Grid::Grid(GridMap map, const GridRules& rules) : layout_(lay_out(std::move(map), rules)) {}
+Grid::Grid(GridMap map, const GridRules& rules) : layout_(lay_out(std::move(map), rules)) {
+  GridDynamics::operator=(with_tables([](std::span<const std::byte> table) { return table.data(); }));
+}
+
+GridDynamics Grid::with_tables(const detail::Upload& upload) const {
+  const auto address_of = [&upload](const auto& table) {
+    return static_cast<decltype(table.data())>(upload(std::as_bytes(std::span(table))));
+  };
+  GridDynamics dynamics;
+  dynamics.codes_ = address_of(layout_->codes);
+  dynamics.shifts_ = address_of(layout_->shifts);
+  dynamics.payments_ = address_of(layout_->payments);
+  dynamics.starts_ = address_of(layout_->starts);
+  dynamics.start_count_ = static_cast<int>(layout_->starts.size());
+  dynamics.slip_ = static_cast<std::uint64_t>(rules().slip * 0x1p63);
+  dynamics.pay_on_exit_ = rules().pay_on_exit;
+  return dynamics;
+}
 
 std::shared_ptr<const Grid::Layout> Grid::lay_out(GridMap map, const GridRules& rules) {
   Layout layout{.map = std::move(map), .rules = rules};

@@ -25,7 +25,7 @@ class TrainingWorker : public RolloutWorker {
 /// Shares this rank's envs out among workers, runs them on the threads, and owns the statistics of their episodes and
 /// their part of a checkpoint. No result depends on the number of workers.
 ///
-/// `Worker` is a TrainingWorker, or else has only a `log` and goes through `collect_with`.
+/// `Worker` is a TrainingWorker, or else has a `log` and goes through `collect_with`.
 template <typename Worker>
 class Collector {
  public:
@@ -44,16 +44,13 @@ class Collector {
     for (const auto& worker : workers_) logs_.push_back(&worker->log);
   }
 
-  /// Takes so many steps in each env. If there are more workers than threads, a thread's workers take turns.
-  void collect(std::size_t steps) {
-    if (is_lent_) return merge_logs();
-    std::vector<RolloutWorker*> all;
-    for (const auto& worker : workers_) all.push_back(worker.get());
-    const std::size_t groups = std::min(all.size(), threads_.size());
-    threads_.for_each(groups, [&](std::size_t group, std::size_t) {
-      const Range own = Range{0, all.size()}.part(group, groups);
-      RolloutWorker::run_in_turns(std::span(all).subspan(own.first, own.count), steps);
-    });
+  /// Takes so many steps in each env. If the workers share a GPU's batches, `groups` holds them all.
+  void collect(std::size_t steps, std::span<const RolloutWorker::Group> groups = {}) {
+    if (!groups.empty()) {
+      RolloutWorker::run_in_groups(groups, threads_, steps);
+    } else if (!is_lent_) {
+      for_each([steps](RolloutWorker& worker) { worker.run(steps); });
+    }
     merge_logs();
   }
 
@@ -132,13 +129,13 @@ class Collector {
   }
 
  private:
-  static std::string records_of(const RolloutWorker& worker) { return worker.envs().save(); }
+  static std::string records_of(const Worker& worker) { return worker.save_envs(); }
 
   template <typename Visit>
   static void for_each_array(const Visit& visit) {
-    visit("envs.action_generators", [](RolloutWorker& worker) { return worker.randoms(); });
-    visit("envs.episode_returns", [](RolloutWorker& worker) { return worker.episode_returns(); });
-    visit("envs.episode_lengths", [](RolloutWorker& worker) { return worker.episode_lengths(); });
+    visit("envs.action_generators", [](Worker& worker) { return worker.randoms(); });
+    visit("envs.episode_returns", [](Worker& worker) { return worker.episode_returns(); });
+    visit("envs.episode_lengths", [](Worker& worker) { return worker.episode_lengths(); });
   }
 
   void merge_logs() {

@@ -21,6 +21,12 @@ class EpisodeLog {
   /// Call it in order of step, then row. `row` is a number in the whole run.
   void add(std::size_t step, std::size_t row, const Episode& episode);
 
+  /// For a worker that has added only the last of its episodes: says how many it ended, and how many succeeded.
+  void set_counts(SuccessCounts all) {
+    count_ = static_cast<std::size_t>(all.episodes);
+    successes_ = static_cast<std::size_t>(all.successes);
+  }
+
   /// Adds the logs of all workers and ranks to `recent`, in an order that does not depend on how envs are split among
   /// them, and empties the logs. Returns the counts of all ranks.
   static SuccessCounts merge(std::span<EpisodeLog* const> logs, Ranks& ranks, RecentEpisodes& recent);

@@ -31,11 +31,10 @@ class Student final : public RolloutLearner {
 
   void iterate(double progress, Metrics& metrics) override {
     const double learning_rate = options_.learning_rate.at(progress);
-    const Dataset rollout = rollouts_.collect();
-    backend_->set_dataset(rollout);
+    rollouts_->collect();
     for (std::size_t epoch = 0; epoch < options_.epochs; ++epoch) {
       const Zone zone(Activity::learning, "epoch");
-      shuffler_.shuffle(rollout, rollouts_.lengths(), columns_.log_probability);
+      rollouts_->shuffle(shuffler_);
       for (std::size_t i = 0; i < options_.minibatches(); ++i) {
         if (const double rows = shuffler_.moments({i, 1}).count; rows > 0)
           losses_.step(*backend_, shuffler_.minibatch(i), rows, learning_rate);
@@ -45,9 +44,9 @@ class Student final : public RolloutLearner {
     end_iteration();
 
     const Zone zone(Activity::learning, "metrics");
-    const double entities = network_.mean_entities(rollout.top(1));
+    const double entities = network_.mean_entities(rollouts_->rows().top(1));
     const double acting = network_.forward_flop(entities) + options_.teacher->network.forward_flop(entities);
-    count_arithmetic(static_cast<double>(rollout.rows) * acting, stats.rows * network_.training_flop(entities));
+    count_arithmetic(static_cast<double>(own_rows()) * acting, stats.rows * network_.training_flop(entities));
     metrics.push_back({"train/learning_rate", learning_rate});
     losses_.report(stats, metrics);
   }
@@ -117,7 +116,7 @@ class Distillation final : public Algorithm {
   }
 
   std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const override {
-    return rollout_workload(options_, env.info(), threads);
+    return rollout_workload(options_, env, threads);
   }
 
   std::pair<std::string, std::size_t> shared_envs() const override { return {"distill.envs", options_.envs}; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "learn/ppo/device_rollouts.h"
 #include "learn/ppo/ppo.h"
 #include "learn/ppo/roles.h"
 #include "learn/ppo/rollout.h"
@@ -53,7 +54,7 @@ class Ppo final : public Algorithm {
   }
 
   std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const override {
-    return rollout_workload(roles_[0], env.info(), threads);
+    return rollout_workload(roles_[0], env, threads);
   }
 
   bool takes_curricula() const override { return true; }
@@ -82,6 +83,24 @@ class Ppo final : public Algorithm {
   std::vector<NetworkSpec> networks_;
 };
 
+/// A rollout buffer with all that it needs, for timing.
+struct RolloutTrial {
+  RolloutTrial(const PpoOptions& given, const EnvSource& env, const Device& device, std::size_t thread_count)
+      : options(given), network(options.network_for(env.info())), threads(thread_count), collective(threads) {
+    const Devices devices{&device, &device, &device, &device != &native_device()};
+    backend = device.make_backend({network, initial_parameters(network, 0), threads, collective});
+    rollouts = make_rollout_buffer(options, {.env = env, .threads = threads, .devices = devices}, *backend, collective,
+                                   fresh_normalizer(options, env.info().spec));
+  }
+
+  PpoOptions options;
+  NetworkSpec network;
+  ThreadPool threads;
+  Collective collective;
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<RolloutBuffer> rollouts;
+};
+
 }  // namespace
 
 double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_t threads) {
@@ -103,11 +122,26 @@ double rollout_bytes(const PpoOptions& options, const EnvSource& env, std::size_
               : 0);
 }
 
-Workload rollout_workload(const PpoOptions& options, const EnvInfo& env, std::size_t threads) {
-  const NetworkSpec network = options.network_for(env);
-  const std::size_t rows = options.slots() / (env.one_thread ? 1 : std::min(threads, options.envs));
-  return {network,           Actor::outputs_for(env.spec.actions, network), rows, network,
-          options.minibatch, options.teacher ? 0 : options.horizon};
+Workload rollout_workload(const PpoOptions& options, const EnvSource& env, std::size_t threads) {
+  const EnvInfo info = env.info();
+  const NetworkSpec network = options.network_for(info);
+  const auto rollouts = [options, &env, threads](const Device& device, std::size_t envs, std::size_t horizon) {
+    PpoOptions sized = options;
+    sized.envs = envs;
+    sized.horizon = horizon;
+    return [trial = std::make_shared<RolloutTrial>(sized, env, device, threads)] { trial->rollouts->collect(); };
+  };
+  return {.acting = network,
+          .acting_outputs = Actor::outputs_for(info.spec.actions, network),
+          .acting_rows = options.slots() / (info.one_thread ? 1 : std::min(threads, options.envs)),
+          .learning = network,
+          .learning_rows = options.minibatch,
+          .horizon = options.teacher ? 0 : options.horizon,
+          .shares_batches = info.item_tokens == 0 && !env.has_roles(),
+          .device_obstacle = device_obstacle(options, env),
+          .env = &env,
+          .envs = options.envs,
+          .rollouts = rollouts};
 }
 
 std::unique_ptr<Algorithm> make_ppo() { return std::make_unique<Ppo>(); }

@@ -13,23 +13,11 @@ void Diagnosis::add_iteration(double entropy, double explained_variance) {
   const RewardStatistics seen = rollouts_.own_reward_statistics();
   for (const Moments& part : {seen.ongoing, seen.terminal}) rewards_.merge(part);
   for (const Moments& part : {seen.terminated_lengths, seen.truncated_lengths}) lengths_.merge(part);
-  observations_differ_ = observations_differ_ || env_.item_tokens > 0 || observations_differ_in_rollout();
+  observations_differ_ = observations_differ_ || env_.item_tokens > 0 || rollouts_.observations_differ();
   if (iterations_++ == 0) first_entropy_ = entropy;
   if (entropy >= 0.02 * first_entropy_) last_exploring_ = iterations_;
   explained_ += 0.3 * (std::max(explained_variance, 0.0) - explained_);
   most_explained_ = std::max(most_explained_, explained_);
-}
-
-bool Diagnosis::observations_differ_in_rollout() const {
-  const float* first = nullptr;
-  for (std::size_t slot = 0; slot < rollouts_.lengths().size(); ++slot) {
-    for (std::size_t index = 0; index < rollouts_.lengths()[slot]; ++index) {
-      const float* row = rollouts_.rows()[slot * options_.horizon + index];
-      if (first == nullptr) first = row;
-      if (!std::equal(row, row + columns_.observation.count, first)) return true;
-    }
-  }
-  return false;
 }
 
 std::vector<std::string> Diagnosis::findings() const {
@@ -52,6 +40,7 @@ std::vector<std::string> Diagnosis::findings() const {
 
 std::string Diagnosis::actions_at_a_bound() const {
   const ActionSpace& space = env_.spec.actions;
+  const Dataset rollout = space.low.empty() ? Dataset() : rollouts_.rows();
   for (std::size_t i = 0; i < space.low.size(); ++i) {
     const std::size_t column = columns_.action.first + space.choices.size() + i;
     double rows = 0;
@@ -59,8 +48,7 @@ std::string Diagnosis::actions_at_a_bound() const {
     double at_high = 0;
     for (std::size_t slot = 0; slot < rollouts_.lengths().size(); ++slot) {
       for (std::size_t index = 0; index < rollouts_.lengths()[slot]; ++index, ++rows) {
-        const float action =
-            options_.action_map.to_env(space, i, rollouts_.rows()[slot * options_.horizon + index][column]);
+        const float action = options_.action_map.to_env(space, i, rollout[slot * options_.horizon + index][column]);
         at_low += action == space.low[i] ? 1 : 0;
         at_high += action == space.high[i] ? 1 : 0;
       }

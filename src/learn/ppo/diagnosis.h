@@ -20,7 +20,6 @@ class Diagnosis {
   std::vector<std::string> findings() const;
 
  private:
-  bool observations_differ_in_rollout() const;
   std::string actions_at_a_bound() const;
   std::string entropy_gone() const;
   std::string value_explains_nothing() const;

@@ -7,8 +7,9 @@
 
 namespace rollick {
 
-Opponents::Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device)
-    : options_(options), spec_(env.spec), envs_(envs), device_(device) {
+Opponents::Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device,
+                     const SharedRows* shared)
+    : options_(options), spec_(env.spec), envs_(envs), device_(device), shared_(shared) {
   if (options.pool.share == 0) return;
   network_ = options.network_for(env);
   is_opponent_.resize(envs.count * env.agents);
@@ -34,16 +35,31 @@ void Opponents::set_opponent(const Pool::Member& member, double own_rating) {
   if (slots_.empty()) return;
   actor_ = std::make_unique<Actor>(
       spec_, member.normalizer,
-      device_.make_inference(network_, member.parameters, Actor::outputs_for(spec_.actions, network_)), slots_.size(),
-      0, options_.state_size, options_.action_map);
+      shared_ != nullptr
+          ? shared_->inference()
+          : device_.make_inference(network_, member.parameters, Actor::outputs_for(spec_.actions, network_)),
+      slots_.size(), 0, options_.state_size, options_.action_map);
+}
+
+void Opponents::gather_inputs(const EnvBuffers& buffers, Actor& learner) {
+  const std::size_t state = options_.state_size;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    std::copy_n(buffers.observations[slots_[i]], observations_.columns(), observations_[i]);
+    std::copy_n(learner.states().data() + slots_[i] * state, state, actor_->states().data() + i * state);
+  }
+}
+
+void Opponents::start(const EnvBuffers& buffers, Actor& learner) {
+  if (slots_.empty()) return;
+  gather_inputs(buffers, learner);
+  actor_->start(observations_);
 }
 
 ConstMatrixView Opponents::act(const EnvBuffers& buffers, Actor& learner, std::span<Random> randoms) {
   const std::size_t state = options_.state_size;
+  if (shared_ == nullptr) gather_inputs(buffers, learner);
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    std::copy_n(buffers.observations[slots_[i]], observations_.columns(), observations_[i]);
     if (masks_.rows() > 0) std::copy_n(buffers.masks[slots_[i]], masks_.columns(), masks_[i]);
-    std::copy_n(learner.states().data() + slots_[i] * state, state, actor_->states().data() + i * state);
     randoms_[i] = randoms[slots_[i]];
     acting_[i] = buffers.acting[slots_[i]];
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "envs/teams.h"
+#include "learn/collect/shared_rows.h"
 #include "learn/ppo/options.h"
 #include "policy/actor.h"
 
@@ -20,12 +21,17 @@ class Opponents {
     double steps = 0;
   };
 
-  Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device);
+  /// With `shared`, which outlives it, the opponents act in those rows, and their weights are the batch's.
+  Opponents(const PpoOptions& options, const EnvInfo& env, Range envs, const Device& device, const SharedRows* shared);
 
+  std::size_t count() const { return slots_.size(); }
   bool has(std::size_t slot) const { return !is_opponent_.empty() && is_opponent_[slot] != 0; }
 
   /// Starts a rollout against `member`, which outlives the rollout.
   void set_opponent(const Pool::Member& member, double own_rating);
+
+  /// Hands the shared batch the inputs of the next `act`.
+  void start(const EnvBuffers& buffers, Actor& learner);
 
   /// The actions of all slots: the learner's, with the opponents' in their slots. The opponents' generators and states
   /// are stored among the learner's. Call it after the learner's `act`, in place of its `commit_states`.
@@ -41,11 +47,14 @@ class Opponents {
   std::span<OpponentRatings> opponent_ratings() { return opponent_ratings_; }
 
  private:
+  void gather_inputs(const EnvBuffers& buffers, Actor& learner);
+
   const PpoOptions& options_;
   EnvSpec spec_;
   NetworkSpec network_;
   Range envs_;
   const Device& device_;
+  const SharedRows* shared_;
   std::vector<std::size_t> slots_;
   std::vector<std::uint8_t> is_opponent_;
   std::unique_ptr<Actor> actor_;

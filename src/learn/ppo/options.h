@@ -55,6 +55,9 @@ struct PpoOptions {
   NetworkSpec network_for(const EnvInfo& env) const;
   RolloutColumns columns_for(const EnvInfo& env) const;
   std::size_t shard_count() const;
+
+  /// The bound of normalised rewards. Centred ones are not clipped, but the unused rows of a rollout must stay finite.
+  float reward_limit() const { return center_rewards ? 1e6F : 10; }
   std::size_t sequence_rows() const { return state_size > 0 ? sequence : 1; }
   std::size_t slots() const { return envs * agents; }
   std::size_t rollout_rows() const { return slots() * horizon; }

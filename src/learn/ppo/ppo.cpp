@@ -6,6 +6,7 @@
 
 #include "core/zones.h"
 #include "learn/ppo/diagnosis.h"
+#include "policy/actor.h"
 
 namespace rollick {
 namespace {
@@ -55,23 +56,20 @@ class PpoLearner final : public RolloutLearner {
     policy_loss().settings.clip = static_cast<float>(clip);
     policy_loss().settings.entropy_bonus = static_cast<float>(options_.entropy_bonus.at(progress));
 
-    const Dataset rollout = options_.pool.share > 0 ? collect_with_pool(metrics) : rollouts_.collect();
-    backend_->set_dataset(rollout);
-    backend_->set_items(rollouts_.items(), options_.horizon);
+    options_.pool.share > 0 ? collect_with_pool(metrics) : rollouts_->collect();
     Totals all;
     Totals last_epoch;
     bool diverged = false;
-    const auto shuffle = [&] { shuffler_.shuffle(rollout, rollouts_.lengths(), columns_.advantage); };
     const bool may_halt = options_.target_kl > 0;
     for (std::size_t epoch = 0; epoch < options_.epochs && !diverged; ++epoch, ++epochs_) {
       const Zone zone(Activity::learning, "epoch");
-      if (epoch == 0 || may_halt) shuffle();
+      if (epoch == 0 || may_halt) rollouts_->shuffle(shuffler_);
       for (std::size_t first = 0; first < options_.minibatches() && !backend_->is_halted();
            first += options_.accumulation) {
         if (accumulate({first, std::min(options_.accumulation, options_.minibatches() - first)}))
           backend_->step(adam, 1.5 * options_.target_kl);
       }
-      if (epoch + 1 < options_.epochs && !may_halt) shuffle();  // While a GPU is still at work.
+      if (epoch + 1 < options_.epochs && !may_halt) rollouts_->shuffle(shuffler_);  // While a GPU is still at work.
       UpdateStats stats = backend_->finish();
       stats.sums.resize(losses_.size());
       all += last_epoch = {stats.rows, stats.sums[0], stats.sums[1]};
@@ -80,29 +78,25 @@ class PpoLearner final : public RolloutLearner {
     end_iteration();
 
     const Zone zone(Activity::learning, "metrics");
-    if (env_.item_tokens > 0 || has_entities_) {
-      double items = network_.mean_entities(
-          {rollout.data, rollouts_.lengths().size(), rollout.columns, options_.horizon * rollout.stride});
-      for (const ItemLists& lists : rollouts_.items())
-        items += static_cast<double>(lists.view().count()) / static_cast<double>(rollout.rows);
-      forward_flop_ = network_.forward_flop(items);
-      training_flop_ = network_.training_flop(items);
+    if (const auto items = env_.item_tokens > 0 || has_entities_ ? rollouts_->mean_items(network_) : std::nullopt) {
+      forward_flop_ = network_.forward_flop(*items);
+      training_flop_ = network_.training_flop(*items);
     }
-    count_arithmetic(static_cast<double>(rollout.rows) * forward_flop_, all.rows * training_flop_);
+    count_arithmetic(static_cast<double>(own_rows()) * forward_flop_, all.rows * training_flop_);
     if (all.rows == 0 && !env_.role.empty()) return;  // No agent of this role acted.
     metrics.insert(metrics.end(), {{"train/learning_rate", adam.learning_rate},
                                    {"train/clip_range", clip},
                                    {"train/approx_kl", last_epoch.policy.kl / last_epoch.rows}});
-    report(all, rollout, metrics);
+    report(all, metrics);
   }
 
   std::vector<std::string> diagnose() const override { return diagnosis_.findings(); }
 
-  SuccessCounts success_counts() const override { return rollouts_.success_counts(); }
+  SuccessCounts success_counts() const override { return rollouts_->success_counts(); }
 
   void enter_stage(const Stage& stage) override {
     learning_rate_ = stage.learning_rate;
-    rollouts_.enter_stage(stage);
+    rollouts_->enter_stage(stage);
   }
 
   void save(Archive& archive) const override {
@@ -122,16 +116,15 @@ class PpoLearner final : public RolloutLearner {
   Loss& policy_loss() { return losses_[0]; }
   Loss& value_loss() { return losses_[1]; }
 
-  Dataset collect_with_pool(Metrics& metrics) {
-    if (pool_.is_due(steps())) pool_.add(backend_->parameters(), rollouts_.normalizer(), steps());
-    rollouts_.set_opponent(pool_.draw(seed_, steps()), pool_.rating());
-    const Dataset rollout = rollouts_.collect();
-    const PoolGames games = rollouts_.pool_games();
+  void collect_with_pool(Metrics& metrics) {
+    if (pool_.is_due(steps())) pool_.add(backend_->parameters(), rollouts_->normalizer(), steps());
+    rollouts_->set_opponent(pool_.draw(seed_, steps()), pool_.rating());
+    rollouts_->collect();
+    const PoolGames games = rollouts_->pool_games();
     pool_.rate(games);
     metrics.insert(metrics.end(),
                    {{"selfplay/rating", pool_.rating()}, {"selfplay/pool", static_cast<double>(pool_.size())}});
     if (games.count > 0) metrics.push_back({"selfplay/score", games.score / games.count});
-    return rollout;
   }
 
   /// Leaves the backend holding the gradient of the mean loss over these minibatches. False if they have no rows.
@@ -156,7 +149,7 @@ class PpoLearner final : public RolloutLearner {
     return true;
   }
 
-  void report(const Totals& all, Dataset rollout, Metrics& metrics) {
+  void report(const Totals& all, Metrics& metrics) {
     const double loss = all.policy.loss - policy_loss().settings.entropy_bonus * all.policy.entropy +
                         options_.value_weight * all.value.loss;
     metrics.insert(metrics.end(), {{"train/clip_fraction", all.policy.clipped / all.rows},
@@ -167,13 +160,13 @@ class PpoLearner final : public RolloutLearner {
                                    {"train/n_updates", static_cast<double>(epochs_)}});
     if (options_.value_clip > 0) metrics.push_back({"train/clip_range_vf", options_.value_clip});
     // An advantage is the target less the value: what the critic left unexplained.
-    const double spread = rollouts_.target_moments().squares;
+    const double spread = rollouts_->target_moments().squares;
     const double explained = spread > 0 ? 1 - shuffler_.moments({0, options_.minibatches()}).squares / spread : 0;
     if (spread > 0) metrics.push_back({"train/explained_variance", explained});
     diagnosis_.add_iteration(all.policy.entropy / all.rows, explained);
     if (!continuous()) return;
     std::vector<float> log_std(env_.spec.actions.low.size());
-    log_std_->run(rollout.top(1).column_range(columns_.input), {log_std.data(), log_std.size(), 1, 1});
+    log_std_->run(any_input_, {log_std.data(), log_std.size(), 1, 1});
     Moments deviations;
     const std::vector<float>& scale = options_.action_map.scale;
     for (std::size_t i = 0; i < log_std.size(); ++i)
@@ -186,9 +179,10 @@ class PpoLearner final : public RolloutLearner {
   double training_flop_ = network_.training_flop();
   std::uint64_t seed_;
   Pool pool_{options_.pool};
-  Diagnosis diagnosis_{options_, env_, rollouts_};
+  Diagnosis diagnosis_{options_, env_, *rollouts_};
   std::array<Loss, 2> losses_;
   std::unique_ptr<Inference> log_std_;
+  Matrix any_input_{1, columns_.input.count};  ///< The deviations do not depend on it.
   std::int64_t epochs_ = 0;
   std::optional<double> learning_rate_;  ///< Of the curriculum's stage.
 };

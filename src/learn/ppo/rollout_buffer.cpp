@@ -1,31 +1,14 @@
 #include "learn/ppo/rollout_buffer.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "core/zones.h"
+#include "learn/ppo/device_rollouts.h"
+#include "learn/ppo/host_rollouts.h"
 
 namespace rollick {
-namespace {
-
-/// Calls `visit(name, array_of)` for each array of PPO's own that workers carry between rollouts.
-template <typename Visit>
-void for_each_carried(const PpoOptions& options, const Visit& visit) {
-  if (options.state_size > 0) visit("envs.network_states", [](PpoWorker& worker) { return worker.states(); });
-  if (options.teacher && options.teacher->network.state_size() > 0)
-    visit("envs.teacher_states", [](PpoWorker& worker) { return worker.teacher_states(); });
-  if (options.pool.share > 0) {
-    visit("envs.game_parts", [](PpoWorker& worker) { return worker.opponents().parts(); });
-    visit("envs.oppositions", [](PpoWorker& worker) { return worker.opponents().opponent_ratings(); });
-  }
-  visit("envs.discounted_returns", [](PpoWorker& worker) { return worker.discounted_returns(); });
-}
-
-Range slots_of(Range envs, std::size_t agents) { return {envs.first * agents, envs.count * agents}; }
-
-}  // namespace
 
 Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env) {
   Normalizer normalizer(
@@ -34,79 +17,36 @@ Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env) {
   return normalizer;
 }
 
-RolloutBuffer::RolloutBuffer(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
-                             Collective& collective, Normalizer normalizer)
+std::unique_ptr<RolloutBuffer> make_rollout_buffer(const PpoOptions& options, const LearnerContext& context,
+                                                   Backend& backend, Collective& collective, Normalizer normalizer) {
+  return (context.devices.envs_too ? make_device_rollouts : make_host_rollouts)(options, context, backend, collective,
+                                                                                std::move(normalizer));
+}
+
+RolloutBuffer::RolloutBuffer(const PpoOptions& options, const LearnerContext& context, Collective& collective,
+                             Normalizer normalizer)
     : options_(options),
       collective_(collective),
-      slots_(slots_of(context.ranks.share_of(options.envs), options.agents)),
+      fields_(context.env.info().spec.observation),
       seed_(context.seed),
-      normalizer_(std::move(normalizer)),
-      rollout_(slots_.count * options.horizon, options.columns_for(context.env.info()).count, Matrix::Rows::tight),
-      items_(context.env.info().item_tokens > 0 ? slots_.count : 0),
-      collector_(context, options.envs, context.threads.size() * (context.devices.acting->is_asynchronous() ? 2 : 1),
-                 [&](const EnvBatch& batch) {
-                   Range own = slots_of(batch.indices, options.agents);
-                   own.first -= slots_.first;
-                   return std::make_unique<PpoWorker>(
-                       options, context, backend, normalizer_, batch,
-                       rollout_.view().row_range({own.first * options.horizon, own.count * options.horizon}),
-                       items_.empty() ? std::span<ItemLists>() : std::span(items_).subspan(own.first, own.count));
-                 }) {}
+      normalizer_(std::move(normalizer)) {}
 
-Dataset RolloutBuffer::collect() {
+void RolloutBuffer::collect() {
   Zone zone(Activity::learning, "collect");
-  collector_.collect(options_.horizon);
+  auto actions = static_cast<double>(step_envs());
   zone.next(Activity::learning, "advantages");
-  const float reward_scale = options_.normalize_rewards ? update_reward_scale() : 1;
-  if (!options_.teacher) collector_.for_each([&](PpoWorker& worker) { worker.estimate_advantages(reward_scale); });
-  lengths_ = collector_.in_env_order([](PpoWorker& worker) { return worker.lengths(); });
-  double actions = 0;
-  for (const auto& worker : collector_.workers()) actions += static_cast<double>(worker->actions_taken());
+  finish_rows(options_.normalize_rewards ? update_reward_scale() : 1);
   collective_.ranks().add_up(std::span(&actions, 1));
   actions_taken_ = static_cast<std::size_t>(actions);
-  return rollout_;
 }
 
-void RolloutBuffer::set_opponent(const Pool::Member& member, double own_rating) {
-  const Zone zone(Activity::inference, "load opponent");
-  collector_.for_each([&](PpoWorker& worker) { worker.opponents().set_opponent(member, own_rating); });
+std::optional<std::uint64_t> RolloutBuffer::new_seed_for(const Stage& stage) {
+  if (std::exchange(stage_number_, stage.number) == stage.number) return std::nullopt;
+  return generator(seed_, static_cast<std::uint64_t>(stage.number), Purpose::curriculum_stages).bits();
 }
 
-PoolGames RolloutBuffer::pool_games() const {
-  PoolGames all;
-  for (const PoolGames& each : collective_.ranks().gathered(
-           collector_.in_env_order([](PpoWorker& worker) { return worker.opponents().games(); })))
-    all = {all.count + each.count, all.score + each.score, all.expected + each.expected};
-  return all;
-}
-
-void RolloutBuffer::enter_stage(const Stage& stage) {
-  const bool changed = std::exchange(stage_number_, stage.number) != stage.number;
-  const std::uint64_t seed =
-      generator(seed_, static_cast<std::uint64_t>(stage.number), Purpose::curriculum_stages).bits();
-  collector_.for_each([&](PpoWorker& worker) {
-    const EnvBatch batch{worker.envs().indices(), seed, Purpose::training_envs};
-    if (changed) worker.replace_envs([&] { return stage.env->make(batch); });
-    worker.log.least_success = stage.success;
-  });
-}
-
-template <typename OfSlot>
-Moments RolloutBuffer::merge_slots(const OfSlot& of_slot) {
-  auto worker = collector_.workers().begin();
-  return collective_.merge(slots_.count, [&](std::size_t own) {
-    const std::size_t slot = slots_.first + own;
-    if (slot == (*worker)->rows().end()) ++worker;
-    return of_slot(**worker, slot - (*worker)->rows().first);
-  });
-}
-
-RewardStatistics RolloutBuffer::own_reward_statistics() const {
-  RewardStatistics all;
-  for (const auto& worker : collector_.workers()) {
-    for (std::size_t slot = 0; slot < worker->rows().count; ++slot) all.merge(worker->reward_statistics(slot));
-  }
-  return all;
+Moments RolloutBuffer::of_all_ranks(const Moments& own) {
+  return collective_.merge(1, [&own](std::size_t) { return own; });
 }
 
 float RolloutBuffer::update_reward_scale() {
@@ -114,11 +54,9 @@ float RolloutBuffer::update_reward_scale() {
     RewardStatistics all;
     for (const RewardStatistics& each : collective_.ranks().gathered(std::array{own_reward_statistics()}))
       all.merge(each);
-    const RewardBaseline baseline = centering_.update_baseline(all, options_.gamma);
-    collector_.for_each([&](PpoWorker& worker) { worker.center_rewards(baseline); });
+    center_rewards(centering_.update_baseline(all, options_.gamma));
   }
-  const Moments returns =
-      merge_slots([](const PpoWorker& worker, std::size_t slot) { return worker.return_moments(slot); });
+  const Moments returns = of_all_ranks(own_return_moments());
   if (options_.center_rewards) return static_cast<float>(centering_.update_scale(returns));
   discounted_returns_.merge(returns);
   return static_cast<float>(1 / std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor));
@@ -127,18 +65,8 @@ float RolloutBuffer::update_reward_scale() {
 void RolloutBuffer::update_normalizer() {
   const Zone zone(Activity::learning, "normalizer");
   if (!normalizer_.enabled()) return;
-  std::vector<Moments> own(normalizer_.moments().size());
-  for (const auto& worker : collector_.workers()) {
-    for (std::size_t slot = 0; slot < worker->rows().count; ++slot) {
-      for (std::size_t i = 0; i < own.size(); ++i) own[i].merge(worker->observation_moments(slot, i));
-    }
-  }
-  const std::vector<Moments> all = collective_.ranks().gathered(own);
-  for (std::size_t i = 0; i < all.size(); ++i) normalizer_.merge(i % own.size(), all[i]);
-}
-
-Moments RolloutBuffer::target_moments() {
-  return merge_slots([](const PpoWorker& worker, std::size_t slot) { return worker.target_moments(slot); });
+  const std::vector<Moments> all = collective_.ranks().gathered(own_observation_moments());
+  for (std::size_t i = 0; i < all.size(); ++i) normalizer_.merge(i % normalizer_.moments().size(), all[i]);
 }
 
 void RolloutBuffer::save(Archive& archive) const {
@@ -146,20 +74,16 @@ void RolloutBuffer::save(Archive& archive) const {
   const auto [count, mean, squares] = discounted_returns_;
   archive.put("rewards.moments", std::array{count, mean, squares});
   if (options_.center_rewards) centering_.save(archive);
-  for_each_carried(options_,
-                   [&](const char* name, const auto& array_of) { collector_.save_array(archive, name, array_of); });
-  collector_.save(archive);
+  save_envs(archive);
 }
 
 void RolloutBuffer::load(const Archive& archive) {
-  normalizer_ = get_normalizer(archive, collector_.workers()[0]->envs().info().spec.observation);
+  normalizer_ = get_normalizer(archive, fields_);
   std::array<double, 3> moments{};
   archive.get("rewards.moments", moments);
   discounted_returns_ = {moments[0], moments[1], moments[2]};
   if (options_.center_rewards) centering_.load(archive);
-  for_each_carried(options_,
-                   [&](const char* name, const auto& array_of) { collector_.load_array(archive, name, array_of); });
-  collector_.load(archive);
+  load_envs(archive);
 }
 
 }  // namespace rollick

@@ -32,13 +32,13 @@ RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& 
           *context.devices.learning, *context.devices.acting,
           {network_, initial != nullptr ? initial->parameters : new_parameters(options_, network_, context.seed),
            context.threads, collective_})),
-      rollouts_(options_, context, *backend_, collective_, std::move(normalizer)),
+      rollouts_(make_rollout_buffer(options_, context, *backend_, collective_, std::move(normalizer))),
       shuffler_(options_, context, collective_) {}
 
 void RolloutLearner::end_iteration() {
   backend_->publish();
-  rollouts_.update_normalizer();
-  steps_ += static_cast<std::int64_t>(rollouts_.actions_taken());
+  rollouts_->update_normalizer();
+  steps_ += static_cast<std::int64_t>(rollouts_->actions_taken());
 }
 
 void RolloutLearner::count_arithmetic(double acting, double learning) {
@@ -51,7 +51,7 @@ void RolloutLearner::count_arithmetic(double acting, double learning) {
 Policy RolloutLearner::policy() const {
   return {.network = network_,
           .parameters = backend_->parameters(),
-          .normalizer = rollouts_.normalizer(),
+          .normalizer = rollouts_->normalizer(),
           .spaces = env_.spec,
           .action_map = options_.action_map,
           .algorithm = options_.teacher ? options_.teacher->algorithm : "",
@@ -60,14 +60,14 @@ Policy RolloutLearner::policy() const {
 
 void RolloutLearner::save(Archive& archive) const {
   put_optimizer(archive, backend_->state());
-  rollouts_.save(archive);
+  rollouts_->save(archive);
   shuffler_.save(archive);
   archive.put_value(options_.table() + ".steps", steps_);
 }
 
 void RolloutLearner::load(const Archive& archive) {
   backend_->restore(get_optimizer(archive, network_.parameter_count()));
-  rollouts_.load(archive);
+  rollouts_->load(archive);
   shuffler_.load(archive);
   steps_ = archive.value<std::int64_t>(options_.table() + ".steps");
 }

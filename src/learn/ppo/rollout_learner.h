@@ -11,13 +11,13 @@ namespace rollick {
 class RolloutLearner : public Learner {
  public:
   std::int64_t steps() const override { return steps_; }
-  EpisodeSummary episodes() const override { return rollouts_.episodes().summary(); }
+  EpisodeSummary episodes() const override { return rollouts_->episodes().summary(); }
   double arithmetic() const override { return arithmetic_; }
   std::size_t parameter_count() const override { return network_.parameter_count(); }
   Policy policy() const override;
 
   /// For one of an env's roles: the caller runs this worker through the horizon before each `iterate`.
-  RolloutWorker& lend_worker() { return rollouts_.lend_worker(); }
+  RolloutWorker& lend_worker() { return *rollouts_->lend_worker(); }
 
   void save(Archive& archive) const override;
   void load(const Archive& archive) override;
@@ -30,6 +30,8 @@ class RolloutLearner : public Learner {
   /// After an iteration's last step of Adam: lets the workers act with the new weights, and counts the rollout's steps.
   void end_iteration();
 
+  std::size_t own_rows() const { return rollouts_->lengths().size() * options_.horizon; }
+
   /// `learning` is the FLOP of all ranks.
   void count_arithmetic(double acting, double learning);
 
@@ -39,7 +41,7 @@ class RolloutLearner : public Learner {
   NetworkSpec network_;
   Collective collective_;
   std::unique_ptr<Backend> backend_;
-  RolloutBuffer rollouts_;
+  std::unique_ptr<RolloutBuffer> rollouts_;
   Shuffler shuffler_;
 
  private:

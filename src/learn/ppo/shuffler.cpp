@@ -68,17 +68,21 @@ void Shuffler::shuffle_shard(Shard& shard, std::span<const std::uint32_t> length
   }
 }
 
-void Shuffler::shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column) {
+void Shuffler::shuffle(std::span<const std::uint32_t> lengths, ConstMatrixView column) {
   const Zone zone(Activity::learning, "shuffle");
   threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
     Shard& shard = shards_[index];
     shuffle_shard(shard, lengths);
-    for (std::size_t minibatch = 0; minibatch < minibatches_; ++minibatch) {
+    for (std::size_t minibatch = 0; !column.empty() && minibatch < minibatches_; ++minibatch) {
       const std::span<const std::uint32_t> rows = share(shard, minibatch);
-      for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = rollout[rows[i]][column];
+      for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = *column[rows[i]];
       shard.moments[minibatch] = rows.empty() ? Moments{} : kernels::moments_of({shard.values[0], rows.size()});
     }
   });
+}
+
+void Shuffler::set_moments(std::span<const Moments> of_minibatches) {
+  std::ranges::copy(of_minibatches, shards_[0].moments.begin());
 }
 
 Minibatch Shuffler::minibatch(std::size_t index) {

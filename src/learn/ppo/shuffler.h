@@ -18,8 +18,10 @@ class Shuffler {
  public:
   Shuffler(const PpoOptions& options, const LearnerContext& context, Collective& collective);
 
-  /// Shuffles a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch.
-  void shuffle(Dataset rollout, std::span<const std::uint32_t> lengths, std::size_t column);
+  /// Shuffles a new epoch from the first `lengths` rows of each slot, and measures `column` in each minibatch. If the
+  /// column is empty, `set_moments` must follow.
+  void shuffle(std::span<const std::uint32_t> lengths, ConstMatrixView column);
+  void set_moments(std::span<const Moments> of_minibatches);
 
   /// Valid until the next call.
   Minibatch minibatch(std::size_t index);

@@ -13,22 +13,27 @@
 namespace rollick {
 namespace {
 
-constexpr float max_normalized_reward = 10;
-
-/// A shared or recurrent network gives values as it acts. Any other critic waits until it can take whole tiles.
-bool values_as_it_acts(const PpoOptions& options) {
-  return !options.teacher && (options.network.shared || options.state_size > 0);
-}
-
-Actor make_actor(const PpoOptions& options, const EnvInfo& env, const Backend& backend, const Normalizer& normalizer,
-                 std::size_t rows) {
-  std::vector<std::string> outputs = Actor::outputs_for(env.spec.actions, options.network_for(env));
-  if (values_as_it_acts(options)) outputs.emplace_back("value");
-  return {env.spec,           normalizer,        backend.inference(outputs), rows, values_as_it_acts(options) ? 1U : 0U,
-          options.state_size, options.action_map};
+std::vector<std::string> outputs_of(const ActionSpace& actions, const NetworkSpec& network, bool with_value) {
+  std::vector<std::string> outputs = Actor::outputs_for(actions, network);
+  if (with_value) outputs.emplace_back("value");
+  return outputs;
 }
 
 }  // namespace
+
+bool shares_batches(const EnvInfo& env, const Device& acting) {
+  return acting.is_asynchronous() && env.item_tokens == 0 && env.role.empty();
+}
+
+std::vector<BatchPart> batch_parts(const PpoOptions& options, const EnvInfo& env, const NetworkSpec& network,
+                                   std::span<const float> parameters) {
+  const ActionSpace& actions = env.spec.actions;
+  std::vector<BatchPart> parts{{outputs_of(actions, network, !options.teacher)}};
+  if (const Policy* teacher = options.teacher.get())
+    parts.push_back({outputs_of(actions, teacher->network, true), 0, &teacher->network, teacher->parameters});
+  if (options.pool.share > 0) parts.push_back({outputs_of(actions, network, false), 0, &network, parameters});
+  return parts;
+}
 
 PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, const Backend& backend,
                      const Normalizer& normalizer, const EnvBatch& batch, MatrixView rollout,
@@ -41,10 +46,18 @@ PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, c
       rollout_(rollout),
       items_(items),
       columns_(options.columns_for(envs().info())),
-      actor_(make_actor(options, envs().info(), backend, normalizer, slots_)),
-      critic_(backend.inference({"value"})),
+      shares_batches_(shares_batches(envs().info(), *devices_.acting)),
+      // On the CPU, a critic with layers of its own waits until it can take whole tiles.
+      values_as_it_acts_(!options.teacher && (shares_batches_ || options.network.shared || options.state_size > 0)),
+      actor_(envs().info().spec, normalizer,
+             shares_batches_ ? shared_rows_[0].inference()
+                             : backend.inference(outputs_of(envs().info().spec.actions,
+                                                            options.network_for(envs().info()), values_as_it_acts_)),
+             slots_, values_as_it_acts_ ? 1 : 0, options.state_size, options.action_map),
+      critic_(shares_batches_ ? shared_rows_[0].inference() : backend.inference({"value"})),
+      pending_values_(columns_.input.count, slots_),
       discounted_returns_(slots_),
-      opponents_(options, envs().info(), batch.indices, *devices_.acting),
+      opponents_(options, envs().info(), batch.indices, *devices_.acting, shares_batches_ ? &shared_rows_[1] : nullptr),
       lengths_(slots_),
       episode_open_(slots_),
       truncated_(slots_),
@@ -54,18 +67,21 @@ PpoWorker::PpoWorker(const PpoOptions& options, const LearnerContext& context, c
       final_values_(rewards_),
       advantages_(rewards_),
       values_(options.horizon + 1, slots_),
-      values_by_row_(values_as_it_acts(options) ? 0 : 1, rollout.rows),
+      values_by_row_(values_as_it_acts_ ? 0 : 1, rollout.rows),
       observation_sums_(slots_ * normalizer.moments().size()),
       return_sums_(options.normalize_rewards ? slots_ : 0),
       target_moments_(slots_),
       reward_statistics_(slots_) {
+  shared_rows_[0].rows.count = slots_;
+  shared_rows_[1].rows.count = options.teacher ? slots_ : opponents_.count();
   if (const Policy* teacher = options.teacher.get()) {
     const NetworkSpec& network = teacher->network;
-    std::vector<std::string> outputs = Actor::outputs_for(teacher->spaces.actions, network);
-    outputs.emplace_back("value");
     teacher_.emplace(teacher->spaces, teacher->normalizer,
-                     devices_.acting->make_inference(network, teacher->parameters, outputs), slots_,
-                     network.layers[network.output("value")].width, network.state_size(), teacher->action_map);
+                     shares_batches_
+                         ? shared_rows_[1].inference()
+                         : devices_.acting->make_inference(network, teacher->parameters,
+                                                           outputs_of(teacher->spaces.actions, network, true)),
+                     slots_, network.layers[network.output("value")].width, network.state_size(), teacher->action_map);
   }
 }
 
@@ -88,9 +104,10 @@ void PpoWorker::begin(Zone& zone) {
 }
 
 void PpoWorker::start_acting(Zone& zone) {
-  if (!items_.empty()) return;
   zone.next(Activity::inference, "start");
   actor_.start(buffers().observations);
+  opponents_.start(buffers(), actor_);
+  if (teacher_) teacher_->start(buffers().observations);
 }
 
 ConstMatrixView PpoWorker::act(Zone& zone) {
@@ -128,12 +145,28 @@ void PpoWorker::end_episode(std::size_t slot, const Episode& episode) {
       .add(static_cast<double>(episode.length));
 }
 
+bool PpoWorker::exchange_values(Zone& zone) {
+  if (teacher_) return false;
+  zone.next(Activity::inference, "value");
+  if (!awaits_values_) {
+    const ConstMatrixView last = actor_.prepare(buffers().observations);
+    for (std::size_t slot = 0; slot < slots_; ++slot) pending_values_.add(last[slot], values_[options_.horizon][slot]);
+  } else if (!pending_values_.empty()) {
+    pending_values_.run_batch(*critic_);
+  }
+  awaits_values_ = true;
+  critic_->start(pending_values_.next_batch());
+  return !pending_values_.empty();
+}
+
 void PpoWorker::end(Zone& zone) {
+  awaits_values_ = false;
   if (!teacher_) summarize_rewards();
   zone.next(Activity::inference, "value");
-  if (!teacher_) value_observations();
+  if (!teacher_ && !shares_batches_) value_observations();
   actions_taken_ = std::accumulate(lengths_.begin(), lengths_.end(), std::size_t{0});
-  add_to_counter(counters::inference_batches, static_cast<double>(options_.horizon));
+  if (shared_rows_[0].rows.first == 0)
+    add_to_counter(counters::inference_batches, static_cast<double>(options_.horizon));
   add_to_counter(counters::inference_rows, static_cast<double>(rollout_.rows));
 }
 
@@ -151,7 +184,7 @@ void PpoWorker::record_action() {
     for (std::size_t i = 0; i < samples.rows; ++i) row[columns_.action.first + i] = samples[i][slot];
     if (columns_.mask.count > 0) std::copy_n(buffers().masks[slot], columns_.mask.count, row + columns_.mask.first);
     row[columns_.log_probability] = actor_.log_probabilities()[slot];
-    if (values_as_it_acts(options_)) values_[index][slot] = actor_.last_output()[slot];
+    if (values_as_it_acts_) values_[index][slot] = actor_.last_output()[slot];
     rewards_[index][slot] = final_values_[index][slot] = 0;
     continues_[index][slot] = 1;
     episode_open_[slot] = 1;
@@ -232,9 +265,10 @@ void PpoWorker::center_rewards(RewardBaseline baseline) {
 void PpoWorker::bootstrap() {
   for (std::size_t slot = 0; slot < slots_; ++slot) {
     if (std::exchange(truncated_[slot], 0) == 0) continue;
-    critic_->run(actor_.prepare(buffers().final_observations.view().row_range({slot, 1}), slot),
-                 {&final_values_[lengths_[slot] - 1][slot], 1, 1, 1});
+    pending_values_.add(actor_.prepare(buffers().final_observations.view().row_range({slot, 1}), slot)[0],
+                        final_values_[lengths_[slot] - 1][slot]);
   }
+  if (!shares_batches_) pending_values_.run_batch(*critic_);
 }
 
 void PpoWorker::value_observations() {
@@ -242,7 +276,7 @@ void PpoWorker::value_observations() {
   const ConstMatrixView inputs = actor_.prepare(buffers().observations);
   const MatrixView last = values_.view().row_range({horizon, 1});
   items_.empty() ? critic_->run(inputs, last) : critic_->run_items(inputs, buffers().items.view(), last, {});
-  if (values_as_it_acts(options_)) return;
+  if (values_as_it_acts_) return;
   critic_->run(rollout_.column_range(columns_.observation), values_by_row_);
   kernels::transpose({values_by_row_[0], slots_, horizon, horizon}, values_.view().top(horizon));
 }
@@ -261,8 +295,7 @@ void PpoWorker::end_trace(std::size_t slot) {
 
 void PpoWorker::estimate_advantages(float reward_scale) {
   const kernels::FlushDenormals flush;
-  // Centred rewards are not clipped, but the unused rows after a slot's last must stay finite.
-  const float limit = options_.center_rewards ? 1e6F : max_normalized_reward;
+  const float limit = options_.reward_limit();
   for (std::size_t step = 0; options_.normalize_rewards && step < options_.horizon; ++step) {
     for (float& reward : rewards_.view().row(step)) reward = std::clamp(reward * reward_scale, -limit, limit);
   }

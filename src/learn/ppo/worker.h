@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -8,11 +9,20 @@
 #include "learn/collect/collector.h"
 #include "learn/ppo/opponents.h"
 #include "learn/ppo/options.h"
+#include "learn/ppo/pending_values.h"
 #include "learn/ppo/reward_centering.h"
 #include "learn/ppo/rollout.h"
 #include "policy/actor.h"
 
 namespace rollick {
+
+/// Whether the workers' rows go to the acting device together, in place of a call for each worker.
+bool shares_batches(const EnvInfo& env, const Device& acting);
+
+/// The parts of such a batch, with no rows yet: the learner's, then the teacher's or the opponents' if there are any.
+/// The arguments outlive the result.
+std::vector<BatchPart> batch_parts(const PpoOptions& options, const EnvInfo& env, const NetworkSpec& network,
+                                   std::span<const float> parameters);
 
 /// Fills a rollout for some envs, up to its log-probabilities, and values each observation. A *slot* is one of the
 /// envs' rows, as opposed to the rollout's. Every sum is kept for each slot apart, so that no result depends on how
@@ -29,6 +39,9 @@ class PpoWorker final : public TrainingWorker {
 
   /// Fills the remaining columns. With reward normalisation, rewards are first multiplied by `reward_scale`.
   void estimate_advantages(float reward_scale);
+
+  /// For each of `batch_parts`. With shared batches, whoever makes those says where these rows are.
+  std::array<SharedRows, 2>& shared_rows() { return shared_rows_; }
 
   std::span<double> discounted_returns() { return discounted_returns_; }
   Opponents& opponents() { return opponents_; }
@@ -67,6 +80,7 @@ class PpoWorker final : public TrainingWorker {
   ConstMatrixView act(Zone& zone) override;
   void record(Zone& zone) override;
   void end_episode(std::size_t slot, const Episode& episode) override;
+  bool exchange_values(Zone& zone) override;
   void end(Zone& zone) override;
   void forget_episodes() override;
 
@@ -86,9 +100,14 @@ class PpoWorker final : public TrainingWorker {
   MatrixView rollout_;
   std::span<ItemLists> items_;
   RolloutColumns columns_;
+  bool shares_batches_;
+  bool values_as_it_acts_;
+  std::array<SharedRows, 2> shared_rows_;
   Actor actor_;
   std::optional<Actor> teacher_;
   std::unique_ptr<Inference> critic_;
+  PendingValues pending_values_;
+  bool awaits_values_ = false;  ///< The last observations have joined those.
   Buffer<double> discounted_returns_;
   Opponents opponents_;
 

@@ -65,17 +65,17 @@ auto parameters_of(const NetworkSpec& network) {
 class ActingTrial {
  public:
   ActingTrial(const Device& device, const NetworkSpec& network, std::span<const float> parameters,
-              const std::vector<std::string>& outputs, std::size_t batch, std::size_t threads)
-      : inputs_(network, batch, 0, 1), has_items_(network.item_tokens() > 0), threads_(threads) {
+              const std::vector<std::string>& outputs, std::size_t batch, std::shared_ptr<ThreadPool> threads)
+      : inputs_(network, batch, 0, 1), has_items_(network.item_tokens() > 0), threads_(std::move(threads)) {
     std::size_t width = 0;
     for (const std::size_t layer : network.output_layers(outputs)) width += network.layers[layer].width;
-    while (callers_.size() < threads)
+    while (callers_.size() < threads_->size())
       callers_.push_back({device.make_inference(network, parameters, outputs), Matrix(width, batch),
                           std::vector<float>(has_items_ ? inputs_.items.view().count() : 0)});
   }
 
   void operator()(std::size_t repeats) {
-    threads_.for_each(callers_.size(), [&](std::size_t index, std::size_t) {
+    threads_->for_each(callers_.size(), [&](std::size_t index, std::size_t) {
       auto& [inference, outputs, scores] = callers_[index];
       for (std::size_t i = 0; i < repeats; ++i)
         has_items_ ? inference->run_items(inputs_.rows, inputs_.items.view(), outputs, scores)
@@ -92,8 +92,32 @@ class ActingTrial {
 
   Inputs inputs_;
   bool has_items_;
-  ThreadPool threads_;
+  std::shared_ptr<ThreadPool> threads_;
   std::vector<Caller> callers_;
+};
+
+/// The rows of all threads, in two batches that are under way together.
+class SharedActingTrial {
+ public:
+  SharedActingTrial(const Device& device, const NetworkSpec& network, std::span<const float> parameters,
+                    const std::vector<std::string>& outputs, std::size_t rows)
+      : backend_(device.make_backend({network, parameters, threads_, collective_})) {
+    const std::array parts{BatchPart{outputs, (rows + 1) / 2}};
+    for (auto& batch : batches_) batch = backend_->shared_batch(parts);
+  }
+
+  void operator()(std::size_t repeats) {
+    for (std::size_t i = 0; i < repeats; ++i) {
+      for (const auto& batch : batches_) batch->start();
+      for (const auto& batch : batches_) batch->wait();
+    }
+  }
+
+ private:
+  ThreadPool threads_{1};
+  Collective collective_{threads_};
+  std::unique_ptr<Backend> backend_;
+  std::array<std::unique_ptr<SharedBatch>, 2> batches_;
 };
 
 class LearningTrial {
@@ -156,12 +180,18 @@ TimedWork trial_of(const Arguments&... arguments) {
 
 }  // namespace
 
-Job acting_job(const NetworkSpec& network, const std::vector<std::string>& outputs, std::size_t threads) {
-  std::string shape = fmt::format("{} {} threads;", shape_of(network), threads);
+Job acting_job(const NetworkSpec& network, const std::vector<std::string>& outputs, std::size_t threads,
+               bool share_batches) {
+  std::string shape = fmt::format("{} {} threads{};", shape_of(network), threads, share_batches ? " together" : "");
   for (const std::string& output : outputs) shape += " " + output;
+  // All trials have the same threads, since LibTorch keeps a workspace for each thread that has used a stream.
   return {"acting", shape, network.layers[0].width * threads,
-          [=, parameters = parameters_of(network)](const Device& device, std::size_t batch) {
-            return trial_of<ActingTrial>(device, network, parameters(), outputs, batch, threads);
+          [=, parameters = parameters_of(network), pool = std::shared_ptr<ThreadPool>()](const Device& device,
+                                                                                         std::size_t batch) mutable {
+            if (share_batches && device.is_asynchronous())
+              return trial_of<SharedActingTrial>(device, network, parameters(), outputs, batch * threads);
+            if (!pool) pool = std::make_shared<ThreadPool>(threads);
+            return trial_of<ActingTrial>(device, network, parameters(), outputs, batch, pool);
           }};
 }
 
@@ -184,6 +214,21 @@ Job advantages_job(std::size_t horizon) {
                 device.estimate_advantages({part(0), all[1], part(2), part(3)}, 0.99F, 0.95F, part(4));
             };
           }};
+}
+
+Job envs_job(const Workload& workload, std::size_t threads) {
+  const std::size_t horizon = std::min<std::size_t>(workload.horizon, 32);
+  return {
+      "envs",
+      fmt::format("{} {} {} steps {} threads", workload.env->info().name, shape_of(workload.acting), horizon, threads),
+      horizon * workload.acting.layers[0].width,
+      [horizon, env = workload.env->for_device(), rollouts = workload.rollouts](const Device& device,
+                                                                                std::size_t batch) -> TimedWork {
+        if (&device != &native_device() && !(env && device.can_step(*env))) return {};
+        return [collect = rollouts(device, batch, horizon)](std::size_t repeats) {
+          for (std::size_t i = 0; i < repeats; ++i) collect();
+        };
+      }};
 }
 
 }  // namespace rollick

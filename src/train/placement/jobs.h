@@ -21,13 +21,17 @@ struct Job {
   std::function<TimedWork(const Device&, std::size_t batch)> prepare{};
 };
 
-/// Each thread makes a call with a batch of its own.
-Job acting_job(const NetworkSpec& network, const std::vector<std::string>& outputs, std::size_t threads);
+/// Each thread has a batch. It makes a call of its own, unless the threads `share_batches` on a GPU.
+Job acting_job(const NetworkSpec& network, const std::vector<std::string>& outputs, std::size_t threads,
+               bool share_batches = false);
 
 /// One minibatch, from its upload to Adam's step.
 Job learning_job(const NetworkSpec& network, std::size_t threads);
 
 /// A batch is of envs.
 Job advantages_job(std::size_t horizon);
+
+/// A short rollout with its advantages, wholly on the device. A batch is of envs. The workload has no obstacle.
+Job envs_job(const Workload& workload, std::size_t threads);
 
 }  // namespace rollick

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::array placed_operations{"acting", "learning", "advantages"};
 constexpr std::size_t advantages_operation = 2;
+constexpr std::size_t envs_operation = 3;
 
 }  // namespace
 
@@ -29,12 +30,17 @@ void Placement::declare(Options& options) {
   options.add("placement.acting", chosen_[0], "With run.device auto: the device that acts and evaluates.");
   options.add("placement.learning", chosen_[1], "The same for gradients and Adam.");
   options.add("placement.advantages", chosen_[2], "The same for PPO's advantages.");
-  options.assign_role(Role::resumable, {"run.device", "run.precision", "run.recompute", "run.graphs",
-                                        "placement.acting", "placement.learning", "placement.advantages"});
+  options.add("placement.envs", envs_, {"auto", "cpu", "device"},
+              "Where PPO's envs step: on the CPU, or on the device that acts and learns.");
+  options.assign_role(Role::resumable,
+                      {"run.device", "run.precision", "run.recompute", "run.graphs", "placement.acting",
+                       "placement.learning", "placement.advantages", "placement.envs"});
 }
 
 void Placement::prepare_for(const std::vector<Setting>& settings) {
-  if (std::ranges::find(settings, "run.device", &Setting::name) != settings.end()) chosen_.fill(automatic_device);
+  if (std::ranges::find(settings, "run.device", &Setting::name) == settings.end()) return;
+  chosen_.fill(automatic_device);
+  envs_ = automatic_device;
 }
 
 void Placement::finalize() {
@@ -52,14 +58,16 @@ void Placement::finalize() {
 }
 
 std::vector<Placement::Part> Placement::parts_of(const Workload& workload, std::size_t threads) {
-  std::vector<Part> parts{{acting_job(workload.acting, workload.acting_outputs, threads), workload.acting_rows},
-                          {learning_job(workload.learning, threads), workload.learning_rows}};
+  std::vector<Part> parts{
+      {acting_job(workload.acting, workload.acting_outputs, threads, workload.shares_batches), workload.acting_rows},
+      {learning_job(workload.learning, threads), workload.learning_rows}};
   if (workload.horizon > 0) parts.push_back({advantages_job(workload.horizon), workload.acting_rows});
+  if (workload.device_obstacle.empty()) parts.push_back({envs_job(workload, threads), workload.envs});
   return parts;
 }
 
 void Placement::choose(const std::vector<Part>& parts) {
-  for (std::size_t i = 0; i < parts.size() && device_ == automatic_device; ++i) {
+  for (std::size_t i = 0; i < std::min(parts.size(), chosen_.size()) && device_ == automatic_device; ++i) {
     if (chosen_[i] == automatic_device)
       chosen_[i] = timings_for_auto(parts[i].job, compute_, parts[i].batch).fastest(parts[i].batch);
   }
@@ -68,6 +76,39 @@ void Placement::choose(const std::vector<Part>& parts) {
     notice("run.recompute changes nothing on the device cpu, which holds the activations of only a few rows at a time");
   if (compute_.precision.ends_with("16"))
     notice(fmt::format("learning is on the device cpu, which computes in fp32, not {}", compute_.precision));
+}
+
+// Under auto, the envs follow the learning to its device if a whole rollout is faster there, and acting goes with them.
+void Placement::choose(const Workload& workload, std::size_t threads) {
+  const std::vector<Part> parts = parts_of(workload, threads);
+  const bool acting_is_free = device_ == automatic_device && chosen_[0] == automatic_device;
+  choose(parts);
+  if (acting_is_free && envs_ != "cpu" && parts.size() > envs_operation && chosen_[1] != "cpu") {
+    const auto& [job, batch] = parts[envs_operation];
+    if (envs_ == "device" || timings_for_auto(job, compute_, batch).fastest(batch) == chosen_[1]) {
+      chosen_[0] = chosen_[1];
+      envs_ = "device";
+    }
+  }
+  const std::string obstacle = obstacle_to_envs(workload);
+  if (envs_ == "device" && !obstacle.empty()) throw InputError("placement.envs is device, but " + obstacle);
+  const bool named_a_gpu = device_ != automatic_device && device_of(1).is_asynchronous();
+  envs_too_ = envs_ == "device" || (envs_ == automatic_device && named_a_gpu && obstacle.empty());
+  if (device_ != automatic_device) return;
+  envs_ = envs_too_ ? "device" : "cpu";
+  if (envs_too_) chosen_[advantages_operation] = chosen_[1];
+}
+
+std::string Placement::obstacle_to_envs(const Workload& workload) const {
+  if (!workload.device_obstacle.empty()) return workload.device_obstacle;
+  const Device& device = device_of(1);
+  if (&device == &native_device() || &device != &device_of(0))
+    return "acting and learning are not together on one of LibTorch's devices; add --device cuda";
+  const std::optional<detail::DeviceEnv> env = workload.env->for_device();
+  if (env && device.can_step(*env)) return {};
+  return fmt::format(
+      "{} has no kernel for {}{}", device.name(), workload.env->info().name,
+      device.has_kernels() ? "; compile the file that registers it with nvcc --expt-relaxed-constexpr" : "");
 }
 
 const Device& Placement::device_of(std::size_t operation) const {
@@ -79,11 +120,11 @@ const Device& Placement::device_of(std::size_t operation) const {
   return operation != advantages_operation || device.has_kernels() ? device : native_device();
 }
 
-Devices Placement::devices() const { return {&device_of(0), &device_of(1), &device_of(2)}; }
+Devices Placement::devices() const { return {&device_of(0), &device_of(1), &device_of(2), envs_too_}; }
 
 bool Placement::names_a_module() const {
   const auto is_of_module = [](const std::string& name) { return name != "cpu" && name != automatic_device; };
-  return is_of_module(device_) || std::ranges::any_of(chosen_, is_of_module);
+  return is_of_module(device_) || envs_ == "device" || std::ranges::any_of(chosen_, is_of_module);
 }
 
 std::string Placement::describe(bool with_advantages) const {
@@ -93,7 +134,7 @@ std::string Placement::describe(bool with_advantages) const {
     parts.push_back(fmt::format("{} on {}", placed_operations[i], device_of(i).name()));
     together = together && &device_of(i) == &device_of(0);
   }
-  return together ? "on " + device_of(0).name() : joined(parts, ", ");
+  return together ? (envs_too_ ? "with its envs on " : "on ") + device_of(0).name() : joined(parts, ", ");
 }
 
 }  // namespace rollick

@@ -24,11 +24,14 @@ class Placement {
   /// Checks the names, and that the devices are there. Throws InputError.
   void finalize();
 
-  /// Acting, learning and perhaps advantages.
+  /// Acting, learning, and perhaps advantages and envs.
   static std::vector<Part> parts_of(const Workload& workload, std::size_t threads);
 
   /// Places the parts that are left to "auto", by their timings, and records the choices in the options.
   void choose(const std::vector<Part>& parts);
+
+  /// The same for all of a run's work. Throws InputError if its envs cannot step where placement.envs says.
+  void choose(const Workload& workload, std::size_t threads);
 
   /// What is not decided is on the native device.
   Devices devices() const;
@@ -41,8 +44,13 @@ class Placement {
  private:
   const Device& device_of(std::size_t operation) const;
 
+  /// Why the envs cannot step beside the network as it is now placed; empty if they can.
+  std::string obstacle_to_envs(const Workload& workload) const;
+
   std::string device_ = automatic_device;
   std::array<std::string, 3> chosen_{automatic_device, automatic_device, automatic_device};
+  std::string envs_ = automatic_device;
+  bool envs_too_ = false;
   ComputeOptions compute_;
 };
 

@@ -29,7 +29,7 @@ std::vector<Tuned> tune(const RunRequest& request, const std::function<void(cons
       throw InputError(fmt::format("{} has a table and no network, so there is nothing to place", run.algorithm));
     for (const auto& [job, batch] : Placement::parts_of(*workload, setup->threads())) {
       const bool advantages = job.operation == "advantages";
-      const NetworkSpec& network = job.operation == "acting" ? workload->acting : workload->learning;
+      const NetworkSpec& network = job.operation == "learning" ? workload->learning : workload->acting;
       if (advantages && !with_advantages) continue;
       add(job,
           advantages ? job.shape
