@@ -64,7 +64,8 @@ class GridAgent final : public Agent {
     find_greedy_moves();
   }
 
-  void learn(const QRule& rule, std::size_t steps) override {
+  // In a large unit, g++ runs out of its budget for inlining before it comes to this loop.
+  [[gnu::flatten]] void learn(const QRule& rule, std::size_t steps) override {
     if (states_.size() == 1) return run_steps(states_[0], rule, steps);
     for (std::size_t step = 0; step < steps; ++step) {
       for (GridEnvState& state : states_) run_steps(state, rule, 1);
@@ -83,7 +84,7 @@ class GridAgent final : public Agent {
     for (std::size_t cell = 0; cell < greedy_.size(); ++cell) greedy_[cell] = best_of(&table_[cell * grid_moves]);
   }
 
-  [[gnu::always_inline]] void run_steps(GridEnvState& state, const QRule rule, std::size_t steps) {
+  void run_steps(GridEnvState& state, const QRule rule, std::size_t steps) {
     float* const table = table_.data();
     Best* const greedy = greedy_.data();
     Random random = state.action_random;
