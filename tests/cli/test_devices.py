@@ -32,7 +32,7 @@ def test_with_no_gpu_auto_is_native_and_says_and_records_so(rollick, small, timi
     assert ", on cpu, in run" in rollick.run(f"{small} --steps 1 --out run").stderr
     config = tomllib.loads((rollick.folder / "run/config.toml").read_text())
     assert config["run"]["device"] == "auto"
-    assert config["placement"] == dict.fromkeys(["acting", "learning", "advantages"], "cpu")
+    assert config["placement"] == dict.fromkeys(["acting", "learning", "advantages", "envs"], "cpu")
     assert not timings.exists()
 
 
