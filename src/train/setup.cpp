@@ -135,7 +135,7 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
 
 void Setup::use_first_defaults() {
   is_first_version_ = true;
-  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1"}) {
+  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1", "placement.envs=cpu"}) {
     const Setting setting = parse_assignment(text);
     const auto option = std::ranges::find(options_.all(), setting.name, &Option::name);
     if (option != options_.all().end() && option->origin == Origin::built_in) options_.set(setting, Origin::preset);

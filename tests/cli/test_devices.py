@@ -36,6 +36,13 @@ def test_with_no_gpu_auto_is_native_and_says_and_records_so(rollick, small, timi
     assert not timings.exists()
 
 
+@pytest.mark.parametrize(("version", "place"), [(1, "cpu"), (2, "auto")])
+def test_a_version_1_config_keeps_its_envs_on_the_cpu(rollick, small, version, place):
+    (rollick.folder / "old.toml").write_text(f'version = {version}\n[run]\ndevice = "cpu"\n')
+    rollick.run(f"{small} --config old.toml --steps 1 --out run")
+    assert tomllib.loads((rollick.folder / "run/config.toml").read_text())["placement"]["envs"] == place
+
+
 def test_an_absent_device_is_named(rollick, small):
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     rollick.run(f"{small} --steps 1 --out run")
