@@ -57,8 +57,10 @@ add_library(rollick::runtime ALIAS rollick_runtime)
 set(metrics report/curves.cpp report/metrics_log.cpp report/tensorboard.cpp)  # They work on every row of a run.
 set(parser cli/command_line.cpp cli/parser.cpp)
 set(cold_engine games/azul_text.cpp games/notation.cpp envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
-  envs/grid/map.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
-  learn/curriculum.cpp learn/distill/shrink.cpp learn/ppo/algorithm.cpp learn/ppo/roles.cpp learn/q/summary.cpp train commands sweep
+  envs/grid/map.cpp envs/no_env.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
+  learn/curriculum.cpp learn/distill/shrink.cpp learn/off_policy/objective.cpp learn/off_policy/algorithm.cpp
+  learn/off_policy/sac.cpp learn/off_policy/td3.cpp learn/off_policy/dqn.cpp learn/off_policy/clone.cpp learn/off_policy/iql.cpp
+  learn/off_policy/offline.cpp learn/ppo/algorithm.cpp learn/ppo/roles.cpp learn/q/summary.cpp train commands sweep
   bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
   domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/proofs/query_engine.cpp
   domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)

@@ -1,4 +1,4 @@
-"""RLtools as a contender: builds rltools_pendulum.cpp against the headers in its wheel and one BLAS."""
+"""RLtools as a contender: builds rltools_pendulum.cpp or rltools_sac.cpp against the headers in its wheel and one BLAS."""
 
 import functools
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 
 from trials import Contender, Figures, NotRunError, run_pinned
 
-SOURCE = Path(__file__).resolve().with_name("rltools_pendulum.cpp")
-BUILD = SOURCE.parents[1] / "build" / "bench"
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build" / "bench"
 
 # RLtools' own flags. Without -ffast-math it is about a quarter slower; Clang is no faster than GCC.
 FLAGS = ["-std=c++17", "-O3", "-march=native", "-ffast-math", "-DNDEBUG"]
@@ -41,14 +41,21 @@ MKL = Blas(
 )
 
 
-def build(blas: Blas) -> Path:
+def build(blas: Blas, source: str) -> Path:
     try:
         headers = metadata.distribution("rltools").locate_file("rltools/external/rl_tools/include")
     except metadata.PackageNotFoundError:
         raise NotRunError("rltools is not installed") from None
     BUILD.mkdir(parents=True, exist_ok=True)
-    program = BUILD / f"rltools-{blas.name.lower()}"
-    command = [os.environ.get("CXX", "c++"), *FLAGS, f"-isystem{headers}", str(SOURCE), *blas.flags, f"-o{program}"]
+    program = BUILD / f"{Path(source).stem}-{blas.name.lower()}"
+    command = [
+        os.environ.get("CXX", "c++"),
+        *FLAGS,
+        f"-isystem{headers}",
+        str(HERE / source),
+        *blas.flags,
+        f"-o{program}",
+    ]
     try:
         subprocess.run(command, stdout=sys.stderr, check=True)
     except (OSError, subprocess.CalledProcessError):
@@ -78,10 +85,10 @@ def openblas_kernels(program: Path) -> dict[str, str]:
     return {} if core == detected[1] else {"OPENBLAS_CORETYPE": core}
 
 
-def pendulum(blas: Blas) -> Contender:
+def pendulum(blas: Blas, source: str = "rltools_pendulum.cpp") -> Contender:
     @functools.cache
     def prepare() -> tuple[Path, dict[str, str]]:
-        program = build(blas)
+        program = build(blas, source)
         return program, openblas_kernels(program) if blas is OPENBLAS else {}
 
     def run(seed: int) -> Figures:

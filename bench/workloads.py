@@ -12,6 +12,7 @@ from cluster_workloads import ranks
 from default_workloads import defaults
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
+from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
 from rocket_league_workloads import bot_latency, rocket_league_collection
@@ -190,4 +191,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "vector-env": vector_env,
     "gym-training": gym_training,
     "defaults": defaults,
+    "sac-pendulum": sac_pendulum,
+    "sac-wide": sac_wide,
+    "dqn-lander": dqn_lander,
+    "off-policy-learning": off_policy_learning,
 }

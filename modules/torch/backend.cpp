@@ -1,5 +1,6 @@
 #include "backend.h"
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -70,7 +71,7 @@ class TorchBackend final : public Backend, public EnvBackend {
 
   void add_gradient(Minibatch shards, std::span<const Loss> losses) override {
     const Zone outer(Activity::learning, "gradients");
-    losses_ = losses.size();
+    losses_ = std::max(losses_, losses.size());
     if (!platform_.is_host()) {
       joined_.clear();
       for (const std::span<const std::uint32_t> shard : shards)
@@ -90,6 +91,12 @@ class TorchBackend final : public Backend, public EnvBackend {
     const Zone zone(Activity::learning, "optimizer");
     const kernels::FlushDenormals flush;
     guarded([&] { optimizer_->step(across_ranks(gathered()), settings, kl_limit); });
+  }
+
+  void step_groups(std::span<const GroupStep> groups) override {
+    const Zone zone(Activity::learning, "optimizer");
+    const kernels::FlushDenormals flush;
+    guarded([&] { optimizer_->step_groups(across_ranks(gathered()), groups); });
   }
 
   UpdateStats finish() override {

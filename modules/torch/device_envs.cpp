@@ -195,7 +195,8 @@ class TorchEnvs final : public DeviceEnvs {
         .legal = allocate<bool>(count * columns_.mask.count)};
     arrays_.action_randoms = allocate<Random>(count);
     arrays_.choice_counts = copy_of<int>(actions.choices);
-    const auto& [offset, scale] = request.action_map;
+    const std::vector<float>& offset = request.action_map.offset;
+    const std::vector<float>& scale = request.action_map.scale;
     std::vector<ActionRule> rules;
     for (std::size_t i = 0; i < actions.low.size(); ++i)
       rules.push_back({scale.empty() ? 0 : offset[i], scale.empty() ? 1 : scale[i], actions.low[i], actions.high[i]});

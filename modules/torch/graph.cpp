@@ -9,12 +9,16 @@
 #include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
+#include <ATen/ops/softplus.h>
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <utility>
 
 #include "kernels/layer_norm.h"
@@ -98,6 +102,47 @@ Tensor run_gru(const Layer& layer, const Batch& batch, const Tensor& input, cons
   return at::cat(states).index_select(0, batch.places);
 }
 
+Tensor operate(const Layer& layer, const Tensor& x, const Tensor& y) {
+  const auto [a, b] = layer.constants;
+  switch (layer.operation) {
+    case Operation::affine:
+      return x.mul(a).add(b);
+    case Operation::clamp:
+      return x.clamp(a, b);
+    case Operation::exp:
+      return x.exp();
+    case Operation::tanh:
+      return x.tanh();
+    case Operation::log_tanh_slope:
+      return x.add(at::softplus(x.mul(-2))).sub(std::numbers::ln2).mul(-2);
+    case Operation::square:
+      return at::where(x.gt(0), x.mul(a), x.mul(b)).mul(x);
+    case Operation::huber:
+      return at::where(x.abs().lt(1), x.square().div(2), x.abs().sub(0.5));
+    case Operation::stop_gradient:
+      return x.detach();
+    case Operation::add:
+      return x.add(y);
+    case Operation::subtract:
+      return x.sub(y);
+    case Operation::multiply:
+      return x.mul(y);
+    case Operation::minimum:
+      return at::where(x.le(y), x, y);
+    case Operation::columns:
+      return columns_of(x, {layer.first, layer.width});
+    case Operation::sum:
+      return x.sum(1, true);
+    case Operation::log_sum_exp:
+      return x.logsumexp(1, true);
+    case Operation::argmax:
+      return full(x.argmax(1, true));
+    case Operation::gather:
+      break;
+  }
+  return x.gather(1, y.clamp(0, x.size(1) - 1).to(at::kLong));
+}
+
 }  // namespace
 
 Graph::Graph(NetworkSpec spec, const std::vector<std::size_t>& outputs, const Platform& platform,
@@ -174,6 +219,11 @@ Tensor Graph::batch_norm(std::size_t index, const Tensor& input, const Tensors& 
 Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& parameters, const Tensors& values) const {
   const Layer& layer = spec_.layers[index];
   const Tensor* own = parameters.data() + first_parameter_[index];
+  std::array<Tensor, 2> detached;  // No layer that can be frozen has more parameters.
+  for (std::size_t i = 0; layer.frozen && i < std::min(detached.size(), parameters.size() - first_parameter_[index]);
+       ++i)
+    detached[i] = own[i].detach();
+  if (layer.frozen) own = detached.data();
   const Tensor& input = values[layer.inputs.empty() ? 0 : layer.inputs[0]];
   const at::ScalarType type = is_exact_[index] ? at::kFloat : low_;
   switch (layer.kind) {
@@ -228,6 +278,8 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
     }
     case LayerKind::gru:
       return run_gru(layer, batch, full(input), own);
+    case LayerKind::operation:
+      return operate(layer, full(input), full(values[layer.inputs.back()]));
     case LayerKind::input:
     case LayerKind::table:
     case LayerKind::batch_norm:

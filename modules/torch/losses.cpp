@@ -102,7 +102,8 @@ Tensor policy_objective(const Loss& loss, const LossInputs& inputs) {
 
 Tensor errors_of(const Loss& loss, const LossInputs& inputs) {
   const Tensor& rows = inputs.rows;
-  const Tensor output = full(inputs.values[loss.outputs[0]]);
+  Tensor output = full(inputs.values[loss.outputs[0]]);
+  if (loss.kind == Loss::Kind::node) return output;
   const Tensor target =
       loss.target_layer > 0 ? full(inputs.values[loss.target_layer].detach()) : columns_of(rows, loss.target);
   if (loss.kind == Loss::Kind::squared_error) {

@@ -25,6 +25,7 @@ enum Sent : std::int64_t {
   longest,
   most_kl,
   earlier_steps,
+  tau,
   sent_count
 };
 
@@ -40,35 +41,75 @@ Optimizer::Optimizer(const Graph& graph, Streams& streams, const ComputeOptions&
       parameters_(at::zeros({size(graph.spec().parameter_count())}, streams.platform.floats())),
       first_moments_(parameters_.clone()),
       second_moments_(parameters_.clone()),
-      settings_(parameters_.new_zeros({sent_count})),
+      settings_(parameters_.new_zeros({size(max_groups), sent_count})),
       report_(parameters_.new_zeros({controls + 1 + GradientAccumulator::most_losses(graph.spec()) * sum_count})),
       control_(report_.narrow(0, 0, controls)),
       measures_(report_.slice(0, controls)),
-      graph_cache_(options.graphs ? 1 : 0),
+      graph_cache_(options.graphs ? max_groups : 0),
       messages_(streams, steps_in_flight, at::kFloat) {
   scale().fill_(scaling_ ? first_loss_scale : 1);
 }
 
-void Optimizer::step(const GradientAccumulator& accumulator, const AdamSettings& settings, double kl_limit) {
+void Optimizer::run(std::span<const GroupStep> groups, double kl_limit, const std::vector<std::size_t>& key,
+                    const Work& work) {
   const auto or_no_limit = [](double limit) { return limit > 0 ? limit : std::numeric_limits<double>::infinity(); };
-  const Tensor message = messages_.send(sent_count, [&](const Tensor& host) {
-    std::ranges::copy(
-        std::array{settings.learning_rate, 1 - settings.beta1, 1 - settings.beta2, settings.epsilon,
-                   or_no_limit(settings.max_gradient_norm), or_no_limit(kl_limit), static_cast<double>(steps_)},
-        host.data_ptr<float>());
+  const Tensor message = messages_.send(size(groups.size()) * sent_count, [&](const Tensor& host) {
+    float* next = host.data_ptr<float>();
+    for (const GroupStep& group : groups) {
+      const AdamSettings& adam = group.settings;
+      const std::array numbers{adam.learning_rate,
+                               1 - adam.beta1,
+                               1 - adam.beta2,
+                               adam.epsilon,
+                               or_no_limit(adam.max_gradient_norm),
+                               or_no_limit(kl_limit),
+                               static_cast<double>(group.number - 1),
+                               double{group.tau}};
+      next = std::ranges::copy(numbers, next).out;
+    }
   });
   streams_.clock.time(*streams_.work, DeviceWork::learning, [&] {
-    streams_.work->run([&] { settings_.copy_(message); });
-    graph_cache_.run(*streams_.work, {}, [this, accumulator] { update(accumulator); });
+    streams_.work->run([&] { settings_.view({-1}).narrow(0, 0, message.numel()).copy_(message); });
+    graph_cache_.run(*streams_.work, key, work);
   });
 }
 
-void Optimizer::update(const GradientAccumulator& accumulator) {
+void Optimizer::step(const GradientAccumulator& accumulator, const AdamSettings& settings, double kl_limit) {
+  const GroupStep all{{0, graph_.spec().parameter_count()}, settings, steps_ + 1};
+  run({&all, 1}, kl_limit, {}, [this, accumulator, all] {
+    const auto [norm, stepping] = decide(accumulator);
+    const Tensor steps = control_[taken].add(settings_[0][earlier_steps]).clamp_min(1);
+    adam(accumulator, all.parameters, settings_[0], norm, steps, stepping);
+    if (accumulator.statistics.numel() > 0) follow_statistics(accumulator, steps, stepping);
+    accumulator.all.zero_();
+  });
+}
+
+void Optimizer::step_groups(const GradientAccumulator& accumulator, std::span<const GroupStep> groups) {
+  std::vector<std::size_t> key;
+  for (const GroupStep& group : groups)
+    key.insert(key.end(), {group.parameters.first, group.parameters.count, group.target});
+  run(groups, 0, key, [this, accumulator, own = std::vector(groups.begin(), groups.end())] {
+    const Tensor stepping = decide(accumulator).second;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const Tensor settings = settings_[size(i)];
+      const Range range = own[i].parameters;
+      adam(accumulator, range, settings, at::linalg_vector_norm(columns_of(accumulator.gradient, range)),
+           settings[earlier_steps].add(1), stepping);
+      if (own[i].target > 0)
+        columns_of(parameters_, {own[i].target, range.count})
+            .lerp_(columns_of(parameters_, range), settings[tau].mul(stepping));
+    }
+    accumulator.all.zero_();
+  });
+}
+
+std::pair<Tensor, Tensor> Optimizer::decide(const GradientAccumulator& accumulator) {
   const Tensor norm = at::linalg_vector_norm(accumulator.gradient.div_(scale()));
   const Tensor finite = at::isfinite(norm);
   const Tensor live = control_[halted].add(control_[failed]).eq(0);
   const Tensor diverged =
-      live.logical_and(accumulator.sums.select(1, 2).sum().div(accumulator.measures[0]).gt(settings_[most_kl]));
+      live.logical_and(accumulator.sums.select(1, 2).sum().div(accumulator.measures[0]).gt(settings_[0][most_kl]));
   const Tensor tried = live.logical_xor(diverged);
   const Tensor stepping = tried.logical_and(finite);
   const Tensor overflowed = tried.logical_xor(stepping);
@@ -77,17 +118,21 @@ void Optimizer::update(const GradientAccumulator& accumulator) {
   control_[failed].add_(overflowed.logical_and(scale().le(1)));  // Above 1, a smaller scale may yet cure it.
   control_[last_norm].copy_(at::where(tried, norm, control_[last_norm]));
   if (scaling_) rescale(stepping, overflowed);
+  control_[taken].add_(stepping);
+  return {norm, stepping};
+}
 
-  const Tensor steps = control_[taken].add_(stepping).add(settings_[earlier_steps]).clamp_min(1);
-  const Tensor rates = settings_.narrow(0, first_rate, 2);
+void Optimizer::adam(const GradientAccumulator& accumulator, Range range, const Tensor& settings, const Tensor& norm,
+                     const Tensor& steps, const Tensor& stepping) {
+  const Tensor rates = settings.narrow(0, first_rate, 2);
   const Tensor corrections = rates.neg().log1p().mul(steps).expm1().neg();
-  const Tensor gradient = only_if(stepping, accumulator.gradient.mul(settings_[longest].div(norm).clamp_max(1)));
-  first_moments_.lerp_(gradient, rates[0].mul(stepping));
-  second_moments_.lerp_(gradient.square(), rates[1].mul(stepping));
-  parameters_.addcdiv_(first_moments_.mul(settings_[learning_rate].mul(stepping).div(corrections[0])),
-                       second_moments_.div(corrections[1]).sqrt_().add_(settings_[epsilon]), -1);
-  if (accumulator.statistics.numel() > 0) follow_statistics(accumulator, steps, stepping);
-  accumulator.all.zero_();
+  const Tensor gradient =
+      only_if(stepping, columns_of(accumulator.gradient, range).mul(settings[longest].div(norm).clamp_max(1)));
+  const Tensor first = columns_of(first_moments_, range).lerp_(gradient, rates[0].mul(stepping));
+  const Tensor second = columns_of(second_moments_, range).lerp_(gradient.square(), rates[1].mul(stepping));
+  columns_of(parameters_, range)
+      .addcdiv_(first.mul(settings[learning_rate].mul(stepping).div(corrections[0])),
+                second.div(corrections[1]).sqrt_().add_(settings[epsilon]), -1);
 }
 
 void Optimizer::rescale(const Tensor& stepping, const Tensor& overflowed) {

@@ -1,6 +1,7 @@
 """Converts a call's arguments for the engine: options to TOML, and an env to its name and source."""
 
 import json
+import numbers
 import os
 import re
 import sys
@@ -32,6 +33,11 @@ ALIASES = {
     "vf_coef": "value_weight",
     "max_grad_norm": "max_gradient_norm",
     "net_arch": "hidden",
+    "buffer_size": "replay",
+    "learning_starts": "warmup",
+    "target_policy_noise": "target_noise",
+    "exploration_initial_eps": "initial_epsilon",
+    "exploration_final_eps": "final_epsilon",
 }
 PREFIXED_SECTIONS = ("env.", "eval.", "curriculum.", "placement.")  # Their keywords read like eval_episodes.
 
@@ -56,11 +62,52 @@ def toml_value(value: Any, name: str) -> str:
     raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables")
 
 
-def qualify_keywords(algorithm: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def positive(keywords: dict[str, Any], name: str, default: float) -> float:
+    value = keywords.pop(name, default)
+    if not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise InputError(f"{name} takes a number above 0, but got {value!r:.60}")
+    return float(value)
+
+
+def from_replay_keywords(algorithm: str, given: Mapping[str, Any], steps: float | None) -> dict[str, Any]:
+    """Converts the keywords of Stable-Baselines3's SAC, TD3 and DQN that count in another way than our options."""
+    keywords = {name: value for name, value in given.items() if value is not None}
+    if "n_steps" in keywords:
+        keywords["n_step"] = keywords.pop("n_steps")
+    usual_period = 4 if algorithm == "dqn" else 1
+    envs = positive(dict(keywords), "envs" if "envs" in keywords else "n_envs", 1)
+    sets_ratio = any(name in keywords for name in ("train_freq", "gradient_steps", "target_update_interval"))
+    period = positive(keywords, "train_freq", usual_period) * envs
+    if keywords.get("gradient_steps") == -1:
+        keywords["gradient_steps"] = period
+    ratio = positive(keywords, "gradient_steps", 1) / period
+    if sets_ratio:
+        ratio = keywords.setdefault("updates_per_step", ratio)
+    if "target_update_interval" in keywords:
+        interval = positive(keywords, "target_update_interval", 1)
+        # Its DQN counts env steps here, and a copy made between two rounds of updates changes nothing.
+        keywords["target_every"] = max(1, round(max(interval, period) * ratio if algorithm == "dqn" else interval))
+    if algorithm == "dqn" and "exploration_fraction" in keywords:
+        total = steps or keywords.get("total_timesteps")
+        if not isinstance(total, numbers.Real):
+            raise InputError("exploration_fraction needs steps; or set exploration_steps in its place")
+        keywords["exploration_steps"] = max(1, round(positive(keywords, "exploration_fraction", 1) * float(total)))
+    if algorithm == "sac" and "ent_coef" in keywords:
+        text = str(keywords.pop("ent_coef"))
+        keywords["learn_temperature"] = text.startswith("auto")
+        keywords["temperature"] = text.removeprefix("auto").removeprefix("_") or 1
+    if keywords.get("target_entropy") == "auto":
+        del keywords["target_entropy"]
+    return keywords
+
+
+def qualify_keywords(algorithm: str, keywords: Mapping[str, Any], steps: float | None = None) -> dict[str, Any]:
     """Gives keywords their options' full names. A keyword omits its section, unless that is in PREFIXED_SECTIONS."""
     if not keywords:
         return {}
     names = _native.option_names(algorithm)
+    if f"{algorithm}.updates_per_step" in names:
+        keywords = from_replay_keywords(algorithm, keywords, steps)
     known = {name.partition(".")[2]: name for name in names if not name.startswith(PREFIXED_SECTIONS)}
     known |= {name.replace(".", "_"): name for name in names if name.startswith(PREFIXED_SECTIONS)}
     known |= {"curriculum": "curriculum.stages"} if "curriculum.stages" in names else {}

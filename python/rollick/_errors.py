@@ -28,9 +28,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"expected one of {', '.join(names)}"
 
 
-def import_extra(module: str, purpose: str) -> ModuleType:
-    """Imports a library of the `gym` extra."""
+def import_extra(module: str, purpose: str, extra: str = "gym") -> ModuleType:
+    """Imports a library of one of the package's extras."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(f"{purpose} needs {error.name}: run 'pip install \".[gym]\"' in rollick's folder") from None
+        raise InputError(
+            f"{purpose} needs {error.name}: run 'pip install \".[{extra}]\"' in rollick's folder"
+        ) from None

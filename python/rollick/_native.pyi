@@ -33,6 +33,7 @@ def train(
     out: _Path | None,
     quiet: bool,
     callback: _Callback,
+    data: object,
     /,
 ) -> tuple[Path, int]: ...
 def resume(

@@ -8,6 +8,7 @@ from typing import Any
 
 from rollick import _native
 from rollick._arguments import EnvLike, qualify_keywords, resolve_env, settings_for, to_toml
+from rollick._data import data_of
 from rollick._envs.env_arguments import giving, is_stored_as
 from rollick._envs.source import EnvSource
 from rollick._errors import InputError
@@ -35,9 +36,10 @@ def finish_run(run: Path, stop_signal: int, env: EnvLike, arguments: Mapping[str
 
 def train(
     algorithm: str,
-    env: EnvLike,
+    env: EnvLike = None,
     steps: float | None = None,
     *,
+    data: Any = None,
     seed: int | None = None,
     out: PathLike | None = None,
     config: PathLike | None = None,
@@ -50,11 +52,13 @@ def train(
     """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns the final policy.
 
     Args:
-        algorithm: "ppo", "q-learning", "alphazero" or "muzero".
+        algorithm: "ppo", "sac", "td3", "dqn", "clone", "iql", "q-learning", "alphazero" or "muzero".
         env: A native env's name, a Gymnasium id, the path of a Python file or a plug-in, or a function that makes a
             Gymnasium env, a vector env or a PettingZoo env. An env object works too, but cannot be duplicated. For a
-            game, its name, a plug-in's path or a class.
+            game, its name, a plug-in's path or a class. clone and iql need none.
         steps: When to stop. Default: the preset's rule.
+        data: What clone or iql learns from, or what fills a replay: a dict of arrays, the path of an .npz file,
+            "minari:ID", or a function from an observation to an action.
         config: A TOML file of options.
         callback: Gets each iteration's row of metrics.jsonl. If it returns False, the run saves and stops.
         quiet: Prints no progress.
@@ -69,11 +73,14 @@ def train(
         raise InputError(f"the algorithm comes first, as in train('ppo', env), but got {algorithm!r:.60}")
     check_callback(callback)
     algorithm = algorithm.lower()
-    name, source = resolve_env(env)
-    named = {"run.steps": steps, "run.seed": seed} | qualify_keywords(algorithm, keywords)
+    name, source = ("none", None) if env is None else resolve_env(env)
+    data_name, data_source = data_of(data)
+    named = {"run.steps": steps, "run.seed": seed, "run.data": data_name} | qualify_keywords(algorithm, keywords, steps)
     settings, arguments = settings_for(name, source, options, env_kwargs, named)
     with giving(arguments):
-        run, stop_signal = _native.train(algorithm, name, source, settings, config, out, bool(quiet), callback)
+        run, stop_signal = _native.train(
+            algorithm, name, source, settings, config, out, bool(quiet), callback, data_source
+        )
     return finish_run(run, stop_signal, env if source else None, arguments)
 
 

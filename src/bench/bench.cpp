@@ -28,6 +28,7 @@ std::vector<Benchmark>& workloads() {
   static std::vector<Benchmark> all{{"ppo-wide", Measure::rate},
                                     {"ppo-pendulum", Measure::rate_and_return},
                                     {"cartpole-solve", Measure::time_to_return},
+                                    {"sac-pendulum", Measure::rate_and_return},
                                     {"q-grid", Measure::rate},
                                     {"q-grid-512", Measure::rate},
                                     {"search-azul", Measure::simulations},

@@ -1,5 +1,6 @@
 // rollick._native, which only the package calls. python/rollick/_native.pyi describes it.
 
+#include "bindings/data.h"
 #include "bindings/python_env.h"
 #include "cli/command_line.h"
 
@@ -8,6 +9,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // A policy that is still alive at exit is no fault of the user's.
   rollick::translate_errors();
   rollick::host_python_envs();
+  rollick::host_data();
   rollick::bind_games(module);
   rollick::bind_narde(module);
   rollick::bind_graphs(module);

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "bindings/data.h"
 #include "bindings/python_env.h"
 #include "commands/eval.h"
 #include "commands/export.h"
@@ -42,9 +43,13 @@ using RunOutcome = std::tuple<Path, int>;
 
 RunOutcome train_run(const std::string& algorithm, const std::string& env, const nb::object& source,
                      const std::string& options, const std::optional<Path>& config, const std::optional<Path>& out,
-                     bool quiet, const nb::object& callback) {
-  const RunRequest request{algorithm, env, read_run_config(config.value_or(Path())), settings_from(options),
-                           builder_of(source)};
+                     bool quiet, const nb::object& callback, const nb::object& data) {
+  const RunRequest request{algorithm,
+                           env,
+                           read_run_config(config.value_or(Path())),
+                           settings_from(options),
+                           builder_of(source),
+                           data.is_none() ? nullptr : data_source_of(data)};
   const IterationCallback on_iteration = iteration_callback_of(callback);
   const nb::gil_scoped_release unlocked;
   const TrainResult result = start_run(request, out.value_or(Path()), verbosity_for(quiet), on_iteration);
@@ -152,7 +157,7 @@ std::vector<std::string> option_names(const std::string& algorithm) {
 void bind_runs(nb::module_& module) {
   const auto optional = [] { return nb::arg().none(); };
   module.def("train", train_run, nb::arg(), nb::arg(), optional(), nb::arg(), optional(), optional(), nb::arg(),
-             optional());
+             optional(), optional());
   module.def("resume", resume_folder, nb::arg(), optional(), nb::arg(), nb::arg(), optional());
   module.def("option_names", option_names);
   nb::class_<LoadedPolicy>(module, "Policy")

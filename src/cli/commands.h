@@ -8,7 +8,7 @@
 
 namespace rollick {
 
-/// train, resume, eval, sweep and report.
+/// train, resume, eval, collect, sweep and report.
 void declare_run_commands(CommandList& commands);
 /// list and check.
 void declare_env_commands(CommandList& commands);

@@ -23,6 +23,8 @@ namespace {
 
 std::string line(const Json& json) { return to_text(json) + "\n"; }
 
+bool is_from_data(const TrainResult& result) { return parse_json(result.findings_json).contains("transitions"); }
+
 std::string argument(const Path& path) {
   return shell_word(path.string().starts_with('-') ? "./" + path.string() : path.string());
 }
@@ -41,7 +43,7 @@ std::vector<Option> every_option() {
   algorithms.emplace_back(distill_name);
   for (const std::string& algorithm : algorithms) {
     std::vector<std::string> envs = env_and_game_names();
-    envs.emplace_back("gym:ID");
+    envs.insert(envs.end(), {"gym:ID", no_env_name});
     for (const std::string& env : envs) {
       const Setup setup(algorithm, env);
       auto place = all.begin();
@@ -73,10 +75,23 @@ std::string describe(const TrainResult& result, bool json) {
                                                    result.signal != 0 ? "Interrupted, and saved after" : "Trained",
                                                    with_commas(result.steps), as_duration(result.seconds),
                                                    abbreviated(result.steps_per_second));
-  text += fmt::format("  recent training episodes  {}\n",
-                      result.mean_return ? as_return(*result.mean_return) : "none has ended yet");
+  if (!is_from_data(result))
+    text += fmt::format("  recent training episodes  {}\n",
+                        result.mean_return ? as_return(*result.mean_return) : "none has ended yet");
   if (result.best_return) text += fmt::format("  best evaluation           {}\n", as_return(*result.best_return));
   return text;
+}
+
+std::string describe(const Collected& collected, const CollectRequest& request, bool json) {
+  if (json)
+    return line({{"file", request.out.string()},
+                 {"episodes", request.episodes},
+                 {"steps", collected.steps},
+                 {"mean_return", collected.mean_return}});
+  return fmt::format("Wrote {} steps of {} episode{} to {}, with a mean return of {}\n",
+                     with_commas(static_cast<std::int64_t>(collected.steps)),
+                     with_commas(static_cast<std::int64_t>(request.episodes)), request.episodes == 1 ? "" : "s",
+                     on_one_line(request.out.string()), as_return(collected.mean_return));
 }
 
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json) {
@@ -232,6 +247,9 @@ std::string options_help(const std::string& algorithm, const std::string& env) {
 }
 
 std::string next_command(const TrainResult& result) {
+  if (is_from_data(result) && !result.best_return && result.signal == 0)  // There may be no env to evaluate it in.
+    return fmt::format("Charts: {0} report {1}\nNext: {0} export {1} --out policy.onnx\n", program_name(),
+                       argument(result.run));
   return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program_name(),
                      result.signal != 0 ? "resume" : "eval", argument(result.run));
 }

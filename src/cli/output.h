@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bench/bench.h"
+#include "commands/collect.h"
 #include "commands/printing.h"
 #include "commands/stored_policy.h"
 #include "envs/conformance.h"
@@ -14,6 +15,7 @@
 namespace rollick {
 
 std::string describe(const TrainResult& result, bool json);
+std::string describe(const Collected& collected, const CollectRequest& request, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);
 std::string describe(const BenchResult& result, bool json);
 std::string describe(const SweepResult& result, bool json);

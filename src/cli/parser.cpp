@@ -20,8 +20,8 @@ class ParsedCommand final : public Command {
     plain_flag("--json", json, "Print one JSON object on standard output");
   }
 
-  void argument(const std::string& name, std::string& into, const std::string& help) override {
-    app_.add_option(name, into, help)->type_name("")->required();
+  void argument(const std::string& name, std::string& into, const std::string& help, Presence presence) override {
+    app_.add_option(name, into, help)->type_name("")->required(presence == Presence::required);
   }
 
   void remaining(const std::string& name, const std::string& help, Presence presence) override {

@@ -19,19 +19,33 @@ void finish(Command& command, const Result& result) {
   command.conclude(next_command(result), result.signal);
 }
 
+/// With no ENV, the first key=value has been read in its place.
+void allow_no_env(Command& command, TrainOptions& options) {
+  if (Setup(options.algorithm, no_env_name).algorithm().needs_env()) {
+    if (options.env.empty()) throw InputError("ENV is required; see 'rollick train --help'");
+    return;
+  }
+  if (options.env.find('=') != std::string::npos)
+    command.words.insert(command.words.begin(), std::exchange(options.env, ""));
+  if (options.env.empty()) options.env = no_env_name;
+}
+
 void declare_train(Command& command) {
   auto& options = command.keep<TrainOptions>();
   command.argument("ALGO", options.algorithm, "An algorithm from 'rollick list'");
-  command.argument("ENV", options.env, env_help);
+  command.argument("ENV", options.env, std::string(env_help) + ". clone and iql need none", Presence::optional);
   command.remaining("key=value", "Options, which override the preset and --config");
   command.text_flag("--config", "FILE", options.config, "A TOML file of options");
   command.resumable_flags();
   command.run_flag("--seed", "N", "Default: 0");
   command.run_flag("--init", "RUN", "Start from the weights of this run folder or policy file");
+  command.run_flag("--data", "FILE",
+                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID");
   command.text_flag("--out", "RUN", options.out, "The run folder. Default: a fresh one under runs/");
   command.footer([&] { return options_help(options.algorithm, options.env); });
   command.runs_on_ranks = true;
   command.action = [&] {
+    allow_no_env(command, options);
     options.settings = command.settings();
     finish(command, train(options));
   };
@@ -94,6 +108,24 @@ void declare_eval(Command& command) {
   };
 }
 
+void declare_collect(Command& command) {
+  auto& request = command.keep<CollectRequest>();
+  command.argument("RUN", request.run, "A run folder, for its last policy; a policy file; or random");
+  command.remaining("key=value", "Changes to the env.* options");
+  const auto env = declare_env_flag(command);
+  command.text_flag("--out", "FILE", request.out, "The .npz file to write", Presence::required);
+  command.count_flag("--episodes", request.episodes, {1, 1e7}, "Default: 100");
+  command.count_flag("--seed", request.seed, {0}, "Default: 0");
+  command.plain_flag("--stochastic", request.stochastic, "Sample actions instead of taking the likeliest");
+  command.action = [&, env] {
+    request.env = env();
+    request.given = parse_assignments(command.words);
+    const Collected collected = collect(request);
+    print(describe(collected, request, command.json));
+    command.conclude(next_words({"train", "clone", collected.env, "--data", request.out.string()}), 0);
+  };
+}
+
 void declare_sweep(Command& command) {
   auto& request = command.keep<SweepRequest>();
   auto& threads = command.keep<std::size_t>();
@@ -108,6 +140,7 @@ void declare_sweep(Command& command) {
   command.count_flag("--episodes", request.episodes, {1, 1e7}, "Episodes that score each trial. Default: 100");
   command.text_flag("--config", "FILE", request.config, "A TOML file of options for every trial");
   command.stopping_flags();
+  command.run_flag("--data", "FILE", "Logged steps for every trial");
   command.run_flag("--init", "RUN", "Start every trial from these weights");
   command.count_flag("--threads", threads, {0, 1024}, "Trials at a time. Default: one for each core");
   command.text_flag("--out", "FOLDER", out,
@@ -133,6 +166,7 @@ void declare_run_commands(CommandList& commands) {
   declare_train(commands.add("train", "Train a new policy"));
   declare_resume(commands.add("resume", "Continue a run or a sweep"));
   declare_eval(commands.add("eval", "Measure a policy on episodes that training never saw"));
+  declare_collect(commands.add("collect", "Write what a policy or a random player does, as data"));
   declare_sweep(commands.add("sweep", "Train many settings by many seeds, and rank them"));
   declare_report(commands.add("report", "Write one HTML page about one or more runs"));
 }

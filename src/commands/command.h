@@ -31,8 +31,9 @@ class Command {
     return *value;
   }
 
-  /// The next word, which is required.
-  virtual void argument(const std::string& name, std::string& into, const std::string& help) = 0;
+  /// The next word.
+  virtual void argument(const std::string& name, std::string& into, const std::string& help,
+                        Presence presence = Presence::required) = 0;
   /// All remaining words, for `words`.
   virtual void remaining(const std::string& name, const std::string& help, Presence presence = Presence::optional) = 0;
 

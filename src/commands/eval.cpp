@@ -10,8 +10,7 @@ Evaluation evaluate(const EvaluateOptions& options) { return evaluate(StoredPoli
 Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) {
   const EvaluateOptions& options = request.options;
   const std::int64_t episodes = read_count("episodes", std::to_string(options.episodes), {1, 1e7});
-  if (options.stochastic && stored.policy.network.is_table())
-    throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
+  if (options.stochastic) stored.policy.require_probabilities();
   const std::unique_ptr<Setup> setup = stored.setup(request.env, request.given);
   setup->apply({{"run.seed", {std::to_string(options.seed)}, false, {}},
                 {"run.threads", {std::to_string(options.threads)}, false, {}},

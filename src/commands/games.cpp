@@ -72,11 +72,10 @@ Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& s
 Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given) {
   if (std::optional<Strategy> fixed = fixed_strategy(player)) return *fixed;
   StoredPolicy stored = read_player(player);
-  Strategy strategy = strategy_for(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, given);
+  SearchOptions search = search_for_playing(given, &stored.policy);
   if (const std::size_t end = end_of_run(player); end < player.size())
-    strategy.search.simulations =
-        static_cast<std::size_t>(read_count("the N of RUN:N", player.substr(end + 1), {0, 1e7}));
-  return strategy;
+    search.simulations = static_cast<std::size_t>(read_count("the N of RUN:N", player.substr(end + 1), {0, 1e7}));
+  return policy_strategy(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, search);
 }
 
 Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,

@@ -26,6 +26,8 @@ EnvChoice own_env(const StoredPolicy& stored) {
     throw InputError(fmt::format("{} names code to load; if you trust that, name it yourself with --env {}",
                                  stored.source, shell_word(env)));
   }
+  if (env == no_env_name)
+    throw InputError(fmt::format("{} was learnt from data alone, so name an env with --env", stored.source));
   const std::vector<std::string> known = env_and_game_names();
   if (env.find_first_of(":/") == std::string::npos && std::find(known.begin(), known.end(), env) == known.end()) {
     throw InputError(

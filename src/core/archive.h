@@ -56,6 +56,13 @@ class Archive {
     put_bytes(name, type_of<typename Values::value_type>(), bytes_of(values), shape);
   }
 
+  /// Bytes that the archive keeps from now on.
+  void take(const std::string& name, std::string bytes) {
+    const auto owner = std::make_shared<const std::string>(std::move(bytes));
+    refer_to(name, *owner);
+    tensors_[name].owner = owner;
+  }
+
   /// Fills `values`, which must be just the size that was stored.
   template <typename Values>
   void get(const std::string& name, Values&& values) const {

@@ -237,8 +237,10 @@ void Options::add_path(std::string name, std::string& field, std::vector<std::st
     if (setting.is_list) return false;
     field = setting.items[0];
     if (field.empty()) return names.empty();
-    if (std::find(names.begin(), names.end(), field) == names.end())
-      field = std::filesystem::absolute(setting.folder / field).string();
+    const auto is_named = [&](const std::string& each) {
+      return each.ends_with(':') ? field.starts_with(each) : field == each;
+    };
+    if (std::ranges::none_of(names, is_named)) field = std::filesystem::absolute(setting.folder / field).string();
     return true;
   };
 }

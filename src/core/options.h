@@ -61,7 +61,8 @@ class Options {
   /// A list of tables, each left as its settings.
   void add(std::string name, std::vector<std::vector<Setting>>& field, std::string help);
 
-  /// A path, which is kept absolute, or one of `names`. In a config file, it is relative to that file.
+  /// A path, which is kept absolute, or one of `names`. In a config file, it is relative to that file. A name that
+  /// ends in a colon is a prefix.
   void add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help);
 
   /// Takes any option `table`.`inner`.NAME, and any `table`.NAME that is not declared, and passes it on unread: it

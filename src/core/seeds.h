@@ -21,6 +21,7 @@ enum class Purpose : std::uint64_t {
   splitting = 11,          ///< Splitting a lone file of triples.
   corruptions = 12,        ///< False candidates in a ranking.
   curriculum_stages = 13,  ///< The seed of the envs after a curriculum's change of stage.
+  logged_envs = 14,        ///< `rollick collect`, and a function that is imitated.
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

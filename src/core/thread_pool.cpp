@@ -63,11 +63,12 @@ void ThreadPool::stop() {
 
 void ThreadPool::run(const Job& job) {
   const std::size_t threads = std::min(job.count, size());
-  if (threads <= 1) {
+  if (threads <= 1 || is_busy_) {
     for (std::size_t index = 0; index < job.count; ++index) job.call(job.task, index, 0);
     return;
   }
   job_ = job;
+  is_busy_ = true;
   if (profiler_compiled_in) job_.place = profiling::current_place();
   for (std::size_t thread = 0; thread < threads; ++thread) {
     Share& share = shares_[thread];
@@ -82,6 +83,7 @@ void ThreadPool::run(const Job& job) {
     const Zone zone(Activity::waiting, "wait for workers");
     shares_done_.wait_for(shares_given_);
   }
+  is_busy_ = false;
   std::exception_ptr first;
   std::size_t first_index = job.count;
   for (Share& share : std::span(shares_).first(threads)) {

@@ -28,6 +28,7 @@ class ThreadPool {
   /// Calls `task(index, thread)` for each index below `count`, and returns when all are done. Each thread starts on a
   /// fixed range of indices, so its data stays in its cache from call to call, and then helps with the others', since
   /// cores differ in speed. `thread` is below `count`. If tasks throw, the error of the lowest index is thrown here.
+  /// Called from a task, it runs on that task's thread alone, as thread 0.
   template <typename Task>
   void for_each(std::size_t count, const Task& task) {
     run({count, &task, [](const void* erased, std::size_t index, std::size_t thread) {
@@ -78,6 +79,7 @@ class ThreadPool {
   void stop();
 
   Job job_;
+  bool is_busy_ = false;
   std::uint64_t shares_given_ = 0;
   std::vector<Share> shares_;
   std::vector<WaitCounter> starts_;

@@ -21,14 +21,7 @@ Network frozen(const NetworkSpec& spec, std::span<const float> parameters, const
       throw InputError("a BatchNorm of the network has an impossible variance");
     return frozen(folded.spec, folded.parameters, outputs, precision);
   }
-  Network kept{{.layers = {spec.layers[0]}, .outputs = {}}};
-  std::vector<std::size_t> places(spec.layers.size());
-  for (const std::size_t index : spec.layers_behind(spec.output_layers(outputs))) {
-    Layer layer = spec.layers[index];
-    for (std::size_t& input : layer.inputs) input = places[input];
-    places[index] = kept.spec.add(std::move(layer));
-  }
-  for (const std::string& name : outputs) kept.spec.outputs.push_back({name, places[spec.output(name)]});
+  Network kept{spec.part_behind(outputs, spec.layers[0].width)};
   if (const double bytes = sizeof(float) * native::tile_floats(kept.spec, false); bytes > usable_memory() / 4)
     throw InputError(fmt::format("the network's layers need {} of memory, which is too much here", as_bytes(bytes)));
   kept.share_from(spec, parameters);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/spaces.h"
+#include "envs/random_actions.h"
 #include "envs/symptoms.h"
 #include "rollick/error.h"
 
@@ -16,24 +17,6 @@ namespace {
 
 /// What went wrong, or nothing.
 using Fault = std::string;
-
-float random_choice(int choices, const float* mask, Random& random) {
-  int choice = random.below(choices);
-  while (mask != nullptr && mask[choice] == 0) choice = random.below(choices);
-  return static_cast<float>(choice);
-}
-
-void draw_action(const ActionSpace& space, const float* mask, Random& random, float* action) {
-  for (const int choices : space.choices) {
-    *action++ = random_choice(choices, mask, random);
-    if (mask != nullptr) mask += choices;
-  }
-  for (std::size_t i = 0; i < space.low.size(); ++i) {
-    const double width = double{space.high[i]} - space.low[i];
-    const double value = width < 1e6 ? random.uniform(space.low[i], space.high[i]) : random.normal();
-    action[i] = std::clamp(static_cast<float>(value), space.low[i], space.high[i]);
-  }
-}
 
 /// One role's rows of a batch. Each takes random legal actions, which depend only on its place in its env.
 struct RandomRole {

@@ -59,6 +59,9 @@ class BatchedEnv {
   /// Empty unless the agents have different roles. Then only the roles make batches: see EnvSource::roles.
   virtual std::vector<std::shared_ptr<const BatchedEnv>> roles() const { return {}; }
 
+  /// Whether it only stands in for an env, and makes no batches.
+  virtual bool is_absent() const { return false; }
+
   /// Whether env.workers would apply to this env, and the user has turned them off.
   virtual bool workers_are_off() const { return false; }
 };
@@ -89,6 +92,9 @@ std::size_t fitting_env_count(const EnvInfo& env, const Options& options, const 
 
 std::unique_ptr<EnvBuilder> make_fixed_builder(BuiltEnv env);
 
+/// The ENV of a run that learns from data alone.
+inline constexpr const char* no_env_name = "none";
+
 /// An env that is not built yet.
 struct EnvChoice {
   std::string name;
@@ -108,6 +114,7 @@ class EnvSource {
   /// Builds the env from its options as they now are. Throws InputError.
   void finalize(const std::string& stored_data = {});
 
+  bool is_absent() const { return built_.batched && built_.batched->is_absent(); }
   EnvInfo info() const;
   std::unique_ptr<VecEnv> make(const EnvBatch& batch) const;
   const EnvBuilder& builder() const { return *builder_; }

@@ -15,6 +15,7 @@
 #include "envs/grid/builder.h"
 #include "envs/maze.h"
 #include "envs/mountain_car.h"
+#include "envs/no_env.h"
 #include "envs/pendulum.h"
 #include "envs/plugin.h"
 #include "envs/python_env.h"
@@ -182,6 +183,7 @@ EnvChoice choose_env(const std::string& name) {
       if (entry.name == name) return {name, entry.make_builder()};
     }
   }
+  if (name == no_env_name) return {name, make_no_env_builder()};
   const bool versioned = name.find("-v") != std::string::npos && name.back() >= '0' && name.back() <= '9';
   throw InputError(
       fmt::format("unknown env {}; {}{}", in_quotes(name),

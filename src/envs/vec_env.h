@@ -43,6 +43,7 @@ struct EnvBuffers {
   EnvBuffers(const EnvInfo& env, std::size_t count);
 
   bool ended(std::size_t row) const { return (terminated[row] | truncated[row]) != 0; }
+  const float* mask(std::size_t row) const { return masks.view().empty() ? nullptr : masks[row]; }
 
   Matrix observations;  ///< Where an episode has just ended, the next episode's first observation.
   Matrix masks;         ///< [envs, choices], 1 where legal; empty if the env has no masks.

@@ -12,6 +12,16 @@
 #include "core/text.h"
 
 namespace rollick {
+namespace {
+
+/// An evaluator gives a value even where nothing searches.
+std::shared_ptr<const Policy> with_zero_value(Policy policy) {
+  policy.network.outputs.push_back({"value", policy.network.add({LayerKind::constant, "value", {}, 1})});
+  policy.parameters.push_back(0);
+  return std::make_shared<const Policy>(std::move(policy));
+}
+
+}  // namespace
 
 SearchOptions playing_search(std::size_t simulations, const Policy* policy) {
   SearchOptions search{.rule = "puct", .rescale = false};
@@ -61,6 +71,12 @@ Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string
       observation_size(policy->spaces.observation) != rules.observation_size())
     throw InputError(fmt::format("{} was trained on {}, with other moves or observations than {} has here", source,
                                  policy->env, rules.name()));
+  if (std::ranges::count(policy->network.outputs, "value", &Output::name) == 0) {
+    if (search.simulations > 0)
+      throw InputError(fmt::format("{} was trained by {}, so it has no value to search with; give it 0 simulations",
+                                   source, policy->algorithm));
+    policy = with_zero_value(*policy);
+  }
   const std::size_t values =
       policy->model ? policy->model->shape.seats : policy->network.layers[policy->network.output("value")].width;
   if ((values != 1 || policy->model) && values != rules.players())

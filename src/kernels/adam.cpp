@@ -33,7 +33,9 @@ void adam(const AdamArrays& arrays, Range range, const AdamSettings& settings, s
   const Vector epsilon = splat(constant(settings.epsilon * correction));
   const Vector first_rate = splat(constant(1 - settings.beta1));
   const Vector second_rate = splat(constant(1 - settings.beta2));
-  const auto [parameters, gradients, first_moments, second_moments] = arrays;
+  const auto [parameters, gradients, first_moments, second_moments, target, tau] = arrays;
+  const Vector moved = splat(tau);
+  const Vector kept = splat(1 - tau);
   for (std::size_t i = range.first; i < range.end(); i += lanes) {
     const Vector gradient = load(gradients + i) * shrink;
     Vector first = load(first_moments + i);
@@ -42,7 +44,9 @@ void adam(const AdamArrays& arrays, Range range, const AdamSettings& settings, s
     second = hn::MulAdd(second_rate, hn::MulSub(gradient, gradient, second), second);
     store(first, first_moments + i);
     store(second, second_moments + i);
-    store(hn::NegMulAdd(rate, first / (hn::Sqrt(second) + epsilon), load(parameters + i)), parameters + i);
+    const Vector value = hn::NegMulAdd(rate, first / (hn::Sqrt(second) + epsilon), load(parameters + i));
+    store(value, parameters + i);
+    if (target != nullptr) store(hn::MulAdd(moved, value, kept * load(target + i)), target + i);
   }
 }
 

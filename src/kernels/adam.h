@@ -25,6 +25,8 @@ struct AdamArrays {
   const float* gradient;
   float* first_moments;
   float* second_moments;
+  float* target = nullptr;  ///< A copy of the parameters, which then moves `tau` of the way to them.
+  float tau = 0;
 };
 
 /// Updates `range` of the arrays. `step` counts from 1, and `gradient_norm` is that of the whole gradient.

@@ -29,6 +29,8 @@ inline void adam(const AdamArrays& arrays, Range range, const AdamSettings& sett
     const double mean = first / (1 - std::pow(settings.beta1, step));
     const double size = std::sqrt(second / (1 - std::pow(settings.beta2, step)));
     arrays.parameters[i] -= static_cast<float>(settings.learning_rate * mean / (size + settings.epsilon));
+    if (arrays.target != nullptr)
+      arrays.target[i] = (1 - arrays.tau) * arrays.target[i] + arrays.tau * arrays.parameters[i];
   }
 }
 

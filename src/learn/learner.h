@@ -17,12 +17,17 @@
 
 namespace rollick {
 
+struct LoggedSteps;
+
 struct Metric {
   std::string_view name;  ///< Outlives the iteration. Stable-Baselines3's name, where it has the same measure.
   double value;
 };
 
 using Metrics = std::vector<Metric>;
+
+/// The loss on data that a learner does not learn from. With no env, it picks the best policy.
+inline constexpr std::string_view held_out_metric = "eval/held_out_loss";
 
 /// What a learner counts with `add_to_counter`, for the advice that ends a run.
 namespace counters {
@@ -88,14 +93,15 @@ class Learner {
   virtual void load(const Archive& archive) = 0;
 };
 
-/// What a learner works with. All of it but `initial` outlives the learner.
+/// What a learner works with. All of it but `initial` and `data` outlives the learner.
 struct LearnerContext {
   const EnvSource& env;
   ThreadPool& threads;
   std::uint64_t seed = 0;
   const Policy* initial = nullptr;  ///< Weights to start from, if any. It fits the env and passed `check_initial`.
   Devices devices{};
-  Ranks& ranks = Ranks::alone();  ///< Each rank has its share of the envs and of every minibatch.
+  Ranks& ranks = Ranks::alone();      ///< Each rank has its share of the envs and of every minibatch.
+  const LoggedSteps* data = nullptr;  ///< Null if the learner will be loaded.
 };
 
 /// The work that a run would give its devices.
@@ -131,6 +137,16 @@ class Algorithm {
 
   /// Once all options are set: fills in those that follow from others, and throws InputError if they do not agree.
   virtual void finalize(const Options& options, const EnvSource& env) = 0;
+
+  /// The settings that suit a start from this policy, whose critics are lost. With nothing, the algorithm takes only a
+  /// policy of its own, and takes it whole.
+  virtual std::optional<std::vector<std::string>> settings_to_start_from(const Policy& /*policy*/) const {
+    return std::nullopt;
+  }
+
+  virtual bool takes_data() const { return false; }
+  virtual bool needs_rewards() const { return true; }  ///< In that data.
+  virtual bool needs_env() const { return true; }      ///< If not, it needs data.
 
   /// Throws InputError, starting with `source`, unless the learner can start from `policy`.
   virtual void check_initial(const Policy& policy, const std::string& source) const = 0;

@@ -28,13 +28,28 @@ void NetworkOptions::declare(Options& options) {
   options.add("network.heads", heads, {1, 1e6},
               "Widths of further hidden layers, which the policy and the value each have to themselves.");
   options.add("network.spatial_value", spatial_value, "The value gathers cells or entities by attention pooling.");
-  options.add("network.normalize_observations", normalize_observations,
-              "Standardise real observations by their running mean and variance, clipped at 10.");
+  declare_normalization(options);
   options.add("network.initial_std", initial_std, {1e-6, 1e6},
               "The first standard deviation of continuous actions in a new network, in the env's units. Unset: 1, or "
               "with network.scale_actions a quarter of each range.");
   options.add("network.scale_actions", scale_actions,
               "Learn each bounded continuous action as a number from -1 to 1, which the policy maps to the bounds.");
+  options.add(
+      "network.squash_actions", squash_actions,
+      "With network.scale_actions: bring each number into that range by tanh, as sac does, and not by clipping.");
+}
+
+void NetworkOptions::declare_normalization(Options& options) {
+  options.add("network.normalize_observations", normalize_observations,
+              "Standardise real observations by their running mean and variance, clipped at 10.");
+}
+
+void NetworkOptions::finalize(const Options& options, const EnvSpec& env, const std::string& layout) {
+  body.finalize(options, layout);
+  if (!normalize_observations || !body_for(env).reads_entities()) return;
+  if (options.set_by_user("network.normalize_observations"))
+    throw InputError("network.normalize_observations would turn padding into entities; scale them in the env instead");
+  normalize_observations = false;
 }
 
 NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std::size_t seats) {

@@ -24,11 +24,17 @@ struct NetworkOptions {
   bool spatial_value = false;
   BodyOptions body{};
   bool scale_actions = false;
+  bool squash_actions = false;
 
   void declare(Options& options);
 
   /// Only the options that make the body and the trunk.
   void declare_trunk(Options& options);
+  void declare_normalization(Options& options);
+
+  /// Throws InputError if options contradict each other or the env.
+  void finalize(const Options& options, const EnvSpec& env, const std::string& layout);
+
   Trunk trunk() const;
   Body body_for(const EnvSpec& env) const { return {body, trunk().activation, env}; }
 };

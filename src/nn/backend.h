@@ -21,7 +21,8 @@ using kernels::LossSums;
 
 /// A loss as data. Its ranges are columns of the dataset.
 struct Loss {
-  enum class Kind { policy, value, cross_entropy, squared_error, item_policy };
+  /// With `node`, the network's graph computes the loss, as one output with a width of 1.
+  enum class Kind { policy, value, cross_entropy, squared_error, item_policy, node };
 
   Kind kind = Kind::value;
   std::vector<std::size_t> outputs{};  ///< Layers: those of Actor::outputs_for; or logits; or values.
@@ -76,6 +77,17 @@ class Inference {
   virtual void run_items(ConstMatrixView inputs, const Items& items, MatrixView outputs, std::span<float> scores) = 0;
 };
 
+/// A step of Adam for some whole parameters, which are consecutive in flat order and have an Adam of their own.
+struct GroupStep {
+  Range parameters{};
+  AdamSettings settings{};
+  std::int64_t number = 1;  ///< Of the group's steps, from 1.
+  std::size_t target = 0;   ///< Where the group's target copy starts, in flat order.
+  float tau = 0;            ///< The share of the way that the copy then moves to the group; 0 if it stays.
+};
+
+inline constexpr std::size_t max_groups = 4;
+
 /// The results of some minibatches.
 struct UpdateStats {
   std::vector<LossSums> sums{};  ///< For each loss.
@@ -110,6 +122,10 @@ class Backend {
   /// `kl_limit` other than 0, it takes no step, and all work until `finish` is dropped. If the gradient is not finite,
   /// no parameter changes, and this or `finish` throws Error.
   virtual void step(const AdamSettings& settings, double kl_limit) = 0;
+
+  /// In place of `step`, for a network without BatchNorm. All other parameters stay as they are. Each group's gradient
+  /// is clipped by its own norm.
+  virtual void step_groups(std::span<const GroupStep> groups) = 0;
 
   /// Whether work is known to be dropped, without waiting to find out.
   virtual bool is_halted() const { return false; }

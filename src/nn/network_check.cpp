@@ -29,6 +29,8 @@ bool has_its_inputs(const Layer& layer) {
       return layer.inputs.size() == 2;
     case LayerKind::concat:
       return layer.inputs.size() >= 2;
+    case LayerKind::operation:
+      return layer.inputs.size() == (takes_two(layer.operation) ? 2 : 1);
     default:
       return layer.inputs.size() == 1;
   }
@@ -107,6 +109,12 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer, const std::vec
     }
     case LayerKind::gru:
       return layer.inputs[0] > 0 && input(0).width == 3 * layer.width;
+    case LayerKind::operation:
+      if (layer.operation == Operation::columns) return layer.first + layer.width <= input(0).width;
+      if (!is_elementwise(layer.operation)) return layer.width == 1;
+      return std::ranges::all_of(layer.inputs, [&](std::size_t index) {
+        return spec.layers[index].width == layer.width || spec.layers[index].width == 1;
+      });
     case LayerKind::input:
     case LayerKind::dense:
     case LayerKind::constant:
@@ -166,6 +174,7 @@ void check_alone(const NetworkSpec& spec, std::size_t i) {
   require(has_its_inputs(layer), "has the wrong number of inputs");
   for (const std::size_t input : layer.inputs) require(input < i, "reads a layer that does not come before it");
   require(takes_activation(layer.kind) || layer.activation == Activation::none, "cannot have an activation");
+  require(!layer.frozen || (layer.kind != LayerKind::gru && layer.kind != LayerKind::batch_norm), "cannot be frozen");
 }
 
 }  // namespace

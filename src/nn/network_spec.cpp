@@ -48,9 +48,9 @@ std::size_t weight_rows(const NetworkSpec& spec, const Layer& layer) {
 }
 
 /// Of the layers whose name contains `part_of_name`.
-double flop(const NetworkSpec& spec, double items, double first_layer_products, double other_products,
-            std::string_view part_of_name = {}) {
+double flop(const NetworkSpec& spec, double items, bool with_backward, std::string_view part_of_name = {}) {
   const std::vector<Extent> extents = spec.extents();
+  const std::vector<bool> takes_gradient = spec.gradient_paths();
   double total = 0;
   for (const Layer& layer : spec.layers) {
     if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution && layer.kind != LayerKind::gru)
@@ -62,8 +62,9 @@ double flop(const NetworkSpec& spec, double items, double first_layer_products, 
                       : static_cast<double>(read.count());
     if (layer.kind == LayerKind::convolution)
       uses = static_cast<double>(kernels::ConvolutionIndex(read.height, read.length, layer.window).pairs.size()) / 3;
+    const int backward_products = (layer.frozen ? 0 : 1) + (takes_gradient[layer.inputs[0]] ? 1 : 0);
     total += 2 * uses * static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) *
-             (spec.is_observation(layer.inputs[0]) ? first_layer_products : other_products);
+             (with_backward ? 1 + backward_products : 1);
   }
   return total;
 }
@@ -158,16 +159,15 @@ std::size_t NetworkSpec::parameter_count() const {
   return all.empty() ? 0 : all.back().range().end();
 }
 
-double NetworkSpec::forward_flop(double items_in_row) const { return flop(*this, items_in_row, 1, 1); }
+double NetworkSpec::forward_flop(double items_in_row) const { return flop(*this, items_in_row, false); }
 
 double NetworkSpec::listed_share() const {
   const auto entities = std::ranges::find(layers, LayerKind::entities, &Layer::kind);
   const double items = entities == layers.end() ? 1 : static_cast<double>(entities->height);
-  return flop(*this, items, 1, 1, ".layer") / flop(*this, items, 1, 1);
+  return flop(*this, items, false, ".layer") / flop(*this, items, false);
 }
 
-// Nothing needs the gradient with respect to the input.
-double NetworkSpec::training_flop(double items_in_row) const { return flop(*this, items_in_row, 2, 3); }
+double NetworkSpec::training_flop(double items_in_row) const { return flop(*this, items_in_row, true); }
 
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
@@ -205,6 +205,33 @@ bool NetworkSpec::is_observation(std::size_t layer) const {
   const std::vector<std::size_t>& inputs = layers[layer].inputs;
   return layers[layer].kind == LayerKind::concat ? std::all_of(inputs.begin(), inputs.end(), presents)
                                                  : presents(layer);
+}
+
+std::vector<bool> NetworkSpec::gradient_paths() const {
+  std::vector<bool> takes;
+  takes.reserve(layers.size());
+  for (const Layer& layer : layers) {
+    const auto is = [&](Operation one) { return layer.kind == LayerKind::operation && layer.operation == one; };
+    const bool learns = !layer.frozen && (weight_rows(*this, layer) > 0 || layer.kind == LayerKind::constant);
+    const bool passes_on = is(Operation::gather)
+                               ? takes[layer.inputs[0]]
+                               : std::ranges::any_of(layer.inputs, [&](std::size_t input) { return takes[input]; });
+    takes.push_back(learns || (passes_on && !is(Operation::stop_gradient) && !is(Operation::argmax)));
+  }
+  return takes;
+}
+
+NetworkSpec NetworkSpec::part_behind(const std::vector<std::string>& names, std::size_t width) const {
+  NetworkSpec part{{layers[0]}, {}};
+  part.layers[0].width = width;
+  std::vector<std::size_t> places(layers.size());
+  for (const std::size_t index : layers_behind(output_layers(names))) {
+    Layer layer = layers[index];
+    for (std::size_t& input : layer.inputs) input = places[input];
+    places[index] = part.add(std::move(layer));
+  }
+  for (const std::string& name : names) part.outputs.push_back({name, places[output(name)]});
+  return part;
 }
 
 std::vector<std::string> NetworkSpec::state_outputs() const {

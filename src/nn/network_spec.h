@@ -11,6 +11,7 @@
 #include "core/matrix.h"
 #include "kernels/activation.h"
 #include "kernels/convolution_index.h"
+#include "nn/operation.h"
 
 namespace rollick {
 
@@ -49,6 +50,7 @@ enum class LayerKind {
   /// state. The old one is in the network's input from `first` on, unless that input's last column is 1: then it is the
   /// value for the row before.
   gru,
+  operation,  ///< A part of a loss. No policy file has one.
 };
 
 /// What a layer has rows for, in each row of the network's input.
@@ -74,13 +76,16 @@ struct Layer {
   /// files do not keep it.
   float initial = 0;
   std::vector<std::size_t> categories{};  ///< For one_hot and table: the observation's `category_counts`.
-  std::size_t first = 0;                  ///< For a slice, a grid, entities or a GRU.
+  std::size_t first = 0;                  ///< For a slice, a grid, entities, a GRU or some columns.
   std::size_t rows = 0;                   ///< For an embedding or a bag.
   std::size_t height = 0;                 ///< Of a grid; or the most entities.
   std::size_t length = 0;                 ///< Of a grid.
   bool planes_last = false;  ///< A grid's numbers come cell by cell, as an image's do, and not plane by plane.
   kernels::Window window{};
   std::size_t heads = 0;
+  Operation operation = Operation::affine;
+  Constants constants{};
+  bool frozen = false;  ///< This use of its parameters gives them no gradient. One may still pass through to its input.
 };
 
 struct Output {
@@ -122,6 +127,9 @@ struct NetworkSpec {
   /// Whether the layer only presents the observation, so that it needs no gradient.
   bool is_observation(std::size_t layer) const;
 
+  /// For each layer: whether its value depends on parameters that learn, along a path that passes gradients.
+  std::vector<bool> gradient_paths() const;
+
   /// The layers that carry state, in the order in which the input holds it, after the observation.
   std::vector<std::size_t> recurrent_layers() const;
   std::vector<std::string> state_outputs() const;  ///< The names of the outputs that hold those layers' next states.
@@ -142,6 +150,9 @@ struct NetworkSpec {
 
   std::vector<Parameter> parameters() const;
   std::size_t parameter_count() const;
+
+  /// The part of the network that some outputs depend on, for an input that is only its first `width` columns.
+  NetworkSpec part_behind(const std::vector<std::string>& names, std::size_t width) const;
 
   /// The FLOP of the matrix products for one row with so many items or entities: in a forward pass, and in a forward
   /// and a backward pass.

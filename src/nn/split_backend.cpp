@@ -22,6 +22,7 @@ class SplitBackend final : public Backend {
   }
   void add_gradient(Minibatch rows, std::span<const Loss> losses) override { learning_->add_gradient(rows, losses); }
   void step(const AdamSettings& settings, double kl_limit) override { learning_->step(settings, kl_limit); }
+  void step_groups(std::span<const GroupStep> groups) override { learning_->step_groups(groups); }
   bool is_halted() const override { return learning_->is_halted(); }
   UpdateStats finish() override { return learning_->finish(); }
   std::vector<float> take_gradient() override { return learning_->take_gradient(); }

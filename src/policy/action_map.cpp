@@ -4,10 +4,19 @@
 
 namespace rollick {
 
-ActionMap ActionMap::to_bounds(const ActionSpace& space) {
-  // People write the largest float, or the largest 64-bit integer, to mean that there is no bound.
-  const auto is_bound = [](float bound) { return std::abs(bound) < 1e18F; };
-  ActionMap map;
+namespace {
+
+// People write the largest float, or the largest 64-bit integer, to mean that there is no bound.
+bool is_bound(float bound) { return std::abs(bound) < 1e18F; }
+
+}  // namespace
+
+bool is_bounded(const ActionSpace& space) {
+  return !space.low.empty() && std::ranges::all_of(space.low, is_bound) && std::ranges::all_of(space.high, is_bound);
+}
+
+ActionMap ActionMap::to_bounds(const ActionSpace& space, bool squash) {
+  ActionMap map{.squash = squash};
   bool is_identity = true;
   for (std::size_t i = 0; i < space.low.size(); ++i) {
     const float low = space.low[i];
@@ -21,7 +30,7 @@ ActionMap ActionMap::to_bounds(const ActionSpace& space) {
     }
     is_identity = is_identity && map.offset[i] == 0 && map.scale[i] == 1;
   }
-  return is_identity ? ActionMap() : map;
+  return is_identity ? ActionMap{.squash = squash} : map;
 }
 
 }  // namespace rollick

@@ -1,8 +1,10 @@
 #include "policy/normalizer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "core/spaces.h"
 #include "kernels/elementwise.h"
 
 namespace rollick {
@@ -10,6 +12,17 @@ namespace rollick {
 Normalizer::Normalizer(std::vector<Moments> moments, float clip)
     : moments_(std::move(moments)), clip_(clip), mean_(padded(moments_.size())), scale_(mean_.size()) {
   for (std::size_t i = 0; i < moments_.size(); ++i) refresh(i);
+}
+
+Normalizer Normalizer::fresh(const EnvSpec& env, bool enabled) {
+  Normalizer normalizer(std::vector<Moments>(enabled ? observation_size(env.observation) : 0));
+  normalizer.skip_discrete(category_counts(env.observation));
+  return normalizer;
+}
+
+void Normalizer::apply_to_row(const float* raw, float* out) const {
+  for (std::size_t i = 0; i < moments_.size(); ++i) out[i] = std::clamp((raw[i] - mean_[i]) * scale_[i], -clip_, clip_);
+  for (const std::size_t i : discrete_) out[i] = raw[i];
 }
 
 void Normalizer::skip_discrete(const std::vector<std::size_t>& categories) {

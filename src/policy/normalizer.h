@@ -4,6 +4,7 @@
 
 #include "core/matrix.h"
 #include "core/moments.h"
+#include "rollick/spaces.h"
 
 namespace rollick {
 
@@ -15,6 +16,9 @@ class Normalizer {
 
   Normalizer() = default;
   explicit Normalizer(std::vector<Moments> moments, float clip = default_clip);
+
+  /// One that has seen nothing yet.
+  static Normalizer fresh(const EnvSpec& env, bool enabled);
 
   /// Makes it pass on unchanged each number that has categories, given the observation's `category_counts`.
   void skip_discrete(const std::vector<std::size_t>& categories);
@@ -29,6 +33,9 @@ class Normalizer {
 
   /// Returns `raw` itself when off, and otherwise the rows of `scratch` that it wrote. Both are padded.
   ConstMatrixView apply(ConstMatrixView raw, MatrixView scratch) const;
+
+  /// The same for one observation, with no padding. When off, it writes nothing.
+  void apply_to_row(const float* raw, float* out) const;
 
  private:
   void refresh(std::size_t index);

@@ -128,15 +128,17 @@ Json heads_of(const Policy& policy) {
   const ActionSpace& actions = policy.spaces.actions;
   const ActionMap& map = policy.action_map;
   Json heads = Json::array();
-  if (!actions.choices.empty()) heads.push_back({{"kind", policy.network.is_table() ? "greedy" : "categorical"}});
-  if (!actions.low.empty()) heads.push_back({{"kind", "clipped_gaussian"}});
+  if (!actions.choices.empty()) heads.push_back({{"kind", policy.is_greedy() ? "greedy" : "categorical"}});
+  if (!actions.low.empty()) heads.push_back({{"kind", map.squash ? "squashed_gaussian" : "clipped_gaussian"}});
   if (!map.scale.empty()) heads.back().update({{"offset", map.offset}, {"scale", map.scale}});
   return heads;
 }
 
 void read_heads(const Json& heads, Policy& policy) {
   ActionMap& map = policy.action_map;
-  if (const Json& last = heads.at(heads.size() - 1); last.contains("scale")) map = {last.at("offset"), last["scale"]};
+  const Json& last = heads.at(heads.size() - 1);
+  if (last.contains("scale")) map = {last.at("offset"), last["scale"]};
+  map.squash = last.at("kind") == "squashed_gaussian";
   const auto is_usable = [&](const std::vector<float>& numbers) {
     return numbers.size() == policy.spaces.actions.low.size() &&
            std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
@@ -334,6 +336,12 @@ void Policy::require_one_role(const std::string& source) const {
       fmt::format("{} has a policy for each of the roles {}; take one from the run's folder roles/, or from "
                   "Policy.for_agent in Python",
                   source, joined(names, ", ")));
+}
+
+void Policy::require_probabilities() const {
+  if (!is_greedy()) return;
+  throw InputError(fmt::format("{} holds values, not probabilities, so it has no stochastic actions",
+                               network.is_table() ? "a table" : "a policy of dqn"));
 }
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,

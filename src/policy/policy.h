@@ -54,6 +54,12 @@ struct Policy {
   /// Throws InputError, starting with `source`, if it has other roles.
   void require_one_role(const std::string& source) const;
 
+  /// Whether its outputs are the values of its choices, and not their logits.
+  bool is_greedy() const { return network.is_table() || algorithm == "dqn"; }
+
+  /// Throws InputError if it `is_greedy`.
+  void require_probabilities() const;
+
   /// Forward passes through the policy's network, or through one of its model's. A table's policy must outlive the
   /// result.
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs, const Network* other = nullptr) const {

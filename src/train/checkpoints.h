@@ -7,10 +7,11 @@
 
 namespace rollick {
 
-inline constexpr Format checkpoint_format{"rollick-checkpoint", 1};
+inline constexpr Format checkpoint_format{"rollick-checkpoint", 2};
 
-/// Writes step-N.safetensors into `folder`, and only then removes all but the newest three. Throws Error.
-void write_checkpoint(const Path& folder, std::int64_t steps, const Archive& archive);
+/// Writes step-N.safetensors into `folder`, with its replay's new segments. Only then does it remove all but the
+/// newest three, and the segments that those do not need. Throws Error.
+void write_checkpoint(const Path& folder, std::int64_t steps, Archive archive);
 
 /// The newest checkpoint that is whole, or nothing if there are none. Newer, damaged ones get a notice and are renamed
 /// to *.damaged. Throws InputError, and renames nothing, if all are damaged or one is from a later release.

@@ -17,9 +17,10 @@ namespace rollick {
 namespace {
 
 std::string deciding_options(const Setup& setup) {
-  // The first weights no longer matter once there is a checkpoint.
-  return setup.options().to_toml(
-      [&](const std::string& name) { return !setup.may_change_on_resume(name) && name != "run.init"; });
+  // The first weights and the data's file no longer matter once there is a checkpoint.
+  return setup.options().to_toml([&](const std::string& name) {
+    return !setup.may_change_on_resume(name) && name != "run.init" && name != "run.data";
+  });
 }
 
 std::string identity_of(const Setup& setup) {
@@ -58,13 +59,13 @@ struct Loop::RunWriter {
   std::optional<Path> earlier_best;
 };
 
-Loop::Loop(const Setup& setup, const Policy* initial)
+Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data)
     : setup_(setup),
       threads_(setup.threads()),
       curriculum_(setup.curriculum().stages().empty() ? std::nullopt
                                                       : std::optional(CurriculumState(setup.curriculum()))),
       learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
-                                        setup.placement().devices(), ranks_})) {
+                                        setup.placement().devices(), ranks_, data})) {
   if (curriculum_) learner_->enter_stage(curriculum_->current_stage());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
@@ -157,7 +158,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
           .seconds = seconds_,
           .steps_per_second = last.steps_per_second,
           .mean_return = last.mean_return,
-          .best_return = best_ ? std::optional(best_->mean_return) : std::nullopt,
+          .best_return = best_ && !setup_.env().is_absent() ? std::optional(best_->mean_return) : std::nullopt,
           .signal = signal};
 }
 
@@ -237,6 +238,7 @@ void Loop::iterate(RunWriter* writer) {
     curriculum_->add(learner_->success_counts(), metrics_);
     learner_->enter_stage(curriculum_->current_stage());
   }
+  if (setup_.env().is_absent()) keep_least_loss();
   const EvalOptions& eval = setup_.eval();
   if (writer != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
     const Evaluation evaluation = evaluate(true);
@@ -321,6 +323,13 @@ Evaluation Loop::evaluate(bool rate) {
   return evaluation;
 }
 
+void Loop::keep_least_loss() {
+  const auto loss = std::ranges::find(metrics_, held_out_metric, &Metric::name);
+  if (loss == metrics_.end() || (best_ && -loss->value < best_->mean_return)) return;
+  const Zone zone(Activity::evaluation, "keep best");
+  best_ = {-loss->value, serialize(policy())};
+}
+
 std::optional<Path> Loop::set_aside_best(const RunFolder& folder) const {
   if (finished() || setup_.eval().episodes == 0 || !std::filesystem::exists(folder.best_policy())) return std::nullopt;
   const std::string bytes = read_file(folder.best_policy(), static_cast<std::uint64_t>(usable_memory()));
@@ -364,7 +373,7 @@ void Loop::save(RunWriter* writer) {
       checkpoint.put_value("best.return", best_->mean_return);
       checkpoint.refer_to("best.policy", best_->policy);
     }
-    if (writer != nullptr) write_checkpoint(writer->folder.checkpoints(), learner_->steps(), checkpoint);
+    if (writer != nullptr) write_checkpoint(writer->folder.checkpoints(), learner_->steps(), std::move(checkpoint));
     saved_iterations_ = iterations_;
   }
   if (writer == nullptr) return;

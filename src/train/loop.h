@@ -25,7 +25,7 @@ using IterationCallback = std::function<bool(std::int64_t steps, double seconds,
 class Loop {
  public:
   /// `setup` is finalised and outlives the loop. `initial` is the policy that run.init names, or null.
-  Loop(const Setup& setup, const Policy* initial);
+  Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data = nullptr);
 
   /// Throws InputError if the checkpoint was made with other options.
   void restore(const Archive& checkpoint, const Path& config);
@@ -46,7 +46,7 @@ class Loop {
 
  private:
   struct Best {
-    double mean_return;
+    double mean_return;  ///< With no env, minus the held-out loss.
     std::string policy;  ///< The bytes of its file.
   };
 
@@ -75,6 +75,9 @@ class Loop {
 
   /// With `rate`, a policy for a game is also rated on the ladder.
   Evaluation evaluate(bool rate = false);
+
+  /// With no env, the best policy is the one with the least held-out loss.
+  void keep_least_loss();
 
   /// The last evaluation before a pause may have picked a best policy that a run with no pause never sees. Resume is
   /// exact, so that policy is copied aside, and stays only if nothing later beats it.

@@ -14,6 +14,7 @@
 #include "learn/alphazero/alphazero.h"
 #include "learn/distill/distill.h"
 #include "learn/muzero/muzero.h"
+#include "learn/off_policy/algorithm.h"
 #include "learn/ppo/algorithm.h"
 #include "learn/q/q_learning.h"
 #include "policy/actor.h"
@@ -28,9 +29,15 @@ struct NamedAlgorithm {
   std::unique_ptr<Algorithm> (*make)();
 };
 
-constexpr std::array listed_algorithms{NamedAlgorithm{"ppo", make_ppo}, NamedAlgorithm{"q-learning", make_q_learning},
+constexpr std::array listed_algorithms{NamedAlgorithm{"ppo", make_ppo},
+                                       NamedAlgorithm{"q-learning", make_q_learning},
                                        NamedAlgorithm{"alphazero", make_alphazero},
-                                       NamedAlgorithm{"muzero", make_muzero}};
+                                       NamedAlgorithm{"muzero", make_muzero},
+                                       NamedAlgorithm{"sac", make_sac},
+                                       NamedAlgorithm{"td3", make_td3},
+                                       NamedAlgorithm{"dqn", make_dqn},
+                                       NamedAlgorithm{"clone", make_clone},
+                                       NamedAlgorithm{"iql", make_iql}};
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   if (name == distill_name) return make_distillation();  // It has a command of its own, so it is not listed.
@@ -69,6 +76,13 @@ void RunOptions::declare(Options& options) {
                                         "run.checkpoint_seconds", "run.rank_timeout", "run.trace"});
 }
 
+void RunOptions::declare_data(Options& options) {
+  options.add_path("run.data", data, {"minari:"},
+                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID.");
+  options.add("run.data_episodes", data_episodes, {1, 1e7},
+              "Where the data is a Python function: the episodes that it plays.");
+}
+
 void EvalOptions::declare(Options& options) {
   options.add("eval.every", every, {0, 1e18},
               "Training steps between evaluations, which pick best.safetensors; 0 for one at the end only.");
@@ -97,6 +111,7 @@ Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algor
 Setup::Setup(const std::string& algorithm, EnvChoice env)
     : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
   run_.declare(options_);
+  if (algorithm_->takes_data()) run_.declare_data(options_);
   placement_.declare(options_);
   eval_.declare(options_);
   env_.declare(options_);
@@ -120,6 +135,8 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
     }
     if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
       throw InputError(setting.at(fmt::format("{} follows no curriculum; ppo does", algorithm)));
+    if (setting.name == "run.data" && !algorithm_->takes_data())
+      throw InputError(setting.at(fmt::format("{} takes no data; clone, iql, sac, td3 and dqn do", algorithm)));
     options_.set(setting, origin);
     run_.env = full_env_name(run_.env);
     if (run_.algorithm == algorithm && run_.env == env) continue;
@@ -235,6 +252,13 @@ void Setup::finalize() {
   if (run_.trace && !profiler_compiled_in)
     throw InputError("--trace needs a build with the CMake option ROLLICK_PROFILER on");
   restore_env({});
+  if (env_.is_absent()) {
+    if (algorithm_->needs_env()) throw InputError(fmt::format("{} needs an env", run_.algorithm));
+    eval_.episodes = 0;
+  }
+  if (!algorithm_->needs_env() && (run_.episodes || run_.until_return))
+    throw InputError(
+        fmt::format("{} plays no episodes as it learns, so stop it by --steps or --seconds", run_.algorithm));
   if (env_.has_roles() && !algorithm_->takes_roles())
     throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", run_.env));
   algorithm_->finalize(options_, env_);

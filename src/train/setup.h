@@ -30,8 +30,11 @@ struct RunOptions {
   double checkpoint_seconds = 10;
   bool trace = false;
   double rank_timeout = 600;
+  std::string data{};
+  std::size_t data_episodes = 100;
 
   void declare(Options& options);
+  void declare_data(Options& options);
 };
 
 struct EvalOptions {

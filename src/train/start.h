@@ -8,6 +8,7 @@
 #include "core/settings.h"
 
 #include "rollick/train.h"
+#include "train/data.h"
 #include "train/loop.h"
 #include "train/run_folder.h"
 
@@ -16,9 +17,10 @@ namespace rollick {
 struct RunRequest {
   std::string algorithm;
   std::string env;
-  std::vector<Setting> from_file;         ///< Overrides the preset.
-  std::vector<Setting> given;             ///< Overrides `from_file`.
-  std::shared_ptr<EnvBuilder> builder{};  ///< Makes the env, if its name does not.
+  std::vector<Setting> from_file;            ///< Overrides the preset.
+  std::vector<Setting> given;                ///< Overrides `from_file`.
+  std::shared_ptr<EnvBuilder> builder{};     ///< Makes the env, if its name does not.
+  std::shared_ptr<const DataSource> data{};  ///< In place of run.data.
 };
 
 enum class Verbosity { none, summary, summary_and_progress };

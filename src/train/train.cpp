@@ -33,13 +33,14 @@ std::optional<Initial> read_initial(const Setup& setup) {
 std::vector<Setting> inherited_settings(const Initial& initial, const Setup& setup) {
   const bool same_env = initial.policy.env == setup.run().env;
   std::vector<Setting> settings = parse_toml(initial.policy.options, initial.source);
-  std::erase_if(settings, [&](const Setting& setting) {
-    return !setting.name.starts_with("network.") &&
-           !(same_env && setup.options().has_role(setting.name, Role::interface));
-  });
   // A policy from before network.scale_actions acts in the env's units.
   if (initial.policy.algorithm == "ppo" && find_setting(settings, "network.scale_actions") == nullptr)
     settings.push_back(parse_assignment("network.scale_actions=false"));
+  std::erase_if(settings, [&](const Setting& setting) {
+    const bool is_declared = std::ranges::count(setup.options().all(), setting.name, &Option::name) > 0;
+    return !(setting.name.starts_with("network.") && is_declared) &&
+           !(same_env && setup.options().has_role(setting.name, Role::interface));
+  });
   return settings;
 }
 
@@ -51,8 +52,43 @@ const Policy* checked(const std::optional<Initial>& initial, const Setup& setup)
   return &initial->policy;
 }
 
+/// Null if the run has no data.
+std::shared_ptr<const DataSource> open_data(const Setup& setup, const std::shared_ptr<const DataSource>& given) {
+  const RunOptions& run = setup.run();
+  if (given && !setup.algorithm().takes_data())
+    throw InputError(fmt::format("{} takes no data; clone, iql, sac, td3 and dqn do", run.algorithm));
+  if (given || !run.data.empty()) return given ? given : data_host("reading data").open(run.data);
+  if (setup.algorithm().needs_env()) return nullptr;
+  throw InputError(fmt::format("{} learns from data; give it --data FILE, or data= in Python", run.algorithm));
+}
+
+void infer_spaces(Setup& setup, const DataSource& data) {
+  std::vector<std::string> given;
+  for (const Option& option : setup.options().all()) {
+    if (option.name.starts_with("env.") && option.origin == Origin::user) given.push_back(option.name);
+  }
+  const std::vector<Setting> inferred = data.infer_spaces(given);
+  setup.apply(inferred, Origin::preset);
+  std::vector<std::string> words;
+  words.reserve(inferred.size());
+  for (const Setting& setting : inferred) words.push_back(fmt::format("{}={}", setting.name, setting.literal));
+  if (!words.empty()) notice(fmt::format("with no env, these follow from the data: {}", joined(words, " ")));
+}
+
+std::optional<LoggedSteps> read_data(const Setup& setup, const DataSource* data) {
+  if (data == nullptr) return std::nullopt;
+  return data->read({setup.env(), setup.algorithm().needs_rewards(), setup.run().data_episodes,
+                     static_cast<std::uint64_t>(setup.run().seed), setup.eval().max_steps});
+}
+
+/// What a run starts from.
+struct Sources {
+  std::optional<Initial> initial;
+  std::optional<LoggedSteps> data;
+};
+
 /// Lays the request over the preset, and finalises it.
-std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
+Sources prepare(Setup& setup, const RunRequest& request) {
   const auto apply_users = [&] {
     setup.apply(request.from_file, Origin::user);
     setup.apply(request.given, Origin::user);
@@ -63,6 +99,8 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
   if (initial) {  // The initial policy's network overrides the preset's, but not what the user asked for.
     if (setup.algorithm().has_teacher()) {
       setup.take_teacher(initial->policy, initial->source);
+    } else if (const auto suited = setup.algorithm().settings_to_start_from(initial->policy)) {
+      setup.apply(parse_assignments(*suited), Origin::preset);
     } else if (initial->policy.algorithm != request.algorithm) {
       throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
                                    in_quotes(initial->policy.algorithm), request.algorithm));
@@ -71,8 +109,11 @@ std::optional<Initial> prepare(Setup& setup, const RunRequest& request) {
     apply_users();
     setup.use_kept_initial(initial_name);
   }
+  const std::shared_ptr<const DataSource> data = open_data(setup, request.data);
+  if (data && request.env == no_env_name) infer_spaces(setup, *data);
   setup.finalize();
-  return initial;
+  checked(initial, setup);
+  return {std::move(initial), read_data(setup, data.get())};
 }
 
 void add_summary(const Learner& learner, const EnvSource& env, TrainResult& result) {
@@ -89,9 +130,8 @@ void add_summary(const Learner& learner, const EnvSource& env, TrainResult& resu
 }
 
 /// A run that is ready to go on this rank.
-struct PreparedRun {
+struct PreparedRun : Sources {
   std::unique_ptr<Setup> setup;
-  std::optional<Initial> initial;
   std::optional<Archive> checkpoint;
   std::optional<RunFolder> folder;  ///< On the first rank.
   std::optional<Loop> loop;
@@ -112,10 +152,11 @@ struct PreparedRun {
       });
     ranks.run_sharing_errors([&] {
       if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
-      loop.emplace(*setup, checked(initial, *setup));
+      loop.emplace(*setup, checked(initial, *setup), data ? &*data : nullptr);
       if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
     });
     checkpoint.reset();
+    data.reset();
     if (ranks.count() == 1) return;
 
     const std::vector<std::string> kinds = ranks.gather_texts(
@@ -196,7 +237,7 @@ TrainResult resume(const ResumeOptions& options) {
 
 std::unique_ptr<Setup> finalized_setup(const RunRequest& request) {
   auto setup = std::make_unique<Setup>(request.algorithm, env_of(request));
-  checked(prepare(*setup, request), *setup);
+  prepare(*setup, request);
   return setup;
 }
 
@@ -213,8 +254,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
   ranks.run_sharing_errors([&] {
     if (!ranks.is_first()) return;
     run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
-    run.initial = prepare(*run.setup, request);
-    checked(run.initial, *run.setup);
+    static_cast<Sources&>(run) = prepare(*run.setup, request);
     run.setup->place();
   });
   run.make_loop(ranks, request.builder);
@@ -222,8 +262,9 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
   const StopSignals signals;
   ranks.run_sharing_errors([&] {
     if (!ranks.is_first()) return;
-    run.folder.emplace(
-        RunFolder::create(out, request.algorithm + "-" + short_env_name(request.env), config_text(*run.setup)));
+    run.folder.emplace(RunFolder::create(
+        out, request.algorithm + "-" + (run.setup->env().is_absent() ? "data" : short_env_name(request.env)),
+        config_text(*run.setup)));
     if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
   });
   run.initial.reset();
@@ -259,6 +300,7 @@ void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& give
                     folder.path().string()));
   }
   if (!checkpoint && !initial) initial = read_initial(*setup);
+  if (!checkpoint) run.data = read_data(*setup, open_data(*setup, nullptr).get());
   if (!setup->run().init.empty()) setup->use_kept_initial(initial_name);
   if (!checkpoint) notice("the run has no checkpoint yet, so it starts over");
 }

@@ -38,12 +38,13 @@ BUDGETS = {
     "rollick train q-learning": BRIEF,
     "rollick train alphazero": f"{BRIEF} {SHALLOW} alphazero.games=16 alphazero.minibatch=64",
     "rollick train muzero": f"{BRIEF} {SHALLOW} muzero.envs=16 muzero.horizon=16 muzero.minibatch=64",
+    **{f"rollick train {name}": f"{BRIEF} network.hidden=[64,64]" for name in ("sac", "td3", "dqn", "clone", "iql")},
     "rollick distill": BRIEF,
     "rollick sweep": f"{BRIEF} --episodes 2",
 }
 
 NOTHING = [r"\A\Z"]
-TRAINED = [r"^Where .* went", r"^Trained [\d,]+ steps in ", r"^Next: \S+ eval \S+$"]
+TRAINED = [r"^Where .* went", r"^Trained [\d,]+ steps in ", r"^Next: \S+ (eval \S+|export \S+ --out \S+)$"]
 USUAL = {
     "rollick --version": [r"^rollick \d+\.\d+\.\d+$"],
     "rollick train": TRAINED,
@@ -51,6 +52,7 @@ USUAL = {
     "rollick distill": [*TRAINED, r"^ +teacher +[\d,]+ ", r"^ +student +[\d,]+ "],
     "rollick eval": [r"^Mean return \S+ over [\d,]+ episodes?, with deterministic actions$"],
     "rollick sweep": [r"^ +rank +return +95% interval", r"^Best config: \S+/best.toml$", r"^Report: \S+/report.html$"],
+    "rollick collect": [r"^Wrote [\d,]+ steps of [\d,]+ episodes to ", r"^Next: rollick train clone "],
     "rollick report": [r"^Wrote \S+\.html$"],
     "rollick list": [r"^Algorithms: ppo, ", r"^ +cartpole +4 +discrete\(2\) +500$", r"^Benchmarks: "],
     "rollick check": [

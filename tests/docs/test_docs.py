@@ -147,7 +147,7 @@ def test_the_examples_print_what_is_expected(name, module, tmp_path):
         pytest.skip(f"{BUILD} has no {module} module")
     page = read_page(name)
     checks = {example: check for example, check in checks_of(name, page).items() if check.needs == module}
-    with_package = any(re.search(r" (gym|game):", each.text) for each in checks if each.language == "sh")
+    with_package = any(re.search(r" (gym|game):| --data ", each.text) for each in checks if each.language == "sh")
     printed = run_examples(Clone(tmp_path, with_package), checks)
     problems = [
         f"{example.place} did not print {pattern!r}, but:\n{printed[example]}"

@@ -258,3 +258,17 @@ class Guides(ParallelEnv):
         self.agents = [] if end else self.agents
         paid, ended, truncated, infos = (dict.fromkeys(actions, value) for value in (reward, end, False, {}))
         return self.observe(actions["guide"]), paid, ended, truncated, infos
+
+
+class Parts(gymnasium.Env):
+    observation_space = spaces.Dict(job=spaces.Discrete(3, start=1), place=spaces.Box(-1, 1, (2, 2)))
+    action_space = spaces.Dict(tool=spaces.Discrete(3, start=5), force=spaces.Box(0, 50, (1,)))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.job = int(self.np_random.integers(1, 4))
+        return {"job": self.job, "place": np.zeros((2, 2), np.float32)}, {}
+
+    def step(self, action):
+        reward = float(action["tool"] == self.job + 4) - abs(float(action["force"][0]) - 10 * self.job) / 50
+        return self.reset()[0], reward, True, False, {}

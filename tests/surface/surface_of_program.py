@@ -27,6 +27,7 @@ PPO = "ppo.envs=4 ppo.horizon=32 ppo.minibatch=64 ppo.epochs=1 network.hidden=[8
 ALPHAZERO = "alphazero.games=8 alphazero.minibatch=32 search.simulations=2 eval.simulations=2 network.hidden=[8]"
 MUZERO = "muzero.envs=8 muzero.horizon=16 muzero.minibatch=32 search.simulations=2 eval.simulations=2"
 MUZERO += " muzero.latent_weight=1 muzero.observation_weight=1"
+REPLAY = "network.hidden=[8] --steps 200 --threads 1"
 OPPONENTS = 'eval.opponents=["random","greedy","mcts:2"]'
 
 # In order, each with the name under which its keys are listed. A run's folder is the last part of that name.
@@ -42,6 +43,9 @@ RUNS = {
     "muzero/board": f"muzero tic-tac-toe {MUZERO} {EVAL} {OPPONENTS} --steps 384",
     "q-learning": f"q-learning lake {EVAL} --steps 5000",
     "q-learning/agents": "q-learning lake q.agents=2 q.epsilons=[0.1,0.2] --steps 5000",
+    "sac": f"sac pendulum sac.warmup=10 {EVAL} {REPLAY}",
+    "td3": f"td3 pendulum td3.warmup=10 {EVAL} {REPLAY}",
+    "dqn": f"dqn cartpole dqn.warmup=10 {EVAL} {REPLAY}",
 }
 COMMANDS = {
     "resume": "resume ppo --steps 512",
@@ -187,7 +191,7 @@ def json_keys(build):
     shutil.copy(FIXTURES / "rocket-league-v1.safetensors", folder / "stored-bot.safetensors")
     (folder / "positions.txt").write_text("start\n")
     (folder / "before.json").write_text(native.run("bench q-grid --repeats 1 --json").stdout)
-    covered = {"train"} | {name.split("/")[0] for name in COMMANDS}
+    covered = {"train", "collect"} | {name.split("/")[0] for name in COMMANDS}
     assert set(command_names(build)) <= covered, "every command needs a line in COMMANDS"
     for name, command in RUNS.items():
         run = name.split("/")[-1]
@@ -199,6 +203,10 @@ def json_keys(build):
     for name, command in COMMANDS.items():
         yield from output_keys(native, name, command)
     yield from metric_keys(native, "distill", "student")
+    yield from output_keys(build.package, "collect", "collect sac --episodes 2 --out steps.npz")
+    for name in ("clone", "iql"):
+        yield from output_keys(build.package, "train/data", f"train {name} --data steps.npz {REPLAY} --out {name}")
+        yield from metric_keys(native, name, name)
     yield from bot_keys(native)
 
 

@@ -5,6 +5,7 @@ tests with ROLLICK_SURFACE=add. Nothing removes an item.
 """
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,15 @@ def lines_of(name):
     return (HERE / name).read_text().splitlines()
 
 
+def is_only_looser(item, found):
+    """Whether an argument that was required has become optional, which breaks no call."""
+    function, is_requirement, needed = item.partition(" requires ")
+    if is_requirement:
+        now = (each.partition(" requires ") for each in found)
+        return any(name == function and set(rest.split(", ")) <= set(needed.split(", ")) for name, _, rest in now)
+    return any(re.sub(r"=[^)]*\)", ")", each) == item for each in found if each.startswith("python "))
+
+
 @pytest.mark.parametrize("part", PARTS)
 def test_no_released_item_is_gone_and_each_new_one_is_listed(part, rollick, command):
     name, kinds, find = PARTS[part]
@@ -38,7 +48,8 @@ def test_no_released_item_is_gone_and_each_new_one_is_listed(part, rollick, comm
     listed = {line for line in lines_of(name) if line.split()[0] in kinds}
     found = set(find(program.Build(BUILD, rollick, command)))
     assert {item.split()[0] for item in found} <= kinds
-    gone, new = sorted(listed - found), sorted(found - listed - set(lines_of("released.txt")))
+    gone = sorted(item for item in listed - found if not is_only_looser(item, found))
+    new = sorted(found - listed - set(lines_of("released.txt")))
     if gone:
         pytest.fail("\n  ".join(["These are released, and must keep working:", *gone]), pytrace=False)
     if new and os.environ.get("ROLLICK_SURFACE") == "add":

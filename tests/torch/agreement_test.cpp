@@ -4,6 +4,7 @@
 
 #include "support/bodies.h"
 #include "support/items.h"
+#include "support/objectives.h"
 #include "support/targets.h"
 #include "support/unrolls.h"
 #include "torch/on_each_device.h"
@@ -92,6 +93,37 @@ TEST_P(Agreement, InMuZerosUnroll) {
     fill_unrolls(networks, sample.dataset, random);
     expect_same_learning(sample, device(), device(with_recomputing), 2 * batch_norm_rows);
     if (variant == "batch_norm") expect_same_steps(sample, device(), 2 * batch_norm_rows);
+  }
+}
+
+TEST_P(Agreement, InTheLossesAndGroupsOfTheOffPolicyAlgorithms) {
+  const ActionSpace mixed = ActionSpace::mixed({3, 2}, {0}, {5});
+  for (const ObjectiveSample& sample : {ObjectiveSample(make_sac, two_reals, "sac.critic_layer_norm=true"),
+                                        {make_td3, two_reals, "td3.priority_exponent=1 network.residual_blocks=1"},
+                                        {make_dqn, ActionSpace::discrete(9), "network.activation=relu"},
+                                        {make_clone, mixed, ""},
+                                        {make_iql, mixed, ""}}) {
+    expect_same_learning(sample, device(), device(with_recomputing));
+    const SampleTrainer ours(sample, native_device(), 1, 100);
+    const SampleTrainer theirs(sample, device(), 1, 100);
+    for (const SampleTrainer* trainer : {&ours, &theirs}) {
+      for (int step = 1; step <= 6; ++step) {
+        std::vector<GroupStep> steps;
+        for (const auto& [parameters, target, with_actor] : sample.objective.groups) {
+          if (with_actor && step % 2 == 0) continue;
+          steps.push_back({parameters,
+                           {.learning_rate = 0.01 / step, .epsilon = 1e-3, .max_gradient_norm = 0.5},
+                           with_actor ? (step + 1) / 2 : step,
+                           target,
+                           target > 0 && step % 3 > 0 ? 0.3F : 0});
+        }
+        trainer->add_gradient();
+        (*trainer)->step_groups(steps);
+      }
+      (*trainer)->finish();
+    }
+    EXPECT_NE(theirs->parameters(), sample.parameters);
+    EXPECT_TRUE(all_close(as_row(ours->parameters()), as_row(theirs->parameters()), 1e-4));
   }
 }
 

@@ -93,10 +93,17 @@ def test_muzero_learns(rollick):
     assert rollick.json("eval run --episodes 10")["mean_return"] > 40
 
 
+def test_td3_learns(rollick):
+    rollick.run("train td3 pendulum --device torch-cpu --steps 4k --threads 1 --out run")
+    assert rollick.json("eval run")["mean_return"] > -500
+
+
 @pytest.mark.parametrize(
     "task",
     [
         "ppo pendulum",
+        "sac pendulum sac.updates_per_step=0.02",
+        "dqn cartpole dqn.updates_per_step=0.02 dqn.priority_exponent=0.5 run.schedule_steps=1M",
         "ppo cartpole-hidden",
         "ppo targets",
         "ppo maze",

@@ -44,9 +44,10 @@ Value normalized(Writer& out, const Policy& policy, const Value& raw) {
 
 Value real_action(Writer& out, const Policy& policy, const Value& means) {
   const ActionMap& map = policy.action_map;
+  const Value unit = map.squash ? out.node("Tanh", {means}) : means;
   const Value mapped = map.scale.empty()
-                           ? means
-                           : out.node("Add", {out.node("Mul", {means, out.floats(map.scale)}), out.floats(map.offset)});
+                           ? unit
+                           : out.node("Add", {out.node("Mul", {unit, out.floats(map.scale)}), out.floats(map.offset)});
   return clamped(out, mapped, policy.spaces.actions.low, policy.spaces.actions.high);
 }
 

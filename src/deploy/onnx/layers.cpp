@@ -294,6 +294,7 @@ class Translator {
       case LayerKind::code:
       case LayerKind::bag:
       case LayerKind::score:
+      case LayerKind::operation:
         break;
     }
     throw InputError(fmt::format("the layer {} has no part in acting, and no form in ONNX", in_quotes(layer.name)));

@@ -10,6 +10,7 @@
 #include "learn/ppo/rollout.h"
 #include "nn/native/native.h"
 #include "policy/actor.h"
+#include "policy/warm_start.h"
 
 namespace rollick {
 namespace {
@@ -37,10 +38,18 @@ class Ppo final : public Algorithm {
       throw InputError("in a game all see everything, so its network takes no GRU");
   }
 
+  std::optional<std::vector<std::string>> settings_to_start_from(const Policy& policy) const override {
+    if (policy.algorithm == "ppo" || !has_plain_actor(policy)) return std::nullopt;
+    return {{"network.scale_actions=true", fmt::format("network.squash_actions={}", policy.action_map.squash),
+             "network.shared=false", "network.heads=[]", "ppo.critic_warmup=20000", "ppo.learning_rate=1e-4",
+             "ppo.target_kl=0.02"}};
+  }
+
   void check_initial(const Policy& policy, const std::string& source) const override {
     for (std::size_t i = 0; i < roles_.size(); ++i) {
       const Policy& role = *policy.roles()[i];
-      check_same_network(role, networks_[i], options_.network.normalize_observations, source);
+      (role.algorithm == "ppo" ? check_same_network : check_same_actor)(
+          role, networks_[i], options_.network.normalize_observations, source);
       if (role.action_map == roles_[i].action_map) continue;
       throw InputError(
           fmt::format("{} maps its actions to the env's in another way; leave out network.scale_actions", source));

@@ -146,6 +146,7 @@ class DeviceRollouts final : public RolloutBuffer {
 std::string device_obstacle(const PpoOptions& options, const EnvSource& env) {
   if (options.teacher) return "distillation steps its envs on the CPU";
   if (!env.for_device()) return env.info().name + " has no step for a device; docs/gpus.md lists the envs that have";
+  if (options.action_map.squash) return "squashed actions need their envs on the CPU";
   if (options.state_size > 0) return "a network with a GRU needs its envs on the CPU";
   return {};
 }

@@ -61,6 +61,7 @@ void PpoOptions::declare(Options& options) {
               "A longer gradient is scaled down to this; 0 for no limit.");
   options.add("ppo.target_kl", target_kl, {0, 100},
               "Learning from a rollout stops when the KL divergence passes 1.5 times this; 0 for never.");
+  options.add("ppo.critic_warmup", critic_warmup, {0, 1e18}, "Steps at the start in which only the value learns.");
   options.add("ppo.adam_epsilon", adam_epsilon, {1e-12, 1}, "Added to the divisor of Adam's step.");
   options.add("ppo.normalize_advantages", normalize_advantages, "Standardise the advantages of each step of Adam.");
   options.add(
@@ -79,15 +80,11 @@ void PpoOptions::finalize(const Options& options, const EnvInfo& env) {
       throw InputError(fmt::format("on {}, actor and critic always share their hidden layers", env.name));
     network.shared = true;
   }
-  network.body.finalize(options, env.layout);
-  if (network.normalize_observations && network.body_for(env.spec).reads_entities()) {
-    if (options.set_by_user("network.normalize_observations"))
-      throw InputError(
-          "network.normalize_observations would turn padding into entities; scale them in the env instead");
-    network.normalize_observations = false;
-  }
+  network.finalize(options, env.spec, env.layout);
+  if (network.squash_actions && !(network.scale_actions && is_bounded(env.spec.actions)))
+    throw InputError("network.squash_actions needs network.scale_actions, and continuous actions with two bounds each");
   state_size = network_for(env).state_size();
-  action_map = network.scale_actions ? ActionMap::to_bounds(env.spec.actions) : ActionMap();
+  action_map = network.scale_actions ? ActionMap::to_bounds(env.spec.actions, network.squash_actions) : ActionMap();
   const std::size_t steps = envs * horizon;
   envs = fitting_env_count(env, options, (table() + ".envs").c_str(), envs);
   agents = env.agents;

@@ -28,6 +28,7 @@ struct PpoOptions {
   double value_clip = 0;
   double max_gradient_norm = 0.5;
   double target_kl = 0;
+  std::int64_t critic_warmup = 0;
   double adam_epsilon = 1e-5;
   bool normalize_advantages = true;
   bool normalize_rewards = false;

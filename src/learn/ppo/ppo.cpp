@@ -141,7 +141,7 @@ class PpoLearner final : public RolloutLearner {
       const double spread = std::sqrt(advantages.squares / (advantages.count - 1));
       settings.advantage_scale = static_cast<float>(1 / (std::max(spread, least_spread) + 1e-8));
     }
-    settings.weight = static_cast<float>(1 / advantages.count);
+    settings.weight = steps() < options_.critic_warmup ? 0 : static_cast<float>(1 / advantages.count);
     value_loss().settings.weight = static_cast<float>(options_.value_weight / advantages.count);
 
     for (std::size_t i = minibatches.first; i < minibatches.end(); ++i)

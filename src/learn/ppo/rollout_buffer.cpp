@@ -11,10 +11,7 @@
 namespace rollick {
 
 Normalizer fresh_normalizer(const PpoOptions& options, const EnvSpec& env) {
-  Normalizer normalizer(
-      std::vector<Moments>(options.network.normalize_observations ? observation_size(env.observation) : 0));
-  normalizer.skip_discrete(category_counts(env.observation));
-  return normalizer;
+  return Normalizer::fresh(env, options.network.normalize_observations);
 }
 
 std::unique_ptr<RolloutBuffer> make_rollout_buffer(const PpoOptions& options, const LearnerContext& context,

@@ -4,11 +4,14 @@
 
 #include "nn/optimizer_state.h"
 #include "nn/split_backend.h"
+#include "policy/warm_start.h"
 
 namespace rollick {
 namespace {
 
-std::vector<float> new_parameters(const PpoOptions& options, const NetworkSpec& network, std::uint64_t seed) {
+std::vector<float> starting_parameters(const PpoOptions& options, const NetworkSpec& network, std::uint64_t seed,
+                                       const Policy* initial) {
+  if (initial != nullptr && initial->network.same_graph(network)) return initial->parameters;
   std::vector<float> values = initial_parameters(network, seed);
   for (const Parameter& parameter : network.parameters()) {
     // network.initial_std is in the env's units.
@@ -16,7 +19,9 @@ std::vector<float> new_parameters(const PpoOptions& options, const NetworkSpec& 
     float* log_std = &values[parameter.offset];
     for (const float scale : options.action_map.scale) *log_std++ -= std::log(scale);
   }
-  return values;
+  Network started{network, std::move(values)};
+  if (initial != nullptr) take_actor(*initial, started);
+  return std::move(started.parameters);
 }
 
 }  // namespace
@@ -30,8 +35,7 @@ RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& 
       collective_(context.threads, context.ranks),
       backend_(make_split_backend(
           *context.devices.learning, *context.devices.acting,
-          {network_, initial != nullptr ? initial->parameters : new_parameters(options_, network_, context.seed),
-           context.threads, collective_})),
+          {network_, starting_parameters(options_, network_, context.seed, initial), context.threads, collective_})),
       rollouts_(make_rollout_buffer(options_, context, *backend_, collective_, std::move(normalizer))),
       shuffler_(options_, context, collective_) {}
 

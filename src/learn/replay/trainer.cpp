@@ -82,13 +82,28 @@ std::vector<LossSums> ReplayTrainer::train(std::int64_t added, double progress, 
     }
     backend_->step(adam, 0);
   }
-  std::vector<LossSums> totals = backend_->finish().sums;
-  backend_->publish();
+  std::vector<LossSums> totals = finish();
   arithmetic_ += flop;
   add_to_counter(counters::learning_flop, flop);
   metrics.insert(metrics.end(),
                  {{"train/learning_rate", adam.learning_rate}, {"train/n_updates", static_cast<double>(updates_)}});
   return totals;
+}
+
+void ReplayTrainer::update(std::span<const Loss> losses, std::span<const GroupStep> groups, const WriteRow& write_row,
+                           double row_flop) {
+  draw_minibatch(static_cast<std::size_t>(updates_++), write_row);
+  backend_->add_gradient(shards_, losses);
+  backend_->step_groups(groups);
+  const double flop = row_flop * static_cast<double>(rows_.size());
+  arithmetic_ += flop;
+  add_to_counter(counters::learning_flop, flop);
+}
+
+std::vector<LossSums> ReplayTrainer::finish() {
+  UpdateStats stats = backend_->finish();
+  backend_->publish();
+  return std::move(stats.sums);
 }
 
 void ReplayTrainer::count_acting(const SearchCounts& before, const SearchCounts& now, double flop) {

@@ -30,7 +30,8 @@ struct ReplayOptions {
   float row_weight() const { return 1 / static_cast<float>(minibatch * accumulate); }
 };
 
-/// The half of AlphaZero and MuZero that learns: it draws rows from a replay, and keeps its updates in step with play.
+/// The half of an algorithm with a replay that learns: it draws rows from a replay, and keeps its updates in step with
+/// play.
 class ReplayTrainer {
  public:
   /// Fills in all of a row, on the thread that has `shard`.
@@ -46,6 +47,15 @@ class ReplayTrainer {
   /// empty. Returns the sum of each loss, or nothing if none was due.
   std::vector<LossSums> train(std::int64_t added, double progress, std::span<const Loss> losses,
                               const WriteRow& write_row, Metrics& metrics);
+
+  /// In place of `train`, for an algorithm that decides itself when to update, and which groups. A row takes
+  /// `row_flop`. Call `finish` after some updates, for the sum of each loss.
+  void update(std::span<const Loss> losses, std::span<const GroupStep> groups, const WriteRow& write_row,
+              double row_flop);
+  std::vector<LossSums> finish();
+
+  std::int64_t updates() const { return updates_; }
+  ConstMatrixView minibatch() const { return minibatch_; }
 
   /// Counts the arithmetic of the searches between two readings.
   void count_acting(const SearchCounts& before, const SearchCounts& now, double flop);

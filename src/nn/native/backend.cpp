@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/zones.h"
@@ -34,6 +35,8 @@ class alignas(cache_line) TileTrainer {
     layer_target_ = Matrix(widest, tile_.capacity());
   }
 
+  void restrict_to(const std::vector<std::size_t>& layers) { tile_.restrict_to(layers); }
+
   /// How many of these rows the next tile takes: it ends with a sequence, unless that is longer than a tile.
   std::size_t next_count(Dataset dataset, std::span<const std::uint32_t> indices) const {
     const std::size_t most = std::min(tile_.capacity(), indices.size());
@@ -53,8 +56,8 @@ class alignas(cache_line) TileTrainer {
     zone.next(Activity::learning, "loss");
     kernels::transpose(rows.column_range({input_width_, targets_.rows()}), targets_);
     for (const Loss& loss : losses) {
-      if (loss.kind == Loss::Kind::item_policy) {
-        *sums++ += evaluate_items(loss);
+      if (loss.kind == Loss::Kind::item_policy || loss.kind == Loss::Kind::node) {
+        *sums++ += loss.kind == Loss::Kind::node ? evaluate_node(loss) : evaluate_items(loss);
         continue;
       }
       const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
@@ -72,6 +75,16 @@ class alignas(cache_line) TileTrainer {
   }
 
  private:
+  LossSums evaluate_node(const Loss& loss) {
+    const ConstMatrixView values = tile_.value(loss.outputs[0]);
+    LossSums sums;
+    for (std::size_t row = 0; row < values.rows; ++row) sums.loss += values[row][0];
+    if (loss.settings.weight == 0) return sums;
+    std::fill_n(gradient_[0], values.rows, loss.settings.weight);
+    tile_.add_output_gradient(loss.outputs[0], gradient_.view().top(1).left(values.rows));
+    return sums;
+  }
+
   LossSums evaluate_items(const Loss& loss) {
     const std::size_t count = items_.view().count();
     if (item_numbers_.columns() < count) item_numbers_ = Matrix(2, 2 * count);
@@ -176,12 +189,14 @@ class NativeBackend final : public Backend {
       shard_gradients_.push_back(shards_.back().gradient.data());
       shard_statistics_.push_back(shards_.back().gradient.data() + weights_->trained());
     }
+    const std::vector<std::size_t>& layers = layers_for(losses);
     threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t thread) {
       const kernels::FlushDenormals flush;
       Zone zone(Activity::learning, "clear");
       if (!trainers_[thread]) trainers_[thread] = std::make_unique<TileTrainer>(*weights_, outputs_, dataset_.columns);
+      trainers_[thread]->restrict_to(layers);
       Shard& shard = shards_[index];
-      if (!holds_gradient_) std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
+      if (!holds_gradient_) std::fill_n(shard.gradient.begin(), weights_->reached(), 0.0F);
       shard.sums.assign(losses.size(), {});
       for (auto left = index < rows.size() ? rows[index] : std::span<const std::uint32_t>(); !left.empty();) {
         const std::size_t count = trainers_[thread]->next_count(dataset_, left);
@@ -191,7 +206,7 @@ class NativeBackend final : public Backend {
       }
     });
     holds_gradient_ = true;
-    stats_.sums.resize(losses.size());
+    stats_.sums.resize(std::max(stats_.sums.size(), losses.size()));
     for (const Shard& shard : shards_) {
       for (std::size_t i = 0; i < losses.size(); ++i) {
         stats_.sums[i] += shard.sums[i];
@@ -233,19 +248,34 @@ class NativeBackend final : public Backend {
     const double norm = finite_norm(gather_gradient(), steps_);
     zone.next(Activity::learning, "adam");
     ++steps_;
-    constexpr std::size_t floats_worth_sharing = 4096;
-    const std::size_t parts = std::clamp<std::size_t>(gradient_.size() / floats_worth_sharing, 1, threads_.size());
-    threads_.for_each(parts, [&](std::size_t part, std::size_t) {
-      const kernels::FlushDenormals flush;
-      const Range vectors = Range{0, weights_->trained() / vector_floats}.part(part, parts);
-      kernels::adam({weights_->values().data(), gradient_.data(), first_moments_.data(), second_moments_.data()},
-                    {vectors.first * vector_floats, vectors.count * vector_floats}, settings, steps_, norm);
-    });
-
+    const PackedStep all{{{0, weights_->trained()}, settings, steps_}, norm};
+    apply({&all, 1});
     weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
     weights_->refresh_transposes(threads_);
     stats_.norm = norm;
+  }
+
+  void step_groups(std::span<const GroupStep> groups) override {
+    const Zone outer(Activity::learning, "optimizer");
+    Zone zone(Activity::learning, "sum shards");
+    pending_ = {};
+    const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
+    packed_steps_.clear();
+    for (GroupStep group : groups) {
+      group.target = weights_->packed_range({group.target, 0}).first;
+      group.parameters = weights_->packed_range(group.parameters);
+      group_gradients_.clear();
+      for (const float* shard : std::span(shard_gradients_).first(shards))
+        group_gradients_.push_back(shard + group.parameters.first);
+      const std::span total = std::span(gradient_).subspan(group.parameters.first, group.parameters.count);
+      packed_steps_.push_back({group, finite_norm(collective_.sum(group_gradients_, total), steps_)});
+    }
+    zone.next(Activity::learning, "adam");
+    ++steps_;
+    apply(packed_steps_);
+    zone.next(Activity::learning, "transpose");
+    weights_->refresh_transposes(threads_);
   }
 
   std::vector<float> take_gradient() override {
@@ -279,6 +309,42 @@ class NativeBackend final : public Backend {
     Buffer<LossSums> sums;
   };
 
+  /// A GroupStep whose places are in packed order, with the norm of its gradient.
+  struct PackedStep {
+    GroupStep group;
+    double norm;
+  };
+
+  void apply(std::span<const PackedStep> steps) {
+    constexpr std::size_t floats_worth_sharing = 4096;
+    std::size_t floats = 0;
+    for (const PackedStep& step : steps) floats += step.group.parameters.count;
+    const std::size_t parts = std::clamp<std::size_t>(floats / floats_worth_sharing, 1, threads_.size());
+    float* values = weights_->values().data();
+    threads_.for_each(parts, [&](std::size_t part, std::size_t) {
+      const kernels::FlushDenormals flush;
+      for (const auto& [group, norm] : steps) {
+        const Range vectors = Range{0, group.parameters.count / vector_floats}.part(part, parts);
+        const Range own{group.parameters.first + vectors.first * vector_floats, vectors.count * vector_floats};
+        float* target = group.tau > 0 ? values + (group.target - group.parameters.first) : nullptr;
+        kernels::adam({values, gradient_.data(), first_moments_.data(), second_moments_.data(), target, group.tau}, own,
+                      group.settings, group.number, norm);
+      }
+    });
+  }
+
+  /// The layers that these losses depend on.
+  const std::vector<std::size_t>& layers_for(std::span<const Loss> losses) {
+    wanted_.clear();
+    for (const Loss& loss : losses) {
+      wanted_.insert(wanted_.end(), loss.outputs.begin(), loss.outputs.end());
+      wanted_.push_back(loss.target_layer);
+    }
+    std::vector<std::size_t>& layers = layers_behind_[wanted_];
+    if (layers.empty()) layers = weights_->spec().layers_behind(wanted_);
+    return layers;
+  }
+
   double mean_divergence() {
     std::array sums{pending_.kl, pending_.rows};
     collective_.ranks().add_up(sums);
@@ -309,6 +375,10 @@ class NativeBackend final : public Backend {
   std::vector<Shard> shards_;
   std::vector<const float*> shard_gradients_;
   std::vector<const float*> shard_statistics_;
+  std::vector<const float*> group_gradients_;
+  std::vector<PackedStep> packed_steps_;
+  std::vector<std::size_t> wanted_;
+  std::map<std::vector<std::size_t>, std::vector<std::size_t>> layers_behind_;
   LossSums pending_;  ///< The divergence and the row count of the accumulated gradient.
   UpdateStats stats_;
 };

@@ -29,9 +29,13 @@ void encode(ConstMatrixView observations, const std::vector<std::size_t>& catego
   }
 }
 
-/// The row that an embedding's input names. A number out of range takes the nearest.
-std::size_t row_of(float number, std::size_t rows) {
-  return number >= 1 ? static_cast<std::size_t>(std::min(number, static_cast<float>(rows - 1))) : 0;
+/// The input may have no slack, and for a few columns a call for each row costs more than the copy.
+void copy_slice(ConstMatrixView from, MatrixView to) {
+  constexpr std::size_t few = 4;
+  for (std::size_t row = 0; to.columns > few && row < to.rows; ++row) std::copy_n(from[row], to.columns, to[row]);
+  for (std::size_t column = 0; to.columns <= few && column < to.columns; ++column) {
+    for (std::size_t row = 0; row < to.rows; ++row) to[row][column] = from[row][column];
+  }
 }
 
 void mark_largest(ConstMatrixView logits, ConstMatrixView gate, MatrixView out) {
@@ -77,11 +81,13 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use 
       nodes_(weights.spec().layers.size()) {
   const std::vector<Layer>& layers = weights.spec().layers;
   const std::vector<Extent> extents = weights.spec().extents();
+  const std::vector<bool> takes_gradient = weights.spec().gradient_paths();
   nodes_[0].is_observation = true;
   for (const std::size_t i : order_) {
     Node& node = nodes_[i];
     node.extent = extents[i];
     node.is_observation = weights.spec().is_observation(i);
+    node.takes_gradient = takes_gradient[i];
     make_room(i, capacity_ * node.extent.count());
     for (std::size_t row = 0; row <= capacity_ && node.extent.kind > Extent::Kind::items; ++row)
       node.starts.push_back(static_cast<std::uint32_t>(row * node.extent.count()));
@@ -156,12 +162,12 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         encode(value(layer.inputs[0]), layer.categories, out);
         break;
       case LayerKind::slice:
-        for (std::size_t row = 0; row < out.rows; ++row) std::copy_n(input[row] + layer.first, out.columns, out[row]);
+        copy_slice(input.column_range({layer.first, out.columns}), out);
         break;
       case LayerKind::embedding:
         for (std::size_t row = 0; row < out.rows; ++row)
-          std::copy_n(place.weights_in(parameters)[row_of(value(layer.inputs[0])[row][0], layer.rows)], out.columns,
-                      out[row]);
+          std::copy_n(place.weights_in(parameters)[nearest_place(value(layer.inputs[0])[row][0], layer.rows)],
+                      out.columns, out[row]);
         break;
       case LayerKind::batch_norm:
         kernels::batch_norm({value(layer.inputs[0]), parameters + place.weight, nodes_[i].statistics}, bias,
@@ -186,6 +192,9 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         break;
       case LayerKind::gru:
         nodes_[i].recurrence->forward(input, value(layer.inputs[0]), out);
+        break;
+      case LayerKind::operation:
+        operation_forward(i, out);
         break;
       default:
         set_forward(i, out);
@@ -228,17 +237,19 @@ void Tile::product_backward(std::size_t index, float* packed) {
   const Weights::Place& place = weights_.place(index);
   const ConstMatrixView input = value(source);
   const ConstMatrixView incoming = gradient(index);
-  kernels::add_column_sums(incoming, packed + place.bias);
   const bool slides = weights_.spec().layers[index].kind == LayerKind::convolution;
-  slides ? kernels::add_tap_gradients(nodes_[index].cell_index, input, incoming, place.weights_in(packed))
-         : kernels::matmul({.a = place.thin ? incoming : input,
-                            .b = place.thin ? input : incoming,
-                            .c = place.weights_in(packed),
-                            .transpose_a = true,
-                            .a_is_sparse = is_sparse(place.thin ? index : source),
-                            .accumulate = true});
+  if (!weights_.spec().layers[index].frozen) {
+    kernels::add_column_sums(incoming, packed + place.bias);
+    slides ? kernels::add_tap_gradients(nodes_[index].cell_index, input, incoming, place.weights_in(packed))
+           : kernels::matmul({.a = place.thin ? incoming : input,
+                              .b = place.thin ? input : incoming,
+                              .c = place.weights_in(packed),
+                              .transpose_a = true,
+                              .a_is_sparse = is_sparse(place.thin ? index : source),
+                              .accumulate = true});
+  }
   Node& below = nodes_[source];
-  if (below.is_observation) return;
+  if (!below.takes_gradient) return;
 
   below.derivative_applied = below.first_reader == index;
   const kernels::Product back{
@@ -253,11 +264,21 @@ void Tile::product_backward(std::size_t index, float* packed) {
   below.has_gradient = true;
 }
 
+void Tile::layer_norm_backward(std::size_t index, float* packed) {
+  const Layer& layer = weights_.spec().layers[index];
+  const Weights::Place& place = weights_.place(index);
+  if (layer.frozen) discarded_.assign(2 * padded(layer.width), 0);
+  kernels::layer_norm_backward(
+      {value(layer.inputs[0]), weights_.values().data() + place.weight, nodes_[index].statistics}, gradient(index),
+      gradient_to_add_to(layer.inputs[0]), layer.frozen ? discarded_.data() : packed + place.weight,
+      layer.frozen ? &discarded_[padded(layer.width)] : packed + place.bias);
+}
+
 void Tile::backward(float* packed) {
   for (std::size_t left = order_.size(); left > 0; --left) {
     const std::size_t i = order_[left - 1];
     Node& node = nodes_[i];
-    if (!node.has_gradient || node.is_observation || rows_of(i) == 0) continue;
+    if (!node.has_gradient || !node.takes_gradient || rows_of(i) == 0) continue;
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
     const MatrixView incoming = gradient(i);
@@ -269,9 +290,7 @@ void Tile::backward(float* packed) {
         product_backward(i, packed);
         break;
       case LayerKind::layer_norm:
-        kernels::layer_norm_backward({value(layer.inputs[0]), weights_.values().data() + place.weight, node.statistics},
-                                     incoming, gradient_to_add_to(layer.inputs[0]), packed + place.weight,
-                                     packed + place.bias);
+        layer_norm_backward(i, packed);
         break;
       case LayerKind::add:
         for (const std::size_t input : layer.inputs) {
@@ -285,7 +304,7 @@ void Tile::backward(float* packed) {
         break;
       case LayerKind::embedding:
         for (std::size_t row = 0; row < incoming.rows; ++row)
-          add_row(incoming[row], place.weights_in(packed)[row_of(value(layer.inputs[0])[row][0], layer.rows)],
+          add_row(incoming[row], place.weights_in(packed)[nearest_place(value(layer.inputs[0])[row][0], layer.rows)],
                   layer.width);
         break;
       case LayerKind::batch_norm:
@@ -307,6 +326,9 @@ void Tile::backward(float* packed) {
         break;
       case LayerKind::gru:
         node.recurrence->backward(incoming, gradient_to_add_to(layer.inputs[0]), packed);
+        break;
+      case LayerKind::operation:
+        operation_backward(i);
         break;
       default:
         set_backward(i);

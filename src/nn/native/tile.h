@@ -22,6 +22,11 @@ std::size_t tile_rows_for(const NetworkSpec& spec, bool learning);
 /// An upper estimate of the floats that a tile's values take.
 double tile_floats(const NetworkSpec& spec, bool learning);
 
+/// The place among `count` that a number names. One out of range takes the nearest.
+inline std::size_t nearest_place(float number, std::size_t count) {
+  return number >= 1 ? static_cast<std::size_t>(std::min(number, static_cast<float>(count - 1))) : 0;
+}
+
 /// One thread's activations and gradients for a tile.
 class Tile {
  public:
@@ -33,6 +38,9 @@ class Tile {
 
   /// `visit` sees each layer's value before any other layer does, and may change it.
   void intercept(std::function<void(std::size_t layer, MatrixView value)> visit) { intercept_ = std::move(visit); }
+
+  /// From now on, runs only these of its layers, which are NetworkSpec::layers_behind some outputs.
+  void restrict_to(const std::vector<std::size_t>& layers) { order_ = layers; }
 
   std::size_t capacity() const { return capacity_; }
 
@@ -62,6 +70,7 @@ class Tile {
     kernels::ConvolutionIndex cell_index;
     std::optional<Recurrence> recurrence;
     bool is_observation = false;
+    bool takes_gradient = false;
     bool has_gradient = false;
     bool derivative_applied = false;
   };
@@ -80,6 +89,11 @@ class Tile {
   MatrixView gradient_to_add_to(std::size_t layer);
   MatrixView gradient(std::size_t layer);
   void product_backward(std::size_t index, float* packed);
+  void layer_norm_backward(std::size_t index, float* packed);
+
+  // In tile_operations.cpp.
+  void operation_forward(std::size_t index, MatrixView out);
+  void operation_backward(std::size_t index);
 
   // In tile_sets.cpp: the layers that deal with several rows for each of the input's.
   void find_entities(std::size_t index);
@@ -100,6 +114,7 @@ class Tile {
   std::vector<Node> nodes_;
   ConstMatrixView input_;
   Items items_;
+  Buffer<float> discarded_;  ///< Takes the gradient of a frozen LayerNorm's parameters.
   std::function<void(std::size_t, MatrixView)> intercept_;
 };
 

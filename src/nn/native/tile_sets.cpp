@@ -149,7 +149,7 @@ void Tile::set_backward(std::size_t index) {
     case LayerKind::concat:
       return for_each_part(
           index, incoming,
-          [this](std::size_t read) { return nodes_[read].is_observation ? MatrixView() : gradient_to_add_to(read); },
+          [this](std::size_t read) { return nodes_[read].takes_gradient ? gradient_to_add_to(read) : MatrixView(); },
           [](MatrixView part, MatrixView whole) { kernels::add_columns(whole, part); });
     default:
       return;

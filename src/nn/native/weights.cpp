@@ -53,14 +53,21 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
           std::exchange(size, size + 2 * padded(parameter.columns) + vector_floats);
   }
   std::set<std::size_t> carrying_back;
+  const std::vector<bool> takes_gradient = spec_.gradient_paths();
   for (const Layer& layer : spec_.layers) {
     const Place& place = places_.emplace_back(by_name[layer.name]);
     const bool multiplies =
         layer.kind == LayerKind::dense || layer.kind == LayerKind::convolution || layer.kind == LayerKind::gru;
-    if (multiplies && !place.thin && !spec_.is_observation(layer.inputs[0])) carrying_back.insert(place.owner);
+    if (multiplies && !place.thin && takes_gradient[layer.inputs[0]]) carrying_back.insert(place.owner);
   }
   carrying_back_.assign(carrying_back.begin(), carrying_back.end());
   values_.resize(size);
+  for (const Parameter& parameter : parameters_) {
+    const std::string& name = spec_.layers[parameter.layer].name;
+    if (std::ranges::any_of(spec_.layers, [&](const Layer& use) { return use.name == name && !use.frozen; }))
+      reached_ = std::max(reached_, packed_range(parameter.range()).end());
+  }
+  if (size > trained_) reached_ = size;
   pack(flat, values_);
 }
 
@@ -72,6 +79,15 @@ View<T> Weights::packed_view(const Parameter& parameter, T* packed) const {
     return {packed + place.statistics + before, 1, parameter.columns};
   }
   return parameter.is_bias ? View<T>{packed + place.bias, 1, parameter.columns} : place.weights_in(packed);
+}
+
+Range Weights::packed_range(Range flat) const {
+  const auto start_of = [this](std::size_t offset) {
+    const auto parameter = std::ranges::lower_bound(parameters_, offset, {}, &Parameter::offset);
+    if (parameter == parameters_.end()) return trained_;
+    return static_cast<std::size_t>(packed_view(*parameter, values_.data()).data - values_.data());
+  };
+  return {start_of(flat.first), start_of(flat.end()) - start_of(flat.first)};
 }
 
 void Weights::pack(std::span<const float> flat, std::span<float> packed) const {

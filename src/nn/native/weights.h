@@ -41,6 +41,12 @@ class Weights {
   /// the sums of each group's statistics, and the number of groups.
   std::size_t trained() const { return trained_; }
 
+  /// The floats up to the last that a gradient can reach. Target copies come after them.
+  std::size_t reached() const { return reached_; }
+
+  /// The place of some whole parameters, given their place in flat order.
+  Range packed_range(Range flat) const;
+
   /// Moves the running statistics by `share` of the way to the means of those sums.
   void follow_statistics(std::span<const float> gradient, float share);
 
@@ -76,6 +82,7 @@ class Weights {
   std::vector<Place> places_;
   Buffer<float> values_;
   std::size_t trained_ = 0;
+  std::size_t reached_ = 0;
   std::vector<std::size_t> carrying_back_;  ///< The layers that need a transposed copy.
   std::vector<Matrix> transposes_;
   std::vector<Narrow> narrow_;  ///< By owner.
