@@ -73,7 +73,7 @@ def with_rollick(workload: Workload, seed: int) -> Figures:
     plain = PLAIN | ({"double_q": False, "duelling": False} if workload.algorithm == "dqn" else {})
     threads = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as out:
-        settings = plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads}
+        settings: dict[str, Any] = plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads}
         rollick.train(workload.algorithm, workload.env, workload.steps, seed=seed, out=out, quiet=True, **settings)
         last = json.loads(Path(out, "metrics.jsonl").read_text().splitlines()[-1])
         profile = json.loads(Path(out, "profile.json").read_text())

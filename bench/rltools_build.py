@@ -1,4 +1,4 @@
-"""RLtools as a contender: builds rltools_pendulum.cpp or rltools_sac.cpp against the headers in its wheel and one BLAS."""
+"""RLtools as a contender: builds one of the rltools_*.cpp files against the headers in its wheel and one BLAS."""
 
 import functools
 import os

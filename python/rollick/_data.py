@@ -37,7 +37,7 @@ def parts_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def numeric_arrays(given: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
     """The arrays that have a meaning here, which must all be numbers and, but for the spaces, equally long."""
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for key in given:
         if ALIASES.get(key, str(key)).partition("/")[0] not in OF_STEPS + OF_SPACES:
             continue
@@ -67,7 +67,7 @@ class Data:
     def __init__(self, given: Mapping[str, Any], source: str) -> None:
         self.source = source
         self.has_dones = "dones" in given
-        self.arrays = self.naming_source(numeric_arrays, given)
+        self.arrays: dict[str, NDArray[Any]] = self.naming_source(numeric_arrays, given)
         self.count = next(len(array) for name, array in self.arrays.items() if name not in OF_SPACES)
 
     def naming_source(self, work: Callable[..., Any], *arguments: Any) -> Any:

@@ -45,7 +45,7 @@ class Policy:
     env: str
     steps: int
     masked: bool
-    is_table: bool
+    is_greedy: bool
     layout: str
     flat: FlatSpaces
     roles: list[tuple[str, list[str]]]

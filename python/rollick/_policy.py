@@ -121,7 +121,7 @@ class Policy:
         Only a recurrent policy has a state. Pass it back in the next call; at the start of an episode pass None, or
         flag the observation in `episode_start`.
         """
-        seed = None if deterministic or self._native.is_table else secrets.randbits(64)
+        seed = None if deterministic or self._native.is_greedy else secrets.randbits(64)
         action, states = self._infer(observation, action_masks, seed, state, episode_start)
         return action, states if self._native.state_size else None
 

@@ -47,6 +47,7 @@ std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Se
   }
   setup->apply(given, Origin::user);
   if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
+  if (!setup->run().data.empty()) throw InputError("a benchmark starts from an empty replay, so it takes no run.data");
   setup->finalize();
   return setup;
 }

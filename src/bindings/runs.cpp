@@ -166,7 +166,7 @@ void bind_runs(nb::module_& module) {
       .def_prop_ro("env", [](const LoadedPolicy& self) { return self.policy().env; })
       .def_prop_ro("steps", [](const LoadedPolicy& self) { return self.policy().steps; })
       .def_prop_ro("masked", [](const LoadedPolicy& self) { return self.policy().masked; })
-      .def_prop_ro("is_table", [](const LoadedPolicy& self) { return self.policy().network.is_table(); })
+      .def_prop_ro("is_greedy", [](const LoadedPolicy& self) { return self.policy().is_greedy(); })
       .def_prop_ro("state_size", [](const LoadedPolicy& self) { return self.policy().network.state_size(); })
       .def_prop_ro("layout", [](const LoadedPolicy& self) { return self.policy().layout; })
       .def_prop_ro("flat", [](const LoadedPolicy& self) { return to_python(self.policy().spaces); })

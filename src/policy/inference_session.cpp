@@ -19,6 +19,7 @@ Signature::Signature(const Policy& policy, const std::string& source, Offsets gi
       state_size(policy.network.state_size()),
       masked(policy.masked && choices > 0),
       is_table(policy.network.is_table()),
+      is_greedy(policy.is_greedy()),
       offsets(std::move(given)),
       check(spaces.observation),
       normalizer(policy.normalizer),
@@ -117,8 +118,7 @@ void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, 
   if (signature_.state_size > 0 && (states.rows != observations.rows || states.columns != signature_.state_size))
     throw InputError(fmt::format("the policy is recurrent, and needs a state of {} numbers for each observation",
                                  signature_.state_size));
-  if (seed && signature_.is_table)
-    throw InputError("a table holds values, not probabilities, so it has no stochastic actions");
+  if (seed && signature_.is_greedy) throw InputError(no_probabilities);
   const auto request = [&](std::size_t row) {
     return Request<float>{observations.row(row), actions.row(row),
                           masks.empty() ? std::span<const float>() : masks.row(row),

@@ -41,6 +41,7 @@ struct Signature {
   std::size_t state_size;
   bool masked;
   bool is_table;
+  bool is_greedy;
   Offsets offsets;
   ObservationCheck check;
   Normalizer normalizer;

@@ -339,9 +339,7 @@ void Policy::require_one_role(const std::string& source) const {
 }
 
 void Policy::require_probabilities() const {
-  if (!is_greedy()) return;
-  throw InputError(fmt::format("{} holds values, not probabilities, so it has no stochastic actions",
-                               network.is_table() ? "a table" : "a policy of dqn"));
+  if (is_greedy()) throw InputError(no_probabilities);
 }
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,

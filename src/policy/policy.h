@@ -21,6 +21,9 @@ inline constexpr Format policy_format{"rollick-policy", 2};
 /// In a run folder.
 inline constexpr const char* last_policy_name = "policy.safetensors";
 
+inline constexpr const char* no_probabilities =
+    "a table, like a policy of dqn, holds values, not probabilities, so it has no stochastic actions";
+
 /// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
 struct Policy {
   NetworkSpec network{};

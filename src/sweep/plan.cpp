@@ -15,6 +15,7 @@
 namespace rollick {
 
 SweepPlan SweepPlan::make(const SweepRequest& request, const std::vector<Setting>& from_file) {
+  if (request.env == no_env_name) throw InputError("a sweep needs an env, in which it scores its trials");
   const SweepSpace space = SweepSpace::expand(request.words, Setup(request.algorithm, request.env).options(),
                                               request.samples, static_cast<std::uint64_t>(request.first_seed));
   if (space.points.size() * request.seeds > max_sweep_trials) {

@@ -115,7 +115,7 @@ def test_a_damaged_policy_is_refused_and_resume_writes_it_again(rollick, small, 
     ("change", "expected"),
     [
         (lambda path: path.write_bytes(b"rubbish"), "no earlier checkpoint is whole"),
-        (lambda path: path.write_bytes(path.read_bytes().replace(b'"version":"1"', b'"version":"9"')), "upgrade"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b'"version":"2"', b'"version":"9"')), "upgrade"),
         (lambda path: path.unlink(), "lost its checkpoints"),
     ],
 )

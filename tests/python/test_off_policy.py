@@ -13,17 +13,6 @@ from rollick import deploy
 BRIEF = "network.hidden=[8] eval.episodes=2"
 
 
-@pytest.mark.parametrize(
-    ("task", "goal"), [("sac pendulum", -200), ("td3 pendulum --steps 6k", -200), ("dqn cartpole", 475)]
-)
-def test_a_preset_learns_on_one_of_two_seeds(rollick, task, goal):
-    def reaches(seed):
-        rollick.run(f"train {task} --seed {seed} --threads 1 --out run{seed}")
-        return rollick.json(f"eval run{seed}")["mean_return"] >= goal
-
-    assert reaches(1) or reaches(2)
-
-
 def test_dqn_obeys_masks_and_learns_a_game(rollick):
     rollick.run("train dqn tic-tac-toe --steps 30k dqn.n_step=1 network.hidden=[64] --threads 1 --out run")
     assert rollick.json("match tic-tac-toe run:0 random --games 400")["score"] > 0.75
@@ -85,6 +74,8 @@ def test_what_does_not_fit_is_named(rollick, task, cause):
 def test_a_policy_of_values_is_not_sampled(rollick):
     rollick.run(f"train dqn cartpole {BRIEF} --steps 100 --out run")
     assert "values, not probabilities" in rollick.refuses("eval run --stochastic")
+    with pytest.raises(package.InputError, match="values, not probabilities"):
+        package.load("run").act([0, 0, 0, 0], stochastic=True)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ void OffPolicyAlgorithm::finalize(const Options& options, const EnvSource& env) 
     throw InputError(fmt::format("{} lists its actions at each step, which ppo takes, but not {}", info.name, name));
   check_actions(info);
   options_.network.finalize(options, info.spec, info.layout);
-  minibatch_option_ = name + ".minibatch";
+  minibatch_option_ = envs_option_ = updates_option_ = name + ".minibatch";
   memory_options_ = "network.hidden";
   if (needs_env()) {
     envs_option_ = name + ".envs";
