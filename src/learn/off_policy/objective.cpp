@@ -207,7 +207,8 @@ Objective ObjectiveBuilder::finish() {
   if (!env_.actions.low.empty() && std::ranges::count(network.outputs, "log_std", &Output::name) == 0)
     add_fixed_deviation();
   std::erase_if(objective_.groups, [](const Objective::Group& group) { return group.parameters.count == 0; });
-  std::ranges::stable_partition(objective_.terms, [](const Objective::Term& term) { return !term.with_actor; });
+  std::stable_partition(objective_.terms.begin(), objective_.terms.end(),
+                        [](const Objective::Term& term) { return !term.with_actor; });
   network.check();
   objective_.policy = network.part_behind(Actor::outputs_for(env_.actions), columns_.observation.count);
   return std::move(objective_);
