@@ -75,7 +75,7 @@ def command(*words: object) -> dict[str, Any]:
 
 def trained(out: Path, seed: int, *words: object) -> Figures:
     result = command("train", *words, "--seed", seed, "--out", out)
-    return {"steps": result["steps"], "time": result["seconds"], "return": command("eval", out)["mean_return"]}
+    return {"steps": result["steps"], "return": command("eval", out)["mean_return"]}
 
 
 def off_policy_learning(repeats: int) -> str:
@@ -104,7 +104,6 @@ def off_policy_learning(repeats: int) -> str:
     rows["The Hopper policy that it clones"] = Trials([teacher])
     columns = {
         "Steps": median("steps", ",.0f"),
-        "Time (s)": median("time", ".1f"),
         "Return by seed": every_seed("return", ",.0f"),
     }
     return table("Run", rows, columns)

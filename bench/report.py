@@ -36,6 +36,7 @@ def preamble(repeats: int) -> str:
             peer_version,
             (
                 "stable-baselines3",
+                "sbx-rl",
                 "torch",
                 "gymnasium",
                 "numpy",
