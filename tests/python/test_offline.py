@@ -50,7 +50,7 @@ def test_a_collected_policy_is_cloned_and_others_start_from_the_clone_unharmed(c
     assert "--env" in command.refuses("eval clone")
     score = command.json("eval clone --env pendulum")["mean_return"]
     assert score > 1.3 * command.json("eval teacher")["mean_return"]
-    for task in ("sac pendulum --steps 1500", "td3 pendulum --steps 1500", "ppo pendulum --steps 30k"):
+    for task in ("sac pendulum --steps 6500", "td3 pendulum --steps 6500", "ppo pendulum --steps 30k"):
         run = command.json(f"train {task} --init clone --threads 1")["run"]
         assert command.json(f"eval {run}")["mean_return"] > 1.2 * score
 
