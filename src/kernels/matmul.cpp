@@ -28,6 +28,8 @@ constexpr std::size_t slab_columns = 64;
 // A whole number of blocks, and few enough that the TLB holds a page of a and a page of c for each row.
 constexpr std::size_t band_rows = 516;
 constexpr std::size_t rows_worth_slabs = 128;
+// Fetching a row of the next panel this often is about all that the last-level cache can deliver.
+constexpr std::size_t steps_per_fetch = 8;
 
 /// The part of a product that some columns of b, no deeper than a panel or a slab, take part in.
 struct Panel {
@@ -39,7 +41,12 @@ struct Panel {
   ConstMatrixView start;  ///< What the sums start from; no data for zeros. A bias has a stride of 0.
   Activation activation;
   ConstMatrixView derivative_at;
+  ConstMatrixView ahead{};  ///< Rows of a panel's width that will be needed next, and may be far from the core.
+  float* packed = nullptr;  ///< Where b is copied to.
 };
+
+/// What a block does while its multiply-adds keep the core busy.
+enum class Meanwhile { nothing, pack, fetch_ahead };
 
 /// Calls `body(finish)`, where `finish(sum, row, column)` stores one vector of c. The choice is made outside all loops.
 template <typename Body>
@@ -63,8 +70,9 @@ HWY_INLINE void with_finish(const Panel& panel, const Body& body) {
 }
 
 /// Does `rows`, which are a whole number of blocks, in all columns.
-template <std::size_t Rows, std::size_t Vectors>
+template <std::size_t Rows, std::size_t Vectors, Meanwhile meanwhile = Meanwhile::nothing>
 HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
+  [[maybe_unused]] std::size_t fetched = 0;
   for (std::size_t column = 0; column < panel.c.columns; column += Vectors * lanes) {
     for (std::size_t row = rows.first; row < rows.end(); row += Rows) {
       Vector sums[Rows][Vectors];
@@ -78,8 +86,26 @@ HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
       }
       const float* a = panel.a + row * panel.a_row_step;
       const float* b = panel.b.data + column;
+      std::size_t left = panel.b.rows;
+      if constexpr (meanwhile == Meanwhile::pack) {
+        for (float* packed = panel.packed; left > 0; --left, a += panel.a_depth_step, b += panel.b.stride) {
+          ROLLICK_UNROLL
+          for (std::size_t j = 0; j < Vectors; ++j, packed += lanes) store(load(b + j * lanes), packed);
+          add_outer_product(a, panel.a_row_step, b, sums);
+        }
+      }
+      if constexpr (meanwhile == Meanwhile::fetch_ahead) {
+        for (; left >= steps_per_fetch && fetched < panel.ahead.rows; left -= steps_per_fetch, ++fetched) {
+          ROLLICK_UNROLL
+          for (std::size_t j = 0; j < panel_columns; j += cache_line / sizeof(float))
+            __builtin_prefetch(panel.ahead[fetched] + j, 0, 2);
+          ROLLICK_UNROLL_4
+          for (std::size_t i = 0; i < steps_per_fetch; ++i, a += panel.a_depth_step, b += panel.b.stride)
+            add_outer_product(a, panel.a_row_step, b, sums);
+        }
+      }
       ROLLICK_UNROLL_4
-      for (std::size_t left = panel.b.rows; left > 0; --left, a += panel.a_depth_step, b += panel.b.stride) {
+      for (; left > 0; --left, a += panel.a_depth_step, b += panel.b.stride) {
         add_outer_product(a, panel.a_row_step, b, sums);
       }
       with_finish(panel, [&](const auto& finish) ROLLICK_INLINE_LAMBDA {
@@ -100,7 +126,8 @@ void all_rows(const Panel& panel, std::size_t row = 0) {
     row += count;
   };
   if constexpr (Vectors <= block_vectors) {
-    take(6, blocks<6, Vectors>);
+    take(6, Vectors == block_vectors && panel.ahead.rows > 0 ? blocks<6, block_vectors, Meanwhile::fetch_ahead>
+                                                             : blocks<6, Vectors>);
     take(4, blocks<4, Vectors>);
   }
   take(3, blocks<3, Vectors>);
@@ -123,8 +150,16 @@ ConstMatrixView pack(ConstMatrixView b, float* packed) {
 
 HWY_NOINLINE void in_packed_blocks(Panel panel, std::size_t vectors) {
   HWY_ALIGN float packed[panel_depth * panel_columns];
-  panel.b = pack(panel.b, packed);
-  in_blocks(panel, vectors);
+  if (vectors < block_vectors) {
+    panel.b = pack(panel.b, packed);
+    return in_blocks(panel, vectors);
+  }
+  const std::size_t first_rows = panel.c.rows % 6 == 4 ? 4 : 6;
+  panel.packed = packed;
+  (first_rows == 4 ? blocks<4, block_vectors, Meanwhile::pack>
+                   : blocks<6, block_vectors, Meanwhile::pack>)(panel, {0, first_rows});
+  panel.b = {packed, panel.b.rows, panel_columns, panel_columns};
+  all_rows<block_vectors>(panel, first_rows);
 }
 
 /// Takes two rows at a time. An odd last row is done twice, so the sums cannot start from c.
@@ -296,6 +331,19 @@ HWY_NOINLINE std::size_t in_slabs(const Product& product, std::size_t first_colu
   return end;
 }
 
+/// What the next panel will read first: its part of a weight gradient, or else of the weights.
+ConstMatrixView next_panel(const Product& product, std::size_t depth, std::size_t column) {
+  if (column + panel_columns > padded(product.c.columns)) {
+    if (product.transpose_a) return {};
+    depth += panel_depth;
+    column = 0;
+  }
+  if (product.transpose_a) return product.c.column_range({column, panel_columns});
+  if (depth >= product.b.rows) return {};
+  return product.b.row_range({depth, std::min(panel_depth, product.b.rows - depth)})
+      .column_range({column, panel_columns});
+}
+
 void matmul(const Product& product) {
   const std::size_t depth = product.b.rows;
   if (depth > 0 && depth <= shallow_depth && !product.accumulate) {
@@ -316,33 +364,12 @@ void matmul(const Product& product) {
     for (std::size_t done = columns_done / lanes; done < vectors;) {
       while (width > vectors - done) width /= 2;
       const std::size_t taken = packed ? width : (vectors - done) & ~(width - 1);
-      const Panel panel = panel_of(product, {k, std::min(panel_depth, depth - k)}, {done * lanes, taken * lanes});
+      Panel panel = panel_of(product, {k, std::min(panel_depth, depth - k)}, {done * lanes, taken * lanes});
+      if (packed) panel.ahead = next_panel(product, k, (done + taken) * lanes);
       packed ? in_packed_blocks(panel, width) : in_blocks(panel, width);
       done += taken;
     }
   }
-}
-
-template <std::size_t Rows>
-HWY_INLINE void dots(ConstMatrixView a, ConstMatrixView b, const float* bias, MatrixView c, std::size_t row) {
-  for (std::size_t j = 0; j < b.rows; ++j) {
-    Vector sums[Rows];
-    ROLLICK_UNROLL
-    for (Vector& sum : sums) sum = zero();
-    for (std::size_t k = 0; k < a.columns; k += lanes) {
-      const Vector weights = load(b[j] + k);
-      ROLLICK_UNROLL
-      for (std::size_t r = 0; r < Rows; ++r) sums[r] = hn::MulAdd(load(a[row + r] + k), weights, sums[r]);
-    }
-    ROLLICK_UNROLL
-    for (std::size_t r = 0; r < Rows; ++r) c[row + r][j] = bias[j] + sum_of(sums[r]);
-  }
-}
-
-void thin_matmul(ConstMatrixView a, ConstMatrixView b, const float* bias, MatrixView c) {
-  std::size_t row = 0;
-  for (; row + 4 <= c.rows; row += 4) dots<4>(a, b, bias, c, row);
-  for (; row < c.rows; ++row) dots<1>(a, b, bias, c, row);
 }
 
 }  // namespace rollick::kernels::HWY_NAMESPACE
@@ -352,13 +379,8 @@ HWY_AFTER_NAMESPACE();
 namespace rollick::kernels {
 
 HWY_EXPORT(matmul);
-HWY_EXPORT(thin_matmul);
 
 void matmul(const Product& product) { HWY_DYNAMIC_DISPATCH(matmul)(product); }
-
-void thin_matmul(ConstMatrixView a, ConstMatrixView b, const float* bias, MatrixView c) {
-  HWY_DYNAMIC_DISPATCH(thin_matmul)(a, b, bias, c);
-}
 
 }  // namespace rollick::kernels
 #endif

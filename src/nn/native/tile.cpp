@@ -86,6 +86,7 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use 
   for (const std::size_t i : order_) {
     Node& node = nodes_[i];
     node.extent = extents[i];
+    node.value_holder = node.gradient_holder = i;
     node.is_observation = weights.spec().is_observation(i);
     node.takes_gradient = takes_gradient[i];
     make_room(i, capacity_ * node.extent.count());
@@ -97,6 +98,39 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use 
     for (const std::size_t input : layers[i].inputs) {
       if (nodes_[input].first_reader == 0) nodes_[input].first_reader = i;
     }
+  }
+  share_matrices(outputs, use);
+}
+
+// A hidden layer takes over the matrix of one of its width that is no longer needed, since that is still in cache.
+void Tile::share_matrices(const std::vector<std::size_t>& outputs, Use use) {
+  const std::vector<Layer>& layers = weights_.spec().layers;
+  std::vector<std::size_t> last_reader(layers.size());
+  std::vector<bool> read_backwards(layers.size());
+  for (const std::size_t i : order_) {
+    for (const std::size_t input : layers[i].inputs) {
+      last_reader[input] = i;
+      if (use == Use::learning && nodes_[i].takes_gradient) read_backwards[input] = read_backwards[i] = true;
+    }
+  }
+  std::vector<std::size_t> value_needed_until(layers.size());
+  std::vector<std::size_t> gradient_needed_until(layers.size());
+  std::vector<std::size_t> earlier;
+  for (const std::size_t i : order_) {
+    if (layers[i].kind != LayerKind::dense || nodes_[i].extent.kind != Extent::Kind::row ||
+        std::ranges::count(outputs, i) > 0)
+      continue;
+    const auto holder = [&](std::vector<std::size_t>& needed_until) {
+      const auto found = std::ranges::find_if(earlier, [&](std::size_t other) {
+        return layers[other].width == layers[i].width && needed_until[other] > 0 && needed_until[other] < i;
+      });
+      const std::size_t chosen = found == earlier.end() ? i : *found;
+      needed_until[chosen] = last_reader[i];
+      return chosen;
+    };
+    if (!read_backwards[i]) nodes_[i].value_holder = holder(value_needed_until);
+    if (nodes_[i].takes_gradient) nodes_[i].gradient_holder = holder(gradient_needed_until);
+    earlier.push_back(i);
   }
 }
 
@@ -124,7 +158,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
     const Weights::Place& place = weights_.place(i);
     if (layer.kind == LayerKind::entities) find_entities(i);
     if (rows_of(i) > nodes_[i].value.rows()) make_room(i, 2 * rows_of(i));
-    const MatrixView out = nodes_[i].value.view().top(rows_of(i));
+    const MatrixView out = nodes_[nodes_[i].value_holder].value.view().top(rows_of(i));
     const float* bias = parameters + place.bias;
     nodes_[i].has_gradient = nodes_[i].derivative_applied = false;
     switch (layer.kind) {
@@ -209,7 +243,7 @@ bool Tile::is_sparse(std::size_t layer) const {
 }
 
 MatrixView Tile::gradient(std::size_t layer) {
-  Matrix& matrix = nodes_[layer].gradient;  // Inference never needs one.
+  Matrix& matrix = nodes_[nodes_[layer].gradient_holder].gradient;  // Inference never needs one.
   if (matrix.rows() == 0) matrix = Matrix(nodes_[layer].value.rows(), nodes_[layer].value.columns());
   return matrix.view().top(rows_of(layer));
 }

@@ -49,8 +49,10 @@ class Tile {
   void forward(ConstMatrixView input, const Items& items = {});
 
   bool is_by_item(std::size_t layer) const { return nodes_[layer].extent.kind == Extent::Kind::items; }
+
+  /// After `forward`, only an output is sure to have its value still.
   ConstMatrixView value(std::size_t layer) const {
-    return layer == 0 ? input_ : nodes_[layer].value.view().top(rows_of(layer));
+    return layer == 0 ? input_ : nodes_[nodes_[layer].value_holder].value.view().top(rows_of(layer));
   }
 
   /// Gives the gradient of a loss with respect to an output, as [width, rows].
@@ -64,6 +66,8 @@ class Tile {
     Matrix value;
     Matrix gradient;
     Matrix statistics;
+    std::size_t value_holder = 0;  ///< The node whose matrix this one uses: itself, or one that is done with it.
+    std::size_t gradient_holder = 0;
     std::size_t first_reader = 0;  ///< Adds to the gradient last, so it can fuse in the activation's derivative.
     Extent extent{};
     Buffer<std::uint32_t> starts;  ///< Of each row's cells; or of its entities, in the layer that presents them.
@@ -80,6 +84,7 @@ class Tile {
   std::size_t rows_of(std::size_t layer) const {
     return nodes_[layer].extent.kind == Extent::Kind::row ? input_.rows : segments(layer).count();
   }
+  void share_matrices(const std::vector<std::size_t>& outputs, Use use);
   void make_room(std::size_t layer, std::size_t rows);
 
   /// Whether many of the layer's values are zero, and its gradient with them.
