@@ -10,9 +10,12 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import gymnasium
 
 from trials import Figures
 
@@ -22,13 +25,26 @@ UNTIMED_STEPS = 300
 @dataclass(frozen=True)
 class Workload:
     algorithm: str
-    env: str
+    env: str | Callable[[], gymnasium.Env[Any, Any]]
     steps: int
     hidden: list[int]
     keywords: dict[str, Any]
 
 
+def slow_pendulum() -> gymnasium.Env[Any, Any]:
+    def after_a_millisecond(action: object) -> object:
+        end = time.perf_counter() + 1e-3
+        while time.perf_counter() < end:
+            pass
+        return action
+
+    return gymnasium.wrappers.TransformAction(gymnasium.make("Pendulum-v1"), after_a_millisecond, None)
+
+
 WORKLOADS = {
+    "slow-env": Workload(
+        "sac", slow_pendulum, 3_000, [64, 64], {"batch_size": 100, "learning_starts": 100, "gradient_steps": 4}
+    ),
     "sac-pendulum": Workload(
         "sac",
         "Pendulum-v1",

@@ -107,3 +107,25 @@ def off_policy_learning(repeats: int) -> str:
         "Return by seed": every_seed("return", ",.0f"),
     }
     return table("Run", rows, columns)
+
+
+def update_ratios(repeats: int) -> str:
+    """SAC on Hopper-v5 for 20,000 steps on one core, with 64-64 networks and batches of 128. At 10 updates a step, the
+    actor learns in one of them. A return is the last policy's mean over 100 episodes."""
+    common = "sac gym:Hopper-v5 --steps 20k network.hidden=[64,64] sac.minibatch=128 sac.warmup=1000 eval.episodes=0"
+    many = "sac.updates_per_step=10 sac.policy_delay=10"
+    settings = {"1": "", "10": many, "10, with LayerNorm critics": f"{many} sac.critic_layer_norm=true"}
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def task(name: str) -> Contender:
+            return lambda seed: trained(Path(scratch, f"{name} {seed}"), seed, *f"{common} {settings[name]}".split())
+
+        rows = alternate({name: task(name) for name in settings}, min(repeats, 3))
+    return table("Updates a step", rows, {"Return by seed": every_seed("return", ",.0f")})
+
+
+def slow_env(repeats: int) -> str:
+    """SAC on a Python Pendulum whose step computes for 1 ms: 3,000 steps with 4 updates each, batch 100, 64-64
+    networks. Threads do not share so small a batch, so the second core gains only by learning while the env steps."""
+    rows = alternate({f"{cores}": training("rollick", "slow-env", cores) for cores in (1, 2)}, repeats)
+    return table("Cores", rows, {"Steps/s": median_and_range("rate", ",.0f"), "Speed-up": ratio("rate", rows["1"])})

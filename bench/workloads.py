@@ -12,7 +12,7 @@ from cluster_workloads import ranks
 from default_workloads import defaults
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
-from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide
+from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide, slow_env, update_ratios
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, vector_env
 from rocket_league_workloads import bot_latency, rocket_league_collection
@@ -194,5 +194,7 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "sac-pendulum": sac_pendulum,
     "sac-wide": sac_wide,
     "dqn-lander": dqn_lander,
+    "slow-env": slow_env,
     "off-policy-learning": off_policy_learning,
+    "update-ratios": update_ratios,
 }

@@ -64,6 +64,17 @@ class Program:
             assert time.monotonic() < deadline, f"{pattern} never came"
             time.sleep(0.002)
 
+    def kill_while_writing(self, process, pattern):
+        while True:  # Freeze it, and look: only then is it certain to die inside the write.
+            self.wait_for(pattern)
+            process.send_signal(signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+            if any(self.folder.glob(pattern)):
+                break
+            process.send_signal(signal.SIGCONT)
+        process.kill()
+        process.wait()
+
     def metrics(self, run):
         return [json.loads(line) for line in (self.folder / run / "metrics.jsonl").read_text().splitlines()]
 

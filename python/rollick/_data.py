@@ -4,6 +4,7 @@ import io
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,9 @@ def numeric_arrays(given: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
             raise InputError(
                 f"{key} is ragged, or holds objects; join all episodes into one array of numbers"
             ) from None
+    for meant in ENDS:
+        if len(names := [key for key in given if ALIASES.get(key, key) == meant]) > 1:
+            raise InputError(f"it has both {names[0]} and {names[1]}, which mean the same; keep one")
     for needed in ("observations", "actions"):
         if not any(name.partition("/")[0] == needed for name in arrays):
             raise InputError(f"it has no {needed}, only {', '.join(map(str, given)) or 'nothing'}")
@@ -191,7 +195,7 @@ def read_npz(path: Path) -> Data:
             return Data(arrays, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, zlib.error):
         raise InputError(f"{path} is not a whole .npz file; numpy.savez writes one") from None
 
 

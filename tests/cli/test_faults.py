@@ -49,15 +49,7 @@ def test_a_kill_during_a_save_loses_nothing(rollick, small, victim):
     large = f"{small} network.hidden=[256,256]"
     process = rollick.start(f"{large} {EACH_ITERATION} --steps 1e9 --out a")
     rollick.wait_for("a/policy.safetensors")
-    while True:  # Freeze it, and look: only then is it certain to die inside the save.
-        rollick.wait_for(f"a/{victim}")
-        process.send_signal(signal.SIGSTOP)
-        os.waitpid(process.pid, os.WUNTRACED)
-        if any(rollick.folder.glob(f"a/{victim}")):
-            break
-        process.send_signal(signal.SIGCONT)
-    process.kill()
-    process.wait()
+    rollick.kill_while_writing(process, f"a/{victim}")
     assert rollick.json("eval a --episodes 1")["episodes"] == 1
     assert "note" not in assert_resumes_exactly(rollick, large)
     assert not any(rollick.folder.glob("a/**/*.tmp"))

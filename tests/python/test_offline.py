@@ -39,6 +39,18 @@ def test_a_function_is_cloned_and_ppo_goes_on_from_it():
     assert rollick.evaluate(improved).mean_return > 450
 
 
+@pytest.mark.parametrize(("algorithm", "steps"), [("ppo", 700_000), ("sac", 20_000)])
+def test_the_clone_of_a_poor_rule_is_improved(algorithm, steps):
+    def swing(observation):  # It never learns to stop at the top.
+        return [1.5 * np.sign(observation[2])]
+
+    cloned = rollick.train("clone", "pendulum", 1000, data=swing, data_episodes=20, **SMALL | {"hidden": [64, 64]})
+    before = rollick.evaluate(cloned).mean_return
+    improved = rollick.train(algorithm, "pendulum", steps, init=cloned.run, quiet=True, threads=1)
+    assert before < -1000
+    assert rollick.evaluate(improved).mean_return > 0.5 * before
+
+
 def test_a_collected_policy_is_cloned_and_others_start_from_the_clone_unharmed(command):
     command.run("train sac pendulum --threads 1 --out teacher")
     collected = command.json("collect teacher --episodes 30 --stochastic --out steps.npz")
@@ -162,6 +174,7 @@ GOOD = {
         ({"rewards": None}, "use clone"),
         ({"terminations": None}, "last step ends no episode"),
         ({"terminations": None, "dones": [0, 0, 1]}, "'dones' does not tell"),
+        ({"terminals": [0, 1, 1]}, "both terminations and terminals"),
         ({"terminations": [0, 0.5, 1]}, "expected 0 or 1"),
         ({"next_observations": np.ones((3, 3))}, "step 2 does not start where step 1 led"),
     ],
@@ -176,6 +189,10 @@ def test_bad_data_is_named_before_any_work(changes, cause):
 def test_what_cannot_be_read_or_inferred_is_named(command):
     Path("text.npz").write_text("observations,actions")
     assert "not a whole .npz" in command.refuses("train clone --data text.npz")
+    np.savez_compressed("torn.npz", **GOOD)
+    whole = Path("torn.npz").read_bytes()
+    Path("torn.npz").write_bytes(whole[:66] + b"\xff" * 20 + whole[86:])
+    assert "not a whole .npz" in command.refuses("train clone --data torn.npz")
     assert "cannot read" in command.refuses("train clone --data absent.npz")
     with pytest.raises(rollick.InputError, match="could be choices or amounts"):
         rollick.train("clone", data=GOOD | {"actions": [0.0, 1.0, 1.0]})
