@@ -37,7 +37,7 @@ include(cmake/instruction_sets.cmake)
 include(cmake/units.cmake)
 
 # The linker keeps the first copy of an inline function, so each library lists its cold unit last.
-set(plain_kernels kernels/convolution_index.cpp kernels/targets.cpp)
+set(plain_kernels kernels/convolution_index.cpp kernels/dot_products.cpp kernels/targets.cpp)
 set(cold_runtime core/os core/archive.cpp core/format.cpp core/json.cpp core/options.cpp core/settings.cpp core/text.cpp
   nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
   policy/offsets.cpp policy/policy.cpp deploy/onnx)

@@ -119,7 +119,7 @@ def ppo_gpu(check: Check) -> Iterator[Row]:
         return
     peer = check.output_of(
         "JAX",
-        [sys.executable, ROOT / "bench/jax_ppo.py", iterations, envs],
+        [sys.executable, ROOT / "bench/jax_ppo.py", ROOT / "bench/ppo-gpu.toml", iterations, envs, 0],
         {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")},
     )
     yield {"library": f"JAX, on its {peer.pop('device', 'device')}"} | peer
@@ -187,7 +187,7 @@ def self_play(check: Check) -> Iterator[Row]:
         ("muzero narde", "muzero.envs", ROOT / "src/domains/narde/configs/bench/muzero-narde.toml"),
     ):
         algorithm = task.split()[0]
-        sizes = f"{count}={games} {algorithm}.horizon=16 {algorithm}.replay={games * 64}"
+        sizes = f"{count}={games} run.precision=tf32 {algorithm}.horizon=16 {algorithm}.replay={games * 64}"
         sizes += f" --steps {games * (1 if check.quick else 128)}"
         for device in (check.device, "cpu"):
             row = check.rates(f"{task} {sizes} --threads {check.cores}", config, device)

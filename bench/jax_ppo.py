@@ -1,5 +1,6 @@
-"""ppo-gpu.toml's loop in JAX, with the env and all iterations in one compiled function: jax_ppo.py ITERATIONS [ENVS]
+"""PPO on CartPole in JAX, all in one compiled function: jax_ppo.py CONFIG ITERATIONS ENVS SEED
 
+CONFIG is rollick's own, with separate tanh networks.
 Compilation is not timed. As in rollick, a time limit bootstraps, and advantages are normalised in each minibatch.
 """
 
@@ -17,7 +18,7 @@ Array = Any
 Layers = list[tuple[Array, Array]]
 Weights = dict[str, Layers]
 
-CONFIG = tomllib.loads(Path(__file__).with_name("ppo-gpu.toml").read_text(encoding="utf-8"))
+CONFIG = tomllib.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
 PPO = CONFIG["ppo"]
 MINIBATCHES = PPO["envs"] * PPO["horizon"] // PPO["minibatch"]
 GAMMA, LAMBDA, CLIP, MAX_STEPS = 0.99, 0.95, 0.2, 500
@@ -133,8 +134,8 @@ def train(key: Array, iterations: int, count: int) -> Array:
     return length / ended
 
 
-def main(iterations: int, envs: int = PPO["envs"]) -> None:
-    key = jax.random.key(0)
+def main(iterations: int, envs: int, seed: int) -> None:
+    key = jax.random.key(seed)
     compiled = jax.jit(train, static_argnums=(1, 2)).lower(key, iterations, envs).compile()
     start = time.perf_counter()
     mean_return = float(compiled(key))
@@ -143,4 +144,4 @@ def main(iterations: int, envs: int = PPO["envs"]) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[2:]))

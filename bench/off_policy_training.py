@@ -1,4 +1,6 @@
-"""One timed run: `off_policy_training.py rollick|sb3|sbx WORKLOAD SEED` prints its figures as one JSON object.
+"""One timed run: `off_policy_training.py LIBRARY WORKLOAD SEED` prints its figures as one JSON object.
+
+LIBRARY is sb3, sbx, or the precision of rollick: fp32 or auto.
 
 Every library gets the same keywords, which are Stable-Baselines3's. The peers' clocks start after their first updates,
 so that they pay for no import or compilation. rollick's clock covers its whole run.
@@ -83,13 +85,15 @@ WORKLOADS = {
 PLAIN = {"normalize_rewards": False, "normalize_observations": False, "n_step": 1, "eval_episodes": 0}
 
 
-def with_rollick(workload: Workload, seed: int) -> Figures:
+def with_rollick(workload: Workload, precision: str, seed: int) -> Figures:
     import rollick
 
     plain = PLAIN | ({"double_q": False, "duelling": False} if workload.algorithm == "dqn" else {})
     threads = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as out:
-        settings: dict[str, Any] = plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads}
+        settings: dict[str, Any] = (
+            plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads, "run.precision": precision}
+        )
         rollick.train(workload.algorithm, workload.env, workload.steps, seed=seed, out=out, quiet=True, **settings)
         last = json.loads(Path(out, "metrics.jsonl").read_text().splitlines()[-1])
         profile = json.loads(Path(out, "profile.json").read_text())
@@ -115,8 +119,8 @@ def with_peer(package: str, workload: Workload, seed: int) -> Figures:
 
 
 def measure(library: str, name: str, seed: int) -> Figures:
-    if library == "rollick":
-        return with_rollick(WORKLOADS[name], seed)
+    if library in ("fp32", "auto"):
+        return with_rollick(WORKLOADS[name], library, seed)
     return with_peer({"sb3": "stable_baselines3", "sbx": "sbx"}[library], WORKLOADS[name], seed)
 
 

@@ -46,8 +46,9 @@ def sac_wide(repeats: int) -> str:
     contenders = {
         f"{SB3}, 1 core": training("sb3", "sac-wide"),
         "SBX, 1 core": training("sbx", "sac-wide"),
-        "rollick, 1 core": training("rollick", "sac-wide"),
-        "rollick, 2 cores": training("rollick", "sac-wide", cores=2),
+        "rollick, 1 core": training("fp32", "sac-wide"),
+        "rollick, 2 cores": training("fp32", "sac-wide", cores=2),
+        "rollick, 1 core, `auto`": training("auto", "sac-wide"),
     }
     rows = alternate(contenders, repeats)
 
@@ -65,7 +66,8 @@ def sac_wide(repeats: int) -> str:
 def dqn_lander(repeats: int) -> str:
     """DQN on LunarLander-v3 with the Zoo's settings, on one core: 10,000 steps with an update each, batch 128, 256-256
     ReLU networks, and neither double targets nor duelling."""
-    rows = alternate({SB3: training("sb3", "dqn-lander"), "rollick": training("rollick", "dqn-lander")}, repeats)
+    libraries = {SB3: "sb3", "rollick": "fp32", "rollick, `auto`": "auto"}
+    rows = alternate({name: training(library, "dqn-lander") for name, library in libraries.items()}, repeats)
     return table("Library", rows, rates(rows, "rollick"))
 
 
@@ -127,5 +129,5 @@ def update_ratios(repeats: int) -> str:
 def slow_env(repeats: int) -> str:
     """SAC on a Python Pendulum whose step computes for 1 ms: 3,000 steps with 4 updates each, batch 100, 64-64
     networks. Threads do not share so small a batch, so the second core gains only by learning while the env steps."""
-    rows = alternate({f"{cores}": training("rollick", "slow-env", cores) for cores in (1, 2)}, repeats)
+    rows = alternate({f"{cores}": training("fp32", "slow-env", cores) for cores in (1, 2)}, repeats)
     return table("Cores", rows, {"Steps/s": median_and_range("rate", ",.0f"), "Speed-up": ratio("rate", rows["1"])})

@@ -15,7 +15,7 @@ def neighbours(cell: int) -> list[int]:
 
 
 def learn(
-    seed: int, episodes: int = 10_000, gamma: float = 0.9, rate: float = 0.5, epsilon: float = 0.1
+    seed: int, episodes: int = 400_000, gamma: float = 0.9, rate: float = 0.5, epsilon: float = 0.1
 ) -> dict[str, float]:
     """Breaks ties by order, knows the ends' values, and keeps no statistics, all of which spare it work."""
     uniform = random.Random(seed).random

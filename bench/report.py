@@ -47,6 +47,7 @@ def preamble(repeats: int) -> str:
                 "mctx",
                 "pgx",
                 "jax",
+                "numba",
             ),
         )
     )

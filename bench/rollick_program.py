@@ -59,7 +59,12 @@ def bench(workload: str, *settings: str, threads: int = 1, executable: str = "")
             "--json",
         ]
         command += ["--repeats", 1]
-        figures = by_name(run_pinned(command, cores=threads)["results"])
+        try:
+            figures = by_name(run_pinned(command, cores=threads)["results"])
+        except RuntimeError as error:
+            if "has no instructions for" in str(error):
+                raise NotRunError("this processor lacks the instructions") from None
+            raise
         return {headline: figures[workload]} | {name.removeprefix(f"{workload}/"): figures[name] for name in figures}
 
     return run

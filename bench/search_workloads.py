@@ -1,5 +1,6 @@
 """The sections of the report about tree search."""
 
+import os
 import tempfile
 
 from python_workloads import script
@@ -10,7 +11,10 @@ from trials import Figures, alternate, run_pinned
 
 
 def self_play_table(name: str, repeats: int) -> str:
-    rows = alternate({"1": bench(name), "2": bench(name, threads=2)}, repeats)
+    contenders = {"1": bench(name), "2": bench(name, threads=2), "1, in int8": bench(name, "search.precision=int8")}
+    if released := os.environ.get("ROLLICK_RELEASED"):
+        contenders["1, the release"] = bench(name, executable=released)
+    rows = alternate(contenders, repeats)
     columns = {
         "Simulations/s": median_and_range("rate", ",.0f"),
         "Speed": ratio("rate", rows["1"]),

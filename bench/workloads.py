@@ -1,8 +1,12 @@
 """The sections of the report. Each takes the number of repeats, measures, and returns Markdown."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,8 +17,9 @@ from default_workloads import defaults
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide, slow_env, update_ratios
+from precision_workloads import bf16_returns, int8_strength, ppo_256
 from proof_workloads import proof_search, proof_steps
-from python_workloads import gym_training, vector_env
+from python_workloads import gym_training, script, vector_env
 from rocket_league_workloads import bot_latency, rocket_league_collection
 from rollick_program import bench, preset, program, unprofiled_program
 from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
@@ -42,13 +47,29 @@ def sb3(workload: str) -> Contender:
     return run
 
 
+def pufferlib(seed: int) -> Figures:
+    python = Path(f"{sys.prefix}-pufferlib/bin/python")
+    requirements = Path(__file__).with_name("requirements-pufferlib.txt")
+    for command in (
+        [sys.executable, "-m", "venv", python.parents[1]],
+        [python, "-m", "pip", "install", "-r", requirements],
+    ):
+        if seed == 1 and subprocess.run([str(word) for word in command], capture_output=True, check=False).returncode:
+            raise NotRunError("it does not install")
+    return run_pinned([python, "-O", Path(__file__).with_name("pufferlib_ppo.py"), seed])
+
+
 def ppo_wide(repeats: int) -> str:
     """CartPole; 64 envs x 128 steps, 4 epochs, minibatch 2048; separate 64-64 tanh actor and critic. The share is of
-    the peak of all the cores in use. SB3 steps Gymnasium's NumPy vector env; most of its memory is PyTorch itself."""
+    the peak of all the cores in use. SB3 and PufferLib (pufferlib-core 3.0.23) step Gymnasium's NumPy vector env. JAX
+    has the env and all iterations in one function, whose compilation is not timed."""
     contenders = {
         f"{SB3}, 1 thread": sb3("ppo-wide"),
+        "PufferLib, 1 thread": pufferlib,
+        "JAX, 1 thread": script("jax_ppo.py", Path(__file__).parents[1] / "configs/bench/ppo-wide.toml", 40, 64),
         "rollick, 1 thread": bench("ppo-wide"),
         "rollick, 2 threads": bench("ppo-wide", threads=2),
+        "rollick, 1 thread, bf16": bench("ppo-wide", "run.precision=bf16"),
     }
     rows = alternate(contenders, repeats)
     columns = {
@@ -68,9 +89,10 @@ def ppo_pendulum(repeats: int) -> str:
         "RLtools, OpenBLAS": rltools_build.pendulum(rltools_build.OPENBLAS),
         "RLtools, MKL": rltools_build.pendulum(rltools_build.MKL),
         "rollick": bench("ppo-pendulum"),
+        "rollick, bf16": bench("ppo-pendulum", "run.precision=bf16"),
     }
     rows = alternate(contenders, repeats)
-    peers = [trials for name, trials in rows.items() if name != "rollick" and trials.runs]
+    peers = [trials for name, trials in rows.items() if name.startswith("RLtools") and trials.runs]
     fastest = max(peers, key=lambda trials: trials.median("rate"), default=Trials())
     columns = {
         "Time (s)": median_and_range("time", ".3f"),
@@ -134,22 +156,79 @@ def plain_python(interpreter: str) -> Contender:
 
 
 def q_grid(repeats: int) -> str:
-    """Q-learning on the 5x5 lake, 10,000 episodes an agent, on one thread. The Python loop has no NumPy and keeps no
-    statistics; it runs in each interpreter at hand, since builds differ. Rates are env steps of all agents together."""
+    """Q-learning on the 5x5 lake, on one thread, for a second or more: 15M episodes for one agent, and 100,000 each for
+    512. The peers break no ties and keep no statistics. Plain Python runs 400,000 episodes in each interpreter at hand,
+    since builds differ. Rates are env steps of all agents together."""
     interpreters = {
         "Python, the peers' interpreter": sys.executable,
         "Python, the system's": shutil.which("python3", path=os.defpath),
     }
     contenders = {name: plain_python(path) for name, path in interpreters.items() if path}
-    rows = alternate(
-        contenders | {"rollick, 1 agent": bench("q-grid"), "rollick, 512 agents": bench("q-grid-512")}, repeats
-    )
-    fastest = max((rows[name] for name in contenders), key=lambda trials: trials.median("rate"))
-    return table(
-        "Program",
-        rows,
-        {"Steps/s": median_and_range("rate", ",.0f"), "Speed over Python's best": ratio("rate", fastest)},
-    )
+    contenders |= {
+        "Numba, 1 agent": script("numba_q_grid.py", 1, 15_000_000),
+        "Numba, 512 agents": script("numba_q_grid.py", 512, 100_000),
+        "rollick, 1 agent": bench("q-grid"),
+        "rollick, 512 agents": bench("q-grid-512"),
+    }
+    rows = alternate(contenders, repeats)
+    columns = {
+        "Steps/s": median_and_range("rate", ",.0f"),
+        "Speed over rollick's one": ratio("rate", rows["rollick, 1 agent"]),
+    }
+    return table("Program", rows, columns)
+
+
+def threads(repeats: int) -> str:
+    """The training time of small presets, where threads have least to share."""
+    tasks = [f"ppo {env}" for env in (*PRESET_THRESHOLDS, "lake")]
+    tasks += [
+        "sac pendulum",
+        "td3 pendulum",
+        "dqn cartpole",
+        "alphazero tic-tac-toe --steps 50k",
+        "muzero cartpole --steps 10k",
+    ]
+
+    def contender(task: str) -> Contender:
+        def run(seed: int) -> Figures:
+            seconds = {}
+            for count in (1, 2):
+                with tempfile.TemporaryDirectory() as out:
+                    more = ["--threads", count, "--seed", seed, "--out", out, "--json"]
+                    seconds[count] = run_pinned([program(), "train", *task.split(), *more], count)["seconds"]
+            return {"time": seconds[1], "gain": seconds[1] / seconds[2]}
+
+        return run
+
+    columns = {"One thread (s)": median("time", ".2f"), "Speed on two": median_and_range("gain", ".2f")}
+    return table("Preset", alternate({f"`{task}`": contender(task) for task in tasks}, repeats), columns)
+
+
+def start_up(repeats: int) -> str:
+    """`train ppo cartpole 'network.hidden=[2048,2048]'` on one core, with one tiny iteration, and then `resume` for one
+    more. Set-up is as the profile gives it; the whole command also writes a checkpoint and a policy."""
+
+    def run(seed: int) -> Figures:
+        figures = {}
+        with tempfile.TemporaryDirectory() as out:
+            task = "ppo cartpole network.hidden=[2048,2048] ppo.envs=1 ppo.horizon=2 ppo.minibatch=2 eval.episodes=0"
+            for name, words in {
+                "start": ["train", *task.split(), "--steps", 2, "--seed", seed, "--out", out],
+                "resume": ["resume", out, "--steps", 4],
+            }.items():
+                start = time.perf_counter()
+                run_pinned([program(), *words, "--json"])
+                figures[f"{name}/whole"] = time.perf_counter() - start
+                figures[name] = json.loads(Path(out, "profile.json").read_text())["breakdown"]["setup"]
+        return figures
+
+    columns = {
+        "Start: set-up (s)": median("start", ".2f"),
+        "Whole command (s)": median("start/whole", ".2f"),
+        "Resume: set-up (s)": median("resume", ".2f"),
+        "Whole resume (s)": median("resume/whole", ".2f"),
+    }
+    return table("Network", alternate({"2048-2048": run}, repeats), columns)
 
 
 def profiler(repeats: int) -> str:
@@ -169,6 +248,11 @@ def profiler(repeats: int) -> str:
 WORKLOADS: dict[str, Callable[[int], str]] = {
     "ppo-wide": ppo_wide,
     "ppo-pendulum": ppo_pendulum,
+    "ppo-256": ppo_256,
+    "bf16-returns": bf16_returns,
+    "int8-strength": int8_strength,
+    "threads": threads,
+    "start-up": start_up,
     "cartpole-solve": cartpole_solve,
     "q-grid": q_grid,
     "profiler": profiler,

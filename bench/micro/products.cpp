@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ctime>
 
-#include "kernels/matmul.h"
+#include "kernels/low_matmul.h"
 #include "micro.h"
 #include "nn/native/tile.h"
 
@@ -30,6 +30,8 @@ struct Case {
   bool sparse =
       false;  ///< A ReLU network, and otherwise a tanh one. Skipped zeros count as work, so may pass the peak.
 };
+
+std::string text_of(Shape shape) { return fmt::format("{}x{}x{}", shape.rows, shape.depth, shape.columns); }
 
 template <typename Call>
 void measure_product(benchmark::State& state, Shape shape, double peak, const Call& call) {
@@ -67,6 +69,41 @@ void matmul(benchmark::State& state, const Case& test, double peak) {
   measure_product(state, test.shape, peak, [&] { kernels::matmul(product); });
 }
 
+/// A weight gradient packs its b each time, as in a tile.
+void low_matmul(benchmark::State& state, const Case& test, kernels::LowPrecision precision, std::size_t unit,
+                double peak) {
+  const auto [rows, depth, columns] = test.shape;
+  const bool transposed = test.pass == Pass::weight_gradient;
+  Random random;
+  const Matrix a = uniform_matrix(transposed ? depth : rows, transposed ? rows : depth, random);
+  const Matrix b = uniform_matrix(depth, columns, random);
+  Matrix c(rows, columns);
+  kernels::LowMatrix low;
+  Buffer<std::uint32_t> scratch;
+  kernels::pack_low(b, precision, low);
+  kernels::use_dot_unit(precision, unit);
+  measure_product(state, test.shape, peak, [&] {
+    if (transposed) kernels::pack_low(b, precision, low);
+    kernels::low_matmul({.a = a, .c = c, .transpose_a = transposed, .accumulate = transposed}, low, scratch);
+  });
+  kernels::use_dot_unit(precision, 0);
+}
+
+void register_low_products(const char* name, kernels::LowPrecision precision, double peak) {
+  const std::vector<kernels::DotUnit>& units = kernels::dot_units(precision);
+  for (std::size_t unit = 0; unit + 1 < units.size(); ++unit) {
+    const auto add = [&](const char* kind, const Case& test) {
+      enrol(fmt::format("low_matmul/{}/{}/{}/{}", name, units[unit].name, kind, text_of(test.shape)), low_matmul, test,
+            precision, unit, peak);
+    };
+    for (const std::size_t width : {64U, 128U, 256U}) {
+      add("forward", {{tile_rows, width, width}});
+      if (precision == kernels::LowPrecision::bf16)
+        add("weight_gradient", {{width, tile_rows, width}, Pass::weight_gradient});
+    }
+  }
+}
+
 void thin_matmul(benchmark::State& state, Shape shape, double peak) {
   Random random;
   const Matrix a = uniform_matrix(shape.rows, shape.depth, random);
@@ -76,11 +113,11 @@ void thin_matmul(benchmark::State& state, Shape shape, double peak) {
   measure_product(state, shape, peak, [&] { kernels::thin_matmul(a, b, bias[0], c); });
 }
 
-std::string text_of(Shape shape) { return fmt::format("{}x{}x{}", shape.rows, shape.depth, shape.columns); }
-
 }  // namespace
 
 void register_products(double peak) {
+  register_low_products("bf16", kernels::LowPrecision::bf16, peak);
+  register_low_products("int8", kernels::LowPrecision::int8, peak);
   const auto add = [&](const std::string& kind, const Case& test) {
     enrol(fmt::format("matmul/{}/{}", kind, text_of(test.shape)), matmul, test, peak);
   };

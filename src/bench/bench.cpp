@@ -26,6 +26,7 @@ using Measure = Benchmark::Measure;
 
 std::vector<Benchmark>& workloads() {
   static std::vector<Benchmark> all{{"ppo-wide", Measure::rate},
+                                    {"ppo-256", Measure::rate},
                                     {"ppo-pendulum", Measure::rate_and_return},
                                     {"cartpole-solve", Measure::time_to_return},
                                     {"sac-pendulum", Measure::rate_and_return},
@@ -49,6 +50,7 @@ std::unique_ptr<Setup> setup_for(const Benchmark& workload, const std::vector<Se
   if (!setup->run().init.empty()) throw InputError("a benchmark starts from new weights, so it takes no run.init");
   if (!setup->run().data.empty()) throw InputError("a benchmark starts from an empty replay, so it takes no run.data");
   setup->finalize();
+  setup->check_precisions();
   return setup;
 }
 
@@ -117,7 +119,7 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
   if (const Rules* rules = setup.env().game(); workload.measure == Measure::simulations && rules != nullptr) {
     const SearchCounts counts = loop.learner().searched();
     const auto threads = static_cast<double>(setup.threads());
-    const double bare = bare_network_rate(loop.learner().policy(), *rules, counts);
+    const double bare = bare_network_rate(loop.policy(), *rules, counts);
     add("", counts.simulations / result.seconds, "simulations/s");
     add("/network", bare, "evaluations/s");
     add("/share-of-network", 100 * counts.evaluations / result.seconds / threads / bare, "%");

@@ -57,6 +57,7 @@ SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy
   SearchOptions search = playing_search(searches ? default_simulations : 0, policy);
   Options options;
   search.declare(options);
+  options.add("search.precision", search.precision, {"fp32", "int8"}, "Of the network's products.");
   for (const Setting& setting : given) {
     if (!setting.name.starts_with("env.")) options.set(setting, Origin::user);
   }

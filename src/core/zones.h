@@ -12,7 +12,7 @@ namespace rollick {
 inline constexpr bool profiler_compiled_in = ROLLICK_PROFILER;
 
 /// The rows of the table that ends a run.
-enum class Activity { env, inference, search, learning, evaluation, saving, waiting };
+enum class Activity { env, inference, search, learning, evaluation, saving, waiting, setup };
 
 /// What a GPU does beside the threads.
 enum class DeviceWork { inference, learning, upload, download };

@@ -21,6 +21,15 @@ std::shared_ptr<const Policy> with_zero_value(Policy policy) {
   return std::make_shared<const Policy>(std::move(policy));
 }
 
+std::shared_ptr<const Policy> in_int8(Policy policy) {
+  if (kernels::has_instructions(kernels::LowPrecision::int8)) {
+    policy.device = &native_device_in(kernels::LowPrecision::int8);
+  } else {
+    notice(no_int8_instructions);
+  }
+  return std::make_shared<const Policy>(std::move(policy));
+}
+
 }  // namespace
 
 SearchOptions playing_search(std::size_t simulations, const Policy* policy) {
@@ -81,6 +90,7 @@ Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string
       policy->model ? policy->model->shape.seats : policy->network.layers[policy->network.output("value")].width;
   if ((values != 1 || policy->model) && values != rules.players())
     throw InputError(fmt::format("{} is for {} players, but {} has {}", source, values, rules.name(), rules.players()));
+  if (search.precision == "int8") policy = in_int8(*policy);
   if (policy->model) return {.kind = Strategy::Kind::search, .search = search, .planning = std::move(policy)};
   return {Strategy::Kind::search, search, [held = std::move(policy)] { return make_evaluator(*held); }};
 }

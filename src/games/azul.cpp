@@ -163,12 +163,14 @@ void Azul::legal_moves(const State& state, std::vector<int>& moves) const {
   }
   // Each colour's moves are listed once, two to a word. Copying a whole list, and keeping part of it or none, needs no
   // branch.
-  std::array<std::array<std::uint64_t, 3>, 5> pairs{};
-  std::array<std::size_t, 5> counts{};
+  std::array<std::array<std::uint64_t, 3>, 5> pairs;
+  std::array<std::size_t, 5> counts;
+#pragma GCC unroll 5
   for (std::size_t colour = 0; colour < 5; ++colour) {
     const std::uint32_t lines = gathered(takes >> colour);
     counts[colour] = static_cast<std::size_t>(destinations[lines].count);
     std::memcpy(pairs[colour].data(), destinations[lines].lines.data(), sizeof pairs[colour]);
+#pragma GCC unroll 3
     for (std::uint64_t& pair : pairs[colour]) pair += 6 * colour * 0x100000001;
   }
   std::array<int, move_table.size()> found;

@@ -102,6 +102,12 @@ struct LearnerContext {
   Devices devices{};
   Ranks& ranks = Ranks::alone();      ///< Each rank has its share of the envs and of every minibatch.
   const LoggedSteps* data = nullptr;  ///< Null if the learner will be loaded.
+  bool will_be_loaded = false;
+
+  /// The parameters of a new network; or zeros, which take no time, if a checkpoint will replace them.
+  std::vector<float> fresh_parameters(const NetworkSpec& network) const {
+    return will_be_loaded ? std::vector<float>(network.parameter_count()) : initial_parameters(network, seed);
+  }
 };
 
 /// The work that a run would give its devices.
@@ -113,6 +119,7 @@ struct Workload {
   std::size_t learning_rows = 0;
   std::size_t horizon = 0;      ///< Steps of advantages estimated for each of `acting_rows`; 0 if none are.
   bool shares_batches = false;  ///< On a GPU, all threads act in two SharedBatches.
+  bool suits_int8 = false;      ///< Whether `auto` may search in int8.
 
   /// Why the envs cannot step on a device. If it is empty, the next three are set.
   std::string device_obstacle = "only ppo can step its envs on a device";
@@ -160,6 +167,7 @@ class Algorithm {
   /// Agents that learn apart from each other, and whose steps all count towards the run's.
   virtual std::size_t agents() const { return 1; }
 
+  virtual bool searches() const { return false; }
   virtual bool takes_curricula() const { return false; }
   virtual bool takes_roles() const { return false; }  ///< See EnvSource::roles.
 

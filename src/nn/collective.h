@@ -18,8 +18,9 @@ class Collective {
   Ranks& ranks() const { return ranks_; }
 
   /// `total`, a whole number of vectors long, becomes the sum of `shards`. Returns the sum of its squares.
-  double sum(std::span<const float* const> shards, std::span<float> total);
-  double sum_here(std::span<const float* const> shards, std::span<float> total);  ///< Of this rank alone.
+  double sum(std::span<const float* const> shards, std::span<float> total, bool may_share = true);
+  double sum_here(std::span<const float* const> shards, std::span<float> total,
+                  bool may_share = true);  ///< Of this rank alone.
 
   /// The moments of all the values, given `part(i)` for each `i` below `parts`.
   template <typename Part>

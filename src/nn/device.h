@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/advantages.h"
+#include "kernels/dot_products.h"
 #include "nn/backend.h"
 
 namespace rollick {
@@ -26,7 +27,7 @@ struct BackendRequest {
   Collective& collective;
 };
 
-/// How LibTorch computes. The native backend has one way.
+/// How LibTorch computes. The native backend heeds only a precision of bf16.
 struct ComputeOptions {
   std::string precision = "tf32";
   bool recompute = false;  ///< Keep few activations, and work the rest out again in the backward pass.
@@ -47,6 +48,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string name() const = 0;
+  bool is_native() const { return name() == "cpu"; }
 
   virtual std::unique_ptr<Backend> make_backend(const BackendRequest& request) const = 0;
 
@@ -77,6 +79,12 @@ class Device {
 };
 
 const Device& native_device();
+
+/// The same with products in low precision, whether or not the machine has the instructions. In int8 it only acts.
+const Device& native_device_in(kernels::LowPrecision precision);
+
+inline constexpr const char* no_int8_instructions =
+    "this processor has no instructions for int8, so it searches in fp32";
 
 /// Where each part of training runs.
 struct Devices {

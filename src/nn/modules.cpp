@@ -83,7 +83,10 @@ const Device& find_device(const std::string& name, const ComputeOptions& options
     std::unique_ptr<Device> device;
   };
   const std::string full = full_device_name(name);
-  if (full == "cpu" || full == automatic_device) return native_device();
+  if (full == "cpu" || full == automatic_device) {
+    const bool in_bf16 = options.precision == "bf16" && kernels::has_instructions(kernels::LowPrecision::bf16);
+    return in_bf16 ? native_device_in(kernels::LowPrecision::bf16) : native_device();
+  }
   static std::mutex mutex;
   static auto* const loaded = new std::vector<Loaded>();  // Never freed: at exit, a driver may be gone first.
   const std::lock_guard lock(mutex);

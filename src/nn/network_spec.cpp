@@ -10,34 +10,11 @@
 #include <set>
 #include <tuple>
 
-#include "core/seeds.h"
 #include "core/text.h"
 #include "rollick/error.h"
 
 namespace rollick {
 namespace {
-
-/// Gaussian vectors made orthonormal by Gram-Schmidt: the rows or the columns, whichever are fewer.
-void fill_orthogonal(MatrixView weights, float gain, Random& random) {
-  const std::size_t length = std::max(weights.rows, weights.columns);
-  std::vector<std::vector<double>> basis(std::min(weights.rows, weights.columns), std::vector<double>(length));
-  for (std::size_t i = 0; i < basis.size(); ++i) {
-    std::vector<double>& vector = basis[i];
-    const auto dot = [&vector](const std::vector<double>& other) {
-      return std::transform_reduce(vector.begin(), vector.end(), other.begin(), 0.0);
-    };
-    for (double& value : vector) value = random.normal();
-    for (std::size_t earlier = 0; earlier < i; ++earlier) {
-      const double overlap = dot(basis[earlier]);
-      for (std::size_t k = 0; k < length; ++k) vector[k] -= overlap * basis[earlier][k];
-    }
-    const double norm = std::sqrt(dot(vector));
-    for (std::size_t k = 0; k < length; ++k) {
-      vector[k] /= norm;
-      (weights.rows < weights.columns ? weights[i][k] : weights[k][i]) = gain * static_cast<float>(vector[k]);
-    }
-  }
-}
 
 /// The rows of NAME.weight; 0 if the layer has none.
 std::size_t weight_rows(const NetworkSpec& spec, const Layer& layer) {
@@ -275,26 +252,6 @@ void Network::share_from(const NetworkSpec& other, std::span<const float> values
     if (found != offered.end() && found->second.count == parameter.range().count)
       std::copy_n(&values[found->second.first], found->second.count, &parameters[parameter.offset]);
   }
-}
-
-std::vector<float> initial_parameters(const NetworkSpec& spec, std::uint64_t seed) {
-  std::vector<float> values(spec.parameter_count());
-  for (const Parameter& parameter : spec.parameters()) {
-    const Layer& layer = spec.layers[parameter.layer];
-    const MatrixView matrix{values.data() + parameter.offset, parameter.rows, parameter.columns, parameter.columns};
-    if (layer.kind == LayerKind::constant) std::fill_n(matrix.data, layer.width, layer.initial);
-    if (parameter.is_bias && parameter.statistic != Parameter::Statistic::variance) continue;
-    Random random = generator(seed, parameter.layer, Purpose::weights);
-    if (layer.kind == LayerKind::layer_norm || layer.kind == LayerKind::batch_norm) {
-      std::fill_n(matrix.data, layer.width, 1.0F);
-    } else if (layer.rows > 0) {
-      std::generate_n(matrix.data, parameter.range().count,
-                      [&] { return layer.initial * static_cast<float>(random.normal()); });
-    } else {
-      fill_orthogonal(matrix, layer.initial, random);
-    }
-  }
-  return values;
 }
 
 }  // namespace rollick

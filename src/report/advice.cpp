@@ -31,12 +31,13 @@ class Adviser {
         advice.text += " If a step takes over 100 us or so, env.workers spreads the envs over processes.";
       return advice;
     }
-    if (breakdown_.share(Activity::waiting) > 0.35) {
+    if (const double waiting = breakdown_.share(Activity::waiting) / (1 - breakdown_.share(Activity::setup));
+        waiting > 0.35) {
       advice.text +=
           run_.profile.threads > run_.cores
               ? fmt::format(" Threads outnumber the cores, so lower --threads to {}.", run_.cores)
               : fmt::format(" Threads wait {:.0f}% of their time: raise {} to give each more work, or lower --threads.",
-                            100 * breakdown_.share(Activity::waiting), hints_.parallel_work);
+                            100 * waiting, hints_.parallel_work);
     } else if (run_.profile.threads < std::min(run_.cores, run_.useful_threads)) {
       advice.text += fmt::format(" There are {} cores, so more --threads may help too.", run_.cores);
     }

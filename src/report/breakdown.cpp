@@ -14,7 +14,8 @@ void Breakdown::add(const ZoneProfile& zone, bool evaluating) {
   if (!zone.children.empty()) return;
   const auto index = static_cast<std::size_t>(evaluating ? Activity::evaluation : zone.activity);
   seconds_[index] += zone.self_seconds;
-  if (zone.activity != Activity::waiting) on_main_[index] += zone.self_seconds_on_main;
+  if (zone.activity != Activity::waiting && zone.activity != Activity::setup)
+    on_main_[index] += zone.self_seconds_on_main;
   if (evaluating && zone.activity == Activity::env) env_in_evaluation_ += zone.self_seconds;
 }
 

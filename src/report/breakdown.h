@@ -8,8 +8,8 @@
 namespace rollick {
 
 /// In Activity's order.
-inline constexpr std::array<std::string_view, 7> activity_names{"env",        "inference", "search", "learning",
-                                                                "evaluation", "saving",    "waiting"};
+inline constexpr std::array<std::string_view, 8> activity_names{"env",        "inference", "search",  "learning",
+                                                                "evaluation", "saving",    "waiting", "setup"};
 
 inline std::string_view name_of(Activity activity) { return activity_names[static_cast<std::size_t>(activity)]; }
 
@@ -25,7 +25,7 @@ class Breakdown {
   double share(Activity activity) const { return seconds(activity) / total_; }
   double accounted_share() const;
 
-  /// Of the time that the main thread was not waiting.
+  /// Of the time in which the main thread trained, and did not wait.
   double share_of_work(Activity activity) const;
 
   /// Of evaluation's time.

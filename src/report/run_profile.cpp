@@ -51,6 +51,15 @@ Json gpu_json(const RunProfile& run) {
 
 }  // namespace
 
+void RunProfile::add_setup(const char* name, double seconds) {
+  const double of_all = seconds * static_cast<double>(profile.threads);
+  setup_seconds += seconds;
+  profile.seconds += seconds;
+  profile.root.seconds += of_all;
+  profile.root.children.push_back(
+      {name, Activity::setup, of_all, of_all, seconds, 1, {seconds, seconds, seconds, seconds}});
+}
+
 std::string profile_table(const RunProfile& run, std::size_t columns) {
   const Profile& profile = run.profile;
   std::string rates = fmt::format("  Peak memory {}", as_bytes(run.peak_memory));
@@ -65,10 +74,11 @@ std::string profile_table(const RunProfile& run, std::size_t columns) {
   if (const SearchCounts& search = run.search; search.batches > 0) {
     rates += fmt::format(
         "  Each second: {} simulations, {} evaluations, {} games; batches {:.0f}% full; {:.0f}% cache hits\n",
-        abbreviated(search.simulations / profile.seconds), abbreviated(search.evaluations / profile.seconds),
-        abbreviated(search.games / profile.seconds), 100 * search.batch_fill(), 100 * search.hit_rate());
+        abbreviated(search.simulations / run.training_seconds()),
+        abbreviated(search.evaluations / run.training_seconds()), abbreviated(search.games / run.training_seconds()),
+        100 * search.batch_fill(), 100 * search.hit_rate());
   }
-  if (!run.ranks.empty()) rates += ranks_line(run.ranks, profile.seconds);
+  if (!run.ranks.empty()) rates += ranks_line(run.ranks, run.training_seconds());
   if (!profiler_compiled_in) return rates;
   const Breakdown breakdown(profile);
   std::string text = fmt::format("\nWhere {} went{}\n", as_duration(profile.seconds),
@@ -106,9 +116,9 @@ std::string profile_json(const RunProfile& run) {
                       {"games", search.games},
                       {"batch_fill", search.batch_fill()},
                       {"cache_hit_rate", search.hit_rate()},
-                      {"simulations_per_second", search.simulations / profile.seconds},
-                      {"evaluations_per_second", search.evaluations / profile.seconds},
-                      {"games_per_second", search.games / profile.seconds}};
+                      {"simulations_per_second", search.simulations / run.training_seconds()},
+                      {"evaluations_per_second", search.evaluations / run.training_seconds()},
+                      {"games_per_second", search.games / run.training_seconds()}};
   }
   if (run.gpu) json["device"] = gpu_json(run);
   if (!run.ranks.empty()) json["ranks"] = parse_json(ranks_json(run.ranks));

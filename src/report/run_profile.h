@@ -34,7 +34,13 @@ struct RunProfile {
   std::string gpu_name{};
   std::vector<RankProfile> ranks{};  ///< Empty for a single process.
 
-  double flop_per_second() const { return arithmetic / profile.seconds; }
+  double setup_seconds = 0;  ///< The part of the profile before and after training.
+
+  /// Adds work that no Profiler saw, as a zone in which all threads take part.
+  void add_setup(const char* name, double seconds);
+
+  double training_seconds() const { return profile.seconds - setup_seconds; }
+  double flop_per_second() const { return arithmetic / training_seconds(); }
   double peak_of_threads() const { return peak * static_cast<double>(std::min(profile.threads, cores)); }
 };
 

@@ -23,6 +23,7 @@ struct SearchOptions {
   std::size_t leaves = 1;
   bool reuse = true;
   std::size_t cache = 16;
+  std::string precision = "fp32";  ///< Only for playing a stored policy. A run's Placement has its own.
 
   void declare(Options& options);
 

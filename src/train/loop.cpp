@@ -47,10 +47,10 @@ EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
 }  // namespace
 
 struct Loop::RunWriter {
-  RunWriter(const Loop& loop, const RunFolder& own)
+  RunWriter(const Loop& loop, const RunFolder& own, const Stopwatch& since_start)
       : folder(own),
         log(own.metrics(), loop.learner_->steps()),
-        profiler(loop.setup_, *loop.learner_, own),
+        profiler(loop.setup_, *loop.learner_, own, since_start.seconds()),
         earlier_best(loop.set_aside_best(own)) {}
 
   const RunFolder& folder;
@@ -59,13 +59,13 @@ struct Loop::RunWriter {
   std::optional<Path> earlier_best;
 };
 
-Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data)
+Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data, bool will_be_restored)
     : setup_(setup),
       threads_(setup.threads()),
       curriculum_(setup.curriculum().stages().empty() ? std::nullopt
                                                       : std::optional(CurriculumState(setup.curriculum()))),
       learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
-                                        setup.placement().devices(), ranks_, data})) {
+                                        setup.placement().devices(), ranks_, data, will_be_restored})) {
   if (curriculum_) learner_->enter_stage(curriculum_->current_stage());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
@@ -117,8 +117,10 @@ bool Loop::finished() const {
          (run.episodes && learner_->episodes().count >= *run.episodes) || reached_return();
 }
 
-TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration) {
-  const std::unique_ptr<RunWriter> owned = folder != nullptr ? std::make_unique<RunWriter>(*this, *folder) : nullptr;
+TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration,
+                      const Surroundings& surroundings) {
+  const std::unique_ptr<RunWriter> owned =
+      folder != nullptr ? std::make_unique<RunWriter>(*this, *folder, surroundings.since_start) : nullptr;
   RunWriter* writer = owned.get();
   RankStatus agreed = agree({StopSignals::received(), false, false, {}}, writer);
   if (ranks_.count() > 1) ranks_.restart_traffic();
@@ -150,7 +152,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   }
   const int signal = finished() ? 0 : agreed.signal;
   save(writer);
-  if (writer != nullptr) conclude(*writer, signal, quiet);
+  if (writer != nullptr) conclude(*writer, signal, quiet, signal == 0 ? surroundings.close : nullptr);
   if (finished()) say_how_it_ended();
   const Status last = status();
   return {.run = folder != nullptr ? folder->path() : Path(),
@@ -180,7 +182,7 @@ void Loop::say_how_it_ended() const {
   for (const std::string& finding : learner_->diagnose()) notice(finding);
 }
 
-void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
+void Loop::conclude(RunWriter& writer, int signal, bool quiet, const std::function<void()>& close) {
   // The last policy may be the best. No checkpoint records this, since a run's result must not depend on where it
   // paused. A Python env may be too slow to keep someone waiting who has asked for a stop.
   if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().in_python))) {
@@ -189,7 +191,7 @@ void Loop::conclude(RunWriter& writer, int signal, bool quiet) {
     write_file_atomically(writer.folder.best_policy(), best_->policy);
   }
   if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
-  const std::string profile = writer.profiler.finish(signal != 0);
+  const std::string profile = writer.profiler.finish(signal != 0, close);
   if (!quiet) write_to_standard_error(profile);
 }
 

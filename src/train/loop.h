@@ -20,12 +20,18 @@ namespace rollick {
 /// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
 using IterationCallback = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
 
+/// The work before and after a loop, which belongs in its profile.
+struct Surroundings {
+  Stopwatch since_start{};
+  std::function<void()> close{};  ///< Called on the first rank, unless a signal stopped the run.
+};
+
 /// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner. Every rank
 /// runs it, and only the first evaluates and writes.
 class Loop {
  public:
   /// `setup` is finalised and outlives the loop. `initial` is the policy that run.init names, or null.
-  Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data = nullptr);
+  Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data = nullptr, bool will_be_restored = false);
 
   /// Throws InputError if the checkpoint was made with other options.
   void restore(const Archive& checkpoint, const Path& config);
@@ -38,7 +44,8 @@ class Loop {
 
   /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
   /// `folder` is null on all ranks but the first.
-  TrainResult run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration = {});
+  TrainResult run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration = {},
+                  const Surroundings& surroundings = {});
 
   Policy policy() const;
 
@@ -67,7 +74,7 @@ class Loop {
   /// All ranks stop if any does, and save when the first does.
   RankStatus agree(RankStatus own, RunWriter* writer);
   void check_same_weights();
-  void conclude(RunWriter& writer, int signal, bool quiet);
+  void conclude(RunWriter& writer, int signal, bool quiet, const std::function<void()>& close);
   void say_how_it_ended() const;
   const EnvSource& training_env() const { return curriculum_ ? *curriculum_->current_stage().env : setup_.env(); }
   Evaluation validate(const Policy& policy);

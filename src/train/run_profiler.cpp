@@ -14,11 +14,12 @@ constexpr double peak_seconds = 0.005;            // The core is already at spee
 
 }  // namespace
 
-RunProfiler::RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files)
+RunProfiler::RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files, double set_up_seconds)
     : setup_(setup),
       learner_(learner),
       files_(files),
       first_step_(learner.steps()),
+      set_up_seconds_(set_up_seconds),
       profiler_(setup.threads(), setup.run().trace ? max_trace_spans : 0) {
   if (const std::optional<Workload> work = setup.workload()) listed_share_ = work->learning.listed_share();
   const Devices devices = setup.placement().devices();
@@ -54,6 +55,7 @@ RunProfile RunProfiler::measure(const char* state) {
       .tuning_hints = setup_.algorithm().tuning_hints(),
       .search = learner_.searched(),
       .ranks = ranks_};
+  run.add_setup("set up", set_up_seconds_);
   if (gpu_ != nullptr) {
     run.gpu = gpu_->use();
     run.gpu_name = gpu_->name();
@@ -69,9 +71,12 @@ void RunProfiler::save() {
   write_file_atomically(files_.profile(), profile_json(measure("running")));
 }
 
-std::string RunProfiler::finish(bool interrupted) {
+std::string RunProfiler::finish(bool interrupted, const std::function<void()>& close) {
+  RunProfile run = measure(interrupted ? "interrupted" : "finished");
+  const Stopwatch closing;
+  if (close) close();
   if (learner_.steps() == first_step_) return {};  // Keep the existing profile, which has more to say.
-  const RunProfile run = measure(interrupted ? "interrupted" : "finished");
+  if (close) run.add_setup("close", closing.seconds());
   write_file_atomically(files_.profile(), profile_json(run));
   std::string text = profile_table(run, std::clamp<std::size_t>(terminal_columns().value_or(10'000) - 1, 40, 10'000));
   if (setup_.run().trace) {

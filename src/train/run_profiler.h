@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -12,7 +13,8 @@ namespace rollick {
 /// Profiles the calling thread's training from now on, into the run's folder. Its arguments outlive it.
 class RunProfiler {
  public:
-  RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files);
+  /// The run took `set_up_seconds` to get here.
+  RunProfiler(const Setup& setup, const Learner& learner, const RunFiles& files, double set_up_seconds);
 
   /// Between iterations: reads the memory and the utilisation of the run's GPU, if it has one, now and then.
   void sample_gpu();
@@ -23,8 +25,9 @@ class RunProfiler {
   /// Writes profile.json, for whoever looks while the run goes on or after it is killed.
   void save();
 
-  /// Writes profile.json for the last time, and the traces if they were asked for. Returns the text to show.
-  std::string finish(bool interrupted);
+  /// Does the run's closing work. Then writes profile.json for the last time, and the traces if they were asked for.
+  /// Returns the text to show.
+  std::string finish(bool interrupted, const std::function<void()>& close);
 
  private:
   RunProfile measure(const char* state);
@@ -33,6 +36,7 @@ class RunProfiler {
   const Learner& learner_;
   const RunFiles& files_;
   std::int64_t first_step_;
+  double set_up_seconds_;
   double listed_share_ = 0;
   double peak_ = 0;
   const Device* gpu_ = nullptr;

@@ -116,6 +116,7 @@ Setup::Setup(const std::string& algorithm, EnvChoice env)
   eval_.declare(options_);
   env_.declare(options_);
   algorithm_->declare(options_);
+  if (algorithm_->searches()) placement_.declare_search(options_);
   if (algorithm_->takes_curricula()) curriculum_.declare(options_);
 }
 
@@ -131,6 +132,7 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   for (const Setting& setting : settings) {
     if (is_stated_version(setting)) {
       if (setting.items[0] == "1") use_first_defaults();
+      if (setting.items[0] == "1" && find_setting(settings, "run.precision") != nullptr) placement_.keep_cpu_in_fp32();
       continue;
     }
     if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
@@ -152,7 +154,8 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
 
 void Setup::use_first_defaults() {
   is_first_version_ = true;
-  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1", "placement.envs=cpu"}) {
+  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1", "placement.envs=cpu",
+                           "run.precision=tf32", "search.precision=fp32"}) {
     const Setting setting = parse_assignment(text);
     const auto option = std::ranges::find(options_.all(), setting.name, &Option::name);
     if (option != options_.all().end() && option->origin == Origin::built_in) options_.set(setting, Origin::preset);

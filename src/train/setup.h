@@ -88,6 +88,9 @@ class Setup {
   /// After `finalize`: decides where the work runs, which may mean timing it.
   void place();
 
+  /// In place of `place`, for a benchmark: throws InputError if the CPU would not compute in the precisions asked for.
+  void check_precisions() const { placement_.check_precisions(); }
+
   /// After `restore_env`: the device that plays this policy. Throws InputError.
   const Device& place_playing(const Policy& policy, std::size_t threads);
 

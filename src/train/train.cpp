@@ -116,7 +116,7 @@ Sources prepare(Setup& setup, const RunRequest& request) {
   return {std::move(initial), read_data(setup, data.get())};
 }
 
-void add_summary(const Learner& learner, const EnvSource& env, TrainResult& result) {
+RunSummary summary_of(const Learner& learner, const EnvSource& env) {
   const Grid* grid = env.grid();
   RunSummary summary = learner.run_summary();
   summary = {summary.text + env.run_summary().text, merged_objects(summary.json, env.run_summary().json)};
@@ -125,12 +125,12 @@ void add_summary(const Learner& learner, const EnvSource& env, TrainResult& resu
     summary.text.insert(0, grid_text(*grid, policy.parameters));
     summary.json = merged_objects(summary.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
   }
-  result.findings = std::move(summary.text);
-  result.findings_json = std::move(summary.json);
+  return summary;
 }
 
 /// A run that is ready to go on this rank.
 struct PreparedRun : Sources {
+  Stopwatch since_start;
   std::unique_ptr<Setup> setup;
   std::optional<Archive> checkpoint;
   std::optional<RunFolder> folder;  ///< On the first rank.
@@ -152,15 +152,16 @@ struct PreparedRun : Sources {
       });
     ranks.run_sharing_errors([&] {
       if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
-      loop.emplace(*setup, checked(initial, *setup), data ? &*data : nullptr);
+      loop.emplace(*setup, checked(initial, *setup), data ? &*data : nullptr, checkpoint.has_value());
       if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
     });
     checkpoint.reset();
     data.reset();
     if (ranks.count() == 1) return;
 
-    const std::vector<std::string> kinds = ranks.gather_texts(
-        fmt::format("{} kernels, and the env [{}]", kernels::current_target(), setup->env().info().spec.identity));
+    const std::vector<std::string> kinds =
+        ranks.gather_texts(fmt::format("{} kernels{}, and the env [{}]", kernels::current_target(),
+                                       setup->placement().dot_units(), setup->env().info().spec.identity));
     for (std::size_t rank = 1; rank < kinds.size(); ++rank) {
       if (kinds[rank] != kinds[0])
         throw InputError(fmt::format("rank 0 has {}, but rank {} has {}", kinds[0], rank, kinds[rank]));
@@ -202,17 +203,24 @@ Path keep_policy(const Policy& policy) {
   return folders.back().path();
 }
 
-TrainResult announce_and_run(Loop& loop, const Setup& setup, const std::optional<RunFolder>& folder,
-                             Verbosity verbosity, const IterationCallback& on_iteration) {
+TrainResult announce_and_run(PreparedRun& run, Loop& loop, Verbosity verbosity, const IterationCallback& on_iteration) {
+  const std::optional<RunFolder>& folder = run.folder;
   Cluster& ranks = Cluster::current();
   const bool quiet = verbosity != Verbosity::summary_and_progress;
-  if (folder && !quiet) announce(loop, setup, *folder, ranks);
+  if (folder && !quiet) announce(loop, *run.setup, *folder, ranks);
   TrainResult result;
+  std::optional<RunSummary> summary;
+  Surroundings surroundings{run.since_start};
+  if (verbosity != Verbosity::none)
+    surroundings.close = [&] { summary = summary_of(loop.learner(), run.setup->env()); };
   ranks.run_or_end_job([&] {
-    result = loop.run(folder ? &*folder : nullptr, quiet, on_iteration);
+    result = loop.run(folder ? &*folder : nullptr, quiet, on_iteration, surroundings);
     if (!folder) result.run = keep_policy(loop.policy());
-    if (folder && verbosity != Verbosity::none && result.signal == 0) add_summary(loop.learner(), setup.env(), result);
   });
+  if (summary) {
+    result.findings = std::move(summary->text);
+    result.findings_json = std::move(summary->json);
+  }
   ranks.run_sharing_errors([] {});  // A launcher may end the job as soon as one rank has left it.
   return result;
 }
@@ -268,7 +276,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
     if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
   });
   run.initial.reset();
-  return announce_and_run(*run.loop, *run.setup, run.folder, verbosity, on_iteration);
+  return announce_and_run(run, *run.loop, verbosity, on_iteration);
 }
 
 namespace {
@@ -325,7 +333,7 @@ TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbo
       write_file_atomically(prepared.folder->config(), config_text(*prepared.setup));
     }
   });
-  return announce_and_run(*prepared.loop, *prepared.setup, prepared.folder, verbosity, on_iteration);
+  return announce_and_run(prepared, *prepared.loop, verbosity, on_iteration);
 }
 
 std::vector<Setting> read_run_config(const Path& path) {

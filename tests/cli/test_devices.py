@@ -28,6 +28,16 @@ def with_gpus(tmp_path):
     return os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
 
 
+def test_bf16_in_a_config_of_version_1_stays_fp32_on_the_cpu(rollick):
+    task = "train ppo cartpole network.hidden=[32,32] --steps 1k --device cpu"
+    (rollick.folder / "old.toml").write_text('version = 1\n[run]\nprecision = "bf16"\n')
+    (rollick.folder / "plain.toml").write_text("version = 1\n")
+    assert "computes in fp32, not bf16" in rollick.run(f"{task} --config old.toml --out old").stderr
+    rollick.run(f"{task} --config plain.toml --out plain")
+    assert rollick.outcome("old") == rollick.outcome("plain")
+    assert "version 1" not in rollick.run(f"{task} --config old.toml run.precision=bf16").stderr
+
+
 def test_with_no_gpu_auto_is_native_and_says_and_records_so(rollick, small, timings):
     assert ", on cpu, in run" in rollick.run(f"{small} --steps 1 --out run").stderr
     config = tomllib.loads((rollick.folder / "run/config.toml").read_text())

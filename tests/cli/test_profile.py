@@ -21,7 +21,7 @@ def leaves(zones):
 def test_the_table_and_the_file_agree(rollick, small):
     table = rollick.run(f"{small} --steps 4096 --threads 2 --out a").stderr
     profile = profile_of(rollick, "a")
-    for activity in ("env", "inference", "learning", "evaluation", "saving", "waiting"):
+    for activity in ("env", "inference", "learning", "evaluation", "saving", "waiting", "setup"):
         share = float(re.search(rf"^  {activity} .* ([\d.]+)%", table, re.MULTILINE)[1])
         assert share == pytest.approx(100 * profile["breakdown"][activity] / profile["seconds"], abs=0.051)
     assert f"Bottleneck: {profile['advice']}" in table
@@ -29,9 +29,17 @@ def test_the_table_and_the_file_agree(rollick, small):
     assert (profile["state"], profile["first_step"], profile["last_step"]) == ("finished", 0, 4096)
     counters = profile["counters"]
     assert counters["inference_rows"] == 4096
-    assert profile["gflops"] * 1e9 * profile["seconds"] == pytest.approx(
+    assert profile["gflops"] * 1e9 * (profile["seconds"] - profile["breakdown"]["setup"]) == pytest.approx(
         counters["inference_flop"] + counters["learning_flop"]
     )
+
+
+def test_setting_up_and_closing_are_in_the_profile(rollick):
+    trained = rollick.json("train q-learning lake --steps 1k --out a")
+    profile = profile_of(rollick, "a")
+    around = {zone["name"]: zone["seconds"] for zone in profile["zones"] if zone["activity"] == "setup"}
+    assert around.keys() == {"set up", "close"}
+    assert profile["seconds"] > trained["seconds"] + sum(around.values()) > trained["seconds"]
 
 
 @pytest.mark.parametrize("threads", [1, 2])

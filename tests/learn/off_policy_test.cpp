@@ -64,7 +64,8 @@ TEST(OffPolicy, NeitherThreadsNorAResumeChangeTheResult) {
     SCOPED_TRACE(name);
     const std::string settings = fmt::format(
         "{0}.envs=34 {0}.updates_per_step=0.03 {0}.warmup=100 {0}.minibatch=128 {0}.n_step=3 {0}.replay=300 "
-        "{0}.priority_exponent=0.6 {0}.normalize_rewards=true network.normalize_observations=true network.hidden=[8]",
+        "{0}.priority_exponent=0.6 {0}.normalize_rewards=true network.normalize_observations=true "
+        "network.hidden=[32,32]",
         name);
     const std::array algorithms{make(), make(), make()};
     Learning whole(algorithms[0], find_env(env), settings, 1, 3);

@@ -8,6 +8,7 @@
 #include "evaluate/grid_values.h"
 #include "support/errors.h"
 #include "support/learning.h"
+#include "support/targets.h"
 #include "support/test_envs.h"
 
 namespace rollick {
@@ -49,6 +50,34 @@ TEST(QLearning, TheFusedGridLoopEqualsTheGeneralOneToTheBit) {
     EXPECT_EQ(fused.table(), general.table());
     EXPECT_EQ(fused.learner->episodes().mean_return, general.learner->episodes().mean_return);
   }
+}
+
+ROLLICK_SUITE_ON_EACH_TARGET(AgentsInLanes);
+
+// With so many threads, each agent runs alone.
+TEST_P(AgentsInLanes, EqualAgentsThatRunAloneToTheBit) {
+  for (const EnvSource& env :
+       {find_env("lake"), find_env("frozen-lake"), built_in("lake", {"env.random_starts=true"}),
+        built_in("grid", {"env.slip=0.2", "env.random_starts=true", "env.max_steps=7", "env.step_reward=-0.1"}),
+        built_in("grid", {"env.max_steps=5", "env.hole_reward=-2", "env.pay_on_exit=false"})}) {
+    const std::string settings = "q.agents=6 q.epsilons=[0,0.3,1] q.learning_rate=0.5 q.horizon=1100";
+    TableTraining in_lanes(env, settings, 1);
+    TableTraining alone(env, settings, 3);
+    EXPECT_EQ(in_lanes.iterate(2), alone.iterate(2));
+    EXPECT_TRUE(in_lanes.state() == alone.state());
+  }
+}
+
+TEST(QLearning, ManyVectorsOfAgentsDoNotDependOnThreadsOrOnAResume) {
+  const std::string settings = "q.agents=100 q.horizon=17000";
+  TableTraining one(find_env("lake"), settings, 1);
+  TableTraining alone(find_env("lake"), settings, 13);
+  TableTraining resumed(find_env("lake"), settings, 2);
+  one.iterate(2);
+  alone.iterate(1);
+  resumed.learner->load(alone.saved());
+  resumed.iterate(1);
+  EXPECT_TRUE(resumed.state() == one.state());
 }
 
 TEST(QLearning, EveryCellOfTheLakeConvergesInEachMode) {

@@ -21,17 +21,18 @@ NetworkSpec one_dense_layer(std::size_t inputs, std::size_t width, float gain) {
 }
 
 TEST(InitialParameters, WeightsAreOrthogonalWithTheLayersGainAndBiasesAreZero) {
-  for (const auto& [rows, columns] : {std::pair{1U, 1U}, {4U, 65U}, {65U, 4U}, {64U, 64U}, {7U, 1U}}) {
+  for (const auto& [rows, columns] :
+       {std::pair{1U, 1U}, {4U, 65U}, {65U, 4U}, {64U, 64U}, {7U, 1U}, {257U, 257U}, {270U, 260U}, {258U, 275U}}) {
     const std::vector<float> values = initial_parameters(one_dense_layer(rows, columns, 1.5F), 1);
     const ConstMatrixView weights{values.data(), rows, columns, columns};
     const auto element = [&weights](std::size_t vector, std::size_t k) -> double {
       return weights.rows < weights.columns ? weights[vector][k] : weights[k][vector];
     };
     for (std::size_t i = 0; i < std::min(rows, columns); ++i) {
-      for (std::size_t j = 0; j <= i; ++j) {
+      for (std::size_t j = i % 7 * (i / 65 > 0 ? 1 : 0); j <= i; j += i < 65 ? 1 : 7) {
         double dot = 0;
         for (std::size_t k = 0; k < std::max(rows, columns); ++k) dot += element(i, k) * element(j, k);
-        ASSERT_NEAR(dot, i == j ? 1.5 * 1.5 : 0, 1e-6);
+        ASSERT_NEAR(dot, i == j ? 1.5 * 1.5 : 0, i < 65 ? 1e-6 : 1e-5);
       }
     }
     EXPECT_EQ(std::vector(weights[rows], values.data() + values.size()), std::vector<float>(columns));

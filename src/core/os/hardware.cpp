@@ -3,6 +3,14 @@
 #include <array>
 #include <fstream>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+#if defined(__linux__)
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
 #include "core/os/library.h"
 #include "core/text.h"
 
@@ -42,7 +50,34 @@ std::vector<Gpu> find_gpus() {
   return found;
 }
 
+DotInstructions find_dot_instructions() {
+  DotInstructions found;
+#if defined(__x86_64__)
+  std::array<std::array<unsigned, 4>, 2> leaves{};  // Leaf 7 of CPUID has the newer features, in two parts.
+  for (unsigned part = 0; part < leaves.size(); ++part) {
+    auto& [a, b, c, d] = leaves[part];
+    __get_cpuid_count(7, part, &a, &b, &c, &d);
+  }
+  const auto has = [](unsigned word, int bit) { return (word >> bit & 1) != 0; };
+  found.avx512_vnni = __builtin_cpu_supports("avx512f") && has(leaves[0][2], 11);
+  found.avx512_bf16 = __builtin_cpu_supports("avx512f") && has(leaves[1][0], 5);
+  found.avx_vnni = __builtin_cpu_supports("avx2") && has(leaves[1][0], 4);
+#if defined(__linux__)
+  constexpr int request_permission = 0x1023;
+  constexpr int tile_data = 18;
+  found.amx =
+      has(leaves[0][3], 22) && has(leaves[0][3], 25) && syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#endif
+#endif
+  return found;
+}
+
 }  // namespace
+
+const DotInstructions& dot_instructions() {
+  static const DotInstructions found = find_dot_instructions();
+  return found;
+}
 
 std::string processor_name() {
   std::ifstream info("/proc/cpuinfo");

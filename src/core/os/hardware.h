@@ -10,6 +10,17 @@ namespace rollick {
 
 std::string processor_name();
 
+/// The instructions for bf16 and int8 products that this process may use.
+struct DotInstructions {
+  bool amx = false;
+  bool avx512_bf16 = false;
+  bool avx512_vnni = false;
+  bool avx_vnni = false;
+};
+
+/// The first call asks the system for the use of AMX.
+const DotInstructions& dot_instructions();
+
 struct Gpu {
   std::string name;
   std::string bus;

@@ -31,7 +31,7 @@ std::size_t result_width(BoardOperation operation) {
 
 void run_on_boards(const BoardCall& call, const Device& device) {
   const std::size_t rows = call.boards.rows;
-  if (&device != &native_device()) {
+  if (!device.is_native()) {
     const auto* kernels = dynamic_cast<const BoardKernels*>(&device);
     if (kernels == nullptr || !device.has_kernels())
       throw InputError(fmt::format("the device {} has no kernels for Narde", device.name()));

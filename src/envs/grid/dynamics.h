@@ -45,6 +45,9 @@ class GridDynamics {
     observation[0] = static_cast<float>(cell);
   }
 
+  /// A move turns if 63 random bits are below this.
+  std::uint64_t slip_threshold() const { return slip_; }
+
  private:
   friend class Grid;
 

@@ -33,7 +33,7 @@ class AlphaZeroLearner final : public Learner {
         spaces_(context.env.info().spec),
         columns_(rules_),
         trainer_(options_, network_,
-                 context.initial != nullptr ? context.initial->parameters : initial_parameters(network_, context.seed),
+                 context.initial != nullptr ? context.initial->parameters : context.fresh_parameters(network_),
                  columns_.values.end(), context, *context.devices.acting),
         self_play_(options_, context, trainer_.backend()),
         records_(rules_),
@@ -200,12 +200,15 @@ class AlphaZero final : public Algorithm {
   }
 
   std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t threads) const override {
-    return Workload{network_,
-                    {"policy", "value"},
-                    options_.search.rows_in_a_batch(options_.games, threads),
-                    network_,
-                    options_.minibatch};
+    return Workload{.acting = network_,
+                    .acting_outputs = {"policy", "value"},
+                    .acting_rows = options_.search.rows_in_a_batch(options_.games, threads),
+                    .learning = network_,
+                    .learning_rows = options_.minibatch,
+                    .suits_int8 = true};
   }
+
+  bool searches() const override { return true; }
 
   std::pair<std::string, std::size_t> shared_envs() const override { return {"alphazero.games", options_.games}; }
   std::size_t useful_threads() const override { return options_.games; }

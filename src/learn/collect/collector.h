@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/os/system.h"
 #include "learn/learner.h"
 
 namespace rollick {
@@ -49,7 +50,10 @@ class Collector {
     if (!groups.empty()) {
       RolloutWorker::run_in_groups(groups, threads_, steps);
     } else if (!is_lent_) {
+      const Stopwatch watch;
       for_each([steps](RolloutWorker& worker) { worker.run(steps); });
+      const std::size_t threads = is_worth_sharing_ ? std::min(threads_.size(), workers_.size()) : 1;
+      is_worth_sharing_ = watch.seconds() * static_cast<double>(threads) > least_shared_seconds;
     }
     merge_logs();
   }
@@ -67,10 +71,11 @@ class Collector {
     merge_logs();
   }
 
-  /// Calls `work(worker)` for each, on the threads.
+  /// Calls `work(worker)` for each: on the threads, unless the last `collect` was too brief to repay that.
   template <typename Work>
   void for_each(const Work& work) {
-    threads_.for_each(workers_.size(), [&](std::size_t index, std::size_t) { work(*workers_[index]); });
+    threads_.for_each(workers_.size(), is_worth_sharing_,
+                      [&](std::size_t index, std::size_t) { work(*workers_[index]); });
   }
 
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }  ///< In the order of their envs.
@@ -129,6 +134,8 @@ class Collector {
   }
 
  private:
+  static constexpr double least_shared_seconds = 300e-6;
+
   static std::string records_of(const Worker& worker) { return worker.save_envs(); }
 
   template <typename Visit>
@@ -154,6 +161,7 @@ class Collector {
   SuccessCounts success_counts_;
   double own_episode_count_ = 0;
   bool is_lent_ = false;
+  bool is_worth_sharing_ = true;
 };
 
 }  // namespace rollick

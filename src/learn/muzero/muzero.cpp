@@ -43,7 +43,7 @@ class MuZeroLearner final : public Learner {
         device_(context.devices.acting),
         trainer_(options_, networks_.unrolled,
                  context.initial != nullptr ? networks_.parameters_in(*context.initial, context.seed)
-                                            : initial_parameters(networks_.unrolled, context.seed),
+                                            : context.fresh_parameters(networks_.unrolled),
                  networks_.columns.count, context, *context.devices.learning),
         layout_(context.env),
         replay_(layout_.size(), options_.replay),
@@ -257,6 +257,7 @@ class MuZero final : public Algorithm {
   }
 
   std::pair<std::string, std::size_t> shared_envs() const override { return {"muzero.envs", options_.envs}; }
+  bool searches() const override { return true; }
   std::size_t useful_threads() const override { return std::max(options_.envs, options_.shards()); }
 
   TuningHints tuning_hints() const override {

@@ -9,7 +9,7 @@ namespace rollick {
 namespace {
 
 std::vector<float> first_parameters(const Objective& objective, const LearnerContext& context) {
-  Network network{objective.network, initial_parameters(objective.network, context.seed)};
+  Network network{objective.network, context.fresh_parameters(objective.network)};
   if (context.initial != nullptr) take_actor(*context.initial, network);
   for (const Objective::Group& group : objective.groups) {
     if (group.target > 0)

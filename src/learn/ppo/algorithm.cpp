@@ -96,7 +96,7 @@ class Ppo final : public Algorithm {
 struct RolloutTrial {
   RolloutTrial(const PpoOptions& given, const EnvSource& env, const Device& device, std::size_t thread_count)
       : options(given), network(options.network_for(env.info())), threads(thread_count), collective(threads) {
-    const Devices devices{&device, &device, &device, &device != &native_device()};
+    const Devices devices{&device, &device, &device, !device.is_native()};
     backend = device.make_backend({network, initial_parameters(network, 0), threads, collective});
     rollouts = make_rollout_buffer(options, {.env = env, .threads = threads, .devices = devices}, *backend, collective,
                                    fresh_normalizer(options, env.info().spec));

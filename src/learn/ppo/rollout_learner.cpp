@@ -9,10 +9,10 @@
 namespace rollick {
 namespace {
 
-std::vector<float> starting_parameters(const PpoOptions& options, const NetworkSpec& network, std::uint64_t seed,
-                                       const Policy* initial) {
+std::vector<float> starting_parameters(const PpoOptions& options, const NetworkSpec& network,
+                                       const LearnerContext& context, const Policy* initial) {
   if (initial != nullptr && initial->network.same_graph(network)) return initial->parameters;
-  std::vector<float> values = initial_parameters(network, seed);
+  std::vector<float> values = context.fresh_parameters(network);
   for (const Parameter& parameter : network.parameters()) {
     // network.initial_std is in the env's units.
     if (parameter.name != "log_std.bias" || !options.network.initial_std) continue;
@@ -35,7 +35,7 @@ RolloutLearner::RolloutLearner(const PpoOptions& options, const LearnerContext& 
       collective_(context.threads, context.ranks),
       backend_(make_split_backend(
           *context.devices.learning, *context.devices.acting,
-          {network_, starting_parameters(options_, network_, context.seed, initial), context.threads, collective_})),
+          {network_, starting_parameters(options_, network_, context, initial), context.threads, collective_})),
       rollouts_(make_rollout_buffer(options_, context, *backend_, collective_, std::move(normalizer))),
       shuffler_(options_, context, collective_) {}
 

@@ -70,15 +70,17 @@ void Shuffler::shuffle_shard(Shard& shard, std::span<const std::uint32_t> length
 
 void Shuffler::shuffle(std::span<const std::uint32_t> lengths, ConstMatrixView column) {
   const Zone zone(Activity::learning, "shuffle");
-  threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t) {
-    Shard& shard = shards_[index];
-    shuffle_shard(shard, lengths);
-    for (std::size_t minibatch = 0; !column.empty() && minibatch < minibatches_; ++minibatch) {
-      const std::span<const std::uint32_t> rows = share(shard, minibatch);
-      for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = *column[rows[i]];
-      shard.moments[minibatch] = rows.empty() ? Moments{} : kernels::moments_of({shard.values[0], rows.size()});
-    }
-  });
+  constexpr std::size_t rows_worth_sharing = 2048;
+  threads_.for_each(
+      shards_.size(), lengths.size() * horizon_ >= rows_worth_sharing, [&](std::size_t index, std::size_t) {
+        Shard& shard = shards_[index];
+        shuffle_shard(shard, lengths);
+        for (std::size_t minibatch = 0; !column.empty() && minibatch < minibatches_; ++minibatch) {
+          const std::span<const std::uint32_t> rows = share(shard, minibatch);
+          for (std::size_t i = 0; i < rows.size(); ++i) shard.values[0][i] = *column[rows[i]];
+          shard.moments[minibatch] = rows.empty() ? Moments{} : kernels::moments_of({shard.values[0], rows.size()});
+        }
+      });
 }
 
 void Shuffler::set_moments(std::span<const Moments> of_minibatches) {

@@ -3,8 +3,7 @@
 #include <bit>
 
 #include "core/bytes.h"
-#include "envs/grid/grid.h"
-#include "learn/q/agent.h"
+#include "learn/q/grid_lanes.h"
 
 namespace rollick {
 namespace {
@@ -41,15 +40,6 @@ inline Best best_of(const float* row) {
                     (row[3] >= best ? 8U : 0U)};
 }
 
-/// One env. Checkpoints hold these bytes.
-struct GridEnvState {
-  Random env_random;
-  Random action_random;
-  double total_reward = 0;
-  std::int64_t length = 0;
-  std::uint64_t cell = 0;
-};
-
 /// Each step waits on the one before, so the best moves and value of every cell are kept ready: choosing a move is then
 /// two loads, and the arithmetic of the update overlaps the next steps.
 class GridAgent final : public Agent {
@@ -78,6 +68,8 @@ class GridAgent final : public Agent {
     take_bytes(bytes, states_);
     find_greedy_moves();
   }
+
+  GridEnvState& first_state() { return states_[0]; }
 
  private:
   void find_greedy_moves() {
@@ -128,5 +120,7 @@ class GridAgent final : public Agent {
 std::unique_ptr<Agent> make_grid_agent(const EnvSource& env, const EnvBatch& batch, std::span<float> table) {
   return std::make_unique<GridAgent>(env, batch, table);
 }
+
+GridEnvState& lend_state(Agent& agent) { return dynamic_cast<GridAgent&>(agent).first_state(); }
 
 }  // namespace rollick

@@ -11,7 +11,7 @@
 #include "core/spaces.h"
 #include "core/zones.h"
 #include "kernels/targets.h"
-#include "learn/q/agent.h"
+#include "learn/q/grid_lanes.h"
 #include "learn/q/summary.h"
 
 namespace rollick {
@@ -51,16 +51,24 @@ class QLearner final : public Learner {
       agents_[i] =
           env_.grid() != nullptr ? make_grid_agent(env_, batch, table(i)) : make_env_agent(env_, batch, table(i));
     });
+    plan_lanes();
   }
 
   void iterate(double progress, Metrics& metrics) override {
     const std::size_t steps = iteration_steps();
     Zone zone(Activity::learning, "step and learn");
-    threads_.for_each(agents_.size(), parallel_, [&](std::size_t i, std::size_t) {
+    const auto rule_of = [&](std::size_t agent) {
+      const QSetting& setting = settings_[agent / options_.agents];
+      return QRule(options_.gamma, setting.learning_rate.at(progress), setting.epsilon.at(progress));
+    };
+    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].rule = rule_of(i);
+    const std::size_t alone = agents_.size() - lanes_.size();
+    threads_.for_each(lane_groups_.size() + alone, parallel_, [&](std::size_t job, std::size_t) {
       std::optional<kernels::FlushDenormals> flush;
       if (parallel_) flush.emplace();  // Python must run with its usual floating-point settings.
-      const QSetting& setting = settings_[i / options_.agents];
-      agents_[i]->learn({options_.gamma, setting.learning_rate.at(progress), setting.epsilon.at(progress)}, steps);
+      if (job < lane_groups_.size()) return grid_lanes_->learn(lane_groups_[job], steps);
+      const std::size_t agent = lanes_.size() + job - lane_groups_.size();
+      agents_[agent]->learn(rule_of(agent), steps);
     });
     steps_of_each_ += static_cast<std::int64_t>(steps);
     for (const auto& agent : agents_) idle_steps_ += std::exchange(agent->idle_steps, 0);
@@ -118,6 +126,25 @@ class QLearner final : public Learner {
   }
 
  private:
+  /// Puts the first agents in lanes, in whole vectors, unless that would leave threads with little to do.
+  void plan_lanes() {
+    constexpr std::size_t least_for_a_thread = vector_floats / 2;
+    const std::size_t most_vectors = GridLanes::most_lanes(padded(table_size_)) / vector_floats;
+    const std::size_t vectors = agents_.size() / vector_floats;
+    if (env_.grid() == nullptr || options_.envs > 1 || most_vectors == 0 || vectors == 0 ||
+        agents_.size() < least_for_a_thread * threads_.size())
+      return;
+    grid_lanes_.emplace(*env_.grid(), env_.info().spec.max_steps);
+    for (std::size_t i = 0; i < vectors * vector_floats; ++i)
+      lanes_.push_back({&lend_state(*agents_[i]), &agents_[i]->episodes, table(i).data(), {0, 0, 0}});
+    const std::size_t groups =
+        std::min(vectors, round_up((vectors + most_vectors - 1) / most_vectors, threads_.size()));
+    for (std::size_t i = 0; i < groups; ++i) {
+      const Range own = Range{0, vectors}.part(i, groups);
+      lane_groups_.emplace_back(&lanes_[own.first * vector_floats], own.count * vector_floats);
+    }
+  }
+
   std::size_t all_envs() const { return agents_.size() * options_.envs; }
 
   // Each table starts a cache line, so that threads share none.
@@ -168,6 +195,9 @@ class QLearner final : public Learner {
   std::size_t table_size_;
   std::vector<std::unique_ptr<Agent>> agents_;
   Buffer<float> tables_;
+  std::optional<GridLanes> grid_lanes_;
+  std::vector<GridLanes::Lane> lanes_;
+  std::vector<std::span<const GridLanes::Lane>> lane_groups_;
   std::int64_t steps_of_each_ = 0;
   std::int64_t idle_steps_ = 0;
   EpisodeSummary summary_;
@@ -209,7 +239,7 @@ class QLearning final : public Algorithm {
     const auto table = static_cast<double>(sizeof(float) * padded(network_.parameter_count()));
     const double agent =
         3 * table + 5 * sizeof(RecentEpisodes) + static_cast<double>(options_.envs) * env.bytes_per_env();
-    return static_cast<double>(options_.all_agents()) * agent + 4 * table;
+    return static_cast<double>(options_.all_agents()) * agent + 5 * table;
   }
 
   std::size_t agents() const override { return options_.all_agents(); }

@@ -1,4 +1,4 @@
-
+// The backend that runs on rollick's own kernels.
 
 #include <algorithm>
 #include <array>
@@ -7,158 +7,23 @@
 #include <utility>
 
 #include "core/zones.h"
-#include "kernels/elementwise.h"
-#include "kernels/softmax.h"
 #include "kernels/targets.h"
 #include "nn/native/inference.h"
 #include "nn/native/native.h"
+#include "nn/native/tile_trainer.h"
 #include "rollick/error.h"
 
 namespace rollick::native {
 namespace {
 
-/// Computes the gradient of a tile of the dataset's rows, on one thread.
-class alignas(cache_line) TileTrainer {
- public:
-  TileTrainer(const Weights& weights, const std::vector<std::size_t>& outputs, std::size_t dataset_columns)
-      : tile_(weights, outputs, Tile::Use::learning),
-        recurrent_(weights.spec().state_size() > 0),
-        input_width_(weights.spec().layers[0].width),
-        rows_(tile_.capacity(), dataset_columns),
-        targets_(dataset_columns - input_width_, tile_.capacity()) {
-    std::size_t width = 0;
-    for (const std::size_t layer : outputs) width += weights.spec().layers[layer].width;
-    outputs_ = Matrix(width, tile_.capacity());
-    gradient_ = Matrix(width, tile_.capacity());
-    std::size_t widest = 0;
-    for (const Layer& layer : weights.spec().layers) widest = std::max(widest, layer.width);
-    layer_target_ = Matrix(widest, tile_.capacity());
-  }
-
-  void restrict_to(const std::vector<std::size_t>& layers) { tile_.restrict_to(layers); }
-
-  /// How many of these rows the next tile takes: it ends with a sequence, unless that is longer than a tile.
-  std::size_t next_count(Dataset dataset, std::span<const std::uint32_t> indices) const {
-    const std::size_t most = std::min(tile_.capacity(), indices.size());
-    std::size_t count = most;
-    while (recurrent_ && count > 0 && count < indices.size() && dataset[indices[count]][input_width_ - 1] != 0) --count;
-    return count > 0 ? count : most;
-  }
-
-  void train(Dataset dataset, const DatasetItems& items, std::span<const std::uint32_t> indices,
-             std::span<const Loss> losses, LossSums* sums, float* gradient, Zone& zone) {
-    zone.next(Activity::learning, "gather");
-    const MatrixView rows = rows_.view().top(indices.size());
-    kernels::gather_rows(dataset, indices, rows);
-    items.gather(indices, items_);
-    zone.next(Activity::learning, "forward");
-    tile_.forward(rows.left(input_width_), items_.view());
-    zone.next(Activity::learning, "loss");
-    kernels::transpose(rows.column_range({input_width_, targets_.rows()}), targets_);
-    for (const Loss& loss : losses) {
-      if (loss.kind == Loss::Kind::item_policy || loss.kind == Loss::Kind::node) {
-        *sums++ += loss.kind == Loss::Kind::node ? evaluate_node(loss) : evaluate_items(loss);
-        continue;
-      }
-      const MatrixView outputs = to_planar(tile_, loss.outputs, outputs_.view().left(rows.rows));
-      const MatrixView gradients = gradient_.view().left(rows.rows);
-      *sums++ += evaluate(loss, outputs, gradients);
-      std::size_t first = 0;
-      for (const std::size_t layer : loss.outputs) {
-        const std::size_t width = tile_.value(layer).columns;
-        tile_.add_output_gradient(layer, gradients.row_range({first, width}));
-        first += width;
-      }
-    }
-    zone.next(Activity::learning, "backward");
-    tile_.backward(gradient);
-  }
-
- private:
-  LossSums evaluate_node(const Loss& loss) {
-    const ConstMatrixView values = tile_.value(loss.outputs[0]);
-    LossSums sums;
-    for (std::size_t row = 0; row < values.rows; ++row) sums.loss += values[row][0];
-    if (loss.settings.weight == 0) return sums;
-    std::fill_n(gradient_[0], values.rows, loss.settings.weight);
-    tile_.add_output_gradient(loss.outputs[0], gradient_.view().top(1).left(values.rows));
-    return sums;
-  }
-
-  LossSums evaluate_items(const Loss& loss) {
-    const std::size_t count = items_.view().count();
-    if (item_numbers_.columns() < count) item_numbers_ = Matrix(2, 2 * count);
-    const MatrixView numbers = item_numbers_.view().left(count);
-    to_planar(tile_, loss.outputs, numbers);
-    const kernels::PolicyTargets targets{targets_.view().row_range({loss.target.first - input_width_, 1}),
-                                         targets_[loss.old - input_width_], targets_[loss.advantage - input_width_]};
-    const LossSums sums = kernels::item_policy_loss(items_.view(), numbers[0], targets, loss.settings, numbers[1]);
-    tile_.add_output_gradient(loss.outputs[0], numbers.row_range({1, 1}));
-    return sums;
-  }
-
-  ConstMatrixView planar_target(std::size_t layer) {
-    const ConstMatrixView target = tile_.value(layer);
-    const MatrixView planar = layer_target_.view().top(target.columns).left(target.rows);
-    kernels::transpose(target, planar);
-    return planar;
-  }
-
-  LossSums evaluate(const Loss& loss, MatrixView outputs, MatrixView gradients) {
-    const auto columns = [&](Range range) {
-      return targets_.view().row_range({range.first - input_width_, range.count}).left(outputs.columns);
-    };
-    const auto column = [&](std::size_t index) { return targets_[index - input_width_]; };
-    if (loss.kind == Loss::Kind::value) {
-      LossSums sums;
-      for (std::size_t i = 0; i < outputs.rows; ++i) {
-        sums += kernels::value_loss(outputs.row_range({i, 1}), column(loss.target.first + i), column(loss.old),
-                                    loss.settings, gradients.row_range({i, 1}));
-      }
-      return sums;
-    }
-    if (loss.kind == Loss::Kind::squared_error)
-      return kernels::squared_error_loss(outputs, planar_target(loss.target_layer), column(loss.mask.first),
-                                         loss.settings.weight, gradients);
-    if (loss.kind == Loss::Kind::cross_entropy) {
-      const ConstMatrixView targets = loss.target_layer > 0 ? planar_target(loss.target_layer) : columns(loss.target);
-      LossSums sums;
-      Range part;
-      for (std::size_t i = 0; part.end() < outputs.rows; ++i) {
-        part = {part.end(), loss.choices.empty() ? outputs.rows : static_cast<std::size_t>(loss.choices[i])};
-        kernels::log_softmax(outputs.row_range(part),
-                             loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
-        sums += kernels::cross_entropy_loss(outputs.row_range(part), targets.row_range(part), loss.settings.weight,
-                                            gradients.row_range(part));
-      }
-      return sums;
-    }
-    const kernels::PolicyTargets targets{columns(loss.target), column(loss.old), column(loss.advantage)};
-    Range part;
-    for (const int choices : loss.choices) {
-      part = {part.end(), static_cast<std::size_t>(choices)};
-      kernels::log_softmax(outputs.row_range(part),
-                           loss.mask.count > 0 ? columns(loss.mask).row_range(part) : ConstMatrixView{});
-    }
-    return kernels::policy_loss(outputs, loss.choices, targets, loss.settings, gradients);
-  }
-
-  Tile tile_;
-  bool recurrent_;
-  std::size_t input_width_;
-  Matrix rows_;
-  ItemLists items_;
-  Matrix targets_;  ///< This and the rest are planar.
-  Matrix layer_target_;
-  Matrix outputs_;
-  Matrix gradient_;
-  Matrix item_numbers_;  ///< Logits, and their gradients.
-};
+constexpr double usual_items = 8;
+constexpr std::size_t floats_beyond_a_cache = 250'000;
 
 class NativeBackend final : public Backend {
  public:
-  NativeBackend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads, Collective& collective)
-      : weights_(std::make_shared<Weights>(spec, parameters)),
+  NativeBackend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads, Collective& collective,
+                Products products)
+      : weights_(std::make_shared<Weights>(spec, parameters, products)),
         threads_(threads),
         collective_(collective),
         gradient_(weights_->values().size()),
@@ -166,7 +31,7 @@ class NativeBackend final : public Backend {
         second_moments_(gradient_.size()),
         trainers_(threads.size()) {
     for (const Output& output : spec.outputs) outputs_.push_back(output.layer);
-    weights_->refresh_transposes(threads_);
+    weights_->refresh(threads_, shares_steps_);
   }
 
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
@@ -190,7 +55,9 @@ class NativeBackend final : public Backend {
       shard_statistics_.push_back(shards_.back().gradient.data() + weights_->trained());
     }
     const std::vector<std::size_t>& layers = layers_for(losses);
-    threads_.for_each(shards_.size(), [&](std::size_t index, std::size_t thread) {
+    const bool shares = is_worth_sharing(rows);
+    shares_steps_ = shares || gradient_.size() >= floats_beyond_a_cache;
+    threads_.for_each(shards_.size(), shares, [&](std::size_t index, std::size_t thread) {
       const kernels::FlushDenormals flush;
       Zone zone(Activity::learning, "clear");
       if (!trainers_[thread]) trainers_[thread] = std::make_unique<TileTrainer>(*weights_, outputs_, dataset_.columns);
@@ -252,7 +119,7 @@ class NativeBackend final : public Backend {
     apply({&all, 1});
     weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
-    weights_->refresh_transposes(threads_);
+    weights_->refresh(threads_, shares_steps_);
     stats_.norm = norm;
   }
 
@@ -269,13 +136,13 @@ class NativeBackend final : public Backend {
       for (const float* shard : std::span(shard_gradients_).first(shards))
         group_gradients_.push_back(shard + group.parameters.first);
       const std::span total = std::span(gradient_).subspan(group.parameters.first, group.parameters.count);
-      packed_steps_.push_back({group, finite_norm(collective_.sum(group_gradients_, total), steps_)});
+      packed_steps_.push_back({group, finite_norm(collective_.sum(group_gradients_, total, shares_steps_), steps_)});
     }
     zone.next(Activity::learning, "adam");
     ++steps_;
     apply(packed_steps_);
     zone.next(Activity::learning, "transpose");
-    weights_->refresh_transposes(threads_);
+    weights_->refresh(threads_, shares_steps_);
   }
 
   std::vector<float> take_gradient() override {
@@ -293,7 +160,7 @@ class NativeBackend final : public Backend {
 
   void set_parameters(std::span<const float> parameters) override {
     weights_->pack(parameters, weights_->values());
-    weights_->refresh_transposes(threads_);
+    weights_->refresh(threads_, shares_steps_);
   }
 
   void restore(const OptimizerState& state) override {
@@ -309,6 +176,15 @@ class NativeBackend final : public Backend {
     Buffer<LossSums> sums;
   };
 
+  /// Sharing moves all weights and gradients between the cores' caches in each step, which a small minibatch does not
+  /// repay.
+  bool is_worth_sharing(Minibatch rows) const {
+    constexpr double least_flop = 2.5e6;
+    double count = 0;
+    for (const std::span<const std::uint32_t> shard : rows) count += static_cast<double>(shard.size());
+    return rows.size() > 1 && count * row_flop_ >= least_flop;
+  }
+
   /// A GroupStep whose places are in packed order, with the norm of its gradient.
   struct PackedStep {
     GroupStep group;
@@ -319,7 +195,8 @@ class NativeBackend final : public Backend {
     constexpr std::size_t floats_worth_sharing = 4096;
     std::size_t floats = 0;
     for (const PackedStep& step : steps) floats += step.group.parameters.count;
-    const std::size_t parts = std::clamp<std::size_t>(floats / floats_worth_sharing, 1, threads_.size());
+    const std::size_t parts =
+        std::clamp<std::size_t>(floats / floats_worth_sharing, 1, shares_steps_ ? threads_.size() : 1);
     float* values = weights_->values().data();
     threads_.for_each(parts, [&](std::size_t part, std::size_t) {
       const kernels::FlushDenormals flush;
@@ -357,7 +234,8 @@ class NativeBackend final : public Backend {
     const std::size_t shards = std::exchange(holds_gradient_, false) ? shards_.size() : 0;
     const std::span statistics = std::span(gradient_).subspan(weights_->trained());
     if (!statistics.empty()) collective_.sum(std::span(shard_statistics_).first(shards), statistics);
-    return collective_.sum(std::span(shard_gradients_).first(shards), std::span(gradient_).first(weights_->trained()));
+    return collective_.sum(std::span(shard_gradients_).first(shards), std::span(gradient_).first(weights_->trained()),
+                           shares_steps_);
   }
 
   std::shared_ptr<Weights> weights_;
@@ -367,6 +245,8 @@ class NativeBackend final : public Backend {
   Buffer<float> first_moments_;
   Buffer<float> second_moments_;
   std::int64_t steps_ = 0;
+  double row_flop_ = weights_->spec().training_flop(usual_items);
+  bool shares_steps_ = true;  ///< Otherwise the step stays with the thread whose cache holds the gradient.
   bool holds_gradient_ = false;
   Dataset dataset_;
   DatasetItems items_;
@@ -386,8 +266,8 @@ class NativeBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads,
-                                      Collective& collective) {
-  return std::make_unique<NativeBackend>(spec, parameters, threads, collective);
+                                      Collective& collective, Products products) {
+  return std::make_unique<NativeBackend>(spec, parameters, threads, collective, products);
 }
 
 double backend_bytes(const NetworkSpec& spec, std::size_t shards, std::size_t threads) {

@@ -93,12 +93,12 @@ void TiledInference::run_items(ConstMatrixView inputs, const Items& items, Matri
 }
 
 std::unique_ptr<Inference> make_inference(const NetworkSpec& spec, std::span<const float> parameters,
-                                          const std::vector<std::string>& outputs) {
+                                          const std::vector<std::string>& outputs, Products products) {
   if (spec.is_table()) return std::make_unique<TableInference>(spec.layers.back(), parameters);
   if (!spec.has_batch_norm())
-    return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters), outputs);
+    return std::make_unique<TiledInference>(std::make_shared<Weights>(spec, parameters, products), outputs);
   const Network folded = fold_batch_norms(spec, parameters);
-  return std::make_unique<TiledInference>(std::make_shared<Weights>(folded.spec, folded.parameters), outputs);
+  return std::make_unique<TiledInference>(std::make_shared<Weights>(folded.spec, folded.parameters, products), outputs);
 }
 
 }  // namespace rollick::native

@@ -1,7 +1,6 @@
 #include "nn/native/tile.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "kernels/batch_norm.h"
@@ -15,8 +14,6 @@
 
 namespace rollick::native {
 namespace {
-
-constexpr std::array<float, padded(kernels::thin_columns)> zeros{};
 
 void encode(ConstMatrixView observations, const std::vector<std::size_t>& categories, MatrixView out) {
   std::fill_n(out.data, out.rows * out.stride, 0.0F);
@@ -163,22 +160,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
     nodes_[i].has_gradient = nodes_[i].derivative_applied = false;
     switch (layer.kind) {
       case LayerKind::dense:
-        if (place.thin) {
-          kernels::thin_matmul(value(layer.inputs[0]), place.weights_in(parameters), bias, out);
-          if (layer.activation != Activation::none)
-            kernels::add(out, {zeros.data(), out.rows, out.columns, 0}, layer.activation, out);
-        } else if (capacity_ == 1 && nodes_[i].extent.kind == Extent::Kind::row) {
-          weights_.multiply_row(i, value(layer.inputs[0]).row(0), out.row(0));
-        } else {
-          const kernels::Product product{.a = value(layer.inputs[0]),
-                                         .b = place.weights_in(parameters),
-                                         .c = out,
-                                         .a_is_sparse = is_sparse(layer.inputs[0]),
-                                         .bias = bias,
-                                         .activation = layer.activation};
-          if (!nodes_[layer.inputs[0]].is_observation || out.rows == 0 || !kernels::sparse_matmul(product))
-            kernels::matmul(product);
-        }
+        dense_forward(i, out);
         break;
       case LayerKind::layer_norm:
         kernels::layer_norm({value(layer.inputs[0]), parameters + place.weight, nodes_[i].statistics}, bias,
@@ -237,11 +219,6 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
   }
 }
 
-bool Tile::is_sparse(std::size_t layer) const {
-  const Layer& each = weights_.spec().layers[layer];
-  return each.activation == Activation::relu || each.kind == LayerKind::one_hot;
-}
-
 MatrixView Tile::gradient(std::size_t layer) {
   Matrix& matrix = nodes_[nodes_[layer].gradient_holder].gradient;  // Inference never needs one.
   if (matrix.rows() == 0) matrix = Matrix(nodes_[layer].value.rows(), nodes_[layer].value.columns());
@@ -264,38 +241,6 @@ void Tile::add_output_gradient(std::size_t layer, ConstMatrixView planar) {
   for (std::size_t row = 0; row < view.rows; ++row) {
     for (std::size_t column = 0; column < view.columns; ++column) view[row][column] += planar[column][row];
   }
-}
-
-void Tile::product_backward(std::size_t index, float* packed) {
-  const std::size_t source = weights_.spec().layers[index].inputs[0];
-  const Weights::Place& place = weights_.place(index);
-  const ConstMatrixView input = value(source);
-  const ConstMatrixView incoming = gradient(index);
-  const bool slides = weights_.spec().layers[index].kind == LayerKind::convolution;
-  if (!weights_.spec().layers[index].frozen) {
-    kernels::add_column_sums(incoming, packed + place.bias);
-    slides ? kernels::add_tap_gradients(nodes_[index].cell_index, input, incoming, place.weights_in(packed))
-           : kernels::matmul({.a = place.thin ? incoming : input,
-                              .b = place.thin ? input : incoming,
-                              .c = place.weights_in(packed),
-                              .transpose_a = true,
-                              .a_is_sparse = is_sparse(place.thin ? index : source),
-                              .accumulate = true});
-  }
-  Node& below = nodes_[source];
-  if (!below.takes_gradient) return;
-
-  below.derivative_applied = below.first_reader == index;
-  const kernels::Product back{
-      .a = incoming,
-      .b = weights_.transposed(index),
-      .c = gradient(source),
-      .a_is_sparse = is_sparse(index),
-      .accumulate = below.has_gradient,
-      .activation = below.derivative_applied ? weights_.spec().layers[source].activation : Activation::none,
-      .derivative_at = input};
-  slides ? kernels::convolve_back(nodes_[index].cell_index, back) : kernels::matmul(back);
-  below.has_gradient = true;
 }
 
 void Tile::layer_norm_backward(std::size_t index, float* packed) {

@@ -87,14 +87,17 @@ class Tile {
   void share_matrices(const std::vector<std::size_t>& outputs, Use use);
   void make_room(std::size_t layer, std::size_t rows);
 
-  /// Whether many of the layer's values are zero, and its gradient with them.
-  bool is_sparse(std::size_t layer) const;
-
   /// The layer's gradient, which holds zeros if nothing has been added to it in this pass.
   MatrixView gradient_to_add_to(std::size_t layer);
   MatrixView gradient(std::size_t layer);
-  void product_backward(std::size_t index, float* packed);
   void layer_norm_backward(std::size_t index, float* packed);
+
+  // In tile_products.cpp.
+  void dense_forward(std::size_t index, MatrixView out);
+  void product_backward(std::size_t index, float* packed);
+
+  /// Whether many of the layer's values are zero, and its gradient with them.
+  bool is_sparse(std::size_t layer) const;
 
   // In tile_operations.cpp.
   void operation_forward(std::size_t index, MatrixView out);
@@ -119,6 +122,8 @@ class Tile {
   std::vector<Node> nodes_;
   ConstMatrixView input_;
   Items items_;
+  kernels::LowMatrix low_gradient_;
+  Buffer<std::uint32_t> low_scratch_;
   Buffer<float> discarded_;  ///< Takes the gradient of a frozen LayerNorm's parameters.
   std::function<void(std::size_t, MatrixView)> intercept_;
 };

@@ -20,10 +20,20 @@ void copy(ConstMatrixView from, MatrixView to, bool transposed) {
 
 }  // namespace
 
-Weights::Weights(NetworkSpec spec, std::span<const float> flat)
+bool takes_low_precision(const NetworkSpec& spec, std::size_t index, kernels::LowPrecision precision) {
+  constexpr std::size_t least_width = 32;
+  const Layer& layer = spec.layers[index];
+  return layer.kind == LayerKind::dense && !spec.is_observation(layer.inputs[0]) && layer.width >= least_width &&
+         spec.layers[layer.inputs[0]].width >= least_width &&
+         (precision == kernels::LowPrecision::int8 || std::ranges::count(spec.outputs, index, &Output::layer) == 0);
+}
+
+Weights::Weights(NetworkSpec spec, std::span<const float> flat, Products products)
     : spec_(std::move(spec)),
       parameters_(spec_.parameters()),
+      products_(products),
       transposes_(spec_.layers.size()),
+      low_(spec_.layers.size()),
       narrow_(spec_.layers.size()) {
   std::set<std::string_view> never_thin;
   for (const Layer& layer : spec_.layers) {
@@ -52,15 +62,7 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
       by_name[spec_.layers[parameter.layer].name].statistics =
           std::exchange(size, size + 2 * padded(parameter.columns) + vector_floats);
   }
-  std::set<std::size_t> carrying_back;
-  const std::vector<bool> takes_gradient = spec_.gradient_paths();
-  for (const Layer& layer : spec_.layers) {
-    const Place& place = places_.emplace_back(by_name[layer.name]);
-    const bool multiplies =
-        layer.kind == LayerKind::dense || layer.kind == LayerKind::convolution || layer.kind == LayerKind::gru;
-    if (multiplies && !place.thin && takes_gradient[layer.inputs[0]]) carrying_back.insert(place.owner);
-  }
-  carrying_back_.assign(carrying_back.begin(), carrying_back.end());
+  for (const Layer& layer : spec_.layers) places_.push_back(by_name[layer.name]);
   values_.resize(size);
   for (const Parameter& parameter : parameters_) {
     const std::string& name = spec_.layers[parameter.layer].name;
@@ -69,6 +71,26 @@ Weights::Weights(NetworkSpec spec, std::span<const float> flat)
   }
   if (size > trained_) reached_ = size;
   pack(flat, values_);
+  plan_copies();
+}
+
+// Inference never calls `refresh`, so the low copies are made here. In int8 nothing is learnt.
+void Weights::plan_copies() {
+  const std::vector<bool> takes_gradient = spec_.gradient_paths();
+  for (std::size_t i = 0; i < spec_.layers.size(); ++i) {
+    const Layer& layer = spec_.layers[i];
+    const bool multiplies =
+        layer.kind == LayerKind::dense || layer.kind == LayerKind::convolution || layer.kind == LayerKind::gru;
+    const bool carries_back =
+        multiplies && !places_[i].thin && takes_gradient[layer.inputs[0]] && products_ != kernels::LowPrecision::int8;
+    is_low_.push_back(products_ && takes_low_precision(spec_, i, *products_));
+    if (!carries_back && !is_low_[i]) continue;
+    const auto found = std::ranges::find(copies_, places_[i].owner, &Copies::owner);
+    Copies& copies = found != copies_.end() ? *found : copies_.emplace_back(Copies{places_[i].owner});
+    copies.transposed |= carries_back;
+    copies.low |= is_low_[i];
+  }
+  for (const Copies& copies : copies_) refresh({.owner = copies.owner, .low = copies.low});
 }
 
 template <typename T>
@@ -112,6 +134,7 @@ ConstMatrixView Weights::transposed(std::size_t layer) const {
 }
 
 void Weights::keep_narrow(Precision precision) {
+  const bool has_dots = precision == Precision::int8 && kernels::has_instructions(kernels::LowPrecision::int8);
   const std::vector<Extent> extents = spec_.extents();
   for (const Parameter& parameter : parameters_) {
     const Place& place = places_[parameter.layer];
@@ -124,6 +147,8 @@ void Weights::keep_narrow(Precision precision) {
     if (precision == Precision::fp16) {
       const std::vector<Half> halves = halves_of(weights);
       narrow.halves.assign(halves.begin(), halves.end());
+    } else if (has_dots && kind == LayerKind::dense) {
+      kernels::pack_low(place.weights_in(values_.data()), kernels::LowPrecision::int8, narrow.for_dots);
     } else if (precision == Precision::int8) {
       const Quantized quantized = Quantized::of(weights, padded(place.columns));
       narrow.values.assign(quantized.values.begin(), quantized.values.end());
@@ -148,7 +173,8 @@ void Weights::multiply_row(std::size_t layer, std::span<const float> input, std:
 std::size_t Weights::bytes() const {
   std::size_t total = values_.size() * sizeof(float);
   for (const Narrow& narrow : narrow_)
-    total += narrow.halves.size() * sizeof(Half) + narrow.values.size() + narrow.scales.size() * sizeof(float);
+    total += narrow.halves.size() * sizeof(Half) + narrow.values.size() +
+             (narrow.scales.size() + narrow.for_dots.words.size()) * sizeof(float);
   return total;
 }
 
@@ -162,19 +188,25 @@ void Weights::follow_statistics(std::span<const float> gradient, float share) {
   }
 }
 
-void Weights::refresh_transposes(ThreadPool& threads) {
+void Weights::refresh(const Copies& copies) {
+  const ConstMatrixView weights = places_[copies.owner].weights_in(values_.data());
+  if (copies.low) kernels::pack_low(weights, *products_, low_[copies.owner].forward);
+  if (!copies.transposed) return;
+  Matrix& transposed = transposes_[copies.owner];
+  const std::size_t side = spec_.layers[copies.owner].window.size;
+  const std::size_t inputs = weights.rows / (side * side);
+  if (transposed.rows() == 0) transposed = Matrix(side * side * weights.columns, inputs);
+  for (std::size_t tap = 0; tap < side * side; ++tap) {
+    kernels::transpose(weights.row_range({tap * inputs, inputs}),
+                       transposed.view().row_range({tap * weights.columns, weights.columns}));
+  }
+  if (copies.low) kernels::pack_low(transposed, *products_, low_[copies.owner].backward);
+}
+
+void Weights::refresh(ThreadPool& threads, bool may_share) {
   constexpr std::size_t floats_worth_sharing = 30'000;
-  threads.for_each(carrying_back_.size(), values_.size() >= floats_worth_sharing, [this](std::size_t i, std::size_t) {
-    const ConstMatrixView weights = places_[carrying_back_[i]].weights_in(values_.data());
-    Matrix& transposed = transposes_[carrying_back_[i]];
-    const std::size_t side = spec_.layers[carrying_back_[i]].window.size;
-    const std::size_t inputs = weights.rows / (side * side);
-    if (transposed.rows() == 0) transposed = Matrix(side * side * weights.columns, inputs);
-    for (std::size_t tap = 0; tap < side * side; ++tap) {
-      kernels::transpose(weights.row_range({tap * inputs, inputs}),
-                         transposed.view().row_range({tap * weights.columns, weights.columns}));
-    }
-  });
+  threads.for_each(copies_.size(), may_share && values_.size() >= floats_worth_sharing,
+                   [this](std::size_t i, std::size_t) { refresh(copies_[i]); });
 }
 
 }  // namespace rollick::native

@@ -5,6 +5,8 @@
 
 #include "core/matrix.h"
 #include "core/thread_pool.h"
+#include "kernels/low_matmul.h"
+#include "nn/native/native.h"
 #include "nn/network_spec.h"
 #include "nn/precision.h"
 
@@ -30,7 +32,7 @@ class Weights {
     }
   };
 
-  Weights(NetworkSpec spec, std::span<const float> flat);
+  Weights(NetworkSpec spec, std::span<const float> flat, Products products = {});
 
   const NetworkSpec& spec() const { return spec_; }
   const Place& place(std::size_t layer) const { return places_[layer]; }
@@ -53,9 +55,18 @@ class Weights {
   void pack(std::span<const float> flat, std::span<float> packed) const;
   std::vector<float> unpack(std::span<const float> packed) const;
 
-  /// A layer's weights as [width, inputs], tap by tap, which carry its gradient back. Valid after `refresh_transposes`.
+  /// A layer's weights as [width, inputs], tap by tap, which carry its gradient back. Valid after `refresh`.
   ConstMatrixView transposed(std::size_t layer) const;
-  void refresh_transposes(ThreadPool& threads);
+
+  /// The weights and their transpose, of a layer whose products are in low precision. Null for any other layer.
+  struct Low {
+    kernels::LowMatrix forward;
+    kernels::LowMatrix backward;
+  };
+  const Low* low(std::size_t layer) const { return is_low_[layer] ? &low_[places_[layer].owner] : nullptr; }
+
+  /// Brings all copies of the values up to date.
+  void refresh(ThreadPool& threads, bool may_share);
 
   /// Keeps a copy of the matrices in fewer bits, for `multiply_row`. Their values are already rounded, and never
   /// change.
@@ -65,6 +76,12 @@ class Weights {
   /// padded.
   void multiply_row(std::size_t layer, std::span<const float> input, std::span<float> out) const;
 
+  /// Null, unless `keep_narrow` kept the layer's weights for `multiply_row_by_int8`.
+  const kernels::LowMatrix* int8_weights(std::size_t layer) const {
+    const kernels::LowMatrix& kept = narrow_[places_[layer].owner].for_dots;
+    return kept.words.empty() ? nullptr : &kept;
+  }
+
   std::size_t bytes() const;
 
  private:
@@ -72,7 +89,18 @@ class Weights {
     Buffer<Half> halves;
     Buffer<std::int8_t> values;
     Buffer<float> scales;
+    kernels::LowMatrix for_dots;  ///< In place of those two, where the machine multiplies int8 itself.
   };
+
+  /// Which copies of one layer's weights are kept.
+  struct Copies {
+    std::size_t owner;
+    bool transposed = false;
+    bool low = false;
+  };
+
+  void plan_copies();
+  void refresh(const Copies& copies);
 
   template <typename T>
   View<T> packed_view(const Parameter& parameter, T* packed) const;
@@ -83,9 +111,12 @@ class Weights {
   Buffer<float> values_;
   std::size_t trained_ = 0;
   std::size_t reached_ = 0;
-  std::vector<std::size_t> carrying_back_;  ///< The layers that need a transposed copy.
-  std::vector<Matrix> transposes_;
-  std::vector<Narrow> narrow_;  ///< By owner.
+  Products products_;
+  std::vector<bool> is_low_;
+  std::vector<Copies> copies_;
+  std::vector<Matrix> transposes_;  ///< This and the rest are by owner.
+  std::vector<Low> low_;
+  std::vector<Narrow> narrow_;
 };
 
 }  // namespace rollick::native

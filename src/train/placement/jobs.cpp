@@ -224,7 +224,7 @@ Job envs_job(const Workload& workload, std::size_t threads) {
       horizon * workload.acting.layers[0].width,
       [horizon, env = workload.env->for_device(), rollouts = workload.rollouts](const Device& device,
                                                                                 std::size_t batch) -> TimedWork {
-        if (&device != &native_device() && !(env && device.can_step(*env))) return {};
+        if (!device.is_native() && !(env && device.can_step(*env))) return {};
         return [collect = rollouts(device, batch, horizon)](std::size_t repeats) {
           for (std::size_t i = 0; i < repeats; ++i) collect();
         };

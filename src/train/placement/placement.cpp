@@ -8,10 +8,13 @@
 #include "core/os/system.h"
 #include "core/text.h"
 #include "train/distributed/cluster.h"
+#include "train/placement/low_precision.h"
 #include "train/placement/timings.h"
 
 namespace rollick {
 namespace {
+
+using kernels::LowPrecision;
 
 constexpr std::array placed_operations{"acting", "learning", "advantages"};
 constexpr std::size_t advantages_operation = 2;
@@ -22,8 +25,9 @@ constexpr std::size_t envs_operation = 3;
 void Placement::declare(Options& options) {
   options.add("run.device", device_,
               "cpu, torch-cpu, cuda, cuda:N or mps; or auto, to put each operation where it measures fastest.");
-  options.add("run.precision", compute_.precision, {"tf32", "fp32", "bf16", "fp16"},
-              "On LibTorch: of the matrix products. Where there is no tf32, it is fp32.");
+  options.add("run.precision", compute_.precision, {"auto", "tf32", "fp32", "bf16", "fp16"},
+              "Of the matrix products. Where there is no tf32, it is fp32. auto is tf32, or bf16 where that is faster "
+              "on the device cpu.");
   options.add("run.recompute", compute_.recompute,
               "On LibTorch: save memory by working activations out again in the backward pass.");
   options.add("run.graphs", compute_.graphs, "On CUDA: replay work of a fixed shape as one graph.");
@@ -37,7 +41,22 @@ void Placement::declare(Options& options) {
                        "placement.learning", "placement.advantages", "placement.envs"});
 }
 
+void Placement::declare_search(Options& options) {
+  search_precision_ = automatic_device;
+  options.add(
+      "search.precision", search_precision_, {"auto", "fp32", "int8"},
+      "On the device cpu: of the network's products while it plays. auto is int8 where that is faster for AlphaZero.");
+  options.assign_role(Role::resumable, {"search.precision"});
+}
+
+ComputeOptions Placement::compute() const {
+  ComputeOptions options = compute_;
+  if (options.precision == automatic_device) options.precision = "tf32";
+  return options;
+}
+
 void Placement::prepare_for(const std::vector<Setting>& settings) {
+  if (std::ranges::count(settings, "run.precision", &Setting::name) > 0) keeps_cpu_in_fp32_ = false;
   if (std::ranges::find(settings, "run.device", &Setting::name) == settings.end()) return;
   chosen_.fill(automatic_device);
   envs_ = automatic_device;
@@ -53,7 +72,7 @@ void Placement::finalize() {
   }
   devices();
   if (!chosen_[advantages_operation].starts_with("cuda") &&
-      !find_device(chosen_[advantages_operation], compute_).has_kernels())
+      !find_device(chosen_[advantages_operation], compute()).has_kernels())
     throw InputError(fmt::format("the device {} cannot estimate advantages", chosen_[advantages_operation]));
 }
 
@@ -69,13 +88,44 @@ std::vector<Placement::Part> Placement::parts_of(const Workload& workload, std::
 void Placement::choose(const std::vector<Part>& parts) {
   for (std::size_t i = 0; i < std::min(parts.size(), chosen_.size()) && device_ == automatic_device; ++i) {
     if (chosen_[i] == automatic_device)
-      chosen_[i] = timings_for_auto(parts[i].job, compute_, parts[i].batch).fastest(parts[i].batch);
+      chosen_[i] = timings_for_auto(parts[i].job, compute(), parts[i].batch).fastest(parts[i].batch);
   }
-  if (&device_of(1) != &native_device()) return;
+  if (!device_of(1).is_native()) return;
   if (compute_.recompute)
     notice("run.recompute changes nothing on the device cpu, which holds the activations of only a few rows at a time");
-  if (compute_.precision.ends_with("16"))
-    notice(fmt::format("learning is on the device cpu, which computes in fp32, not {}", compute_.precision));
+  if (compute_.precision == "fp16") notice("learning is on the device cpu, which computes in fp32, not fp16");
+  if (compute_.precision != "bf16") return;
+  if (keeps_cpu_in_fp32_) {
+    notice(
+        "in a config of version 1 the device cpu computes in fp32, not bf16; give run.precision=bf16 to change that");
+    compute_.precision = "tf32";
+  } else if (!kernels::has_instructions(LowPrecision::bf16)) {
+    notice("this processor has no instructions for bf16, so it computes in fp32");
+  }
+}
+
+void Placement::choose_precisions(const Workload& workload) {
+  const bool acts_here = device_of(0).is_native();
+  if (compute_.precision == automatic_device) {
+    const bool pays = acts_here && device_of(1).is_native() && pays_for(workload.learning, LowPrecision::bf16);
+    compute_.precision = pays ? "bf16" : "tf32";
+  }
+  if (search_precision_ == automatic_device)
+    search_precision_ =
+        acts_here && workload.suits_int8 && pays_for(workload.acting, LowPrecision::int8) ? "int8" : "fp32";
+  if (search_precision_ != "int8") return;
+  if (!acts_here) return notice(fmt::format("search.precision changes nothing on the device {}", device_of(0).name()));
+  if (!kernels::has_instructions(LowPrecision::int8)) notice(no_int8_instructions);
+}
+
+void Placement::check_precisions() const {
+  const auto lacks = [this](std::size_t operation, LowPrecision precision) {
+    return device_of(operation).is_native() && !kernels::has_instructions(precision);
+  };
+  if (compute_.precision == "bf16" && lacks(1, LowPrecision::bf16))
+    throw InputError("this processor has no instructions for bf16");
+  if (search_precision_ == "int8" && lacks(0, LowPrecision::int8))
+    throw InputError("this processor has no instructions for int8");
 }
 
 // Under auto, the envs follow the learning to its device if a whole rollout is faster there, and acting goes with them.
@@ -85,11 +135,12 @@ void Placement::choose(const Workload& workload, std::size_t threads) {
   choose(parts);
   if (acting_is_free && envs_ != "cpu" && parts.size() > envs_operation && chosen_[1] != "cpu") {
     const auto& [job, batch] = parts[envs_operation];
-    if (envs_ == "device" || timings_for_auto(job, compute_, batch).fastest(batch) == chosen_[1]) {
+    if (envs_ == "device" || timings_for_auto(job, compute(), batch).fastest(batch) == chosen_[1]) {
       chosen_[0] = chosen_[1];
       envs_ = "device";
     }
   }
+  choose_precisions(workload);
   const std::string obstacle = obstacle_to_envs(workload);
   if (envs_ == "device" && !obstacle.empty()) throw InputError("placement.envs is device, but " + obstacle);
   const bool named_a_gpu = device_ != automatic_device && device_of(1).is_asynchronous();
@@ -102,7 +153,7 @@ void Placement::choose(const Workload& workload, std::size_t threads) {
 std::string Placement::obstacle_to_envs(const Workload& workload) const {
   if (!workload.device_obstacle.empty()) return workload.device_obstacle;
   const Device& device = device_of(1);
-  if (&device == &native_device() || &device != &device_of(0))
+  if (device.is_native() || &device != &device_of(0))
     return "acting and learning are not together on one of LibTorch's devices; add --device cuda";
   const std::optional<detail::DeviceEnv> env = workload.env->for_device();
   if (env && device.can_step(*env)) return {};
@@ -116,8 +167,12 @@ const Device& Placement::device_of(std::size_t operation) const {
   if (const std::size_t place = Cluster::current().index_on_host();
       place > 0 && name != "cpu" && name != automatic_device)
     name = device_of_rank(name, place, gpus().size());
-  const Device& device = find_device(name, compute_);
-  return operation != advantages_operation || device.has_kernels() ? device : native_device();
+  const Device& device = find_device(name, compute());
+  if (operation == advantages_operation && !device.has_kernels()) return native_device();
+  if (operation != 0 || !device.is_native()) return device;
+  if (search_precision_ == "int8" && kernels::has_instructions(LowPrecision::int8))
+    return native_device_in(LowPrecision::int8);
+  return search_precision_.empty() && device_of(1).is_native() ? device : native_device();
 }
 
 Devices Placement::devices() const { return {&device_of(0), &device_of(1), &device_of(2), envs_too_}; }
@@ -132,9 +187,20 @@ std::string Placement::describe(bool with_advantages) const {
   bool together = true;
   for (std::size_t i = 0; i < (with_advantages ? chosen_.size() : advantages_operation); ++i) {
     parts.push_back(fmt::format("{} on {}", placed_operations[i], device_of(i).name()));
-    together = together && &device_of(i) == &device_of(0);
+    together = together && device_of(i).name() == device_of(0).name();
   }
-  return together ? (envs_too_ ? "with its envs on " : "on ") + device_of(0).name() : joined(parts, ", ");
+  std::string text = together ? (envs_too_ ? "with its envs on " : "on ") + device_of(0).name() : joined(parts, ", ");
+  if (&device_of(1) == &native_device_in(LowPrecision::bf16)) text += " in bf16";
+  return &device_of(0) == &native_device_in(LowPrecision::int8) ? text + ", searching in int8" : text;
+}
+
+std::string Placement::dot_units() const {
+  std::string text;
+  for (const auto& [operation, precision] : {std::pair{1U, LowPrecision::bf16}, {0U, LowPrecision::int8}}) {
+    if (&device_of(operation) == &native_device_in(precision))
+      text += fmt::format(" with {}", kernels::dot_unit(precision).name);
+  }
+  return text;
 }
 
 }  // namespace rollick

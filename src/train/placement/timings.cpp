@@ -45,7 +45,7 @@ void add_points(const Job& job, std::size_t batch,
       curve->seconds.push_back(seconds_of(trial, 1));
       trials.emplace_back(std::move(trial), curve);
     } catch (const Error& error) {
-      if (device == &native_device()) throw;
+      if (device->is_native()) throw;
       curve->seconds.push_back(failed_seconds);
       failures.push_back(
           fmt::format("{} fails at {} from a batch of {}: {}", device->name(), job.operation, batch, error.what()));
