@@ -122,7 +122,7 @@ def ppo_gpu(check: Check) -> Iterator[Row]:
         [sys.executable, ROOT / "bench/jax_ppo.py", ROOT / "bench/ppo-gpu.toml", iterations, envs, 0],
         {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")},
     )
-    yield {"library": f"JAX, on its {peer.pop('device', 'device')}"} | peer
+    yield {"library": f"JAX, on its {peer.get('device')}", "steps/s": peer.get("rate"), "return": peer.get("return")}
 
 
 def cpu_envs(check: Check) -> Iterator[Row]:

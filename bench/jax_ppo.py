@@ -140,7 +140,7 @@ def main(iterations: int, envs: int, seed: int) -> None:
     start = time.perf_counter()
     mean_return = float(compiled(key))
     rate = iterations * envs * PPO["horizon"] / (time.perf_counter() - start)
-    print(json.dumps({"device": jax.default_backend(), "steps/s": rate, "return": mean_return}))
+    print(json.dumps({"device": jax.default_backend(), "rate": rate, "return": mean_return}))
 
 
 if __name__ == "__main__":

@@ -33,11 +33,11 @@ def bf16_returns(repeats: int) -> str:
     """Runs that stop before their task is solved, with 64-64 networks on Gymnasium's envs and 128-128 on ours. A return
     is the last policy's mean over 100 episodes."""
     tasks = [
-        "ppo pendulum --steps 60k",
+        "ppo pendulum --steps 30k",
         "ppo gym:LunarLander-v3 --steps 100k",
         "ppo gym:HalfCheetah-v5 --steps 100k",
         "sac pendulum --steps 2500",
-        "dqn acrobot --steps 15k",
+        "dqn cartpole --steps 10k",
     ]
     with tempfile.TemporaryDirectory() as scratch:
 

@@ -6,6 +6,7 @@ Acting and the loss are each one compiled function, with frozen shapes. The cloc
 import json
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
@@ -31,14 +32,12 @@ class Agent(nn.Module):
         with torch.autocast("cpu", torch.bfloat16, enabled=self.in_bf16):
             return self.actor(observations).float().log_softmax(1), self.critic(observations).float()[:, 0]
 
-    @torch.compile(dynamic=False)
     def act(self, observations: Tensor) -> Tensor:
         """Each row's action, its log-probability, and the value."""
         log_probabilities, values = self(observations)
         right = torch.rand(len(values)) < log_probabilities[:, 1].exp()
         return torch.stack([right, torch.where(right, log_probabilities[:, 1], log_probabilities[:, 0]), values], 1)
 
-    @torch.compile(dynamic=False)
     def loss(self, rows: Tensor) -> Tensor:
         log_probabilities, values = self(rows[:, :4])
         actions, chosen, old_values, raw = rows[:, 4:].T
@@ -48,16 +47,17 @@ class Agent(nn.Module):
         return (0.5 * (values - old_values - raw).square() - gain).mean()
 
 
-@torch.no_grad()
-def collect(agent: Agent, env: CartPoleVectorEnv, observations: np.ndarray) -> tuple[Tensor, np.ndarray]:
+def collect(
+    act: Callable[[Tensor], Tensor], env: CartPoleVectorEnv, observations: np.ndarray
+) -> tuple[Tensor, np.ndarray]:
     rows = np.zeros((HORIZON, ENVS, 8), np.float32)
     rewards, goes_on = np.zeros((2, HORIZON, ENVS), np.float32)
     for step, row in enumerate(rows):
         row[:, :4] = observations
-        row[:, 4:7] = agent.act(torch.from_numpy(observations)).numpy()
+        row[:, 4:7] = act(torch.from_numpy(observations)).numpy()
         observations, rewards[step], terminated, _, _ = env.step(row[:, 4].astype(np.int64))
         goes_on[step] = ~terminated
-    later = agent.act(torch.from_numpy(observations)).numpy()[:, 2]
+    later = act(torch.from_numpy(observations)).numpy()[:, 2]
     for step in reversed(range(HORIZON)):
         rows[step, :, 7] = rewards[step] + GAMMA * goes_on[step] * later - rows[step, :, 6]
         later = rows[step, :, 6] + LAMBDA * rows[step, :, 7]
@@ -69,15 +69,17 @@ def main(precision: str, seed: int) -> None:
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     agent, env = Agent(precision == "bf16"), CartPoleVectorEnv(ENVS)
+    act, loss = torch.compile(agent.act, dynamic=False), torch.compile(agent.loss, dynamic=False)
     optimizer = torch.optim.Adam(agent.parameters(), 3e-4, eps=1e-5, fused=True)
     observations, _ = env.reset(seed=seed)
     ends = []
     for _ in range(UNTIMED + TIMED):
-        rows, observations = collect(agent, env, observations)
+        with torch.no_grad():
+            rows, observations = collect(act, env, observations)
         for _ in range(EPOCHS):
             for minibatch in rows[torch.randperm(len(rows))].split(MINIBATCH):
                 optimizer.zero_grad()
-                agent.loss(minibatch).backward()
+                loss(minibatch).backward()
                 nn.utils.clip_grad_norm_(agent.parameters(), 0.5, foreach=True)
                 optimizer.step()
         ends.append(time.perf_counter())

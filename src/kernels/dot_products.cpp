@@ -47,7 +47,7 @@ void scalar_rows(const DotRows& rows) {
 }
 
 #if defined(__x86_64__)
-// NOLINTBEGIN(portability-simd-intrinsics)
+// NOLINTBEGIN(portability-simd-intrinsics, bugprone-macro-parentheses)
 
 /// The loops of a block for one instruction, `add(sum, a, b)`. It is a macro because a template cannot take the
 /// instruction set that it is compiled for. It holds `held_rows` whole rows of sums in registers.
@@ -157,15 +157,15 @@ __attribute__((target("amx-tile,amx-bf16,amx-int8"))) void amx_block(const DotBl
   _tile_stored(3, sums + line_words * dot_block_side + line_words, 2 * line_bytes);
 }
 
-// NOLINTEND(portability-simd-intrinsics)
+// NOLINTEND(portability-simd-intrinsics, bugprone-macro-parentheses)
 #endif
 
-std::vector<DotUnit> find_units(LowPrecision precision) {
+std::vector<DotUnit> find_units(LowPrecision precision, [[maybe_unused]] bool with_amx) {
   const bool is_bf16 = precision == LowPrecision::bf16;
   std::vector<DotUnit> units;
 #if defined(__x86_64__)
   const DotInstructions& has = dot_instructions();
-  if (has.amx && has.avx512_vnni)
+  if (with_amx && has.amx && has.avx512_vnni && claim_amx())
     units.push_back({"AMX", is_bf16 ? amx_block<LowPrecision::bf16> : amx_block<LowPrecision::int8>, avx512_vnni_rows,
                      begin_amx, end_amx});
   if (has.avx512_bf16 && is_bf16) units.push_back({"AVX-512 BF16", avx512_bf16_block});
@@ -182,12 +182,17 @@ std::array<std::size_t, 2> chosen_units{};
 }  // namespace
 
 const std::vector<DotUnit>& dot_units(LowPrecision precision) {
-  static const std::array units{find_units(LowPrecision::bf16), find_units(LowPrecision::int8)};
+  static const std::array units{find_units(LowPrecision::bf16, true), find_units(LowPrecision::int8, true)};
   return units[static_cast<std::size_t>(precision)];
 }
 
 const DotUnit& dot_unit(LowPrecision precision) {
   return dot_units(precision)[chosen_units[static_cast<std::size_t>(precision)]];
+}
+
+const DotUnit& dot_unit_for_rows() {
+  static const DotUnit best = find_units(LowPrecision::int8, false)[0];
+  return chosen_units[static_cast<std::size_t>(LowPrecision::int8)] == 0 ? best : dot_unit(LowPrecision::int8);
 }
 
 void use_dot_unit(LowPrecision precision, std::size_t index) {

@@ -42,6 +42,8 @@ struct DotUnit {
   void (*multiply_rows)(const DotRows&) = nullptr;  ///< Always in int8.
   void (*begin)() = nullptr;
   void (*end)() = nullptr;
+
+  bool is_scalar() const { return name == "scalar"; }
 };
 
 /// Those of this machine, best first. The last is "scalar", which states what the others mean, and is only for tests.
@@ -49,7 +51,10 @@ const std::vector<DotUnit>& dot_units(LowPrecision precision);
 
 /// The one in use: the best, unless `use_dot_unit` has chosen another.
 const DotUnit& dot_unit(LowPrecision precision);
-inline bool has_instructions(LowPrecision precision) { return dot_unit(precision).name != "scalar"; }
+inline bool has_instructions(LowPrecision precision) { return !dot_unit(precision).is_scalar(); }
+
+/// The one for DotRows. Unlike the others, this does not claim AMX, which a program that embeds a policy may not want.
+const DotUnit& dot_unit_for_rows();
 
 /// Takes an index into `dot_units`. No kernel may be running.
 void use_dot_unit(LowPrecision precision, std::size_t index);

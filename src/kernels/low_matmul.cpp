@@ -261,7 +261,7 @@ void multiply_row_by_int8(const Product& product, const LowMatrix& b, Buffer<std
     });
   }
   auto* sums = reinterpret_cast<std::int32_t*>(&scratch[2 * b.depth]);
-  dot_unit(LowPrecision::int8).multiply_rows({scratch.data(), b.depth, b.words.data(), lines, sums});
+  dot_unit_for_rows().multiply_rows({scratch.data(), b.depth, b.words.data(), lines, sums});
   for (std::size_t column = 0; column < product.c.columns; column += lanes) {
     const std::int32_t* own = sums + column / line_words * 2 * line_words + column % line_words;
     const Vector low = hn::ConvertTo(tag, hn::LoadU(hn::RebindToSigned<Tag>(), own));

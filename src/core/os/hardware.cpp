@@ -62,17 +62,22 @@ DotInstructions find_dot_instructions() {
   found.avx512_vnni = __builtin_cpu_supports("avx512f") && has(leaves[0][2], 11);
   found.avx512_bf16 = __builtin_cpu_supports("avx512f") && has(leaves[1][0], 5);
   found.avx_vnni = __builtin_cpu_supports("avx2") && has(leaves[1][0], 4);
-#if defined(__linux__)
-  constexpr int request_permission = 0x1023;
-  constexpr int tile_data = 18;
-  found.amx =
-      has(leaves[0][3], 22) && has(leaves[0][3], 25) && syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
-#endif
+  found.amx = has(leaves[0][3], 22) && has(leaves[0][3], 25);
 #endif
   return found;
 }
 
 }  // namespace
+
+bool claim_amx() {
+#if defined(__linux__) && defined(__x86_64__)
+  constexpr int request_permission = 0x1023;
+  constexpr int tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
+#endif
+}
 
 const DotInstructions& dot_instructions() {
   static const DotInstructions found = find_dot_instructions();

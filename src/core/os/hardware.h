@@ -10,7 +10,7 @@ namespace rollick {
 
 std::string processor_name();
 
-/// The instructions for bf16 and int8 products that this process may use.
+/// The instructions for bf16 and int8 products that the processor has.
 struct DotInstructions {
   bool amx = false;
   bool avx512_bf16 = false;
@@ -18,8 +18,11 @@ struct DotInstructions {
   bool avx_vnni = false;
 };
 
-/// The first call asks the system for the use of AMX.
 const DotInstructions& dot_instructions();
+
+/// Asks the system for the use of AMX. If it agrees, every signal stack of the process must have room for AMX's
+/// registers.
+bool claim_amx();
 
 struct Gpu {
   std::string name;

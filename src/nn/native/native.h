@@ -18,7 +18,7 @@ using Products = std::optional<kernels::LowPrecision>;
 
 /// Dense layers do, unless they are narrow or read the observation, whose numbers may be of unlike sizes. Outputs do
 /// only in int8, where nothing is learnt from their last digits.
-bool takes_low_precision(const NetworkSpec& spec, std::size_t layer, kernels::LowPrecision precision);
+bool takes_low_precision(const NetworkSpec& spec, std::size_t index, kernels::LowPrecision precision);
 
 /// The backend that runs on rollick's own kernels. Each thread takes whole shards.
 std::unique_ptr<Backend> make_backend(const NetworkSpec& spec, std::span<const float> parameters, ThreadPool& threads,

@@ -134,7 +134,7 @@ ConstMatrixView Weights::transposed(std::size_t layer) const {
 }
 
 void Weights::keep_narrow(Precision precision) {
-  const bool has_dots = precision == Precision::int8 && kernels::has_instructions(kernels::LowPrecision::int8);
+  const bool has_dots = precision == Precision::int8 && !kernels::dot_unit_for_rows().is_scalar();
   const std::vector<Extent> extents = spec_.extents();
   for (const Parameter& parameter : parameters_) {
     const Place& place = places_[parameter.layer];
