@@ -110,13 +110,12 @@ inline void give_structure(const NetworkSpec& spec, MatrixView rows, Random& ran
 }
 
 /// PPO's losses, over masked choices in several parts or over a box. No sequence crosses a multiple of 20 rows.
-inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random& random, int last_choices = 2) {
+inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random& random) {
   const std::vector<std::size_t>& shape = options.body.shape;
   const std::size_t observed = std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies()) +
                                options.body.shape_start + between(random, 0, 3);
   const bool discrete = random.below(3) > 0;
-  const ActionSpace actions =
-      discrete ? ActionSpace::multi_discrete({3, last_choices}) : ActionSpace::box({-1, -1}, {1, 1});
+  const ActionSpace actions = discrete ? ActionSpace::multi_discrete({3, 2}) : ActionSpace::box({-1, -1}, {1, 1});
   Sample sample{
       actor_critic(options, {{Field::real("x", std::vector(observed, -1.0F), std::vector(observed, 1.0F))}, actions})};
   sample.draw_parameters(random);
@@ -126,7 +125,7 @@ inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random
               {old + 4, 2},
               old,
               old + 1,
-              {old + 6, choice_count(actions)},
+              {old + 6, discrete ? 5U : 0U},
               actions.choices,
               {0.7F, 0.2F, 0.3F, 0.1F, 1.5F}};
   for (const std::string& name : Actor::outputs_for(actions)) policy.outputs.push_back(sample.spec.output(name));
@@ -147,7 +146,7 @@ inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random
     if (!discrete) continue;
     float* mask = row + policy.mask.first;
     for (std::size_t k = 0; k < policy.mask.count; ++k) mask[k] = mask[k] > 0 ? 1 : 0;
-    const std::array chosen{random.below(3), random.below(last_choices)};
+    const std::array chosen{random.below(3), random.below(2)};
     mask[chosen[0]] = mask[3 + chosen[1]] = 1;
     std::ranges::copy(chosen, row + policy.target.first);
   }
