@@ -92,7 +92,7 @@ def with_rollick(workload: Workload, precision: str, seed: int) -> Figures:
     threads = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as out:
         settings: dict[str, Any] = (
-            plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads, "run.precision": precision}
+            plain | workload.keywords | {"net_arch": workload.hidden, "threads": threads, "precision": precision}
         )
         rollick.train(workload.algorithm, workload.env, workload.steps, seed=seed, out=out, quiet=True, **settings)
         last = json.loads(Path(out, "metrics.jsonl").read_text().splitlines()[-1])

@@ -110,6 +110,8 @@ def qualify_keywords(algorithm: str, keywords: Mapping[str, Any], steps: float |
         keywords = from_replay_keywords(algorithm, keywords, steps)
     known = {name.partition(".")[2]: name for name in names if not name.startswith(PREFIXED_SECTIONS)}
     known |= {name.replace(".", "_"): name for name in names if name.startswith(PREFIXED_SECTIONS)}
+    if "search.precision" in names:
+        known |= {"precision": "run.precision", "search_precision": "search.precision"}
     known |= {"curriculum": "curriculum.stages"} if "curriculum.stages" in names else {}
     known |= {alias: known[name] for alias, name in ALIASES.items() if name in known}
     for key in keywords:

@@ -13,8 +13,26 @@
 #include "rollick/error.h"
 #include "support/errors.h"
 
+#include "core/sharing_trial.h"
+
 namespace rollick {
 namespace {
+
+TEST(SharingTrial, KeepsToTheFasterWayAndNoticesWhenThatChanges) {
+  SharingTrial trial;
+  const auto shared_of_5000 = [&trial](double shared_seconds, double alone_seconds) {
+    int count = 0;
+    for (int call = 0; call < 5000; ++call) {
+      count += trial.shares() ? 1 : 0;
+      trial.add(trial.shares() ? shared_seconds : alone_seconds);
+    }
+    return count;
+  };
+  EXPECT_LT(shared_of_5000(2e-4, 1e-4), 60);
+  EXPECT_GT(shared_of_5000(1e-4, 2e-4), 4400);
+  trial = {};
+  EXPECT_EQ(shared_of_5000(2e-3, 1e-3), 5000);
+}
 
 TEST(ThreadPool, RunsEachTaskOnceWhetherTasksAreFewerOrMoreThanThreads) {
   for (const std::size_t threads : {1U, 2U, 5U}) {

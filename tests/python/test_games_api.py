@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -150,3 +151,9 @@ def test_an_example_game_works_with_every_command(command, game, position, best)
     Path("p").write_text(position)
     assert command.json(f"analyze {game} run --positions p")["positions"][0]["best"] == best
     assert "Player 1 plays" in command.run(f"play {game} run --seat 2", input="").stdout
+
+
+def test_precision_is_the_runs_and_the_search_has_a_keyword_of_its_own():
+    run = rollick.train("alphazero", "tic-tac-toe", 1, precision="fp32", search_precision="int8", quiet=True).run
+    config = tomllib.loads((run / "config.toml").read_text())
+    assert (config["run"]["precision"], config["search"]["precision"]) == ("fp32", "int8")

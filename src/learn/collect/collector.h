@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/os/system.h"
+#include "core/sharing_trial.h"
 #include "learn/learner.h"
 
 namespace rollick {
@@ -52,8 +53,7 @@ class Collector {
     } else if (!is_lent_) {
       const Stopwatch watch;
       for_each([steps](RolloutWorker& worker) { worker.run(steps); });
-      const std::size_t threads = is_worth_sharing_ ? std::min(threads_.size(), workers_.size()) : 1;
-      is_worth_sharing_ = watch.seconds() * static_cast<double>(threads) > least_shared_seconds;
+      sharing_.add(watch.seconds());
     }
     merge_logs();
   }
@@ -71,10 +71,10 @@ class Collector {
     merge_logs();
   }
 
-  /// Calls `work(worker)` for each: on the threads, unless the last `collect` was too brief to repay that.
+  /// Calls `work(worker)` for each: on the threads, unless `collect` is faster without them.
   template <typename Work>
   void for_each(const Work& work) {
-    threads_.for_each(workers_.size(), is_worth_sharing_,
+    threads_.for_each(workers_.size(), sharing_.shares(),
                       [&](std::size_t index, std::size_t) { work(*workers_[index]); });
   }
 
@@ -134,8 +134,6 @@ class Collector {
   }
 
  private:
-  static constexpr double least_shared_seconds = 300e-6;
-
   static std::string records_of(const Worker& worker) { return worker.save_envs(); }
 
   template <typename Visit>
@@ -161,7 +159,7 @@ class Collector {
   SuccessCounts success_counts_;
   double own_episode_count_ = 0;
   bool is_lent_ = false;
-  bool is_worth_sharing_ = true;
+  SharingTrial sharing_;
 };
 
 }  // namespace rollick

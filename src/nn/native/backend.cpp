@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "core/os/system.h"
+#include "core/sharing_trial.h"
 #include "core/zones.h"
 #include "kernels/targets.h"
 #include "nn/native/inference.h"
@@ -15,9 +17,6 @@
 
 namespace rollick::native {
 namespace {
-
-constexpr double usual_items = 8;
-constexpr std::size_t floats_beyond_a_cache = 250'000;
 
 class NativeBackend final : public Backend {
  public:
@@ -31,7 +30,7 @@ class NativeBackend final : public Backend {
         second_moments_(gradient_.size()),
         trainers_(threads.size()) {
     for (const Output& output : spec.outputs) outputs_.push_back(output.layer);
-    weights_->refresh(threads_, shares_steps_);
+    weights_->refresh(threads_, sharing_.shares());
   }
 
   std::unique_ptr<Inference> inference(const std::vector<std::string>& outputs) const override {
@@ -55,9 +54,8 @@ class NativeBackend final : public Backend {
       shard_statistics_.push_back(shards_.back().gradient.data() + weights_->trained());
     }
     const std::vector<std::size_t>& layers = layers_for(losses);
-    const bool shares = is_worth_sharing(rows);
-    shares_steps_ = shares || gradient_.size() >= floats_beyond_a_cache;
-    threads_.for_each(shards_.size(), shares, [&](std::size_t index, std::size_t thread) {
+    if (!holds_gradient_) since_first_gradient_ = {};
+    threads_.for_each(shards_.size(), sharing_.shares(), [&](std::size_t index, std::size_t thread) {
       const kernels::FlushDenormals flush;
       Zone zone(Activity::learning, "clear");
       if (!trainers_[thread]) trainers_[thread] = std::make_unique<TileTrainer>(*weights_, outputs_, dataset_.columns);
@@ -119,8 +117,9 @@ class NativeBackend final : public Backend {
     apply({&all, 1});
     weights_->follow_statistics(gradient_, statistics_share(steps_));
     zone.next(Activity::learning, "transpose");
-    weights_->refresh(threads_, shares_steps_);
+    weights_->refresh(threads_, sharing_.shares());
     stats_.norm = norm;
+    sharing_.add(since_first_gradient_.seconds());
   }
 
   void step_groups(std::span<const GroupStep> groups) override {
@@ -136,13 +135,15 @@ class NativeBackend final : public Backend {
       for (const float* shard : std::span(shard_gradients_).first(shards))
         group_gradients_.push_back(shard + group.parameters.first);
       const std::span total = std::span(gradient_).subspan(group.parameters.first, group.parameters.count);
-      packed_steps_.push_back({group, finite_norm(collective_.sum(group_gradients_, total, shares_steps_), steps_)});
+      packed_steps_.push_back(
+          {group, finite_norm(collective_.sum(group_gradients_, total, sharing_.shares()), steps_)});
     }
     zone.next(Activity::learning, "adam");
     ++steps_;
     apply(packed_steps_);
     zone.next(Activity::learning, "transpose");
-    weights_->refresh(threads_, shares_steps_);
+    weights_->refresh(threads_, sharing_.shares());
+    sharing_.add(since_first_gradient_.seconds());
   }
 
   std::vector<float> take_gradient() override {
@@ -160,7 +161,7 @@ class NativeBackend final : public Backend {
 
   void set_parameters(std::span<const float> parameters) override {
     weights_->pack(parameters, weights_->values());
-    weights_->refresh(threads_, shares_steps_);
+    weights_->refresh(threads_, sharing_.shares());
   }
 
   void restore(const OptimizerState& state) override {
@@ -176,15 +177,6 @@ class NativeBackend final : public Backend {
     Buffer<LossSums> sums;
   };
 
-  /// Sharing moves all weights and gradients between the cores' caches in each step, which a small minibatch does not
-  /// repay.
-  bool is_worth_sharing(Minibatch rows) const {
-    constexpr double least_flop = 2.5e6;
-    double count = 0;
-    for (const std::span<const std::uint32_t> shard : rows) count += static_cast<double>(shard.size());
-    return rows.size() > 1 && count * row_flop_ >= least_flop;
-  }
-
   /// A GroupStep whose places are in packed order, with the norm of its gradient.
   struct PackedStep {
     GroupStep group;
@@ -196,7 +188,7 @@ class NativeBackend final : public Backend {
     std::size_t floats = 0;
     for (const PackedStep& step : steps) floats += step.group.parameters.count;
     const std::size_t parts =
-        std::clamp<std::size_t>(floats / floats_worth_sharing, 1, shares_steps_ ? threads_.size() : 1);
+        std::clamp<std::size_t>(floats / floats_worth_sharing, 1, sharing_.shares() ? threads_.size() : 1);
     float* values = weights_->values().data();
     threads_.for_each(parts, [&](std::size_t part, std::size_t) {
       const kernels::FlushDenormals flush;
@@ -235,7 +227,7 @@ class NativeBackend final : public Backend {
     const std::span statistics = std::span(gradient_).subspan(weights_->trained());
     if (!statistics.empty()) collective_.sum(std::span(shard_statistics_).first(shards), statistics);
     return collective_.sum(std::span(shard_gradients_).first(shards), std::span(gradient_).first(weights_->trained()),
-                           shares_steps_);
+                           sharing_.shares());
   }
 
   std::shared_ptr<Weights> weights_;
@@ -245,8 +237,8 @@ class NativeBackend final : public Backend {
   Buffer<float> first_moments_;
   Buffer<float> second_moments_;
   std::int64_t steps_ = 0;
-  double row_flop_ = weights_->spec().training_flop(usual_items);
-  bool shares_steps_ = true;  ///< Otherwise the step stays with the thread whose cache holds the gradient.
+  SharingTrial sharing_;  ///< Of a whole step, since the thread that makes a gradient has it in its cache.
+  Stopwatch since_first_gradient_;
   bool holds_gradient_ = false;
   Dataset dataset_;
   DatasetItems items_;
