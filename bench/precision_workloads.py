@@ -1,13 +1,14 @@
 """The sections of the report on bf16 and int8."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from off_policy_workloads import trained
 from python_workloads import script
 from rollick_program import bench, program
 from tables import every_seed, median, median_and_range, ratio, table
-from trials import Contender, Figures, Trials, alternate, run_pinned
+from trials import Contender, Figures, NotRunError, Trials, alternate, physical_cores, run_pinned
 
 
 def ppo_256(repeats: int) -> str:
@@ -56,16 +57,22 @@ def bf16_returns(repeats: int) -> str:
 
 
 def int8_strength(repeats: int) -> str:
-    """AlphaZero on Connect Four for 45 s on one core, learning in fp32. The two policies of a seed then play 1,000
-    games from random openings, both in fp32 and at 32 simulations."""
+    """AlphaZero on Connect Four for 45 s, learning in fp32. The two runs of a seed each have a core, at the same time.
+    Their policies then play 1,000 games from random openings, both in fp32 and at 32 simulations."""
+
+    def train(precision: str, seed: int, scratch: str, core: int) -> int:
+        task = f"alphazero connect-four run.precision=fp32 search.precision={precision} eval.episodes=0"
+        more = ["--seconds", 45, "--seed", seed, "--out", Path(scratch, precision), "--json"]
+        return int(run_pinned([program(), "train", *task.split(), *more], first_core=core)["steps"])
 
     def pair(seed: int) -> Figures:
-        with tempfile.TemporaryDirectory() as scratch:
-            steps = {}
-            for precision in ("int8", "fp32"):
-                task = f"alphazero connect-four run.precision=fp32 search.precision={precision} eval.episodes=0"
-                more = ["--seconds", 45, "--seed", seed, "--out", Path(scratch, precision), "--json"]
-                steps[precision] = run_pinned([program(), "train", *task.split(), *more])["steps"]
+        if len(physical_cores()) < 2:
+            raise NotRunError("needs 2 cores")
+        with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
+            runs = {
+                each: pool.submit(train, each, seed, scratch, (seed + i) % 2) for i, each in enumerate(("int8", "fp32"))
+            }
+            steps = {precision: run.result() for precision, run in runs.items()}
             players = [f"{scratch}/{precision}:32" for precision in steps]
             match = run_pinned(
                 [program(), "match", "connect-four", *players, "--games", 1000, "--opening", 4, "--json"]
