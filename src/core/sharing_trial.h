@@ -19,14 +19,12 @@ class SharingTrial {
     const std::size_t call = calls_++;
     if (call < 2 * window && call % window > 0) seconds_[call / window] += seconds;  // The first call moves the data.
     const auto [shared, alone] = seconds_;
-    if (calls_ == window && shared > surely_worth_sharing * (window - 1)) {
+    if (calls_ == period_ || (calls_ == window && shared > surely_worth_sharing * (window - 1))) {
       *this = {};
     } else if (calls_ == 2 * window) {
       shared_won_ = shared < alone;
       const double loss = std::abs(shared - alone) / std::max(std::min(shared, alone), 1e-9);
       period_ = static_cast<std::size_t>(std::clamp(loss * window / most_lost, 64.0, 10'000.0));
-    } else if (calls_ == period_) {
-      *this = {};
     }
   }
 
