@@ -46,8 +46,10 @@ void transpose(ConstMatrixView from, MatrixView to) {
   const hn::FixedTag<float, 4> four;
   rows_done = from.rows / 4 * 4;
   columns_done = from.columns / 4 * 4;
+  // Sixteen rows at a time fill whole cache lines of `to`, and use whole lines of `from` before they are evicted.
+  for (std::size_t first = 0; first < rows_done; first += vector_floats)
   for (std::size_t j = 0; j < columns_done; j += 4) {
-    for (std::size_t i = 0; i < rows_done; i += 4) {
+    for (std::size_t i = first; i < std::min(first + vector_floats, rows_done); i += 4) {
       const auto row0 = hn::LoadU(four, from[i] + j);
       const auto row1 = hn::LoadU(four, from[i + 1] + j);
       const auto row2 = hn::LoadU(four, from[i + 2] + j);

@@ -34,8 +34,8 @@ void orthonormalize(MatrixView rows, const Value& value) {
   }
 }
 
-/// The same for blocks of Gaussian rows. Matrix products take the earlier rows out of a block, twice, since in floats
-/// once leaves too much.
+/// The same for blocks of Gaussian rows. Matrix products take the earlier rows out of a block, twice where they
+/// make up most of it, since in floats once then leaves too much.
 void orthonormalize_in_blocks(MatrixView rows, Random& random) {
   constexpr std::size_t block_rows = 32;
   Matrix columns(rows.columns, block_rows);
@@ -45,7 +45,7 @@ void orthonormalize_in_blocks(MatrixView rows, Random& random) {
     for (std::size_t i = 0; i < block.rows; ++i)
       std::generate_n(block[i], block.columns, [&] { return static_cast<float>(random.normal()); });
     const MatrixView overlap = overlaps.view().top(first).left(block.rows);
-    for (int pass = 0; pass < 2 && first > 0; ++pass) {
+    for (int pass = 0; pass < (4 * first > 3 * rows.columns ? 2 : 1) && first > 0; ++pass) {
       kernels::transpose(block, columns.view().left(block.rows));
       kernels::matmul({.a = rows.top(first), .b = columns.view().left(block.rows), .c = overlap});
       for (std::size_t i = 0; i < first; ++i) std::ranges::transform(overlap.row(i), overlap[i], std::negate());

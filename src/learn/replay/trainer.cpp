@@ -56,7 +56,8 @@ ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& ne
 // Each row has a generator of its own, so accumulating draws the rows that one larger minibatch would.
 void ReplayTrainer::draw_minibatch(std::size_t number, const WriteRow& write_row) {
   const Zone zone(Activity::learning, "sample");
-  threads_.for_each(shards_.size(), [&](std::size_t shard, std::size_t) {
+  constexpr std::size_t floats_worth_sharing = 16'384;
+  threads_.for_each(shards_.size(), rows_.size() * minibatch_.columns() >= floats_worth_sharing, [&](std::size_t shard, std::size_t) {
     for (const std::uint32_t row : shards_[shard]) {
       Random random = generator(seed_, number * options_.minibatch + own_rows_.first + row, Purpose::shuffling);
       write_row(shard, random, minibatch_[row]);
