@@ -18,6 +18,7 @@ int main(int argc, char** argv) try {
   benchmark::AddCustomContext("peak_gflops", fmt::format("{:.1f}", peak / 1e9));
   micro::register_products(peak);
   micro::register_kernels();
+  micro::register_convolutions();
   micro::register_envs();
   micro::register_steps();
 

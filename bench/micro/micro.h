@@ -12,6 +12,7 @@ namespace rollick::micro {
 /// `peak` is the FLOP/s that each product's speed is given as a share of.
 void register_products(double peak);
 void register_kernels();
+void register_convolutions();
 void register_envs();
 void register_steps();
 

@@ -51,6 +51,8 @@ void training_step(benchmark::State& state, const StepCase& given, std::size_t r
     backend->step({.learning_rate = 1e-5, .max_gradient_norm = 0.5}, 0);
   });
   state.counters["parameters"] = static_cast<double>(spec.parameter_count());
+  state.counters["flop"] = {spec.training_flop(given.shape[0]) * static_cast<double>(rows),
+                            benchmark::Counter::kIsIterationInvariantRate};
 }
 
 }  // namespace

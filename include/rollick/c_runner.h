@@ -46,6 +46,14 @@ RollickLatency rollick_runner_latency(const RollickRunner* runner);
 bool rollick_runner_act(const RollickRunner* runner, const float* observation, size_t observation_size, float* action,
                         size_t action_size, const uint8_t* mask, size_t mask_size, float* state, size_t state_size);
 
+/// How many of an observation's numbers are bytes, such as an image's; 0 for a null runner.
+size_t rollick_runner_observed_bytes(const RollickRunner* runner);
+
+/// As rollick_runner_act, with the observation's byte fields in `bytes`, and its other fields, if any, in `numbers`.
+bool rollick_runner_act_on_bytes(const RollickRunner* runner, const uint8_t* bytes, size_t byte_count,
+                                 const float* numbers, size_t number_count, float* action, size_t action_size,
+                                 const uint8_t* mask, size_t mask_size, float* state, size_t state_size);
+
 /// One line about the calling thread's last failure. It is valid until that thread fails again.
 const char* rollick_last_error(void);
 

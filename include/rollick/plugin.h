@@ -9,8 +9,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-#define ROLLICK_PLUGIN_VERSION 1
+#define ROLLICK_PLUGIN_VERSION 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,6 +31,12 @@ typedef struct RollickSpace {
   const float* low;   ///< `size` bounds of each kind, which only real numbers obey. Null for no bound.
   const float* high;
 } RollickSpace;
+
+/// An array of bytes in an observation, such as an image.
+typedef struct RollickBytes {
+  const char* name;
+  int shape[4];  ///< Up to four axes, and then zeros: {84, 84, 3} is a colour image.
+} RollickBytes;
 
 /// Several threads call these functions at once, each with its own states, so all that changes must be in the state.
 /// A state is copied and saved byte for byte, so it holds no pointer. rollick owns resets and the time limit.
@@ -53,6 +60,12 @@ typedef struct RollickEnv {
   /// Optional, for discrete actions. `legal` starts all false, and has a flag for each choice of each discrete number
   /// in turn.
   void (*legal_actions)(const void* state, bool* legal);
+
+  /// Optional, since version 2: the observation also has these arrays, which `observe_bytes` writes one after another
+  /// into bytes that start all zero. If they are all of it, `observation.size` is 0 and `observe` is null.
+  int byte_array_count;
+  const RollickBytes* byte_arrays;
+  void (*observe_bytes)(const void* state, uint8_t* bytes);
 } RollickEnv;
 
 /// The one function that a plug-in defines. What it returns must last while the library is loaded.

@@ -37,11 +37,12 @@ class Runner {
   static Runner from_bytes(std::span<const std::byte> file, const RunnerOptions& options = {});
 
   std::size_t observation_size() const;
-  std::size_t action_size() const;  ///< 1 for a discrete action. A mixed one has its discrete numbers first.
-  std::size_t mask_size() const;    ///< A flag for each choice of each part; 0 for a box.
-  std::size_t state_size() const;   ///< 0 unless the policy is recurrent.
-  bool needs_mask() const;          ///< It was trained with masks, so it knows nothing of illegal actions.
-  std::size_t bytes() const;        ///< About the memory that it holds.
+  std::size_t observed_bytes() const;  ///< How many of those numbers are bytes.
+  std::size_t action_size() const;     ///< 1 for a discrete action. A mixed one has its discrete numbers first.
+  std::size_t mask_size() const;       ///< A flag for each choice of each part; 0 for a box.
+  std::size_t state_size() const;      ///< 0 unless the policy is recurrent.
+  bool needs_mask() const;             ///< It was trained with masks, so it knows nothing of illegal actions.
+  std::size_t bytes() const;           ///< About the memory that it holds.
 
   /// Allocates nothing. A discrete `action` gets whole numbers, and a real one is within its bounds. In `mask`, 0 is
   /// illegal. `state` is all zeros at the start of an episode, and each call updates it. Throws InputError for a wrong
@@ -49,6 +50,11 @@ class Runner {
   /// is written.
   void act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask = {},
            std::span<float> state = {}) const;
+
+  /// The same for an observation with byte fields, such as images. `bytes` has those, one after another, and `numbers`
+  /// has the other fields.
+  void act_on_bytes(std::span<const std::uint8_t> bytes, std::span<const float> numbers, std::span<float> action,
+                    std::span<const std::uint8_t> mask = {}, std::span<float> state = {}) const;
 
   /// Brings the weights into the calling core's cache, as after a pause.
   void warm_up() const;
@@ -85,6 +91,8 @@ class Batcher {
   /// As Runner's. One caller's bad input fails no other.
   void act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask = {},
            std::span<float> state = {}) const;
+  void act_on_bytes(std::span<const std::uint8_t> bytes, std::span<const float> numbers, std::span<float> action,
+                    std::span<const std::uint8_t> mask = {}, std::span<float> state = {}) const;
 
   BatcherStatistics statistics() const;
 

@@ -38,10 +38,19 @@ Tensor encoding_of(const Layer& layer) {
 }
 
 Tensor presented(const Layer& layer, const Extent& extent, const Tensor& input) {
-  const Tensor numbers = columns_of(input, {layer.first, extent.count() * layer.width});
-  if (layer.kind == LayerKind::entities || layer.planes_last)
-    return numbers.reshape({-1, size(extent.count()), size(layer.width)});
-  return numbers.reshape({-1, size(layer.width), size(extent.count())}).transpose(1, 2).contiguous();
+  const std::size_t count = extent.count() * layer.width;
+  const Tensor numbers =
+      layer.reads_bytes
+          ? columns_of(columns_of(input, {layer.first, (layer.first_byte + count + 3) / sizeof(float)}).view(at::kByte),
+                       {layer.first_byte, count})
+                .to(at::kFloat)
+                .mul(byte_scale)
+          : columns_of(input, {layer.first, count});
+  const std::int64_t frames = layer.kind == LayerKind::entities ? 1 : size(layer.stored_frames());
+  return numbers.reshape({-1, frames, size(extent.count()), size(layer.width) / frames})
+      .transpose(1, 2)
+      .reshape({-1, size(extent.count()), size(layer.width)})
+      .contiguous();
 }
 
 /// A product without TF32. LibTorch's `linear` and `addmm` would not heed the guard.
@@ -59,7 +68,7 @@ Tensor apply_window(const Layer& layer, const Extent& read, const Tensor& input,
   const at::Context& context = at::globalContext();
   const Tensor out =
       layer.kind == LayerKind::max_pool
-          ? at::max_pool2d(planes, {side, side}, {stride, stride}, {0, 0}, {dilation, dilation})
+          ? at::max_pool2d(planes, {side, side}, {stride, stride}, {padding, padding}, {dilation, dilation})
           : at::_convolution(
                 planes,
                 parameters[0].to(input.scalar_type()).view({side, side, -1, size(layer.width)}).permute({3, 2, 0, 1}),
@@ -234,6 +243,8 @@ Tensor Graph::value_of(std::size_t index, const Batch& batch, const Tensors& par
       return at::layer_norm(full(input), {size(layer.width)}, own[0][0], own[1], kernels::layer_norm_epsilon);
     case LayerKind::add:
       return input.add(values[layer.inputs[1]]);
+    case LayerKind::identity:
+      return input;
     case LayerKind::constant:
       return own[0].expand({input.size(0), -1});
     case LayerKind::one_hot:

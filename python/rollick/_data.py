@@ -156,7 +156,7 @@ class Data:
             table.write_masks(self.arrays, "next_action_masks", rows[:, table.next_mask])
         if any(name.startswith("next_observations") for name in self.arrays):
             table.write_observations(self.arrays, "next_observations", rows[:, table.next_observation])
-            jumps = np.flatnonzero((rows[:, table.next_observation] != following).any(axis=1) & ~ended)
+            jumps = np.flatnonzero(table.layout.observation.differ(rows[:, table.next_observation], following) & ~ended)
             if len(jumps):
                 raise InputError(
                     f"step {jumps[0] + 1} does not start where step {jumps[0]} led, but no episode ends there; mark "

@@ -2,13 +2,14 @@
 
 A node describes a space, as JSON that policy files keep: `{"space": "Dict", "items": {key: node}}` with sorted keys,
 `{"space": "Tuple", "items": [node]}`, or `{"space": NAME, "shape": [...]}` with a `start` unless it starts at zero.
-An integer action has a `dtype` if its type differs from its space's default. Text has the shape [0].
+An integer action has a `dtype` if its type differs from its space's default. Text has the shape [0]. An image
+that stays bytes has `"bytes": true`. In a row, all such bytes follow the other numbers, four to a column.
 """
 
 import functools
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,32 +27,52 @@ MASK_KEY = "action_mask"
 DTYPES = {"Box": np.float32, "MultiBinary": np.int8}
 
 
+REAL, DISCRETE, BYTE = range(3)
+
+
+class FlatField(NamedTuple):
+    name: str
+    type: int
+    low: list[float]  # Of each number. Bytes have one pair of bounds for all.
+    high: list[float]
+    shape: Sequence[int] = ()  # Empty for a plain list of numbers.
+
+    def node(self) -> Node:
+        if self.type == DISCRETE:
+            return plain_node(True, len(self.low) > 1, len(self.low))
+        node = {"space": "Box", "shape": list(self.shape) or [len(self.low)]}
+        return node | {"bytes": True} if self.type == BYTE else node
+
+
+def plain_node(discrete: bool, multi: bool, size: int) -> Node:
+    if discrete and not multi:
+        return {"space": "Discrete", "shape": []}
+    return {"space": "MultiDiscrete" if discrete else "Box", "shape": [size]}
+
+
 class FlatSpaces(NamedTuple):
     """An env's observation and action spaces in the engine's flat form."""
 
-    fields: list[tuple[str, bool, list[float], list[float]]]  # Name, whether it is discrete, low and high.
+    fields: list[FlatField]
     multi: bool  # Discrete actions are multi-discrete.
     choices: list[int]  # Of each discrete number of an action.
     low: list[float]  # Of each real number.
     high: list[float]
 
     def plain_nodes(self) -> Node:
-        """The default nodes for these spaces: one-dimensional, not nested, and starting at zero."""
-        size = sum(len(low) for _, _, low, _ in self.fields)
-        discrete = all(discrete for _, discrete, _, _ in self.fields)
-
-        def node(discrete: bool, multi: bool, size: int) -> Node:
-            if discrete and not multi:
-                return {"space": "Discrete", "shape": []}
-            return {"space": "MultiDiscrete" if discrete else "Box", "shape": [size]}
-
-        actions = node(bool(self.choices), self.multi, len(self.choices or self.low))
+        """The default nodes for these spaces. They start at zero, and are flat unless a field has a shape."""
+        size = sum(len(field.low) for field in self.fields)
+        observation = plain_node(all(field.type == DISCRETE for field in self.fields), size > 1, size)
+        if any(field.shape for field in self.fields):
+            items = {field.name: field.node() for field in self.fields}
+            observation = {"space": "Dict", "items": items} if len(items) > 1 else self.fields[0].node()
+        actions = plain_node(bool(self.choices), self.multi, len(self.choices or self.low))
         if self.choices and self.low:
             actions = {
                 "space": "Tuple",
-                "items": [node(True, True, len(self.choices)), node(False, True, len(self.low))],
+                "items": [plain_node(True, True, len(self.choices)), plain_node(False, True, len(self.low))],
             }
-        return {"observation": node(discrete, size > 1, size), "actions": actions}
+        return {"observation": observation, "actions": actions}
 
 
 @dataclass(slots=True)
@@ -64,6 +85,16 @@ class Leaf:
     dtype: Any
     start: Any = None
     rounds: bool = False  # True for a Box of integers.
+    byte_columns: slice | None = None  # For bytes: the columns of all of them, among which `span` counts.
+
+    def part_of(self, numbers: Floats) -> NDArray[Any]:
+        """A view of its numbers in a row, or in each of many."""
+        whole = numbers if self.byte_columns is None else numbers[..., self.byte_columns].view(np.uint8)
+        return whole[..., self.span]
+
+    def check_bytes(self, array: NDArray[Any]) -> None:
+        if array.dtype != np.uint8 and not ((array >= 0) & (array <= 255) & (array == np.floor(array))).all():
+            raise BadValueError(f"{self.error_subject()} is {array.dtype} that is not all whole numbers from 0 to 255")
 
     def find(self, value: Any) -> NDArray[Any]:
         try:
@@ -83,7 +114,7 @@ class Leaf:
         return f"an observation whose {format_path(self.path)}" if self.path else "an observation that"
 
     def read(self, numbers: Floats) -> Any:
-        part = numbers[..., self.span].reshape(numbers.shape[:-1] + self.shape)
+        part = self.part_of(numbers).reshape(numbers.shape[:-1] + self.shape)
         value = (part.round() if self.rounds else part).astype(self.dtype)
         if self.start is not None:
             value += self.start.astype(self.dtype)
@@ -109,16 +140,30 @@ class SpaceCodec:
         self.node = node
         arrays = [(path, leaf) for path, leaf in walk(node) if leaf["space"] != "Text"]
         spans = {}
-        self.size = 0
+        ends = {False: 0, True: 0}  # Of the other numbers, and of the bytes.
         for path, leaf in sorted(arrays, key=lambda array: boxes_last and array[1]["space"] == "Box"):
-            spans[path] = slice(self.size, self.size + math.prod(leaf["shape"]))
-            self.size = spans[path].stop
+            is_bytes = bool(leaf.get("bytes"))
+            spans[path] = slice(ends[is_bytes], ends[is_bytes] + math.prod(leaf["shape"]))
+            ends[is_bytes] = spans[path].stop
+        self.numbers, self.bytes = ends[False], ends[True]
+        self.size = self.numbers + (self.bytes + 3) // 4
         self.leaves: list[Leaf] = []
         for path, leaf in arrays:
             shape, span = tuple(leaf["shape"]), spans[path]
+            if leaf.get("bytes"):
+                self.leaves.append(Leaf(path, shape, span, np.uint8, byte_columns=slice(self.numbers, self.size)))
+                continue
             start = np.reshape(leaf["start"], shape) if "start" in leaf else None
             dtype = np.dtype(leaf.get("dtype") or DTYPES.get(leaf["space"], np.int64))
             self.leaves.append(Leaf(path, shape, span, dtype, start, leaf["space"] == "Box" and dtype.kind != "f"))
+
+    def bytes_in(self, numbers: Floats) -> NDArray[np.uint8]:
+        return numbers[..., self.numbers : self.size].view(np.uint8)[..., : self.bytes]
+
+    def differ(self, first: Floats, second: Floats) -> NDArray[np.bool_]:
+        """For each pair of rows. Columns of bytes must not be compared as floats."""
+        in_numbers = (first[:, : self.numbers] != second[:, : self.numbers]).any(axis=1)
+        return np.asarray(in_numbers | (self.bytes_in(first) != self.bytes_in(second)).any(axis=1))
 
     def starts(self) -> Floats:
         """The offset that `write` subtracts from each column."""
@@ -142,7 +187,11 @@ class SpaceCodec:
                 raise BadValueError(f"{leaf.error_subject()} has the shape {array.shape}, not {batch + leaf.shape}")
             if leaf.start is not None:
                 array = array - leaf.start
-            out[..., leaf.span] = array if len(leaf.shape) == 1 else array.reshape(*batch, math.prod(leaf.shape))
+            if leaf.byte_columns is None:
+                out[..., leaf.span] = array if len(leaf.shape) == 1 else array.reshape(*batch, math.prod(leaf.shape))
+            else:
+                leaf.check_bytes(array)
+                leaf.part_of(out)[...] = array.reshape(*batch, math.prod(leaf.shape))
 
     def read(self, numbers: Floats) -> Any:
         if "items" not in self.node:
@@ -181,7 +230,11 @@ class Layout:
         """The layout that a policy file describes."""
         try:
             layout, plain = Layout(flat, json.loads(text or "null")), Layout(flat)
-            if (layout.observation.size, layout.actions.size) == (plain.observation.size, plain.actions.size):
+            if (layout.observation.size, layout.observation.bytes, layout.actions.size) == (
+                plain.observation.size,
+                plain.observation.bytes,
+                plain.actions.size,
+            ):
                 return layout
         except (ValueError, TypeError, KeyError, AttributeError):
             pass

@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
 SHORT_NAMES = {"tensorrt": TENSORRT, "cuda": CUDA, "cpu": CPU}
-TYPES = {"tensor(float)": np.float32, "tensor(bool)": np.bool_, "tensor(int64)": np.int64}
+TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32, "tensor(bool)": np.bool_, "tensor(int64)": np.int64}
 
 
 def first_line(error: Exception) -> str:
@@ -110,7 +110,11 @@ class OnnxRunner:
         feed = {}
         for name, (shape, kind) in self._inputs.items():
             try:
+                if kind is np.uint8 and not np.array_equal(np.asarray(inputs[name]).astype(kind), inputs[name]):
+                    raise InputError(f"{name} has a number that is not one of 0 to 255")
                 feed[name] = np.asarray(inputs[name]) > 0 if kind is np.bool_ else np.asarray(inputs[name], kind)
+            except InputError:
+                raise
             except (TypeError, ValueError):
                 raise InputError(f"{name} is not an array of numbers") from None
             rows = len(np.atleast_1d(next(iter(feed.values()))))
@@ -134,14 +138,15 @@ class OnnxRunner:
         return np.zeros(self._inputs["state"][0], np.float32) if "state" in self._inputs else None
 
     def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:
-        """The action for one flat observation, or the actions for a batch. It changes `state` in place."""
+        """The action for one observation, flat or one image, or the actions for a batch. It changes `state` in place."""
         if state is not None and getattr(state, "dtype", None) != np.float32:
             raise InputError("state must be a float32 array, as `initial_state` gives")
         given = {"observation": observation, "mask": mask, "state": state}
-        single = np.ndim(observation) < 2
+        shape = self._inputs.get("observation", ([0], None))[0]
+        single = np.ndim(observation) <= len(shape)
         outputs = self.run(
             **{
-                name: np.reshape(value, (1, -1)) if single else value
+                name: np.atleast_1d(value)[None] if single else value
                 for name, value in given.items()
                 if value is not None
             }

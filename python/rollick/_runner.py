@@ -42,10 +42,10 @@ class BaseRunner:
     def act(self, observation: Any, mask: Any = None, state: Floats | None = None) -> Any:
         """The likeliest action for one observation, in the form that the env takes. It changes `state` in place.
 
-        It is fastest with a flat float32 array, and a mask of bools. Any thread may call it.
+        It is fastest with a mask of bools, and a flat float32 array unless the observation has bytes. Any thread may call it.
         """
         out = None if self._is_discrete else np.empty(self._layout.actions.size, np.float32)
-        action = self._act(observation, mask, state, out)
+        action = self._act(observation, mask, state, out, None)
         if action is None:
             action = self._act_converted(observation, mask, state, out)
         return action if out is None or self._is_flat_box else self._layout.actions.read(out - self._starts[1])
@@ -55,7 +55,9 @@ class BaseRunner:
         if batch:
             raise InputError("a runner takes one observation at a time; `rollick.Policy.act` takes a batch")
         flat_mask = None if flags is None else flags[0, self._layout.masks.places] > 0
-        action = self._act(numbers + self._starts[0], flat_mask, state, out)
+        codec = self._layout.observation
+        others = numbers[: codec.numbers] + self._starts[0][: codec.numbers]
+        action = self._act(others, flat_mask, state, out, codec.bytes_in(numbers) if codec.bytes else None)
         if action is None:
             raise InputError("state must be the array that `initial_state` gave")
         return action

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick._errors import BadValueError, InputError
-from rollick._layout import FlatSpaces, Floats, Layout, Path, SpaceCodec
+from rollick._layout import BYTE, DISCRETE, FlatSpaces, Floats, Layout, Path, SpaceCodec
 
 Arrays = Mapping[str, Any]
 
@@ -36,8 +36,9 @@ class StepTable:
 
     def write_observations(self, arrays: Arrays, name: str, out: Floats) -> None:
         write_parts(self.layout.observation, arrays, name, out)
-        fields = self.layout.flat.fields
-        counts = np.array([high + 1 if discrete else 0 for _, discrete, _, highs in fields for high in highs])
+        fields = [field for field in self.layout.flat.fields if field.type != BYTE]
+        counts = np.array([high + 1 if field.type == DISCRETE else 0 for field in fields for high in field.high])
+        out = out[:, : len(counts)]
         require_all((counts == 0) | is_choice(out, counts), out, name, "one of the values of a discrete observation")
 
     def write_actions(self, arrays: Arrays, out: Floats) -> None:
@@ -101,6 +102,10 @@ def write_parts(codec: SpaceCodec, arrays: Arrays, name: str, out: Floats) -> No
             raise InputError(f"{own} has the shape {part.shape}, but the env's spaces call for {shape}")
         parts.append(part.reshape(shape))
     for leaf, part in zip(codec.leaves, parts, strict=True):
+        rows = (part if leaf.start is None else part - leaf.start).reshape(len(out), -1)
+        if leaf.byte_columns is not None and rows.dtype != np.uint8:
+            require_all(is_choice(rows, np.array(256)), rows, array_name(name, leaf.path), "a byte, from 0 to 255")
         with np.errstate(over="ignore"):
-            out[:, leaf.span] = (part if leaf.start is None else part - leaf.start).reshape(len(out), -1)
+            leaf.part_of(out)[...] = rows
+    out = out[:, : codec.numbers]
     require_all(np.isfinite(out), out, name, "a finite number")

@@ -71,8 +71,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         masks = np.empty((self.num_envs, self._layout.choices if self._envs.has_masks else 0), np.float32)
         self._envs.observe(observations, masks)
         info = {MASK_KEY: masks.astype(np.int8), f"_{MASK_KEY}": np.ones(self.num_envs, bool)} if masks.size else {}
-        is_box = self._layout.observation.node["space"] == "Box"
-        return observations if is_box else self._layout.observation.read(observations), info
+        is_flat = self._layout.observation.node == {"space": "Box", "shape": [observations.shape[1]]}
+        return observations if is_flat else self._layout.observation.read(observations), info
 
     def _seed(self, seed: Any, which: NDArray[np.bool_]) -> None:
         is_scalar = np.ndim(seed) == 0
@@ -116,7 +116,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         if mode == AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             finals = np.full(self.num_envs, None, object)
             for env in np.flatnonzero(ended):
-                finals[env] = observations[env]
+                finals[env] = _of_env(observations, env)
             final_info = info | {f"_{MASK_KEY}": ended} if info else {}
             self._envs.reset(ended)
             observations, info = self._observe()
@@ -141,7 +141,7 @@ class Env(gymnasium.Env[Any, Any]):
     def _unbatch(self, observations: NDArray[Any], info: Info) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        return observations[0], {MASK_KEY: info[MASK_KEY][0]} if info else {}
+        return _of_env(observations, 0), {MASK_KEY: info[MASK_KEY][0]} if info else {}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
@@ -160,6 +160,12 @@ class Env(gymnasium.Env[Any, Any]):
         show_in_window(frame, "rollick")
         time.sleep(1 / self.metadata["render_fps"])
         return None
+
+
+def _of_env(observations: Any, env: int) -> Any:
+    return (
+        {key: part[env] for key, part in observations.items()} if isinstance(observations, dict) else observations[env]
+    )
 
 
 def _as_numbers(actions: Any, space: gymnasium.Space[Any]) -> NDArray[np.float32]:

@@ -43,16 +43,18 @@ class BufferView {
 /// converting.
 template <typename Server>
 nb::object act_on_arrays(const Server& server, nb::handle observation, nb::handle mask, nb::handle state,
-                         nb::handle action) {
+                         nb::handle action, nb::handle bytes) {
+  const BufferView<const std::uint8_t> observed_bytes(bytes, "B");
   const BufferView<const float> input(observation, "f");
   const BufferView<const std::uint8_t> legal(mask, "?B");
   const BufferView<float> recurrent(state, "f");
   const BufferView<float> out(action, "f");
-  if (!input.fits() || !legal.fits() || !recurrent.fits() || !out.fits()) return nb::none();
+  if (!observed_bytes.fits() || !input.fits() || !legal.fits() || !recurrent.fits() || !out.fits()) return nb::none();
   std::array<float, 1> choice{};
   {
     const nb::gil_scoped_release unlocked;
-    server.act(input.numbers(), action.is_none() ? choice : out.numbers(), legal.numbers(), recurrent.numbers());
+    server.act_on_bytes(observed_bytes.numbers(), input.numbers(), action.is_none() ? choice : out.numbers(),
+                        legal.numbers(), recurrent.numbers());
   }
   return action.is_none() ? nb::int_(static_cast<std::int64_t>(choice[0])) : nb::borrow(action);
 }
@@ -68,7 +70,7 @@ void bind_deploy(nb::module_& module) {
   const auto optional = [] { return nb::arg().none(); };
   nb::class_<Runner>(module, "Runner")
       .def("__init__", [](Runner* self, const Path& path, int threads) { new (self) Runner(path, {threads}); })
-      .def("act", act_on_arrays<Runner>, optional(), optional(), optional(), optional())
+      .def("act", act_on_arrays<Runner>, optional(), optional(), optional(), optional(), optional())
       .def("warm_up", &Runner::warm_up, Unlocked())
       .def("latency", [](const Runner& self) { return as_tuple(self.latency()); })
       .def("reset_latency", &Runner::reset_latency)
@@ -82,7 +84,7 @@ void bind_deploy(nb::module_& module) {
            [](Batcher* self, const Runner& runner, double target, int most) {
              new (self) Batcher(runner, {target, most});
            })
-      .def("act", act_on_arrays<Batcher>, optional(), optional(), optional(), optional())
+      .def("act", act_on_arrays<Batcher>, optional(), optional(), optional(), optional(), optional())
       .def("statistics", [](const Batcher& self) {
         const BatcherStatistics all = self.statistics();
         return nb::make_tuple(as_tuple(all.latency), all.batches, all.limit);

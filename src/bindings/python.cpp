@@ -8,8 +8,8 @@
 namespace rollick {
 namespace {
 
-/// Name, whether it is discrete, low and high.
-using PlainField = std::tuple<std::string, bool, std::vector<float>, std::vector<float>>;
+/// As FlatField in _layout.py.
+using PlainField = std::tuple<std::string, int, std::vector<float>, std::vector<float>, std::vector<int>>;
 
 nb::object error_type(const char* name) { return nb::module_::import_("rollick._errors").attr(name); }
 
@@ -53,20 +53,20 @@ std::vector<Setting> settings_from(const std::string& toml) {
 }
 
 nb::object to_python(const EnvSpec& spec) {
-  std::vector<PlainField> fields;
-  fields.reserve(spec.observation.size());
+  const nb::module_ layout = nb::module_::import_("rollick._layout");
+  nb::list fields;
   for (const Field& field : spec.observation)
-    fields.emplace_back(field.name, field.type == Field::Type::discrete, field.low, field.high);
+    fields.append(
+        layout.attr("FlatField")(field.name, static_cast<int>(field.type), field.low, field.high, field.shape));
   const ActionSpace& actions = spec.actions;
-  return nb::module_::import_("rollick._layout")
-      .attr("FlatSpaces")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices, actions.low,
-                          actions.high);
+  return layout.attr("FlatSpaces")(fields, actions.kind == ActionSpace::Kind::multi_discrete, actions.choices,
+                                   actions.low, actions.high);
 }
 
 EnvSpec spec_from(nb::handle flat) {
   EnvSpec spec;
-  for (auto& [name, discrete, low, high] : nb::cast<std::vector<PlainField>>(flat.attr("fields")))
-    spec.observation.push_back({name, discrete ? Field::Type::discrete : Field::Type::real, low, high});
+  for (auto& [name, type, low, high, shape] : nb::cast<std::vector<PlainField>>(flat.attr("fields")))
+    spec.observation.push_back({name, static_cast<Field::Type>(type), low, high, shape});
   const auto choices = nb::cast<std::vector<int>>(flat.attr("choices"));
   const auto low = nb::cast<std::vector<float>>(flat.attr("low"));
   const auto high = nb::cast<std::vector<float>>(flat.attr("high"));

@@ -156,7 +156,9 @@ class PythonEnv final : public BatchedEnv {
               .one_batch = nb::cast<bool>(adapter.attr("one_batch")),
               .layout = nb::cast<std::string>(role.attr("layout").attr("text")),
               .role = nb::cast<std::string>(role.attr("name")),
-              .role_agents = nb::cast<std::vector<std::string>>(role.attr("agent_names"))},
+              .role_agents = nb::cast<std::vector<std::string>>(role.attr("agent_names")),
+              .family = nb::cast<std::string>(adapter.attr("family")),
+              .clips_rewards = nb::cast<bool>(adapter.attr("clips_rewards"))},
         rows_{nb::cast<std::size_t>(role.attr("first_row")), nb::cast<std::size_t>(adapter.attr("rows"))},
         workers_are_off_(nb::cast<bool>(adapter.attr("workers_are_off"))),
         newest_(std::move(newest)) {

@@ -195,7 +195,8 @@ std::string catalogue(bool json) {
   std::string table = fmt::format("  {:<26}{:<14}{:<14}{}\n", "", "observation", "actions", "max steps");
   for (const std::string& name : env_names()) {
     const EnvSpec spec = find_env(name).info().spec;
-    const std::size_t size = observation_size(spec.observation);
+    const ObservationColumns columns(spec.observation);
+    const std::size_t size = columns.numbers + columns.bytes;
     envs.push_back({{"name", name},
                     {"observation_size", size},
                     {"actions", describe(spec.actions)},

@@ -17,7 +17,10 @@ void draw_observations(const Policy& policy, MatrixView observations, Random& ra
   const Normalizer& seen = policy.normalizer;
   for (std::size_t row = 0; row < observations.rows; ++row) {
     std::size_t column = 0;
+    for (std::uint8_t& byte : ObservationColumns(policy.spaces.observation).bytes_in(observations[row]))
+      byte = static_cast<std::uint8_t>(random.bits());
     for (const Field& field : policy.spaces.observation) {
+      if (field.type == Field::Type::byte) continue;
       for (std::size_t i = 0; i < field.low.size(); ++i, ++column) {
         double value = random.normal();
         if (field.type == Field::Type::discrete) {
@@ -86,10 +89,11 @@ class CalibrationWorker final : public PolicyWorker {
 CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::uint64_t seed) {
   constexpr Range envs{0, 16};
   constexpr std::size_t most_floats = 30'000'000;
+  const std::size_t numbers = policy.network.layers[0].width + ObservationColumns(policy.spaces.observation).bytes;
   CalibrationWorker worker(policy,
                            env != nullptr ? env->make({envs, seed, Purpose::validation_envs})
                                           : std::make_unique<RandomObservations>(policy, envs),
-                           seed, std::clamp<std::size_t>(most_floats / policy.network.layers[0].width, 64, 8192));
+                           seed, std::clamp<std::size_t>(most_floats / numbers, 64, 8192));
   worker.run(SIZE_MAX);
   return std::move(worker.kept);
 }
@@ -97,7 +101,8 @@ CalibrationSet calibration_set(const Policy& policy, const EnvSource* env, std::
 Latency runner_latency(Policy policy, double seconds) {
   policy.layout.clear();
   const Runner runner = RunnerAccess::make(policy, "the policy", {.threads = 1});
-  Matrix observations(256, runner.observation_size());
+  const ObservationColumns columns(policy.spaces.observation);
+  Matrix observations(256, columns.count());
   Random random;
   draw_observations(policy, observations, random);
   std::vector<float> action(runner.action_size());
@@ -105,7 +110,8 @@ Latency runner_latency(Policy policy, double seconds) {
   const std::vector<std::uint8_t> mask(runner.needs_mask() ? runner.mask_size() : 0, 1);
   for (const Stopwatch watch; watch.seconds() < seconds;) {
     for (std::size_t row = 0; row < observations.rows(); ++row)
-      runner.act(observations.view().row(row), action, mask, state);
+      runner.act_on_bytes(columns.bytes_in(observations[row]), {observations[row], columns.numbers}, action, mask,
+                          state);
   }
   return runner.latency();
 }

@@ -58,6 +58,7 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   std::vector<Setting> stored = parse_toml(policy.options, source);
   if (find_setting(stored, "env.masks") != nullptr && find_setting(stored, "env.mask_order") == nullptr)
     setup->use_first_defaults();
+  setup->observe_as(policy);
   if (!same) std::erase_if(stored, [](const Setting& setting) { return setting.name.starts_with("env."); });
   const Setting* wrappers = find_setting(stored, "env.wrappers");
   if (wrappers != nullptr && !trusted && find_setting(given, "env.wrappers") == nullptr &&

@@ -46,6 +46,19 @@ std::string_view Archive::bytes(const std::string& name) const {
   return tensors_.at(name).bytes;
 }
 
+std::vector<std::string> Archive::names() const {
+  std::vector<std::string> all;
+  all.reserve(tensors_.size());
+  for (const auto& [name, tensor] : tensors_) all.push_back(name);
+  return all;
+}
+
+void Archive::append_to(const std::string& name, std::string& out) const {
+  const std::string_view end = bytes(name);
+  if (const auto& append_start = tensors_.at(name).append_start) append_start(out);
+  out += end;
+}
+
 std::string_view Archive::bytes(const std::string& name, std::string_view type, std::size_t size) const {
   const std::string_view stored = bytes(name);
   const std::string& stored_type = tensors_.at(name).type;

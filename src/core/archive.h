@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -88,6 +89,14 @@ class Archive {
   /// The stored bytes of an array of any size.
   std::string_view bytes(const std::string& name) const;
 
+  std::vector<std::string> names() const;
+
+  /// For an array too large to hold twice: its start stays elsewhere until `append_to` calls `append_start`.
+  void defer_start(const std::string& name, std::function<void(std::string&)> append_start) {
+    tensors_.at(name).append_start = std::move(append_start);
+  }
+  void append_to(const std::string& name, std::string& out) const;
+
   void put_text(const std::string& key, std::string text) { texts_[key] = std::move(text); }
   const std::string& text(const std::string& key) const;
 
@@ -100,6 +109,7 @@ class Archive {
     std::vector<std::size_t> shape;
     std::string_view bytes;
     std::shared_ptr<const std::string> owner{};
+    std::function<void(std::string&)> append_start{};
   };
 
   template <typename T>

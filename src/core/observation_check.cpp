@@ -9,7 +9,8 @@
 
 namespace rollick {
 
-ObservationCheck::ObservationCheck(std::vector<Field> fields) : fields_(std::move(fields)) {
+ObservationCheck::ObservationCheck(std::vector<Field> fields)
+    : fields_(std::move(fields)), numbers_(ObservationColumns(fields_).numbers) {
   if (has_discrete_field(fields_)) categories_ = category_counts(fields_);
 }
 

@@ -14,7 +14,7 @@ class ObservationCheck {
  public:
   explicit ObservationCheck(std::vector<Field> fields);
 
-  bool holds(std::span<const float> observation) const { return first_fault(observation) == observation.size(); }
+  bool holds(std::span<const float> observation) const { return first_fault(observation.first(numbers_)) == numbers_; }
 
   /// Such as "an observation whose angle is nan", for an observation that fails the check.
   std::string fault(std::span<const float> observation) const;
@@ -35,6 +35,7 @@ class ObservationCheck {
   }
 
   std::vector<Field> fields_;
+  std::size_t numbers_;
   std::vector<std::size_t> categories_;  ///< Empty if no field is discrete.
 };
 

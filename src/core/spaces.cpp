@@ -1,6 +1,6 @@
 #include "core/spaces.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -20,23 +20,40 @@ bool valid_bounds(const std::vector<float>& low, const std::vector<float>& high)
   return !low.empty() && std::equal(low.begin(), low.end(), high.begin(), high.end(), std::less_equal());
 }
 
+constexpr std::int64_t max_field_size = std::int64_t{1} << 40;
+
+bool has_valid_shape(const Field& field) {
+  double count = 1;
+  for (const int side : field.shape) count *= std::max(side, 0);
+  if (field.type != Field::Type::byte) return field.shape.empty() || count == static_cast<double>(field.low.size());
+  return !field.shape.empty() && count >= 1 && count <= max_field_size &&
+         field == Field::bytes(field.name, field.shape);
+}
+
 }  // namespace
 
-std::size_t observation_size(const std::vector<Field>& fields) {
-  std::size_t size = 0;
-  for (const Field& field : fields) size += field.low.size();
-  return size;
+std::size_t field_size(const Field& field) {
+  if (field.type != Field::Type::byte) return field.low.size();
+  std::size_t count = 1;
+  for (const int side : field.shape) count *= static_cast<std::size_t>(side);
+  return count;
+}
+
+ObservationColumns::ObservationColumns(const std::vector<Field>& fields) {
+  for (const Field& field : fields) (field.type == Field::Type::byte ? bytes : numbers) += field_size(field);
 }
 
 std::string element_name(const std::vector<Field>& fields, std::size_t index) {
   auto field = fields.begin();
-  for (; index >= field->low.size(); ++field) index -= field->low.size();
+  for (; field->type == Field::Type::byte || index >= field->low.size(); ++field)
+    index -= field->type == Field::Type::byte ? 0 : field->low.size();
   return field->low.size() == 1 ? field->name : fmt::format("{}[{}]", field->name, index);
 }
 
 std::vector<std::size_t> category_counts(const std::vector<Field>& fields) {
   std::vector<std::size_t> counts;
   for (const Field& field : fields) {
+    if (field.type == Field::Type::byte) continue;
     for (const float high : field.high)
       counts.push_back(field.type == Field::Type::discrete ? static_cast<std::size_t>(high) + 1 : 0);
   }
@@ -61,7 +78,9 @@ std::string describe(const std::vector<Field>& fields) {
   parts.reserve(fields.size());
   for (const Field& field : fields) {
     parts.push_back(field.low.size() == 1 ? field.name : fmt::format("{}[{}]", field.name, field.low.size()));
-    if (field.type == Field::Type::real) continue;
+    if (!field.shape.empty()) parts.back() = fmt::format("{}[{}]", field.name, fmt::join(field.shape, "x"));
+    if (field.type == Field::Type::byte) parts.back() += " of bytes";
+    if (field.type != Field::Type::discrete) continue;
     const bool alike = std::equal(field.high.begin() + 1, field.high.end(), field.high.begin());
     for (std::size_t i = 0; i < (alike ? 1 : field.high.size()); ++i)
       parts.back() += fmt::format("{}{:.0f}", i == 0 ? " of " : "x", field.high[i] + 1);
@@ -86,6 +105,9 @@ void check_spec(const EnvSpec& spec, const std::string& owner) {
   std::set<std::string> names;
   for (const Field& field : spec.observation) {
     require(!field.name.empty() && names.insert(field.name).second, "each observation field needs a name of its own");
+    require(has_valid_shape(field),
+            fmt::format("field {} needs a shape of positive sides that fits its bounds, with at most {} numbers",
+                        in_quotes(field.name), with_commas(max_field_size)));
     const auto countable = [](float low, float high) {
       return low == 0 && high >= 0 && high < max_choices && high == std::floor(high);
     };

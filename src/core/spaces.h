@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,13 +10,31 @@
 
 namespace rollick {
 
-/// Floats in a whole observation.
-std::size_t observation_size(const std::vector<Field>& fields);
+std::size_t field_size(const Field& field);
 
-/// The name of float `index` of an observation, such as "velocity" or "joints[2]".
+/// An observation as the engine holds it, in a row of floats. First come the numbers of its real and discrete fields.
+/// Then come the bytes of its byte fields, four to a column. Those columns may be copied, but are not numbers: they may
+/// look like NaN, so no arithmetic or comparison of floats may touch them.
+struct ObservationColumns {
+  explicit ObservationColumns(const std::vector<Field>& fields);
+
+  std::size_t numbers = 0;
+  std::size_t bytes = 0;
+
+  std::size_t count() const { return numbers + (bytes + sizeof(float) - 1) / sizeof(float); }
+  std::span<std::uint8_t> bytes_in(float* row) const { return {reinterpret_cast<std::uint8_t*>(row + numbers), bytes}; }
+  std::span<const std::uint8_t> bytes_in(const float* row) const {
+    return {reinterpret_cast<const std::uint8_t*>(row + numbers), bytes};
+  }
+};
+
+/// The columns of a whole observation.
+inline std::size_t observation_size(const std::vector<Field>& fields) { return ObservationColumns(fields).count(); }
+
+/// The name of number `index` of an observation, such as "velocity" or "joints[2]".
 std::string element_name(const std::vector<Field>& fields, std::size_t index);
 
-/// For each float of an observation, the number of values that it takes, or 0 if it is real.
+/// For each number of an observation but its bytes, the count of values that it takes, or 0 if it is real.
 std::vector<std::size_t> category_counts(const std::vector<Field>& fields);
 
 bool has_discrete_field(const std::vector<Field>& fields);

@@ -115,7 +115,12 @@ Batcher::Batcher(const Runner& runner, const BatcherOptions& options) {
 
 void Batcher::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
                   std::span<float> state) const {
-  State::PendingCall own{{observation, action, mask, state}};
+  act_on_bytes({}, observation, action, mask, state);
+}
+
+void Batcher::act_on_bytes(std::span<const std::uint8_t> bytes, std::span<const float> numbers, std::span<float> action,
+                           std::span<const std::uint8_t> mask, std::span<float> state) const {
+  State::PendingCall own{{numbers, action, mask, state, bytes}};
   state_->policy.check_sizes(own.call);
   state_->serve(own);
 }

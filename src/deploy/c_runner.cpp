@@ -72,4 +72,18 @@ bool rollick_runner_act(const RollickRunner* runner, const float* observation, s
   });
 }
 
+size_t rollick_runner_observed_bytes(const RollickRunner* runner) {
+  return runner != nullptr ? runner->runner.observed_bytes() : 0;
+}
+
+bool rollick_runner_act_on_bytes(const RollickRunner* runner, const uint8_t* bytes, size_t byte_count,
+                                 const float* numbers, size_t number_count, float* action, size_t action_size,
+                                 const uint8_t* mask, size_t mask_size, float* state, size_t state_size) {
+  return succeeds([&] {
+    if (runner == nullptr) throw rollick::InputError("the runner is null");
+    runner->runner.act_on_bytes(given(bytes, byte_count), given(numbers, number_count), given(action, action_size),
+                                given(mask, mask_size), given(state, state_size));
+  });
+}
+
 const char* rollick_last_error(void) { return last_error.data(); }

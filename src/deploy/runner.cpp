@@ -32,6 +32,18 @@ struct Runner::State {
     return slots[own];
   }
 
+  void answer(const ActCall& call) {
+    const CallClock::time_point start = CallClock::now();
+    policy.check_sizes(call);
+    SessionSlot& slot = lock_slot();
+    const std::lock_guard lock(slot.mutex, std::adopt_lock);
+    const kernels::FlushDenormals flush;
+    slot.session.put(0, call);
+    slot.session.run(1);
+    slot.session.take(0, call);
+    slot.nanoseconds.add(nanoseconds_since(start));
+  }
+
   ServedPolicy policy;
   std::deque<SessionSlot> slots;
 };
@@ -68,7 +80,8 @@ Runner Runner::from_bytes(std::span<const std::byte> file, const RunnerOptions& 
                             options);
 }
 
-std::size_t Runner::observation_size() const { return state_->policy.observation_width; }
+std::size_t Runner::observation_size() const { return state_->policy.columns.numbers + observed_bytes(); }
+std::size_t Runner::observed_bytes() const { return state_->policy.columns.bytes; }
 std::size_t Runner::action_size() const { return state_->policy.action_width; }
 std::size_t Runner::mask_size() const { return state_->policy.choices; }
 std::size_t Runner::state_size() const { return state_->policy.state_size; }
@@ -81,16 +94,12 @@ std::size_t Runner::bytes() const {
 
 void Runner::act(std::span<const float> observation, std::span<float> action, std::span<const std::uint8_t> mask,
                  std::span<float> state) const {
-  const CallClock::time_point start = CallClock::now();
-  const ActCall call{observation, action, mask, state};
-  state_->policy.check_sizes(call);
-  State::SessionSlot& slot = state_->lock_slot();
-  const std::lock_guard lock(slot.mutex, std::adopt_lock);
-  const kernels::FlushDenormals flush;
-  slot.session.put(0, call);
-  slot.session.run(1);
-  slot.session.take(0, call);
-  slot.nanoseconds.add(nanoseconds_since(start));
+  state_->answer({observation, action, mask, state});
+}
+
+void Runner::act_on_bytes(std::span<const std::uint8_t> bytes, std::span<const float> numbers, std::span<float> action,
+                          std::span<const std::uint8_t> mask, std::span<float> state) const {
+  state_->answer({numbers, action, mask, state, bytes});
 }
 
 void Runner::warm_up() const {

@@ -7,6 +7,8 @@
 #include <deque>
 #include <utility>
 
+#include "core/bytes.h"
+#include "core/hash.h"
 #include "core/spaces.h"
 #include "envs/random_actions.h"
 #include "envs/symptoms.h"
@@ -43,8 +45,12 @@ struct RandomRole {
   /// Appends all that one env gave in the last step.
   void write_results(std::size_t env, std::vector<float>& numbers) const {
     for (std::size_t row = env * envs->info().agents; row < (env + 1) * envs->info().agents; ++row) {
-      numbers.insert(numbers.end(), buffers.observations[row],
-                     buffers.observations[row] + buffers.observations.columns());
+      const float* observation = buffers.observations[row];
+      const ObservationColumns columns(envs->info().spec.observation);
+      numbers.insert(numbers.end(), observation, observation + columns.numbers);
+      // A hash stands for the bytes, in parts that floats hold exactly.
+      const std::uint64_t hash = hash_of(bytes_of(columns.bytes_in(observation)));
+      numbers.insert(numbers.end(), {static_cast<float>(hash % (1U << 24)), static_cast<float>(hash >> 40)});
       numbers.insert(numbers.end(), {buffers.rewards[row], buffers.ended(row) ? 1.0F : 0.0F});
       const Items items = buffers.items.view();
       const Range own = items.rows > 0 ? items.of_row(row) : Range{};
@@ -96,7 +102,7 @@ class Variety {
       if (buffers.acting[row] == 0) continue;
       const std::span<const float> observation = buffers.observations.view().row(row);
       if (first_.empty()) first_.assign(observation.begin(), observation.end());
-      observations_differ = observations_differ || !std::ranges::equal(observation, first_);
+      observations_differ = observations_differ || bytes_of(observation) != bytes_of(first_);
     }
   }
 
@@ -154,10 +160,12 @@ class EnvSuite {
 
   Fault overrun() {
     const detail::ErasedEnv& env = *env_.native();
-    const std::size_t size = observation_size(info_.spec.observation);
+    const ObservationColumns columns(info_.spec.observation);
+    const std::size_t size = columns.numbers;
     const std::size_t choices = info_.has_masks ? choice_count(info_.spec.actions) : 0;
     GuardedBuffer state(env.state_size());
     GuardedBuffer observation(size * sizeof(float));
+    GuardedBuffer bytes(columns.bytes);
     GuardedBuffer legal(choices);
     std::vector<float> action(action_size(info_.spec.actions));
     const std::size_t parts = info_.spec.actions.choices.size();
@@ -172,6 +180,9 @@ class EnvSuite {
       legal.clear();
       auto* flags = static_cast<bool*>(legal.data());
       env.observe(state.data(), 1, static_cast<float*>(observation.data()), size, size);
+      bytes.clear();
+      if (columns.bytes > 0) env.observe_bytes(state.data(), {static_cast<std::uint8_t*>(bytes.data()), columns.bytes});
+      if (bytes.overrun()) return fmt::format("observe_bytes wrote more than {} bytes", columns.bytes);
       if (choices > 0) env.legal_actions(state.data(), 1, flags, choices);
       if (state.overrun()) return fmt::format("it wrote past its state of {} bytes", env.state_size());
       if (observation.overrun()) return fmt::format("observe wrote more than {} numbers", size);
@@ -207,6 +218,7 @@ class EnvSuite {
   void note_bounds(const std::vector<Field>& fields, const float* observation, std::size_t step) {
     std::size_t index = 0;
     for (const Field& field : fields) {
+      if (field.type == Field::Type::byte) continue;
       for (std::size_t i = 0; i < field.low.size() && bounds_.empty(); ++i, ++index) {
         if (observation[index] >= field.low[i] && observation[index] <= field.high[i]) continue;
         bounds_ = fmt::format("after {} steps {} is {}, outside {} to {}", step, element_name(fields, index),

@@ -9,6 +9,7 @@ namespace rollick {
 
 EnvStates::EnvStates(std::shared_ptr<const detail::ErasedEnv> env, const EnvInfo& info, std::size_t count)
     : env_(std::move(env)),
+      columns_(info.spec.observation),
       state_size_(env_->state_size()),
       max_steps_(info.spec.max_steps),
       states_(count * state_size_),
@@ -37,8 +38,10 @@ void EnvStates::step(Range envs, ConstMatrixView actions) {
 
 void EnvStates::observe(Range envs, MatrixView observations) const {
   std::fill_n(observations[envs.first], envs.count * observations.stride, 0.0F);
-  env_->observe(&states_[envs.first * state_size_], envs.count, observations[envs.first], observations.columns,
+  env_->observe(&states_[envs.first * state_size_], envs.count, observations[envs.first], columns_.numbers,
                 observations.stride);
+  for (std::size_t i = envs.first; columns_.bytes > 0 && i < envs.end(); ++i)
+    env_->observe_bytes(&states_[i * state_size_], columns_.bytes_in(observations[i]));
 }
 
 void EnvStates::mask(Range envs, MatrixView masks) const {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "core/spaces.h"
 #include "envs/vec_env.h"
 #include "rollick/detail/env_adapter.h"
 
@@ -37,6 +38,7 @@ class EnvStates {
   static void for_each_field(Self& self, const Visit& visit);
 
   std::shared_ptr<const detail::ErasedEnv> env_;
+  ObservationColumns columns_;
   std::size_t state_size_;
   std::int64_t max_steps_;
   Buffer<char> states_;

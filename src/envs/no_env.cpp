@@ -62,6 +62,12 @@ class NoEnvBuilder final : public EnvBuilder {
 
 }  // namespace
 
+EnvSource stand_in_for(const EnvInfo& env) {
+  EnvSource source({env.name, make_fixed_builder({.batched = std::make_shared<NoEnv>(env)})});
+  source.finalize();
+  return source;
+}
+
 std::unique_ptr<EnvBuilder> make_no_env_builder() { return std::make_unique<NoEnvBuilder>(); }
 
 }  // namespace rollick

@@ -9,4 +9,7 @@ namespace rollick {
 /// In place of an env, for a run that learns from data alone. It has spaces, which its options give, but no batches.
 std::unique_ptr<EnvBuilder> make_no_env_builder();
 
+/// Has the spaces of `env`, and makes no batches.
+EnvSource stand_in_for(const EnvInfo& env);
+
 }  // namespace rollick

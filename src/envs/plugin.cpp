@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <utility>
 
@@ -62,28 +63,46 @@ ActionSpace actions_of(const RollickSpace& space) {
   return parts == 1 ? ActionSpace::discrete(choices[0]) : ActionSpace::multi_discrete(choices);
 }
 
-const RollickEnv& checked(const RollickEnv* env, const std::string& name) {
+std::vector<Field> fields_of(const RollickEnv& env) {
+  std::vector<Field> fields;
+  if (env.observation.size > 0) fields.push_back(field_of(env.observation));
+  for (const RollickBytes& array : std::span(env.byte_arrays, static_cast<std::size_t>(env.byte_array_count))) {
+    const int* end = std::find(std::begin(array.shape), std::end(array.shape), 0);
+    fields.push_back(Field::bytes(array.name != nullptr ? array.name : "", {std::begin(array.shape), end}));
+  }
+  return fields;
+}
+
+/// The members that the plug-in's version lacks are zeros.
+RollickEnv checked(const RollickEnv* given, const std::string& name) {
   const auto require = [&name](bool holds, std::string_view rule) {
     if (!holds) throw InputError(fmt::format("{}: {}", name, rule));
   };
-  require(env != nullptr, "rollick_env returned null");
-  require(env->version >= 1, "set version to ROLLICK_PLUGIN_VERSION");
-  require(env->version <= ROLLICK_PLUGIN_VERSION,
+  require(given != nullptr, "rollick_env returned null");
+  require(given->version >= 1, "set version to ROLLICK_PLUGIN_VERSION");
+  require(given->version <= ROLLICK_PLUGIN_VERSION,
           fmt::format("it is for version {} of the plug-in interface, and this rollick knows up to {}; upgrade rollick",
-                      env->version, ROLLICK_PLUGIN_VERSION));
-  require(env->state_size > 0 && env->state_size <= max_state_size, "state_size must be from 1 byte to 1 GiB");
-  require(env->reset != nullptr && env->step != nullptr && env->observe != nullptr, "it needs reset, step and observe");
-  for (const RollickSpace& space : {env->observation, env->actions})
+                      given->version, ROLLICK_PLUGIN_VERSION));
+  RollickEnv env{};
+  std::memcpy(&env, given, given->version == 1 ? offsetof(RollickEnv, byte_array_count) : sizeof env);
+  const bool has_bytes = env.byte_array_count != 0;
+  const bool only_bytes = has_bytes && env.observation.size == 0;
+  require(!has_bytes || (env.byte_array_count > 0 && env.byte_arrays != nullptr && env.observe_bytes != nullptr),
+          "with a byte_array_count, it needs byte_arrays and observe_bytes");
+  require(env.state_size > 0 && env.state_size <= max_state_size, "state_size must be from 1 byte to 1 GiB");
+  require(env.reset != nullptr && env.step != nullptr && (env.observe != nullptr || only_bytes),
+          "it needs reset, step and observe");
+  for (const RollickSpace& space : {only_bytes ? env.actions : env.observation, env.actions})
     require(space.size > 0 && space.size <= max_space_size,
             "observation.size and actions.size must be from 1 to 16,777,216");
-  const RollickSpace& actions = env->actions;
+  const RollickSpace& actions = env.actions;
   const int parts = discrete_parts(actions);
   require(
       actions.counts == nullptr || std::count(actions.counts, actions.counts + actions.size, 0) == actions.size - parts,
       "a 0 in actions.counts marks a real number, and those come after all the discrete ones");
   require(actions.counts == nullptr || parts > 0, "actions.counts must start with a number of choices, or be null");
-  require(env->legal_actions == nullptr || parts > 0, "legal_actions needs discrete actions");
-  return *env;
+  require(env.legal_actions == nullptr || parts > 0, "legal_actions needs discrete actions");
+  return env;
 }
 
 class PluginEnv final : public detail::ErasedEnv {
@@ -91,7 +110,7 @@ class PluginEnv final : public detail::ErasedEnv {
   PluginEnv(Library library, const RollickEnv& env, std::string identity)
       : library_(std::move(library)),
         env_(env),
-        spec_{{field_of(env.observation)}, actions_of(env.actions), env.max_steps, std::move(identity)} {}
+        spec_{fields_of(env), actions_of(env.actions), env.max_steps, std::move(identity)} {}
 
   EnvSpec spec() const override { return spec_; }
   std::size_t state_size() const override { return env_.state_size; }
@@ -115,7 +134,12 @@ class PluginEnv final : public detail::ErasedEnv {
 
   void observe(const void* states, std::size_t count, float* out, std::size_t /*size*/,
                std::size_t stride) const override {
-    for (std::size_t i = 0; i < count; ++i) env_.observe(state(states, i), out + i * stride);
+    for (std::size_t i = 0; env_.observation.size > 0 && i < count; ++i)
+      env_.observe(state(states, i), out + i * stride);
+  }
+
+  void observe_bytes(const void* own, std::span<std::uint8_t> bytes) const override {
+    env_.observe_bytes(own, bytes.data());
   }
 
   void legal_actions(const void* states, std::size_t count, bool* out, std::size_t size) const override {

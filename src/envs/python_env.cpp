@@ -18,6 +18,13 @@ class PythonBuilder final : public EnvBuilder {
     options_ = &options;
     options.add("env.wrappers", wrappers_,
                 "Python envs: wrappers, innermost first, such as FrameStackObservation(4) or module:Name(scale=2).");
+    options.add("env.detect_images", detect_images_,
+                "Python envs: take arrays that are shaped like images as images. Their bytes stay bytes, and the "
+                "default network is convolutional.");
+    options.add("env.atari_preprocessing", atari_preprocessing_,
+                "Python envs: with env.detect_images and no env.wrappers, an Atari game runs in ale-py's vector env, "
+                "on four stacked grey frames of 84 by 84.");
+    options.assign_role(Role::interface, {"env.atari_preprocessing"});
     options.add("env.masks", masks_, "Python envs: obey the action masks that the env offers.");
     options.add(
         "env.mask_order", mask_order_, {"flatten", "sorted"},
@@ -49,6 +56,8 @@ class PythonBuilder final : public EnvBuilder {
   PythonOpener opener_;
   const Options* options_ = nullptr;
   std::vector<std::string> wrappers_;
+  bool detect_images_ = true;
+  bool atari_preprocessing_ = true;
   bool masks_ = true;
   std::string mask_order_ = "flatten";
   std::string policy_per_ = "spaces";

@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "envs/acrobot.h"
 #include "envs/cartpole.h"
+#include "envs/catch.h"
 #include "envs/game_env.h"
 #include "envs/grid/builder.h"
 #include "envs/maze.h"
@@ -69,6 +70,7 @@ std::vector<EnvEntry>& entries() {
       built_in<MountainCar>("mountain-car"),
       built_in<ContinuousMountainCar>("mountain-car-continuous"),
       built_in<HiddenCartPole>("cartpole-hidden"),
+      built_in<Catch>("catch"),
       {"targets", [] { return std::make_unique<TargetsBuilder>(); }},
       {"maze", make_maze_builder},
       grid("grid", "rooms", {.step_reward = -0.01, .hole_reward = -1}),
@@ -130,6 +132,11 @@ void detail::register_erased_env(const std::string& name, std::shared_ptr<const 
     throw InputError(fmt::format("{}: the action that step takes does not fit {}; see rollick/env.h", owner,
                                  describe(spec.actions)));
   }
+  const ObservationColumns columns(spec.observation);
+  if (columns.numbers > 0 && !env->observes_numbers())
+    throw InputError(owner + ": its real and discrete fields need observe; see rollick/env.h");
+  if (columns.bytes > 0 && !env->observes_bytes())
+    throw InputError(owner + ": its byte fields need observe_bytes; see rollick/env.h");
   if (env->has_masks() && spec.actions.kind == ActionSpace::Kind::box) {
     throw InputError(owner + ": legal_actions needs discrete actions, not a box");
   }

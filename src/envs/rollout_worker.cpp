@@ -10,7 +10,8 @@ RolloutWorker::RolloutWorker(std::unique_ptr<VecEnv> envs, std::uint64_t seed, P
       rows_{envs_->indices().first * envs_->info().agents, envs_->rows()},
       buffers_(envs_->info(), rows_.count),
       returns_(rows_.count),
-      lengths_(rows_.count) {
+      lengths_(rows_.count),
+      clips_rewards_(actions == Purpose::training_actions && envs_->info().clips_rewards) {
   for (std::size_t row = rows_.first; row < rows_.end(); ++row) randoms_.push_back(generator(seed, row, actions));
 }
 
@@ -89,7 +90,12 @@ void RolloutWorker::step(ConstMatrixView actions, Zone& zone) {
   zone.next(Activity::env, "env step");
   envs_->step(actions, buffers_);
   ++steps_taken_;
+  if (clips_rewards_) {
+    true_rewards_ = buffers_.rewards;
+    for (float& reward : buffers_.rewards) reward = std::clamp(reward, -1.0F, 1.0F);
+  }
   record(zone);
+  if (clips_rewards_) buffers_.rewards = true_rewards_;
   for (std::size_t row = 0; row < rows_.count; ++row) {
     returns_[row] += buffers_.rewards[row];
     lengths_[row] += buffers_.acted[row];

@@ -115,6 +115,8 @@ class alignas(cache_line) RolloutWorker {
   Buffer<Random> randoms_;
   Buffer<double> returns_;
   Buffer<std::int64_t> lengths_;
+  bool clips_rewards_;
+  Buffer<float> true_rewards_;
 };
 
 }  // namespace rollick

@@ -35,6 +35,8 @@ struct EnvInfo {
   /// Where an env's agents have different roles, the rest describes one role. These name that role and its agents.
   std::string role{};
   std::vector<std::string> role_agents{};
+  std::string family{};        ///< Such as "atari". Its preset goes over the one for images.
+  bool clips_rewards = false;  ///< Learners get rewards from -1 to 1. Returns are of the true ones.
 };
 
 /// What a batch of envs writes. A row is one agent's slot in one env. A row that does not act may still get a reward,

@@ -1,39 +1,111 @@
 #include "kernels/convolution_index.h"
 
-namespace rollick::kernels {
+#include <algorithm>
+#include <map>
+#include <utility>
 
-ConvolutionIndex::ConvolutionIndex(std::size_t height, std::size_t length, const Window& window)
-    : inputs(height * length), outputs(window.places(height) * window.places(length)) {
-  constexpr std::size_t run = 8;
-  const std::size_t taps = window.size * window.size;
-  const auto pair = [](std::size_t first, std::size_t second) {
-    return Pair{static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(second)};
-  };
-  std::vector<std::vector<Pair>> by_output(outputs);
-  std::vector<std::vector<Pair>> by_input(inputs);
-  std::vector<std::vector<Pair>> by_tap((outputs + run - 1) / run * taps);
-  for (std::size_t output = 0; output < outputs; ++output) {
-    for (std::size_t tap = 0; tap < taps; ++tap) {
-      // Before the first cell, these wrap round to beyond the last.
-      const std::size_t y =
-          output / window.places(length) * window.stride + tap / window.size * window.dilation - window.padding;
-      const std::size_t x =
-          output % window.places(length) * window.stride + tap % window.size * window.dilation - window.padding;
-      if (y >= height || x >= length) continue;
-      by_output[output].push_back(pair(y * length + x, tap));
-      by_input[y * length + x].push_back(pair(output, tap));
-      by_tap[output / run * taps + tap].push_back(pair(y * length + x, output));
+namespace rollick::kernels {
+namespace {
+
+/// Along one side: a source and a tap.
+using SideLinks = std::vector<std::pair<std::ptrdiff_t, std::size_t>>;
+
+/// The cells of one side, by their links. Those count their sources from the first.
+using SideGroups = std::map<SideLinks, std::vector<ConvolutionIndex::Cell>>;
+
+struct Side {
+  std::size_t sources;
+  std::size_t targets;
+  SideGroups groups{};
+};
+
+Side side_of(std::size_t inputs, const Window& window, bool backward) {
+  const std::size_t outputs = window.places(inputs);
+  Side side{backward ? outputs : inputs, backward ? inputs : outputs};
+  std::vector<SideLinks> by_target(side.targets);
+  for (std::size_t tap = 0; tap < window.size; ++tap) {
+    for (std::size_t output = 0; output < outputs; ++output) {
+      // Before the first cell, this wraps round to beyond the last.
+      const std::size_t input = output * window.stride + tap * window.dilation - window.padding;
+      if (input < inputs) by_target[backward ? input : output].emplace_back(backward ? output : input, tap);
     }
   }
-  const auto enter = [this](const std::vector<std::vector<Pair>>& lists, std::size_t targets, std::vector<Sum>& sums) {
-    for (std::size_t i = 0; i < lists.size(); ++i) {
-      sums.push_back({i % targets, {pairs.size(), lists[i].size()}});
-      pairs.insert(pairs.end(), lists[i].begin(), lists[i].end());
+  for (std::uint32_t target = 0; target < side.targets; ++target) {
+    SideLinks& links = by_target[target];
+    const std::ptrdiff_t base = links.empty() ? 0 : links[0].first;
+    for (auto& link : links) link.first -= base;
+    side.groups[links].push_back({target, static_cast<std::uint32_t>(base)});
+  }
+  return side;
+}
+
+std::vector<ConvolutionIndex::Link> crossed(const SideLinks& down, const SideLinks& across, std::size_t length,
+                                            std::size_t size) {
+  std::vector<ConvolutionIndex::Link> links;
+  for (const auto& [y, tap_y] : down) {
+    for (const auto& [x, tap_x] : across)
+      links.push_back({y * static_cast<std::ptrdiff_t>(length) + x, tap_y * size + tap_x, 1});
+  }
+  for (std::size_t next = links.size(); next-- > 1;) {
+    ConvolutionIndex::Link& link = links[next - 1];
+    if (links[next].offset == link.offset + 1 && links[next].tap == link.tap + 1) link.run += links[next].run;
+  }
+  return links;
+}
+
+ConvolutionIndex::Direction direction_of(std::size_t height, std::size_t length, const Window& window, bool backward) {
+  const Side down = side_of(height, window, backward);
+  const Side across = side_of(length, window, backward);
+  ConvolutionIndex::Direction direction{down.sources * across.sources, down.targets * across.targets};
+  for (const auto& [links_down, ys] : down.groups) {
+    for (const auto& [links_across, xs] : across.groups) {
+      ConvolutionIndex::Group& group = direction.groups.emplace_back();
+      group.links = crossed(links_down, links_across, across.sources, window.size);
+      for (const ConvolutionIndex::Cell y : ys) {
+        for (const ConvolutionIndex::Cell x : xs)
+          group.cells.push_back({static_cast<std::uint32_t>(y.target * across.targets + x.target),
+                                 static_cast<std::uint32_t>(y.base * across.sources + x.base)});
+      }
     }
-  };
-  enter(by_output, outputs, to_outputs);
-  enter(by_input, inputs, to_inputs);
-  enter(by_tap, taps, to_taps);
+  }
+  return direction;
+}
+
+}  // namespace
+
+std::size_t Window::links(std::size_t side) const {
+  std::size_t count = 0;
+  for (const auto& [shared, cells] : side_of(side, *this, false).groups) count += shared.size() * cells.size();
+  return count;
+}
+
+ConvolutionIndex::ConvolutionIndex(std::size_t height, std::size_t length, const Window& window)
+    : forward(direction_of(height, length, window, false)), backward(direction_of(height, length, window, true)) {}
+
+bool CellBands::next(CellBand& band) {
+  if (grid_ == grids_) {
+    grid_ = 0;
+    ++group_;
+  }
+  if (grids_ == 0 || group_ >= direction_.groups.size()) return false;
+  const ConvolutionIndex::Group& group = direction_.groups[group_];
+  band.links = group.links;
+  std::size_t row = 0;
+  while (row < rows_ && grid_ < grids_) {
+    const auto first_source = static_cast<std::uint32_t>(grid_ * direction_.sources);
+    const auto first_target = static_cast<std::uint32_t>(grid_ * direction_.targets);
+    const auto cells = std::span(group.cells).subspan(cell_, std::min(rows_ - row, group.cells.size() - cell_));
+    for (const ConvolutionIndex::Cell cell : cells) {
+      band.sources[row] = first_source + cell.base;
+      band.targets[row++] = first_target + cell.target;
+    }
+    cell_ += cells.size();
+    if (cell_ < group.cells.size()) break;
+    cell_ = 0;
+    ++grid_;
+  }
+  band.rows = row;
+  return true;
 }
 
 }  // namespace rollick::kernels

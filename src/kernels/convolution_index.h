@@ -22,34 +22,86 @@ struct Window {
     return side + 2 * padding < reach ? 0 : (side + 2 * padding - reach) / stride + 1;
   }
 
+  /// Along such a side, the taps of all those places that do not fall on the padding.
+  std::size_t links(std::size_t side) const;
+
   bool operator==(const Window&) const = default;
 };
 
 /// Which cell of a grid feeds which place of a window, through which of its *taps*. All three count row by row. A tap
 /// that falls on the padding is left out, so it costs nothing.
 struct ConvolutionIndex {
-  struct Pair {
-    std::uint32_t first;
-    std::uint32_t second;
+  struct Link {
+    std::ptrdiff_t offset;  ///< Of its source, from a Cell's `base`.
+    std::size_t tap;
+    std::size_t run;  ///< The links from this one on whose sources and taps both follow each other.
   };
 
-  /// The pairs whose products add up to one target.
-  struct Sum {
-    std::size_t target;
-    Range pairs;
+  struct Cell {
+    std::uint32_t target;
+    std::uint32_t base;
+  };
+
+  /// Cells with the same links, such as those of one edge. They are the rows of one matrix product.
+  struct Group {
+    std::vector<Link> links;
+    std::vector<Cell> cells;
+  };
+
+  struct Direction {
+    std::size_t sources = 0;  ///< Cells in a grid.
+    std::size_t targets = 0;
+    std::vector<Group> groups{};
   };
 
   ConvolutionIndex() = default;
   ConvolutionIndex(std::size_t height, std::size_t length, const Window& window);
 
-  std::span<const Pair> of(const Sum& sum) const { return std::span(pairs).subspan(sum.pairs.first, sum.pairs.count); }
-
-  std::size_t inputs = 0;
-  std::size_t outputs = 0;
-  std::vector<Pair> pairs;
-  std::vector<Sum> to_outputs;  ///< Of (input, tap).
-  std::vector<Sum> to_inputs;   ///< Of (output, tap).
-  std::vector<Sum> to_taps;     ///< Of (input, output). A tap has a Sum for each run of outputs, to stay in cache.
+  Direction forward;   ///< From inputs to outputs.
+  Direction backward;  ///< From outputs to inputs.
 };
+
+/// Some cells of a Group, in any grids, as rows of the matrices of sources and of targets.
+struct CellBand {
+  static constexpr std::size_t most_rows = 256;
+
+  std::span<const ConvolutionIndex::Link> links;
+  std::size_t rows;
+  std::uint32_t sources[most_rows];
+  std::uint32_t targets[most_rows];
+};
+
+/// Goes through all cells of so many grids, in bands of up to `rows`.
+class CellBands {
+ public:
+  CellBands(const ConvolutionIndex::Direction& direction, std::size_t grids, std::size_t rows)
+      : direction_(direction), grids_(grids), rows_(rows) {}
+
+  /// Returns false after the last.
+  bool next(CellBand& band);
+
+ private:
+  const ConvolutionIndex::Direction& direction_;
+  std::size_t grids_;
+  std::size_t rows_;
+  std::size_t group_ = 0;
+  std::size_t grid_ = 0;
+  std::size_t cell_ = 0;
+};
+
+/// Numbers that follow each other in the sources, and whose weights follow each other too.
+struct Stretch {
+  std::ptrdiff_t offset;  ///< In floats, from a row's source.
+  Range weights;
+};
+
+/// The next stretch, which it takes from `links`. It spans several cells only if `sources` has tight rows.
+inline Stretch take_stretch(std::span<const ConvolutionIndex::Link>& links, ConstMatrixView sources) {
+  const ConvolutionIndex::Link link = links[0];
+  const std::size_t cells = sources.stride == sources.columns ? link.run : 1;
+  links = links.subspan(cells);
+  return {link.offset * static_cast<std::ptrdiff_t>(sources.stride),
+          {link.tap * sources.columns, cells * sources.columns}};
+}
 
 }  // namespace rollick::kernels

@@ -29,9 +29,11 @@ template <typename Sum, Sum (*dot)(std::uint32_t, std::uint32_t)>
 void scalar_block(const DotBlock& block) {
   for (std::size_t row = 0; row < block.rows; ++row) {
     for (std::size_t column = 0; column < dot_block_side; ++column) {
-      const std::uint32_t* b = block.b + column / line_words * block.depth * line_words + column % line_words;
+      const std::uint32_t* b = block.b + column / line_words * block.b_depth * line_words + column % line_words;
       Sum sum = 0;
-      for (std::size_t k = 0; k < block.depth; ++k) sum += dot(block.a[row * block.a_stride + k], b[k * line_words]);
+      for (std::size_t k = 0; k < block.depth; ++k)
+        sum += dot(block.a[row * block.a_stride + k],
+                   b[(block.b_start(k - k % line_words) + k % line_words) * line_words]);
       static_cast<Sum*>(block.sums)[row * dot_block_side + column] = sum;
     }
   }
@@ -51,23 +53,25 @@ void scalar_rows(const DotRows& rows) {
 
 /// The loops of a block for one instruction, `add(sum, a, b)`. It is a macro because a template cannot take the
 /// instruction set that it is compiled for. It holds `held_rows` whole rows of sums in registers.
-#define ROLLICK_DOT_BLOCK(name, features, Words, held_rows, splat, add)                                        \
-  __attribute__((target(features))) void name(const DotBlock& block) {                                         \
-    constexpr std::size_t in_line = line_words * sizeof(std::uint32_t) / sizeof(Words);                        \
-    const auto* b = reinterpret_cast<const Words*>(block.b);                                                   \
-    for (std::size_t row = 0; row < block.rows; row += (held_rows)) {                                          \
-      Words sums[(held_rows)*2 * in_line] = {};                                                                \
-      const std::uint32_t* a = block.a + row * block.a_stride;                                                 \
-      for (std::size_t k = 0; k < block.depth; ++k) {                                                          \
-        _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                           \
-          const auto word = static_cast<int>(a[i / (2 * in_line) * block.a_stride + k]);                       \
-          sums[i] = add(sums[i], splat(word), b[(i / in_line % 2 * block.depth + k) * in_line + i % in_line]); \
-        }                                                                                                      \
-      }                                                                                                        \
-      _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                             \
-        static_cast<Words*>(block.sums)[row * 2 * in_line + i] = sums[i];                                      \
-      }                                                                                                        \
-    }                                                                                                          \
+#define ROLLICK_DOT_BLOCK(name, features, Words, held_rows, splat, add)                                            \
+  __attribute__((target(features))) void name(const DotBlock& block) {                                             \
+    constexpr std::size_t in_line = line_words * sizeof(std::uint32_t) / sizeof(Words);                            \
+    for (std::size_t row = 0; row < block.rows; row += (held_rows)) {                                              \
+      Words sums[(held_rows)*2 * in_line] = {};                                                                    \
+      for (std::size_t first = 0; first < block.depth; first += line_words) {                                      \
+        const std::uint32_t* a = block.a + row * block.a_stride + first;                                           \
+        const Words* b = reinterpret_cast<const Words*>(block.b) + block.b_start(first) * in_line;                 \
+        for (std::size_t k = 0; k < line_words; ++k) {                                                             \
+          _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                             \
+            const auto word = static_cast<int>(a[i / (2 * in_line) * block.a_stride + k]);                         \
+            sums[i] = add(sums[i], splat(word), b[(i / in_line % 2 * block.b_depth + k) * in_line + i % in_line]); \
+          }                                                                                                        \
+        }                                                                                                          \
+      }                                                                                                            \
+      _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                                 \
+        static_cast<Words*>(block.sums)[row * 2 * in_line + i] = sums[i];                                          \
+      }                                                                                                            \
+    }                                                                                                              \
   }
 
 __attribute__((target("avx512f,avx512bf16"))) inline __m512i add_bf16_pairs(__m512i sum, __m512i a, __m512i b) {
@@ -139,9 +143,10 @@ __attribute__((target("amx-tile,amx-bf16,amx-int8"))) void amx_block(const DotBl
   }
   for (std::size_t k = 0; k < block.depth; k += line_words) {
     _tile_loadd(4, block.a + k, a_bytes);
-    _tile_stream_loadd(6, block.b + k * line_words, line_bytes);
+    const std::uint32_t* b = block.b + block.b_start(k) * line_words;
+    _tile_stream_loadd(6, b, line_bytes);
     ROLLICK_ADD_TILES(0, 4, 6)
-    _tile_stream_loadd(7, block.b + (block.depth + k) * line_words, line_bytes);
+    _tile_stream_loadd(7, b + block.b_depth * line_words, line_bytes);
     ROLLICK_ADD_TILES(1, 4, 7)
     if (!is_tall) continue;
     _tile_loadd(5, block.a + line_words * block.a_stride + k, a_bytes);

@@ -24,7 +24,15 @@ struct DotBlock {
   std::size_t depth;       ///< In words: a whole number of lines.
   const std::uint32_t* b;  ///< [2, depth] lines.
   void* sums;              ///< [dot_block_side, dot_block_side], aligned to a line.
+  /// If not null, b is `b_depth` deep, and each line of a meets it from the depth that is listed here.
+  const std::uint32_t* b_starts = nullptr;
+  std::size_t b_depth = depth;
+
+  std::size_t b_start(std::size_t k) const { return b_starts != nullptr ? b_starts[k / line_words] : k; }
 };
+
+/// A stride for rows of so many words. An odd number of lines fills all the cache's sets.
+constexpr std::size_t spread_stride(std::size_t depth) { return (depth / line_words | 1) * line_words; }
 
 /// The same in int8 for two rows and any number of columns, where reading b is all the cost.
 struct DotRows {

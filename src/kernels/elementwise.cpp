@@ -18,6 +18,12 @@ void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView
   }
 }
 
+void activate(ConstMatrixView from, Activation activation, MatrixView out) {
+  for (std::size_t i = 0; i < out.rows; ++i) {
+    for (std::size_t j = 0; j < out.columns; j += lanes) store(activated(activation, load(from[i] + j)), out[i] + j);
+  }
+}
+
 void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
   for (std::size_t i = 0; i < gradient.rows; ++i) {
     for (std::size_t j = 0; j < gradient.columns; j += lanes) {
@@ -48,22 +54,22 @@ void transpose(ConstMatrixView from, MatrixView to) {
   columns_done = from.columns / 4 * 4;
   // Sixteen rows at a time fill whole cache lines of `to`, and use whole lines of `from` before they are evicted.
   for (std::size_t first = 0; first < rows_done; first += vector_floats)
-  for (std::size_t j = 0; j < columns_done; j += 4) {
-    for (std::size_t i = first; i < std::min(first + vector_floats, rows_done); i += 4) {
-      const auto row0 = hn::LoadU(four, from[i] + j);
-      const auto row1 = hn::LoadU(four, from[i + 1] + j);
-      const auto row2 = hn::LoadU(four, from[i + 2] + j);
-      const auto row3 = hn::LoadU(four, from[i + 3] + j);
-      const auto even_low = hn::InterleaveLower(four, row0, row2);
-      const auto even_high = hn::InterleaveUpper(four, row0, row2);
-      const auto odd_low = hn::InterleaveLower(four, row1, row3);
-      const auto odd_high = hn::InterleaveUpper(four, row1, row3);
-      hn::StoreU(hn::InterleaveLower(four, even_low, odd_low), four, to[j] + i);
-      hn::StoreU(hn::InterleaveUpper(four, even_low, odd_low), four, to[j + 1] + i);
-      hn::StoreU(hn::InterleaveLower(four, even_high, odd_high), four, to[j + 2] + i);
-      hn::StoreU(hn::InterleaveUpper(four, even_high, odd_high), four, to[j + 3] + i);
+    for (std::size_t j = 0; j < columns_done; j += 4) {
+      for (std::size_t i = first; i < std::min(first + vector_floats, rows_done); i += 4) {
+        const auto row0 = hn::LoadU(four, from[i] + j);
+        const auto row1 = hn::LoadU(four, from[i + 1] + j);
+        const auto row2 = hn::LoadU(four, from[i + 2] + j);
+        const auto row3 = hn::LoadU(four, from[i + 3] + j);
+        const auto even_low = hn::InterleaveLower(four, row0, row2);
+        const auto even_high = hn::InterleaveUpper(four, row0, row2);
+        const auto odd_low = hn::InterleaveLower(four, row1, row3);
+        const auto odd_high = hn::InterleaveUpper(four, row1, row3);
+        hn::StoreU(hn::InterleaveLower(four, even_low, odd_low), four, to[j] + i);
+        hn::StoreU(hn::InterleaveUpper(four, even_low, odd_low), four, to[j + 1] + i);
+        hn::StoreU(hn::InterleaveLower(four, even_high, odd_high), four, to[j + 2] + i);
+        hn::StoreU(hn::InterleaveUpper(four, even_high, odd_high), four, to[j + 3] + i);
+      }
     }
-  }
 #endif
   for (std::size_t j = 0; j < from.columns; ++j) {
     ROLLICK_UNROLL_4
@@ -106,6 +112,7 @@ HWY_AFTER_NAMESPACE();
 namespace rollick::kernels {
 
 HWY_EXPORT(add);
+HWY_EXPORT(activate);
 HWY_EXPORT(multiply_by_derivative);
 HWY_EXPORT(add_column_sums);
 HWY_EXPORT(transpose);
@@ -120,6 +127,10 @@ void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView
 
 void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient) {
   HWY_DYNAMIC_DISPATCH(multiply_by_derivative)(activation, outputs, gradient);
+}
+
+void activate(ConstMatrixView from, Activation activation, MatrixView out) {
+  HWY_DYNAMIC_DISPATCH(activate)(from, activation, out);
 }
 
 void add_column_sums(ConstMatrixView values, float* sums) { HWY_DYNAMIC_DISPATCH(add_column_sums)(values, sums); }

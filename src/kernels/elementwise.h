@@ -11,6 +11,9 @@ namespace rollick::kernels {
 /// out = activation(a + b), all padded. `out` may be `a` or `b`.
 void add(ConstMatrixView a, ConstMatrixView b, Activation activation, MatrixView out);
 
+/// The same for one matrix.
+void activate(ConstMatrixView from, Activation activation, MatrixView out);
+
 /// Multiplies `gradient` by the derivative of the activation where it gave `outputs`. Both are padded.
 void multiply_by_derivative(Activation activation, ConstMatrixView outputs, MatrixView gradient);
 

@@ -14,22 +14,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace rollick::kernels::HWY_NAMESPACE {
 
-constexpr hn::RebindToUnsigned<Tag> word_tag;
-using Words = hn::Vec<decltype(word_tag)>;
-
 constexpr float least_magnitude = 1e-30F;  // So that the scale of zeros is finite.
 
 constexpr std::size_t words_for(std::size_t numbers, LowPrecision precision) {
   const std::size_t in_word = precision == LowPrecision::bf16 ? 2 : 4;
   return round_up(numbers, in_word * line_words) / in_word;
-}
-
-/// `part(i)` gives the numbers that take place i of each word.
-template <typename Part>
-HWY_INLINE Words bf16_words(const Part& part) {
-  const Words half = hn::Set(word_tag, 0x8000);
-  return hn::OrAnd(hn::ShiftRight<16>(hn::BitCast(word_tag, part(0)) + half), hn::BitCast(word_tag, part(1)) + half,
-                   hn::Set(word_tag, 0xffff0000));
 }
 
 /// The sum of this and a small number has that number, rounded, in its last bits.
@@ -208,8 +197,7 @@ HWY_NOINLINE void finish_int8(const Product& product, Range rows, Range columns,
 
 void low_matmul(const Product& product, const LowMatrix& b, Buffer<std::uint32_t>& scratch) {
   const bool is_bf16 = b.precision == LowPrecision::bf16;
-  const std::size_t stride =
-      (b.depth / line_words | 1) * line_words;  // An odd number of lines fills all the cache's sets.
+  const std::size_t stride = spread_stride(b.depth);
   const std::size_t needed = dot_block_side * (stride + b.depth);
   if (scratch.size() < needed) scratch.resize(needed);
   std::uint32_t* const band = scratch.data();

@@ -48,27 +48,6 @@ struct Panel {
 /// What a block does while its multiply-adds keep the core busy.
 enum class Meanwhile { nothing, pack, fetch_ahead };
 
-/// Calls `body(finish)`, where `finish(sum, row, column)` stores one vector of c. The choice is made outside all loops.
-template <typename Body>
-HWY_INLINE void with_finish(const Panel& panel, const Body& body) {
-  const MatrixView c = panel.c;
-  const ConstMatrixView at = panel.derivative_at;
-  const auto forward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
-    body([=](Vector sum, std::size_t row, std::size_t column)
-             ROLLICK_INLINE_LAMBDA { store(activated(activation, sum), c[row] + column); });
-  };
-  const auto backward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
-    body([=](Vector sum, std::size_t row, std::size_t column) ROLLICK_INLINE_LAMBDA {
-      store(times_derivative(activation, sum, load(at[row] + column)), c[row] + column);
-    });
-  };
-  using Tanh = std::integral_constant<Activation, Activation::tanh>;
-  using Relu = std::integral_constant<Activation, Activation::relu>;
-  if (panel.activation == Activation::none) return forward(std::integral_constant<Activation, Activation::none>());
-  if (panel.activation == Activation::tanh) return at.data == nullptr ? forward(Tanh()) : backward(Tanh());
-  return at.data == nullptr ? forward(Relu()) : backward(Relu());
-}
-
 /// Does `rows`, which are a whole number of blocks, in all columns.
 template <std::size_t Rows, std::size_t Vectors, Meanwhile meanwhile = Meanwhile::nothing>
 HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {

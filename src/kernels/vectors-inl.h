@@ -11,11 +11,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 #include "core/matrix.h"
 #include "kernels/activation.h"
 
 #define ROLLICK_UNROLL _Pragma("GCC unroll 24")
+#define ROLLICK_UNROLL_2 _Pragma("GCC unroll 2")
 #define ROLLICK_UNROLL_4 _Pragma("GCC unroll 4")
 #define ROLLICK_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
@@ -93,24 +96,62 @@ HWY_INLINE Vector times_derivative(Activation activation, Vector gradient, Vecto
   return activation == Activation::relu ? hn::IfThenElseZero(output > zero(), gradient) : gradient;
 }
 
-/// Adds the outer product of a column of a and a row of b. The shorter of the two is the one held in registers.
-template <std::size_t Rows, std::size_t Vectors>
-HWY_INLINE void add_outer_product(const float* a, std::size_t a_step, const float* b, Vector (&sums)[Rows][Vectors]) {
+/// Calls `body(finish)`, where `finish(sum, row, column)` stores one vector of c. The choice is made outside all loops.
+/// `part` has a Product's `c`, `activation` and `derivative_at`.
+template <typename Part, typename Body>
+HWY_INLINE void with_finish(const Part& part, const Body& body) {
+  const MatrixView c = part.c;
+  const ConstMatrixView at = part.derivative_at;
+  const auto forward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
+    body([=](Vector sum, std::size_t row, std::size_t column)
+             ROLLICK_INLINE_LAMBDA { store(activated(activation, sum), c[row] + column); });
+  };
+  const auto backward = [&](auto activation) ROLLICK_INLINE_LAMBDA {
+    body([=](Vector sum, std::size_t row, std::size_t column) ROLLICK_INLINE_LAMBDA {
+      store(times_derivative(activation, sum, load(at[row] + column)), c[row] + column);
+    });
+  };
+  using Tanh = std::integral_constant<Activation, Activation::tanh>;
+  using Relu = std::integral_constant<Activation, Activation::relu>;
+  if (part.activation == Activation::none) return forward(std::integral_constant<Activation, Activation::none>());
+  if (part.activation == Activation::tanh) return at.data == nullptr ? forward(Tanh()) : backward(Tanh());
+  return at.data == nullptr ? forward(Relu()) : backward(Relu());
+}
+
+constexpr hn::RebindToUnsigned<Tag> word_tag;
+using Words = hn::Vec<decltype(word_tag)>;
+
+/// Rounds to pairs of bf16. `part(i)` gives the numbers that take place i of each word.
+template <typename Part>
+HWY_INLINE Words bf16_words(const Part& part) {
+  const Words half = hn::Set(word_tag, 0x8000);
+  return hn::OrAnd(hn::ShiftRight<16>(hn::BitCast(word_tag, part(0)) + half), hn::BitCast(word_tag, part(1)) + half,
+                   hn::Set(word_tag, 0xffff0000));
+}
+
+/// Adds the outer product of a column, `a(row)`, and a row of b. The shorter of the two is the one held in registers.
+template <typename Column, std::size_t Rows, std::size_t Vectors>
+HWY_INLINE void add_outer_product(const Column& a, const float* b, Vector (&sums)[Rows][Vectors]) {
   constexpr bool hold_a = Rows < Vectors;
   constexpr std::size_t shorter = std::min(Rows, Vectors);
   constexpr std::size_t longer = std::max(Rows, Vectors);
   Vector held[shorter];
   ROLLICK_UNROLL
-  for (std::size_t i = 0; i < shorter; ++i) held[i] = hold_a ? splat(a[i * a_step]) : load(b + i * lanes);
+  for (std::size_t i = 0; i < shorter; ++i) held[i] = hold_a ? splat(a(i)) : load(b + i * lanes);
   ROLLICK_UNROLL
   for (std::size_t j = 0; j < longer; ++j) {
-    const Vector passing = hold_a ? load(b + j * lanes) : splat(a[j * a_step]);
+    const Vector passing = hold_a ? load(b + j * lanes) : splat(a(j));
     ROLLICK_UNROLL
     for (std::size_t i = 0; i < shorter; ++i) {
       Vector& sum = hold_a ? sums[i][j] : sums[j][i];
       sum = hn::MulAdd(held[i], passing, sum);
     }
   }
+}
+
+template <std::size_t Rows, std::size_t Vectors>
+HWY_INLINE void add_outer_product(const float* a, std::size_t a_step, const float* b, Vector (&sums)[Rows][Vectors]) {
+  add_outer_product([=](std::size_t row) ROLLICK_INLINE_LAMBDA { return a[row * a_step]; }, b, sums);
 }
 
 }  // namespace rollick::kernels::HWY_NAMESPACE

@@ -40,12 +40,14 @@ void NetworkOptions::declare(Options& options) {
 }
 
 void NetworkOptions::declare_normalization(Options& options) {
-  options.add("network.normalize_observations", normalize_observations,
-              "Standardise real observations by their running mean and variance, clipped at 10.");
+  options.add(
+      "network.normalize_observations", normalize_observations,
+      "Standardise real observations by their running mean and variance, clipped at 10. Bytes are left as they are.");
 }
 
 void NetworkOptions::finalize(const Options& options, const EnvSpec& env, const std::string& layout) {
-  body.finalize(options, layout);
+  body.finalize(options, env.observation, layout);
+  if (ObservationColumns(env.observation).numbers == 0) normalize_observations = false;
   if (!normalize_observations || !body_for(env).reads_entities()) return;
   if (options.set_by_user("network.normalize_observations"))
     throw InputError("network.normalize_observations would turn padding into entities; scale them in the env instead");
@@ -66,7 +68,8 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   const std::string actor_name = options.shared ? "trunk" : "actor";
   const Body::Ends ends = body.add_to(spec, actor_name, observation);
   if (options.spatial_value && (ends.set == 0 || (options.shared && body.is_recurrent())))
-    throw InputError("network.spatial_value needs a network over a grid or entities, and cannot share a GRU");
+    throw InputError(
+        "network.spatial_value needs a network over a grid or entities (not several images), and cannot share a GRU");
   const std::size_t actor = trunk.add_to(spec, actor_name, ends.last);
   const std::size_t features = head.add_to(spec, "policy_head", actor);
   add_output({LayerKind::dense, "policy", {features}, logits > 0 ? logits : reals, Activation::none, policy_gain});

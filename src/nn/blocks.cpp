@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numbers>
 #include <utility>
 
@@ -22,7 +23,14 @@ struct Block {
   std::size_t convolution(const std::string& part, std::size_t input, std::size_t width, kernels::Window window,
                           Activation activation = Activation::relu, float gain = relu_gain) const {
     window.padding = window.dilation * (window.size - 1) / 2;
-    if (window.size == 1 && window.stride == 1) return dense(part.c_str(), input, width, activation, gain);
+    return slide(part, input, width, window, activation, gain);
+  }
+
+  /// With the window's own padding.
+  std::size_t slide(const std::string& part, std::size_t input, std::size_t width, const kernels::Window& window,
+                    Activation activation = Activation::relu, float gain = relu_gain) const {
+    if (window.size == 1 && window.stride == 1 && window.padding == 0)
+      return dense(part.c_str(), input, width, activation, gain);
     return spec.add({.kind = LayerKind::convolution,
                      .name = name + part,
                      .inputs = {input},
@@ -44,6 +52,41 @@ struct Block {
     const std::size_t width = spec.layers[input].width;
     const std::size_t inner = convolution(".0", input, width, window);
     return sum(".sum", input, convolution(".1", inner, width, window, Activation::none, branch_gain), Activation::relu);
+  }
+
+  std::size_t relu(const std::string& part, std::size_t input) const {
+    return spec.add({LayerKind::identity, name + part, {input}, spec.layers[input].width, Activation::relu});
+  }
+
+  std::size_t max_pool(const char* part, std::size_t input, const kernels::Window& window) const {
+    return spec.add({.kind = LayerKind::max_pool,
+                     .name = name + part,
+                     .inputs = {input},
+                     .width = spec.layers[input].width,
+                     .window = window});
+  }
+
+  /// A stage of IMPALA's network (Espeholt et al., 2018), whose residual blocks start with their ReLU.
+  std::size_t impala(std::size_t input, std::size_t width) const {
+    std::size_t last = max_pool(".pool", convolution(".conv", input, width, {3}, Activation::none, 1), {3, 2, 1, 1});
+    for (const std::string block : {".block0", ".block1"}) {
+      const std::size_t inner = convolution(block + ".0", relu(block + ".relu", last), width, {3});
+      last = sum(block.c_str(), last, convolution(block + ".1", inner, width, {3}, Activation::none, branch_gain),
+                 Activation::none);
+    }
+    return last;
+  }
+
+  /// The Nature network's strides, as far as the grid needs them, and more until few cells are left.
+  std::size_t downsample(std::size_t input, std::size_t width) const {
+    constexpr std::size_t most_cells = 100;
+    const auto grid = [this](std::size_t layer) { return spec.extents()[layer]; };
+    const bool is_large = std::min(grid(input).height, grid(input).length) >= least_nature_side;
+    std::size_t last = is_large ? slide(".0", input, width, {8, 4}) : convolution(".0", input, width, {3, 2});
+    std::size_t count = 1;
+    do last = convolution(fmt::format(".{}", count++), last, 2 * width, {3, 2});
+    while (grid(last).count() > most_cells);
+    return convolution(fmt::format(".{}", count), last, 2 * width, {3});
   }
 
   std::size_t multiscale(std::size_t input) const {
@@ -91,6 +134,8 @@ void check_block(const ListedLayer& listed, const Extent& read, std::size_t widt
     listed.refuse("it needs a grid or entities, and comes after they have been gathered into one row");
   if (listed.kind == Kind::transformer && width % listed.heads != 0)
     listed.refuse(fmt::format("its {} heads do not divide its input's width of {}", listed.heads, width));
+  if (listed.kind == Kind::max_pool && listed.padding != ListedLayer::usual_padding && 2 * listed.padding > listed.size)
+    listed.refuse("its padding may be at most half its size");
   if (listed.kind == Kind::residual && listed.size % 2 == 0) listed.refuse("its size must be odd");
 }
 
@@ -109,6 +154,7 @@ std::size_t add_block(NetworkSpec& spec, const ListedLayer& listed, const std::s
   const std::size_t width = spec.layers[input].width;
   check_block(listed, read, width);
   const Block block{spec, name};
+  const bool is_padded = listed.padding != ListedLayer::usual_padding;
   const auto fitting = [&](std::size_t layer) {
     if (spec.extents()[layer].count() == 0)
       listed.refuse(fmt::format("its window is larger than its grid of {} by {}", read.height, read.length));
@@ -119,17 +165,22 @@ std::size_t add_block(NetworkSpec& spec, const ListedLayer& listed, const std::s
       return block.dense("", input, listed.width, read.kind == Extent::Kind::row ? activation : Activation::relu,
                          relu_gain);
     case Kind::conv:
+      if (is_padded)
+        return fitting(
+            block.slide("", input, listed.width, {listed.size, listed.stride, listed.dilation, listed.padding}));
       return fitting(block.convolution("", input, listed.width, {listed.size, listed.stride, listed.dilation}));
     case Kind::residual:
       return block.residual(input, {listed.size, 1, listed.dilation});
     case Kind::multiscale:
       return block.multiscale(input);
     case Kind::max_pool:
-      return fitting(spec.add({.kind = LayerKind::max_pool,
-                               .name = name,
-                               .inputs = {input},
-                               .width = width,
-                               .window = {listed.size, listed.stride}}));
+      return fitting(block.max_pool("", input, {listed.size, listed.stride, 1, is_padded ? listed.padding : 0}));
+    case Kind::relu:
+      return block.relu("", input);
+    case Kind::impala:
+      return block.impala(input, listed.width);
+    case Kind::downsample:
+      return block.downsample(input, listed.width);
     case Kind::transformer:
       return block.transformer(input, listed.heads);
     case Kind::layer_norm:

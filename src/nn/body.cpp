@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 
+#include "core/images.h"
 #include "core/json.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
@@ -30,24 +31,19 @@ std::vector<std::size_t> first_shape(const Json& node, std::size_t& start) {
   return {};
 }
 
-struct PlanesGuess {
-  bool last;
-  bool is_clear;
-};
+bool has_axes(const Field& field) { return layout_of(field).has_value(); }
 
-/// Which end of three axes counts the planes. The other two axes are the sides of a board or an image.
-PlanesGuess guess_planes(const std::vector<std::size_t>& shape) {
-  constexpr std::size_t most_colors = 4;
-  const auto elongation = [&shape](std::size_t first) {
-    const auto [shorter, longer] = std::minmax(shape[first], shape[first + 1]);
-    return static_cast<double>(longer) / static_cast<double>(shorter);
-  };
-  if (shape[0] == shape[2]) return {false, false};
-  if (shape[0] == shape[1] || shape[1] == shape[2]) return {shape[0] == shape[1], true};
-  if (shape[1] > most_colors && (shape[0] > most_colors) != (shape[2] > most_colors))
-    return {shape[2] <= most_colors, true};
-  return {elongation(0) < elongation(1),
-          std::max(elongation(0), elongation(1)) >= 2 * std::min(elongation(0), elongation(1))};
+/// "nature" is made for about 84 by 84: it does not fit a much smaller image, and leaves too many cells of a larger
+/// one.
+std::string architecture_for(const std::vector<Field>& fields) {
+  constexpr std::size_t most_side = 128;
+  if (!has_image(fields)) return "dense";
+  const bool fits = std::ranges::all_of(fields, [](const Field& field) {
+    const std::optional<ImageLayout> image = layout_of(field);
+    return !image || (std::min(image->height, image->length) >= least_nature_side &&
+                      std::max(image->height, image->length) <= most_side);
+  });
+  return fits ? "nature" : "downsample";
 }
 
 Layer input_view_of(std::vector<std::size_t> shape, bool planes_last, bool as_grid) {
@@ -66,9 +62,11 @@ Layer input_view_of(std::vector<std::size_t> shape, bool planes_last, bool as_gr
 
 void BodyOptions::declare(Options& options) {
   options.add("network.architecture", architecture, architecture_names(),
-              "The layers that come before network.hidden.");
+              "The layers that come before network.hidden. auto: nature or downsample for an image, by its size, and "
+              "else dense.");
   options.add("network.width", width, {0, 1e5},
-              "An architecture's channels, or the width of its entities or its GRU; 0 for 32 on a grid, else 64.");
+              "An architecture's channels, or the width of its entities or its GRU; 0 for 32 on a grid, 16 in impala, "
+              "and else 64.");
   options.add("network.blocks", blocks, {0, 60},
               "An architecture's strided, residual, multi-scale or transformer blocks.");
   options.add("network.layers", layers,
@@ -80,7 +78,23 @@ void BodyOptions::declare(Options& options) {
   options.add("network.planes_last", planes_last, "network.shape is [height, width, planes], as an image is.");
 }
 
-void BodyOptions::finalize(const Options& options, const std::string& layout) {
+// Where there are several fields with axes, network.planes_last is only for those whose shape leaves it open.
+void BodyOptions::choose_planes(const std::vector<Field>& fields) {
+  for (const Field& field : fields) {
+    const std::optional<ImageLayout> image = layout_of(field);
+    if (!image) continue;
+    planes_last = image->guess.last;
+    if (image->guess.is_clear) continue;
+    return notice(fmt::format(
+        "{} is ambiguous, and is read as {} plane(s) of {} by {}; for planes {}, set network.planes_last={}",
+        describe({field}), image->planes(), image->height, image->length, planes_last ? "first" : "last",
+        !planes_last));
+  }
+}
+
+void BodyOptions::finalize(const Options& options, const std::vector<Field>& fields, const std::string& layout) {
+  if (architecture == "auto" && options.set_by_user("network.layers") && !layers.empty()) architecture = "dense";
+  if (architecture == "auto") architecture = shape.empty() ? architecture_for(fields) : "dense";
   if (!layers.empty() && options.set_by_user("network.architecture")) {
     if (!options.set_by_user("network.layers")) layers.clear();
     if (!layers.empty() && architecture != "dense")
@@ -89,7 +103,12 @@ void BodyOptions::finalize(const Options& options, const std::string& layout) {
   if (!layers.empty()) architecture = "dense";
   if (architecture == "dense" && options.set_by_user("network.width") && width > 0)
     notice("network.width is for a network.architecture, and there is none; network.hidden sets dense layers' widths");
-  if (!shape.empty() || layout.empty() || listed().empty()) return;
+  if (!shape.empty() || listed().empty()) return;
+  if (std::ranges::any_of(fields, has_axes)) {
+    if (options.named("network.planes_last").origin == Origin::built_in) choose_planes(fields);
+    return;
+  }
+  if (layout.empty()) return;
   std::size_t start = 0;
   shape = first_shape(parse_json(layout).at("observation"), start);
   shape_start = shape.empty() ? 0 : start;
@@ -122,20 +141,64 @@ Body::Body(const BodyOptions& options, Activation activation, const EnvSpec& env
     return layer.slides() || layer.gathers() || layer.kind == ListedLayer::Kind::transformer;
   });
   if (needs_shape == listed_.end() && options.architecture != "attention") return;
-  const ListedLayer& blamed = needs_shape == listed_.end() ? listed_[0] : *needs_shape;
+  if (options.shape.empty() && env.shape.empty() && std::ranges::any_of(listed_, &ListedLayer::slides) &&
+      std::ranges::any_of(fields_, has_axes)) {
+    take_fields(options.planes_last);
+  } else {
+    take_shape(options, env, needs_shape == listed_.end() ? listed_[0] : *needs_shape);
+  }
+}
+
+void Body::take_fields(bool planes_last) {
+  view_ = Extent::Kind::grid;
+  const bool is_alone = std::ranges::count_if(fields_, has_axes) == 1;
+  const std::size_t first_byte_column = ObservationColumns(fields_).numbers;
+  Range numbers;
+  Range bytes;
+  for (const Field& field : fields_) {
+    const bool is_bytes = field.type == Field::Type::byte;
+    Range& place = is_bytes ? bytes : numbers;
+    place = {place.end(), field_size(field)};
+    std::optional<ImageLayout> image = layout_of(field);
+    if (image && (is_alone || !image->guess.is_clear)) image = layout_of(field, planes_last);
+    if (!image) {
+      (is_bytes ? other_bytes_ : other_numbers_).push_back(place);
+      continue;
+    }
+    input_views_.push_back({.kind = LayerKind::grid,
+                            .inputs = {0},
+                            .width = image->planes(),
+                            .first = is_bytes ? first_byte_column : place.first,
+                            .height = image->height,
+                            .length = image->length,
+                            .planes_last = image->channels > 1,
+                            .frames = image->channels > 1 ? image->frames : 1,
+                            .reads_bytes = is_bytes,
+                            .first_byte = is_bytes ? place.first : 0});
+  }
+}
+
+void Body::take_shape(const BodyOptions& options, const EnvSpec& env, const ListedLayer& blamed) {
+  constexpr std::size_t most_repeated = 32;  // More would outweigh a cell's own numbers, and its time.
   std::vector<std::size_t> shape = options.shape;
   if (shape.empty()) shape.assign(env.shape.begin(), env.shape.end());
+  const auto shaped_field = std::ranges::find_if(fields_, has_axes);
+  std::size_t start = options.shape_start;
+  if (shape.empty() && shaped_field != fields_.end() && shaped_field->type != Field::Type::byte) {
+    shape.assign(shaped_field->shape.begin(), shaped_field->shape.end());
+    start = ObservationColumns({fields_.begin(), shaped_field}).numbers;
+  }
   if (shape.size() != 2 && shape.size() != 3)
     blamed.refuse(
         "it needs to know the observation's shape; set network.shape to [planes, height, width], or to [entities, "
         "numbers of each]");
   double count = 1;
   for (const std::size_t side : shape) count *= static_cast<double>(side);
-  const std::size_t size = observation_size(fields_);
-  if (count == 0 || count + static_cast<double>(options.shape_start) > static_cast<double>(size))
-    throw InputError(
-        fmt::format("network.shape has {} numbers from number {} on, which do not fit an observation of {}", count,
-                    options.shape_start, size));
+  const ObservationColumns columns(fields_);
+  const std::size_t size = columns.numbers;
+  if (count == 0 || count + static_cast<double>(start) > static_cast<double>(size))
+    throw InputError(fmt::format(
+        "network.shape has {} numbers from number {} on, which do not fit an observation of {}", count, start, size));
   const bool slides = std::any_of(listed_.begin(), listed_.end(), std::mem_fn(&ListedLayer::slides));
   if (shape.size() == 3 && !slides &&
       (options.has(ListedLayer::Kind::transformer) || options.architecture == "attention"))
@@ -143,67 +206,76 @@ Body::Body(const BodyOptions& options, Activation activation, const EnvSpec& env
         "the observation is a grid, and attention alone cannot tell where a cell is; put a conv layer first, or set "
         "network.shape to [entities, numbers of each]");
   view_ = slides || shape.size() == 3 ? Extent::Kind::grid : Extent::Kind::entities;
-  shaped_ = {options.shape_start, static_cast<std::size_t>(count)};
-  input_view_ = input_view_of(shape, options.planes_last, view_ == Extent::Kind::grid);
+  const Range shaped{start, static_cast<std::size_t>(count)};
+  input_views_ = {input_view_of(shape, options.planes_last, view_ == Extent::Kind::grid)};
+  input_views_[0].first = start;
+  for (const Range rest : {Range{0, start}, Range{shaped.end(), size - shaped.end()}}) {
+    if (rest.count > 0) other_numbers_.push_back(rest);
+  }
+  if (columns.bytes > 0) other_bytes_ = {{0, columns.bytes}};
+  repeats_rest_ = encoded_width(category_counts(fields_)) + columns.bytes - shaped.count <= most_repeated;
 }
 
 bool Body::is_recurrent() const {
   return std::ranges::find(listed_, ListedLayer::Kind::gru, &ListedLayer::kind) != listed_.end();
 }
 
-std::size_t Body::with_rest(NetworkSpec& spec, const std::string& name, std::size_t layer,
+std::size_t Body::with_rest(NetworkSpec& spec, const std::string& name, std::vector<std::size_t> parts,
                             std::size_t observation) const {
   const std::vector<std::size_t> categories = category_counts(fields_);
-  std::vector<std::size_t> parts{layer};
-  for (const Range rest : {Range{0, shaped_.first}, Range{shaped_.end(), categories.size() - shaped_.end()}}) {
-    if (rest.count == 0) continue;
-    const std::size_t slice = add_slice(spec, {spec.layers[observation].first + rest.first, rest.count});
+  const std::size_t first = spec.layers[observation].first;
+  for (const Range rest : other_numbers_) {
+    const std::size_t slice = add_slice(spec, {first + rest.first, rest.count});
     parts.push_back(add_encoding(spec, slice, {&categories[rest.first], &categories[rest.first] + rest.count},
                                  fmt::format("encoded.{}", rest.first)));
   }
+  for (const Range rest : other_bytes_) parts.push_back(add_flat_bytes(spec, first + categories.size(), rest));
   return add_concat(spec, name + ".joined", parts);
 }
 
-std::size_t Body::present(NetworkSpec& spec, const std::string& name, std::size_t observation) const {
-  constexpr std::size_t most_repeated = 32;  // More would outweigh a cell's own numbers, and its time.
-  if (view_ == Extent::Kind::row) return add_encoding(spec, observation, fields_);
-  Layer layer = input_view_;
+std::size_t Body::present(NetworkSpec& spec, const std::string& name, Layer layer, std::size_t observation) const {
   layer.name = name + ".shaped";
-  layer.first = spec.layers[observation].first + shaped_.first;
+  layer.first += spec.layers[observation].first;
   const std::size_t shaped = spec.add(layer);
-  const std::size_t rest = encoded_width(category_counts(fields_)) - shaped_.count;
-  return rest <= most_repeated ? with_rest(spec, layer.name, shaped, observation) : shaped;
+  return repeats_rest_ ? with_rest(spec, layer.name, {shaped}, observation) : shaped;
 }
 
 std::size_t Body::attend_to(NetworkSpec& spec, const std::string& name, std::size_t set,
                             std::size_t observation) const {
-  return with_rest(spec, name, add_block(spec, {ListedLayer::Kind::attention_pool}, name, set, activation_),
+  return with_rest(spec, name, {add_block(spec, {ListedLayer::Kind::attention_pool}, name, set, activation_)},
                    observation);
 }
 
+// Each view goes through layers of its own up to the first that gathers. The layers after that see them side by side.
 Body::Ends Body::add_to(NetworkSpec& spec, const std::string& name, std::size_t observation, bool attending) const {
   using Kind = ListedLayer::Kind;
-  Ends ends{present(spec, name, observation)};
-  const auto gather = [&](const ListedLayer& how) {
-    const std::string gathered = name + ".gathered";
-    ends.set = ends.last;
-    ends.last = attending
-                    ? attend_to(spec, gathered, ends.set, observation)
-                    : with_rest(spec, gathered, add_block(spec, how, gathered, ends.set, activation_), observation);
-  };
-  const auto needs_pooling = [&] { return view_ != Extent::Kind::row && ends.set == 0; };
-  const ListedLayer usual{view_ == Extent::Kind::grid ? Kind::flatten : Kind::max};
-  for (std::size_t i = 0; i < listed_.size(); ++i) {
-    const ListedLayer& listed = listed_[i];
-    if (needs_pooling() && (listed.gathers() || listed.kind == Kind::gru)) {
-      gather(listed.gathers() ? listed : usual);
-      if (listed.gathers()) continue;
+  const auto add_listed = [&](const std::string& owner, std::size_t last, Range layers) {
+    for (std::size_t i = layers.first; i < layers.end(); ++i) {
+      if (last == 0 && (listed_[i].kind == Kind::layer_norm || listed_[i].kind == Kind::relu))
+        last = add_slice(spec, {0, observation_size(fields_)});
+      last = add_block(spec, listed_[i], fmt::format("{}.layer{}", owner, i), last, activation_);
     }
-    if (ends.last == 0 && listed.kind == Kind::layer_norm) ends.last = add_slice(spec, {0, observation_size(fields_)});
-    ends.last = add_block(spec, listed, fmt::format("{}.layer{}", name, i), ends.last, activation_);
+    return last;
+  };
+  if (view_ == Extent::Kind::row)
+    return {add_listed(name, add_encoding(spec, observation, fields_), {0, listed_.size()})};
+
+  std::size_t own = 0;
+  while (own < listed_.size() && !listed_[own].gathers() && listed_[own].kind != Kind::gru) ++own;
+  const bool is_listed = own < listed_.size() && listed_[own].gathers();
+  ListedLayer gathering =
+      is_listed ? listed_[own] : ListedLayer{view_ == Extent::Kind::grid ? Kind::flatten : Kind::max};
+  if (attending) gathering = {Kind::attention_pool};
+  std::size_t set = 0;
+  std::vector<std::size_t> gathered;
+  for (const Layer& view : input_views_) {
+    const std::string owner = gathered.empty() ? name : fmt::format("{}.image{}", name, gathered.size());
+    set = add_listed(owner, present(spec, owner, view, observation), {0, own});
+    gathered.push_back(add_block(spec, gathering, owner + ".gathered", set, activation_));
   }
-  if (needs_pooling()) gather(usual);
-  return ends;
+  const std::size_t next = own + (is_listed ? 1 : 0);
+  return {add_listed(name, with_rest(spec, name + ".gathered", gathered, observation), {next, listed_.size() - next}),
+          gathered.size() == 1 ? set : 0};
 }
 
 }  // namespace rollick

@@ -12,7 +12,7 @@ namespace rollick {
 
 /// The options for the layers between the observation and network.hidden.
 struct BodyOptions {
-  std::string architecture = "dense";
+  std::string architecture = "auto";
   std::size_t width = 0;
   std::size_t blocks = 2;
   std::vector<std::string> layers{};
@@ -22,12 +22,16 @@ struct BodyOptions {
 
   void declare(Options& options);
 
-  /// Takes the shape from a Python env's layout, unless one is set. Throws InputError if options contradict each other.
-  void finalize(const Options& options, const std::string& layout);
+  /// Chooses the architecture if that is "auto", and takes the shape from a Python env's layout, unless one is set or
+  /// the fields have their own. Throws InputError if options contradict each other.
+  void finalize(const Options& options, const std::vector<Field>& fields, const std::string& layout);
 
   /// Throws InputError.
   std::vector<ListedLayer> listed() const;
   bool has(ListedLayer::Kind kind) const;
+
+ private:
+  void choose_planes(const std::vector<Field>& fields);
 };
 
 /// The layers that BodyOptions describe, for one env.
@@ -35,7 +39,7 @@ class Body {
  public:
   struct Ends {
     std::size_t last = 0;  ///< It has plain rows.
-    std::size_t set = 0;   ///< The last layer that is a grid or entities; 0 if there is none.
+    std::size_t set = 0;   ///< The last layer that is a grid or entities; 0 if there is none, or several images.
   };
 
   /// `activation` is for dense layers on plain rows; all others have ReLU. Throws InputError.
@@ -53,17 +57,22 @@ class Body {
   std::size_t attend_to(NetworkSpec& spec, const std::string& name, std::size_t set, std::size_t observation) const;
 
  private:
-  std::size_t present(NetworkSpec& spec, const std::string& name, std::size_t observation) const;
+  void take_fields(bool planes_last);
+  void take_shape(const BodyOptions& options, const EnvSpec& env, const ListedLayer& blamed);
+  std::size_t present(NetworkSpec& spec, const std::string& name, Layer layer, std::size_t observation) const;
 
-  /// `layer`, with the numbers of the observation that are outside the shape beside it.
-  std::size_t with_rest(NetworkSpec& spec, const std::string& name, std::size_t layer, std::size_t observation) const;
+  /// These layers, with the rest of the observation beside them.
+  std::size_t with_rest(NetworkSpec& spec, const std::string& name, std::vector<std::size_t> parts,
+                        std::size_t observation) const;
 
   std::vector<ListedLayer> listed_;
   Activation activation_;
   std::vector<Field> fields_;
   Extent::Kind view_ = Extent::Kind::row;
-  Layer input_view_;  ///< The grid or the entities, placed as if the observation were layer 0.
-  Range shaped_;
+  std::vector<Layer> input_views_;  ///< The grids or the entities, placed as if the observation were layer 0.
+  std::vector<Range> other_numbers_;
+  std::vector<Range> other_bytes_;
+  bool repeats_rest_ = false;  ///< Each cell or entity also gets the rest of the observation.
 };
 
 }  // namespace rollick

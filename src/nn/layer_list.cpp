@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/options.h"
 #include "core/text.h"
@@ -16,6 +17,7 @@ struct Argument {
   std::size_t ListedLayer::*field;
   std::size_t initial;  ///< 0 if there is no default.
   double most;
+  double least = 1;
 };
 
 struct LayerSyntax {
@@ -29,18 +31,22 @@ const std::vector<LayerSyntax>& signatures() {
   constexpr Argument size{"size", &ListedLayer::size, 3, 64};
   constexpr Argument stride{"stride", &ListedLayer::stride, 1, 64};
   constexpr Argument dilation{"dilation", &ListedLayer::dilation, 1, 64};
+  constexpr Argument padding{"padding", &ListedLayer::padding, ListedLayer::usual_padding, 64, 0};
   static const std::vector<LayerSyntax> all{{"dense", {width}},
-                                            {"conv", {width, size, stride, dilation}},
+                                            {"conv", {width, size, stride, dilation, padding}},
                                             {"residual", {size, dilation}},
                                             {"multiscale", {}},
-                                            {"max_pool", {{"size", &ListedLayer::size, 2, 64}, stride}},
+                                            {"max_pool", {{"size", &ListedLayer::size, 2, 64}, stride, padding}},
                                             {"transformer", {{"heads", &ListedLayer::heads, 4, 1024}}},
                                             {"layer_norm", {}},
                                             {"flatten", {}},
                                             {"max", {}},
                                             {"mean", {}},
                                             {"attention_pool", {}},
-                                            {"gru", {width}}};
+                                            {"gru", {width}},
+                                            {"relu", {}},
+                                            {"impala", {width}},
+                                            {"downsample", {width}}};
   return all;
 }
 
@@ -76,35 +82,49 @@ ListedLayer ListedLayer::parse(const std::string& text) {
     if (!given.empty() && given.back().empty()) given.pop_back();
   }
   if (given.size() > arguments.size()) layer.refuse(fmt::format("that takes at most {} number(s)", arguments.size()));
+  std::set<std::string_view> named_already;
   for (std::size_t i = 0; i < given.size(); ++i) {
     const std::string_view word = given[i];
     const std::size_t equals = word.find('=');
     const bool named = equals != std::string_view::npos;
     const Argument& argument =
         arguments[named ? index_named(arguments, trimmed(word.substr(0, equals)), "argument", layer) : i];
-    if (layer.*argument.field > 0) layer.refuse(fmt::format("its {} is given twice", argument.name));
+    if (!named_already.insert(argument.name).second) layer.refuse(fmt::format("its {} is given twice", argument.name));
     try {
       layer.*argument.field = static_cast<std::size_t>(
-          read_count(argument.name, std::string(trimmed(named ? word.substr(equals + 1) : word)), {1, argument.most}));
+          read_count(argument.name, std::string(trimmed(named ? word.substr(equals + 1) : word)),
+                     {argument.least, argument.most}));
     } catch (const InputError& error) {
       layer.refuse(error.what());
     }
   }
   for (const Argument& argument : arguments) {
+    if (named_already.contains(argument.name)) continue;
     std::size_t& value = layer.*argument.field;
-    if (value == 0)
-      value = layer.kind == Kind::max_pool && argument.field == &ListedLayer::stride ? layer.size : argument.initial;
+    value = layer.kind == Kind::max_pool && argument.field == &ListedLayer::stride ? layer.size : argument.initial;
     if (value == 0) layer.refuse(fmt::format("it needs a {}, as in {}(64)", argument.name, signatures()[index].name));
   }
   return layer;
 }
 
-std::vector<std::string> architecture_names() { return {"dense", "conv", "resnet", "multiscale", "attention", "gru"}; }
+std::vector<std::string> architecture_names() {
+  return {"auto", "dense", "conv", "resnet", "multiscale", "attention", "gru", "nature", "impala", "downsample"};
+}
 
 std::vector<std::string> architecture_layers(const std::string& name, std::size_t width, std::size_t blocks) {
-  if (name == "dense") return {};
+  if (name == "auto" || name == "dense") return {};
+  if (name == "impala") {
+    const std::size_t first = width > 0 ? width : 16;
+    return {fmt::format("impala({})", first), fmt::format("impala({})", 2 * first),
+            fmt::format("impala({})", 2 * first), "relu"};
+  }
   const bool on_grid = name != "attention" && name != "gru";
   if (width == 0) width = on_grid ? 32 : 64;
+  if (name == "downsample") return {fmt::format("downsample({})", width)};
+  if (name == "nature")
+    return {fmt::format("conv({}, size=8, stride=4, padding=0)", width),
+            fmt::format("conv({}, size=4, stride=2, padding=0)", 2 * width),
+            fmt::format("conv({}, size=3, padding=0)", 2 * width)};
   std::vector<std::string> layers{fmt::format("{}({})", on_grid ? "conv" : "dense", width)};
   if (name == "gru") return {layers[0], fmt::format("gru({})", width)};
   if (name == "conv") {

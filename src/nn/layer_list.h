@@ -2,6 +2,7 @@
 
 // The text form of network.layers.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,10 @@ struct ListedLayer {
     max,
     mean,
     attention_pool,
-    gru
+    gru,
+    relu,
+    impala,
+    downsample
   };
 
   Kind kind = Kind::dense;
@@ -31,12 +35,17 @@ struct ListedLayer {
   std::size_t stride = 0;
   std::size_t dilation = 0;
   std::size_t heads = 0;
+  std::size_t padding = usual_padding;
+
+  /// For a convolution, what keeps the grid's size with an odd window; for pooling, none.
+  static constexpr std::size_t usual_padding = SIZE_MAX;
 
   /// Throws InputError.
   static ListedLayer parse(const std::string& text);
 
   bool slides() const {
-    return kind == Kind::conv || kind == Kind::residual || kind == Kind::multiscale || kind == Kind::max_pool;
+    return kind == Kind::conv || kind == Kind::residual || kind == Kind::multiscale || kind == Kind::max_pool ||
+           kind == Kind::impala || kind == Kind::downsample;
   }
 
   /// Whether it makes one row of a grid or of entities.
@@ -46,6 +55,9 @@ struct ListedLayer {
 
   [[noreturn]] void refuse(const std::string& problem) const;
 };
+
+/// The smallest side that the architecture "nature" fits.
+inline constexpr std::size_t least_nature_side = 36;
 
 std::vector<std::string> architecture_names();
 

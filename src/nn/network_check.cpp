@@ -38,7 +38,8 @@ bool has_its_inputs(const Layer& layer) {
 
 bool takes_activation(LayerKind kind) {
   return kind == LayerKind::dense || kind == LayerKind::layer_norm || kind == LayerKind::batch_norm ||
-         kind == LayerKind::add || kind == LayerKind::bag || kind == LayerKind::convolution;
+         kind == LayerKind::add || kind == LayerKind::bag || kind == LayerKind::convolution ||
+         kind == LayerKind::identity;
 }
 
 bool has_possible_sizes(const Layer& layer) {
@@ -47,8 +48,12 @@ bool has_possible_sizes(const Layer& layer) {
   return std::min({window.size, window.stride, window.dilation}) >= 1 &&
          std::max({window.size, window.stride, window.dilation, window.padding, layer.height, layer.length}) <=
              max_side &&
-         (slides || window == kernels::Window()) && (layer.kind != LayerKind::max_pool || window.padding == 0) &&
-         layer.first <= max_layer_width;
+         (slides || window == kernels::Window()) &&
+         (layer.kind != LayerKind::max_pool || window.padding == 0 ||
+          (2 * window.padding <= window.size && window.dilation == 1)) &&
+         layer.first <= max_layer_width && layer.first_byte <= sizeof(float) * max_layer_width && layer.frames >= 1 &&
+         layer.width % layer.frames == 0 &&
+         (layer.kind == LayerKind::grid || (layer.frames == 1 && !layer.reads_bytes));
 }
 
 double state_count(const Layer& table) {
@@ -71,6 +76,7 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer, const std::vec
     case LayerKind::layer_norm:
     case LayerKind::pool:
     case LayerKind::mean:
+    case LayerKind::identity:
       return is_alike(0);
     case LayerKind::score:
       return layer.width == 1 && layer.inputs[0] > 0 && layer.inputs[1] > 0 && input(0).width == input(1).width;
@@ -84,8 +90,11 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer, const std::vec
       return is_number(0);
     case LayerKind::slice:
     case LayerKind::grid:
-    case LayerKind::entities:
-      return layer.inputs[0] == 0 && own.count() > 0 && layer.first + own.count() * layer.width <= input(0).width;
+    case LayerKind::entities: {
+      const std::size_t numbers = own.count() * layer.width;
+      const std::size_t columns = layer.reads_bytes ? (layer.first_byte + numbers + 3) / sizeof(float) : numbers;
+      return layer.inputs[0] == 0 && numbers > 0 && layer.first + columns <= input(0).width;
+    }
     case LayerKind::one_hot:
       return (layer.inputs[0] == 0 || input(0).kind == LayerKind::slice) && layer.categories.size() == input(0).width &&
              layer.width == encoded_width(layer.categories);
@@ -134,6 +143,7 @@ bool reads_right_rows(const Layer& layer, const std::vector<Extent>& extents) {
     case LayerKind::dense:
     case LayerKind::layer_norm:
     case LayerKind::add:
+    case LayerKind::identity:
       return first == last;
     case LayerKind::pool:
     case LayerKind::mean:

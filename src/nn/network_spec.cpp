@@ -24,6 +24,16 @@ std::size_t weight_rows(const NetworkSpec& spec, const Layer& layer) {
   return layer.kind == LayerKind::gru ? layer.width : layer.rows;
 }
 
+/// Of one layer's product, where it reads that extent.
+double product_flop(const NetworkSpec& spec, const Layer& layer, const Extent& read, double items) {
+  double uses = read.kind == Extent::Kind::items || read.kind == Extent::Kind::entities
+                    ? items
+                    : static_cast<double>(read.count());
+  if (layer.kind == LayerKind::convolution)
+    uses = static_cast<double>(layer.window.links(read.height) * layer.window.links(read.length));
+  return 2 * uses * static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width);
+}
+
 /// Of the layers whose name contains `part_of_name`.
 double flop(const NetworkSpec& spec, double items, bool with_backward, std::string_view part_of_name = {}) {
   const std::vector<Extent> extents = spec.extents();
@@ -33,15 +43,8 @@ double flop(const NetworkSpec& spec, double items, bool with_backward, std::stri
     if (layer.kind != LayerKind::dense && layer.kind != LayerKind::convolution && layer.kind != LayerKind::gru)
       continue;
     if (layer.name.find(part_of_name) == std::string::npos) continue;
-    const Extent& read = extents[layer.inputs[0]];
-    double uses = read.kind == Extent::Kind::items || read.kind == Extent::Kind::entities
-                      ? items
-                      : static_cast<double>(read.count());
-    if (layer.kind == LayerKind::convolution)
-      uses = static_cast<double>(kernels::ConvolutionIndex(read.height, read.length, layer.window).pairs.size()) / 3;
     const int backward_products = (layer.frozen ? 0 : 1) + (takes_gradient[layer.inputs[0]] ? 1 : 0);
-    total += 2 * uses * static_cast<double>(spec.layers[layer.inputs[0]].width * layer.width) *
-             (with_backward ? 1 + backward_products : 1);
+    total += product_flop(spec, layer, extents[layer.inputs[0]], items) * (with_backward ? 1 + backward_products : 1);
   }
   return total;
 }
@@ -138,6 +141,10 @@ std::size_t NetworkSpec::parameter_count() const {
 
 double NetworkSpec::forward_flop(double items_in_row) const { return flop(*this, items_in_row, false); }
 
+double NetworkSpec::forward_flop_of(std::size_t layer) const {
+  return product_flop(*this, layers[layer], extents()[layers[layer].inputs[0]], 1);
+}
+
 double NetworkSpec::listed_share() const {
   const auto entities = std::ranges::find(layers, LayerKind::entities, &Layer::kind);
   const double items = entities == layers.end() ? 1 : static_cast<double>(entities->height);
@@ -149,7 +156,8 @@ double NetworkSpec::training_flop(double items_in_row) const { return flop(*this
 bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
     return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories, layer.first,
-                    layer.rows, layer.height, layer.length, layer.planes_last, layer.window, layer.heads);
+                    layer.rows, layer.height, layer.length, layer.planes_last, layer.window, layer.heads, layer.frames,
+                    layer.reads_bytes, layer.first_byte);
   };
   return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
                     [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });

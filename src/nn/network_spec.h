@@ -50,6 +50,7 @@ enum class LayerKind {
   /// state. The old one is in the network's input from `first` on, unless that input's last column is 1: then it is the
   /// value for the row before.
   gru,
+  identity,   ///< Its input, for the sake of its activation.
   operation,  ///< A part of a loss. No policy file has one.
 };
 
@@ -65,6 +66,8 @@ struct Extent {
   std::size_t count() const { return height * length; }
   bool operator==(const Extent&) const = default;
 };
+
+inline constexpr float byte_scale = 1.0F / 255;
 
 struct Layer {
   LayerKind kind = LayerKind::input;
@@ -86,6 +89,13 @@ struct Layer {
   Operation operation = Operation::affine;
   Constants constants{};
   bool frozen = false;  ///< This use of its parameters gives them no gradient. One may still pass through to its input.
+  std::size_t frames = 1;  ///< With `planes_last`: so many images, one after another, share a grid's planes.
+  /// The grid is the bytes of the input's columns from `first` on, after `first_byte` of them, times `byte_scale`.
+  bool reads_bytes = false;
+  std::size_t first_byte = 0;
+
+  /// Of a grid: how many runs of cells its numbers come in.
+  std::size_t stored_frames() const { return planes_last ? frames : width; }
 };
 
 struct Output {
@@ -158,6 +168,8 @@ struct NetworkSpec {
   /// and a backward pass.
   double forward_flop(double items_in_row = 0) const;
   double training_flop(double items_in_row = 0) const;
+
+  double forward_flop_of(std::size_t layer) const;
 
   /// The share of those FLOP that is in the layers of network.architecture or network.layers.
   double listed_share() const;

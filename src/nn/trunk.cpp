@@ -35,7 +35,32 @@ std::size_t Trunk::add_to(NetworkSpec& spec, const std::string& name, std::size_
 }
 
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<Field>& observation) {
-  return add_encoding(spec, input, category_counts(observation), "encoded");
+  const ObservationColumns columns(observation);
+  if (columns.bytes == 0) return add_encoding(spec, input, category_counts(observation), "encoded");
+  const std::size_t first = spec.layers[input].first;
+  const std::size_t bytes = add_flat_bytes(spec, first + columns.numbers, {0, columns.bytes});
+  if (columns.numbers == 0) return bytes;
+  const std::size_t numbers =
+      add_encoding(spec, add_slice(spec, {first, columns.numbers}), category_counts(observation), "encoded");
+  return spec.add({LayerKind::concat,
+                   fmt::format("with_bytes.{}", first),
+                   {numbers, bytes},
+                   spec.layers[numbers].width + columns.bytes});
+}
+
+std::size_t add_flat_bytes(NetworkSpec& spec, std::size_t column, Range bytes) {
+  const std::string name = fmt::format("bytes.{}.{}", column, bytes.first);
+  const std::size_t cell = spec.add({.kind = LayerKind::grid,
+                                     .name = name,
+                                     .inputs = {0},
+                                     .width = bytes.count,
+                                     .first = column,
+                                     .height = 1,
+                                     .length = 1,
+                                     .planes_last = true,
+                                     .reads_bytes = true,
+                                     .first_byte = bytes.first});
+  return spec.add({LayerKind::flatten, name + ".flat", {cell}, bytes.count});
 }
 
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<std::size_t>& categories,

@@ -23,12 +23,15 @@ struct Trunk {
 /// The gain of a dense layer that should start out small, such as the branch of a residual block.
 inline constexpr float branch_gain = 0.1F;
 
-/// Returns `input`, which holds an observation, or a one_hot layer after it if it has a discrete field.
+/// Returns `input`, which holds an observation, or a layer after it that spreads out its discrete and byte fields.
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<Field>& observation);
 
 /// The same for a part of an observation, with these `category_counts`.
 std::size_t add_encoding(NetworkSpec& spec, std::size_t input, const std::vector<std::size_t>& categories,
                          const std::string& name);
+
+/// A plain row of some of the bytes that start at this column of the input.
+std::size_t add_flat_bytes(NetworkSpec& spec, std::size_t column, Range bytes);
 
 std::size_t add_slice(NetworkSpec& spec, Range columns);
 

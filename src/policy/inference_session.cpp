@@ -13,7 +13,7 @@ namespace rollick {
 
 Signature::Signature(const Policy& policy, const std::string& source, Offsets given)
     : spaces(policy.spaces),
-      observation_width(observation_size(spaces.observation)),
+      columns(spaces.observation),
       action_width(action_size(spaces.actions)),
       choices(choice_count(spaces.actions)),
       state_size(policy.network.state_size()),
@@ -35,7 +35,12 @@ void Signature::check_sizes(const ActCall& call) const {
     if (given != wanted)
       throw InputError(fmt::format("the policy takes {} of size {}, but got one of size {}", what, wanted, given));
   };
-  require("an observation", call.observation.size(), observation_width);
+  if (call.bytes.empty()) {
+    require("an observation", call.observation.size(), columns.numbers + columns.bytes);
+  } else {
+    require("an array of bytes", call.bytes.size(), columns.bytes);
+    require("an array of other numbers", call.observation.size(), columns.numbers);
+  }
   require("an action", call.action.size(), action_width);
   require("a state", call.state.size(), state_size);
   if (masked && call.mask.empty()) throw InputError("the policy was trained with action masks, so it needs one to act");
@@ -46,7 +51,7 @@ InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<I
     : signature_(signature),
       actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size,
              signature.action_map),
-      observations_(rows, signature.observation_width),
+      observations_(rows, signature.columns.count()),
       masks_(rows, signature.choices),
       has_mask_(rows) {}
 
@@ -58,10 +63,33 @@ void InferenceSession::warm_up() {
   run(observations_.rows());
 }
 
+void InferenceSession::split_fields(std::span<const float> all, float* row) const {
+  std::uint8_t* bytes = signature_.columns.bytes_in(row).data();
+  for (const Field& field : signature_.spaces.observation) {
+    const std::span own = all.first(field_size(field));
+    all = all.subspan(own.size());
+    if (field.type != Field::Type::byte) {
+      row = std::ranges::copy(own, row).out;
+      continue;
+    }
+    for (const float number : own) {
+      if (!(number >= 0 && number <= 255) || number != std::floor(number))
+        throw InputError(
+            fmt::format("the policy got an observation whose {} has {}, not one of 0 to 255", field.name, number));
+      *bytes++ = static_cast<std::uint8_t>(number);
+    }
+  }
+}
+
 template <typename Flag>
 void InferenceSession::put(std::size_t row, const Request<Flag>& request) {
   const std::span observation = observations_.view().row(row);
-  std::ranges::copy(request.observation, observation.begin());
+  if (signature_.columns.bytes > 0 && request.bytes.empty()) {
+    split_fields(request.observation, observation.data());
+  } else {
+    std::ranges::copy(request.observation, observation.begin());
+    std::ranges::copy(request.bytes, signature_.columns.bytes_in(observation.data()).begin());
+  }
   for (std::size_t i = 0; i < signature_.offsets.observation.size(); ++i)
     observation[i] -= signature_.offsets.observation[i];
   if (!signature_.check.holds(observation)) {
@@ -111,7 +139,7 @@ template void InferenceSession::take(std::size_t, const ActCall&);
 
 void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed,
                            MatrixView actions, MatrixView states) {
-  if (observations.columns != signature_.observation_width)
+  if (observations.columns != signature_.columns.count())
     throw InputError(fmt::format("the policy observes ({})", describe(signature_.spaces.observation)));
   if (!masks.empty() && (masks.rows != observations.rows || masks.columns != signature_.choices))
     throw InputError(fmt::format("expected a mask of {} flags for each observation", signature_.choices));
@@ -120,9 +148,10 @@ void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, 
                                  signature_.state_size));
   if (seed && signature_.is_greedy) throw InputError(no_probabilities);
   const auto request = [&](std::size_t row) {
-    return Request<float>{observations.row(row), actions.row(row),
+    return Request<float>{observations.row(row).first(signature_.columns.numbers), actions.row(row),
                           masks.empty() ? std::span<const float>() : masks.row(row),
-                          signature_.state_size > 0 ? states.row(row) : std::span<float>()};
+                          signature_.state_size > 0 ? states.row(row) : std::span<float>(),
+                          signature_.columns.bytes_in(observations[row])};
   };
   std::vector<Random> randoms;
   for (std::size_t first = 0; first < observations.rows; first += observations_.rows()) {
@@ -143,7 +172,7 @@ void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, 
 }
 
 std::size_t InferenceSession::bytes() const {
-  const std::size_t floats = 3 * padded(signature_.observation_width + signature_.state_size) +
+  const std::size_t floats = 3 * padded(signature_.columns.count() + signature_.state_size) +
                              2 * padded(policy_width(signature_.spaces.actions) + signature_.state_size);
   return floats * sizeof(float) * observations_.rows();
 }

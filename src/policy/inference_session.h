@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/observation_check.h"
+#include "core/spaces.h"
 #include "policy/actor.h"
 #include "policy/offsets.h"
 
@@ -20,6 +21,8 @@ struct Request {
   std::span<float> action;
   std::span<const Flag> mask;
   std::span<float> state;
+  /// If there are any, `observation` has only the other fields. If not, it has all fields' numbers in their order.
+  std::span<const std::uint8_t> bytes{};
 };
 
 /// The arguments of Runner::act.
@@ -35,7 +38,7 @@ struct Signature {
   void check_sizes(const ActCall& call) const;
 
   EnvSpec spaces;
-  std::size_t observation_width;
+  ObservationColumns columns;
   std::size_t action_width;
   std::size_t choices;
   std::size_t state_size;
@@ -66,8 +69,8 @@ class InferenceSession {
   template <typename Flag>
   void take(std::size_t row, const Request<Flag>& request);
 
-  /// All three steps, for any number of rows. `masks` may be empty. With a seed it samples. A recurrent policy reads a
-  /// row of `states` for each observation, and leaves the next there.
+  /// All three steps, for any number of rows in ObservationColumns. `masks` may be empty. With a seed it samples. A
+  /// recurrent policy reads a row of `states` for each observation, and leaves the next there.
   void act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed, MatrixView actions,
            MatrixView states = {});
 
@@ -78,6 +81,9 @@ class InferenceSession {
   std::size_t bytes() const;
 
  private:
+  /// Throws InputError.
+  void split_fields(std::span<const float> all, float* row) const;
+
   const Signature& signature_;
   Actor actor_;
   Matrix observations_;

@@ -15,19 +15,22 @@ Normalizer::Normalizer(std::vector<Moments> moments, float clip)
 }
 
 Normalizer Normalizer::fresh(const EnvSpec& env, bool enabled) {
-  Normalizer normalizer(std::vector<Moments>(enabled ? observation_size(env.observation) : 0));
+  Normalizer normalizer(std::vector<Moments>(enabled ? ObservationColumns(env.observation).numbers : 0));
   normalizer.skip_discrete(category_counts(env.observation));
   return normalizer;
 }
 
-void Normalizer::apply_to_row(const float* raw, float* out) const {
-  for (std::size_t i = 0; i < moments_.size(); ++i) out[i] = std::clamp((raw[i] - mean_[i]) * scale_[i], -clip_, clip_);
-  for (const std::size_t i : discrete_) out[i] = raw[i];
+void Normalizer::apply_to_row(float* row) const {
+  for (std::size_t run = 0, first = 0; run <= discrete_.size(); ++run) {
+    const std::size_t end = run < discrete_.size() ? discrete_[run] : moments_.size();
+    for (std::size_t i = first; i < end; ++i) row[i] = std::clamp((row[i] - mean_[i]) * scale_[i], -clip_, clip_);
+    first = end + 1;
+  }
 }
 
 void Normalizer::skip_discrete(const std::vector<std::size_t>& categories) {
   discrete_.clear();
-  for (std::size_t i = 0; i < categories.size(); ++i) {
+  for (std::size_t i = 0; enabled() && i < categories.size(); ++i) {
     if (categories[i] > 0) discrete_.push_back(i);
   }
 }
@@ -45,7 +48,9 @@ void Normalizer::merge(std::size_t index, const Moments& more) {
 
 ConstMatrixView Normalizer::apply(ConstMatrixView raw, MatrixView scratch) const {
   if (!enabled()) return raw;
-  kernels::standardize(raw, mean_.data(), scale_.data(), clip_, scratch);
+  kernels::standardize(raw.left(moments_.size()), mean_.data(), scale_.data(), clip_, scratch);
+  for (std::size_t row = 0; raw.columns > moments_.size() && row < raw.rows; ++row)
+    std::ranges::copy(raw.row(row).subspan(moments_.size()), scratch[row] + moments_.size());
   for (const std::size_t i : discrete_) {
     for (std::size_t row = 0; row < raw.rows; ++row) scratch[row][i] = raw[row][i];
   }

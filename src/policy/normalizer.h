@@ -8,7 +8,8 @@
 
 namespace rollick {
 
-/// Standardises each number of an observation by its running mean and variance. With no moments it is off.
+/// Standardises each number of an observation but its bytes by its running mean and variance. With no moments
+/// it is off.
 class Normalizer {
  public:
   static constexpr float default_clip = 10;
@@ -34,8 +35,8 @@ class Normalizer {
   /// Returns `raw` itself when off, and otherwise the rows of `scratch` that it wrote. Both are padded.
   ConstMatrixView apply(ConstMatrixView raw, MatrixView scratch) const;
 
-  /// The same for one observation, with no padding. When off, it writes nothing.
-  void apply_to_row(const float* raw, float* out) const;
+  /// The same for one observation, in place and with no padding.
+  void apply_to_row(float* row) const;
 
  private:
   void refresh(std::size_t index);

@@ -29,7 +29,7 @@ struct Numbers {
     if (node.contains("items"))
       return std::all_of(node["items"].begin(), node["items"].end(),
                          [&](const Json& item) { return add(item, wanted); });
-    if (!wanted(node.at("space") == "Box")) return true;
+    if (!wanted(node.at("space") == "Box") || node.value("bytes", false)) return true;
     double count = 1;
     for (const Json& side : node.at("shape")) count *= static_cast<double>(side.get<std::size_t>());
     if (!(count <= static_cast<double>(expected - whole.size()))) return false;
@@ -52,7 +52,7 @@ std::vector<T> unless_zeros(std::vector<T> values) {
 
 Offsets::Offsets(const Policy& policy, const std::string& source) {
   if (policy.layout.empty()) return;
-  Numbers seen{observation_size(policy.spaces.observation)};
+  Numbers seen{ObservationColumns(policy.spaces.observation).numbers};
   Numbers done{action_size(policy.spaces.actions)};
   bool fits = true;
   try {

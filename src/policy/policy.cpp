@@ -15,13 +15,14 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input",     "dense", "layer_norm",     "add",        "constant",    "one_hot",
-                                 "table",     "slice", "embedding",      "batch_norm", "code",        "bag",
-                                 "pool",      "score", "grid",           "entities",   "convolution", "max_pool",
-                                 "attention", "mean",  "attention_pool", "flatten",    "concat",      "gru"};
+constexpr std::array layer_words{"input",          "dense",       "layer_norm", "add",       "constant",
+                                 "one_hot",        "table",       "slice",      "embedding", "batch_norm",
+                                 "code",           "bag",         "pool",       "score",     "grid",
+                                 "entities",       "convolution", "max_pool",   "attention", "mean",
+                                 "attention_pool", "flatten",     "concat",     "gru",       "identity"};
 constexpr std::array activation_words{"none", "tanh", "relu"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box", "mixed"};
-constexpr std::array field_words{"real", "discrete"};
+constexpr std::array field_words{"real", "discrete", "byte"};
 
 template <typename Enum, typename Words>
 const char* word_for(Enum value, const Words& words) {
@@ -60,11 +61,16 @@ Json to_json(const NetworkSpec& network) {
     if (!layer.categories.empty()) json["layers"].back()["categories"] = layer.categories;
     Json& last = json["layers"].back();
     if (layer.kind == LayerKind::slice || layer.first > 0) last["first"] = layer.first;
-    for (const auto& [key, count] :
-         {std::pair{"rows", layer.rows}, {"height", layer.height}, {"length", layer.length}, {"heads", layer.heads}}) {
+    for (const auto& [key, count] : {std::pair{"rows", layer.rows},
+                                     {"height", layer.height},
+                                     {"length", layer.length},
+                                     {"heads", layer.heads},
+                                     {"first_byte", layer.first_byte}}) {
       if (count > 0) last[key] = count;
     }
     if (layer.planes_last) last["planes_last"] = true;
+    if (layer.reads_bytes) last["reads_bytes"] = true;
+    if (layer.frames > 1) last["frames"] = layer.frames;
     if (const kernels::Window& window = layer.window; window != kernels::Window())
       last["window"] = {
           {"size", window.size}, {"stride", window.stride}, {"dilation", window.dilation}, {"padding", window.padding}};
@@ -86,6 +92,10 @@ NetworkSpec network_from_json(const Json& json) {
                                   : kernels::Window{window.at("size"), window.at("stride"), window.at("dilation"),
                                                     window.at("padding")},
                  count("heads")});
+    Layer& added = network.layers.back();
+    added.frames = layer.value("frames", added.frames);
+    added.reads_bytes = layer.value("reads_bytes", false);
+    added.first_byte = count("first_byte");
   }
   for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
   network.check();
@@ -99,6 +109,12 @@ Json to_json(const EnvSpec& spaces) {
                       {"type", word_for(field.type, field_words)},
                       {"low", bounds_to_json(field.low)},
                       {"high", bounds_to_json(field.high)}});
+    if (!field.shape.empty()) fields.back()["shape"] = field.shape;
+    for (const char* side : {"low", "high"}) {
+      Json& bounds = fields.back()[side];
+      if (!field.shape.empty() && std::equal(bounds.begin() + 1, bounds.end(), bounds.begin()))
+        bounds = Json(bounds[0]);
+    }
   }
   const ActionSpace& actions = spaces.actions;
   return {{"observation", fields},
@@ -109,13 +125,29 @@ Json to_json(const EnvSpec& spaces) {
             {"high", bounds_to_json(actions.high)}}}};
 }
 
+/// In a field with a shape, one bound may stand for all.
+Field field_from_json(const Json& json) {
+  Field field{json.at("name"),
+              from_word<Field::Type>(json.at("type"), field_words),
+              {},
+              {},
+              json.value("shape", std::vector<int>())};
+  double count = 1;
+  for (const int side : field.shape) count *= field.type == Field::Type::byte ? 1 : std::max(side, 0);
+  if (count > max_layer_width) throw InputError("a field's shape is too large");
+  const auto bounds = [count](const Json& given, float absent) {
+    return given.is_array()
+               ? bounds_from_json(given, absent)
+               : std::vector(static_cast<std::size_t>(count), given.is_null() ? absent : given.get<float>());
+  };
+  field.low = bounds(json.at("low"), -INFINITY);
+  field.high = bounds(json.at("high"), INFINITY);
+  return field;
+}
+
 EnvSpec spaces_from_json(const Json& json) {
   EnvSpec spaces;
-  for (const Json& field : json.at("observation")) {
-    spaces.observation.push_back({field.at("name"), from_word<Field::Type>(field.at("type"), field_words),
-                                  bounds_from_json(field.at("low"), -INFINITY),
-                                  bounds_from_json(field.at("high"), INFINITY)});
-  }
+  for (const Json& field : json.at("observation")) spaces.observation.push_back(field_from_json(field));
   const Json& actions = json.at("actions");
   spaces.actions = {from_word<ActionSpace::Kind>(actions.at("kind"), action_words), actions.at("choices"),
                     bounds_from_json(actions.at("low"), -INFINITY), bounds_from_json(actions.at("high"), INFINITY)};
@@ -344,8 +376,12 @@ void Policy::require_probabilities() const {
 
 void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, const std::string& env_name,
                         const std::string& source) const {
-  const auto same_field = [](const Field& a, const Field& b) {
-    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size() &&
+  const auto same_shape = [](const Field& a, const Field& b) {
+    return a.shape == b.shape ||
+           (a.type != Field::Type::byte && b.type != Field::Type::byte && (a.shape.empty() || b.shape.empty()));
+  };
+  const auto same_field = [&](const Field& a, const Field& b) {
+    return a.name == b.name && a.type == b.type && a.low.size() == b.low.size() && same_shape(a, b) &&
            (a.type == Field::Type::real || a.high == b.high);
   };
   const std::vector<Field>& fields = env_spec.observation;
@@ -353,7 +389,9 @@ void Policy::check_fits(const EnvSpec& env_spec, const std::string& env_layout, 
   const auto unnamed = [](const std::vector<Field>& all) { return all.size() == 1 && all[0].name == "observation"; };
   const bool same =
       unnamed(fields) || unnamed(spaces.observation)
-          ? category_counts(fields) == category_counts(spaces.observation)
+          ? category_counts(fields) == category_counts(spaces.observation) &&
+                same_shape(fields[0], spaces.observation[0]) &&
+                ObservationColumns(fields).bytes == ObservationColumns(spaces.observation).bytes
           : std::equal(fields.begin(), fields.end(), spaces.observation.begin(), spaces.observation.end(), same_field);
   if (!same) {
     throw InputError(fmt::format("{} observes ({}), but {} gives ({})", source, describe(spaces.observation), env_name,
@@ -391,7 +429,7 @@ void put_normalizer(Archive& archive, const Normalizer& normalizer, const std::s
 }
 
 Normalizer get_normalizer(const Archive& archive, const std::vector<Field>& observation, const std::string& prefix) {
-  const std::size_t size = observation_size(observation);
+  const std::size_t size = ObservationColumns(observation).numbers;
   if (!archive.has(prefix + "normalizer.moments")) return {};
   std::vector<double> rows(3 * size);
   archive.get(prefix + "normalizer.moments", rows);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/images.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "core/zones.h"
@@ -19,6 +20,7 @@
 #include "learn/q/q_learning.h"
 #include "policy/actor.h"
 #include "train/distributed/cluster.h"
+#include "train/image_limit.h"
 #include "train/presets.h"
 
 namespace rollick {
@@ -152,25 +154,60 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
   }
 }
 
+void Setup::change_default(const std::string& assignment) {
+  const Setting setting = parse_assignment(assignment);
+  const auto option = std::ranges::find(options_.all(), setting.name, &Option::name);
+  if (option != options_.all().end() && option->origin == Origin::built_in) options_.set(setting, Origin::preset);
+}
+
 void Setup::use_first_defaults() {
   is_first_version_ = true;
-  for (const char* text : {"env.mask_order=sorted", "env.workers=0", "network.initial_std=1", "placement.envs=cpu",
-                           "run.precision=tf32", "search.precision=fp32"}) {
-    const Setting setting = parse_assignment(text);
-    const auto option = std::ranges::find(options_.all(), setting.name, &Option::name);
-    if (option != options_.all().end() && option->origin == Origin::built_in) options_.set(setting, Origin::preset);
-  }
+  for (const char* text : {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
+                           "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32"})
+    change_default(text);
+}
+
+void Setup::observe_as(const Policy& policy) {
+  const std::vector<Field>& fields = policy.spaces.observation;
+  if (std::ranges::any_of(
+          fields, [](const Field& field) { return field.shape.empty() && field.low.size() >= least_image_numbers; }) &&
+      !has_image(fields))
+    change_default("env.detect_images=false");
+}
+
+bool Setup::apply_preset_file(const std::string& name) {
+  const auto preset = presets().find(name + ".toml");
+  if (preset == presets().end()) return false;
+  apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
+  return true;
 }
 
 void Setup::apply_preset(const std::vector<Setting>& config) {
   const Setting* version = find_setting(config, "version");
   const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
-  auto preset = presets().find(fmt::format("{}/{}.toml", run_.algorithm, env));
-  if (preset == presets().end() && version != nullptr)
-    preset = presets().find(fmt::format("v{}/{}/default.toml", version->items[0], run_.algorithm));
-  if (preset == presets().end()) preset = presets().find(run_.algorithm + "/default.toml");
-  if (preset != presets().end())
-    apply(parse_toml(preset->second, fmt::format("configs/{}", preset->first)), Origin::preset);
+  if (apply_preset_file(run_.algorithm + "/" + env)) return;
+  if (version != nullptr && apply_preset_file(fmt::format("v{}/{}/default", version->items[0], run_.algorithm))) return;
+  has_default_preset_ = apply_preset_file(run_.algorithm + "/default");
+}
+
+bool Setup::apply_image_presets() {
+  if (!has_default_preset_ || !presets().contains(run_.algorithm + "/pixels.toml")) return false;
+  build_env({});
+  const EnvInfo info = env_.info();
+  if (!has_image(info.spec.observation)) return false;
+  apply_preset_file(run_.algorithm + "/pixels");
+  apply_preset_file(run_.algorithm + "/" + info.family);
+  return true;
+}
+
+void Setup::build_env(const std::string& data) {
+  // network.shape counts every number of the observation, so none of them may become a byte.
+  const auto shape = std::ranges::find(options_.all(), "network.shape", &Option::name);
+  if (shape != options_.all().end() && shape->write() != "[]") change_default("env.detect_images=false");
+  std::string source = options_.to_toml([](const std::string& name) { return name.starts_with("env."); }) + data;
+  if (source == built_from_) return;
+  env_.finalize(data);
+  built_from_ = std::move(source);
 }
 
 void Setup::restore_env(const std::string& data) {
@@ -179,7 +216,7 @@ void Setup::restore_env(const std::string& data) {
     if (!fixed_strategy(opponent))
       throw InputError(fmt::format("eval.opponents has {}; expected random, greedy or mcts:N", in_quotes(opponent)));
   }
-  env_.finalize(data);
+  build_env(data);
 }
 
 void Setup::check_fits(const Policy& policy, const std::string& source) const {
@@ -264,7 +301,7 @@ void Setup::finalize() {
         fmt::format("{} plays no episodes as it learns, so stop it by --steps or --seconds", run_.algorithm));
   if (env_.has_roles() && !algorithm_->takes_roles())
     throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", run_.env));
-  algorithm_->finalize(options_, env_);
+  finalize_algorithm();
   curriculum_.finalize(options_, env_);
   if (env_.has_roles() && !curriculum_.stages().empty())
     throw InputError("curriculum.stages needs agents that share one policy, but these have different roles");
@@ -276,17 +313,45 @@ void Setup::finalize() {
     notice(fmt::format("there will be no best.safetensors: {}", remedy));
     eval_.episodes = 0;
   }
+  check_memory();
+  finalize_schedules();
+}
+
+// It leaves the algorithm fitted to another env, so only an error may follow.
+std::string Setup::advice_on_images() {
+  if (env_.has_roles()) return {};
+  return advice_to_shrink(env_.info(), [this](const EnvSource& smaller) {
+    try {
+      algorithm_->finalize(options_, smaller);
+      return algorithm_->bytes(smaller, threads()) <= usable_memory();
+    } catch (const InputError&) {
+      return false;
+    }
+  });
+}
+
+void Setup::finalize_algorithm() {
+  try {
+    algorithm_->finalize(options_, env_);
+  } catch (const InputError&) {
+    const std::string advice = has_huge_image(env_.info()) ? advice_on_images() : "";
+    if (advice.empty()) throw;
+    throw InputError(fmt::format("an image of {} is too large for a network in this memory; {}", run_.env, advice));
+  }
+}
+
+void Setup::check_memory() {
   const Cluster& cluster = Cluster::current();
   const auto on_host = static_cast<double>(cluster.count_on_host());
   const double passing = cluster.count() > 1 ? (2 * on_host + 1) * algorithm_->replay_bytes(env_) : 0;  // A checkpoint.
-  if (const double here = bytes() * on_host / static_cast<double>(cluster.count()) + passing; here > usable_memory()) {
-    const bool has_body =
-        workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width"));
-    throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; lower {}", as_bytes(here),
-                                 as_bytes(usable_memory()), algorithm_->tuning_hints().memory) +
-                     (has_body ? ", or the widths of network.layers or network.width" : ""));
-  }
-  finalize_schedules();
+  const double here = bytes() * on_host / static_cast<double>(cluster.count()) + passing;
+  if (here <= usable_memory()) return;
+  std::string remedy = fmt::format("lower {}", algorithm_->tuning_hints().memory);
+  if (workload() && (options_.set_by_user("network.layers") || options_.set_by_user("network.width")))
+    remedy += ", or the widths of network.layers or network.width";
+  if (const std::string advice = advice_on_images(); !advice.empty()) remedy += "; or " + advice;
+  throw InputError(fmt::format("this run needs about {} of memory, but may use only {}; {}", as_bytes(here),
+                               as_bytes(usable_memory()), remedy));
 }
 
 void Setup::check_ranks() const {

@@ -71,6 +71,13 @@ class Setup {
   /// that `config` states. `config` itself is not applied.
   void apply_preset(const std::vector<Setting>& config = {});
 
+  /// Once the env's options are in. If `apply_preset` took the default preset and the env has an image, this lays the
+  /// presets for images over everything and returns true, so that the caller applies the user's settings again.
+  bool apply_image_presets();
+
+  /// Makes a Python env give its observations in the form that this policy was trained on.
+  void observe_as(const Policy& policy);
+
   /// Gives the options that nothing has set the values that they had in version 1 of the config.
   void use_first_defaults();
 
@@ -128,6 +135,15 @@ class Setup {
   double bytes() const { return algorithm_->bytes(env_, threads()); }
 
  private:
+  bool apply_preset_file(const std::string& name);
+
+  /// Does nothing if the option is not declared, or has been set.
+  void change_default(const std::string& assignment);
+
+  void build_env(const std::string& data);
+  void finalize_algorithm();
+  void check_memory();
+  std::string advice_on_images();
   void finalize_schedules();
   void check_ranks() const;
   void finalize_placement(bool has_network);
@@ -140,6 +156,8 @@ class Setup {
   Placement placement_;
   Options options_;
   bool is_first_version_ = false;
+  bool has_default_preset_ = false;
+  std::optional<std::string> built_from_;  ///< The options and the data that the env was last built from.
 };
 
 /// The last setting of that name, or null.

@@ -5,7 +5,9 @@
 #include <array>
 #include <deque>
 
+#include "core/images.h"
 #include "core/os/signals.h"
+#include "core/spaces.h"
 #include "core/text.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
@@ -96,7 +98,9 @@ Sources prepare(Setup& setup, const RunRequest& request) {
   setup.apply_preset(request.from_file);
   apply_users();
   std::optional<Initial> initial = read_initial(setup);
-  if (initial) {  // The initial policy's network overrides the preset's, but not what the user asked for.
+  // The initial policy's network overrides the preset's, but not what the user asked for.
+  const auto apply_initial = [&] {
+    if (!initial) return;
     if (setup.algorithm().has_teacher()) {
       setup.take_teacher(initial->policy, initial->source);
     } else if (const auto suited = setup.algorithm().settings_to_start_from(initial->policy)) {
@@ -105,10 +109,16 @@ Sources prepare(Setup& setup, const RunRequest& request) {
       throw InputError(fmt::format("{} was trained by {}, so {} cannot start from it", initial->source,
                                    in_quotes(initial->policy.algorithm), request.algorithm));
     }
+    setup.observe_as(initial->policy);
     setup.apply(inherited_settings(*initial, setup), Origin::preset);
     apply_users();
-    setup.use_kept_initial(initial_name);
+  };
+  apply_initial();
+  if (request.env != no_env_name && setup.apply_image_presets()) {
+    apply_users();
+    apply_initial();
   }
+  if (initial) setup.use_kept_initial(initial_name);
   const std::shared_ptr<const DataSource> data = open_data(setup, request.data);
   if (data && request.env == no_env_name) infer_spaces(setup, *data);
   setup.finalize();
@@ -179,6 +189,23 @@ struct PreparedRun : Sources {
   }
 };
 
+std::string describe_image_network(const Setup& setup, const NetworkSpec& network) {
+  const auto option = [&setup](const char* name) { return setup.options().named(name).write().value_or(""); };
+  std::vector<std::string> grids;
+  for (const Layer& layer : network.layers) {
+    if (layer.kind == LayerKind::grid && layer.height * layer.length > 1 && !layer.name.starts_with("critic"))
+      grids.push_back(
+          fmt::format("{} plane{} of {} by {}", layer.width, layer.width == 1 ? "" : "s", layer.height, layer.length));
+  }
+  const EnvInfo env = setup.env().info();
+  return fmt::format("observation: {}{}{}\nnetwork: {} and hidden {}, {} parameters\n",
+                     on_one_line(describe(env.spec.observation)),
+                     grids.empty() ? "" : ", read as " + joined(grids, " and "),
+                     env.clips_rewards ? "; learning clips rewards to 1, and returns are true scores" : "",
+                     option(option("network.layers") == "[]" ? "network.architecture" : "network.layers"),
+                     option("network.hidden"), with_commas(static_cast<std::int64_t>(network.parameter_count())));
+}
+
 void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, const Cluster& ranks) {
   const std::int64_t steps = loop.learner().steps();
   write_to_standard_error(fmt::format("{} on {}{}, seed {}, {}{} thread{} ({}), {}, in {}\n", setup.run().algorithm,
@@ -188,6 +215,8 @@ void announce(const Loop& loop, const Setup& setup, const RunFolder& folder, con
                                       setup.threads(), setup.threads() == 1 ? "" : "s", kernels::current_target(),
                                       setup.placement().describe(setup.workload().value_or(Workload()).horizon > 0),
                                       on_one_line(folder.path().string())));
+  if (const std::optional<Workload> work = setup.workload(); work && has_image(setup.env().info().spec.observation))
+    write_to_standard_error(describe_image_network(setup, work->acting));
   if (const std::string faster = kernels::missing_target(); !faster.empty()) {
     notice(
         fmt::format("this machine has {}, but rollick was built for another one and is slower here; build it again, "

@@ -3,6 +3,7 @@
 // Not public API: what `register_env` needs in order to erase an env's type.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <optional>
@@ -28,6 +29,10 @@ class ErasedEnv {
   virtual void observe(const void* states, std::size_t count, float* out, std::size_t size,
                        std::size_t stride) const = 0;
   virtual void legal_actions(const void* states, std::size_t count, bool* out, std::size_t size) const = 0;
+
+  virtual bool observes_numbers() const { return true; }
+  virtual bool observes_bytes() const { return false; }
+  virtual void observe_bytes(const void* /*state*/, std::span<std::uint8_t> /*bytes*/) const {}
 
   /// Nothing, unless the env can step on a device.
   virtual std::optional<DeviceEnv> for_device(const Upload& /*upload*/) const { return std::nullopt; }
@@ -78,10 +83,21 @@ class EnvAdapter final : public ErasedEnv {
     }
   }
 
-  void observe(const void* states, std::size_t count, float* out, std::size_t size, std::size_t stride) const override {
-    for (std::size_t i = 0; i < count; ++i) {
-      env_.observe(static_cast<const State*>(states)[i], std::span(out + i * stride, size));
+  bool observes_numbers() const override { return ObservesNumbers<E>; }
+  bool observes_bytes() const override { return ObservesBytes<E>; }
+
+  void observe([[maybe_unused]] const void* states, [[maybe_unused]] std::size_t count, [[maybe_unused]] float* out,
+               [[maybe_unused]] std::size_t size, [[maybe_unused]] std::size_t stride) const override {
+    if constexpr (ObservesNumbers<E>) {
+      for (std::size_t i = 0; i < count; ++i) {
+        env_.observe(static_cast<const State*>(states)[i], std::span(out + i * stride, size));
+      }
     }
+  }
+
+  void observe_bytes([[maybe_unused]] const void* state,
+                     [[maybe_unused]] std::span<std::uint8_t> bytes) const override {
+    if constexpr (ObservesBytes<E>) env_.observe_bytes(*static_cast<const State*>(state), bytes);
   }
 
   void legal_actions([[maybe_unused]] const void* states, [[maybe_unused]] std::size_t count,
@@ -94,7 +110,9 @@ class EnvAdapter final : public ErasedEnv {
   }
 
   std::optional<DeviceEnv> for_device([[maybe_unused]] const Upload& upload) const override {
-    if constexpr (requires { env_.with_tables(upload); }) {
+    if constexpr (ObservesBytes<E>) {
+      return std::nullopt;
+    } else if constexpr (requires { env_.with_tables(upload); }) {
       return DeviceEnv::of(env_.with_tables(upload));
     } else if constexpr (requires { requires E::on_device; }) {
       return DeviceEnv::of(env_);

@@ -1,6 +1,7 @@
 """Adapts a Gymnasium or PettingZoo env to the engine."""
 
 import dataclasses
+import functools
 import json
 import weakref
 from collections.abc import Callable, Mapping
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.vector import VectorEnv
 
 from rollick._envs.env_factory import EnvFactory
@@ -22,7 +24,7 @@ from rollick._envs.user_code import is_game
 from rollick._envs.vector_batch import VectorBatch, autoreset_mode, mask_method
 from rollick._envs.worker_batch import WorkerBatch
 from rollick._errors import BadValueError, InputError
-from rollick._layout import MASK_KEY, Layout, format_path, walk
+from rollick._layout import MASK_KEY, Layout, Leaf, Path, format_path, walk
 from rollick._viewer import Viewer
 
 
@@ -33,9 +35,11 @@ class EnvAdapter:
         self, name: str, given: Any, options: dict[str, Any], notice: Callable[[str], None], cores: int
     ) -> None:
         self.notice = notice
-        self.factory = EnvFactory(name, given, options)
+        self.factory = EnvFactory(name, given, options, cores)
+        atari = self.factory.atari
+        self.family, self.clips_rewards = ("", False) if atari is None else ("atari", atari.clips_rewards)
         self.options = options
-        self.workers = WorkerCount(options.get("workers"), cores)
+        self.workers = WorkerCount(options.get("workers") if atari is None else None, cores)
         self.one_batch = self.factory.is_object
         self.training_batches: list[weakref.ref[EnvBatch]] = []
         self.notices: list[str] = []  # They are given when training starts.
@@ -54,7 +58,7 @@ class EnvAdapter:
     def inspect_env(self, env: Any) -> None:
         name = self.factory.name
         self.is_vector = isinstance(env, VectorEnv)
-        self.fixed_count = env.num_envs if self.is_vector else int(self.one_batch)
+        self.fixed_count = env.num_envs if self.is_vector and self.factory.atari is None else int(self.one_batch)
         if self.workers.count and self.fixed_count:
             raise InputError(f"env.workers needs an id or a function that makes one env, which {name} is not")
         self.workers_are_off = self.workers.count == 0 and not self.fixed_count
@@ -85,7 +89,8 @@ class EnvAdapter:
         return roles
 
     def columns_for(self, env: Any, observations: Any, actions: Any, agents: list[Any]) -> Columns:
-        layout = layout_of(observations, actions, self.factory.name, self.options["mask_order"] == "sorted")
+        images = functools.partial(gives_bytes, env, agents) if self.options["detect_images"] else None
+        layout = layout_of(observations, actions, self.factory.name, self.options["mask_order"] == "sorted", images)
         if texts := [format_path(path) for path, node in walk(layout.observation.node) if node["space"] == "Text"]:
             self.notices.append(f"the observation's text is left out: {', '.join(texts)}")
         masks = mask_source(env, layout, agents) if self.options["masks"] and layout.choices else None
@@ -159,6 +164,14 @@ def first_results(env: Any, agents: list[Any]) -> list[tuple[Any, Any]]:
         if isinstance(observation, Mapping) and isinstance(info, Mapping):
             return [(observation.get(agent), info.get(agent)) for agent in agents]
     return []
+
+
+def gives_bytes(env: Any, agents: list[Any], path: Path) -> bool:
+    """Whether the first observation has bytes there. Some envs declare bytes, and then give fractions."""
+    leaf = Leaf(path, (), slice(0), np.uint8)
+    with suppress(BadValueError):  # The first batch will report the bad observation.
+        return all(leaf.find(observation).dtype.kind != "f" for observation, _ in first_results(env, agents))
+    return True
 
 
 def mask_source(env: Any, layout: Layout, agents: list[Any]) -> MaskSource:

@@ -16,7 +16,17 @@ import numpy as np
 
 from rollick._errors import InputError
 
-ADAPTER_OPTIONS = ("max_steps", "wrappers", "masks", "mask_order", "policy_per", "workers", "step_timeout")
+ADAPTER_OPTIONS = (
+    "max_steps",
+    "wrappers",
+    "detect_images",
+    "atari_preprocessing",
+    "masks",
+    "mask_order",
+    "policy_per",
+    "workers",
+    "step_timeout",
+)
 TYPE, ORDER = "__type__", "__order__"
 MOST_DOTS, MOST_CHARACTERS = 990, 500_000  # What a line of a config, and a whole one, may hold.
 

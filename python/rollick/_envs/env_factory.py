@@ -12,6 +12,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import VectorEnv
 
+from rollick._envs.atari import AtariGame, takes_preprocessing
 from rollick._envs.env_arguments import ADAPTER_OPTIONS
 from rollick._envs.user_code import check_call, import_user_module, is_env
 from rollick._errors import InputError, suggest
@@ -99,8 +100,9 @@ class WrapperSpec:
 class EnvFactory:
     """Workers receive a copy, so the factory holds no env unless the user passed an env object."""
 
-    def __init__(self, name: str, given: Any, options: dict[str, Any]) -> None:
+    def __init__(self, name: str, given: Any, options: dict[str, Any], cores: int) -> None:
         self.name = name
+        self.atari: AtariGame | None = None
         self.is_object = is_env(given)
         self.keywords: dict[str, Any] = options.get("kwargs", {})
         self.wrappers = [WrapperSpec(text) for text in options.get("wrappers", [])]
@@ -110,7 +112,10 @@ class EnvFactory:
         if self.is_object:
             self.constructor = self.make_unwrapped = lambda: given
         elif given is None or isinstance(given, str):
-            self.use_id(given or name.removeprefix("gym:"))
+            spec = self.use_id(given or name.removeprefix("gym:"))
+            if spec is not None and takes_preprocessing(spec, options):
+                self.atari = AtariGame(spec, options, cores)
+                self.constructor, self.max_steps = self.atari.constructor, None
         known = parameters_of(self.constructor)
         for key in self.keywords:
             if known is not None and key not in known:
@@ -119,7 +124,7 @@ class EnvFactory:
         if self.make_unwrapped is self.constructor:
             check_call(self.constructor, self.name, **self.keywords)
 
-    def use_id(self, text: str) -> None:
+    def use_id(self, text: str) -> EnvSpec | None:
         self.constructor, spec = look_up(text, self.name)
         limit = None if self.max_steps is None else self.max_steps or -1
         if spec is None:
@@ -130,12 +135,16 @@ class EnvFactory:
             self.make_unwrapped = functools.partial(
                 gymnasium.make, spec, max_episode_steps=limit, disable_env_checker=True
             )
+        return spec
 
     def takes_render_mode(self) -> bool:
         known = parameters_of(self.constructor)
-        return known is None or "render_mode" in known
+        return known is None or "render_mode" in known or self.atari is not None
 
-    def make(self, render_mode: str | None = None) -> Any:
+    def make(self, render_mode: str | None = None, count: int = 1) -> Any:
+        """Only an Atari game's vector env takes its `count` from here."""
+        if self.atari is not None:
+            return self.atari.make(count, render_mode)
         try:
             env = self.make_unwrapped(**self.keywords | ({"render_mode": render_mode} if render_mode else {}))
         except gymnasium.error.DependencyNotInstalled as error:

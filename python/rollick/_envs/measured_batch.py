@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.random_streams import WATCHED_CALLS
 from rollick._envs.serial_batch import SerialBatch
@@ -85,7 +83,7 @@ class MeasuredBatch(SerialBatch):
         try:
             workers = WorkerBatch(self.config, self.first, self.count, count, step_timeout=5 + 5 * max(seconds))
             gain = usual(seconds) / usual(self.repeat_history(workers))
-            if not np.array_equal(workers.buffer, self.buffer):
+            if workers.buffer.tobytes() != self.buffer.tobytes():
                 raise ValueError("the same seeds and actions gave other results there")
             workers.take_sums()
             if gain > (LEAST_GAIN_IF_SLOW if usual(seconds) > SLOW_STEP_SECONDS else LEAST_GAIN):

@@ -1,14 +1,28 @@
 """Converts Gymnasium's spaces to layouts, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from rollick import _native
 from rollick._errors import InputError
-from rollick._layout import DTYPES, FlatSpaces, Layout, Node, Path, format_path, walk
+from rollick._layout import (
+    BYTE,
+    DISCRETE,
+    DTYPES,
+    MASK_KEY,
+    REAL,
+    FlatField,
+    FlatSpaces,
+    Layout,
+    Node,
+    Path,
+    format_path,
+    walk,
+)
 
 Space = spaces.Space[Any]
 SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, and Dict or Tuple of those"
@@ -70,7 +84,27 @@ def mask_order(space: Space, leaves: list[tuple[Path, Any]]) -> list[int]:
     return sorted(range(len(paths)), key=lambda number: rank[paths[number]])
 
 
-def layout_of(observation_space: Space, action_space: Space, name: str, sorted_masks: bool = False) -> Layout:
+def field_of(path: Path, space: Any, gives_bytes: Callable[[Path], bool] | None) -> FlatField:
+    name = ".".join(map(str, path)) or "observation"
+    if not isinstance(space, spaces.Box):
+        return FlatField(name, DISCRETE, [0.0] * choice_counts(space).size, (choice_counts(space) - 1.0).tolist())
+    shape = [int(size) for size in space.shape]
+    if gives_bytes is None or path[:1] == (MASK_KEY,):
+        return FlatField(name, REAL, *bounds(space))
+    is_bytes = space.dtype == np.uint8 and not space.low.any() and (space.high == 255).all()
+    if is_bytes and _native.is_image(shape, True) and gives_bytes(path):
+        return FlatField(name, BYTE, [0.0], [255.0], shape)
+    return FlatField(name, REAL, *bounds(space), shape if _native.is_image(shape, False) else ())
+
+
+def layout_of(
+    observation_space: Space,
+    action_space: Space,
+    name: str,
+    sorted_masks: bool = False,
+    gives_bytes: Callable[[Path], bool] | None = None,
+) -> Layout:
+    """With `gives_bytes`, which says whether the env really gives bytes where its space has them, it detects images."""
     observation_leaves: list[tuple[Path, Any]] = []
     action_leaves: list[tuple[Path, Any]] = []
     nodes: Node = {
@@ -81,13 +115,11 @@ def layout_of(observation_space: Space, action_space: Space, name: str, sorted_m
         raise InputError(f"{name}: observation_space is all text; expected {SUPPORTED}")
     if not sorted_masks and (order := mask_order(action_space, action_leaves)) != sorted(order):
         nodes["mask_order"] = order
-    fields = []
-    for path, space in observation_leaves:
-        field = ".".join(map(str, path)) or "observation"
-        if isinstance(space, spaces.Box):
-            fields.append((field, False, *bounds(space)))
-        else:
-            fields.append((field, True, [0.0] * choice_counts(space).size, (choice_counts(space) - 1.0).tolist()))
+    fields = [field_of(path, space, gives_bytes) for path, space in observation_leaves]
+    arrays = [node for _, node in walk(nodes["observation"]) if node["space"] != "Text"]
+    for field, node in zip(fields, arrays, strict=True):
+        if field.type == BYTE:
+            node["bytes"] = True
 
     boxes = [space for _, space in action_leaves if isinstance(space, spaces.Box)]
     discrete = [space for _, space in action_leaves if not isinstance(space, spaces.Box)]
@@ -107,15 +139,23 @@ def spaces_of(flat: FlatSpaces) -> tuple[Space, Space]:
     """The observation and action spaces of a native env."""
 
     def space(node: Node, low: list[float], high: list[float]) -> Space:
+        if node.get("bytes"):
+            return spaces.Box(0, 255, node["shape"], np.uint8)
         if node["space"] == "Box":
-            return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+            return spaces.Box(
+                np.array(low, np.float32).reshape(node["shape"]), np.array(high, np.float32).reshape(node["shape"])
+            )
         sizes = np.array(high, np.int64) + 1
         return spaces.Discrete(int(sizes[0])) if node["space"] == "Discrete" else spaces.MultiDiscrete(sizes)
 
     nodes = flat.plain_nodes()
-    low = [number for _, _, numbers, _ in flat.fields for number in numbers]
-    high = [number for _, _, _, numbers in flat.fields for number in numbers]
-    observations, highest = space(nodes["observation"], low, high), [count - 1.0 for count in flat.choices]
+    observations: Space
+    if "items" in nodes["observation"]:
+        observations = spaces.Dict([(field.name, space(field.node(), field.low, field.high)) for field in flat.fields])
+    else:
+        low = [number for field in flat.fields for number in field.low]
+        observations = space(nodes["observation"], low, [number for field in flat.fields for number in field.high])
+    highest = [count - 1.0 for count in flat.choices]
     if parts := nodes["actions"].get("items"):
         return observations, spaces.Tuple((space(parts[0], [], highest), space(parts[1], flat.low, flat.high)))
     return observations, space(nodes["actions"], flat.low, flat.high or highest)

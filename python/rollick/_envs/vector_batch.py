@@ -35,7 +35,7 @@ class VectorBatch(EnvBatch):
     """The engine may use fewer envs than there are. The rest take their first legal action."""
 
     def __init__(self, config: BatchConfig, first: int, count: int) -> None:
-        self.env = config.factory.make(config.render_mode)
+        self.env = config.factory.make(config.render_mode, count)
         super().__init__(config, first, self.env.num_envs)
         self.used = count
         self.mode = autoreset_mode(self.env, config.factory.name)

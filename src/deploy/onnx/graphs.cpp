@@ -42,6 +42,19 @@ Value normalized(Writer& out, const Policy& policy, const Value& raw) {
   return clamped(out, out.node("Mul", {out.node("Sub", {raw, out.floats(means)}), out.floats(scales)}), low, high);
 }
 
+/// Declares an input for each byte field, in its own shape, and joins them in a row.
+Value byte_inputs(Writer& out, const std::vector<Field>& fields) {
+  std::vector<Value> parts;
+  for (const Field& field : fields) {
+    if (field.type != Field::Type::byte) continue;
+    const Value given = out.input(fields.size() == 1 ? "observation" : "observation." + field.name, uint8,
+                                  Ints(field.shape.begin(), field.shape.end()));
+    parts.push_back(out.reshape(given, {dim(field_size(field))}));
+  }
+  if (parts.size() > 1) return out.node("Concat", parts, {{"axis", across}});
+  return parts.empty() ? Value() : parts[0];
+}
+
 Value real_action(Writer& out, const Policy& policy, const Value& means) {
   const ActionMap& map = policy.action_map;
   const Value unit = map.squash ? out.node("Tanh", {means}) : means;
@@ -144,16 +157,21 @@ std::string acting_graph(const Policy& policy, const std::string& source, const 
   const ActionSpace& space = policy.spaces.actions;
   const bool is_box = space.kind == ActionSpace::Kind::box;
   Writer out;
-  Value input = out.input("observation", float32, {dim(spec.observed_width())});
+  const ObservationColumns columns(policy.spaces.observation);
+  Value input = columns.numbers > 0 ? out.input("observation", float32, {dim(columns.numbers)}) : "";
+  const Value bytes = byte_inputs(out, policy.spaces.observation);
   Value mask = policy.masked && !is_box ? out.input("mask", boolean, {dim(choice_count(space))}) : "";
   if (const std::vector<std::size_t>& places = offsets.mask_places; !mask.empty() && !places.empty())
     mask = out.node("Gather", {mask, out.ints(Ints(places.begin(), places.end()))}, {{"axis", across}});
   if (!offsets.observation.empty()) input = out.node("Sub", {input, out.floats(offsets.observation)});
   input = normalized(out, policy, input);
-  if (spec.state_size() > 0)
-    input = out.node("Concat", {input, out.input("state", float32, {dim(spec.state_size())})}, {{"axis", across}});
+  if (spec.state_size() > 0) {
+    const Value state = out.input("state", float32, {dim(spec.state_size())});
+    input = input.empty() ? state : out.node("Concat", {input, state}, {{"axis", across}});
+  }
 
-  const std::vector<Value> values = add_network(out, network, input, policy.precision, steps);
+  const std::vector<Value> values =
+      add_network(out, network, {input, bytes, columns.count() - columns.numbers}, policy.precision, steps);
   add_action(out, policy, offsets,
              mask.empty() ? values[0] : out.node("Where", {mask, values[0], out.scalar(-no_bound)}),
              is_box ? values[0] : values.back());
@@ -178,7 +196,7 @@ std::string dynamics_graph(const Policy& policy, const WorldModel& model, const 
                            out.unsqueeze(out.cast(out.input("event", int64, {}), float32), across)};
   if (shape.learned_codes) parts.push_back(out.input("code", float32, {dim(shape.outcomes)}));
   const std::vector<Value> values =
-      add_network(out, network, out.node("Concat", parts, {{"axis", across}}), policy.precision,
+      add_network(out, network, {out.node("Concat", parts, {{"axis", across}})}, policy.precision,
                   policy.precision == Precision::int8 ? calibrate(network, imagined_inputs(policy, model, samples))
                                                       : ActivationSteps());
   for (std::size_t i = 0; i < values.size(); ++i)

@@ -38,8 +38,9 @@ class Translator {
     for (const Parameter& parameter : spec_.parameters()) parameters_.emplace(parameter.name, parameter);
   }
 
-  std::vector<Value> run(const Value& input) {
-    values_ = {input};
+  std::vector<Value> run(const Inputs& inputs) {
+    inputs_ = inputs;
+    values_ = {inputs.numbers};
     for (std::size_t i = 1; i < spec_.layers.size(); ++i) {
       Value value = value_of(i);
       const Activation activation = spec_.layers[i].activation;
@@ -146,10 +147,17 @@ class Translator {
   Value present(std::size_t index) {
     const Layer& layer = spec_.layers[index];
     const std::size_t count = extents_[index].count();
-    const Value all = out_.columns(values_[0], layer.first, count * layer.width);
-    if (layer.kind == LayerKind::entities || layer.planes_last)
-      return out_.reshape(all, {dim(count), dim(layer.width)});
-    return out_.transpose(out_.reshape(all, {dim(layer.width), dim(count)}), {0, 2, 1});
+    const Value all =
+        layer.reads_bytes
+            ? out_.node("Mul", {out_.cast(out_.columns(inputs_.bytes, layer.first_byte, count * layer.width), float32),
+                                out_.scalar(byte_scale)})
+            : out_.columns(values_[0], layer.first, count * layer.width);
+    const std::size_t frames = layer.kind == LayerKind::entities ? 1 : layer.stored_frames();
+    if (frames == 1) return out_.reshape(all, {dim(count), dim(layer.width)});
+    if (frames == layer.width) return out_.transpose(out_.reshape(all, {dim(layer.width), dim(count)}), {0, 2, 1});
+    return out_.reshape(
+        out_.transpose(out_.reshape(all, {dim(frames), dim(count), dim(layer.width / frames)}), {0, 2, 1, 3}),
+        {dim(count), dim(layer.width)});
   }
 
   Value one_hot(const Layer& layer, const Value& input) {
@@ -240,7 +248,7 @@ class Translator {
 
   Value run_gru(std::size_t index, const Value& input) {
     const std::size_t width = spec_.layers[index].width;
-    const Value previous = out_.columns(values_[0], spec_.layers[index].first, width);
+    const Value previous = out_.columns(values_[0], spec_.layers[index].first - inputs_.byte_columns, width);
     const Value recurrent = product(index, previous);
     const auto part = [&](const Value& all, std::size_t which) { return out_.columns(all, which * width, width); };
     const auto gate = [&](std::size_t which) {
@@ -263,6 +271,8 @@ class Translator {
                          {{"epsilon", kernels::layer_norm_epsilon}});
       case LayerKind::add:
         return out_.node("Add", {input, values_[layer.inputs[1]]});
+      case LayerKind::identity:
+        return input;
       case LayerKind::one_hot:
         return one_hot(layer, input);
       case LayerKind::table:
@@ -307,14 +317,15 @@ class Translator {
   Precision precision_;
   ActivationSteps steps_;
   std::map<std::string, Parameter> parameters_;
+  Inputs inputs_;
   std::vector<Value> values_;
 };
 
 }  // namespace
 
-std::vector<Value> add_network(Writer& writer, const Network& network, const Value& input, Precision precision,
+std::vector<Value> add_network(Writer& writer, const Network& network, const Inputs& inputs, Precision precision,
                                const ActivationSteps& steps) {
-  return Translator(writer, network, precision, steps).run(input);
+  return Translator(writer, network, precision, steps).run(inputs);
 }
 
 }  // namespace rollick::onnx

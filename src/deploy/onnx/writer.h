@@ -11,7 +11,7 @@
 namespace rollick::onnx {
 
 /// TensorProto.DataType
-enum Type : std::int64_t { float32 = 1, int8 = 3, int64 = 7, boolean = 9, float16 = 10 };
+enum Type : std::int64_t { float32 = 1, uint8 = 2, int8 = 3, int64 = 7, boolean = 9, float16 = 10 };
 
 using Value = std::string;  ///< A tensor's name.
 using Ints = std::vector<std::int64_t>;

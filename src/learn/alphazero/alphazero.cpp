@@ -172,7 +172,7 @@ class AlphaZero final : public Algorithm {
       throw InputError("alphazero does not take network.normalize_observations; scale the game's own instead");
     if (options_.search.simulations == 0)
       throw InputError("alphazero learns from its search, so search.simulations must be at least 1");
-    options_.network.body.finalize(options, {});
+    options_.network.body.finalize(options, {}, {});
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());

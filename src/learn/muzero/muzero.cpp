@@ -213,7 +213,7 @@ class MuZero final : public Algorithm {
           fmt::format("network.batch_norm takes its statistics over groups of {} rows, so muzero.minibatch must be a "
                       "multiple of that, not {}",
                       batch_norm_rows, options_.minibatch));
-    options_.network.body.finalize(options, info.layout);
+    options_.network.body.finalize(options, info.spec.observation, info.layout);
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("muzero searches from one observation, so it takes no GRU; ppo does");
     options_.envs = fitting_env_count(info, options, "muzero.envs", options_.envs);

@@ -174,12 +174,14 @@ void unroll(const MuZeroOptions& options, MuZeroNetworks& networks) {
     const std::size_t seen = builder.slice(stage.observation);
     if (k > 0 && options.latent_weight > 0)
       add_consistency_loss("train/latent_loss", state.latent, builder.latent_of(seen), options.latent_weight);
-    if (options.observation_weight > 0)
-      add_consistency_loss(
-          "train/observation_loss",
-          spec.add(
-              {LayerKind::dense, "decoder", {state.latent}, stage.observation.count, Activation::none, branch_gain}),
-          seen, options.observation_weight);
+    if (options.observation_weight == 0) continue;
+    const std::vector<Field>& fields = networks.spaces.observation;
+    const std::size_t target = ObservationColumns(fields).bytes > 0 ? add_encoding(spec, seen, fields) : seen;
+    add_consistency_loss(
+        "train/observation_loss",
+        spec.add(
+            {LayerKind::dense, "decoder", {state.latent}, spec.layers[target].width, Activation::none, branch_gain}),
+        target, options.observation_weight);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/spaces.h"
 #include "learn/off_policy/learners.h"
+#include "learn/off_policy/trainer.h"
 #include "nn/native/native.h"
 #include "policy/actor.h"
 #include "policy/warm_start.h"
@@ -63,7 +64,8 @@ double OffPolicyAlgorithm::bytes(const EnvSource& env, std::size_t threads) cons
   const double learning = native::backend_bytes(objective_.network, options_.shards(), threads) +
                           number(options_.minibatch * padded(objective_.network.layers[0].width) * sizeof(float));
   if (!needs_env()) return learning;
-  return learning + number(options_.replay) * (record + priorities) +
+  return learning + TransitionReplay::bytes_for(env.info(), replay_sizes(options_, env.info())) +
+         number(options_.replay) * priorities +
          number(options_.envs) * (env.bytes_per_env() + 2 * record * number(env.info().agents * options_.n_step));
 }
 

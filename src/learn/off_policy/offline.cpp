@@ -68,7 +68,8 @@ class OfflineLearner final : public Learner {
 
   void load(const Archive& archive) override {
     const std::size_t record = trainer_->columns().count * sizeof(float);
-    trainer_ = make_trainer(std::max<std::size_t>(archive.bytes("replay.records").size() / record, 1));
+    trainer_ =
+        make_trainer(std::max<std::size_t>(static_cast<std::size_t>(archive.value<std::int64_t>("replay.added")), 1));
     trainer_->load(archive);
     held_out_.resize(archive.bytes("data.held_out").size() / record * trainer_->columns().count);
     archive.get("data.held_out", held_out_);
@@ -80,7 +81,10 @@ class OfflineLearner final : public Learner {
     const Zone zone(Activity::evaluation, "held-out loss");
     const std::size_t width = trainer_->columns().count;
     Matrix inputs(held_out_.size() / width, objective_.network.layers[0].width);
-    for (std::size_t row = 0; row < inputs.rows(); ++row) trainer_->write_input(&held_out_[row * width], inputs[row]);
+    for (std::size_t row = 0; row < inputs.rows(); ++row) {
+      std::copy_n(&held_out_[row * width], width, inputs[row]);
+      trainer_->prepare_input(inputs[row]);
+    }
     std::vector<std::string> names{imitation_output};
     const bool is_weighted = std::ranges::count(objective_.network.outputs, imitation_weight_output, &Output::name) > 0;
     if (is_weighted) names.emplace_back(imitation_weight_output);
@@ -97,7 +101,8 @@ class OfflineLearner final : public Learner {
   }
 
   std::unique_ptr<TransitionTrainer> make_trainer(std::size_t capacity) const {
-    return std::make_unique<TransitionTrainer>(options_, objective_, context_, capacity);
+    return std::make_unique<TransitionTrainer>(options_, objective_, context_,
+                                               TransitionReplay::Sizes{capacity, options_.n_step + 1, true});
   }
 
   void take(const LoggedSteps& data) {

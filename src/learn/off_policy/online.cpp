@@ -42,7 +42,7 @@ class OnlineLearner final : public Learner {
       : options_(options),
         objective_(objective),
         threads_(context.threads),
-        trainer_(options, objective, context, options.replay),
+        trainer_(options, objective, context, replay_sizes(options, context.env.info())),
         collector_(context, options.envs, std::min(threads_.size(), (options.envs + 15) / 16),
                    [&](const EnvBatch& batch) {
                      return std::make_unique<ExploringWorker>(options, objective, trainer_, context, batch);

@@ -1,8 +1,13 @@
 #include "learn/off_policy/trainer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "core/os/system.h"
+#include "core/text.h"
 #include "policy/warm_start.h"
 
 namespace rollick {
@@ -28,13 +33,12 @@ double flop_behind(const Objective& objective, std::size_t terms) {
 }  // namespace
 
 TransitionTrainer::TransitionTrainer(const OffPolicyOptions& options, const Objective& objective,
-                                     const LearnerContext& context, std::size_t capacity)
+                                     const LearnerContext& context, const TransitionReplay::Sizes& sizes)
     : options_(options),
       objective_(objective),
       spaces_(context.env.info().spec),
       columns_(context.env.info()),
-      capacity_(capacity),
-      replay_(columns_.count * sizeof(float), capacity),
+      replay_(context.env.info(), sizes),
       normalizer_(context.initial != nullptr ? context.initial->normalizer
                                              : Normalizer::fresh(spaces_, options.network.normalize_observations)),
       trainer_(options, objective.network, first_parameters(objective, context), objective.network.layers[0].width,
@@ -49,19 +53,30 @@ TransitionTrainer::TransitionTrainer(const OffPolicyOptions& options, const Obje
   }
   row_flop_ = {flop_behind(objective, critic_terms_), flop_behind(objective, losses_.size())};
   if (options.priority_exponent == 0) return;
-  priorities_.emplace(capacity);
+  priorities_.emplace(sizes.capacity);
   errors_ = backend().inference({priority_output});
   drawn_errors_ = Matrix(1, options.minibatch);
 }
 
 void TransitionTrainer::add(std::span<const float> transitions) {
   for (; !transitions.empty(); transitions = transitions.subspan(columns_.count)) {
-    if (priorities_) priorities_->set(static_cast<std::size_t>(replay_.added()) % capacity_, priorities_->largest());
-    replay_.add(bytes_of(transitions.first(columns_.count)));
+    if (priorities_) priorities_->set(replay_.slot_of(replay_.added()), priorities_->largest());
+    drop(replay_.add(transitions.data()));
     for (std::size_t i = 0; i < normalizer_.moments().size(); ++i) normalizer_.merge(i, {1, transitions[i], 0});
     rewards_.add(transitions[columns_.reward]);
   }
   refresh_reward_scale();
+}
+
+void TransitionTrainer::drop(Range numbers) {
+  for (std::size_t number = numbers.first; priorities_ && number < numbers.end(); ++number)
+    priorities_->set(replay_.slot_of(number), 0);
+  if (numbers.count == 0 || 4 * count() > 3 * options_.replay || std::exchange(has_told_of_frames_, true)) return;
+  notice(
+      fmt::format("the replay holds only about {} of the {} transitions of {}.replay, since steps share fewer frames "
+                  "than those of a stack do",
+                  with_commas(static_cast<std::int64_t>(count())),
+                  with_commas(static_cast<std::int64_t>(options_.replay)), options_.table));
 }
 
 void TransitionTrainer::refresh_reward_scale() {
@@ -85,17 +100,16 @@ std::vector<float> TransitionTrainer::transitions_of(const LoggedSteps& data, Ra
   return std::move(writer.finished);
 }
 
-void TransitionTrainer::write_input(const float* transition, float* input) const {
-  std::copy_n(transition, columns_.count, input);
+void TransitionTrainer::prepare_input(float* transition) const {
   for (const Range observed : {columns_.observation, columns_.next_observation})
-    normalizer_.apply_to_row(transition + observed.first, input + observed.first);
-  input[columns_.reward] *= reward_scale_;
+    normalizer_.apply_to_row(transition + observed.first);
+  transition[columns_.reward] *= reward_scale_;
 }
 
 void TransitionTrainer::write_row(std::size_t row, Random& random, float* input, double importance_exponent) {
-  const std::size_t slot = drawn_[row] =
-      priorities_ ? priorities_->draw(random) : static_cast<std::size_t>(random.below(static_cast<int>(count())));
-  write_input(reinterpret_cast<const float*>(replay_.at(static_cast<std::int64_t>(slot))), input);
+  const std::size_t slot = drawn_[row] = priorities_ ? priorities_->draw(random) : replay_.draw(random);
+  replay_.read(slot, input);
+  prepare_input(input);
   if (priorities_) {
     const double odds = priorities_->of(slot) / priorities_->total() * static_cast<double>(count());
     input[columns_.count] = static_cast<float>(std::pow(odds, -importance_exponent));
@@ -169,8 +183,8 @@ Policy TransitionTrainer::policy() const {
 
 void TransitionTrainer::save(Archive& archive) const {
   trainer_.save(archive);
-  replay_.save(archive, Ranks::alone());
-  if (priorities_) priorities_->save(archive, count());
+  replay_.save(archive);
+  if (priorities_) priorities_->save(archive, replay_.used_slots());
   put_normalizer(archive, normalizer_);
   archive.put_value("replay.rewards", rewards_);
   archive.put_value("replay.actor_updates", actor_updates_);
@@ -178,8 +192,8 @@ void TransitionTrainer::save(Archive& archive) const {
 
 void TransitionTrainer::load(const Archive& archive) {
   trainer_.load(archive);
-  replay_.load(archive, Ranks::alone(), capacity_);
-  if (priorities_) priorities_->load(archive, count());
+  replay_.load(archive);
+  if (priorities_) priorities_->load(archive, replay_.used_slots());
   normalizer_ = get_normalizer(archive, spaces_.observation);
   rewards_ = archive.value<Moments>("replay.rewards");
   actor_updates_ = archive.value<std::int64_t>("replay.actor_updates");

@@ -6,16 +6,21 @@
 
 #include "learn/off_policy/objective.h"
 #include "learn/replay/priorities.h"
-#include "learn/replay/replay.h"
+#include "learn/replay/transition_replay.h"
 
 namespace rollick {
+
+/// Of the replay of a run that steps this env.
+inline TransitionReplay::Sizes replay_sizes(const OffPolicyOptions& options, const EnvInfo& env) {
+  return {options.replay, options.envs * env.agents * (options.n_step + 1)};
+}
 
 /// Keeps transitions as the env gave them, and minimises an Objective on them. It normalises them as it draws them.
 class TransitionTrainer {
  public:
   /// The options and the objective outlive it.
   TransitionTrainer(const OffPolicyOptions& options, const Objective& objective, const LearnerContext& context,
-                    std::size_t capacity);
+                    const TransitionReplay::Sizes& sizes);
 
   void add(std::span<const float> transitions);
   std::size_t count() const { return replay_.count(); }
@@ -30,8 +35,8 @@ class TransitionTrainer {
   /// Appends the means of the objective's terms since the last call.
   void report(double progress, Metrics& metrics);
 
-  /// Writes the objective's input for one transition, without its noise.
-  void write_input(const float* transition, float* input) const;
+  /// Turns a transition into the objective's input, without its noise.
+  void prepare_input(float* transition) const;
 
   const Backend& backend() const { return trainer_.backend(); }
   const Normalizer& normalizer() const { return normalizer_; }
@@ -45,6 +50,7 @@ class TransitionTrainer {
  private:
   void update(double progress);
   void write_row(std::size_t row, Random& random, float* input, double importance_exponent);
+  void drop(Range numbers);
   void collect_sums();
   void reprioritize();
   void refresh_reward_scale();
@@ -53,8 +59,8 @@ class TransitionTrainer {
   const Objective& objective_;
   EnvSpec spaces_;
   TransitionColumns columns_;
-  std::size_t capacity_;
-  Replay replay_;
+  TransitionReplay replay_;
+  bool has_told_of_frames_ = false;
   std::optional<Priorities> priorities_;
   Normalizer normalizer_;
   Moments rewards_;

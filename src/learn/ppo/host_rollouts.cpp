@@ -1,6 +1,7 @@
 #include "learn/ppo/host_rollouts.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "core/zones.h"
@@ -70,7 +71,7 @@ class HostRollouts final : public RolloutBuffer {
       for (std::size_t index = 0; index < lengths_[slot]; ++index) {
         const float* row = rollout_[slot * options_.horizon + index];
         if (first == nullptr) first = row;
-        if (!std::equal(row, row + columns_.observation.count, first)) return true;
+        if (std::memcmp(row, first, columns_.observation.count * sizeof(float)) != 0) return true;
       }
     }
     return false;
@@ -161,7 +162,7 @@ class HostRollouts final : public RolloutBuffer {
   Moments own_target_moments() const override { return merged(&PpoWorker::target_moments); }
 
   std::vector<Moments> own_observation_moments() const override {
-    std::vector<Moments> own(columns_.observation.count);
+    std::vector<Moments> own(normalizer().moments().size());
     for (const auto& worker : collector_.workers()) {
       for (std::size_t slot = 0; slot < worker->rows().count; ++slot) {
         for (std::size_t i = 0; i < own.size(); ++i) own[i].merge(worker->observation_moments(slot, i));

@@ -188,9 +188,8 @@ void PpoWorker::record_action() {
     rewards_[index][slot] = final_values_[index][slot] = 0;
     continues_[index][slot] = 1;
     episode_open_[slot] = 1;
-    for (std::size_t i = 0; normalizer_.enabled() && i < columns_.observation.count; ++i) {
-      observation_sums_[slot * columns_.observation.count + i].add(buffers().observations[slot][i] -
-                                                                   normalizer_.moments()[i].mean);
+    for (std::size_t i = 0, count = normalizer_.moments().size(); i < count; ++i) {
+      observation_sums_[slot * count + i].add(buffers().observations[slot][i] - normalizer_.moments()[i].mean);
     }
   }
 }
@@ -318,7 +317,7 @@ void PpoWorker::estimate_advantages(float reward_scale) {
 }
 
 Moments PpoWorker::observation_moments(std::size_t row, std::size_t element) const {
-  const Sums& sums = observation_sums_[row * columns_.observation.count + element];
+  const Sums& sums = observation_sums_[row * normalizer_.moments().size() + element];
   return Moments::from_sums(sums.count, normalizer_.moments()[element].mean, sums.sum, sums.squares);
 }
 

@@ -220,8 +220,8 @@ class QLearning final : public Algorithm {
     options_.envs = fitting_env_count(info, options, "q.envs", options_.envs);
     for (const Field& field : info.spec.observation) {
       if (field.type == Field::Type::discrete) continue;
-      throw InputError(
-          fmt::format("q-learning needs discrete observations, but {} of {} is real; try ppo", field.name, info.name));
+      throw InputError(fmt::format("q-learning needs discrete observations, but {} of {} is {}; try ppo", field.name,
+                                   info.name, field.type == Field::Type::real ? "real" : "bytes"));
     }
     if (info.spec.actions.kind != ActionSpace::Kind::discrete) {
       throw InputError(fmt::format("q-learning needs one discrete action, but {} takes {}; try ppo", info.name,

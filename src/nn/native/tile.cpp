@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "kernels/batch_norm.h"
-#include "kernels/convolution.h"
 #include "kernels/elementwise.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
@@ -51,7 +50,13 @@ std::size_t tile_rows_for(const NetworkSpec& spec, bool learning) {
   constexpr std::size_t fewest_rows = 16;
   constexpr std::size_t floats_in_cache = 32'768;  // Of one layer.
   if (learning && spec.state_size() > 0) return max_sequence_rows;
+  constexpr std::size_t weights_beyond_cache = 500'000;  // Each tile reads them and adds to their gradient.
+  const auto is_large = [&spec](const Layer& layer) {
+    return layer.kind == LayerKind::dense && layer.width * spec.layers[layer.inputs[0]].width > weights_beyond_cache;
+  };
   std::size_t rows = tile_rows;
+  if (learning && std::ranges::any_of(spec.layers, &Layer::reads_bytes) && std::ranges::any_of(spec.layers, is_large))
+    return rows;
   const std::vector<Extent> extents = spec.extents();
   for (std::size_t i = 0; i < extents.size() && !spec.has_batch_norm(); ++i) {
     while (extents[i].count() > 1 && rows > fewest_rows &&
@@ -65,9 +70,11 @@ double tile_floats(const NetworkSpec& spec, bool learning) {
   constexpr std::size_t held_by_gru = 8;
   const std::vector<Extent> extents = spec.extents();
   double floats = 0;
-  for (std::size_t i = 0; i < extents.size(); ++i)
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    if (is_streamed(spec, i)) continue;
     floats += static_cast<double>(extents[i].count() * padded(spec.layers[i].width) *
                                   (spec.layers[i].kind == LayerKind::gru ? held_by_gru : 1));
+  }
   return floats * static_cast<double>(tile_rows_for(spec, learning));
 }
 
@@ -86,7 +93,8 @@ Tile::Tile(const Weights& weights, const std::vector<std::size_t>& outputs, Use 
     node.value_holder = node.gradient_holder = i;
     node.is_observation = weights.spec().is_observation(i);
     node.takes_gradient = takes_gradient[i];
-    make_room(i, capacity_ * node.extent.count());
+    node.is_streamed = is_streamed(weights.spec(), i);
+    node.is_streamed ? make_stream(i) : make_room(i, capacity_ * node.extent.count());
     for (std::size_t row = 0; row <= capacity_ && node.extent.kind > Extent::Kind::items; ++row)
       node.starts.push_back(static_cast<std::uint32_t>(row * node.extent.count()));
     if (layers[i].kind == LayerKind::gru) node.recurrence.emplace(weights, i, capacity_);
@@ -151,6 +159,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
   items_ = items;
   const float* parameters = weights_.values().data();
   for (const std::size_t i : order_) {
+    if (nodes_[i].is_streamed) continue;
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
     if (layer.kind == LayerKind::entities) find_entities(i);
@@ -168,6 +177,9 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         break;
       case LayerKind::add:
         kernels::add(value(layer.inputs[0]), value(layer.inputs[1]), layer.activation, out);
+        break;
+      case LayerKind::identity:
+        kernels::activate(value(layer.inputs[0]), layer.activation, out);
         break;
       case LayerKind::constant:
         for (std::size_t column = 0; column < out.columns; ++column) {
@@ -200,11 +212,7 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         kernels::embed_bags(items, place.weights_in(parameters), layer.activation, out);
         break;
       case LayerKind::convolution:
-        kernels::convolve(nodes_[i].cell_index, {.a = value(layer.inputs[0]),
-                                                 .b = place.weights_in(parameters),
-                                                 .c = out,
-                                                 .bias = bias,
-                                                 .activation = layer.activation});
+        convolution_forward(i, out);
         break;
       case LayerKind::gru:
         nodes_[i].recurrence->forward(input, value(layer.inputs[0]), out);
@@ -272,6 +280,7 @@ void Tile::backward(float* packed) {
         layer_norm_backward(i, packed);
         break;
       case LayerKind::add:
+      case LayerKind::identity:
         for (const std::size_t input : layer.inputs) {
           const MatrixView outgoing = gradient(input);
           std::exchange(nodes_[input].has_gradient, true) ? kernels::add(outgoing, incoming, Activation::none, outgoing)

@@ -73,6 +73,7 @@ class Tile {
     Buffer<std::uint32_t> starts;  ///< Of each row's cells; or of its entities, in the layer that presents them.
     kernels::ConvolutionIndex cell_index;
     std::optional<Recurrence> recurrence;
+    bool is_streamed = false;  ///< Then `value` has room for only a few grids.
     bool is_observation = false;
     bool takes_gradient = false;
     bool has_gradient = false;
@@ -94,7 +95,15 @@ class Tile {
 
   // In tile_products.cpp.
   void dense_forward(std::size_t index, MatrixView out);
+  void convolution_forward(std::size_t index, MatrixView out);
   void product_backward(std::size_t index, float* packed);
+  void add_weight_gradient(std::size_t index, MatrixView weights);
+  void make_stream(std::size_t layer);
+
+  /// Calls `visit(input, rows)` with all of a convolution's input, in one or more parts. `rows` are those of its
+  /// output.
+  template <typename Visit>
+  void for_each_input_part(std::size_t index, const Visit& visit);
 
   /// Whether many of the layer's values are zero, and its gradient with them.
   bool is_sparse(std::size_t layer) const;
@@ -104,6 +113,7 @@ class Tile {
   void operation_backward(std::size_t index);
 
   // In tile_sets.cpp: the layers that deal with several rows for each of the input's.
+  void widen_grids(std::size_t index, std::size_t first_row, MatrixView out) const;
   void find_entities(std::size_t index);
   void set_forward(std::size_t index, MatrixView out);
   void set_backward(std::size_t index);

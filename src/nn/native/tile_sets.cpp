@@ -10,6 +10,17 @@
 
 namespace rollick::native {
 
+void Tile::widen_grids(std::size_t index, std::size_t first_row, MatrixView out) const {
+  const Layer& layer = weights_.spec().layers[index];
+  const std::size_t cells = nodes_[index].extent.count();
+  for (std::size_t grid = 0; grid < out.rows / cells; ++grid) {
+    const auto* stored = reinterpret_cast<const std::uint8_t*>(input_[first_row + grid] + layer.first);
+    kernels::widen_grid({stored + (layer.reads_bytes ? layer.first_byte : 0), layer.reads_bytes, layer.stored_frames(),
+                         layer.reads_bytes ? byte_scale : 1},
+                        out.row_range({grid * cells, cells}));
+  }
+}
+
 // Padding is dropped here, so no later layer sees it or spends time on it.
 void Tile::find_entities(std::size_t index) {
   const Layer& layer = weights_.spec().layers[index];
@@ -94,17 +105,9 @@ void Tile::for_each_part(std::size_t index, MatrixView joined, const OfInput& of
 void Tile::set_forward(std::size_t index, MatrixView out) {
   const Layer& layer = weights_.spec().layers[index];
   const ConstMatrixView input = value(layer.inputs[0]);
-  const std::size_t cells = nodes_[index].extent.count();
   switch (layer.kind) {
     case LayerKind::grid:
-      for (std::size_t row = 0; row < input.rows; ++row) {
-        const float* numbers = input[row] + layer.first;
-        if (!layer.planes_last)
-          kernels::transpose({numbers, layer.width, cells, cells}, out.row_range({row * cells, cells}));
-        for (std::size_t cell = 0; layer.planes_last && cell < cells; ++cell)
-          std::copy_n(numbers + cell * layer.width, layer.width, out[row * cells + cell]);
-      }
-      return;
+      return widen_grids(index, 0, out);
     case LayerKind::max_pool:
       return kernels::pool_windows(nodes_[index].cell_index, input, out);
     case LayerKind::attention:

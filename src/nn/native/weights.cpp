@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "kernels/convolution.h"
 #include "kernels/elementwise.h"
 #include "kernels/matmul.h"
 #include "kernels/row_product.h"
@@ -18,11 +19,28 @@ void copy(ConstMatrixView from, MatrixView to, bool transposed) {
   for (std::size_t i = 0; i < from.rows; ++i) std::copy_n(from[i], from.columns, to[i]);
 }
 
+bool suits_low_convolution(const NetworkSpec& spec, const Layer& layer) {
+  const Layer& input = spec.layers[layer.inputs[0]];
+  const bool reads_whole_rows =
+      is_streamed(spec, layer.inputs[0]) && layer.window.padding == 0 && layer.window.dilation == 1;
+  return layer.width % kernels::low_channels == 0 && (input.reads_bytes || !spec.is_observation(layer.inputs[0])) &&
+         input.width * (reads_whole_rows ? layer.window.size : 1) % kernels::low_channels == 0;
+}
+
 }  // namespace
+
+bool is_streamed(const NetworkSpec& spec, std::size_t index) {
+  return spec.layers[index].kind == LayerKind::grid && spec.layers[index].width < vector_floats &&
+         std::ranges::all_of(spec.layers, [index](const Layer& reader) {
+           return reader.kind == LayerKind::convolution || std::ranges::count(reader.inputs, index) == 0;
+         });
+}
 
 bool takes_low_precision(const NetworkSpec& spec, std::size_t index, kernels::LowPrecision precision) {
   constexpr std::size_t least_width = 32;
   const Layer& layer = spec.layers[index];
+  if (layer.kind == LayerKind::convolution)
+    return precision == kernels::LowPrecision::bf16 && suits_low_convolution(spec, layer);
   return layer.kind == LayerKind::dense && !spec.is_observation(layer.inputs[0]) && layer.width >= least_width &&
          spec.layers[layer.inputs[0]].width >= least_width &&
          (precision == kernels::LowPrecision::int8 || std::ranges::count(spec.outputs, index, &Output::layer) == 0);

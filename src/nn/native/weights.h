@@ -12,6 +12,10 @@
 
 namespace rollick::native {
 
+/// Whether the layer is a grid of few planes that only convolutions read. It then has no value of its own: they widen
+/// it from the input into tight rows, a few grids at a time.
+bool is_streamed(const NetworkSpec& spec, std::size_t index);
+
 /// A network's parameters as the kernels want them. In this *packed* order each row is padded with zeros, and a thin
 /// layer's weights are transposed. Gradients and Adam's moments are kept packed too, and their padding stays zero.
 class Weights {

@@ -47,8 +47,11 @@ bool pays_for(const NetworkSpec& network, kernels::LowPrecision precision) {
   double flop = 0;
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     if (!native::takes_low_precision(network, i, precision)) continue;
-    const std::size_t weights = network.layers[i].width * network.layers[network.layers[i].inputs[0]].width;
-    if (weights >= least_side * least_side) flop += 2 * static_cast<double>(weights);
+    const Layer& layer = network.layers[i];
+    const std::size_t depth = layer.window.size * layer.window.size * network.layers[layer.inputs[0]].width;
+    if (layer.width * depth >= least_side * least_side)
+      flop += layer.kind == LayerKind::convolution ? network.forward_flop_of(i)
+                                                   : 2 * static_cast<double>(layer.width * depth);
   }
   return flop > network.forward_flop() / 4 && is_faster_here(precision);
 }
