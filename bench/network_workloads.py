@@ -27,27 +27,37 @@ def both_steps(micro: str, name: str, batch: int) -> Contender:
     def run(_seed: int) -> Figures:
         if find_spec("torch") is None:
             raise NotRunError("torch is not installed")
-        (ours,) = run_pinned([micro, f"--benchmark_filter=^step/{name}/{batch}$", "--benchmark_format=json"])[
-            "benchmarks"
-        ]
-        theirs = run_pinned([sys.executable, Path(__file__).with_name("torch_step.py"), name, batch])
+        report = run_pinned([micro, f"--benchmark_filter=^step/{name}/{batch}$", "--benchmark_format=json"])
+        (ours,) = report["benchmarks"]
+        peer = [sys.executable, Path(__file__).with_name("torch_step.py"), name, batch]
+        theirs = run_pinned(peer)
         if ours["parameters"] != theirs["parameters"]:
             raise RuntimeError(f"{name} has {ours['parameters']} parameters, but {theirs['parameters']} in PyTorch")
-        return {"parameters": ours["parameters"], "ours": ours["real_time"] / 1e6, "theirs": theirs["time"]}
+        figures = {"parameters": ours["parameters"], "ours": ours["real_time"] / 1e6, "theirs": theirs["time"]}
+        figures["share"] = ours["flop"] / float(report["context"]["peak_gflops"]) / 1e7
+        return figures | ({"compiled": run_pinned([*peer, "compiled"])["time"]} if name == "resnet" else {})
 
     return run
 
 
+def speed_over_best(trials: Trials) -> str:
+    best = min(trials.median(figure) for figure in ("theirs", "compiled") if figure in trials.runs[0])
+    return f"{best / trials.median('ours'):.2f}x"
+
+
 def training_step(repeats: int) -> str:
     """One step on one core: forward, PPO's losses, backward, clipping and Adam. PyTorch is eager, with fused Adam and
-    the faster of its two image layouts; no entity is padding and no episode ends, so it needs no masks."""
+    the faster of its two image layouts; no entity is padding and no episode ends, so it needs no masks. For the
+    ResNet, its network and loss are also compiled."""
     micro = micro_program()
     rows = alternate({f"{name}, batch {batch}": both_steps(micro, name, batch) for name, batch in STEPS}, repeats)
     columns = {
         "Parameters": median("parameters", ",.0f"),
         "rollick (ms)": median("ours", ".3f"),
+        "Share of FMA peak (%)": median("share", ".0f"),
         "PyTorch (ms)": median("theirs", ".3f"),
-        "Speed over PyTorch's": lambda trials: f"{trials.median('theirs') / trials.median('ours'):.2f}x",
+        "Compiled (ms)": median("compiled", ".3f"),
+        "Speed over PyTorch's best": speed_over_best,
     }
     return table("Network", rows, columns)
 

@@ -48,6 +48,7 @@ def preamble(repeats: int) -> str:
                 "pgx",
                 "jax",
                 "numba",
+                "ale-py",
             ),
         )
     )

@@ -8,7 +8,7 @@ from torch.utils.checkpoint import checkpoint_sequential
 
 import torch
 from torch import Tensor, nn
-from torch_step import learn
+from torch_step import descend, ppo_loss
 
 
 def main(name: str, batch: int, precision: str, recompute: bool) -> None:
@@ -32,7 +32,7 @@ def main(name: str, batch: int, precision: str, recompute: bool) -> None:
         for indices in torch.randperm(len(rollout), device=device).split(batch):
             rows = rollout[indices]
             advantages = (rows[:, 5] - rows[:, 5].mean()) / rows[:, 5].std()
-            learn(optimizer, forward(rows[:, :4]), rows[:, 4:5].round().long(), advantages, rows[:, 6])
+            descend(optimizer, ppo_loss(forward(rows[:, :4]), rows[:, 4:5].round().long(), advantages, rows[:, 6]))
         getattr(torch, device.type).synchronize()
         return (time.perf_counter() - start) / 4
 

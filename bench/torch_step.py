@@ -1,4 +1,4 @@
-"""The training steps of bench/micro/steps.cpp in PyTorch, on one thread: torch_step.py NAME BATCH"""
+"""The training steps of bench/micro/steps.cpp in PyTorch, on one thread: torch_step.py NAME BATCH [compiled]"""
 
 import json
 import math
@@ -89,22 +89,24 @@ CASES: dict[tuple[str, int], tuple[tuple[int, ...], list[int], int, int]] = {
 }
 
 
-def learn(
-    optimizer: torch.optim.Optimizer, outputs: Tensor, actions: Tensor, advantages: Tensor, returns: Tensor
-) -> None:
-    """One step of PPO. `outputs` are the logits, and then the value."""
+def ppo_loss(outputs: Tensor, actions: Tensor, advantages: Tensor, returns: Tensor) -> Tensor:
+    """`outputs` are the logits, and then the value."""
     logits, values = outputs.split(outputs.shape[1] - 1, 1)
     log_probabilities = logits.log_softmax(1)
     ratio = (log_probabilities.gather(1, actions).flatten() + 2).exp()
     gain = torch.min(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
     entropy = -(log_probabilities.exp() * log_probabilities).sum(1)
+    return ((values.flatten() - returns).square() - gain - 0.01 * entropy).mean()
+
+
+def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
     optimizer.zero_grad()
-    ((values.flatten() - returns).square() - gain - 0.01 * entropy).mean().backward()
+    loss.backward()
     nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 0.5, foreach=True)
     optimizer.step()
 
 
-def make_step(name: str, rows: int, channels_last: bool) -> tuple[Callable[[], None], int]:
+def make_step(name: str, rows: int, channels_last: bool, compiled: bool) -> tuple[Callable[[], None], int]:
     shape, hidden, width, blocks = CASES[name, rows]
     observations = torch.rand(rows, *shape) * 2 - 1
     network = nn.Sequential(*body(name, shape[0 if len(shape) == 3 else -1], width, blocks))
@@ -120,18 +122,23 @@ def make_step(name: str, rows: int, channels_last: bool) -> tuple[Callable[[], N
     optimizer = torch.optim.Adam(parameters, 1e-5, fused=True)
     actions, (advantages, returns) = torch.randint(CHOICES, (rows, 1)), torch.rand(2, rows) * 2 - 1
 
+    def loss() -> Tensor:
+        return ppo_loss(network(observations), actions, advantages, returns)
+
+    get_loss = torch.compile(loss) if compiled else loss
+
     def step() -> None:
-        learn(optimizer, network(observations), actions, advantages, returns)
+        descend(optimizer, get_loss())
 
     return step, sum(parameter.numel() for parameter in parameters)
 
 
-def main(name: str, rows: int) -> None:
+def main(name: str, rows: int, compiled: bool) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     best, parameters = math.inf, 0
     for channels_last in (False, True) if len(CASES[name, rows][0]) == 3 else (False,):
-        step, parameters = make_step(name, rows, channels_last)
+        step, parameters = make_step(name, rows, channels_last, compiled)
         for _ in range(3):
             step()
         start, steps = time.perf_counter(), 0
@@ -143,4 +150,4 @@ def main(name: str, rows: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3:] == ["compiled"])

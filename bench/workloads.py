@@ -17,6 +17,7 @@ from default_workloads import defaults
 from deploy_workloads import compression, latency
 from network_workloads import architectures, auto_device, training_step
 from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide, slow_env, update_ratios
+from pixel_workloads import convolutions, ppo_pixels
 from precision_workloads import bf16_returns, int8_strength, ppo_256
 from proof_workloads import proof_search, proof_steps
 from python_workloads import gym_training, script, vector_env
@@ -264,6 +265,8 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "narde-steps": narde_steps,
     "proof-steps": proof_steps,
     "proof-search": proof_search,
+    "ppo-pixels": ppo_pixels,
+    "convolutions": convolutions,
     "training-step": training_step,
     "architectures": architectures,
     "auto-device": auto_device,

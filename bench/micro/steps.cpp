@@ -19,14 +19,16 @@ struct StepCase {
   const char* name;
   NetworkOptions options;
   std::vector<int> shape;
+  bool is_bytes = false;
 };
 
 void training_step(benchmark::State& state, const StepCase& given, std::size_t rows) {
   const auto size = static_cast<std::size_t>(std::reduce(given.shape.begin(), given.shape.end(), 1, std::multiplies()));
-  const NetworkSpec spec =
-      actor_critic(given.options, {.observation = {Field::real("x", std::vector(size, -1.0F), std::vector(size, 1.0F))},
-                                   .actions = ActionSpace::discrete(choices),
-                                   .shape = given.shape});
+  const Field field = given.is_bytes ? Field::bytes("x", given.shape)
+                                     : Field::real("x", std::vector(size, -1.0F), std::vector(size, 1.0F));
+  const NetworkSpec spec = actor_critic(given.options, {.observation = {field},
+                                                        .actions = ActionSpace::discrete(choices),
+                                                        .shape = given.is_bytes ? std::vector<int>() : given.shape});
   const std::size_t inputs = spec.layers[0].width;
   Random random;
   Matrix dataset = uniform_matrix(rows, inputs + 4, random);
@@ -73,6 +75,10 @@ void register_steps() {
         StepCase{"multiscale", named("multiscale", {128}), {4, 11, 11}},
         StepCase{"attention", named("attention", {128}), {16, 8}}, StepCase{"gru", named("gru", {128}, 128), {32}}})
     enrol(fmt::format("step/{}/1024", large.name), training_step, large, std::size_t{1024});
+  enrol("step/nature/256", training_step, StepCase{"nature", named("nature", {512}), {4, 84, 84}, true},
+        std::size_t{256});
+  enrol("step/impala/256", training_step, StepCase{"impala", named("impala", {256}), {3, 64, 64}, true},
+        std::size_t{256});
 }
 
 }  // namespace rollick::micro

@@ -77,6 +77,14 @@ HWY_NOINLINE void cell_block(const WindowPart& HWY_RESTRICT part, const std::uin
     for (std::size_t i = 0; i < Rows * Vectors; ++i)
       sums[i / Vectors][i % Vectors] = load(part.start[targets[i / Vectors]] + i % Vectors * lanes);
   }
+  if (part.derivative_at.data != nullptr) {  // The forward pass is long past, so these have left the core's cache.
+    ROLLICK_UNROLL
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      if (i % Vectors * lanes % vector_floats != 0) continue;
+      __builtin_prefetch(part.derivative_at[targets[i / Vectors]] + i % Vectors * lanes);
+      __builtin_prefetch(part.c[targets[i / Vectors]] + i % Vectors * lanes, 1);
+    }
+  }
   const float* a[Rows];
   ROLLICK_UNROLL
   for (std::size_t i = 0; i < Rows; ++i) a[i] = part.a[sources[i]];
@@ -141,7 +149,7 @@ void convolve_panel(const CellBand& band, const Product& product, std::size_t co
 
 void convolve(const ConvolutionIndex::Direction& direction, const Product& product) {
   CellBand band;
-  for (CellBands bands(direction, product.c.rows / direction.targets, forward_band_rows); bands.next(band);) {
+  for (CellBands bands(direction, product.a, product.c, forward_band_rows); bands.next(band);) {
     for_each_panel(product.c.columns, [&](auto vectors, std::size_t column)
                                           ROLLICK_INLINE_LAMBDA { convolve_panel<vectors()>(band, product, column); });
   }
@@ -172,8 +180,7 @@ HWY_NOINLINE void tap_block(const GradientPanel& HWY_RESTRICT panel, std::ptrdif
 void add_tap_gradients(const ConvolutionIndex& cell_index, ConstMatrixView input, ConstMatrixView gradient,
                        MatrixView weight_gradient) {
   const std::size_t widest = std::min(padded(gradient.columns), block_vectors * lanes);
-  CellBands bands(cell_index.forward, input.rows / cell_index.forward.sources,
-                  std::min(held_gradients / widest, CellBand::most_rows));
+  CellBands bands(cell_index.forward, input, gradient, std::min(held_gradients / widest, CellBand::most_rows));
   GradientPanel panel;
   for (CellBand band; bands.next(band);) {
     panel.rows = band.rows;

@@ -1,6 +1,7 @@
 #include "kernels/convolution_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <utility>
 
@@ -82,16 +83,25 @@ std::size_t Window::links(std::size_t side) const {
 ConvolutionIndex::ConvolutionIndex(std::size_t height, std::size_t length, const Window& window)
     : forward(direction_of(height, length, window, false)), backward(direction_of(height, length, window, true)) {}
 
+CellBands::CellBands(const ConvolutionIndex::Direction& direction, ConstMatrixView sources, ConstMatrixView targets,
+                     std::size_t rows)
+    : direction_(direction), all_grids_(targets.rows / direction.targets), rows_(rows) {
+  constexpr std::size_t floats_in_cache = 131'072;
+  const std::size_t each = direction.sources * sources.stride + direction.targets * targets.stride;
+  grids_.count = std::min(std::max<std::size_t>(std::bit_floor(floats_in_cache / each), 2), all_grids_);
+}
+
 bool CellBands::next(CellBand& band) {
-  if (grid_ == grids_) {
-    grid_ = 0;
-    ++group_;
+  if (grid_ == grids_.end()) {
+    group_ = (group_ + 1) % direction_.groups.size();
+    if (group_ == 0) grids_ = {grids_.end(), std::min(grids_.count, all_grids_ - grids_.end())};
+    grid_ = grids_.first;
   }
-  if (grids_ == 0 || group_ >= direction_.groups.size()) return false;
+  if (grids_.count == 0) return false;
   const ConvolutionIndex::Group& group = direction_.groups[group_];
   band.links = group.links;
   std::size_t row = 0;
-  while (row < rows_ && grid_ < grids_) {
+  while (row < rows_ && grid_ < grids_.end()) {
     const auto first_source = static_cast<std::uint32_t>(grid_ * direction_.sources);
     const auto first_target = static_cast<std::uint32_t>(grid_ * direction_.targets);
     const auto cells = std::span(group.cells).subspan(cell_, std::min(rows_ - row, group.cells.size() - cell_));

@@ -71,19 +71,21 @@ struct CellBand {
   std::uint32_t targets[most_rows];
 };
 
-/// Goes through all cells of so many grids, in bands of up to `rows`.
+/// Goes through all cells of all grids, in bands of up to `rows`. It takes a few grids at a time, so that they stay in
+/// the second-level cache from one Group to the next.
 class CellBands {
  public:
-  CellBands(const ConvolutionIndex::Direction& direction, std::size_t grids, std::size_t rows)
-      : direction_(direction), grids_(grids), rows_(rows) {}
+  CellBands(const ConvolutionIndex::Direction& direction, ConstMatrixView sources, ConstMatrixView targets,
+            std::size_t rows);
 
   /// Returns false after the last.
   bool next(CellBand& band);
 
  private:
   const ConvolutionIndex::Direction& direction_;
-  std::size_t grids_;
+  std::size_t all_grids_;
   std::size_t rows_;
+  Range grids_;
   std::size_t group_ = 0;
   std::size_t grid_ = 0;
   std::size_t cell_ = 0;

@@ -32,7 +32,7 @@ void multiply_by_derivative(Activation activation, ConstMatrixView outputs, Matr
   }
 }
 
-void add_column_sums(ConstMatrixView values, float* sums) {
+HWY_INLINE void add_sums_of_band(ConstMatrixView values, float* sums) {
   for (std::size_t j = 0; j < values.columns; j += lanes) {
     Vector partial[4] = {load(sums + j), zero(), zero(), zero()};
     std::size_t i = 0;
@@ -43,6 +43,12 @@ void add_column_sums(ConstMatrixView values, float* sums) {
     for (; i < values.rows; ++i) partial[0] += load(values[i] + j);
     store((partial[0] + partial[1]) + (partial[2] + partial[3]), sums + j);
   }
+}
+
+void add_column_sums(ConstMatrixView values, float* sums) {
+  constexpr std::size_t rows_in_cache = 1024;
+  for (std::size_t row = 0; row < values.rows; row += rows_in_cache)
+    add_sums_of_band(values.row_range({row, std::min(rows_in_cache, values.rows - row)}), sums);
 }
 
 void transpose(ConstMatrixView from, MatrixView to) {

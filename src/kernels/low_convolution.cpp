@@ -48,7 +48,7 @@ void low_convolve(const ConvolutionIndex::Direction& direction, const Product& p
   const DotUnit& unit = dot_unit(LowPrecision::bf16);
   if (unit.begin != nullptr) unit.begin();
   CellBand band;
-  for (CellBands bands(direction, product.c.rows / direction.targets, dot_block_side); bands.next(band);) {
+  for (CellBands bands(direction, product.a, product.c, dot_block_side); bands.next(band);) {
     DotBlock block{rounded, stride, band.rows, 0, nullptr, sums, b_starts, b.depth};
     for (std::span<const ConvolutionIndex::Link> links = band.links; !links.empty();) {
       const Stretch stretch = take_stretch(links, product.a);
@@ -105,7 +105,7 @@ void low_add_tap_gradients(const ConvolutionIndex& cell_index, ConstMatrixView i
   const float* gradients[CellBand::most_rows];
   const DotUnit& unit = dot_unit(LowPrecision::bf16);
   if (unit.begin != nullptr) unit.begin();
-  CellBands bands(cell_index.forward, input.rows / cell_index.forward.sources, CellBand::most_rows);
+  CellBands bands(cell_index.forward, input, gradient, CellBand::most_rows);
   for (CellBand band; bands.next(band);) {
     const std::size_t rows = round_up(band.rows, 2 * line_words);
     const std::size_t depth = rows / 2;

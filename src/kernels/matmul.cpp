@@ -30,6 +30,9 @@ constexpr std::size_t band_rows = 516;
 constexpr std::size_t rows_worth_slabs = 128;
 // Fetching a row of the next panel this often is about all that the last-level cache can deliver.
 constexpr std::size_t steps_per_fetch = 8;
+// A weight gradient of more floats is beyond the cache, and goes in bands of rows, nearer to the order of memory.
+constexpr std::size_t floats_beyond_cache = 500'000;
+constexpr std::size_t gradient_band_rows = 192;
 
 /// The part of a product that some columns of b, no deeper than a panel or a slab, take part in.
 struct Panel {
@@ -323,7 +326,7 @@ ConstMatrixView next_panel(const Product& product, std::size_t depth, std::size_
       .column_range({column, panel_columns});
 }
 
-void matmul(const Product& product) {
+void in_panels(const Product& product) {
   const std::size_t depth = product.b.rows;
   if (depth > 0 && depth <= shallow_depth && !product.accumulate) {
     static constexpr void (*by_depth[shallow_depth])(const Panel&) = {shallow<1>, shallow<2>, shallow<3>, shallow<4>};
@@ -348,6 +351,19 @@ void matmul(const Product& product) {
       packed ? in_packed_blocks(panel, width) : in_blocks(panel, width);
       done += taken;
     }
+  }
+}
+
+void matmul(const Product& product) {
+  if (!product.transpose_a || !product.derivative_at.empty() ||
+      product.c.rows * product.c.stride <= floats_beyond_cache)
+    return in_panels(product);
+  for (std::size_t row = 0; row < product.c.rows; row += gradient_band_rows) {
+    const Range rows{row, std::min(gradient_band_rows, product.c.rows - row)};
+    Product band = product;
+    band.a = product.a.column_range(rows);
+    band.c = product.c.row_range(rows);
+    in_panels(band);
   }
 }
 

@@ -190,7 +190,11 @@ struct PreparedRun : Sources {
 };
 
 std::string describe_image_network(const Setup& setup, const NetworkSpec& network) {
-  const auto option = [&setup](const char* name) { return setup.options().named(name).write().value_or(""); };
+  const auto option = [&setup](const char* name) {
+    std::string text = setup.options().named(name).write().value_or("");
+    std::erase(text, '"');
+    return text;
+  };
   std::vector<std::string> grids;
   for (const Layer& layer : network.layers) {
     if (layer.kind == LayerKind::grid && layer.height * layer.length > 1 && !layer.name.starts_with("critic"))
@@ -202,7 +206,7 @@ std::string describe_image_network(const Setup& setup, const NetworkSpec& networ
                      on_one_line(describe(env.spec.observation)),
                      grids.empty() ? "" : ", read as " + joined(grids, " and "),
                      env.clips_rewards ? "; learning clips rewards to 1, and returns are true scores" : "",
-                     option(option("network.layers") == "[]" ? "network.architecture" : "network.layers"),
+                     option(option("network.layers").empty() ? "network.architecture" : "network.layers"),
                      option("network.hidden"), with_commas(static_cast<std::int64_t>(network.parameter_count())));
 }
 

@@ -87,6 +87,37 @@ TEST(Runner, AllocatesNothingFromItsFirstCall) {
 #endif
 }
 
+TEST(Runner, TakesBytesAsBytesOrAmongItsFloats) {
+  Random random(5);
+  const EnvSpec spaces{{Field::bytes("screen", {2, 7, 7}), Field::real("speed", {-1}, {1})},
+                       ActionSpace::box({-99}, {99})};
+  Sample sample{actor_critic({.body = {.architecture = "conv"}}, spaces)};
+  sample.draw_parameters(random);
+  const std::string file =
+      serialize({.network = sample.spec, .parameters = sample.parameters, .spaces = spaces, .algorithm = "ppo"});
+  const Runner runner = runner_of(file);
+  std::vector<std::uint8_t> bytes(runner.observed_bytes());
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.bits());
+  const std::array speed{0.5F};
+  std::vector<float> all(bytes.begin(), bytes.end());
+  all.push_back(speed[0]);
+  ASSERT_EQ(all.size(), runner.observation_size());
+  std::array<std::array<float, 1>, 4> actions{};
+  runner.act(all, actions[0]);
+  runner.act_on_bytes(bytes, speed, actions[1]);
+  Batcher(runner).act_on_bytes(bytes, speed, actions[2]);
+  RollickRunner* in_c = rollick_runner_from_bytes(file.data(), file.size());
+  EXPECT_TRUE(rollick_runner_act_on_bytes(in_c, bytes.data(), rollick_runner_observed_bytes(in_c), speed.data(), 1,
+                                          actions[3].data(), 1, nullptr, 0, nullptr, 0));
+  rollick_runner_close(in_c);
+  for (const auto& action : actions) expect_near(action, actions[0]);
+  std::ranges::reverse(bytes);
+  runner.act_on_bytes(bytes, speed, actions[1]);
+  EXPECT_NE(actions[1], actions[0]);
+  EXPECT_THROW(runner.act_on_bytes(bytes, {}, actions[1]), InputError);
+  EXPECT_THROW(runner.act_on_bytes(std::span(bytes).first(9), speed, actions[1]), InputError);
+}
+
 TEST(Runner, RefusesBadCallsAndWritesNothing) {
   Random random(1);
   Policy policy = random_policy(random_network("gru", random), random);

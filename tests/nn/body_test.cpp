@@ -9,7 +9,7 @@ namespace {
 
 TEST(Bodies, GiveTheSameGradientInAnyShardsAndToTheBitOnAnyThreads) {
   Random random(1);
-  for (const std::string& kind : body_kinds) {
+  for (const std::string& kind : learning_kinds) {
     const Sample sample = ppo_sample(random_network(kind, random), 70, random);
     const std::vector<float> sharded = SampleTrainer(sample, native_device(), 1, 20).gradient();
     EXPECT_EQ(SampleTrainer(sample, native_device(), 3, 20).gradient(), sharded) << kind;
@@ -19,7 +19,7 @@ TEST(Bodies, GiveTheSameGradientInAnyShardsAndToTheBitOnAnyThreads) {
 
 TEST(Bodies, GiveARowTheSameOutputsAloneAsAmongOthers) {
   Random random(2);
-  for (const std::string& kind : body_kinds) {
+  for (const std::string& kind : learning_kinds) {
     const Sample sample = ppo_sample(random_network(kind, random), 41, random);
     const Matrix together = sample.outputs(native_device(), sample.inputs());
     for (const std::size_t row : {0U, 20U, 40U})

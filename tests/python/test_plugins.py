@@ -35,6 +35,23 @@ def test_the_example_learns_and_resumes_exactly(command):
     assert "has changed" in command.refuses("resume parts --steps 300k")
 
 
+def test_a_plugin_of_version_1_is_not_read_past_its_end(command):
+    build(("ROLLICK_PLUGIN_VERSION", "1"), (".observe = observe,", "& .byte_array_count = 7,"))
+    command.run("check ./libferry.so")
+
+
+def test_a_plugin_gives_an_image_beside_its_numbers(command):
+    draw = "static void draw(const void* s, uint8_t* b) { b[5] = 200; }\n"
+    arrays = 'static const RollickBytes arrays[] = {{"view", {16, 20, 3}}};\n'
+    members = "& .byte_array_count = 1, .byte_arrays = arrays, .observe_bytes = draw,"
+    build(("const RollickEnv* rollick_env", draw + arrays + "&"), (".observe = observe,", members))
+    observation = rollick.gym.Env("./libferry.so").reset()[0]
+    assert (observation["view"].dtype, observation["view"][0, 1].tolist()) == ("uint8", [0, 0, 200])
+    assert observation["observation"].shape == (3,)
+    assert "3 planes of 16 by 20" in command.run("train ppo ./libferry.so --steps 1 ppo.horizon=32 --out run").stderr
+    assert rollick.gym.Env("./libferry.so").action_space.contains(rollick.load("run").act(observation))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -55,7 +72,7 @@ def test_check_says_what_is_wrong_with_a_plugin(command, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (("ROLLICK_PLUGIN_VERSION", "2"), "version 2"),
+        (("ROLLICK_PLUGIN_VERSION", "3"), "version 3"),
         (("rollick_env(void)", "other(void)"), "rollick_env"),
         ((".step = step,", ""), "step"),
         (("choices[] = {3}", "choices[] = {0}"), "choices"),

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from user_envs import Dealer
+from user_envs import Dealer, Lamps
 
 import rollick
 import rollick.deploy
@@ -13,7 +13,7 @@ import rollick.deploy
 
 @pytest.fixture(autouse=True)
 def stored(repository, tmp_path):
-    for name in ("thermostat-run-v1", "dealer-run-v1", "workshop-run-v2", "guides-run-v2"):
+    for name in ("thermostat-run-v1", "dealer-run-v1", "workshop-run-v2", "guides-run-v2", "lamps-run-v1"):
         shutil.copytree(repository / "tests/fixtures" / name, tmp_path / name.split("-")[0])
 
 
@@ -38,6 +38,17 @@ def test_a_version_1_flat_mask_stays_in_sorted_order(command):
         assert player.act(0, Dealer().mask) == {"pile": 0, "card": 2}
     assert command.json("eval dealer")["mean_return"] == 0  # The env refuses every other action.
     assert command.json("resume dealer --steps 256")["steps"] == 256
+
+
+def test_a_version_1_image_stays_floats_in_a_dense_network(command):
+    env = Lamps([(16, 16)])
+    for seed in range(8):
+        observation = env.reset(seed=seed)[0]
+        assert rollick.load("lamps").act(observation) == env.answer
+    assert command.json("eval lamps/policy.safetensors --env gym:user_envs:Lamps")["mean_return"] == 1
+    command.run("train ppo gym:user_envs:Lamps --init lamps env.shapes=[[16,16]] --steps 1")
+    command.run("resume lamps --steps 3k")
+    assert command.json("eval lamps")["mean_return"] == 1
 
 
 def test_a_version_2_run_with_mixed_actions_acts_and_resumes(command):

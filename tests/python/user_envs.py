@@ -272,3 +272,48 @@ class Parts(gymnasium.Env):
     def step(self, action):
         reward = float(action["tool"] == self.job + 4) - abs(float(action["force"][0]) - 10 * self.job) / 50
         return self.reset()[0], reward, True, False, {}
+
+
+class Lamps(gymnasium.Env):
+    """One half of each image is lit, and the action must name it. Its bytes include those that spell a NaN."""
+
+    def __init__(self, shapes=((20, 20, 3),), dtype="uint8", with_vector=False, gives_floats=False):
+        high = 255 if dtype == "uint8" else 1
+        parts = {f"camera{i}": gymnasium.spaces.Box(0, high, shape, dtype) for i, shape in enumerate(shapes)}
+        if with_vector:
+            parts |= {"flip": gymnasium.spaces.Discrete(2), "noise": gymnasium.spaces.Box(0, 1000, (3,))}
+        self.parts, self.gives_floats = parts, gives_floats
+        self.observation_space = gymnasium.spaces.Dict(parts) if len(parts) > 1 else parts["camera0"]
+        self.action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        side, flip = self.np_random.integers(2, size=2)
+        observation = {}
+        if "flip" in self.parts:
+            observation = {"flip": flip, "noise": self.np_random.uniform(0, 1000, 3).astype(np.float32)}
+        self.answer = side ^ observation.get("flip", 0)
+        cameras = [name for name in self.parts if name.startswith("camera")]
+        for name in cameras:
+            space = self.parts[name]
+            image = (self.np_random.random(space.shape) * space.high / 8).astype(space.dtype)
+            if name == cameras[-1]:
+                np.array_split(image, 2, int(np.argmax(space.shape)))[side][...] = space.high.max()
+            observation[name] = image + np.float32(0.5) if self.gives_floats else image
+        self.observation = observation if len(observation) > 1 else observation["camera0"]
+        return self.observation, {}
+
+    def step(self, action):
+        return self.observation, float(action == self.answer), True, False, {}
+
+
+class Wall(Lamps):
+    """An image that is far too large."""
+
+    def __init__(self, side=6000):
+        self.observation_space = gymnasium.spaces.Box(0, 255, (side, side), np.uint8)
+        self.action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.observation, self.answer = np.zeros(self.observation_space.shape, np.uint8), 0
+        return self.observation, {}

@@ -21,11 +21,18 @@ inline std::size_t between(Random& random, int low, int high) {
   return static_cast<std::size_t>(low) + static_cast<std::size_t>(random.below(high - low + 1));
 }
 
-inline const std::vector<std::string> body_kinds{"dense",    "conv",           "residual",     "multiscale",
-                                                 "max_pool", "grid_attention", "attention",    "pools",
-                                                 "gru",      "conv_gru",       "attention_gru"};
+inline const std::vector<std::string> body_kinds{"dense",    "conv",           "residual",      "multiscale",
+                                                 "max_pool", "grid_attention", "attention",     "pools",
+                                                 "gru",      "conv_gru",       "attention_gru", "impala"};
 
-/// A network of one of `body_kinds`, with every size drawn at random.
+/// With one more, whose observation has several fields with axes, most of them bytes.
+inline const std::vector<std::string> learning_kinds = [] {
+  std::vector<std::string> all = body_kinds;
+  all.emplace_back("images");
+  return all;
+}();
+
+/// A network of one of `learning_kinds`, with every size drawn at random.
 inline NetworkOptions random_network(const std::string& kind, Random& random) {
   const auto draw = [&random](int low, int high) { return between(random, low, high); };
   const auto width = [&] { return draw(1, random.below(4) == 0 ? 70 : 18); };
@@ -47,13 +54,15 @@ inline NetworkOptions random_network(const std::string& kind, Random& random) {
       {"pools", {embed, std::array{"max", "mean", "attention_pool"}[draw(0, 2)]}},
       {"gru", {gru, fmt::format("gru({})", width())}},
       {"conv_gru", {conv(), "mean", gru}},
-      {"attention_gru", {embed, attend, gru}}};
+      {"attention_gru", {embed, attend, gru}},
+      {"impala", {"impala(5)", "relu"}},
+      {"images", {"conv(6, 4, 2, padding=0)", "downsample(3)"}}};
   NetworkOptions options{.hidden = {draw(3, 20)},
                          .shared = random.below(2) == 0,
                          .layer_norm = kind == "dense",
                          .residual_blocks = draw(0, 1)};
   options.body.layers = lists.at(kind);
-  if (kind == "dense" || kind == "gru") return options;
+  if (kind == "dense" || kind == "gru" || kind == "images") return options;
   const bool entities = kind.starts_with("attention") || kind == "pools";
   options.body.planes_last = !entities && random.below(2) == 0;
   options.body.shape =
@@ -116,8 +125,11 @@ inline Sample ppo_sample(const NetworkOptions& options, std::size_t rows, Random
                                options.body.shape_start + between(random, 0, 3);
   const bool discrete = random.below(3) > 0;
   const ActionSpace actions = discrete ? ActionSpace::multi_discrete({3, 2}) : ActionSpace::box({-1, -1}, {1, 1});
-  Sample sample{
-      actor_critic(options, {{Field::real("x", std::vector(observed, -1.0F), std::vector(observed, 1.0F))}, actions})};
+  std::vector fields{Field::real("x", std::vector(observed, -1.0F), std::vector(observed, 1.0F))};
+  if (options.body.has(ListedLayer::Kind::downsample))
+    fields = {Field::bytes("ram", {5}), Field::bytes("stack", {2, 9, 9, 3}), fields[0],
+              Field::array("depth", {2, 7, 7}, -1, 1), Field::bytes("grey", {6, 7})};
+  Sample sample{actor_critic(options, {fields, actions})};
   sample.draw_parameters(random);
   const std::size_t old = sample.spec.layers[0].width;
   Loss policy{Loss::Kind::policy,

@@ -51,7 +51,7 @@ void expect_same_steps(const Sample& sample, const Device& device, std::size_t s
 }
 
 void expect_same_layers(const Device& device, const Device& recomputing, Range seeds) {
-  for (const std::string& kind : body_kinds) {
+  for (const std::string& kind : learning_kinds) {
     for (std::uint64_t seed = seeds.first; seed < seeds.end(); ++seed) {
       SCOPED_TRACE(fmt::format("{}, seed {}", kind, seed));
       Random random(seed);

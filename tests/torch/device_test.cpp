@@ -215,7 +215,7 @@ TEST_P(EveryDevice, AStepThatHasDivergedEndsTheEpoch) {
 TEST(MockGpu, AnEpochUploadsItsIndicesAloneReplaysItsStepsAndIsReadOnce) {
   const std::unique_ptr<Device> gpu = make_mock_gpu();
   MockGpuCounts& counts = mock_gpu_counts();
-  for (const std::string& kind : body_kinds) {
+  for (const std::string& kind : learning_kinds) {
     const Sample sample = sample_of(kind, 40);
     const SampleTrainer trainer(sample, *gpu);
     counts.blocking_transfers = counts.downloads = counts.replays = 0;
@@ -229,7 +229,7 @@ TEST(MockGpu, AnEpochUploadsItsIndicesAloneReplaysItsStepsAndIsReadOnce) {
 }
 
 TEST_P(EveryDevice, PaddingChangesNoGradientAndNoSum) {
-  for (const std::string& kind : body_kinds) {
+  for (const std::string& kind : learning_kinds) {
     const Sample sample = sample_of(kind, 40);
     const SampleTrainer padding(sample, device());
     const SampleTrainer native(sample, native_device());
