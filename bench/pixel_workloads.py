@@ -21,6 +21,7 @@ def pong(precision: str) -> Contender:
         peak = by_name(run_pinned([program(), "bench", "fma-peak", "--repeats", 1, "--json"])["results"])["fma-peak"]
         with tempfile.TemporaryDirectory() as out:
             task = f"ppo gym:ALE/Pong-v5 --steps 4096 --threads 1 eval.episodes=0 run.precision={precision}".split()
+            task += ["ppo.envs=8", "ppo.horizon=128", "ppo.epochs=4", "ppo.minibatch=256"]
             run_pinned([sys.executable, "-m", "rollick", "train", *task, "--seed", seed, "--out", out, "--json"])
             first, *_, last = map(json.loads, Path(out, "metrics.jsonl").read_text().splitlines())
             profile = json.loads(Path(out, "profile.json").read_text())

@@ -234,6 +234,11 @@ CHECKS = {
             budget="--repeats 1",
         ),
     },
+    "docs/pixels.md": {
+        "gym:ALE/Pong-v5 --out": Check(
+            ["^network: nature"], budget=f"{BRIEF} ppo.envs=2 ppo.horizon=8 ppo.minibatch=16 eval.max_steps=9"
+        ),
+    },
     "docs/plugins.md": {"train ppo": Check(budget="--steps 20k --threads 1")},
     "docs/profiling.md": {
         "train ppo cartpole": Check(budget="--steps 5k"),

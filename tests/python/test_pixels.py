@@ -137,7 +137,7 @@ def test_muzero_and_distillation_take_images(command):
 def test_too_large_an_image_is_refused_with_a_size_that_fits(command):
     assert re.search(r"too large.*shrink observation\[6000x6000\] ", command.refuses("train ppo gym:user_envs:Wall"))
     train = "train dqn gym:user_envs:Wall dqn.minibatch=2 dqn.envs=1 eval.episodes=0 --steps 1"
-    said = command.refuses(train, "env.side=4000", "network.width=1", "--out", "run")
+    said = command.refuses(train, "env.side=2000", "network.width=1", "--out", "run")
     side = re.search(r"lower dqn.replay.*; or shrink .* to observation\[(\d+)x\1\] of bytes, which fits", said)[1]
     command.run(train, f"env.side={side}", "network.width=1")
     assert not Path("run").exists()
@@ -156,7 +156,7 @@ def test_atari_takes_one_command_and_records_its_screen(command):
     assert "network: nature" in said
     # Each invader is worth at least 5, so a sum of clipped rewards could not reach this.
     assert command.metrics("run")[-1]["rollout/ep_rew_mean"] > 40
-    assert tomllib.loads(Path("run/config.toml").read_text())["ppo"]["clip"] == 0.1
+    assert tomllib.loads(Path("run/config.toml").read_text())["ppo"]["entropy_bonus"] == 0.01
     command.run("eval run/policy.safetensors --episodes 1 env.max_steps=40 --record game.mp4")
     frames = imageio_ffmpeg.read_frames("game.mp4")
     assert next(frames)["size"] == (160, 210)

@@ -108,7 +108,7 @@ void Weights::plan_copies() {
     copies.transposed |= carries_back;
     copies.low |= is_low_[i];
   }
-  for (const Copies& copies : copies_) refresh({.owner = copies.owner, .low = copies.low});
+  for (const Copies& copies : copies_) refresh_forward(copies);
 }
 
 template <typename T>
@@ -206,10 +206,14 @@ void Weights::follow_statistics(std::span<const float> gradient, float share) {
   }
 }
 
-void Weights::refresh(const Copies& copies) {
-  const ConstMatrixView weights = places_[copies.owner].weights_in(values_.data());
-  if (copies.low) kernels::pack_low(weights, *products_, low_[copies.owner].forward);
+void Weights::refresh_forward(const Copies& copies) {
+  if (copies.low)
+    kernels::pack_low(places_[copies.owner].weights_in(values_.data()), *products_, low_[copies.owner].forward);
+}
+
+void Weights::refresh_backward(const Copies& copies) {
   if (!copies.transposed) return;
+  const ConstMatrixView weights = places_[copies.owner].weights_in(values_.data());
   Matrix& transposed = transposes_[copies.owner];
   const std::size_t side = spec_.layers[copies.owner].window.size;
   const std::size_t inputs = weights.rows / (side * side);
@@ -223,8 +227,10 @@ void Weights::refresh(const Copies& copies) {
 
 void Weights::refresh(ThreadPool& threads, bool may_share) {
   constexpr std::size_t floats_worth_sharing = 30'000;
-  threads.for_each(copies_.size(), may_share && values_.size() >= floats_worth_sharing,
-                   [this](std::size_t i, std::size_t) { refresh(copies_[i]); });
+  threads.for_each(2 * copies_.size(), may_share && values_.size() >= floats_worth_sharing,
+                   [this](std::size_t i, std::size_t) {
+                     i < copies_.size() ? refresh_backward(copies_[i]) : refresh_forward(copies_[i - copies_.size()]);
+                   });
 }
 
 }  // namespace rollick::native

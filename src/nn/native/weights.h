@@ -104,7 +104,8 @@ class Weights {
   };
 
   void plan_copies();
-  void refresh(const Copies& copies);
+  void refresh_forward(const Copies& copies);
+  void refresh_backward(const Copies& copies);
 
   template <typename T>
   View<T> packed_view(const Parameter& parameter, T* packed) const;
