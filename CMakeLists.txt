@@ -40,7 +40,7 @@ include(cmake/units.cmake)
 set(plain_kernels kernels/convolution_index.cpp kernels/dot_products.cpp kernels/targets.cpp)
 set(cold_runtime core/os core/archive.cpp core/format.cpp core/json.cpp core/options.cpp core/settings.cpp core/text.cpp
   nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
-  policy/offsets.cpp policy/policy.cpp deploy/onnx)
+  policy/offsets.cpp policy/policy.cpp policy/spec_json.cpp deploy/onnx)
 add_library(rollick_runtime SHARED)
 rollick_unit(rollick_runtime kernels HIGHWAY LEVEL ${ROLLICK_KERNEL_LEVEL} OPTIONS ${rollick_highway_options}
   SOURCES kernels EXCEPT ${plain_kernels})

@@ -60,7 +60,7 @@ def both_convolutions(micro: str, precision: str) -> Contender:
                 raise
             raise NotRunError("this processor lacks the instructions") from None
         theirs = run_pinned([sys.executable, Path(__file__).with_name("torch_convolutions.py"), precision])
-        figures = {}
+        figures: Figures = {}
         for each in ours:
             key = each["name"].removeprefix("convolution/").removesuffix(f"/{precision}")
             figures |= {key: each["flop"] / 1e9, f"{key}/gain": theirs[key] / (each["real_time"] / 1e9)}
@@ -70,9 +70,9 @@ def both_convolutions(micro: str, precision: str) -> Contender:
 
 
 def convolutions(repeats: int) -> str:
-    """Each pass of one layer, on one core: our GFLOP/s, and in brackets our speed over oneDNN's through PyTorch. Padding
-    counts for no FLOP. The boards have 3x3 windows, and 32, 64 and 128 channels. We start from bytes in `nature-1` and
-    from fp32 elsewhere; PyTorch is given its operands in the precision and the layout that suit it best."""
+    """Each pass of one layer, on one core: our GFLOP/s, and in brackets our speed over oneDNN's through PyTorch.
+    Padding counts for no FLOP. The boards have 3x3 windows, and 32, 64 and 128 channels. We start from bytes in
+    `nature-1`, and from fp32 elsewhere; PyTorch gets its operands in their precision and its best layout."""
     micro = micro_program()
     measured = alternate({each: both_convolutions(micro, each) for each in ("fp32", "bf16")}, repeats)
 

@@ -6,7 +6,6 @@ The clock covers `learn` alone, after its first iteration. The network is in PyT
 import json
 import resource
 import sys
-from typing import Any
 
 import ale_py
 import gymnasium
@@ -26,23 +25,23 @@ class AtariEnvs(VecEnv):
         self.envs = gymnasium.make_vec("ALE/Pong-v5", ENVS, num_threads=1, autoreset_mode="SameStep")
         super().__init__(ENVS, self.envs.single_observation_space, self.envs.single_action_space)
 
-    def reset(self) -> Any:
+    def reset(self) -> object:
         return self.envs.reset(seed=self._seeds[0])[0]
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: object) -> None:
         self.actions = np.asarray(actions)
 
-    def step_wait(self) -> Any:
+    def step_wait(self) -> object:
         observations, rewards, terminated, truncated, _ = self.envs.step(self.actions)
         return observations, rewards, terminated | truncated, [{} for _ in range(ENVS)]
 
     def close(self) -> None:
         self.envs.close()
 
-    def get_attr(self, *_: Any, **__: Any) -> list[Any]:
+    def get_attr(self, *_: object, **__: object) -> list[None]:
         return [None] * ENVS
 
-    def env_is_wrapped(self, *_: Any, **__: Any) -> list[bool]:
+    def env_is_wrapped(self, *_: object, **__: object) -> list[bool]:
         return [False] * ENVS
 
     set_attr = env_method = get_attr

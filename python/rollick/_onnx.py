@@ -138,7 +138,7 @@ class OnnxRunner:
         return np.zeros(self._inputs["state"][0], np.float32) if "state" in self._inputs else None
 
     def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:
-        """The action for one observation, flat or one image, or the actions for a batch. It changes `state` in place."""
+        """The action for one flat observation or image, or the actions for a batch. It changes `state` in place."""
         if state is not None and getattr(state, "dtype", None) != np.float32:
             raise InputError("state must be a float32 array, as `initial_state` gives")
         given = {"observation": observation, "mask": mask, "state": state}

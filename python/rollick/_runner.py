@@ -42,7 +42,7 @@ class BaseRunner:
     def act(self, observation: Any, mask: Any = None, state: Floats | None = None) -> Any:
         """The likeliest action for one observation, in the form that the env takes. It changes `state` in place.
 
-        It is fastest with a mask of bools, and a flat float32 array unless the observation has bytes. Any thread may call it.
+        It is fastest with a mask of bools, and a flat float32 array or images of bytes. Any thread may call it.
         """
         out = None if self._is_discrete else np.empty(self._layout.actions.size, np.float32)
         action = self._act(observation, mask, state, out, None)

@@ -115,7 +115,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg, unused-ig
         observations, info = self._observe()
         if mode == AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             finals = np.full(self.num_envs, None, object)
-            for env in np.flatnonzero(ended):
+            for env in np.flatnonzero(ended).tolist():
                 finals[env] = _of_env(observations, env)
             final_info = info | {f"_{MASK_KEY}": ended} if info else {}
             self._envs.reset(ended)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/images.h"
 #include "learn/ppo/device_rollouts.h"
 #include "learn/ppo/ppo.h"
 #include "learn/ppo/roles.h"
@@ -22,6 +23,12 @@ class Ppo final : public Algorithm {
   void finalize(const Options& options, const EnvSource& env) override {
     if (env.has_roles() && options_.pool.share > 0)
       throw InputError("selfplay.share needs agents that share one policy, but these have different roles");
+    // All roles take one architecture, so it must suit any of them.
+    if (std::string& architecture = options_.network.body.architecture; env.has_roles() && architecture == "auto") {
+      const auto sees_image = [](const EnvSource& role) { return has_image(role.info().spec.observation); };
+      if (options_.network.body.layers.empty())
+        architecture = std::ranges::all_of(env.roles(), sees_image) ? "downsample" : "dense";
+    }
     // The role with the smallest rollout decides the options that the run stores.
     const auto agents = [](const EnvSource& role) { return role.info().agents; };
     const EnvSource& smallest = *std::ranges::min_element(env.roles(), {}, agents);
