@@ -191,12 +191,12 @@ void Setup::apply_preset(const std::vector<Setting>& config) {
 }
 
 bool Setup::apply_image_presets() {
-  if (!has_default_preset_ || !presets().contains(run_.algorithm + "/pixels.toml")) return false;
+  if (!has_default_preset_ || !presets().contains(run_.algorithm + "/pixels/default.toml")) return false;
   build_env({});
   const EnvInfo info = env_.info();
   if (!has_image(info.spec.observation)) return false;
-  apply_preset_file(run_.algorithm + "/pixels");
-  apply_preset_file(run_.algorithm + "/" + info.family);
+  apply_preset_file(run_.algorithm + "/pixels/default");
+  apply_preset_file(run_.algorithm + "/pixels/" + info.family);
   return true;
 }
 

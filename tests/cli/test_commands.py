@@ -28,7 +28,7 @@ GOALS = {
 
 # These take too long for five seeds.
 SLOW_GOALS = {"muzero cartpole": 475, "muzero frozen-lake": 0.5, "ppo targets": 4, "ppo maze": 0.4}
-SLOW_GOALS |= {"sac pendulum": -200, "td3 pendulum": -200, "dqn cartpole": 475}
+SLOW_GOALS |= {"sac pendulum": -200, "td3 pendulum": -200, "dqn cartpole": 475, "ppo catch": 0.85}
 
 
 def config_of(rollick, run):

@@ -253,7 +253,7 @@ def test_every_command_names_scripts_flags_and_options_that_exist(name):
         ("scripts/build-all", "scripts/build-all"),
         ("scripts/gpu-check --pack a --fast", "--fast"),
         ("bench/run ranks rank", "rank"),
-        ('pip install ".[atari]"', "atari"),
+        ('pip install ".[doom]"', "doom"),
         ("pip install . -C cmake.define.ROLLICK_MP=ON", "ROLLICK_MP"),
         ("sudo apt-get install cmake libgone-dev", "libgone-dev"),
     ],

@@ -100,8 +100,8 @@ def test_a_well_known_package_is_imported_for_its_ids(monkeypatch):
     monkeypatch.syspath_prepend(".")
     assert rollick.train("ppo", "gym:MiniGrid-Quiz-v0", 1, **BRIEF).steps == 128
     del sys.modules["minigrid"]
-    with pytest.raises(rollick.InputError, match="pip install ale-py"):
-        rollick.train("ppo", "gym:ALE/Pong-v5")
+    with pytest.raises(rollick.InputError, match="pip install highway-env"):
+        rollick.train("ppo", "gym:highway-v0", 1, **BRIEF)
 
 
 def test_text_is_left_out_of_an_observation(capfd):

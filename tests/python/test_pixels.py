@@ -24,9 +24,8 @@ def shapes_option(shapes):
     return "env.shapes=" + str([list(shape) for shape in shapes]).replace(" ", "")
 
 
-def test_the_built_in_pixel_env_is_learnt_by_its_preset(command):
-    assert "network: nature" in command.run("train ppo catch --out run").stderr
-    assert command.json("eval run")["mean_return"] > 0.85
+def test_the_built_in_pixel_env_gives_bytes_and_gets_the_nature_network(command):
+    assert "network: nature" in command.run("train ppo catch --steps 1").stderr
     env = gymnasium.make("rollick/catch-v0")
     assert env.observation_space == gymnasium.spaces.Box(0, 255, (2, 36, 36), np.uint8)
     assert sorted(np.unique(env.reset()[0])) == [0, 160, 255]
