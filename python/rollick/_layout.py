@@ -9,7 +9,7 @@ that stays bytes has `"bytes": true`. In a row, all such bytes follow the other 
 import functools
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from rollick._masks import MaskReader, mask_reader
 Node = dict[str, Any]
 Path = tuple[str | int, ...]
 Floats = NDArray[np.float32]
+
+IsImage = Callable[[list[int], bool], bool]  # The engine's rule, given a shape and whether it holds bytes.
 
 MASK_KEY = "action_mask"
 DTYPES = {"Box": np.float32, "MultiBinary": np.int8}

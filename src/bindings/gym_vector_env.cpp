@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "bindings/python.h"
-#include "core/images.h"
 #include "envs/registry.h"
 
 namespace rollick {
@@ -62,13 +61,6 @@ void bind_gym_vector_env(nb::module_& module) {
       .def("step", &SharedEnvs::step)
       .def("observe", &SharedEnvs::observe);
   module.def("env_names", env_names);
-  module.def("is_image", [](std::vector<int> shape, bool is_bytes) {
-    return is_image({.name = {},
-                     .type = is_bytes ? Field::Type::byte : Field::Type::real,
-                     .low = {},
-                     .high = {},
-                     .shape = std::move(shape)});
-  });
 }
 
 }  // namespace rollick

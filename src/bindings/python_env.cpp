@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bindings/python_game.h"
+#include "core/images.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
 #include "envs/game_env.h"
@@ -199,6 +200,10 @@ class PythonEnv final : public BatchedEnv {
   std::vector<std::shared_ptr<const BatchedEnv>> roles_;
 };
 
+bool is_shape_of_image(const std::vector<int>& shape, bool is_bytes) {
+  return is_image({{}, is_bytes ? Field::Type::byte : Field::Type::real, {}, {}, shape});
+}
+
 PythonOpener opener_for(const std::string& name) {
   return with_python([&] { return opener_of(nb::module_::import_("rollick._envs.source").attr("EnvSource")(name)); });
 }
@@ -219,7 +224,8 @@ PythonOpener opener_of(nb::object source) {
   return [shared = share_object(std::move(source))](const std::string& options) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
       const nb::object tell_user = nb::cpp_function([](const std::string& text) { notice(text); });
-      const nb::object adapter = shared->attr("open")(options, tell_user, usable_cores());
+      const nb::object adapter =
+          shared->attr("open")(options, tell_user, usable_cores(), nb::cpp_function(is_shape_of_image));
       if (nb::hasattr(adapter, "legal_moves")) return make_game_env(rules_of(adapter));
       return PythonEnv::whole(adapter);
     });

@@ -110,11 +110,9 @@ class EnvAdapter final : public ErasedEnv {
   }
 
   std::optional<DeviceEnv> for_device([[maybe_unused]] const Upload& upload) const override {
-    if constexpr (ObservesBytes<E>) {
-      return std::nullopt;
-    } else if constexpr (requires { env_.with_tables(upload); }) {
+    if constexpr (!ObservesBytes<E> && requires { env_.with_tables(upload); }) {
       return DeviceEnv::of(env_.with_tables(upload));
-    } else if constexpr (requires { requires E::on_device; }) {
+    } else if constexpr (!ObservesBytes<E> && requires { requires E::on_device; }) {
       return DeviceEnv::of(env_);
     } else {
       return std::nullopt;

@@ -18,13 +18,13 @@ from rollick._envs.measured_batch import MeasuredBatch, WorkerCount
 from rollick._envs.random_streams import RandomStreams
 from rollick._envs.roles import Role, explain_roles, group_agents
 from rollick._envs.serial_batch import SerialBatch
-from rollick._envs.spaces import flatten_order, layout_of
+from rollick._envs.spaces import ImageRules, flatten_order, layout_of
 from rollick._envs.step_buffer import BatchConfig, Columns, EnvBatch, MaskSource, unpack
 from rollick._envs.user_code import is_game
 from rollick._envs.vector_batch import VectorBatch, autoreset_mode, mask_method
 from rollick._envs.worker_batch import WorkerBatch
 from rollick._errors import BadValueError, InputError
-from rollick._layout import MASK_KEY, Layout, Leaf, Path, format_path, walk
+from rollick._layout import MASK_KEY, IsImage, Layout, Leaf, Path, format_path, walk
 from rollick._viewer import Viewer
 
 
@@ -32,9 +32,16 @@ class EnvAdapter:
     """Inspects one instance of the env. The engine reads the attributes, and calls `batch` to make envs."""
 
     def __init__(
-        self, name: str, given: Any, options: dict[str, Any], notice: Callable[[str], None], cores: int
+        self,
+        name: str,
+        given: Any,
+        options: dict[str, Any],
+        notice: Callable[[str], None],
+        cores: int,
+        is_image: IsImage,
     ) -> None:
         self.notice = notice
+        self.is_image = is_image
         self.factory = EnvFactory(name, given, options, cores)
         atari = self.factory.atari
         self.family, self.clips_rewards = ("", False) if atari is None else ("atari", atari.clips_rewards)
@@ -89,7 +96,8 @@ class EnvAdapter:
         return roles
 
     def columns_for(self, env: Any, observations: Any, actions: Any, agents: list[Any]) -> Columns:
-        images = functools.partial(gives_bytes, env, agents) if self.options["detect_images"] else None
+        rules = ImageRules(self.is_image, functools.partial(gives_bytes, env, agents))
+        images = rules if self.options["detect_images"] else None
         layout = layout_of(observations, actions, self.factory.name, self.options["mask_order"] == "sorted", images)
         if texts := [format_path(path) for path, node in walk(layout.observation.node) if node["space"] == "Text"]:
             self.notices.append(f"the observation's text is left out: {', '.join(texts)}")

@@ -11,6 +11,7 @@ from rollick._envs.env_file import find_in_file, names_file
 from rollick._envs.game_adapter import GameAdapter
 from rollick._envs.user_code import is_env, is_game
 from rollick._errors import import_extra
+from rollick._layout import IsImage
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class EnvSource:
     name: str  # The name that the run stores. A "gym:" or "game:" name is enough to make the env again.
     given: Any = None  # The user's factory or env object.
 
-    def open(self, options_toml: str, notice: Callable[[str], None], cores: int) -> Any:
+    def open(self, options_toml: str, notice: Callable[[str], None], cores: int, is_image: IsImage) -> Any:
         """Makes the adapter. The engine calls this, with its way to tell the user something and its usable cores."""
         options = tomllib.loads(options_toml).get("env", {})
         options["kwargs"] = constructor_arguments(options.get("kwargs", {}), self.name)
@@ -28,7 +29,7 @@ class EnvSource:
         import_extra("gymnasium", self.name)
         from rollick._envs.env_adapter import EnvAdapter  # Imported late because it needs Gymnasium, an extra.
 
-        return EnvAdapter(self.name, given, options, notice, cores)
+        return EnvAdapter(self.name, given, options, notice, cores, is_image)
 
     def resolved(self) -> Any:
         return find_in_file(self.name) if self.given is None and names_file(self.name) else self.given

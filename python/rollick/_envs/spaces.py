@@ -1,13 +1,12 @@
 """Converts Gymnasium's spaces to layouts, and back."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from rollick import _native
 from rollick._errors import InputError
 from rollick._layout import (
     BYTE,
@@ -17,6 +16,7 @@ from rollick._layout import (
     REAL,
     FlatField,
     FlatSpaces,
+    IsImage,
     Layout,
     Node,
     Path,
@@ -84,17 +84,22 @@ def mask_order(space: Space, leaves: list[tuple[Path, Any]]) -> list[int]:
     return sorted(range(len(paths)), key=lambda number: rank[paths[number]])
 
 
-def field_of(path: Path, space: Any, gives_bytes: Callable[[Path], bool] | None) -> FlatField:
+class ImageRules(NamedTuple):
+    is_image: IsImage
+    gives_bytes: Callable[[Path], bool]  # Whether the env really gives bytes where its space has them.
+
+
+def field_of(path: Path, space: Any, images: ImageRules | None) -> FlatField:
     name = ".".join(map(str, path)) or "observation"
     if not isinstance(space, spaces.Box):
         return FlatField(name, DISCRETE, [0.0] * choice_counts(space).size, (choice_counts(space) - 1.0).tolist())
     shape = [int(size) for size in space.shape]
-    if gives_bytes is None or path[:1] == (MASK_KEY,):
+    if images is None or path[:1] == (MASK_KEY,):
         return FlatField(name, REAL, *bounds(space))
     is_bytes = space.dtype == np.uint8 and not space.low.any() and (space.high == 255).all()
-    if is_bytes and _native.is_image(shape, True) and gives_bytes(path):
+    if is_bytes and images.is_image(shape, True) and images.gives_bytes(path):
         return FlatField(name, BYTE, [0.0], [255.0], shape)
-    return FlatField(name, REAL, *bounds(space), shape if _native.is_image(shape, False) else ())
+    return FlatField(name, REAL, *bounds(space), shape if images.is_image(shape, False) else ())
 
 
 def layout_of(
@@ -102,9 +107,9 @@ def layout_of(
     action_space: Space,
     name: str,
     sorted_masks: bool = False,
-    gives_bytes: Callable[[Path], bool] | None = None,
+    images: ImageRules | None = None,
 ) -> Layout:
-    """With `gives_bytes`, which says whether the env really gives bytes where its space has them, it detects images."""
+    """Without `images`, every array is plain numbers."""
     observation_leaves: list[tuple[Path, Any]] = []
     action_leaves: list[tuple[Path, Any]] = []
     nodes: Node = {
@@ -115,7 +120,7 @@ def layout_of(
         raise InputError(f"{name}: observation_space is all text; expected {SUPPORTED}")
     if not sorted_masks and (order := mask_order(action_space, action_leaves)) != sorted(order):
         nodes["mask_order"] = order
-    fields = [field_of(path, space, gives_bytes) for path, space in observation_leaves]
+    fields = [field_of(path, space, images) for path, space in observation_leaves]
     arrays = [node for _, node in walk(nodes["observation"]) if node["space"] != "Text"]
     for field, node in zip(fields, arrays, strict=True):
         if field.type == BYTE:

@@ -57,12 +57,13 @@ ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& ne
 void ReplayTrainer::draw_minibatch(std::size_t number, const WriteRow& write_row) {
   const Zone zone(Activity::learning, "sample");
   constexpr std::size_t floats_worth_sharing = 16'384;
-  threads_.for_each(shards_.size(), rows_.size() * minibatch_.columns() >= floats_worth_sharing, [&](std::size_t shard, std::size_t) {
-    for (const std::uint32_t row : shards_[shard]) {
-      Random random = generator(seed_, number * options_.minibatch + own_rows_.first + row, Purpose::shuffling);
-      write_row(shard, random, minibatch_[row]);
-    }
-  });
+  threads_.for_each(
+      shards_.size(), rows_.size() * minibatch_.columns() >= floats_worth_sharing, [&](std::size_t shard, std::size_t) {
+        for (const std::uint32_t row : shards_[shard]) {
+          Random random = generator(seed_, number * options_.minibatch + own_rows_.first + row, Purpose::shuffling);
+          write_row(shard, random, minibatch_[row]);
+        }
+      });
   backend_->set_dataset(minibatch_);
 }
 
