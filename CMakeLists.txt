@@ -15,14 +15,14 @@ set(ROLLICK_KERNEL_LEVEL "" CACHE STRING "The optimisation level of the kernels,
 set(ROLLICK_COLD_LEVEL -Og CACHE STRING "The optimisation level of code that takes none of a run's time")
 set(ROLLICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
-endif()
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(rollick_root ${PROJECT_SOURCE_DIR})
+if(WIN32)  # A program finds the DLLs that lie beside it, and so does a Python extension.
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(SKBUILD)
+    set(CMAKE_INSTALL_BINDIR .)
+  endif()
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -30,15 +30,15 @@ if(CCACHE)
 endif()
 
 include(GNUInstallDirs)
-include(cmake/dependencies.cmake)
 include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/instruction_sets.cmake)
 include(cmake/units.cmake)
 
 # The linker keeps the first copy of an inline function, so each library lists its cold unit last.
 set(plain_kernels kernels/convolution_index.cpp kernels/dot_products.cpp kernels/targets.cpp)
-set(cold_runtime core/os core/archive.cpp core/format.cpp core/json.cpp core/options.cpp core/settings.cpp core/text.cpp
+set(cold_runtime core/os core/archive.cpp core/json.cpp core/modules.cpp core/options.cpp core/settings.cpp core/text.cpp
   nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
   policy/offsets.cpp policy/policy.cpp policy/spec_json.cpp deploy/onnx)
 add_library(rollick_runtime SHARED)
@@ -46,7 +46,14 @@ rollick_unit(rollick_runtime kernels HIGHWAY LEVEL ${ROLLICK_KERNEL_LEVEL} OPTIO
   SOURCES kernels EXCEPT ${plain_kernels})
 rollick_unit(rollick_runtime runtime OPTIONS ${rollick_highway_options}
   SOURCES core ${plain_kernels} nn policy deploy EXCEPT ${cold_runtime})
-rollick_unit(rollick_runtime cold_runtime LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_runtime})
+rollick_unit(rollick_runtime cold_runtime LEVEL ${ROLLICK_COLD_LEVEL} SOURCES ${cold_runtime} EXCEPT core/os)
+# The systems' headers define many short macros, so they are kept to a unit of their own.
+if(WIN32)
+  rollick_unit(rollick_runtime os LEVEL ${ROLLICK_COLD_LEVEL} SOURCES core/os EXCEPT core/os/posix)
+  target_link_libraries(rollick_runtime PRIVATE ws2_32)
+else()
+  rollick_unit(rollick_runtime os LEVEL ${ROLLICK_COLD_LEVEL} SOURCES core/os EXCEPT core/os/windows)
+endif()
 target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
   ${CMAKE_DL_LIBS})
 target_include_directories(rollick_runtime PUBLIC
@@ -81,7 +88,7 @@ add_library(rollick::rollick ALIAS rollick)
 
 add_library(rollick_parser OBJECT)
 rollick_unit(rollick_parser parser LEVEL -O0 SOURCES ${parser})  # CLI11 is slow to optimise.
-target_link_libraries(rollick_parser PUBLIC rollick rollick_internal PRIVATE CLI11::CLI11)
+target_link_libraries(rollick_parser PUBLIC rollick rollick_internal PRIVATE headers::cli11)
 add_executable(rollick_cli src/cli/main.cpp)
 target_link_libraries(rollick_cli PRIVATE rollick_parser)
 set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
@@ -89,23 +96,9 @@ set_target_properties(rollick_cli PROPERTIES OUTPUT_NAME rollick)
 if(ROLLICK_PYTHON)
   include(cmake/python.cmake)
 endif()
-if(ROLLICK_TORCH)
-  add_subdirectory(modules/torch)
-else()
-  # One from an earlier set-up would go stale.
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_torch.so ${PROJECT_BINARY_DIR}/librollick_cuda.so)
-endif()
-if(ROLLICK_ROCKETSIM)
-  add_subdirectory(modules/rocket_league)
-else()
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_rocket_league.so)
-endif()
-if(ROLLICK_MPI)
-  add_subdirectory(modules/mpi)
-else()
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_mpi.so)
-endif()
+include(cmake/modules.cmake)
 include(cmake/install.cmake)
+include(cmake/sdk.cmake)
 
 if(ROLLICK_TESTS)
   enable_testing()

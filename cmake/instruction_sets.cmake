@@ -1,21 +1,25 @@
-# Sets rollick_highway_options, which choose the instruction sets that the kernels are compiled for. The scalar kernels
-# are always there.
+# Sets rollick_highway_options, which choose the instruction sets that the kernels are compiled for. On x86-64 the scalar
+# kernels are always there. Every ARM64 processor has NEON.
 
-# The kernels hold vectors in arrays, which SVE and RVV forbid. The other two add build time and no speed.
-set(disabled HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV HWY_SSSE3 HWY_AVX3_DL)
+# The kernels hold vectors in arrays, which SVE and RVV forbid. Highway's other targets add build time and no speed.
+set(wanted HWY_AVX3 HWY_AVX2 HWY_SSE4)
 
-if(ROLLICK_INSTRUCTION_SETS STREQUAL host)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E -x c++ /dev/null OUTPUT_VARIABLE host_macros)
+if(ROLLICK_INSTRUCTION_SETS STREQUAL host AND NOT MSVC)
+  file(TOUCH ${PROJECT_BINARY_DIR}/empty.cpp)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -march=native -dM -E ${PROJECT_BINARY_DIR}/empty.cpp
+    OUTPUT_VARIABLE host_macros ERROR_QUIET)
   if(host_macros MATCHES __AVX512BW__)
-    list(APPEND disabled HWY_AVX2 HWY_SSE4)
+    set(wanted HWY_AVX3)
   elseif(host_macros MATCHES __AVX2__)
-    list(APPEND disabled HWY_AVX3 HWY_SSE4)
+    set(wanted HWY_AVX2)
   else()
-    list(APPEND disabled HWY_AVX3 HWY_AVX2)
+    set(wanted HWY_SSE4)
   endif()
-elseif(NOT ROLLICK_INSTRUCTION_SETS STREQUAL all)
+elseif(NOT ROLLICK_INSTRUCTION_SETS MATCHES "^(all|host)$")
   message(FATAL_ERROR "ROLLICK_INSTRUCTION_SETS is '${ROLLICK_INSTRUCTION_SETS}'; expected all or host")
 endif()
 
-list(JOIN disabled | disabled)
-set(rollick_highway_options "-DHWY_DISABLED_TARGETS=(${disabled})")
+# The lowest bit is the best of the NEON targets that the compiler may assume.
+list(APPEND wanted "(HWY_BASELINE_NEON&-HWY_BASELINE_NEON)" HWY_SCALAR)
+list(JOIN wanted | wanted)
+set(rollick_highway_options "-DHWY_DISABLED_TARGETS=(~(${wanted}))" -DHWY_BROKEN_EMU128=1)

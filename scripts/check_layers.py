@@ -1,5 +1,5 @@
 """Checks that includes point only downwards through the layers, that the engine names no domain, that only core/os/
-calls the operating system, and that the public headers stand alone."""
+calls the operating system, that only core/compiler.h extends the language, and that the public headers stand alone."""
 
 import re
 import sys
@@ -30,6 +30,10 @@ SYSTEM_CALL = re.compile(
     r"<(unistd|fcntl|dlfcn|netdb|sched|pthread|signal|poll|windows|(sys|netinet|arpa|linux)/\w+)\.h>|<(csignal|iostream)>"
     r'|\b(getenv|setenv|popen|fopen|std::system)\(|\bstd(in|out|err)\b|"/(proc|sys)/'
 )
+EXTENSION = re.compile(
+    r"__(builtin_\w+|attribute__|int128|extension__|restrict__)|\[\[gnu::|pragma GCC|\basm\b|\bM_PI\b"
+)
+MAY_EXTEND = ("src/core/compiler.h", "src/core/os/", "include/rollick/detail/exported.h")
 
 
 def public_objection(header: PurePosixPath, quoted: bool) -> str | None:
@@ -82,6 +86,8 @@ def violations(root: Path) -> list[str]:
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
             if not public and (objection := line_objection(source, line)):
                 found.append(f"{name}:{number}: {objection}")
+            if (word := EXTENSION.search(line)) and not name.as_posix().startswith(MAY_EXTEND):
+                found.append(f"{name}:{number}: has {word[0]}, which MSVC lacks; see src/core/compiler.h")
             if match := INCLUDE.match(line):
                 header, quoted = PurePosixPath(match[2]), match[1] == '"'
                 objection = public_objection(header, quoted) if public else private_objection(source, header, quoted)

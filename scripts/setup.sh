@@ -13,6 +13,9 @@ test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 # shellcheck disable=SC2034 # Another MPI on the path does as well.
 mpi=(libopenmpi-dev openmpi-bin)
 
+# shellcheck disable=SC2034
+clang=(clang-19 libc++-19-dev libc++abi-19-dev)
+
 say() { echo "${0##*/}: $*" >&2; }
 
 fail() {
@@ -68,7 +71,7 @@ has() {
     openmpi-bin) command -v mpirun ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
-    *) command -v "$1" ;;
+    *) command -v "$1" || [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed ]] ;;
   esac &>/dev/null
 }
 

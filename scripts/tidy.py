@@ -32,7 +32,7 @@ LISTED_HEADER = re.compile(r"^\.+ (.+)\n", re.MULTILINE)
 MISSING_PEER = re.compile(r"'rl_tools/[^']+' file not found")
 # The headers that take long to read and that no macro of ours configures.
 PRECOMPILED = re.compile(
-    r"^#include <(?:\w+|fmt/core\.h|(?:gtest|nlohmann|ATen|c10|nanobind|benchmark)/.+)>", re.MULTILINE
+    r"^#include <(?:\w+|fmt/format\.h|(?:gtest|nlohmann|ATen|c10|nanobind|benchmark)/.+)>", re.MULTILINE
 )
 
 

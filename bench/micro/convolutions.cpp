@@ -1,6 +1,6 @@
 // Each pass of one convolution, as a tile runs it. bench/torch_convolutions.py has the same layers in PyTorch.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/convolution.h"
 #include "micro.h"

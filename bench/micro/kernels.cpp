@@ -1,6 +1,6 @@
 // Every kernel but the products, on one tile of rows unless it works on a whole rollout or a whole network.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdint>

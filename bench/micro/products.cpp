@@ -1,6 +1,6 @@
 // Matrix products. A name ends in rows x depth x columns.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

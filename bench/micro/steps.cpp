@@ -1,7 +1,7 @@
 // Whole training steps of the native backend: forward, PPO's losses, backward, clipping and Adam.
 // bench/torch_step.py has the same networks in PyTorch.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "rollick/detail/exported.h"
+
 #define ROLLICK_PLUGIN_VERSION 2
 
 #ifdef __cplusplus
@@ -69,7 +71,7 @@ typedef struct RollickEnv {
 } RollickEnv;
 
 /// The one function that a plug-in defines. What it returns must last while the library is loaded.
-__attribute__((visibility("default"))) const RollickEnv* rollick_env(void);
+ROLLICK_DETAIL_EXPORTED const RollickEnv* rollick_env(void);
 
 #ifdef __cplusplus
 }

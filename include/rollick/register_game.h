@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "rollick/detail/exported.h"
 #include "rollick/detail/game_adapter.h"
 #include "rollick/game.h"
 
@@ -20,8 +21,8 @@ void register_game(const std::string& name, G game) {
 
 /// Makes a shared library a plug-in for this game: `ROLLICK_GAME(Mine{})`. It links nothing of rollick's, but shares
 /// its C++ standard library, and may have to be built again for a later release.
-#define ROLLICK_GAME(...)                                                                                      \
-  extern "C" __attribute__((visibility("default"))) const rollick::detail::ErasedGame* rollick_game(int abi) { \
-    static const rollick::detail::GameAdapter game(__VA_ARGS__);                                               \
-    return abi == rollick::detail::game_abi ? &game : nullptr;                                                 \
+#define ROLLICK_GAME(...)                                                                       \
+  extern "C" ROLLICK_DETAIL_EXPORTED const rollick::detail::ErasedGame* rollick_game(int abi) { \
+    static const rollick::detail::GameAdapter game(__VA_ARGS__);                                \
+    return abi == rollick::detail::game_abi ? &game : nullptr;                                  \
   }

@@ -18,8 +18,8 @@ find_library(cudart libcudart.so.${torch_cuda} NO_CACHE REQUIRED
 add_custom_command(OUTPUT kernels.o DEPENDS kernels.cu DEPFILE kernels.d VERBATIM COMMAND_EXPAND_LISTS
   COMMAND ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O2 --expt-relaxed-constexpr -Xcompiler -fPIC -diag-suppress 554
     -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
-    "$<$<BOOL:${ROLLICK_WERROR}>:-Werror;all-warnings>" -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/modules
-    -I${PROJECT_SOURCE_DIR}/include -MD -MF kernels.d -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.o)
+    "$<$<BOOL:${ROLLICK_WERROR}>:-Werror;all-warnings>" -I${rollick_root}/src -I${rollick_root}/modules
+    "-I$<JOIN:$<TARGET_PROPERTY:rollick_runtime,INTERFACE_INCLUDE_DIRECTORIES>,;-I>" -MD -MF kernels.d -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o kernels.o)
 
 add_library(rollick_cuda MODULE module.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
 target_include_directories(rollick_cuda PRIVATE ..)
@@ -30,11 +30,4 @@ target_link_libraries(rollick_cuda PRIVATE rollick_torch rollick_runtime rollick
 target_link_options(rollick_cuda PRIVATE LINKER:--no-as-needed LINKER:-z,defs)
 target_compile_options(rollick_cuda PRIVATE -O1)
 cmake_path(GET cudart PARENT_PATH cudart_folder)
-set_target_properties(rollick_cuda PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN;${torch_root}/lib;${cudart_folder}")
-install(TARGETS rollick_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-
-add_dependencies(rollick_cli rollick_cuda)
-if(ROLLICK_PYTHON)
-  add_dependencies(_native rollick_cuda)
-endif()
+rollick_module(rollick_cuda ${torch_root}/lib ${cudart_folder})

@@ -15,29 +15,19 @@ endif()
 
 add_library(libtorch INTERFACE IMPORTED GLOBAL)
 target_include_directories(libtorch INTERFACE ${torch_root}/include)
-target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)
+target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu${CMAKE_SHARED_LIBRARY_SUFFIX}
+  ${torch_root}/lib/libc10${CMAKE_SHARED_LIBRARY_SUFFIX})
 
 add_library(rollick_torch SHARED)
-rollick_unit(rollick_torch torch ROOT ${PROJECT_SOURCE_DIR}/modules LEVEL -O1 SOURCES torch)  # Its time goes in LibTorch.
+rollick_unit(rollick_torch torch ROOT ${rollick_root}/modules LEVEL -O1 SOURCES torch)  # Its time goes in LibTorch.
 target_include_directories(rollick_torch PRIVATE ..)
 target_link_libraries(rollick_torch PRIVATE rollick_runtime rollick_internal libtorch)
 target_compile_definitions(rollick_torch PRIVATE ROLLICK_TORCH_VERSION="${torch_version}")
-set_target_properties(rollick_torch PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH "$ORIGIN;${torch_root}/lib")
-install(TARGETS rollick_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-
-# Whatever builds the program or the package keeps the module up to date.
-add_dependencies(rollick_cli rollick_torch)
-if(ROLLICK_PYTHON)
-  add_dependencies(_native rollick_torch)
-endif()
+rollick_module(rollick_torch ${torch_root}/lib)
 
 find_program(ROLLICK_NVCC nvcc HINTS ${torch_root}/../nvidia/cu13/bin PATHS /usr/local/cuda/bin)
 if(ROLLICK_CUDA STREQUAL auto AND NOT (ROLLICK_NVCC AND EXISTS ${torch_root}/lib/libtorch_cuda.so))
   message(STATUS "rollick: no cuda module, since that needs nvcc and a torch for CUDA")
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_cuda.so)
 elseif(ROLLICK_CUDA)
   add_subdirectory(../cuda ../cuda)
-else()
-  file(REMOVE ${PROJECT_BINARY_DIR}/librollick_cuda.so)
 endif()

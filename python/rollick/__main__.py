@@ -12,6 +12,7 @@ def main() -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # The engine handles Ctrl-C, as in the native program.
     sys.stdout = sys.stderr  # What an env prints must not spoil --json.
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ["ROLLICK_INTERPRETER"] = sys.executable  # For `rollick install`.
     return _native.main([os.fsencode(argument) for argument in sys.argv[1:]])
 
 

@@ -3,10 +3,12 @@
 #include "bindings/data.h"
 #include "bindings/python_env.h"
 #include "cli/command_line.h"
+#include "core/os/system.h"
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   namespace nb = nanobind;
   nb::set_leak_warnings(false);  // A policy that is still alive at exit is no fault of the user's.
+  rollick::use_utf8_paths();
   rollick::translate_errors();
   rollick::host_python_envs();
   rollick::host_data();

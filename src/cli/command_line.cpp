@@ -1,6 +1,6 @@
 #include "cli/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <utility>
@@ -31,6 +31,7 @@ int run_command_line(std::vector<std::string> arguments) {
     for (const auto declare : command_extensions().declarations) declare(parser);
     declare_deploy_commands(parser);
     declare_timing_commands(parser);
+    declare_install_command(parser);
     return parser.run(std::move(arguments));
   } catch (const InputError& error) {
     return report_error(error.what(), bad_input);

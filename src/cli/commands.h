@@ -18,6 +18,7 @@ void declare_game_commands(CommandList& commands);
 void declare_deploy_commands(CommandList& commands);
 /// bench and tune.
 void declare_timing_commands(CommandList& commands);
+void declare_install_command(CommandList& commands);
 
 /// --env, for a command that reads a policy. The function gives the choice, once parsing is done.
 inline auto declare_env_flag(Command& command) {

@@ -1,6 +1,6 @@
 #include "cli/deploy_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/output.h"
 #include "core/json.h"

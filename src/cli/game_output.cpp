@@ -1,6 +1,6 @@
 #include "cli/game_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -187,7 +187,7 @@ std::string describe(const std::vector<Check>& checks, bool json) {
 
 std::string describe_report(const Path& page, bool json) {
   return json ? line({{"report", page.string()}})
-              : fmt::format("Wrote {}\nNext: xdg-open {}\n", page.string(), argument(page));
+              : fmt::format("Wrote {}\nNext: {} {}\n", page.string(), file_opener, argument(page));
 }
 
 std::string catalogue(bool json) {

@@ -1,6 +1,6 @@
 #include "cli/parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -12,24 +12,49 @@
 #include "rollick/error.h"
 
 namespace rollick {
-namespace {
+
+/// Help is laid out here, since each release of CLI11 does it differently.
+class HelpSection {
+ public:
+  explicit HelpSection(const char* title) : title_(title) {}
+
+  void add(const std::string& entry, const std::string& help) { lines_ += fmt::format("  {:<26}  {}\n", entry, help); }
+  std::string text() const { return lines_.empty() ? "" : fmt::format("\n{}:\n{}", title_, lines_); }
+
+ private:
+  const char* title_;
+  std::string lines_;
+};
+
+constexpr const char* help_of_help = "Print this help message and exit";
 
 class ParsedCommand final : public Command {
  public:
   explicit ParsedCommand(CLI::App& app) : app_(app) {
+    flags_.add("-h,--help", help_of_help);
     plain_flag("--json", json, "Print one JSON object on standard output");
   }
 
+  const CLI::App& app() const { return app_; }
+
+  std::string help() const {
+    return fmt::format("{}\nUsage: rollick {} [OPTIONS]{}\n{}{}{}", app_.get_description(), app_.get_name(), usage_,
+                       positionals_.text(), flags_.text(), footer_ ? "\n" + footer_() + "\n" : "");
+  }
+
   void argument(const std::string& name, std::string& into, const std::string& help, Presence presence) override {
-    app_.add_option(name, into, help)->type_name("")->required(presence == Presence::required);
+    app_.add_option(name, into)->required(presence == Presence::required);
+    list_positional(name, help, presence);
   }
 
   void remaining(const std::string& name, const std::string& help, Presence presence) override {
-    app_.add_option(name, words, help)->type_name("")->required(presence == Presence::required);
+    app_.add_option(name.substr(0, name.find('=')), words)->required(presence == Presence::required);
+    list_positional(name + "...", help, presence);
   }
 
   void plain_flag(const std::string& flag, bool& into, const std::string& help) override {
-    app_.add_flag(flag, into, help);
+    app_.add_flag(flag, into);
+    flags_.add(flag, help);
   }
 
   void flag(const std::string& flag, const std::string& value, const std::string& help,
@@ -38,31 +63,39 @@ class ParsedCommand final : public Command {
       if (text.empty()) throw InputError(fmt::format("{} needs a value, but got an empty one", flag));
       take(text);
     };
-    app_.add_option_function<std::string>(flag, not_empty, help)
-        ->type_name(value)
+    app_.add_option_function<std::string>(flag, not_empty)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
         ->required(presence == Presence::required);
+    flags_.add(fmt::format("{} {}{}", flag, value, presence == Presence::required ? " REQUIRED" : ""), help);
   }
 
-  void footer(const std::function<std::string()>& text) override { app_.footer(text); }
+  void footer(const std::function<std::string()>& text) override { footer_ = text; }
 
  private:
-  CLI::App& app_;
-};
+  void list_positional(std::string name, const std::string& help, Presence presence) {
+    usage_ += presence == Presence::required ? " " + name : " [" + name + "]";
+    if (name.ends_with("...")) name.insert(name.size() - 3, " ");
+    positionals_.add(name + (presence == Presence::required ? " REQUIRED" : ""), help);
+  }
 
-}  // namespace
+  CLI::App& app_;
+  std::string usage_;
+  HelpSection positionals_{"Positionals"};
+  HelpSection flags_{"Options"};
+  std::function<std::string()> footer_;
+};
 
 Parser::Parser() : app_(std::make_unique<CLI::App>("rollick, a fast reinforcement-learning engine", "rollick")) {
   app_->set_version_flag("--version", "rollick " ROLLICK_VERSION);
   app_->require_subcommand(0, 1);
   app_->allow_extras();
-  app_->footer("Start with: rollick train ppo cartpole");
+  app_->allow_windows_style_options(false);  // They would take /runs/a for a flag.
 }
 
 Parser::~Parser() = default;
 
 Command& Parser::add(const std::string& name, const std::string& help) {
-  CLI::App& added = *app_->add_subcommand(name, help)->footer("");
+  CLI::App& added = *app_->add_subcommand(name, help);
   Command& command = *commands_.emplace_back(std::make_unique<ParsedCommand>(added));
   added.callback([this, &command] { chosen_ = &command; });
   return command;
@@ -72,8 +105,12 @@ int Parser::run(std::vector<std::string> arguments) {
   std::reverse(arguments.begin(), arguments.end());  // As CLI11 takes them.
   try {
     app_->parse(arguments);
-  } catch (const CLI::Success& request) {
-    return app_->exit(request);
+  } catch (const CLI::CallForVersion& version) {
+    write_to_standard_output(fmt::format("{}\n", version.what()));
+    return 0;
+  } catch (const CLI::Success&) {
+    write_to_standard_output(help());
+    return 0;
   } catch (const CLI::ParseError& error) {
     reject_extras();
     throw InputError(fmt::format("{}; see '{} --help'", error.what(), chosen_name()));
@@ -87,6 +124,19 @@ int Parser::run(std::vector<std::string> arguments) {
   }
   chosen_->action();
   return chosen_->status;
+}
+
+std::string Parser::help() const {
+  HelpSection commands("Subcommands");
+  for (const std::unique_ptr<ParsedCommand>& command : commands_) {
+    if (command->app().parsed()) return command->help();
+    commands.add(command->app().get_name(), command->app().get_description());
+  }
+  HelpSection flags("Options");
+  flags.add("-h,--help", help_of_help);
+  flags.add("--version", "Print the version and exit");
+  return fmt::format("{}\nUsage: rollick [OPTIONS] [SUBCOMMAND]\n{}{}\nStart with: rollick train ppo cartpole\n",
+                     app_->get_description(), flags.text(), commands.text());
 }
 
 std::vector<std::string> Parser::command_names() const {

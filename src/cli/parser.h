@@ -12,6 +12,8 @@ class App;
 
 namespace rollick {
 
+class ParsedCommand;
+
 /// The only user of CLI11, which is slow to compile.
 class Parser final : public CommandList {
  public:
@@ -24,12 +26,14 @@ class Parser final : public CommandList {
   int run(std::vector<std::string> arguments);
 
  private:
+  /// Of the command that was named, or else of the program.
+  std::string help() const;
   std::vector<std::string> command_names() const;
   std::string chosen_name() const;
   void reject_extras() const;
 
   std::unique_ptr<CLI::App> app_;
-  std::vector<std::unique_ptr<Command>> commands_;
+  std::vector<std::unique_ptr<ParsedCommand>> commands_;
   Command* chosen_ = nullptr;
 };
 

@@ -1,6 +1,6 @@
 #include "cli/tune_command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/output.h"
 #include "core/json.h"

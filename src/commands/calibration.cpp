@@ -15,10 +15,10 @@ namespace {
 /// Draws from the normaliser's statistics, or else within the fields' bounds, or else from a standard normal.
 void draw_observations(const Policy& policy, MatrixView observations, Random& random) {
   const Normalizer& seen = policy.normalizer;
+  const ObservationColumns columns(policy.spaces.observation);
   for (std::size_t row = 0; row < observations.rows; ++row) {
     std::size_t column = 0;
-    for (std::uint8_t& byte : ObservationColumns(policy.spaces.observation).bytes_in(observations[row]))
-      byte = static_cast<std::uint8_t>(random.bits());
+    for (std::uint8_t& byte : columns.bytes_in(observations[row])) byte = static_cast<std::uint8_t>(random.bits());
     for (const Field& field : policy.spaces.observation) {
       if (field.type == Field::Type::byte) continue;
       for (std::size_t i = 0; i < field.low.size(); ++i, ++column) {

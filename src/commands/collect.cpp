@@ -1,6 +1,6 @@
 #include "commands/collect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/stored_policy.h"
 #include "learn/collect/logging.h"

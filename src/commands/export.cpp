@@ -1,6 +1,6 @@
 #include "commands/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/calibration.h"
 #include "core/json.h"

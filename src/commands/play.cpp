@@ -1,6 +1,6 @@
 #include "commands/play.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "commands/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

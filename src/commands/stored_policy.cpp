@@ -1,6 +1,6 @@
 #include "commands/stored_policy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,8 +1,6 @@
 #include "core/text.h"
 
-#include "rollick/error.h"
-
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +8,10 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <sstream>
+
+#include "core/os/system.h"
+#include "rollick/error.h"
 
 namespace rollick {
 namespace {
@@ -45,12 +47,32 @@ std::string bare_digits(std::string_view text) {
   return digits;
 }
 
-template <typename T>
-std::optional<T> parse_whole_text(const std::string& text) {
-  T value{};
+std::optional<std::int64_t> parse_integer(const std::string& text) {
+  std::int64_t value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+/// Reads through a stream, since Apple's library has no from_chars for doubles.
+std::optional<double> parse_real(std::string text) {
+  std::ranges::transform(text, text.begin(), lower);
+  const bool negative = text.starts_with('-');
+  const std::string_view magnitude = std::string_view(text).substr(negative ? 1 : 0);
+  if (magnitude == "inf" || magnitude == "infinity") return negative ? -HUGE_VAL : HUGE_VAL;
+  if (magnitude == "nan") return std::nan("");
+  if (text.starts_with('+') || text.find_first_not_of("0123456789.e+-") != std::string::npos) return std::nullopt;
+  std::istringstream stream(text);
+  stream.imbue(std::locale::classic());
+  double value = 0;
+  return stream >> value && stream.eof() ? std::optional(value) : std::nullopt;
+}
+
+bool is_plain_word(std::string_view text, std::string_view signs) {
+  return !text.empty() && std::ranges::all_of(text, [signs](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
+           signs.find(letter) != std::string_view::npos;
+  });
 }
 
 }  // namespace
@@ -139,16 +161,26 @@ std::string merged_objects(std::string_view first, std::string_view second) {
   return text;
 }
 
-std::string shell_word(std::string_view text) {
-  const auto plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("_-./:=+@").find(letter) != std::string_view::npos;
-  };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), plain)) return std::string(text);
+std::string posix_word(std::string_view text) {
+  if (is_plain_word(text, "_-./:=+@")) return std::string(text);
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return word + "'";
 }
+
+std::string windows_word(std::string_view text) {
+  if (is_plain_word(text, "_-./:=+\\")) return std::string(text);
+  std::string word = "\"";
+  std::size_t backslashes = 0;  // They are doubled only before a quote.
+  for (const char letter : text) {
+    if (letter == '"') word.append(backslashes, '\\') += '"';
+    word += letter;
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+  }
+  return word.append(backslashes, '\\') + '"';
+}
+
+std::string shell_word(std::string_view text) { return on_windows ? windows_word(text) : posix_word(text); }
 
 std::string name_hint(std::string_view wrong, const std::vector<std::string>& valid, std::string_view otherwise) {
   wrong = wrong.substr(0, 100);
@@ -176,11 +208,11 @@ std::optional<double> parse_number(std::string_view text) {
     digits.pop_back();
     digits += std::array{"e3", "e3", "e6", "e9"}[suffix];
   }
-  return parse_whole_text<double>(digits);
+  return parse_real(digits);
 }
 
 std::optional<std::int64_t> parse_count(std::string_view text) {
-  if (const auto exact = parse_whole_text<std::int64_t>(bare_digits(trimmed(text)))) return exact;
+  if (const auto exact = parse_integer(bare_digits(trimmed(text)))) return exact;
   const std::optional<double> number = parse_number(text);
   if (!number || *number != std::floor(*number) || std::abs(*number) >= 0x1p63) return std::nullopt;
   return static_cast<std::int64_t>(*number);

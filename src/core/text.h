@@ -34,7 +34,9 @@ std::string_view utf8_content(std::string_view bytes, const std::string& source)
 /// The members of two JSON objects in one. Each text has no space around its braces.
 std::string merged_objects(std::string_view first, std::string_view second);
 
-/// `text` as one word for a POSIX shell.
+/// `text` as one word of a command: for a POSIX shell, for Windows, and for the system that this runs on.
+std::string posix_word(std::string_view text);
+std::string windows_word(std::string_view text);
 std::string shell_word(std::string_view text);
 
 /// "did you mean 'x'?" for the valid name nearest to `wrong`. If none is near, it lists them or, when they are many,

@@ -1,25 +1,17 @@
 #include "core/thread_pool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 #include <system_error>
 #include <utility>
 
+#include "core/compiler.h"
 #include "core/os/system.h"
 #include "rollick/error.h"
 
 namespace rollick {
-namespace {
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#endif
-}
-
-}  // namespace
 
 void ThreadPool::WaitCounter::advance() {
   ++value_;
@@ -34,7 +26,7 @@ void ThreadPool::WaitCounter::wait_for(std::uint64_t value) {
   do {
     for (int spin = 0; spin < 64; ++spin) {
       if (value_ >= value) return;
-      relax();
+      spin_pause();
     }
     std::this_thread::yield();  // With more threads than cores, the one that we wait for needs this core.
   } while (waited.seconds() < spin_seconds);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/compiler.h"
 #include "core/recorder.h"
 
 namespace rollick {
@@ -33,8 +34,8 @@ std::uint64_t leave_for(Recorder& recorder, Node& next, std::uint64_t start) {
 }  // namespace
 
 std::uint64_t ticks() {
-#if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
+#if ROLLICK_X86
+  return time_stamp_counter();
 #else
   return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
 #endif

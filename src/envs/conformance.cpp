@@ -1,6 +1,6 @@
 #include "envs/conformance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

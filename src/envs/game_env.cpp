@@ -1,6 +1,6 @@
 #include "envs/game_env.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "envs/plugin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -171,7 +171,8 @@ class PluginBuilder final : public EnvBuilder {
       library.keep_loaded();  // An exception of the game's may outlive the game.
       const detail::ErasedGame* game = game_for(detail::game_abi);
       if (game == nullptr)
-        throw InputError(fmt::format("{} was built for another release of rollick; build it again", name));
+        throw InputError(fmt::format(
+            "{} was built for another release of rollick, or with another C++ library; build it again", name));
       return {.batched = make_game_env(Rules(name, {std::shared_ptr<void>(), game}, identity))};
     }
     auto* describe = library.find<decltype(rollick_env)>("rollick_env");
@@ -191,7 +192,7 @@ class PluginBuilder final : public EnvBuilder {
 
 bool is_plugin_path(const std::string& name) {
   return !is_python_name(name) && !is_python_object(name) && !names_python_file(name) &&
-         (name.find('/') != std::string::npos || name.ends_with(".so"));
+         (Path(name).has_parent_path() || name.ends_with(".so") || name.ends_with(".dll") || name.ends_with(".dylib"));
 }
 
 std::unique_ptr<EnvBuilder> make_plugin_builder(const Path& path) { return std::make_unique<PluginBuilder>(path); }

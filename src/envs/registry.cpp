@@ -1,6 +1,6 @@
 #include "envs/registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
@@ -165,8 +165,10 @@ std::string full_env_name(const std::string& name) {
 }
 
 std::string short_env_name(const std::string& name) {
-  std::string last = name.substr(name.find_last_of(":/") + 1, 100);
-  if (last.ends_with(".so") || last.ends_with(".py")) last.resize(last.size() - 3);
+  std::string last = name.substr(name.find_last_of(":/\\") + 1, 100);
+  for (const std::string_view ending : {".so", ".dll", ".dylib", ".py"}) {
+    if (last.ends_with(ending)) last.resize(last.size() - ending.size());
+  }
   std::erase_if(last, [](char letter) { return letter != '-' && letter != '_' && !is_plain_name({letter}); });
   return last.empty() ? "env" : last;
 }

@@ -2,7 +2,7 @@
 
 // What both `rollick check` and the end of a run say about an env that gives nothing to learn from.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

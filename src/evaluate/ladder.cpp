@@ -1,6 +1,6 @@
 #include "evaluate/ladder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,11 +1,12 @@
 #include "evaluate/players.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "core/compiler.h"
 #include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
@@ -55,7 +56,7 @@ std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_
 }
 
 void write_search_input(const Rules& rules, const void* state, Planner::SearchInput& input) {
-  thread_local std::vector<int> moves;
+  ROLLICK_THREAD_LOCAL(std::vector<int>, moves);
   rules.observe(state, input.observation);
   rules.legal_moves(state, moves);
   std::fill_n(input.mask, rules.moves(), 0.0F);

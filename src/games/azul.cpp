@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/compiler.h"
+
 namespace rollick {
 namespace {
 
@@ -68,7 +70,7 @@ unsigned full_rows(std::uint32_t wall) { return wall & wall >> 1 & wall >> 2 & w
 struct Tiling {
   explicit Tiling(const Board& board) : wall(board.wall), points(-Azul::floor_cost(board)) {
     unsigned full = 0;
-#pragma GCC unroll 5
+    ROLLICK_UNROLL_BY(5)
     for (std::size_t row = 0; row < 5; ++row) full |= static_cast<unsigned>(board.line_counts[row] > row) << row;
     for (; full != 0; full &= full - 1) {
       const auto row = static_cast<std::size_t>(std::countr_zero(full));
@@ -84,7 +86,7 @@ struct Tiling {
 };
 
 void observe_board(const Board& board, const Tiling& tiling, float* out) {
-#pragma GCC unroll 5
+  ROLLICK_UNROLL_BY(5)
   for (std::size_t row = 0; row < 5; ++row) {
     constexpr std::array shares{1.0F, 1.0F / 2, 1.0F / 3, 1.0F / 4, 1.0F / 5};
     out[5 * row + board.line_colours[row]] = static_cast<float>(board.line_counts[row]) * shares[row];
@@ -113,7 +115,7 @@ int Azul::floor_cost(const Board& board) {
 int Azul::bonus(std::uint32_t wall) {
   unsigned colours = 31;
 
-#pragma GCC unroll 5
+  ROLLICK_UNROLL_BY(5)
   for (std::size_t row = 0; row < 5; ++row) colours &= colours_in_row(wall, row);
   const unsigned columns = wall & wall >> 5 & wall >> 10 & wall >> 15 & wall >> 20;
   if ((colours | columns | full_rows(wall)) == 0) return 0;
@@ -155,7 +157,7 @@ void Azul::legal_moves(const State& state, std::vector<int>& moves) const {
   const Board& board = state.boards[static_cast<std::size_t>(state.player)];
   std::uint32_t takes = 0;  // Bit 5 * line + colour.
 
-#pragma GCC unroll 5
+  ROLLICK_UNROLL_BY(5)
   for (std::size_t row = 0; row < 5; ++row) {
     const unsigned free =
         board.line_counts[row] == 0 ? ~colours_in_row(board.wall, row) : 1U << board.line_colours[row];
@@ -165,19 +167,19 @@ void Azul::legal_moves(const State& state, std::vector<int>& moves) const {
   // branch.
   std::array<std::array<std::uint64_t, 3>, 5> pairs;
   std::array<std::size_t, 5> counts;
-#pragma GCC unroll 5
+  ROLLICK_UNROLL_BY(5)
   for (std::size_t colour = 0; colour < 5; ++colour) {
     const std::uint32_t lines = gathered(takes >> colour);
     counts[colour] = static_cast<std::size_t>(destinations[lines].count);
     std::memcpy(pairs[colour].data(), destinations[lines].lines.data(), sizeof pairs[colour]);
-#pragma GCC unroll 3
+    ROLLICK_UNROLL_BY(3)
     for (std::uint64_t& pair : pairs[colour]) pair += 6 * colour * 0x100000001;
   }
   std::array<int, move_table.size()> found;
   std::size_t count = 0;
   for (std::size_t source = 0; source < sources_; ++source) {
     const std::uint64_t offsets = 30 * source * 0x100000001;
-#pragma GCC unroll 5
+    ROLLICK_UNROLL_BY(5)
     for (std::size_t colour = 0; colour < 5; ++colour) {
       const std::array moved{pairs[colour][0] + offsets, pairs[colour][1] + offsets, pairs[colour][2] + offsets};
       for (std::size_t i = 0; i < 3; ++i) std::memcpy(&found[count + 2 * i], &moved[i], sizeof moved[i]);
@@ -253,7 +255,7 @@ void Azul::returns(const State& state, std::span<float> each) const {
 void Azul::observe(const State& state, std::span<float> observation) const {
   float* out = observation.data();
   for (const Tiles& tiles : std::span(state.sources).first(sources_)) {
-#pragma GCC unroll 5
+    ROLLICK_UNROLL_BY(5)
     for (const std::uint8_t count : tiles) *out++ = static_cast<float>(count) * 0.5F;
   }
   int own = 0;

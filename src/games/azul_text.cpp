@@ -1,6 +1,6 @@
 // Azul's moves, boards and positions as text.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/compiler.h"
 #include "rollick/game.h"
 
 namespace rollick {
@@ -58,7 +59,7 @@ struct ConnectFour {
   static void legal_moves(const State& state, std::vector<int>& moves) {
     std::array<int, 7> open{};
     int count = 0;
-#pragma GCC unroll 7
+    ROLLICK_UNROLL_BY(7)
     for (int column = 0; column < 7; ++column) {
       open[static_cast<std::size_t>(count)] = column;
       count += static_cast<int>(~state.taken >> (7 * column + 5) & 1);

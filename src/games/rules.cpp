@@ -1,11 +1,12 @@
 #include "games/rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "core/compiler.h"
 #include "core/text.h"
 
 namespace rollick {
@@ -74,7 +75,7 @@ std::size_t Rules::sample_chance(void* state, Random& random, std::vector<Chance
 }
 
 int Rules::advance_to_decision(void* state, Random& random) const {
-  thread_local std::vector<Chance> outcomes;
+  ROLLICK_THREAD_LOCAL(std::vector<Chance>, outcomes);
   for (std::size_t length = 0;; check_length(++length)) {
     const int mover = player(state);
     if (mover != chance_player) return mover;

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "core/compiler.h"
+
 namespace rollick {
 
 GameState random_opening(const Rules& rules, std::size_t moves, Random& random) {
@@ -22,7 +24,7 @@ void RunningGame::restart(const Rules& rules, std::size_t opening) {
 }
 
 RunningGame::Transition RunningGame::play(const Rules& rules, int move) {
-  thread_local std::vector<Chance> listed;
+  ROLLICK_THREAD_LOCAL(std::vector<Chance>, listed);
   Transition transition{rules.player(state.data()), -1, false};
   rules.game().play(state.data(), move);
   rules.check_length(++length);

@@ -81,8 +81,8 @@ HWY_NOINLINE void cell_block(const WindowPart& HWY_RESTRICT part, const std::uin
     ROLLICK_UNROLL
     for (std::size_t i = 0; i < Rows * Vectors; ++i) {
       if (i % Vectors * lanes % vector_floats != 0) continue;
-      __builtin_prefetch(part.derivative_at[targets[i / Vectors]] + i % Vectors * lanes);
-      __builtin_prefetch(part.c[targets[i / Vectors]] + i % Vectors * lanes, 1);
+      prefetch(part.derivative_at[targets[i / Vectors]] + i % Vectors * lanes);
+      prefetch<Prefetch::to_write>(part.c[targets[i / Vectors]] + i % Vectors * lanes);
     }
   }
   const float* a[Rows];

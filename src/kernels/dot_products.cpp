@@ -4,9 +4,10 @@
 #include <array>
 #include <bit>
 
+#include "core/compiler.h"
 #include "core/os/hardware.h"
 
-#if defined(__x86_64__)
+#if ROLLICK_X86
 #include <immintrin.h>
 #endif
 
@@ -48,13 +49,13 @@ void scalar_rows(const DotRows& rows) {
   }
 }
 
-#if defined(__x86_64__)
+#if ROLLICK_X86
 // NOLINTBEGIN(portability-simd-intrinsics, bugprone-macro-parentheses)
 
 /// The loops of a block for one instruction, `add(sum, a, b)`. It is a macro because a template cannot take the
 /// instruction set that it is compiled for. It holds `held_rows` whole rows of sums in registers.
 #define ROLLICK_DOT_BLOCK(name, features, Words, held_rows, splat, add)                                            \
-  __attribute__((target(features))) void name(const DotBlock& block) {                                             \
+  ROLLICK_TARGET(features) void name(const DotBlock& block) {                                                      \
     constexpr std::size_t in_line = line_words * sizeof(std::uint32_t) / sizeof(Words);                            \
     for (std::size_t row = 0; row < block.rows; row += (held_rows)) {                                              \
       Words sums[(held_rows)*2 * in_line] = {};                                                                    \
@@ -62,21 +63,20 @@ void scalar_rows(const DotRows& rows) {
         const std::uint32_t* a = block.a + row * block.a_stride + first;                                           \
         const Words* b = reinterpret_cast<const Words*>(block.b) + block.b_start(first) * in_line;                 \
         for (std::size_t k = 0; k < line_words; ++k) {                                                             \
-          _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                             \
+          ROLLICK_UNROLL_BY(16) for (std::size_t i = 0; i < std::size(sums); ++i) {                                \
             const auto word = static_cast<int>(a[i / (2 * in_line) * block.a_stride + k]);                         \
             sums[i] = add(sums[i], splat(word), b[(i / in_line % 2 * block.b_depth + k) * in_line + i % in_line]); \
           }                                                                                                        \
         }                                                                                                          \
       }                                                                                                            \
-      _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                                 \
+      ROLLICK_UNROLL_BY(16) for (std::size_t i = 0; i < std::size(sums); ++i) {                                    \
         static_cast<Words*>(block.sums)[row * 2 * in_line + i] = sums[i];                                          \
       }                                                                                                            \
     }                                                                                                              \
   }
 
-__attribute__((target("avx512f,avx512bf16"))) inline __m512i add_bf16_pairs(__m512i sum, __m512i a, __m512i b) {
-  return _mm512_castps_si512(
-      _mm512_dpbf16_ps(_mm512_castsi512_ps(sum), reinterpret_cast<__m512bh>(a), reinterpret_cast<__m512bh>(b)));
+ROLLICK_TARGET("avx512f,avx512bf16") inline __m512i add_bf16_pairs(__m512i sum, __m512i a, __m512i b) {
+  return _mm512_castps_si512(_mm512_dpbf16_ps(_mm512_castsi512_ps(sum), __m512bh(a), __m512bh(b)));
 }
 
 ROLLICK_DOT_BLOCK(avx512_bf16_block, "avx512f,avx512bf16", __m512i, 8, _mm512_set1_epi32, add_bf16_pairs)
@@ -87,7 +87,7 @@ ROLLICK_DOT_BLOCK(avx_vnni_block, "avx2,avxvnni", __m256i, 2, _mm256_set1_epi32,
 /// The same for DotRows. It holds the sums of `held_lines` lines of columns in registers, and fills up the last
 /// few with sums that it drops.
 #define ROLLICK_DOT_ROWS(name, features, Words, held_lines, splat, add)                                       \
-  __attribute__((target(features))) void name(const DotRows& rows) {                                          \
+  ROLLICK_TARGET(features) void name(const DotRows& rows) {                                                   \
     constexpr std::size_t in_line = line_words * sizeof(std::uint32_t) / sizeof(Words);                       \
     for (std::size_t first = 0; first < rows.lines; first += (held_lines)) {                                  \
       const std::size_t count = std::min<std::size_t>(held_lines, rows.lines - first);                        \
@@ -96,12 +96,12 @@ ROLLICK_DOT_BLOCK(avx_vnni_block, "avx2,avxvnni", __m256i, 2, _mm256_set1_epi32,
         b[i] = reinterpret_cast<const Words*>(rows.b) + (first + (i < count ? i : 0)) * rows.depth * in_line; \
       Words sums[(held_lines)*2 * in_line] = {};                                                              \
       for (std::size_t k = 0; k < rows.depth; ++k) {                                                          \
-        _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                          \
+        ROLLICK_UNROLL_BY(16) for (std::size_t i = 0; i < std::size(sums); ++i) {                             \
           sums[i] = add(sums[i], splat(static_cast<int>(rows.a[i / in_line % 2 * rows.depth + k])),           \
                         b[i / (2 * in_line)][k * in_line + i % in_line]);                                     \
         }                                                                                                     \
       }                                                                                                       \
-      _Pragma("GCC unroll 16") for (std::size_t i = 0; i < std::size(sums); ++i) {                            \
+      ROLLICK_UNROLL_BY(16) for (std::size_t i = 0; i < std::size(sums); ++i) {                               \
         if (i < count * 2 * in_line) reinterpret_cast<Words*>(rows.sums)[first * 2 * in_line + i] = sums[i];  \
       }                                                                                                       \
     }                                                                                                         \
@@ -111,8 +111,9 @@ ROLLICK_DOT_ROWS(avx512_vnni_rows, "avx512f,avx512vnni", __m512i, 8, _mm512_set1
 ROLLICK_DOT_ROWS(avx_vnni_rows, "avx2,avxvnni", __m256i, 2, _mm256_set1_epi32, _mm256_dpbusd_avx_epi32)
 #undef ROLLICK_DOT_ROWS
 
+#ifdef __linux__  // Only there does rollick ask the system for AMX.
 // Another library on this thread may shape the tiles otherwise, so each product shapes them anew.
-__attribute__((target("amx-tile"))) void begin_amx() {
+ROLLICK_TARGET("amx-tile") void begin_amx() {
   struct alignas(64) Shapes {
     std::array<std::uint8_t, 16> palette{1};
     std::array<std::uint16_t, 16> row_bytes{64, 64, 64, 64, 64, 64, 64, 64};
@@ -122,14 +123,15 @@ __attribute__((target("amx-tile"))) void begin_amx() {
   _tile_loadconfig(&shapes);
 }
 
-__attribute__((target("amx-tile"))) void end_amx() { _tile_release(); }
+ROLLICK_TARGET("amx-tile") void end_amx() { _tile_release(); }
 
 /// Tiles 0 to 3 hold the sums, 4 and 5 hold a, and 6 and 7 hold b.
 template <LowPrecision precision>
-__attribute__((target("amx-tile,amx-bf16,amx-int8"))) void amx_block(const DotBlock& block) {
-  constexpr long line_bytes = 64;
+ROLLICK_TARGET("amx-tile,amx-bf16,amx-int8")
+void amx_block(const DotBlock& block) {
+  constexpr std::ptrdiff_t line_bytes = 64;
   constexpr bool is_bf16 = precision == LowPrecision::bf16;
-  const auto a_bytes = static_cast<long>(block.a_stride * sizeof(std::uint32_t));
+  const auto a_bytes = static_cast<std::ptrdiff_t>(block.a_stride * sizeof(std::uint32_t));
   const bool is_tall = block.rows > line_words;
   _tile_zero(0);
   _tile_zero(1);
@@ -161,6 +163,7 @@ __attribute__((target("amx-tile,amx-bf16,amx-int8"))) void amx_block(const DotBl
   _tile_stored(2, sums + line_words * dot_block_side, 2 * line_bytes);
   _tile_stored(3, sums + line_words * dot_block_side + line_words, 2 * line_bytes);
 }
+#endif
 
 // NOLINTEND(portability-simd-intrinsics, bugprone-macro-parentheses)
 #endif
@@ -168,11 +171,13 @@ __attribute__((target("amx-tile,amx-bf16,amx-int8"))) void amx_block(const DotBl
 std::vector<DotUnit> find_units(LowPrecision precision, [[maybe_unused]] bool with_amx) {
   const bool is_bf16 = precision == LowPrecision::bf16;
   std::vector<DotUnit> units;
-#if defined(__x86_64__)
+#if ROLLICK_X86
   const DotInstructions& has = dot_instructions();
+#ifdef __linux__
   if (with_amx && has.amx && has.avx512_vnni && claim_amx())
     units.push_back({"AMX", is_bf16 ? amx_block<LowPrecision::bf16> : amx_block<LowPrecision::int8>, avx512_vnni_rows,
                      begin_amx, end_amx});
+#endif
   if (has.avx512_bf16 && is_bf16) units.push_back({"AVX-512 BF16", avx512_bf16_block});
   if (has.avx512_vnni && !is_bf16) units.push_back({"AVX-512 VNNI", avx512_vnni_block, avx512_vnni_rows});
   if (has.avx_vnni && !is_bf16) units.push_back({"AVX-VNNI", avx_vnni_block, avx_vnni_rows});

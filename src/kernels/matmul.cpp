@@ -80,7 +80,7 @@ HWY_NOINLINE void blocks(const Panel& HWY_RESTRICT panel, Range rows) {
         for (; left >= steps_per_fetch && fetched < panel.ahead.rows; left -= steps_per_fetch, ++fetched) {
           ROLLICK_UNROLL
           for (std::size_t j = 0; j < panel_columns; j += cache_line / sizeof(float))
-            __builtin_prefetch(panel.ahead[fetched] + j, 0, 2);
+            prefetch<Prefetch::to_read_later>(panel.ahead[fetched] + j);
           ROLLICK_UNROLL_4
           for (std::size_t i = 0; i < steps_per_fetch; ++i, a += panel.a_depth_step, b += panel.b.stride)
             add_outer_product(a, panel.a_row_step, b, sums);

@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace rollick::kernels::HWY_NAMESPACE {
 
-constexpr std::size_t chains = HWY_TARGET <= HWY_AVX3 ? 24 : 12;
+constexpr std::size_t chains = registers * 3 / 4;
 
 /// Returns the FLOP done. The result goes to `sink` so that the work cannot be optimised away.
 double burst(float seed, volatile float& sink) {

@@ -1,12 +1,13 @@
 #include "kernels/targets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #if HWY_ARCH_X86
 #include <xmmintrin.h>
 #endif
 
+#include "core/compiler.h"
 #include "core/text.h"
 #include "rollick/error.h"
 
@@ -20,6 +21,7 @@ const std::vector<std::int64_t>& machine_targets() {
 
 std::string name_of(std::int64_t target) {
   if (target == HWY_SCALAR || target == HWY_EMU128) return "scalar";
+  if (HWY_ARCH_ARM) return "NEON";  // Highway has several, which differ in nothing that the kernels use.
   return target == HWY_AVX3 ? "AVX-512" : hwy::TargetName(target);
 }
 
@@ -58,6 +60,12 @@ void use_target(const std::string& name) {
 constexpr unsigned flush_results_and_inputs = 0x8040;
 FlushDenormals::FlushDenormals() : earlier_(_mm_getcsr()) { _mm_setcsr(earlier_ | flush_results_and_inputs); }
 FlushDenormals::~FlushDenormals() { _mm_setcsr(earlier_); }
+#elif defined(__aarch64__)
+constexpr unsigned flush_to_zero = 1U << 24;
+FlushDenormals::FlushDenormals() : earlier_(static_cast<unsigned>(float_control())) {
+  set_float_control(earlier_ | flush_to_zero);
+}
+FlushDenormals::~FlushDenormals() { set_float_control(earlier_); }
 #else
 FlushDenormals::FlushDenormals() = default;
 FlushDenormals::~FlushDenormals() = default;

@@ -14,13 +14,14 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/compiler.h"
 #include "core/matrix.h"
 #include "kernels/activation.h"
 
-#define ROLLICK_UNROLL _Pragma("GCC unroll 24")
-#define ROLLICK_UNROLL_2 _Pragma("GCC unroll 2")
-#define ROLLICK_UNROLL_4 _Pragma("GCC unroll 4")
-#define ROLLICK_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+#define ROLLICK_UNROLL ROLLICK_UNROLL_BY(24)
+#define ROLLICK_UNROLL_2 ROLLICK_UNROLL_BY(2)
+#define ROLLICK_UNROLL_4 ROLLICK_UNROLL_BY(4)
+#define ROLLICK_INLINE_LAMBDA HWY_ATTR ROLLICK_ALWAYS_INLINED
 
 HWY_BEFORE_NAMESPACE();
 namespace rollick::kernels::HWY_NAMESPACE {
@@ -33,8 +34,10 @@ constexpr Tag tag;
 constexpr std::size_t lanes = hn::MaxLanes(tag);
 static_assert(vector_floats % lanes == 0);
 
-// A block of a product, 6 rows by this many vectors, stays in registers: AVX-512 has 32 of them and the others 16.
-constexpr std::size_t block_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+constexpr bool is_neon = HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR;
+constexpr std::size_t registers = HWY_TARGET == HWY_AVX3 || is_neon ? 32 : 16;
+// A block of a product, 6 rows by this many vectors, stays in registers.
+constexpr std::size_t block_vectors = registers / 8;
 
 HWY_INLINE Vector zero() { return hn::Zero(tag); }
 HWY_INLINE Vector splat(float value) { return hn::Set(tag, value); }

@@ -1,6 +1,6 @@
 #include "learn/curriculum.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "nn/expression.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace rollick {
 namespace {

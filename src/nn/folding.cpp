@@ -1,6 +1,6 @@
 #include "nn/folding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,12 +1,12 @@
 #include "nn/modules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 
+#include "core/modules.h"
 #include "core/os/hardware.h"
-#include "core/os/library.h"
 #include "core/text.h"
 #include "rollick/error.h"
 
@@ -15,12 +15,8 @@ namespace {
 
 constexpr std::string_view cuda_prefix = "cuda:";
 
-Path runtime_library() { return library_holding(reinterpret_cast<const void*>(&native_device)); }
-
-bool is_built(std::string_view module) {
-  std::error_code ignored;
-  return std::filesystem::exists(module_path(module), ignored);
-}
+Module device_module(const std::string& name) { return {name, "torch"}; }
+bool is_built(const std::string& module) { return device_module(module).is_built(); }
 
 void require_hardware(const std::string& name, int index) {
   if (name == "mps" && !has_metal())
@@ -37,33 +33,15 @@ std::unique_ptr<Device> load_device(const std::string& name, const ComputeOption
   const bool cuda = name.starts_with(cuda_prefix);
   ModuleHost host{.name = name, .index = cuda ? std::stoi(name.substr(cuda_prefix.size())) : 0, .options = options};
   require_hardware(name, host.index);
-  const char* module = cuda ? "cuda" : "torch";
-  const auto refusal = [&](std::string_view cause) {
-    return InputError(
-        fmt::format("the device {} needs rollick's {} module, {}; in rollick's source folder, run 'scripts/build-torch "
-                    "PYTHON' with a "
-                    "Python that has torch{}, or for the Python package see docs/torch.md",
-                    name, module, cause, cuda ? " for CUDA, and with nvcc at hand" : ""));
-  };
-  if (!is_built(module)) throw refusal("which is not built");
-  void (*enter)(ModuleHost&) = nullptr;
-  try {
-    const Library library(module_path(module));
-    library.keep_loaded();
-    enter = library.find<void(ModuleHost&)>("rollick_module");
-  } catch (const InputError& error) {
-    throw refusal(fmt::format("which does not load, as happens once torch has changed ({})", error.what()));
-  }
-  if (enter != nullptr) enter(host);
-  if (!host.device) throw refusal(host.refusal.empty() ? "which was built for another rollick" : host.refusal);
+  Module module = device_module(cuda ? "cuda" : "torch");
+  module.needed_by = "the device " + name;
+  module.advice = cuda ? " with a Python that has torch for CUDA" : " with a Python that has torch";
+  module.enter(host);
+  if (!host.device) throw host.refusal.empty() ? module.mismatch() : module.refusal(host.refusal);
   return std::move(host.device);
 }
 
 }  // namespace
-
-Path module_path(std::string_view module) {
-  return runtime_library().parent_path() / fmt::format("librollick_{}.so", module);
-}
 
 std::string full_device_name(const std::string& name) {
   const std::vector<std::string> names{automatic_device, "cpu", "torch-cpu", "cuda", "mps"};
@@ -113,7 +91,7 @@ std::vector<std::string> available_devices() {
 std::vector<Path> device_libraries() {
   std::vector<Path> paths{runtime_library()};
   for (const char* module : {"torch", "cuda"}) {
-    if (is_built(module)) paths.push_back(module_path(module));
+    if (is_built(module)) paths.push_back(device_module(module).path());
   }
   return paths;
 }

@@ -13,9 +13,6 @@ namespace rollick {
 
 inline constexpr const char* automatic_device = "auto";
 
-/// Where an optional module is, if it is built.
-Path module_path(std::string_view module);
-
 /// A device's name in full, so that "cuda" is "cuda:0"; "auto" stays. Throws InputError for an unknown device.
 std::string full_device_name(const std::string& name);
 

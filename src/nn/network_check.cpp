@@ -1,6 +1,6 @@
 // What makes a NetworkSpec well formed. Every backend trusts this, so a policy file can make none of them crash.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "nn/optimizer_state.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

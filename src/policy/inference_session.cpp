@@ -1,6 +1,6 @@
 #include "policy/inference_session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "policy/spec_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

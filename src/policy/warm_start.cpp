@@ -1,6 +1,6 @@
 #include "policy/warm_start.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <tuple>
 

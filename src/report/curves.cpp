@@ -1,6 +1,6 @@
 #include "report/curves.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "report/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "report/run_profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

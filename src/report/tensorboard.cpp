@@ -2,7 +2,7 @@
 
 #include "core/bytes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "sweep/ranking.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

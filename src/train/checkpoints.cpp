@@ -1,6 +1,6 @@
 #include "train/checkpoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "train/config_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "train/image_limit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

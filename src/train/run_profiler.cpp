@@ -1,6 +1,6 @@
 #include "train/run_profiler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "kernels/peak.h"

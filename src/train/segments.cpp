@@ -1,6 +1,6 @@
 #include "train/segments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "rollick/train.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <deque>

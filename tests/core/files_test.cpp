@@ -1,12 +1,17 @@
 #include "core/os/files.h"
 
 #include <gtest/gtest.h>
+
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <array>
+#include <fstream>
 #include <map>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/archive.h"
@@ -19,23 +24,6 @@ namespace {
 
 constexpr std::uint64_t any_size = 1'000'000;
 
-/// While this lives, a file cannot grow past `bytes`, as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) {
-    getrlimit(RLIMIT_FSIZE, &earlier_);
-    const rlimit limit{bytes, earlier_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  FileSizeLimit(const FileSizeLimit&) = delete;
-  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
-  ~FileSizeLimit() { setrlimit(RLIMIT_FSIZE, &earlier_); }
-
- private:
-  StopSignals signals_;
-  rlimit earlier_{};
-};
-
 TEST(Files, AnAtomicWriteReplacesTheWholeFileAndLeavesNothingElse) {
   const TemporaryFolder folder;
   const Path path = folder / "mon fichier é";
@@ -44,18 +32,7 @@ TEST(Files, AnAtomicWriteReplacesTheWholeFileAndLeavesNothingElse) {
     EXPECT_EQ(read_file(path, bytes.size()), bytes);
   }
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
-}
-
-TEST(Files, AnAtomicWriteThatRunsOutOfRoomLeavesTheOldFile) {
-  const TemporaryFolder folder;
-  write_file_atomically(folder / "policy", "old");
-  const std::string message = message_of<Error>([&] {
-    const FileSizeLimit limit(100);
-    write_file_atomically(folder / "policy", std::string(101, 'x'));
-  });
-  EXPECT_TRUE(mentions(message, "cannot write " + (folder / "policy").string() + ": File too large"));
-  EXPECT_EQ(read_file(folder / "policy", any_size), "old");
-  EXPECT_FALSE(std::filesystem::exists(folder / "policy.tmp"));
+  EXPECT_EQ(std::filesystem::directory_iterator(folder.path())->path().filename().string(), "mon fichier é");
 }
 
 TEST(Files, ReadingSaysWhyItCannot) {
@@ -76,6 +53,36 @@ TEST(Files, AppendingKeepsOnlyWhatWasAskedFor) {
   EXPECT_EQ(read_file(folder / "log", any_size), "one\ntwo\n");
 }
 
+#ifndef _WIN32  // Windows has no limit on the size of a file.
+/// While this lives, a file cannot grow past `bytes`, as on a full disk.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) {
+    getrlimit(RLIMIT_FSIZE, &earlier_);
+    const rlimit limit{bytes, earlier_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  FileSizeLimit(const FileSizeLimit&) = delete;
+  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
+  ~FileSizeLimit() { setrlimit(RLIMIT_FSIZE, &earlier_); }
+
+ private:
+  StopSignals signals_;
+  rlimit earlier_{};
+};
+
+TEST(Files, AnAtomicWriteThatRunsOutOfRoomLeavesTheOldFile) {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "policy", "old");
+  const std::string message = message_of<Error>([&] {
+    const FileSizeLimit limit(100);
+    write_file_atomically(folder / "policy", std::string(101, 'x'));
+  });
+  EXPECT_TRUE(mentions(message, "cannot write " + (folder / "policy").string() + ": File too large"));
+  EXPECT_EQ(read_file(folder / "policy", any_size), "old");
+  EXPECT_FALSE(std::filesystem::exists(folder / "policy.tmp"));
+}
+
 TEST(Files, AppendingWithoutRoomThrows) {
   const TemporaryFolder folder;
   const auto overfill = [&] {
@@ -83,6 +90,23 @@ TEST(Files, AppendingWithoutRoomThrows) {
     AppendFile(folder / "log", 0).append("four");
   };
   EXPECT_TRUE(mentions(message_of<Error>(overfill), "File too large"));
+}
+#endif
+
+TEST(Files, AnAtomicWriteOutlastsAReaderThatHasTheFileOpen) {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "policy", "old");
+  std::ifstream reader(folder / "policy");
+  std::string seen;
+  std::thread slowly([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    reader >> seen;
+    reader.close();
+  });
+  write_file_atomically(folder / "policy", "new");
+  slowly.join();
+  EXPECT_EQ(seen, "old");
+  EXPECT_EQ(read_file(folder / "policy", any_size), "new");
 }
 
 TEST(Files, AFolderHasOneHolderAtATime) {

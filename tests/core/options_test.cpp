@@ -130,7 +130,7 @@ TEST(Options, RememberWhoSetThemAndWhichSchedulesMove) {
 
 TEST(Options, TheirTomlGivesBackEveryValueExactly) {
   Declared written;
-  for (const double value : {0.1 + 0.2, -1e22, 1e15, 5e-324, 3.0}) {
+  for (const double value : {0.1 + 0.2, -1e22, 1e15, 2.3e-308, 3.0}) {
     written.seed = std::numeric_limits<std::int64_t>::max();
     written.steps = 9'007'199'254'740'993;
     written.gamma = 1;

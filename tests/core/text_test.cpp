@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <limits>
 #include <string>
 #include <vector>
@@ -14,10 +15,17 @@ TEST(Text, NumbersTakeSuffixesAndSeparatorsAndNothingElse) {
        {std::pair{"0.5", 0.5}, {" -.5\r\n", -0.5}, {"+3e-4", 3e-4}, {"1_0.2_5", 10.25}, {"1.1k", 1100}, {"2G", 2e9}}) {
     EXPECT_EQ(parse_number(text), value) << text;
   }
-  for (const char* text :
-       {"", "k", "+", "+-1", "++1", "1m", "1MM", "1e3k", "_1", "1_", "1__0", "1,000", "1 0", "0x10"}) {
+  for (const char* text : {"",     "k",     "+",   "+-1",  "++1", "1m", "1MM", "1e3k",  "_1",  "1_",
+                           "1__0", "1,000", "1 0", "0x10", "1e",  ".",  "-",   "1e999", "1-2", "1.2.3"}) {
     EXPECT_EQ(parse_number(text), std::nullopt) << text;
   }
+}
+
+TEST(Text, NumbersAreReadExactlyAndMayBeInfinite) {
+  EXPECT_EQ(parse_number("0.30000000000000004"), 0.1 + 0.2);
+  EXPECT_EQ(parse_number("1.7976931348623157E308"), std::numeric_limits<double>::max());
+  EXPECT_EQ(parse_number("-Inf"), -std::numeric_limits<double>::infinity());
+  EXPECT_TRUE(std::isnan(parse_number("nan").value_or(0)));
 }
 
 TEST(Text, CountsAreWholeAndExactOverTheirRange) {
@@ -50,10 +58,17 @@ TEST(Text, QuotedTextIsOneShortLineOfWholeLetters) {
 }
 
 TEST(Text, AShellWordIsQuotedOnlyWhenItMustBe) {
-  EXPECT_EQ(shell_word("runs/ppo-1.a"), "runs/ppo-1.a");
-  EXPECT_EQ(shell_word(""), "''");
-  EXPECT_EQ(shell_word("hidden=[1,2]"), "'hidden=[1,2]'");
-  EXPECT_EQ(shell_word("it's $x"), R"('it'\''s $x')");
+  EXPECT_EQ(posix_word("runs/ppo-1.a"), "runs/ppo-1.a");
+  EXPECT_EQ(posix_word(""), "''");
+  EXPECT_EQ(posix_word("hidden=[1,2]"), "'hidden=[1,2]'");
+  EXPECT_EQ(posix_word("it's $x"), R"('it'\''s $x')");
+}
+
+TEST(Text, AWordForWindowsDoublesItsQuotesAndTheBackslashesBeforeThem) {
+  EXPECT_EQ(windows_word(R"(C:\runs\ppo-1)"), R"(C:\runs\ppo-1)");
+  EXPECT_EQ(windows_word(""), R"("")");
+  EXPECT_EQ(windows_word(R"(my runs\)"), R"("my runs\\")");
+  EXPECT_EQ(windows_word(R"(a\b\"&c)"), R"("a\b\\""&c")");
 }
 
 TEST(Text, AHintGivesTheNearestNameOrElseTheChoices) {

@@ -10,7 +10,8 @@
 #include "support/errors.h"
 #include "support/policies.h"
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They replace these themselves.
+// The sanitizers replace these themselves. On Windows, a program cannot replace them for a DLL.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(_WIN32)
 #define ROLLICK_COUNTS_ALLOCATIONS
 namespace {
 std::atomic<long> allocations = 0;
@@ -83,7 +84,7 @@ TEST(Runner, AllocatesNothingFromItsFirstCall) {
     EXPECT_GT(before, at_first);
   }
 #else
-  GTEST_SKIP() << "a sanitizer has the allocator";
+  GTEST_SKIP() << "this build cannot replace the allocator";
 #endif
 }
 
@@ -146,7 +147,7 @@ TEST(Runner, RefusesBadCallsAndWritesNothing) {
 /// Each of 8 threads checks 300 answers against a lone runner's, and makes some bad calls between.
 template <typename Server>
 void ask_from_threads(const Server& server, const Runner& lone) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     threads.emplace_back([&, seed] {
       Random random(seed);
@@ -161,6 +162,7 @@ void ask_from_threads(const Server& server, const Runner& lone) {
       }
     });
   }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST(Runner, ServesMoreThreadsThanItHasSeats) {
@@ -226,7 +228,7 @@ TEST(PolicyCache, KeepsItsBoundUnderThreads) {
   for (int i = 0; i < 5; ++i) write_policy(folder / std::to_string(i), policy);
   const std::size_t bound = 3 * Runner(folder / "0").bytes();
   const PolicyCache cache(bound);
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     threads.emplace_back([&, seed] {
       Random own(seed);
@@ -237,7 +239,7 @@ TEST(PolicyCache, KeepsItsBoundUnderThreads) {
       }
     });
   }
-  threads.clear();
+  for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(cache.statistics().hits + cache.statistics().misses, 200);
 }
 

@@ -25,6 +25,8 @@ NOT_RUN = {
     r"(sudo )?apt-get |pip ": "It installs from the network. tests/package/built_wheel.py builds and installs a wheel.",
     r"scripts/(test|lint)\b|\.ci/run": "It is what runs these tests.",
     r"scripts/build-": "It compiles a module into the clone. The commands after it run if the build has that module.",
+    r"rollick install ": "It installs from the network. tests/package/built_wheel.py and tests/ports/wheels.py run it.",
+    r"scripts/wheel": "It compiles for minutes. scripts/test --ports runs it.",
     r"scripts/gpu-check": "It needs a GPU, or compiles for one.",
     r"bench/run": "It installs its peers from the network.",
     r"bench/micro/run": "It compiles in the clone. scripts/test runs each micro-benchmark for a moment.",

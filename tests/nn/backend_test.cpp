@@ -22,11 +22,12 @@ namespace {
 ROLLICK_SUITE_ON_EACH_TARGET(Gradient);
 ROLLICK_SUITE_ON_EACH_TARGET(NativeBackend);
 
-constexpr std::size_t observed = 5;
+constexpr std::size_t observation_width = 5;
 
 NetworkSpec network(const NetworkOptions& options, const ActionSpace& actions) {
-  return actor_critic(options,
-                      {{Field::real("x", std::vector(observed, -1.0F), std::vector(observed, 1.0F))}, actions});
+  return actor_critic(
+      options,
+      {{Field::real("x", std::vector(observation_width, -1.0F), std::vector(observation_width, 1.0F))}, actions});
 }
 
 /// A network, with no parameter at a special value, and rows for PPO's two losses.
@@ -39,16 +40,16 @@ struct Problem {
       parameters.resize(parameter.range().end());
       fill_uniform({&parameters[parameter.offset], 1, parameter.range().count}, random, -size, size);
     }
-    const Range action{observed + 4, action_size(actions)};
+    const Range action{observation_width + 4, action_size(actions)};
     Loss policy{.kind = Loss::Kind::policy,
                 .target = action,
-                .old = observed,
-                .advantage = observed + 1,
+                .old = observation_width,
+                .advantage = observation_width + 1,
                 .mask = {action.end(), masked ? choice_count(actions) : 0},
                 .choices = actions.choices,
                 .settings = {0.7F, 0.2F, 0.3F, 0.1F, 1.5F}};
     for (const std::string& name : Actor::outputs_for(actions)) policy.outputs.push_back(spec.output(name));
-    losses = {policy, {Loss::Kind::value, {spec.output("value")}, {observed + 2, 1}, observed + 3}};
+    losses = {policy, {Loss::Kind::value, {spec.output("value")}, {observation_width + 2, 1}, observation_width + 3}};
     losses[1].settings.weight = 0.4F;
 
     dataset = Matrix(rows, policy.mask.end(), Matrix::Rows::tight);
@@ -230,11 +231,11 @@ TEST_P(Gradient, OfOneLossAloneOrTwiceOnASharedTrunk) {
 TEST_P(Gradient, OverSeveralTiles) { expect_exact_gradient({{.hidden = {7}, .shared = true}, box(2), 131}); }
 
 TEST_P(Gradient, OfSharedParametersAndOfAnOutputThatFeedsOtherLayers) {
-  for (const std::size_t width : {observed, std::size_t{9}}) {
+  for (const std::size_t width : {observation_width, std::size_t{9}}) {
     NetworkSpec spec;
-    spec.add({LayerKind::input, "observation", {}, observed});
+    spec.add({LayerKind::input, "observation", {}, observation_width});
     std::size_t state =
-        spec.add({LayerKind::dense, width == observed ? "step" : "first", {0}, width, Activation::tanh});
+        spec.add({LayerKind::dense, width == observation_width ? "step" : "first", {0}, width, Activation::tanh});
     for (int unroll = 0; unroll < 2; ++unroll) {
       const std::size_t next = spec.add({LayerKind::dense, "step", {state}, width});
       const std::size_t norm = spec.add({LayerKind::layer_norm, "norm", {next}, width, Activation::relu});
@@ -252,7 +253,7 @@ Problem deep_problem() { return {{.hidden = {65, 70}, .layer_norm = true, .resid
 /// [means, log standard deviations and value, rows]
 Matrix outputs_of(Inference& inference, const Problem& problem, Range rows) {
   Matrix outputs(7, rows.count);
-  inference.run(problem.dataset.view().row_range(rows).left(observed), outputs);
+  inference.run(problem.dataset.view().row_range(rows).left(observation_width), outputs);
   return outputs;
 }
 
@@ -344,7 +345,8 @@ TEST_P(NativeBackend, ARestoredBackendGoesOnExactlyAsTheOriginal) {
 
 TEST_P(NativeBackend, AGradientThatIsNotFiniteIsRefusedAndChangesNothing) {
   for (const float bad : {NAN, INFINITY}) {
-    for (const std::size_t column : {std::size_t{0}, observed + 1, observed + 2}) {  // An input, advantage and return.
+    for (const std::size_t column :
+         {std::size_t{0}, observation_width + 1, observation_width + 2}) {  // An input, advantage and return.
       Problem problem({.hidden = {7}}, ActionSpace::discrete(2));
       const Trainer trainer(problem);
       trainer.train(1);

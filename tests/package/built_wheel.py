@@ -63,3 +63,47 @@ def test_it_needs_only_its_own_files_and_the_language_runtimes(venv):
     outside = {name for name, path in libraries.items() if not path.startswith(str(venv))}
     assert "librollick" in libraries
     assert outside <= {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
+
+
+def test_a_module_is_built_for_the_user_and_refused_once_rollick_has_changed(venv, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment |= {
+        "XDG_DATA_HOME": str(tmp_path / "my data"),
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+    }
+    ranks = ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", venv / "bin/rollick")
+
+    def run(*command):
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600)
+
+    training = (*ranks, "train", "ppo", "cartpole", "--json")
+    assert "which is not built; run 'rollick install mpi'" in run(*training).stderr
+    done = run(venv / "bin/rollick", "install", "mpi", "--json")
+    assert done.returncode == 0, done.stderr
+    folder = Path(json.loads(done.stdout)["folder"])
+    assert folder.is_relative_to(tmp_path / "my data") and "Compiling" in done.stderr
+    assert json.loads(run(*training).stdout)["best_return"] > 475
+
+    failed = run("env", "CXX=false", venv / "bin/rollick", "install", "mpi")
+    assert failed.returncode == 1 and "was not installed" in failed.stderr
+    assert {path.name for path in folder.parent.iterdir()} == {".lock", "mpi"}
+    assert (folder / "librollick_mpi.so").exists()
+
+    (header,) = venv.glob("lib/*/site-packages/rollick/lib/rollick/sdk/src/core/ranks.h")
+    header.write_text(header.read_text() + "// As a later release would have it.\n")
+    assert "built for another rollick; run 'rollick install mpi'" in run(*training).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["torch"], "has no torch"),
+        (["trch"], "did you mean 'torch'"),
+        (["mpi", "--python", "absent"], "cannot start absent"),
+    ],
+)
+def test_install_says_what_it_lacks(venv, tmp_path, words, reason):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    done = subprocess.run([venv / "bin/rollick", "install", *words], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, reason in done.stderr) == (2, "", True), done.stderr

@@ -2,7 +2,7 @@
 
 // Logic programs, and the plainest ways to solve them and to check a proof.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <string>

@@ -15,7 +15,14 @@
 namespace rollick::detail {
 
 /// It rises with any change to the layout of ErasedGame, so that a stale plug-in is refused.
+/// The hundreds tell C++ standard libraries apart, since a plug-in and rollick pass their types to each other.
+#if defined(_LIBCPP_VERSION)
+inline constexpr int game_abi = 102;
+#elif defined(_MSVC_STL_VERSION)
+inline constexpr int game_abi = 202;
+#else
 inline constexpr int game_abi = 2;
+#endif
 
 /// A game that is longer than this is taken to be endless.
 inline constexpr int max_game_length = 100'000;

@@ -33,8 +33,9 @@ class WorkerError(Exception):
 
 def exit_with_parent() -> None:
     """Leaves stop signals to the parent, which saves first, and ends this process when the parent has gone."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):  # No system has all four.
+            signal.signal(number, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
 
     def watch() -> None:

@@ -1,18 +1,15 @@
 #include "core/os/hardware.h"
 
 #include <array>
-#include <fstream>
 
-#if defined(__x86_64__)
+#include "core/compiler.h"
+
+#if ROLLICK_X86 && !ROLLICK_MSVC
 #include <cpuid.h>
-#endif
-#if defined(__linux__)
-#include <sys/syscall.h>
-#include <unistd.h>
 #endif
 
 #include "core/os/library.h"
-#include "core/text.h"
+#include "core/os/system.h"
 
 namespace rollick {
 namespace {
@@ -33,7 +30,7 @@ std::optional<Library> started_driver(const char* file, const char* start, Argum
 
 std::vector<Gpu> find_gpus() {
   constexpr int length = 255;
-  const std::optional<Library> cuda = started_driver("libcuda.so.1", "cuInit", 0U);
+  const std::optional<Library> cuda = started_driver(on_windows ? "nvcuda.dll" : "libcuda.so.1", "cuInit", 0U);
   std::vector<Gpu> found;
   int count = 0;
   if (!driver_call(cuda, "cuDeviceGetCount", &count)) return found;
@@ -50,18 +47,42 @@ std::vector<Gpu> find_gpus() {
   return found;
 }
 
+#if ROLLICK_X86
+/// The registers eax, ebx, ecx and edx. They are zeros for a leaf that the processor lacks.
+std::array<unsigned, 4> read_cpuid(unsigned leaf, unsigned part) {
+  std::array<unsigned, 4> words{};
+#if ROLLICK_MSVC
+  if (leaf == 0 || leaf <= read_cpuid(0, 0)[0]) __cpuidex(reinterpret_cast<int*>(words.data()), leaf, part);
+#else
+  auto& [a, b, c, d] = words;
+  __get_cpuid_count(leaf, part, &a, &b, &c, &d);
+#endif
+  return words;
+}
+
+/// A bit for each kind of register that the system saves when it switches threads.
+std::uint64_t saved_registers() {
+#if ROLLICK_MSVC
+  return _xgetbv(0);
+#else
+  unsigned low = 0;
+  asm("xgetbv" : "=a"(low) : "c"(0) : "edx");
+  return low;
+#endif
+}
+#endif
+
 DotInstructions find_dot_instructions() {
   DotInstructions found;
-#if defined(__x86_64__)
-  std::array<std::array<unsigned, 4>, 2> leaves{};  // Leaf 7 of CPUID has the newer features, in two parts.
-  for (unsigned part = 0; part < leaves.size(); ++part) {
-    auto& [a, b, c, d] = leaves[part];
-    __get_cpuid_count(7, part, &a, &b, &c, &d);
-  }
+#if ROLLICK_X86
   const auto has = [](unsigned word, int bit) { return (word >> bit & 1) != 0; };
-  found.avx512_vnni = __builtin_cpu_supports("avx512f") && has(leaves[0][2], 11);
-  found.avx512_bf16 = __builtin_cpu_supports("avx512f") && has(leaves[1][0], 5);
-  found.avx_vnni = __builtin_cpu_supports("avx2") && has(leaves[1][0], 4);
+  const std::uint64_t saved = has(read_cpuid(1, 0)[2], 27) ? saved_registers() : 0;
+  const std::array leaves{read_cpuid(7, 0), read_cpuid(7, 1)};  // Leaf 7 has the newer features, in two parts.
+  const bool avx2 = (saved & 0x06) == 0x06 && has(leaves[0][1], 5);
+  const bool avx512 = (saved & 0xe6) == 0xe6 && has(leaves[0][1], 16);
+  found.avx512_vnni = avx512 && has(leaves[0][2], 11);
+  found.avx512_bf16 = avx512 && has(leaves[1][0], 5);
+  found.avx_vnni = avx2 && has(leaves[1][0], 4);
   found.amx = has(leaves[0][3], 22) && has(leaves[0][3], 25);
 #endif
   return found;
@@ -69,29 +90,9 @@ DotInstructions find_dot_instructions() {
 
 }  // namespace
 
-bool claim_amx() {
-#if defined(__linux__) && defined(__x86_64__)
-  constexpr int request_permission = 0x1023;
-  constexpr int tile_data = 18;
-  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
-#else
-  return false;
-#endif
-}
-
 const DotInstructions& dot_instructions() {
   static const DotInstructions found = find_dot_instructions();
   return found;
-}
-
-std::string processor_name() {
-  std::ifstream info("/proc/cpuinfo");
-  std::vector<std::string> parts;
-  for (std::string line; std::getline(info, line) && !line.empty();) {
-    if (line.starts_with("model") || line.starts_with("CPU part"))
-      parts.emplace_back(trimmed(std::string_view(line).substr(line.find(':') + 1)));
-  }
-  return parts.size() == 2 ? parts[1] + ", model " + parts[0] : joined(parts, ", ");
 }
 
 const std::vector<Gpu>& gpus() {
@@ -100,7 +101,8 @@ const std::vector<Gpu>& gpus() {
 }
 
 std::optional<double> utilization_of(const Gpu& gpu) {
-  static const std::optional<Library> nvml = started_driver("libnvidia-ml.so.1", "nvmlInit_v2");
+  static const std::optional<Library> nvml =
+      started_driver(on_windows ? "nvml.dll" : "libnvidia-ml.so.1", "nvmlInit_v2");
   void* device = nullptr;
   std::array<unsigned, 2> percent{};  // Of kernels, and of memory traffic.
   if (!driver_call(nvml, "nvmlDeviceGetHandleByPciBusId_v2", gpu.bus.c_str(), &device) ||

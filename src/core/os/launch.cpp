@@ -1,11 +1,9 @@
 #include "core/os/launch.h"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <array>
 #include <cstdio>
+#include <cstdlib>
 
+#include "core/os/process.h"
 #include "core/os/system.h"
 #include "core/text.h"
 
@@ -20,25 +18,15 @@ bool launched_as_rank() {
   return false;
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 std::string bound_cores() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
   std::string text;
-  for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) text += (text.empty() ? "" : ",") + std::to_string(core);
-  }
+  for (const std::size_t core : os::allowed_cores()) text += (text.empty() ? "" : ",") + std::to_string(core);
   return text;
 }
 
 void exit_with_message(const std::string& text) {
-  std::fwrite(text.data(), 1, text.size(), stderr);
-  _exit(1);
+  os::write_to_stream(stderr, text);
+  std::_Exit(1);
 }
 
 }  // namespace rollick

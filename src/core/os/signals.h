@@ -1,11 +1,13 @@
 #pragma once
 
+#include "rollick/error.h"
+
 namespace rollick {
 
 /// While one of these lives, SIGINT, SIGTERM and SIGHUP only ask for a stop. A second Ctrl-C goes to the handler that
 /// was there before, such as Python's, and with no such handler it ends the process at once. A closed pipe or a file
 /// size limit gives a failed write instead of a signal. Under nohup, SIGHUP stays ignored. The last StopSignals to be
-/// destroyed restores the earlier handlers.
+/// destroyed restores the earlier handlers. On Windows, Ctrl-Break and closing the console count as SIGTERM.
 class StopSignals {
  public:
   StopSignals();
@@ -18,7 +20,9 @@ class StopSignals {
 };
 
 /// Throws Error once a StopSignals has received a signal. It is for work that has nothing to save.
-void stop_if_asked();
+inline void stop_if_asked() {
+  if (StopSignals::received() != 0) throw Error("the work was interrupted");
+}
 
 /// Makes a write to a closed pipe fail instead of ending the process.
 void ignore_closed_pipes();

@@ -6,10 +6,24 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/os/files.h"
 
 namespace rollick {
+
+#ifdef _WIN32
+inline constexpr bool on_windows = true;
+#else
+inline constexpr bool on_windows = false;
+#endif
+
+/// The command that opens a file in the user's own program for it.
+#ifdef __APPLE__
+inline constexpr const char* file_opener = "open";
+#else
+inline constexpr const char* file_opener = on_windows ? "explorer" : "xdg-open";
+#endif
 
 /// What control groups allow this process.
 struct ContainerLimits {
@@ -20,6 +34,7 @@ struct ContainerLimits {
 /// The tightest limits from the process's own group up to the root, in either version of control groups.
 /// `membership` is the text of /proc/self/cgroup, and `root` is where the groups are mounted.
 ContainerLimits container_limits(std::string_view membership, const Path& root);
+const ContainerLimits& own_container_limits();
 
 /// Cores that this process may use, given its affinity and its container.
 std::size_t usable_cores();
@@ -30,7 +45,22 @@ double usable_memory();
 /// The most memory that this process has had resident, in bytes.
 double peak_memory();
 
+/// Nothing if it is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
+
+/// rollick's folders for this user: for what can be made again, and for what was installed. They may not exist yet.
+Path user_cache_folder();
+Path user_data_folder();
+
+/// The arguments after the program's name, in UTF-8, given those of `main`.
+std::vector<std::string> program_arguments(int count, char** arguments);
+
+/// Makes paths convert to and from text as UTF-8, where that is not so already. It affects the whole process.
+void use_utf8_paths();
+
+/// Runs a program, which is looked for on the path, and returns its exit status. All that it prints goes to standard
+/// error. Throws InputError if it cannot be started.
+int run_program(const std::vector<std::string>& words);
 
 /// The width of the terminal that standard error goes to, or nothing if it goes elsewhere.
 std::optional<std::size_t> terminal_columns();

@@ -1,6 +1,7 @@
 #include "deploy/onnx/graphs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "domains/narde/boards.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "domains/narde/device_boards.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

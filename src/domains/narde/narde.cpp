@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/compiler.h"
+
 namespace rollick {
 namespace {
 
@@ -61,7 +63,7 @@ void Narde::legal_moves(const State& state, std::vector<int>& moves) {
     moves.push_back((state.dice.high - 1) * points + narde::index_of_lowest(left));
 }
 
-[[gnu::flatten]] void Narde::play(State& state, int move) {
+ROLLICK_FLATTEN void Narde::play(State& state, int move) {
   if (move == narde::pass) return end_turn(state);
   const int from = move % points;
   const int die = move / points + 1;
@@ -76,7 +78,7 @@ void Narde::chances(const State& state, std::vector<Chance>& outcomes) {
   outcomes.insert(outcomes.end(), all.begin(), all.end());
 }
 
-[[gnu::flatten]] void Narde::resolve(State& state, int outcome) {
+ROLLICK_FLATTEN void Narde::resolve(State& state, int outcome) {
   state.dice = narde::Dice::rolled(outcome / 10, outcome % 10, state.sides[state.seat]);
   state.player = static_cast<std::int8_t>(state.seat);
   find_steps(state);

@@ -2,6 +2,7 @@
 
 // Which steps Long Narde allows, on bit masks. CUDA compiles this file unchanged.
 
+#include <bit>
 #include <cstdint>
 
 #include "rollick/host_device.h"
@@ -32,7 +33,7 @@ ROLLICK_HOST_DEVICE inline int index_of_lowest(Points set) {
   while ((set >> index & 1) == 0) ++index;
   return index;
 #else
-  return __builtin_ctz(set);
+  return std::countr_zero(set);
 #endif
 }
 

@@ -1,6 +1,6 @@
 #include "domains/proofs/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/printing.h"
 #include "core/os/system.h"

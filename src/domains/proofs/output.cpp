@@ -1,6 +1,6 @@
 #include "domains/proofs/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/json.h"
 #include "core/text.h"

@@ -1,6 +1,6 @@
 #include "domains/proofs/query_engine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

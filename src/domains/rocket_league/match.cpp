@@ -1,6 +1,6 @@
 #include "domains/rocket_league/match.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/stored_policy.h"
 #include "core/os/system.h"

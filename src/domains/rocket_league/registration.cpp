@@ -1,6 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands/extensions.h"
+#include "commands/install.h"
 #include "commands/printing.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -54,6 +55,7 @@ void register_rocket_league() {
   register_entry({rocket_league::env_name, rocket_league::make_builder, EnvEntry::Kind::special,
                   "With its module: rocket-league"});
   register_presets(embedded_rocket_league_configs());
+  module_packages().push_back({"rocket-league", "{} train ppo rocket-league"});
   command_extensions().declarations.push_back(declare_bot);
   command_extensions().team_matches[rocket_league::env_name] = {rocket_league::match_bots, "replay.html"};
 }

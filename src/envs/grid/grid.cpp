@@ -1,6 +1,6 @@
 #include "envs/grid/grid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "envs/grid/map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

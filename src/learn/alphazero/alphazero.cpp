@@ -1,6 +1,6 @@
 #include "learn/alphazero/alphazero.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "learn/collect/logging.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "learn/distill/distill.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

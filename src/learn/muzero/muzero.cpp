@@ -1,6 +1,6 @@
 #include "learn/muzero/muzero.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "learn/muzero/networks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

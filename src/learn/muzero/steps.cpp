@@ -1,5 +1,6 @@
 #include "learn/muzero/steps.h"
 
+#include "core/compiler.h"
 #include "core/spaces.h"
 #include "evaluate/players.h"
 
@@ -36,7 +37,7 @@ void StepRecords::set_position(char* record, const EnvBuffers& buffers, std::siz
 }
 
 const void* StepRecords::state_in(const char* record) const {
-  thread_local GameState state;
+  ROLLICK_THREAD_LOCAL(GameState, state);
   state.resize(mask_ - position_);
   std::memcpy(state.data(), record + position_, state.size());
   return state.data();

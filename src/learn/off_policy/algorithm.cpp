@@ -1,6 +1,6 @@
 #include "learn/off_policy/algorithm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

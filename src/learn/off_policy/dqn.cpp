@@ -1,6 +1,6 @@
 // Deep Q-networks (Mnih et al., 2015), with double targets (van Hasselt et al., 2016) and duelling (Wang et al., 2016).
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/spaces.h"
 #include "learn/off_policy/algorithm.h"

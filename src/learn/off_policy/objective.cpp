@@ -1,6 +1,6 @@
 #include "learn/off_policy/objective.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

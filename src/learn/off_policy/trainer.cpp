@@ -1,6 +1,6 @@
 #include "learn/off_policy/trainer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "learn/ppo/algorithm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "learn/ppo/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "learn/ppo/pool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/bytes.h"
+#include "core/compiler.h"
 #include "learn/q/grid_lanes.h"
 
 namespace rollick {
@@ -55,7 +56,7 @@ class GridAgent final : public Agent {
   }
 
   // In a large unit, g++ runs out of its budget for inlining before it comes to this loop.
-  [[gnu::flatten]] void learn(const QRule& rule, std::size_t steps) override {
+  ROLLICK_FLATTEN void learn(const QRule& rule, std::size_t steps) override {
     if (states_.size() == 1) return run_steps(states_[0], rule, steps);
     for (std::size_t step = 0; step < steps; ++step) {
       for (GridEnvState& state : states_) run_steps(state, rule, 1);

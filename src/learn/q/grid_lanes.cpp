@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "core/compiler.h"
 #include "evaluate/grid_values.h"
 
 namespace rollick {
@@ -48,7 +49,7 @@ void GridLanes::learn(std::span<const Lane> lanes, std::size_t steps) const {
     agents.tables[i] = static_cast<std::int32_t>(table - agents.values);
     agents.rows[i] = static_cast<std::int32_t>(state->cell * grid_moves);
   }
-  thread_local Buffer<std::uint8_t> kinds;
+  ROLLICK_THREAD_LOCAL(Buffer<std::uint8_t>, kinds);
   kinds.resize(steps_at_once * kernels::most_q_lanes);
   for (std::size_t done = 0; done < steps; done += steps_at_once) {
     const View<std::uint8_t> written{kinds.data(), std::min(steps_at_once, steps - done), lanes.size(), lanes.size()};

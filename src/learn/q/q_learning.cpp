@@ -1,6 +1,6 @@
 #include "learn/q/q_learning.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "learn/q/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "learn/replay/trainer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

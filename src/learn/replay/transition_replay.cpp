@@ -1,6 +1,6 @@
 #include "learn/replay/transition_replay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,38 +1,28 @@
 #include "train/distributed/cluster.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 #include <thread>
 
+#include "core/modules.h"
 #include "core/os/launch.h"
-#include "core/os/library.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "core/zones.h"
-#include "nn/modules.h"
 #include "train/distributed/transport.h"
 
 namespace rollick {
 namespace {
 
 Ranks& load_transport() {
-  const auto refusal = [](std::string_view cause) {
-    return InputError(
-        fmt::format("rollick was started as one of several ranks, which needs its mpi module, {}; in rollick's source "
-                    "folder, run 'scripts/build-mpi'. For separate runs, set ROLLICK_MPI=0",
-                    cause));
-  };
-  std::error_code ignored;
-  if (!std::filesystem::exists(module_path("mpi"), ignored)) throw refusal("which is not built");
-  const Library library(module_path("mpi"));
-  library.keep_loaded();
+  const Module module{"mpi", "mpi", "starting as one of several ranks", ". For separate runs, set ROLLICK_MPI=0"};
   TransportHost host;
-  if (auto* enter = library.find<void(TransportHost&)>("rollick_module")) enter(host);
-  if (host.ranks == nullptr) throw refusal("which was built for another rollick");
+  module.enter(host);
+  if (host.ranks == nullptr) throw module.mismatch();
   if (host.ranks->count() == 1)
-    throw refusal("whose MPI does not see the others; use that MPI's own mpirun, or srun --mpi=pmix");
+    throw module.refusal("whose MPI does not see the others; use that MPI's own mpirun, or srun --mpi=pmix");
   return *host.ranks;
 }
 

@@ -1,6 +1,6 @@
 #include "train/placement/jobs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

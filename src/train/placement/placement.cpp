@@ -1,6 +1,6 @@
 #include "train/placement/placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -167,7 +167,8 @@ const Device& Placement::device_of(std::size_t operation) const {
   if (const std::size_t place = Cluster::current().index_on_host();
       place > 0 && name != "cpu" && name != automatic_device)
     name = device_of_rank(name, place, gpus().size());
-  const Device& device = find_device(name, compute());
+  const ComputeOptions options = compute();
+  const Device& device = find_device(name, options);
   if (operation == advantages_operation && !device.has_kernels()) return native_device();
   if (operation != 0 || !device.is_native()) return device;
   if (search_precision_ == "int8" && kernels::has_instructions(LowPrecision::int8))

@@ -1,6 +1,6 @@
 #include "train/placement/timings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -184,10 +184,8 @@ std::string describe_hardware() {
 }
 
 Path timings_folder() {
-  const auto variable = [](const char* name) { return Path(environment_variable(name).value_or("")); };
-  if (!variable("ROLLICK_CACHE").empty()) return variable("ROLLICK_CACHE") / "timings";
-  return (variable("XDG_CACHE_HOME").is_absolute() ? variable("XDG_CACHE_HOME") : variable("HOME") / ".cache") /
-         "rollick/timings";
+  const std::optional<std::string> named = environment_variable("ROLLICK_CACHE");
+  return (named ? Path(*named) : user_cache_folder()) / "timings";
 }
 
 Timings measure_and_cache(const Job& job, const ComputeOptions& options) {

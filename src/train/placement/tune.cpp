@@ -1,6 +1,6 @@
 #include "train/placement/tune.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "train/config_file.h"

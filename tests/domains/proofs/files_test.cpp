@@ -34,7 +34,7 @@ TEST(FactFiles, ABadLineGetsItsPlaceAndCause) {
         {"p('a,b).", "is not closed"},
         {"a p b", "expected relation(head,tail)"},
         {"# Nothing", "has no facts"}}) {
-    EXPECT_TRUE(mentions(message_of<InputError>([text = text] { return graph_of(text, ""); }), message));
+    EXPECT_TRUE(mentions(message_of<InputError>([facts = text] { return graph_of(facts, ""); }), message));
   }
 }
 
@@ -94,7 +94,7 @@ TEST(RuleFiles, ABadLineGetsItsPlaceAndCause) {
         {"q(X,Y) :- p(X,Y),", "expected a name"},
         {"r0:high:p(x,y) -> q(x,y)", "expected id:weight:"},
         {"3\t4\t1\tq(X,Y) <= p(X,Y)", "cannot be right"}}) {
-    EXPECT_TRUE(mentions(message_of<InputError>([text = text] { return graph_of("p(a,b).", text); }), message));
+    EXPECT_TRUE(mentions(message_of<InputError>([rules = text] { return graph_of("p(a,b).", rules); }), message));
   }
 }
 

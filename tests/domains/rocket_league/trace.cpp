@@ -1,6 +1,7 @@
 // Steps rocket-league by actions from standard input, and prints what each car then sees and earns: trace key=value...
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 

@@ -302,6 +302,10 @@ def test_a_damaged_packet_or_a_wrong_id_ends_the_bot_with_a_reason(rollick):
     server = Server(rollick.arguments(f"bot {STORED}"))
     server.send(*opening([]))
     assert "no car for the agent id 'test/bot'" in server.close()[2]
+    server = Server(rollick.arguments(f"bot {STORED}"))
+    server.send(*opening([0])[:2])  # For an id that it does not know, RLBot sends no team at all.
+    assert server.bot.wait(60) == 2
+    assert "no car for the agent id 'test/bot'" in server.close()[2]
 
 
 def test_the_bots_folder_runs_without_the_module(rollick, tmp_path):
@@ -313,7 +317,7 @@ def test_the_bots_folder_runs_without_the_module(rollick, tmp_path):
     rollick.run(f"bot {STORED} --out", "my bot")
     assert "not a new or empty folder" in rollick.refuses(f"bot {STORED} --out", "my bot")
     settings = tomllib.loads((tmp_path / "my bot/bot.toml").read_text())["settings"]
-    assert settings["agent_id"] == "rollick/my bot"
+    assert (settings["agent_id"], settings["run_command"]) == ("rollick/my bot", "rollick bot policy.safetensors")
     server = Server([*rollick.launcher[:2], "sh", "-c", settings["run_command_linux"]], cwd=tmp_path / "my bot")
     server.send(*opening([0]))
     assert isinstance(server.receive(), flat.InitComplete)

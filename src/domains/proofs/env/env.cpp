@@ -1,11 +1,12 @@
 #include "domains/proofs/env/env.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <utility>
 
 #include "core/bytes.h"
+#include "core/compiler.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "core/zones.h"
@@ -127,7 +128,7 @@ class ProofVecEnv final : public VecEnv {
   void reset_ended() {
     for (auto& [env, fact] : ended_) {
       fact = &queries_[static_cast<std::size_t>(episodes_[env].random.below(static_cast<int>(queries_.size())))];
-      __builtin_prefetch(fact);
+      prefetch(fact);
     }
     for (const auto& [env, fact] : ended_) {
       for (const logic::Term entity : fact->terms) graph_.train.prefetch(entity);

@@ -1,6 +1,6 @@
 #include "domains/proofs/env/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 

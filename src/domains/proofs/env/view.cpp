@@ -1,5 +1,6 @@
 #include "domains/proofs/env/view.h"
 
+#include "core/compiler.h"
 #include "core/zones.h"
 
 namespace rollick {
@@ -72,8 +73,8 @@ bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLi
   return all_match;
 }
 
-[[gnu::flatten]] void GoalView::write(std::span<const logic::Derivation> batch, const logic::Resolver& resolver,
-                                      MatrixView observations, ItemLists& items) const {
+ROLLICK_FLATTEN void GoalView::write(std::span<const logic::Derivation> batch, const logic::Resolver& resolver,
+                                     MatrixView observations, ItemLists& items) const {
   const Zone zone(Activity::env, "tokens");
   items.clear();
   for (std::size_t row = 0; row < batch.size(); ++row) {

@@ -26,11 +26,16 @@ struct Renamer {
 };
 
 /// What no renaming changes: an atom's relation and its constants.
-__extension__ using Shape = unsigned __int128;
+struct Shape {
+  std::uint32_t relation;
+  std::uint64_t constants;
+
+  auto operator<=>(const Shape&) const = default;
+};
 
 Shape shape_of(const Atom& atom) {
   const auto code = [](Term term) { return static_cast<std::uint64_t>(std::max(term, -1) + 1); };
-  return Shape{static_cast<std::uint32_t>(atom.relation)} << 64 | (code(atom.terms[0]) << 32 | code(atom.terms[1]));
+  return {static_cast<std::uint32_t>(atom.relation), code(atom.terms[0]) << 32 | code(atom.terms[1])};
 }
 
 /// Atoms of one shape may come in any order. This tries each that could be next, and keeps the least result.

@@ -1,6 +1,6 @@
 #include "domains/proofs/logic/fact_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

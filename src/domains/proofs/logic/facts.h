@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/compiler.h"
 #include "domains/proofs/logic/terms.h"
 
 namespace rollick::logic {
@@ -86,8 +87,8 @@ class Facts {
   }
 
   /// A batch prefetches what it will read, so that it waits for memory once. Call `prefetch` before `prefetch_edges`.
-  void prefetch(Term entity) const { __builtin_prefetch(&lists_[2 * number_of(entity) + 1]); }
-  void prefetch_edges(Term entity) const { __builtin_prefetch(edges(entity, 0).data()); }
+  void prefetch(Term entity) const { rollick::prefetch(&lists_[2 * number_of(entity) + 1]); }
+  void prefetch_edges(Term entity) const { rollick::prefetch(edges(entity, 0).data()); }
 
   /// Calls `visit(fact)` for each fact that `count` counts, until it returns false. Returns whether it never did.
   template <typename Visit>
@@ -100,11 +101,13 @@ class Facts {
   }
 
  private:
+#pragma pack(push, 4)
   /// One side of one entity.
-  struct [[gnu::packed, gnu::aligned(4)]] List {
+  struct List {
     std::uint32_t start = 0;
     std::uint64_t grades = 0;  ///< Two bits for each relation; relations 32 apart share them.
   };
+#pragma pack(pop)
 
   std::size_t noted_grade(Term entity, std::size_t side, Relation relation) const {
     return lists_[2 * number_of(entity) + side].grades >> (2 * (number_of(relation) % 32)) & 3;

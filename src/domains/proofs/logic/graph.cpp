@@ -1,6 +1,6 @@
 #include "domains/proofs/logic/graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "domains/proofs/logic/mining.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <numeric>

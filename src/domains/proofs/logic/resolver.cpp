@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "core/compiler.h"
 #include "core/zones.h"
 #include "domains/proofs/logic/canonical.h"
 
@@ -98,7 +99,7 @@ void Resolver::unify(const Derivation& derivation, Expansion& expansion) {
         "a batch of goal lists has more than 20,000,000 successors; resolve the most bound atom, or use fewer envs");
 }
 
-[[gnu::noinline]] std::span<const Atom> Resolver::canonical(const Successor& successor) {
+ROLLICK_NOINLINE std::span<const Atom> Resolver::canonical(const Successor& successor) {
   normalize_goals({atoms_.data() + successor.first, successor.count}, options_.leftmost);
   return atoms(successor);
 }
@@ -136,7 +137,7 @@ void Resolver::deduplicate(const Derivation& derivation, Expansion& expansion) {
   expansion.pruned.dropped = kept - options_.max_successors;
 }
 
-[[gnu::flatten]] void Resolver::expand(std::span<const Derivation> batch) {
+ROLLICK_FLATTEN void Resolver::expand(std::span<const Derivation> batch) {
   Zone zone(Activity::env, "look-up");
   expansions_.clear();
   for (const Derivation& derivation : batch) expansions_.push_back({select(derivation.path.back().atoms())});

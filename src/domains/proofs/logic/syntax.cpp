@@ -1,6 +1,6 @@
 #include "domains/proofs/logic/syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

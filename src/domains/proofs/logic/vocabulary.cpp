@@ -1,6 +1,6 @@
 #include "domains/proofs/logic/vocabulary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "domains/proofs/logic/syntax.h"
 

@@ -1,12 +1,12 @@
 #include "domains/rocket_league/bot/bot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "commands/stored_policy.h"
-#include "core/os/library.h"
+#include "core/modules.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "domains/rocket_league/bot/tracker.h"
@@ -104,14 +104,18 @@ class CarController {
   std::uint32_t decided_at_ = 0;
 };
 
-/// The three messages that open a match come in any order. False if the server has gone.
+/// The three messages that open a match come in any order. False if the server has gone. For an agent id that it does
+/// not know, RLBot sends no team, and says so only in its own log.
 bool await_match(RlbotClient& client) {
-  std::vector<RlbotClient::Event> awaited{RlbotClient::Event::field, RlbotClient::Event::match,
-                                          RlbotClient::Event::team};
+  using Event = RlbotClient::Event;
+  constexpr double seconds_for_team = 5;
+  std::vector<Event> awaited{Event::field, Event::match, Event::team};
+  Stopwatch since_last_awaited;
   while (!awaited.empty()) {
-    const RlbotClient::Event event = client.next();
-    if (event == RlbotClient::Event::closed) return false;
-    std::erase(awaited, event);
+    if (awaited == std::vector{Event::team} && !client.wait(seconds_for_team - since_last_awaited.seconds())) break;
+    const Event event = client.next();
+    if (event == Event::closed) return false;
+    if (std::erase(awaited, event) > 0) since_last_awaited = {};
   }
   return true;
 }
@@ -152,6 +156,21 @@ BotResult run_controllers(const BotPolicy& policy, RlbotClient& client, std::opt
   return result;
 }
 
+/// This rollick's program: in a build folder, an installation or a Python environment. Otherwise the path must have it.
+std::string own_program() {
+  constexpr int deepest = 6;
+  const Path name = on_windows ? "rollick.exe" : "rollick";
+  std::error_code ignored;
+  Path folder = runtime_library().parent_path();
+  if (std::filesystem::is_regular_file(folder / name, ignored)) return (folder / name).string();
+  for (int level = 0; level < deepest; ++level, folder = folder.parent_path()) {
+    for (const Path& program : {folder / "bin" / name, folder / "Scripts" / name}) {
+      if (std::filesystem::is_regular_file(program, ignored)) return program.string();
+    }
+  }
+  return "rollick";
+}
+
 }  // namespace
 
 BotResult run_bot(const BotOptions& options) {
@@ -173,7 +192,10 @@ BotResult run_bot(const BotOptions& options) {
   if (!options.log.empty()) log.emplace(options.log, 0);
   if (!await_match(client)) return {};
   if (client.own_players().empty())
-    throw InputError(fmt::format("the match has no car for the agent id {}", in_quotes(agent_id)));
+    throw InputError(
+        fmt::format("the match has no car for the agent id {}; give the agent_id of a bot in the match that no other "
+                    "process drives",
+                    in_quotes(agent_id)));
   return run_controllers(policy, client, log);
 }
 
@@ -186,17 +208,18 @@ Path write_bot_folder(const Path& run, const Path& folder, std::string agent_id)
     throw InputError(fmt::format("{} is not a new or empty folder; choose another --out", folder.string()));
   const std::string name = std::filesystem::canonical(folder).filename().string();
   if (agent_id.empty()) agent_id = "rollick/" + name;
-  const Path libraries = library_holding(reinterpret_cast<const void*>(&run_bot)).parent_path();
-  std::string program = "rollick";
-  for (const Path& built : {libraries / "rollick", libraries.parent_path() / "bin/rollick"}) {
-    if (std::filesystem::is_regular_file(built, error)) program = std::filesystem::absolute(built).string();
-  }
+  // On the other system, the path must have rollick. Without `call`, cmd.exe may drop a command's first quote.
+  const std::string for_windows = on_windows ? "call " + windows_word(own_program()) : "rollick";
+  const std::string for_linux = on_windows ? "rollick" : posix_word(own_program());
+  const auto command = [](const std::string& program) {
+    return toml_string(fmt::format("{} bot {}", program, last_policy_name));
+  };
   write_policy(folder / last_policy_name, stored.policy);
   write_file_atomically(
       folder / "bot.toml",
-      fmt::format("[settings]\nname = {}\nagent_id = {}\nrun_command_linux = {}\n\n[details]\ndescription = {}\n",
-                  toml_string(name), toml_string(agent_id),
-                  toml_string(fmt::format("{} bot {}", shell_word(program), last_policy_name)),
+      fmt::format("[settings]\nname = {}\nagent_id = {}\nrun_command = {}\nrun_command_linux = "
+                  "{}\n\n[details]\ndescription = {}\n",
+                  toml_string(name), toml_string(agent_id), command(for_windows), command(for_linux),
                   toml_string(fmt::format("Trained by rollick for {} steps.", with_commas(stored.policy.steps)))));
   return folder / "bot.toml";
 }

@@ -64,6 +64,9 @@ class RlbotClient {
   /// Waits for a message, and keeps its content for the accessors below. Throws Error if the message is damaged.
   Event next();
 
+  /// Whether, within that time, `next` has something to return.
+  bool wait(double seconds) const { return connection_.wait(seconds); }
+
   void send_ready();
   void send_input(std::uint32_t player, const Controls& controls);
 

@@ -1,13 +1,12 @@
 #include "domains/rocket_league/env/physics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <set>
 
-#include "core/os/library.h"
+#include "core/modules.h"
 #include "core/os/system.h"
-#include "nn/modules.h"
 
 namespace rollick::rocket_league {
 namespace {
@@ -29,10 +28,11 @@ std::set<Path> mesh_files(const Path& folder) {
   return files;
 }
 
-/// Looks beside a build folder, beside our own wheel, and in the packages of the Python on the path.
+/// Looks in an installed package or beside a build folder, beside our own wheel, and in the packages of the Python on
+/// the path.
 Path installed_meshes(const Path& module) {
   const Path above = module.parent_path().parent_path();
-  for (const Path& site : {above / "rocket-league", above.parent_path()}) {
+  for (const Path& site : {above / "rocket-league", runtime_library().parent_path().parent_path().parent_path()}) {
     if (!mesh_files(site / meshes_in_package).empty()) return site / meshes_in_package;
   }
   for (const Path& site : python_search_path()) {
@@ -44,34 +44,25 @@ Path installed_meshes(const Path& module) {
 }  // namespace
 
 MakeArena load_physics(const std::string& meshes) {
-  const auto refusal = [](std::string_view cause) {
-    return InputError(
-        fmt::format("rocket-league needs rollick's rocket_league module, {}; in rollick's source folder, run "
-                    "'scripts/build-rocket-league', or for the Python package see docs/rocket-league.md",
-                    cause));
-  };
-  const Path module = module_path("rocket_league");
-  std::error_code ignored;
-  if (!std::filesystem::exists(module, ignored)) throw refusal("which is not built");
+  const Module module{"rocket_league", "rocket-league", "rocket-league"};
+  if (!module.is_built()) throw module.refusal("which is not built");
   static std::mutex mutex;
   static MakeArena loaded = nullptr;
   const std::lock_guard lock(mutex);
   const std::string named = meshes.empty() ? environment_variable("ROLLICK_MESHES").value_or("") : meshes;
   if (loaded != nullptr && named.empty()) return loaded;
 
-  const Path folder = named.empty() ? installed_meshes(module) : Path(named);
+  const Path folder = named.empty() ? installed_meshes(module.path()) : Path(named);
   PhysicsHost host;
   for (const Path& file : mesh_files(folder)) host.meshes.push_back(read_file(file, 10'000'000));
   if (host.meshes.size() != soccar_meshes) {
     throw InputError(fmt::format("{} has {} .cmf files, but the arena has {} collision meshes: {}", folder.string(),
                                  host.meshes.size(), soccar_meshes, how_to_get_meshes));
   }
-  const Library library(module);
-  library.keep_loaded();
-  if (auto* enter = library.find<void(PhysicsHost&)>("rollick_module")) enter(host);
+  module.enter(host);
   if (host.meshes_damaged)
     throw InputError(fmt::format("a mesh in {} is damaged or repeated: {}", folder.string(), how_to_get_meshes));
-  if (host.make == nullptr) throw refusal("which was built for another rollick");
+  if (host.make == nullptr) throw module.mismatch();
   return loaded = host.make;
 }
 

@@ -1,6 +1,6 @@
 #include "domains/rocket_league/env/replay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "domains/rocket_league/env/reward_function.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

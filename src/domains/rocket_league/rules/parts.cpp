@@ -1,6 +1,6 @@
 #include "domains/rocket_league/rules/parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <ctime>
 #include <mutex>
-#include "rollick/error.h"
 
 namespace rollick {
 namespace {
@@ -61,10 +60,6 @@ StopSignals::~StopSignals() {
 }
 
 int StopSignals::received() { return first_signal.load(std::memory_order_relaxed); }
-
-void stop_if_asked() {
-  if (StopSignals::received() != 0) throw Error("the work was interrupted");
-}
 
 void ignore_closed_pipes() { std::signal(SIGPIPE, SIG_IGN); }
 
