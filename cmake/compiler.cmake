@@ -36,6 +36,9 @@ else()
     -ffp-contract=off  # A result must not depend on which products the compiler chose to fuse.
     -fno-math-errno -fvisibility-inlines-hidden)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  target_compile_options(rollick_internal INTERFACE -Wno-dangling-reference)  # It takes every span for a temporary's.
+endif()
 if(LINUX)  # Calls inside one library go straight to their function.
   target_compile_options(rollick_internal INTERFACE -fno-semantic-interposition)
   target_link_options(rollick_internal INTERFACE LINKER:-Bsymbolic-functions)

@@ -23,3 +23,7 @@ endif()
 list(APPEND wanted "(HWY_BASELINE_NEON&-HWY_BASELINE_NEON)" HWY_SCALAR)
 list(JOIN wanted | wanted)
 set(rollick_highway_options "-DHWY_DISABLED_TARGETS=(~(${wanted}))" -DHWY_BROKEN_EMU128=1)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ would move a block's loads ahead of its products, and then have no registers left for all the sums.
+  list(APPEND rollick_highway_options -fno-schedule-insns)
+endif()

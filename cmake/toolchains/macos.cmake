@@ -7,5 +7,5 @@ set(CMAKE_CXX_COMPILER ${zig} c++ -target aarch64-macos.13.3)
 find_program(CMAKE_AR llvm-ar-19 REQUIRED)
 find_program(CMAKE_RANLIB llvm-ranlib-19 REQUIRED)
 find_program(CMAKE_INSTALL_NAME_TOOL llvm-install-name-tool-19 REQUIRED)
-# With modules, Apple's math.h and zig's float.h each leave macros to the other.
-set(CMAKE_CXX_FLAGS_INIT "-fno-cxx-modules")
+# With modules, Apple's math.h and zig's float.h each leave macros to the other. zig would sanitize what it does not optimise.
+set(CMAKE_CXX_FLAGS_INIT "-fno-cxx-modules -fno-sanitize=undefined")
