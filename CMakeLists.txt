@@ -39,8 +39,8 @@ include(cmake/units.cmake)
 # The linker keeps the first copy of an inline function, so each library lists its cold unit last.
 set(plain_kernels kernels/convolution_index.cpp kernels/dot_products.cpp kernels/targets.cpp)
 set(cold_runtime core/os core/archive.cpp core/json.cpp core/modules.cpp core/options.cpp core/settings.cpp core/text.cpp
-  nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
-  policy/offsets.cpp policy/policy.cpp policy/spec_json.cpp deploy/onnx)
+  nn/actor_critic.cpp nn/blocks.cpp nn/body.cpp nn/imported_graph.cpp nn/layer_list.cpp nn/modules.cpp nn/network_check.cpp nn/trunk.cpp
+  policy/offsets.cpp policy/policy.cpp nn/spec_json.cpp deploy/onnx)
 add_library(rollick_runtime SHARED)
 rollick_unit(rollick_runtime kernels HIGHWAY LEVEL ${ROLLICK_KERNEL_LEVEL} OPTIONS ${rollick_highway_options}
   SOURCES kernels EXCEPT ${plain_kernels})

@@ -28,7 +28,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 DOMAIN_WORD = re.compile(r"rocket|rlbot|narde|(?<![a-z])(proofs?|prover?)(?![a-z])", re.IGNORECASE)
 SYSTEM_CALL = re.compile(
     r"<(unistd|fcntl|dlfcn|netdb|sched|pthread|signal|poll|windows|(sys|netinet|arpa|linux)/\w+)\.h>|<(csignal|iostream)>"
-    r'|\b(getenv|setenv|popen|fopen|std::system)\(|\bstd(in|out|err)\b|"/(proc|sys)/'
+    r'|\b(getenv|setenv|popen|fopen|std::system)\(|(?<![."])\bstd(in|out|err)\b|"/(proc|sys)/'
 )
 EXTENSION = re.compile(
     r"__(builtin_\w+|attribute__|int128|extension__|restrict__)|\[\[gnu::|pragma GCC|\basm\b|\bM_PI\b"

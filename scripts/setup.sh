@@ -126,6 +126,20 @@ need_libtorch() {
   cmp -s "$root/requirements-torch.txt" "$root/build/libtorch/installed.txt" || locked libtorch make_libtorch
 }
 
+make_sb3() {
+  say "installing requirements-sb3.txt into build/sb3"
+  rm -rf build/sb3
+  "$python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --target build/sb3 \
+    --requirement requirements-sb3.txt
+  cp requirements-sb3.txt build/sb3/installed.txt
+}
+
+# Leaves torch and Stable-Baselines3 where tests/torch/importing.py looks for them.
+need_sb3() {
+  need_libtorch
+  cmp -s "$root/requirements-sb3.txt" "$root/build/sb3/installed.txt" || locked sb3 make_sb3
+}
+
 make_rocket_league() {
   say "fetching RocketSim's source, and installing requirements-rocket-league.txt, into build/rocket-league"
   local folder=build/rocket-league

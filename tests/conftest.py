@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 # The package as the build has laid it out, for this process and those that it starts.
 PACKAGE = Path(os.environ.get("ROLLICK_BUILD", Path(__file__).parents[1] / "build/test")) / "python"
@@ -129,3 +131,11 @@ def small():
 @pytest.fixture
 def repository():
     return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "these tests need Chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

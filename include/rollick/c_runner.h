@@ -34,6 +34,9 @@ typedef struct RollickLatency {
 RollickRunner* rollick_runner_open(const char* path);
 RollickRunner* rollick_runner_from_bytes(const void* file, size_t size);
 
+/// As rollick_runner_open, for a runner that samples its actions, as training does.
+RollickRunner* rollick_runner_open_sampling(const char* path, uint64_t seed);
+
 /// No other call on the runner may be under way. Null is allowed.
 void rollick_runner_close(RollickRunner* runner);
 
@@ -41,7 +44,7 @@ void rollick_runner_close(RollickRunner* runner);
 RollickSizes rollick_runner_sizes(const RollickRunner* runner);
 RollickLatency rollick_runner_latency(const RollickRunner* runner);
 
-/// Writes the likeliest action, and allocates nothing. Each array comes with its count of elements. `mask`, in which 0
+/// Writes the action, and allocates nothing. Each array comes with its count of elements. `mask`, in which 0
 /// is illegal, and `state`, which is zeros at the start of an episode, may be null with a count of 0.
 bool rollick_runner_act(const RollickRunner* runner, const float* observation, size_t observation_size, float* action,
                         size_t action_size, const uint8_t* mask, size_t mask_size, float* state, size_t state_size);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "rollick/error.h"
@@ -24,9 +25,12 @@ struct Latency {
 
 struct RunnerOptions {
   int threads = 0;  ///< Calls that can run at once, while others wait. 0: one for each core.
+  /// With a seed, the runner and its batchers sample actions, as training does. With one thread, the draws repeat.
+  std::optional<std::uint64_t> sampling_seed{};
 };
 
-/// Takes one raw observation to the likeliest action. Copies share one loaded policy, and its statistics.
+/// Takes one raw observation to the likeliest action, or to a sampled one. Copies share one loaded policy, and its
+/// statistics.
 class Runner {
  public:
   /// Loads a policy file, or a run folder's last, and warms up. Throws InputError if the file is damaged or holds a

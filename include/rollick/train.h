@@ -28,6 +28,9 @@ struct ResumeOptions {
   /// run.checkpoint_seconds.
   std::vector<std::string> settings{};
   bool quiet = false;
+  /// If it is set, `run` stays as it is, and a branch of it goes on in this new folder. Then `settings` may change
+  /// hyperparameters too.
+  std::filesystem::path out{};
 };
 
 struct TrainResult {
@@ -66,6 +69,8 @@ struct Evaluation {
   double mean_length = 0;
   std::int64_t cut_short = 0;                    ///< Episodes that had not ended at eval.max_steps.
   std::map<std::string, double> role_returns{};  ///< Where agents have different roles, the mean return of each.
+  std::vector<double> returns{};                 ///< This and the next have an entry for each episode.
+  std::vector<double> lengths{};
 };
 
 /// Plays whole episodes, from seeds that training never uses, in the env that the policy was trained in.

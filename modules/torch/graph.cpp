@@ -3,12 +3,17 @@
 #include <ATen/Context.h>
 #include <ATen/ops/_convolution.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/elu.h>
 #include <ATen/ops/embedding_bag.h>
+#include <ATen/ops/gelu.h>
 #include <ATen/ops/layer_norm.h>
+#include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/mish.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
+#include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/where.h>
@@ -109,6 +114,34 @@ Tensor run_gru(const Layer& layer, const Batch& batch, const Tensor& input, cons
   for (std::size_t step = 1; step < inputs.size(); ++step)
     states.push_back(gru_step(inputs[step], states.back().index_select(0, parents[step]), parameters));
   return at::cat(states).index_select(0, batch.places);
+}
+
+Tensor activated(const Layer& layer, const Tensor& x) {
+  switch (layer.activation) {
+    case Activation::none:
+      return x;
+    case Activation::tanh:
+      return x.tanh();
+    case Activation::relu:
+      return x.relu();
+    case Activation::leaky_relu:
+      return at::leaky_relu(x, layer.constants[0]);
+    case Activation::elu:
+      return at::elu(x, layer.constants[0]);
+    case Activation::sigmoid:
+      return x.sigmoid();
+    case Activation::silu:
+      return at::silu(x);
+    case Activation::gelu:
+      return at::gelu(x);
+    case Activation::gelu_tanh:
+      return at::gelu(x, "tanh");
+    case Activation::softplus:
+      return at::softplus(x);
+    case Activation::mish:
+      break;
+  }
+  return at::mish(x);
 }
 
 Tensor operate(const Layer& layer, const Tensor& x, const Tensor& y) {
@@ -308,9 +341,7 @@ void Graph::forward(std::span<const std::size_t> layers, const Batch& batch, con
     const Tensor value = layer.kind == LayerKind::batch_norm
                              ? batch_norm(index, full(values[layer.inputs[0]]), parameters, statistics)
                              : value_of(index, batch, parameters, values);
-    values[index] = layer.activation == Activation::none
-                        ? value
-                        : (layer.activation == Activation::relu ? value.relu() : value.tanh());
+    values[index] = activated(layer, value);
   }
 }
 

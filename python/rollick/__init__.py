@@ -12,23 +12,37 @@
 from pathlib import Path as _Path
 
 from rollick import _native, deploy, games, graphs, narde
+from rollick._callbacks import Iteration
 from rollick._errors import Error, InputError
-from rollick._policy import Evaluation, Policy, evaluate, load
+from rollick._evaluation import Comparison, Evaluation, compare, evaluate
+from rollick._importing import from_sb3, from_torch
+from rollick._metrics import read_metrics, report
+from rollick._policy import Policy, load
+from rollick._sweeps import Sweep, sweep
 from rollick._training import resume, train
 
 __all__ = [
+    "Comparison",
     "Error",
     "Evaluation",
     "InputError",
+    "Iteration",
     "Policy",
+    "Sweep",
+    "compare",
     "deploy",
     "evaluate",
+    "from_sb3",
+    "from_torch",
     "games",
     "get_include",
     "graphs",
     "load",
     "narde",
+    "read_metrics",
+    "report",
     "resume",
+    "sweep",
     "train",
 ]
 __version__: str = _native.version

@@ -1,6 +1,7 @@
 """Converts a call's arguments for the engine: options to TOML, and an env to its name and source."""
 
 import json
+import math
 import numbers
 import os
 import re
@@ -11,35 +12,27 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
+from rollick._checks import as_dict, as_text
 from rollick._envs.env_arguments import ADAPTER_OPTIONS, stored_form
 from rollick._envs.env_file import names_file
 from rollick._envs.source import EnvSource
 from rollick._envs.user_code import is_env, is_game
-from rollick._errors import InputError, suggest
+from rollick._errors import InputError
 
 EnvLike = Any
 
-# Stable-Baselines3's names, where ours differ.
-ALIASES = {
-    "total_timesteps": "steps",
-    "n_envs": "envs",
-    "n_steps": "horizon",
-    "n_epochs": "epochs",
-    "batch_size": "minibatch",
-    "gae_lambda": "lambda",
-    "clip_range": "clip",
-    "clip_range_vf": "value_clip",
-    "ent_coef": "entropy_bonus",
-    "vf_coef": "value_weight",
-    "max_grad_norm": "max_gradient_norm",
-    "net_arch": "hidden",
-    "buffer_size": "replay",
-    "learning_starts": "warmup",
-    "target_policy_noise": "target_noise",
-    "exploration_initial_eps": "initial_epsilon",
-    "exploration_final_eps": "final_epsilon",
+# The classes of torch.nn that network.activation has, as they are made with no arguments.
+ACTIVATIONS = {
+    "Tanh": "tanh",
+    "ReLU": "relu",
+    "LeakyReLU": "leaky_relu",
+    "ELU": "elu",
+    "Sigmoid": "sigmoid",
+    "SiLU": "silu",
+    "GELU": "gelu",
+    "Softplus": "softplus",
+    "Mish": "mish",
 }
-PREFIXED_SECTIONS = ("env.", "eval.", "curriculum.", "placement.")  # Their keywords read like eval_episodes.
 
 
 def toml_value(value: Any, name: str) -> str:
@@ -48,7 +41,7 @@ def toml_value(value: Any, name: str) -> str:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if isinstance(value, str | bool):
-        return json.dumps(value, ensure_ascii=False)
+        return as_text(name, json.dumps(value, ensure_ascii=False))
     if isinstance(value, int | float):
         return repr(float(value) if isinstance(value, float) or abs(value) >= 2**63 else int(value))
     if isinstance(value, list | tuple):
@@ -62,68 +55,46 @@ def toml_value(value: Any, name: str) -> str:
     raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables")
 
 
-def positive(keywords: dict[str, Any], name: str, default: float) -> float:
-    value = keywords.pop(name, default)
-    if not isinstance(value, numbers.Real) or not float(value) > 0:
-        raise InputError(f"{name} takes a number above 0, but got {value!r:.60}")
-    return float(value)
-
-
-def from_replay_keywords(algorithm: str, given: Mapping[str, Any], steps: float | None) -> dict[str, Any]:
-    """Converts the keywords of Stable-Baselines3's SAC, TD3 and DQN that count in another way than our options."""
-    keywords = {name: value for name, value in given.items() if value is not None}
-    if "n_steps" in keywords:
-        keywords["n_step"] = keywords.pop("n_steps")
-    usual_period = 4 if algorithm == "dqn" else 1
-    envs = positive(dict(keywords), "envs" if "envs" in keywords else "n_envs", 1)
-    sets_ratio = any(name in keywords for name in ("train_freq", "gradient_steps", "target_update_interval"))
-    period = positive(keywords, "train_freq", usual_period) * envs
-    if keywords.get("gradient_steps") == -1:
-        keywords["gradient_steps"] = period
-    ratio = positive(keywords, "gradient_steps", 1) / period
-    if sets_ratio:
-        ratio = keywords.setdefault("updates_per_step", ratio)
-    if "target_update_interval" in keywords:
-        interval = positive(keywords, "target_update_interval", 1)
-        # Its DQN counts env steps here, and a copy made between two rounds of updates changes nothing.
-        keywords["target_every"] = max(1, round(max(interval, period) * ratio if algorithm == "dqn" else interval))
-    if algorithm == "dqn" and "exploration_fraction" in keywords:
-        total = steps or keywords.get("total_timesteps")
-        if not isinstance(total, numbers.Real):
-            raise InputError("exploration_fraction needs steps; or set exploration_steps in its place")
-        keywords["exploration_steps"] = max(1, round(positive(keywords, "exploration_fraction", 1) * float(total)))
-    if algorithm == "sac" and "ent_coef" in keywords:
-        text = str(keywords.pop("ent_coef"))
-        keywords["learn_temperature"] = text.startswith("auto")
-        keywords["temperature"] = text.removeprefix("auto").removeprefix("_") or 1
-    if keywords.get("target_entropy") == "auto":
-        del keywords["target_entropy"]
+def from_policy_kwargs(given: Any) -> dict[str, Any]:
+    """Stable-Baselines3's policy_kwargs as keywords."""
+    keywords = as_dict("policy_kwargs", given)
+    if isinstance(sizes := keywords.get("net_arch"), Mapping):
+        if "vf" in sizes and list(sizes["vf"]) != list(sizes.get("pi", ())):
+            raise InputError("here the actor and the critic have the same net_arch; rollick.from_sb3 takes any model")
+        keywords |= {"net_arch": sizes.get("pi", []), "critic_hidden": sizes.get("qf")}
+    if "activation_fn" in keywords:
+        name = getattr(keywords["activation_fn"], "__name__", "")
+        if name not in ACTIVATIONS:
+            raise InputError(f"activation_fn takes one of torch.nn's {', '.join(ACTIVATIONS)}")
+        keywords |= {"activation_fn": None, "activation": ACTIVATIONS[name]}
+    if isinstance(keywords.get("log_std_init"), numbers.Real):
+        keywords["initial_std"] = math.exp(keywords.pop("log_std_init"))
+    for name in as_dict("policy_kwargs", given).keys() - {"net_arch", "activation_fn", "log_std_init"}:
+        raise InputError(
+            f"policy_kwargs takes no {name!r} here; rollick.from_sb3 imports a model that was made with it"
+        )
     return keywords
 
 
-def qualify_keywords(algorithm: str, keywords: Mapping[str, Any], steps: float | None = None) -> dict[str, Any]:
-    """Gives keywords their options' full names. A keyword omits its section, unless that is in PREFIXED_SECTIONS."""
-    if not keywords:
-        return {}
-    names = _native.option_names(algorithm)
-    if f"{algorithm}.updates_per_step" in names:
-        keywords = from_replay_keywords(algorithm, keywords, steps)
-    known = {name.partition(".")[2]: name for name in names if not name.startswith(PREFIXED_SECTIONS)}
-    known |= {name.replace(".", "_"): name for name in names if name.startswith(PREFIXED_SECTIONS)}
-    if "search.precision" in names:
-        known |= {"precision": "run.precision", "search_precision": "search.precision"}
-    known |= {"curriculum": "curriculum.stages"} if "curriculum.stages" in names else {}
-    known |= {alias: known[name] for alias, name in ALIASES.items() if name in known}
-    for key in keywords:
-        if key not in known:
-            raise InputError(f"unknown option {key!r}; {suggest(key, known)}")
-    return {known[key]: value for key, value in keywords.items()}
+def keyword_options(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The engine finds each keyword's option. These few hold Python objects, so they are converted here."""
+    options = dict(keywords)
+    options |= from_policy_kwargs(options.pop("policy_kwargs", None))
+    for name in ("curriculum", "curriculum_stages"):
+        if name in options:
+            options["curriculum.stages"] = options.pop(name)
+    return options
 
 
 def to_toml(options: Mapping[str, Any] | None, env_kwargs: Mapping[str, Any] | None, named: Mapping[str, Any]) -> str:
     """An option whose value is None is omitted."""
-    merged = {name: value for part in (options or {}, named) for name, value in part.items() if value is not None}
-    merged |= {f"env.{name}": value for name, value in (env_kwargs or {}).items()}
+    merged = {
+        name: value
+        for part in (as_dict("options", options), named)
+        for name, value in part.items()
+        if value is not None
+    }
+    merged |= {f"env.{name}": value for name, value in as_dict("env_kwargs", env_kwargs).items()}
     return "".join(f"{toml_value(str(name), name)} = {toml_value(value, name)}\n" for name, value in merged.items())
 
 
@@ -155,8 +126,13 @@ def settings_for(
     """`to_toml` for this env, and the arguments of its constructor if it is written in Python."""
     if not in_python(env):
         return to_toml(options, env_kwargs, named), {}
-    merged = {str(name): value for part in (options or {}, named) for name, value in part.items() if value is not None}
-    for name, value in (env_kwargs or {}).items():
+    merged = {
+        str(name): value
+        for part in (as_dict("options", options), named)
+        for name, value in part.items()
+        if value is not None
+    }
+    for name, value in as_dict("env_kwargs", env_kwargs).items():
         is_own = name in ADAPTER_OPTIONS and (source or EnvSource(env)).constructor_names(name)
         merged[f"env.kwargs.{name}" if is_own else f"env.{name}"] = value
     if isinstance(merged.get("env.kwargs"), Mapping):
@@ -180,7 +156,7 @@ def stored_name(given: Any) -> str:
 
 def resolve_env(env: EnvLike) -> tuple[str, EnvSource | None]:
     """The env's name for the engine, and its source unless the name is enough."""
-    if isinstance(env, str | os.PathLike) and names_file(text := os.fspath(env)):
+    if isinstance(env, str | os.PathLike) and names_file(text := as_text("env", os.fspath(env))):
         return f"gym:{os.path.abspath(text.removeprefix('gym:'))}", None
     if isinstance(env, os.PathLike):
         return os.path.abspath(env), None

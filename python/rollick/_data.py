@@ -174,14 +174,14 @@ class Data:
 class Expert:
     """A function from an observation to an action. The engine plays it in the env."""
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
     def infer_spaces(self, given: list[str]) -> str:
         raise InputError("a function needs an env to be imitated in")
 
-    def act(self, table: StepTable, observation: Floats, action: Floats) -> None:
-        chosen = self.function(table.layout.observation.read(observation))
+    def act(self, table: StepTable, observation: Floats, action: Floats, *more: Any) -> None:
+        chosen = self.function(table.layout.observation.read(observation), *more)
         try:
             table.layout.actions.write(chosen, action)
             table.check_actions(action[None], "it")

@@ -61,6 +61,30 @@ class FlatSpaces(NamedTuple):
     low: list[float]  # Of each real number.
     high: list[float]
 
+    @staticmethod
+    def from_json(spaces: Node) -> "FlatSpaces":
+        """The `spaces` of a policy file."""
+
+        def bounds(given: Any, absent: float, count: int = 0) -> list[float]:
+            return [
+                absent if bound is None else bound for bound in (given if isinstance(given, list) else [given] * count)
+            ]
+
+        fields = []
+        for field in spaces["observation"]:
+            kind, shape = ("real", "discrete", "byte").index(field["type"]), field.get("shape", ())
+            count = 1 if kind == BYTE else math.prod(shape)
+            low, high = bounds(field["low"], -math.inf, count), bounds(field["high"], math.inf, count)
+            fields.append(FlatField(field["name"], kind, low, high, shape))
+        actions = spaces["actions"]
+        low, high = bounds(actions["low"], -math.inf), bounds(actions["high"], math.inf)
+        return FlatSpaces(fields, actions["kind"] == "multi_discrete", actions["choices"], low, high)
+
+    def categories(self) -> list[int]:
+        """For each number of an observation but its bytes: how many values it takes, or 0 if it is real."""
+        fields = [field for field in self.fields if field.type != BYTE]
+        return [int(high) + 1 if field.type == DISCRETE else 0 for field in fields for high in field.high]
+
     def plain_nodes(self) -> Node:
         """The default nodes for these spaces. They start at zero, and are flat unless a field has a shape."""
         size = sum(len(field.low) for field in self.fields)
@@ -202,6 +226,8 @@ class SpaceCodec:
 
 
 def nest(node: Node, values: Iterator[Any]) -> Any:
+    if node["space"] == "Text":
+        return ""
     if node["space"] == "Dict":
         return {key: nest(item, values) for key, item in node["items"].items()}
     return tuple(nest(item, values) for item in node["items"]) if node["space"] == "Tuple" else next(values)

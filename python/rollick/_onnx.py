@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rollick._counts import count
+from rollick._checks import PathLike, as_path, count
 from rollick._errors import Error, InputError
-
-PathLike = str | os.PathLike[str]
+from rollick._layout import BYTE, FlatSpaces, Layout
 
 TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
 SHORT_NAMES = {"tensorrt": TENSORRT, "cuda": CUDA, "cpu": CPU}
@@ -42,6 +42,7 @@ class OnnxRunner:
         warm_up: int = 3,
         threads: int = 1,
     ) -> None:
+        path = as_path("an ONNX file", path)
         try:
             import onnxruntime
         except ImportError:
@@ -71,6 +72,12 @@ class OnnxRunner:
         if self._session.get_modelmeta().producer_name != "rollick":
             raise InputError(f"{path} is not from `rollick export`")
         metadata = self._session.get_modelmeta().custom_metadata_map
+        self._layout: Layout | None = (
+            None  # An earlier rollick did not keep the spaces, and MuZero's dynamics has none.
+        )
+        if "spaces" in metadata and "latent" not in self._inputs:
+            flat = FlatSpaces.from_json(json.loads(metadata["spaces"]))
+            self._layout = Layout.from_stored(flat, metadata.get("layout", ""), path)
         self._part_starts = np.cumsum([0, *json.loads(metadata.get("choices", "[]"))[:-1]])
         if self.provider == TENSORRT:
             self._session = open_on([(TENSORRT, self._tensorrt_options(path, workspace, engine_cache))])
@@ -137,10 +144,50 @@ class OnnxRunner:
         """A recurrent policy's state at the start of an episode; None for other policies."""
         return np.zeros(self._inputs["state"][0], np.float32) if "state" in self._inputs else None
 
+    def _is_as_graph_takes(self, observation: Any, mask: Any) -> bool:
+        if any(name.startswith("observation.") for name in self._inputs) or (mask is None) == ("mask" in self._inputs):
+            return False
+        for name, value in {"observation": observation, "mask": mask}.items():
+            try:
+                shape = np.atleast_1d(np.asarray(value, np.float32)).shape if value is not None else None
+            except (TypeError, ValueError):
+                return False
+            if shape is not None and tuple(self._inputs[name][0]) not in (shape, shape[1:]):
+                return False
+        return True
+
+    def _act_on_nested(self, layout: Layout, observation: Any, mask: Any, state: NDArray[np.float32] | None) -> Any:
+        batch, numbers, flags = layout.flatten(observation, mask, "mask" in self._inputs)
+        codec = layout.observation
+        numbers = numbers.reshape(-1, codec.size)
+        inputs: dict[str, NDArray[Any]] = {}
+        if codec.numbers:
+            inputs["observation"] = numbers[:, : codec.numbers] + codec.starts()[: codec.numbers]
+        first = 0
+        for field in (field for field in layout.flat.fields if field.type == BYTE):
+            name = "observation" if len(layout.flat.fields) == 1 else f"observation.{field.name}"
+            inputs[name] = codec.bytes_in(numbers)[:, first : (first := first + math.prod(field.shape))].reshape(
+                -1, *field.shape
+            )
+        if flags is not None:
+            inputs["mask"] = flags[:, layout.masks.places]
+        if state is not None:
+            inputs["state"] = np.atleast_2d(state)
+        outputs = self.run(**inputs)
+        if state is not None:
+            state[...] = outputs["next_state"].reshape(state.shape)
+        actions = outputs["action"].reshape(len(numbers), -1).astype(np.float32) - layout.actions.starts()
+        return layout.actions.read(actions if batch else actions[0])
+
     def act(self, observation: Any, mask: Any = None, state: NDArray[np.float32] | None = None) -> Any:
-        """The action for one flat observation or image, or the actions for a batch. It changes `state` in place."""
+        """The action for one observation, or the actions for a batch. It changes `state` in place.
+
+        It takes what `Policy.act` takes, and also the graph's own flat input, for which the action is flat too.
+        """
         if state is not None and getattr(state, "dtype", None) != np.float32:
             raise InputError("state must be a float32 array, as `initial_state` gives")
+        if self._layout is not None and not self._is_as_graph_takes(observation, mask):
+            return self._act_on_nested(self._layout, observation, mask, state)
         given = {"observation": observation, "mask": mask, "state": state}
         shape = self._inputs.get("observation", ([0], None))[0]
         single = np.ndim(observation) <= len(shape)

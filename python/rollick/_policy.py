@@ -1,42 +1,92 @@
-"""A trained policy: acting, saving and evaluating."""
+"""A trained policy: acting, looking inside, saving and loading."""
 
 import copy
 import math
-import os
+import pickle
 import secrets
-import signal
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rollick import _native
-from rollick._arguments import EnvLike, resolve_env, settings_for
-from rollick._counts import count
-from rollick._envs.env_arguments import giving
-from rollick._errors import Error, InputError, suggest
+from rollick._arguments import EnvLike
+from rollick._checks import PathLike, as_dict, as_path, sampling_seed
+from rollick._distributions import distribution_of, value_map
+from rollick._errors import InputError, import_extra, suggest
+from rollick._hub import HUB_PREFIX, download_policy
 from rollick._layout import Floats, Layout
+from rollick._notebook import summary_html
+from rollick._policy_file import PolicyFile, description_of
 
-PathLike = str | os.PathLike[str]
+if TYPE_CHECKING:
+    import torch
+
+
+def if_picklable(value: Any, otherwise: Any) -> Any:
+    try:
+        pickle.dumps(value)
+    except Exception:  # An object's own code decides what it raises.
+        return otherwise
+    return value
 
 
 class Policy:
     """Maps an env's observations to its actions. `train`, `resume` and `load` return one."""
 
+    _given_eval_env: EnvLike = None  # For `resume`.
+
     def __init__(self, path: PathLike) -> None:
-        self._native = _native.Policy(path)
-        self._run = Path(path) if os.path.isdir(path) else None
+        path = as_path("a policy", path)
+        self._take(_native.Policy(path), path)
+        self._run = path if path.is_dir() else None
         self._given_env: EnvLike = None
         self._given_arguments: dict[str, Any] = {}
-        self._layout = Layout.from_stored(self._native.flat, self._native.layout, path)
-        self._roles = self._native.roles
+
+    def _take(self, native: _native.Policy, source: object = "the policy") -> None:
+        """A native policy never changes, so copies share it."""
+        self._native = native
+        self._run = None
+        self._layout = Layout.from_stored(native.flat, native.layout, source)
+        self._roles = native.roles
         self._of_roles: dict[int, Policy] = {}
+        self._described: dict[str, Any] = {}
+
+    @staticmethod
+    def _of(native: _native.Policy, env: EnvLike = None, arguments: Mapping[str, Any] | None = None) -> "Policy":
+        policy = Policy.__new__(Policy)
+        policy._take(native)
+        policy._given_env, policy._given_arguments = env, dict(arguments or {})
+        return policy
+
+    def __copy__(self) -> "Policy":
+        twin = Policy._of(self._native, self._given_env, self._given_arguments)
+        twin._run, twin._given_eval_env = self._run, self._given_eval_env
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Policy":
+        return copy.copy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An env that cannot be pickled, such as a lambda, is left behind."""
+        arguments = {name: value for name, value in self._given_arguments.items() if if_picklable([value], None)}
+        state = {"file": self._native.to_bytes(), "trusted": self._native.trusted, "run": self._run}
+        return state | {"env": if_picklable(self._given_env, None), "arguments": arguments}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._take(_native.Policy.from_bytes(state["file"], state["trusted"]))
+        self._run, self._given_env, self._given_arguments = state["run"], state["env"], state["arguments"]
+
+    @property
+    def _description(self) -> dict[str, Any]:
+        self._described = self._described or description_of(self._native.to_bytes())
+        return self._described
 
     @property
     def run(self) -> Path | None:
-        """The policy's run folder, or None if it was loaded from a policy file."""
+        """The policy's run folder, or None if it came from elsewhere or its weights have been set."""
         return self._run
 
     @property
@@ -46,6 +96,9 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<rollick.Policy: {self._native.algorithm} on {self._native.env}, {self.steps:,} steps>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(PolicyFile.parse(self._native.to_bytes()), self._layout, self._run)
 
     def for_agent(self, agent: Any) -> "Policy":
         """The policy that a PettingZoo env's agent, or role, acts by. If all agents share one, it is this policy."""
@@ -57,9 +110,7 @@ class Policy:
             raise InputError(f"the policy has no agent or role {agent!r}; {suggest(str(agent), indices)}")
         index = indices[str(agent)]
         if index not in self._of_roles:
-            policy = self._of_roles[index] = copy.copy(self)
-            policy._native, policy._run, policy._roles = self._native.of_role(index), None, []
-            policy._layout = Layout.from_stored(policy._native.flat, policy._native.layout, agent)
+            self._of_roles[index] = Policy._of(self._native.of_role(index), self._given_env, self._given_arguments)
         return self._of_roles[index]
 
     def act(self, observation: Any, mask: Any = None, *, stochastic: bool = False, seed: int | None = None) -> Any:
@@ -70,8 +121,7 @@ class Policy:
         """
         if self._native.state_size:
             raise InputError("the policy is recurrent, so call `action, state = policy.predict(observation, state)`")
-        sampling_seed = (secrets.randbits(64) if seed is None else int(seed) % 2**64) if stochastic else None
-        return self._infer(observation, mask, sampling_seed, None, None)[0]
+        return self._infer(observation, mask, sampling_seed(stochastic, seed), None, None)[0]
 
     def _states_for(self, batch: tuple[int, ...], state: Any, episode_start: Any) -> Floats:
         """A copy of `state`, with zeros where an episode starts."""
@@ -92,14 +142,17 @@ class Policy:
             states[starts.reshape(batch)] = 0
         return states
 
-    def _infer(
-        self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
-    ) -> tuple[Any, Floats]:
+    def _require_one_role(self) -> None:
         if self._roles:
             roles = ", ".join(role for role, _ in self._roles)
             raise InputError(
                 f"each role ({roles}) has its own policy, so call `policy.for_agent(agent).act(observation)`"
             )
+
+    def _infer(
+        self, observation: Any, mask: Any, seed: int | None, state: Any, episode_start: Any
+    ) -> tuple[Any, Floats]:
+        self._require_one_role()
         layout = self._layout
         batch, numbers, flags = layout.flatten(observation, mask, self._native.masked)
         numbers = numbers.reshape(-1, layout.observation.size)
@@ -125,70 +178,96 @@ class Policy:
         action, states = self._infer(observation, action_masks, seed, state, episode_start)
         return action, states if self._native.state_size else None
 
+    def _outputs(
+        self, observation: Any, mask: Any, state: Any, needs_mask: bool, values: int
+    ) -> tuple[Floats, Floats | None]:
+        """The logits, means, log deviations and so many values; and the masks as rows."""
+        self._require_one_role()
+        layout = self._layout
+        batch, numbers, flags = layout.flatten(observation, mask, needs_mask and self._native.masked)
+        numbers = numbers.reshape(-1, layout.observation.size)
+        outputs = np.empty((len(numbers), layout.choices + 2 * len(layout.flat.low) + values), np.float32)
+        states = self._states_for(batch, state, None).reshape(len(numbers), self._native.state_size)
+        self._native.evaluate(numbers, flags, states, outputs)
+        return outputs.reshape(*batch, outputs.shape[1]), flags
+
+    def probabilities(self, observation: Any, mask: Any = None, *, state: Any = None) -> Any:
+        """The distribution that the policy samples from, for one observation or a batch.
+
+        It has the action space's structure. A Discrete gives an array of probabilities, a MultiDiscrete or MultiBinary
+        a list of such arrays, and a Box a named tuple (mean, std) in the env's units. `state` is as in `predict`.
+        """
+        if self._native.is_greedy:
+            raise InputError("a table, like a policy of dqn, holds values, not probabilities; see `value`")
+        outputs, flags = self._outputs(observation, mask, state, True, 0)
+        return distribution_of(self._layout, self._description["heads"][-1], outputs, flags)
+
+    def value(self, observation: Any, mask: Any = None, *, state: Any = None, step: ArrayLike | None = None) -> Any:
+        """The discounted return that the policy expects, in the env's own rewards: a number, or an array for a batch.
+
+        For DQN and a table, it is that of the best legal action. In a game, it is that of the player to move. Where
+        every episode has the same length, PPO may also need `step`, the number of steps taken so far.
+        """
+        self._require_one_role()
+        greedy, has_value = self._native.is_greedy, "value" in self._description["network"]["outputs"]
+        width = has_value * (self._layout.choices if greedy else 1)
+        outputs, flags = self._outputs(observation, mask, state, greedy, width)
+        scale, offset = value_map(self._description, step, outputs.shape[:-1])
+        values = outputs[..., -width:].astype(float)  # A table's only output is its values.
+        if greedy and flags is not None:
+            values[flags.reshape(values.shape) == 0] = -np.inf
+        return (scale * values.max(axis=-1) + offset)[()]
+
+    def get_weights(self) -> dict[str, Floats]:
+        """Copies of the weights, by name. A dense layer's is [inputs, outputs]; docs/files.md has the others."""
+        self._require_one_role()
+        return PolicyFile.parse(self._native.to_bytes()).weights()
+
+    def set_weights(self, weights: Mapping[str, ArrayLike]) -> None:
+        """Replaces those that are named. The run folder stays as it is, and the policy no longer belongs to it."""
+        self._require_one_role()
+        file = PolicyFile.parse(self._native.to_bytes())
+        present = file.weights()
+        for name, given in as_dict("weights", weights).items():
+            if name not in present:
+                raise InputError(f"the policy has no weights {name!r}; {suggest(str(name), present)}")
+            try:
+                with np.errstate(over="ignore"):
+                    array = np.asarray(given, np.float32)
+            except (TypeError, ValueError):
+                raise InputError(f"{name} takes an array of numbers, but got {given!r:.60}") from None
+            if array.shape != present[name].shape:
+                raise InputError(f"{name} has the shape {present[name].shape}, but got {array.shape}")
+            if not np.isfinite(array).all():
+                raise InputError(f"{name} got a number that is not finite")
+            file.arrays[name] = array
+        self._take(file.to_native(self._native.trusted))
+
+    def to_torch(self) -> "torch.nn.Module":
+        """A module with copies of the weights, from a batch of raw observations to logits or continuous actions."""
+        self._require_one_role()
+        import_extra("torch", "to_torch", "torch")
+        from rollick._torch.policy_module import PolicyModule  # Imported late because it needs torch, an extra.
+
+        return PolicyModule(PolicyFile.parse(self._native.to_bytes()), self._layout).eval()
+
     def save(self, path: PathLike) -> None:
         """Writes one file, for `load` and the command line. By convention its name ends in .safetensors."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        path = as_path("save", path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
         self._native.save(path)
 
 
 def load(path: PathLike) -> Policy:
-    """Reads a policy file, or the last policy of a run folder. Loading runs no code."""
-    return Policy(path)
+    """Reads a policy file, the last policy of a run folder, or "hf://owner/name" from the Hugging Face Hub.
 
-
-@dataclass(frozen=True)
-class Evaluation:
-    """The returns of whole episodes. With several agents, an episode's return is the mean over its agents."""
-
-    episodes: int
-    mean_return: float
-    std_return: float
-    min_return: float
-    max_return: float
-    mean_length: float
-    cut_short: int  # Episodes that had not ended at eval.max_steps.
-    role_returns: dict[str, float] = field(default_factory=dict, hash=False)  # Where agents have different roles.
-
-
-def evaluate(
-    policy: Policy | PathLike,
-    env: EnvLike = None,
-    *,
-    episodes: int | None = None,
-    seed: int = 0,
-    stochastic: bool = False,
-    threads: int = 0,
-    device: str = "auto",
-    render: bool = False,
-    record: PathLike | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
-    options: Mapping[str, Any] | None = None,
-) -> Evaluation:
-    """Plays episodes from seeds that training never uses: 100 by default, or 3 to show or record.
-
-    `env` is anything that `train` takes; by default, the one that the policy was trained on. `env_kwargs` and the
-    env.* `options` modify it. `render` shows the episodes, and `record` saves them as .gif, .mp4, .webm or .txt.
+    Loading runs no code.
     """
-    if not isinstance(policy, Policy):
-        policy = load(policy)
-    if env is None:
-        env = policy._given_env
-    name, source = (None, None) if env is None else resolve_env(env)
-    if episodes is None:
-        episodes = 3 if render or record else 100
-    request = {
-        "stochastic": bool(stochastic),
-        "device": str(device),
-        "render": bool(render),
-        "record": Path(record) if record else "",
-        "episodes": count("episodes", episodes),
-        "seed": count("seed", seed, 2**63),
-        "threads": count("threads", threads),
-    }
-    settings, arguments = settings_for(name or policy._native.env, source, options, env_kwargs, {})
-    with giving(policy._given_arguments | arguments):
-        result = policy._native.play(name, source, settings, request)
-    if isinstance(result, int):
-        signal.raise_signal(result)
-        raise Error("the evaluation was interrupted")
-    return Evaluation(*result)
+    return Policy(download_policy(path) if isinstance(path, str) and path.startswith(HUB_PREFIX) else path)
+
+
+def as_policy(given: Policy | PathLike) -> Policy:
+    return given if isinstance(given, Policy) else load(given)

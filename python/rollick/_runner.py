@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rollick import _native
-from rollick._counts import count
+from rollick._checks import PathLike, as_path, count, sampling_seed
 from rollick._errors import InputError
 from rollick._layout import Floats, Layout
-from rollick._policy import PathLike
+from rollick._policy import Policy
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class BaseRunner:
         return np.zeros(self._runner.state_size, np.float32) if self._runner.state_size else None
 
     def act(self, observation: Any, mask: Any = None, state: Floats | None = None) -> Any:
-        """The likeliest action for one observation, in the form that the env takes. It changes `state` in place.
+        """The action for one observation, in the form that the env takes. It changes `state` in place.
 
         It is fastest with a mask of bools, and a flat float32 array or images of bytes. Any thread may call it.
         """
@@ -64,10 +64,16 @@ class BaseRunner:
 
 
 class Runner(BaseRunner):
-    """Loads a policy file, or a run's last policy, and warms up. `threads` calls can run at once; 0: one per core."""
+    """Loads a policy file, or a run's last policy, and warms up. `threads` calls can run at once; 0: one per core.
 
-    def __init__(self, path: PathLike, *, threads: int = 0) -> None:
-        runner = _native.Runner(path, count("threads", threads))
+    `path` may be a Policy. With `stochastic` it samples as in training, repeatably if there is a `seed` and one thread.
+    """
+
+    def __init__(
+        self, path: PathLike | Policy, *, threads: int = 0, stochastic: bool = False, seed: int | None = None
+    ) -> None:
+        policy = path._native.to_bytes() if isinstance(path, Policy) else as_path("a policy", path)
+        runner = _native.Runner(policy, count("threads", threads), sampling_seed(stochastic, seed))
         self._attach(runner, runner)
 
     @property
@@ -125,7 +131,7 @@ class PolicyCache:
 
     def get(self, path: PathLike) -> Runner:
         """A file that has changed is loaded again. A runner stays valid after eviction."""
-        loaded, runner = self._native.get(path), Runner.__new__(Runner)
+        loaded, runner = self._native.get(as_path("a policy", path)), Runner.__new__(Runner)
         runner._attach(loaded, loaded)
         return runner
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollick._errors import BadValueError, InputError
-from rollick._layout import BYTE, DISCRETE, FlatSpaces, Floats, Layout, Path, SpaceCodec
+from rollick._layout import FlatSpaces, Floats, Layout, Path, SpaceCodec
 
 Arrays = Mapping[str, Any]
 
@@ -36,8 +36,7 @@ class StepTable:
 
     def write_observations(self, arrays: Arrays, name: str, out: Floats) -> None:
         write_parts(self.layout.observation, arrays, name, out)
-        fields = [field for field in self.layout.flat.fields if field.type != BYTE]
-        counts = np.array([high + 1 if field.type == DISCRETE else 0 for field in fields for high in field.high])
+        counts = np.array(self.layout.flat.categories())
         out = out[:, : len(counts)]
         require_all((counts == 0) | is_choice(out, counts), out, name, "one of the values of a discrete observation")
 

@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 
 from rollick import _native
 from rollick._arguments import resolve_env, settings_for, to_toml
-from rollick._counts import count
+from rollick._checks import PathLike, count
 from rollick._envs.env_arguments import giving
 from rollick._envs.game_adapter import CHANCE, GAME_OVER
 from rollick._errors import Error, InputError
-from rollick._policy import PathLike, Policy
+from rollick._policy import Policy
 
 __all__ = ["CHANCE", "GAME_OVER", "Analysis", "Game", "Match", "Position", "match", "names", "search"]
 

@@ -14,9 +14,9 @@ from typing import Any
 
 from rollick import _native
 from rollick._arguments import to_toml
-from rollick._counts import count
+from rollick._checks import PathLike, count
 from rollick._errors import InputError
-from rollick._policy import PathLike, Policy, load
+from rollick._policy import Policy, load
 
 __all__ = ["Answer", "Graph", "Proof", "Ranking", "Rule", "mine"]
 

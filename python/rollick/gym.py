@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from rollick import _native
 from rollick._arguments import to_toml
-from rollick._counts import count
+from rollick._checks import count
 from rollick._envs.spaces import spaces_of
 from rollick._errors import InputError
 from rollick._layout import MASK_KEY, Layout

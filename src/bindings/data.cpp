@@ -7,15 +7,6 @@
 namespace rollick {
 namespace {
 
-template <typename T>
-using Numbers = nb::ndarray<nb::numpy, T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-/// The array is valid only during the call that it is passed to.
-template <typename T>
-nb::object lent(std::span<T> numbers) {
-  return nb::cast(Numbers<T>(numbers.data(), {numbers.size()}, nb::handle()), nb::rv_policy::reference);
-}
-
 nb::object data_module() { return nb::module_::import_("rollick._data"); }
 
 nb::object table_of(const EnvInfo& env) {

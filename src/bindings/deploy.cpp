@@ -69,7 +69,16 @@ void bind_deploy(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   const auto optional = [] { return nb::arg().none(); };
   nb::class_<Runner>(module, "Runner")
-      .def("__init__", [](Runner* self, const Path& path, int threads) { new (self) Runner(path, {threads}); })
+      .def(
+          "__init__",
+          [](Runner* self, const nb::object& policy, int threads, std::optional<std::uint64_t> seed) {
+            const RunnerOptions options{threads, seed};
+            if (!nb::isinstance<nb::bytes>(policy))
+              return static_cast<void>(new (self) Runner(nb::cast<Path>(policy), options));
+            new (self)
+                Runner(Runner::from_bytes(std::as_bytes(std::span(view_of(nb::borrow<nb::bytes>(policy)))), options));
+          },
+          nb::arg(), nb::arg(), optional())
       .def("act", act_on_arrays<Runner>, optional(), optional(), optional(), optional(), optional())
       .def("warm_up", &Runner::warm_up, Unlocked())
       .def("latency", [](const Runner& self) { return as_tuple(self.latency()); })

@@ -10,11 +10,13 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // A policy that is still alive at exit is no fault of the user's.
   rollick::use_utf8_paths();
   rollick::translate_errors();
+  rollick::write_to_python_errors();
   rollick::host_python_envs();
   rollick::host_data();
   rollick::bind_games(module);
   rollick::bind_narde(module);
   rollick::bind_graphs(module);
+  rollick::bind_policies(module);
   rollick::bind_runs(module);
   rollick::bind_deploy(module);
   rollick::bind_gym_vector_env(module);
@@ -24,6 +26,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     words.reserve(arguments.size());
     for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str(), argument.size());
     const nb::gil_scoped_release unlocked;
+    rollick::redirect_standard_error(nullptr);
     return rollick::run_command_line(words);
   });
 }

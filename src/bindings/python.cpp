@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/os/system.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -20,7 +21,37 @@ void raise(const char* type, const char* message) {
   PyErr_SetObject(error_type(type).ptr(), text.ptr());
 }
 
+/// A failure is ignored, as on standard error itself. A Ctrl-C that lands here is raised again afterwards.
+template <typename Call>
+bool call_on_stderr(const Call& call) {
+  const nb::gil_scoped_acquire gil;
+  const nb::error_scope pending;
+  try {
+    return call(nb::module_::import_("sys").attr("stderr"));
+  } catch (const nb::python_error& error) {
+    if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    return false;
+  }
+}
+
+void write_to_stderr(std::string_view text) {
+  call_on_stderr([text](const nb::object& stream) {
+    stream.attr("write")(to_bytes(text).attr("decode")("utf-8", "replace"));
+    stream.attr("flush")();
+    return true;
+  });
+}
+
+bool is_stderr_a_terminal() {
+  return call_on_stderr([](const nb::object& stream) { return static_cast<bool>(nb::bool_(stream.attr("isatty")())); });
+}
+
 }  // namespace
+
+void write_to_python_errors() {
+  static constexpr ErrorStream stream{write_to_stderr, is_stderr_a_terminal};
+  redirect_standard_error(&stream);
+}
 
 SharedObject share_object(nb::object object) {
   return {new nb::object(std::move(object)), [](const nb::object* shared) {
@@ -41,6 +72,8 @@ void translate_errors() {
     } catch (const InputError& error) {
       raise("InputError", error.what());
     } catch (const Error& error) {
+      raise("Error", error.what());
+    } catch (const std::filesystem::filesystem_error& error) {
       raise("Error", error.what());
     }
   });

@@ -34,6 +34,20 @@ View<T> view_of(const Rows<T>& array) {
   return {array.data(), array.shape(0), array.shape(1), array.shape(1)};
 }
 
+template <typename T>
+using Numbers = nb::ndarray<nb::numpy, T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// The array is valid only during the call that it is passed to.
+template <typename T>
+nb::object lent(std::span<T> numbers) {
+  return nb::cast(Numbers<T>(numbers.data(), {numbers.size()}, nb::handle()), nb::rv_policy::reference);
+}
+
+inline nb::bytes to_bytes(std::string_view bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}  // NOLINT(modernize-return-braced-init-list)
+inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
 /// A Python object that may be copied and dropped without the GIL.
 using SharedObject = std::shared_ptr<const nb::object>;
 SharedObject share_object(nb::object object);
@@ -77,6 +91,9 @@ auto interruptibly(const Work& work) {
 /// Makes the engine's errors arrive as the package's.
 void translate_errors();
 
+/// Makes what the engine writes to standard error go to sys.stderr.
+void write_to_python_errors();
+
 /// Options that the package wrote as TOML from Python arguments.
 std::vector<Setting> settings_from(const std::string& toml);
 
@@ -85,6 +102,7 @@ nb::object to_python(const EnvSpec& spec);
 EnvSpec spec_from(nb::handle flat);
 
 void bind_runs(nb::module_& module);
+void bind_policies(nb::module_& module);
 void bind_deploy(nb::module_& module);
 void bind_games(nb::module_& module);
 void bind_narde(nb::module_& module);

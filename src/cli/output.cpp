@@ -228,25 +228,6 @@ std::string catalogue(bool json) {
                {"options", options}});
 }
 
-std::string options_help(const std::string& algorithm, const std::string& env) {
-  const auto among = [](const std::vector<std::string>& names, const std::string& name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
-  };
-  const bool pair = among(algorithm_names(), algorithm) &&
-                    (among(env_and_game_names(), env) || is_python_name(env) || is_plugin_path(env));
-  Setup setup(pair ? algorithm : algorithm_names()[0], pair ? env : env_names()[0]);
-  if (pair) setup.apply_preset();
-  std::string text =
-      pair ? fmt::format("Options for key=value and --config, as they are for {} on {}:\n", algorithm, env)
-           : "Options for key=value and --config, with their defaults. Give ALGO and ENV to see a preset's.\n";
-  for (const Option& option : pair ? setup.options().all() : every_option()) {
-    const std::optional<std::string> value = option.write();
-    text +=
-        fmt::format("  {}{}  ({})\n      {}\n", option.name, value ? " = " + *value : "", option.expected, option.help);
-  }
-  return text;
-}
-
 std::string next_command(const TrainResult& result) {
   if (is_from_data(result) && !result.best_return && result.signal == 0)  // There may be no env to evaluate it in.
     return fmt::format("Charts: {0} report {1}\nNext: {0} export {1} --out policy.onnx\n", program_name(),

@@ -25,9 +25,6 @@ std::string describe_report(const Path& page, bool json);
 /// The algorithms, envs and benchmarks. The JSON has the options too.
 std::string catalogue(bool json);
 
-/// Every option, with the value that it has for this pair. With no valid pair, the defaults.
-std::string options_help(const std::string& algorithm, const std::string& env);
-
 /// The command to paste after one that ended with `result`, or that evaluated `run`.
 std::string next_command(const TrainResult& result);
 std::string next_command(const SweepResult& result);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/option_help.h"
 #include "cli/output.h"
 #include "commands/eval.h"
 #include "commands/extensions.h"
@@ -32,6 +33,7 @@ void allow_no_env(Command& command, TrainOptions& options) {
 
 void declare_train(Command& command) {
   auto& options = command.keep<TrainOptions>();
+  options.algorithm.clear();  // The help lists options only once the user has named an algorithm.
   command.argument("ALGO", options.algorithm, "An algorithm from 'rollick list'");
   command.argument("ENV", options.env, std::string(env_help) + ". clone and iql need none", Presence::optional);
   command.remaining("key=value", "Options, which override the preset and --config");
@@ -54,12 +56,16 @@ void declare_train(Command& command) {
 void declare_resume(Command& command) {
   auto& run = command.keep<std::string>();
   command.argument("RUN", run, "The folder of a run or a sweep");
-  command.remaining("key=value", "Only the stopping rule, and options that do not change the result");
+  command.remaining("key=value",
+                    "The stopping rule, and options that do not change the result; with --out, hyperparameters too");
+  auto& out = command.keep<Path>();
+  command.text_flag("--out", "NEW", out, "Leave RUN as it is, and go on in this new folder");
   command.resumable_flags();
   command.runs_on_ranks = true;
   command.action = [&] {
     if (launched_as_rank() || !is_sweep(run))
-      return finish(command, resume({.run = run, .settings = command.settings()}));
+      return finish(command, resume({.run = run, .settings = command.settings(), .out = out}));
+    if (!out.empty()) throw InputError("a sweep resumes in its own folder; a branch is of one run");
     std::size_t threads = 0;
     for (const std::string& word : command.settings()) {
       const Setting setting = parse_assignment(word);

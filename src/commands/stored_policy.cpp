@@ -27,7 +27,8 @@ EnvChoice own_env(const StoredPolicy& stored) {
                                  stored.source, shell_word(env)));
   }
   if (env == no_env_name)
-    throw InputError(fmt::format("{} was learnt from data alone, so name an env with --env", stored.source));
+    throw InputError(
+        fmt::format("{} has no env of its own, so name one with --env, or with env= in Python", stored.source));
   const std::vector<std::string> known = env_and_game_names();
   if (env.find_first_of(":/") == std::string::npos && std::find(known.begin(), known.end(), env) == known.end()) {
     throw InputError(

@@ -251,8 +251,9 @@ std::size_t Options::index_of(const Setting& setting) const {
     if (option.name == setting.name) return names.size();
     names.push_back(option.name);
   }
-  throw InputError(setting.at(fmt::format("unknown option {}; {}", in_quotes(setting.name),
-                                          name_hint(setting.name, names, "'rollick train --help' lists them"))));
+  throw InputError(
+      setting.at(fmt::format("unknown option {}; {}", in_quotes(setting.name),
+                             name_hint(setting.name, names, "'rollick train ALGO ENV --help' lists them"))));
 }
 
 void Options::set(const Setting& setting, Origin origin) {

@@ -49,7 +49,11 @@ struct Batcher::State {
       }
     };
     for_each_call([&](std::size_t row, const ActCall& call) { session.put(row, call); });
-    session.run(batch.size());
+    try {
+      session.run(batch.size());
+    } catch (const Error&) {  // Only sampling throws, if the network overflows.
+      for_each_call([](std::size_t, const ActCall&) { throw; });
+    }
     for_each_call([&](std::size_t row, const ActCall& call) { session.take(row, call); });
   }
 

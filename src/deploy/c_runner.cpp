@@ -30,15 +30,21 @@ std::span<T> given(T* data, std::size_t size) {
   return {data, data != nullptr ? size : 0};
 }
 
-}  // namespace
-
-RollickRunner* rollick_runner_open(const char* path) {
+RollickRunner* open_runner(const char* path, const rollick::RunnerOptions& options) {
   RollickRunner* opened = nullptr;
   succeeds([&] {
     if (path == nullptr) throw rollick::InputError("the path of the policy is null");
-    opened = new RollickRunner{rollick::Runner(path)};
+    opened = new RollickRunner{rollick::Runner(path, options)};
   });
   return opened;
+}
+
+}  // namespace
+
+RollickRunner* rollick_runner_open(const char* path) { return open_runner(path, {}); }
+
+RollickRunner* rollick_runner_open_sampling(const char* path, uint64_t seed) {
+  return open_runner(path, {.sampling_seed = seed});
 }
 
 RollickRunner* rollick_runner_from_bytes(const void* file, size_t size) {

@@ -20,7 +20,8 @@ struct Runner::State {
     Histogram nanoseconds;
   };
 
-  State(const Policy& given, const std::string& source) : policy(given, source) {}
+  State(const Policy& given, const std::string& source, const RunnerOptions& options)
+      : policy(given, source, options.sampling_seed) {}
 
   /// Locks a free slot, or else waits for one. A thread prefers its own slot, whose memory is in its cache.
   SessionSlot& lock_slot() {
@@ -61,7 +62,7 @@ Latency latency_of(const Histogram& nanoseconds) {
 Runner RunnerAccess::make(const Policy& policy, const std::string& source, const RunnerOptions& options) {
   if (options.threads < 0 || options.threads > 1024)
     throw InputError(fmt::format("a runner takes from 0 to 1,024 threads, but got {}", options.threads));
-  auto state = std::make_shared<Runner::State>(policy, source);
+  auto state = std::make_shared<Runner::State>(policy, source, options);
   const std::size_t slots = options.threads > 0 ? static_cast<std::size_t>(options.threads) : usable_cores();
   while (state->slots.size() < slots) state->slots.emplace_back(state->policy);
   return Runner(std::move(state));

@@ -6,9 +6,10 @@
 
 namespace rollick {
 
-ServedPolicy::ServedPolicy(const Policy& policy, const std::string& source)
+ServedPolicy::ServedPolicy(const Policy& policy, const std::string& source, std::optional<std::uint64_t> sampling_seed)
     : Signature(policy, source, Offsets(policy, source)),
       layout(policy.layout),
+      sampling_seed_(sampling_seed),
       outputs_(Actor::outputs_for(policy.spaces.actions, policy.network)) {
   if (is_table) {
     table_ = {policy.network, policy.parameters};
@@ -26,6 +27,7 @@ InferenceSession ServedPolicy::session(std::size_t rows) const {
                         is_table ? native::make_inference(table_.spec, table_.parameters, outputs_)
                                  : std::make_unique<native::TiledInference>(weights_, outputs_, use),
                         rows);
+  if (sampling_seed_) made.sample_from(*sampling_seed_, sessions_++);
   made.warm_up();
   return made;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace rollick {
 class ServedPolicy : public Signature {
  public:
   /// Throws InputError, starting with `source`.
-  ServedPolicy(const Policy& policy, const std::string& source);
+  ServedPolicy(const Policy& policy, const std::string& source, std::optional<std::uint64_t> sampling_seed = {});
 
   /// A warmed-up session for so many rows. This object must outlive it.
   InferenceSession session(std::size_t rows) const;
@@ -24,6 +25,8 @@ class ServedPolicy : public Signature {
   std::string layout;
 
  private:
+  std::optional<std::uint64_t> sampling_seed_;
+  mutable std::atomic<std::uint64_t> sessions_ = 0;
   std::vector<std::string> outputs_;
   Network table_;  ///< Empty unless the policy is a table, which has no `weights_`.
   std::shared_ptr<const native::Weights> weights_;

@@ -1,5 +1,7 @@
 #include "envs/python_env.h"
 
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "core/spaces.h"
@@ -9,6 +11,8 @@ namespace rollick {
 namespace {
 
 PythonHost registered_host;
+std::mutex lent_mutex;
+std::map<std::string, PythonOpener> lent_envs;
 
 class PythonBuilder final : public EnvBuilder {
  public:
@@ -66,6 +70,24 @@ class PythonBuilder final : public EnvBuilder {
 };
 
 }  // namespace
+
+LentPythonEnv::LentPythonEnv(std::string name, PythonOpener opener) : name_(std::move(name)) {
+  const std::lock_guard lock(lent_mutex);
+  if (!lent_envs.try_emplace(name_, std::move(opener)).second)
+    throw InputError("another sweep is using an env called " + name_);
+}
+
+LentPythonEnv::~LentPythonEnv() {
+  PythonOpener last;  // Dropping it takes the GIL, which must not happen under the lock.
+  const std::lock_guard lock(lent_mutex);
+  last = std::move(lent_envs.extract(name_).mapped());
+}
+
+PythonOpener LentPythonEnv::find(const std::string& name) {
+  const std::lock_guard lock(lent_mutex);
+  const auto found = lent_envs.find(name);
+  return found == lent_envs.end() ? PythonOpener() : found->second;
+}
 
 void set_python_host(PythonHost new_host) { registered_host = std::move(new_host); }
 

@@ -35,6 +35,22 @@ const PythonHost& python_host(const std::string& what);
 
 std::unique_ptr<EnvBuilder> make_python_builder(PythonOpener opener);
 
+/// While this lives, the name of an object in a Python program stands for that object, on every thread.
+class LentPythonEnv {
+ public:
+  /// Throws InputError if the name is lent already.
+  LentPythonEnv(std::string name, PythonOpener opener);
+  LentPythonEnv(const LentPythonEnv&) = delete;
+  LentPythonEnv& operator=(const LentPythonEnv&) = delete;
+  ~LentPythonEnv();
+
+  /// Empty if the name is not lent.
+  static PythonOpener find(const std::string& name);
+
+ private:
+  std::string name_;
+};
+
 /// "gym:ID" and "gym:module:ID" say how to make an env, and "game:module:NAME" a game. "python:NAME" only tells people
 /// what was passed as an object.
 inline bool is_python_name(const std::string& name) { return name.starts_with("gym:") || name.starts_with("game:"); }

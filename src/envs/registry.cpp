@@ -181,6 +181,7 @@ EnvChoice choose_env(const std::string& name) {
                       [full](const std::string& options) { return python_host(full).opener_for(full)(options); })};
   }
   if (is_python_object(name)) {
+    if (PythonOpener lent = LentPythonEnv::find(name)) return {name, make_python_builder(std::move(lent))};
     throw InputError(
         fmt::format("the env {} was an object in a Python program, so pass it again, as in "
                     "rollick.evaluate(run, env) or rollick.resume(run, env)",

@@ -7,6 +7,7 @@
 
 #include "core/moments.h"
 #include "core/os/signals.h"
+#include "core/spaces.h"
 #include "core/zones.h"
 #include "evaluate/ladder.h"
 #include "evaluate/policy_worker.h"
@@ -62,18 +63,28 @@ struct Players {
   }
 };
 
-/// Plays one role in the first episode of each env in `indices`.
+/// Some of a plan's episodes, whose envs step together.
+struct EpisodeBatch {
+  Range indices;
+  std::uint64_t seed;
+};
+
+/// Plays one role in the first episode of each env of a batch, by a policy or, if that is null, by a function.
 class EvaluationWorker final : public PolicyWorker {
  public:
-  EvaluationWorker(const Policy& policy, const EnvSource& source, const EpisodePlan& plan, Range indices, bool shows)
-      : PolicyWorker(policy, source.make({indices, plan.seed, plan.purpose, true, plan.renderer}), plan.seed,
+  EvaluationWorker(const Policy* policy, const ActionFunction& function, const EnvSource& source,
+                   const EpisodePlan& plan, EpisodeBatch batch, bool shows)
+      : PolicyWorker(policy, source.make({batch.indices, batch.seed, plan.purpose, true, plan.renderer}), batch.seed,
                      plan.stochastic),
+        function_(function),
         plan_(plan),
         renderer_(shows ? plan.renderer : nullptr),
         may_rejoin_(envs().info().in_python && (envs().info().agents > 1 || !envs().info().role.empty())),
-        wanted_rows_(indices.count * envs().info().agents),
-        ended_(rows().count) {
-    if (policy.model && plan.simulations > 0 && !plan.stochastic) searcher_.emplace(policy, plan, rows().count);
+        wanted_rows_(batch.indices.count * envs().info().agents),
+        ended_(rows().count),
+        actions_(function ? rows().count : 0, action_size(envs().info().spec.actions), Matrix::Rows::tight) {
+    if (policy != nullptr && policy->model && plan.simulations > 0 && !plan.stochastic)
+      searcher_.emplace(*policy, plan, rows().count);
   }
 
   Players players_of(std::size_t env) const {
@@ -107,6 +118,11 @@ class EvaluationWorker final : public PolicyWorker {
 
   ConstMatrixView act(Zone& zone) override {
     if (plan_.interruptible) stop_if_asked();
+    for (std::size_t row = 0; row < actions_.rows(); ++row) {
+      if (buffers().acting[row] != 0)
+        function_(buffers().observations.view().row(row), buffers().mask(row), actions_.view().row(row));
+    }
+    if (function_) return actions_;
     if (!searcher_) return PolicyWorker::act(zone);
     zone.next(Activity::inference, "act");
     return searcher_->act(buffers());
@@ -122,33 +138,37 @@ class EvaluationWorker final : public PolicyWorker {
     if (counts_on(row)) ended_[row] += episode;
   }
 
+  const ActionFunction& function_;
   const EpisodePlan& plan_;
   Renderer* renderer_;
   bool may_rejoin_;  ///< An agent may have several stays in an episode. Its env idles once that episode is over.
   std::size_t wanted_rows_;     ///< A vector env of the user's may have more.
   std::vector<Episode> ended_;  ///< For each row, the sum of the stays that count and have ended.
+  Matrix actions_;              ///< The function's.
   std::optional<SearchingActor> searcher_;
 };
 
-}  // namespace
-
-Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
-  if (env.game() != nullptr) return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
+/// `policies` has one for each role, or only a null for the function.
+Evaluation play_in_batches(const std::vector<const Policy*>& policies, const ActionFunction& function,
+                           const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
   const EnvInfo info = env.info();
   const bool shared = !info.one_thread && plan.renderer == nullptr;
-  const std::size_t most =
-      plan.renderer != nullptr ? 1 : (info.fixed_count > 0 ? info.fixed_count : evaluation_batch_envs);
+  const bool has_own_seeds = !plan.seeds.empty() && !info.in_python;
+  std::size_t most = function || has_own_seeds ? 1 : evaluation_batch_envs;  // A function may remember the last step.
+  if (info.fixed_count > 0) most = info.fixed_count;
+  if (plan.renderer != nullptr) most = 1;
   const std::size_t batches =
       std::min(plan.episodes, round_up((plan.episodes + most - 1) / most, shared ? threads.size() : 1));
-  const std::vector<const Policy*> policies = policy.roles();
   std::vector players(policies.size(), std::vector<Players>(plan.episodes));
   threads.for_each(batches, shared, [&](std::size_t batch, std::size_t) {
     const Range indices = Range{0, plan.episodes}.part(batch, batches);
+    const EpisodeBatch envs =
+        has_own_seeds ? EpisodeBatch{{0, 1}, plan.seeds[indices.first]} : EpisodeBatch{indices, plan.seed};
     std::deque<EvaluationWorker> workers;
     std::vector<RolloutWorker*> all;
     for (std::size_t role = 0; role < policies.size(); ++role) {
       const Zone zone(Activity::evaluation, "prepare");
-      all.push_back(&workers.emplace_back(*policies[role], env.roles()[role], plan, indices, role == 0));
+      all.push_back(&workers.emplace_back(policies[role], function, env.roles()[role], plan, envs, role == 0));
     }
     RolloutWorker::run_together(all, static_cast<std::size_t>(plan.max_steps));
     for (std::size_t role = 0; role < policies.size(); ++role) {
@@ -170,12 +190,31 @@ Evaluation play_episodes(const Policy& policy, const EnvSource& env, const Episo
   return evaluation;
 }
 
+}  // namespace
+
+Evaluation play_episodes(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) {
+  if (env.game() == nullptr) return play_in_batches(policy.roles(), {}, env, plan, threads);
+  if (!plan.seeds.empty())
+    throw InputError("in a game, the episodes follow from one seed, so leave out the list of them");
+  return evaluation_of(play_opponents(policy, *env.game(), plan, threads));
+}
+
+Evaluation play_episodes(const ActionFunction& function, const EnvSource& env, const EpisodePlan& plan) {
+  if (env.game() != nullptr || env.has_roles() || env.info().item_tokens > 0)
+    throw InputError(
+        "a function cannot be evaluated in a game, among agents with different roles, or on listed actions");
+  ThreadPool alone(1);
+  return play_in_batches({nullptr}, function, env, plan, alone);
+}
+
 Evaluation evaluation_of(const std::vector<PlayedEpisode>& episodes) {
   Evaluation result{.episodes = std::ssize(episodes), .min_return = INFINITY, .max_return = -INFINITY};
   Moments returns;
   for (const PlayedEpisode& episode : episodes) {
     result.cut_short += episode.cut_short ? 1 : 0;
     returns.add(episode.total_reward);
+    result.returns.push_back(episode.total_reward);
+    result.lengths.push_back(episode.length);
     result.mean_return += episode.total_reward;  // A plain sum keeps the mean of whole numbers free of rounding noise.
     result.mean_length += episode.length;
     result.min_return = std::min(result.min_return, episode.total_reward);

@@ -17,6 +17,7 @@ namespace {
 
 /// An evaluator gives a value even where nothing searches.
 std::shared_ptr<const Policy> with_zero_value(Policy policy) {
+  std::erase_if(policy.network.outputs, [](const Output& output) { return output.name == "value"; });
   policy.network.outputs.push_back({"value", policy.network.add({LayerKind::constant, "value", {}, 1})});
   policy.parameters.push_back(0);
   return std::make_shared<const Policy>(std::move(policy));
@@ -81,7 +82,8 @@ Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string
       observation_size(policy->spaces.observation) != rules.observation_size())
     throw InputError(fmt::format("{} was trained on {}, with other moves or observations than {} has here", source,
                                  policy->env, rules.name()));
-  if (std::ranges::count(policy->network.outputs, "value", &Output::name) == 0) {
+  // DQN's values are of moves, and not of positions.
+  if (policy->is_greedy() || std::ranges::count(policy->network.outputs, "value", &Output::name) == 0) {
     if (search.simulations > 0)
       throw InputError(fmt::format("{} was trained by {}, so it has no value to search with; give it 0 simulations",
                                    source, policy->algorithm));

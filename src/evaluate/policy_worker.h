@@ -10,29 +10,33 @@ namespace rollick {
 class PolicyWorker : public RolloutWorker {
  public:
   PolicyWorker(const Policy& policy, std::unique_ptr<VecEnv> given, std::uint64_t seed, bool stochastic)
+      : PolicyWorker(&policy, std::move(given), seed, stochastic) {}
+
+  /// With no policy, the derived class acts.
+  PolicyWorker(const Policy* policy, std::unique_ptr<VecEnv> given, std::uint64_t seed, bool stochastic)
       : RolloutWorker(std::move(given), seed, Purpose::evaluation_actions),
-        actor_(policy, envs().info().spec, rows().count),
+        actor_(policy != nullptr ? std::make_unique<Actor>(*policy, envs().info().spec, rows().count) : nullptr),
         stochastic_(stochastic) {}
 
  protected:
   ConstMatrixView act(Zone& zone) override {
     zone.next(Activity::inference, "act");
-    actor_.act(buffers().observations, buffers().masks, stochastic_ ? randoms() : std::span<Random>(),
-               buffers().items.view());
-    actor_.commit_states(buffers().acting);
-    return actor_.actions();
+    actor_->act(buffers().observations, buffers().masks, stochastic_ ? randoms() : std::span<Random>(),
+                buffers().items.view());
+    actor_->commit_states(buffers().acting);
+    return actor_->actions();
   }
 
   void record(Zone& /*zone*/) override {
-    for (std::size_t row = 0; row < rows().count; ++row) {
-      if (buffers().ended(row)) actor_.reset_state(row);
+    for (std::size_t row = 0; actor_ && row < rows().count; ++row) {
+      if (buffers().ended(row)) actor_->reset_state(row);
     }
   }
 
-  const Actor& actor() const { return actor_; }
+  const Actor& actor() const { return *actor_; }
 
  private:
-  Actor actor_;
+  std::unique_ptr<Actor> actor_;
   bool stochastic_;
 };
 

@@ -145,8 +145,8 @@ class Algorithm {
   /// Once all options are set: fills in those that follow from others, and throws InputError if they do not agree.
   virtual void finalize(const Options& options, const EnvSource& env) = 0;
 
-  /// The settings that suit a start from this policy, whose critics are lost. With nothing, the algorithm takes only a
-  /// policy of its own, and takes it whole.
+  /// The settings that suit a start from this policy, whose critics may be lost. With nothing, the algorithm takes only
+  /// a policy of its own, and takes it whole.
   virtual std::optional<std::vector<std::string>> settings_to_start_from(const Policy& /*policy*/) const {
     return std::nullopt;
   }
@@ -181,6 +181,11 @@ class Algorithm {
 
   /// Nothing, if the algorithm has no network.
   virtual std::optional<Workload> workload(const EnvSource& /*env*/, std::size_t /*threads*/) const {
+    return std::nullopt;
+  }
+
+  /// The policy that a run would start from, less its normaliser; nothing, if networks cannot be imported for it.
+  virtual std::optional<Policy> untrained(const EnvSource& /*env*/, std::uint64_t /*seed*/) const {
     return std::nullopt;
   }
 

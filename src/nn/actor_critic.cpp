@@ -1,5 +1,6 @@
 #include "nn/actor_critic.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/spaces.h"
@@ -8,14 +9,16 @@
 namespace rollick {
 
 Trunk NetworkOptions::trunk() const {
-  return {hidden, residual_blocks, activation == "relu" ? Activation::relu : Activation::tanh,
+  return {hidden, residual_blocks,
+          static_cast<Activation>(std::ranges::find(activation_words, activation) - activation_words.begin()),
           layer_norm ? std::optional(LayerKind::layer_norm) : std::nullopt};
 }
 
 void NetworkOptions::declare_trunk(Options& options) {
   body.declare(options);
   options.add("network.hidden", hidden, {1, 1e6}, "Widths of the hidden layers; [] gives a linear policy.");
-  options.add("network.activation", activation, {"tanh", "relu"}, "The function after each hidden layer.");
+  options.add("network.activation", activation, {activation_words.begin() + 1, activation_words.end()},
+              "The function after each hidden layer. tanh and relu are the fastest.");
 
   options.add("network.layer_norm", layer_norm, "LayerNorm before each activation.");
   options.add("network.residual_blocks", residual_blocks, {0, 256},
@@ -66,7 +69,10 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
   const Trunk trunk = options.trunk();
   const Trunk head{options.heads, 0, trunk.activation, trunk.norm};
   const std::string actor_name = options.shared ? "trunk" : "actor";
-  const Body::Ends ends = body.add_to(spec, actor_name, observation);
+  std::vector<std::size_t> imported;  // Such an actor and critic share just what they did where they came from.
+  if (const std::optional<ImportedGraph>& graph = body.graph(); graph && graph->has_critic())
+    imported = graph->add_to(spec, actor_name, observation, {ImportedGraph::Part::actor, ImportedGraph::Part::critic});
+  const Body::Ends ends = imported.empty() ? body.add_to(spec, actor_name, observation) : Body::Ends{imported[0]};
   if (options.spatial_value && (ends.set == 0 || (options.shared && body.is_recurrent())))
     throw InputError(
         "network.spatial_value needs a network over a grid or entities (not several images), and cannot share a GRU");
@@ -79,7 +85,9 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
     add_output({LayerKind::constant, "log_std", {}, reals, Activation::none, log_std});
   }
   std::size_t critic = actor;
-  if (!options.shared) {
+  if (!imported.empty()) {
+    critic = trunk.add_to(spec, "critic", imported[1]);
+  } else if (!options.shared) {
     critic =
         trunk.add_to(spec, "critic",
                      body.empty() ? ends.last : body.add_to(spec, "critic", observation, options.spatial_value).last);
@@ -97,7 +105,7 @@ NetworkSpec actor_critic(const NetworkOptions& options, const EnvSpec& env, std:
 }
 
 NetworkSpec item_scorer(const NetworkOptions& options, const EnvSpec& env, std::size_t tokens) {
-  if (!options.body.listed().empty() || options.spatial_value)
+  if (!options.body.listed().empty() || !options.body.graph.empty() || options.spatial_value)
     throw InputError(
         "an env that lists its actions at each step has a network of its own, so it takes no other architecture or "
         "layers");

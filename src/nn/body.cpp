@@ -76,6 +76,9 @@ void BodyOptions::declare(Options& options) {
   options.add("network.shape_start", shape_start, {0, 1e7},
               "The numbers of the observation that come before network.shape.");
   options.add("network.planes_last", planes_last, "network.shape is [height, width, planes], as an image is.");
+  options.add(
+      "network.graph", graph,
+      "In place of an architecture: the layers of a network from PyTorch, as JSON. A run takes it from its --init.");
 }
 
 // Where there are several fields with axes, network.planes_last is only for those whose shape leaves it open.
@@ -93,6 +96,14 @@ void BodyOptions::choose_planes(const std::vector<Field>& fields) {
 }
 
 void BodyOptions::finalize(const Options& options, const std::vector<Field>& fields, const std::string& layout) {
+  if (!graph.empty()) {
+    if ((options.set_by_user("network.layers") && !layers.empty()) ||
+        (options.set_by_user("network.architecture") && architecture != "dense"))
+      throw InputError(
+          "an imported network keeps its own layers, so leave out network.architecture and network.layers");
+    architecture = "dense";
+    return layers.clear();
+  }
   if (architecture == "auto" && options.set_by_user("network.layers") && !layers.empty()) architecture = "dense";
   if (architecture == "auto") architecture = shape.empty() ? architecture_for(fields) : "dense";
   if (!layers.empty() && options.set_by_user("network.architecture")) {
@@ -137,6 +148,7 @@ bool BodyOptions::has(ListedLayer::Kind kind) const {
 
 Body::Body(const BodyOptions& options, Activation activation, const EnvSpec& env)
     : listed_(options.listed()), activation_(activation), fields_(env.observation) {
+  if (!options.graph.empty()) graph_.emplace(options.graph, fields_);
   const auto needs_shape = std::find_if(listed_.begin(), listed_.end(), [](const ListedLayer& layer) {
     return layer.slides() || layer.gathers() || layer.kind == ListedLayer::Kind::transformer;
   });
@@ -249,6 +261,7 @@ std::size_t Body::attend_to(NetworkSpec& spec, const std::string& name, std::siz
 // Each view goes through layers of its own up to the first that gathers. The layers after that see them side by side.
 Body::Ends Body::add_to(NetworkSpec& spec, const std::string& name, std::size_t observation, bool attending) const {
   using Kind = ListedLayer::Kind;
+  if (graph_) return {graph_->add_to(spec, name, observation, {ImportedGraph::Part::actor})[0]};
   const auto add_listed = [&](const std::string& owner, std::size_t last, Range layers) {
     for (std::size_t i = layers.first; i < layers.end(); ++i) {
       if (last == 0 && (listed_[i].kind == Kind::layer_norm || listed_[i].kind == Kind::relu))

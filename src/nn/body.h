@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/options.h"
+#include "nn/imported_graph.h"
 #include "nn/layer_list.h"
 #include "nn/network_spec.h"
 #include "rollick/spaces.h"
@@ -19,6 +21,7 @@ struct BodyOptions {
   std::vector<std::size_t> shape{};
   std::size_t shape_start = 0;
   bool planes_last = false;
+  std::string graph{};
 
   void declare(Options& options);
 
@@ -45,7 +48,8 @@ class Body {
   /// `activation` is for dense layers on plain rows; all others have ReLU. Throws InputError.
   Body(const BodyOptions& options, Activation activation, const EnvSpec& env);
 
-  bool empty() const { return listed_.empty(); }
+  bool empty() const { return listed_.empty() && !graph_; }
+  const std::optional<ImportedGraph>& graph() const { return graph_; }
   bool is_recurrent() const;
   bool reads_entities() const { return view_ == Extent::Kind::entities; }
 
@@ -65,6 +69,7 @@ class Body {
   std::size_t with_rest(NetworkSpec& spec, const std::string& name, std::vector<std::size_t> parts,
                         std::size_t observation) const;
 
+  std::optional<ImportedGraph> graph_;
   std::vector<ListedLayer> listed_;
   Activation activation_;
   std::vector<Field> fields_;

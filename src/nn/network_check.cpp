@@ -119,6 +119,8 @@ bool fits_its_inputs(const NetworkSpec& spec, const Layer& layer, const std::vec
     case LayerKind::gru:
       return layer.inputs[0] > 0 && input(0).width == 3 * layer.width;
     case LayerKind::operation:
+      if (std::ranges::count(layer.inputs, 0) > 0) return false;
+      if (layer.operation == Operation::clamp && layer.constants[0] > layer.constants[1]) return false;
       if (layer.operation == Operation::columns) return layer.first + layer.width <= input(0).width;
       if (!is_elementwise(layer.operation)) return layer.width == 1;
       return std::ranges::all_of(layer.inputs, [&](std::size_t index) {
@@ -160,6 +162,9 @@ bool reads_right_rows(const Layer& layer, const std::vector<Extent>& extents) {
     case LayerKind::concat:
       return std::all_of(layer.inputs.begin(), layer.inputs.end(),
                          [&](std::size_t index) { return is_plain(index) || extents[index] == first; });
+    case LayerKind::operation:
+      return first == last &&
+             (first.kind == Kind::row || (first.kind == Kind::grid && is_elementwise(layer.operation)));
     default:
       return std::all_of(layer.inputs.begin(), layer.inputs.end(), is_plain);
   }
@@ -184,6 +189,7 @@ void check_alone(const NetworkSpec& spec, std::size_t i) {
   require(has_its_inputs(layer), "has the wrong number of inputs");
   for (const std::size_t input : layer.inputs) require(input < i, "reads a layer that does not come before it");
   require(takes_activation(layer.kind) || layer.activation == Activation::none, "cannot have an activation");
+  require(is_fused(layer.activation) || layer.kind == LayerKind::identity, "cannot have that activation");
   require(!layer.frozen || (layer.kind != LayerKind::gru && layer.kind != LayerKind::batch_norm), "cannot be frozen");
 }
 

@@ -79,8 +79,20 @@ std::size_t encoded_width(const std::vector<std::size_t>& categories) {
 }
 
 std::size_t NetworkSpec::add(Layer layer) {
+  const Activation activation = layer.activation;
   layers.push_back(std::move(layer));
-  return layers.size() - 1;
+  return layers.back().kind == LayerKind::identity ? layers.size() - 1 : activate(activation);
+}
+
+std::size_t NetworkSpec::activate(Activation activation) {
+  layers.back().activation = is_fused(activation) ? activation : Activation::none;
+  if (is_fused(activation)) return layers.size() - 1;
+  return add({.kind = LayerKind::identity,
+              .name = layers.back().name + ".activated",
+              .inputs = {layers.size() - 1},
+              .width = layers.back().width,
+              .activation = activation,
+              .constants = {activation == Activation::leaky_relu ? 0.01F : 1, 0}});
 }
 
 std::size_t NetworkSpec::output(std::string_view name) const {
@@ -157,7 +169,7 @@ bool NetworkSpec::same_graph(const NetworkSpec& other) const {
   const auto shape = [](const Layer& layer) {
     return std::tie(layer.kind, layer.name, layer.inputs, layer.width, layer.activation, layer.categories, layer.first,
                     layer.rows, layer.height, layer.length, layer.planes_last, layer.window, layer.heads, layer.frames,
-                    layer.reads_bytes, layer.first_byte);
+                    layer.reads_bytes, layer.first_byte, layer.operation, layer.constants, layer.frozen);
   };
   return std::equal(layers.begin(), layers.end(), other.layers.begin(), other.layers.end(),
                     [&shape](const Layer& a, const Layer& b) { return shape(a) == shape(b); });

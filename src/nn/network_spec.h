@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -50,8 +51,8 @@ enum class LayerKind {
   /// state. The old one is in the network's input from `first` on, unless that input's last column is 1: then it is the
   /// value for the row before.
   gru,
-  identity,   ///< Its input, for the sake of its activation.
-  operation,  ///< A part of a loss. No policy file has one.
+  identity,  ///< Its input, for the sake of its activation. No other layer has one that is not fused.
+  operation,
 };
 
 /// What a layer has rows for, in each row of the network's input.
@@ -87,7 +88,7 @@ struct Layer {
   kernels::Window window{};
   std::size_t heads = 0;
   Operation operation = Operation::affine;
-  Constants constants{};
+  Constants constants{};  ///< Of an operation. The first is also the alpha of an activation.
   bool frozen = false;  ///< This use of its parameters gives them no gradient. One may still pass through to its input.
   std::size_t frames = 1;  ///< With `planes_last`: so many images, one after another, share a grid's planes.
   /// The grid is the bytes of the input's columns from `first` on, after `first_byte` of them, times `byte_scale`.
@@ -117,13 +118,20 @@ struct Parameter {
   Range range() const { return {offset, rows * columns}; }
 };
 
+/// In the order of the enum.
+inline constexpr std::array activation_words{"none", "tanh", "relu",      "leaky_relu", "elu", "sigmoid",
+                                             "silu", "gelu", "gelu_tanh", "softplus",   "mish"};
+
 /// A network as a graph. Layer 0 is its one input.
 struct NetworkSpec {
   std::vector<Layer> layers;
   std::vector<Output> outputs;
 
-  /// Returns the new layer's index.
+  /// Returns the index of the layer that has its value, as `activate` does.
   std::size_t add(Layer layer);
+
+  /// Gives the newest layer an activation. One that is not fused takes a further layer. Returns the last index.
+  std::size_t activate(Activation activation);
 
   /// The layer behind an output. Throws InputError if there is none of that name.
   std::size_t output(std::string_view name) const;

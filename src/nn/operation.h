@@ -1,6 +1,6 @@
 #pragma once
 
-// What a loss is made of, where it is a part of the network's graph.
+// Arithmetic in a network's graph: what losses are made of, and what an imported network does between its layers.
 
 #include <algorithm>
 #include <array>

@@ -17,9 +17,8 @@ std::size_t Trunk::add_to(NetworkSpec& spec, const std::string& name, std::size_
     std::size_t last =
         spec.add({LayerKind::dense, layer, {from}, width, Activation::none, std::numbers::sqrt2_v<float>});
     if (norm) last = spec.add({*norm, layer + ".norm", {last}, width});
-    if (added > 0) last = spec.add({LayerKind::add, layer + ".sum", {last, added}, width});
-    spec.layers[last].activation = activation;
-    return last;
+    if (added > 0) spec.add({LayerKind::add, layer + ".sum", {last, added}, width});
+    return spec.activate(activation);
   };
   std::size_t last = input;
   for (std::size_t i = 0; i < hidden.size(); ++i)

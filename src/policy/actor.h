@@ -50,6 +50,7 @@ class Actor {
   /// `act` with no generators, for a caller that judges each row by `overflowed`. It throws nothing.
   void take_likeliest(ConstMatrixView observations, ConstMatrixView masks);
   bool overflowed(std::size_t row) const;
+  const float* outputs_of(std::size_t row) const { return outputs_by_row_[row]; }
 
   /// Rows that are `acting`, or all if that is empty, keep the state that the last `act` led to.
   void commit_states(std::span<const std::uint8_t> acting = {});

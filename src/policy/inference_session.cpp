@@ -47,13 +47,20 @@ void Signature::check_sizes(const ActCall& call) const {
   if (!call.mask.empty()) require("a mask", call.mask.size(), choices);
 }
 
-InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows)
+InferenceSession::InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows,
+                                   std::size_t extra_outputs)
     : signature_(signature),
-      actor_(signature.spaces, signature.normalizer, std::move(inference), rows, 0, signature.state_size,
+      actor_(signature.spaces, signature.normalizer, std::move(inference), rows, extra_outputs, signature.state_size,
              signature.action_map),
       observations_(rows, signature.columns.count()),
       masks_(rows, signature.choices),
       has_mask_(rows) {}
+
+void InferenceSession::sample_from(std::uint64_t seed, std::uint64_t stream) {
+  if (signature_.is_greedy) throw InputError(no_probabilities);
+  for (std::size_t row = 0; row < observations_.rows(); ++row)
+    randoms_.push_back(generator(seed, stream << 32 | row, Purpose::evaluation_actions));
+}
 
 void InferenceSession::warm_up() {
   const std::vector<std::size_t> categories = category_counts(signature_.spaces.observation);
@@ -116,6 +123,7 @@ void InferenceSession::run(std::size_t rows, std::span<Random> randoms) {
   }
   const ConstMatrixView observations = observations_.view().top(rows);
   const ConstMatrixView masks = masks_.view().top(any_mask ? rows : 0);
+  if (randoms.empty()) randoms = randoms_;
   sampled_ = !randoms.empty();
   sampled_ ? actor_.act(observations, masks, randoms) : actor_.take_likeliest(observations, masks);
   actor_.commit_states();
@@ -138,7 +146,8 @@ template void InferenceSession::put(std::size_t, const ActCall&);
 template void InferenceSession::take(std::size_t, const ActCall&);
 
 void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed,
-                           MatrixView actions, MatrixView states) {
+                           MatrixView actions, MatrixView states,
+                           const std::function<void(std::size_t, const float*)>& see_outputs) {
   if (observations.columns != signature_.columns.count())
     throw InputError(fmt::format("the policy observes ({})", describe(signature_.spaces.observation)));
   if (!masks.empty() && (masks.rows != observations.rows || masks.columns != signature_.choices))
@@ -167,7 +176,10 @@ void InferenceSession::act(ConstMatrixView observations, ConstMatrixView masks, 
       }
     }
     run(rows.count, randoms);
-    for (std::size_t row = first; row < rows.end(); ++row) take(row - first, request(row));
+    for (std::size_t row = first; row < rows.end(); ++row) {
+      take(row - first, request(row));
+      if (see_outputs) see_outputs(row, actor_.outputs_of(row - first));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,18 +52,23 @@ struct Signature {
   ActionMap action_map;
 };
 
-/// Answers a user's observations on one thread: it checks them, and acts through an Actor. Unless it samples, it
-/// allocates nothing once it is made. No call depends on the calls before it.
+/// Answers a user's observations on one thread: it checks them, and acts through an Actor. It allocates nothing
+/// once it has warmed up. Unless it samples, no call depends on the calls before it.
 class InferenceSession {
  public:
-  /// `signature` must outlive it. `inference` gives Actor::outputs_for. One pass takes up to `rows` requests.
-  InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows);
+  /// `signature` must outlive it. `inference` gives Actor::outputs_for, and then `extra_outputs` numbers. One pass
+  /// takes up to `rows` requests.
+  InferenceSession(const Signature& signature, std::unique_ptr<Inference> inference, std::size_t rows,
+                   std::size_t extra_outputs = 0);
+
+  /// From now on `run` samples, with generators of this seed and stream. Throws InputError if the policy is greedy.
+  void sample_from(std::uint64_t seed, std::uint64_t stream);
 
   /// Takes a request whose sizes are right. Throws InputError, and the row is then harmless to run.
   template <typename Flag>
   void put(std::size_t row, const Request<Flag>& request);
 
-  /// Runs the first `rows`. With no generators, each takes its likeliest action.
+  /// Runs the first `rows`. With no generators, here or from `sample_from`, each takes its likeliest action.
   void run(std::size_t rows, std::span<Random> randoms = {});
 
   /// Writes the request's action and next state. Throws Error if the network overflowed in this row.
@@ -70,9 +76,10 @@ class InferenceSession {
   void take(std::size_t row, const Request<Flag>& request);
 
   /// All three steps, for any number of rows in ObservationColumns. `masks` may be empty. With a seed it samples. A
-  /// recurrent policy reads a row of `states` for each observation, and leaves the next there.
+  /// recurrent policy reads a row of `states` for each observation, and leaves the next there. With no
+  /// seed, `see_outputs` gets all that the network gave for each row.
   void act(ConstMatrixView observations, ConstMatrixView masks, std::optional<std::uint64_t> seed, MatrixView actions,
-           MatrixView states = {});
+           MatrixView states = {}, const std::function<void(std::size_t row, const float* outputs)>& see_outputs = {});
 
   /// Runs every row on an observation that leaves no entity out and few weights unread.
   void warm_up();
@@ -89,6 +96,7 @@ class InferenceSession {
   Matrix observations_;
   Matrix masks_;
   std::vector<std::uint8_t> has_mask_;
+  std::vector<Random> randoms_;
   bool sampled_ = false;
 };
 

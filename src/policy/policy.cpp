@@ -8,8 +8,8 @@
 #include "core/json.h"
 #include "core/spaces.h"
 #include "core/text.h"
+#include "nn/spec_json.h"
 #include "policy/actor.h"
-#include "policy/spec_json.h"
 
 namespace rollick {
 namespace {
@@ -37,6 +37,25 @@ void read_heads(const Json& heads, Policy& policy) {
   const bool maps = !map.offset.empty() || !map.scale.empty();
   if (heads != heads_of(policy) || (maps && !(is_usable(map.offset) && is_usable(map.scale))))
     throw InputError("its heads do not fit its actions");
+}
+
+Json units_to_json(const ValueUnits& units) {
+  Json json = {{"scale", units.scale}, {"offset", units.offset}};
+  if (units.length > 0)
+    json.update({{"length", units.length},
+                 {"reward", units.reward},
+                 {"last_reward", units.last_reward},
+                 {"gamma", units.gamma}});
+  return json;
+}
+
+ValueUnits units_from_json(const Json& json) {
+  return {json.at("scale"),
+          json.at("offset"),
+          json.value("length", std::int64_t{0}),
+          json.value("reward", 0.0),
+          json.value("last_reward", 0.0),
+          json.value("gamma", 1.0)};
 }
 
 Json model_to_json(const WorldModel& model) {
@@ -110,6 +129,7 @@ Policy described_by(const Json& json) {
   if (!fits) throw InputError("its network does not fit its spaces");
   if (policy.network.is_table() && policy.precision != Precision::fp32) throw InputError("a table is always fp32");
   if (json.contains("heads")) read_heads(json["heads"], policy);
+  if (json.contains("value")) policy.value_units = units_from_json(json["value"]);
   if (json.contains("model")) policy.model = model_from_json(json["model"], policy);
   return policy;
 }
@@ -157,6 +177,7 @@ Archive archive_of(const Policy& policy) {
   if (policy.masked) json["masked"] = true;
   if (policy.precision != Precision::fp32) json["precision"] = name_of(policy.precision);
   if (!policy.layout.empty()) json["layout"] = parse_json(policy.layout);
+  if (policy.value_units) json["value"] = units_to_json(*policy.value_units);
   if (policy.model) json["model"] = model_to_json(*policy.model);
   archive.put_text("policy", to_text(json));
   for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {

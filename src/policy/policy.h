@@ -24,6 +24,19 @@ inline constexpr const char* last_policy_name = "policy.safetensors";
 inline constexpr const char* no_probabilities =
     "a table, like a policy of dqn, holds values, not probabilities, so it has no stochastic actions";
 
+/// Takes the output "value" to the env's units: `scale * output + offset`.
+struct ValueUnits {
+  double scale = 1;
+  double offset = 0;
+
+  /// Where every episode has this length, learning took `reward` off each step but the last, and `last_reward` off
+  /// that. The offset is then their discounted sum over the steps that are left.
+  std::int64_t length = 0;
+  double reward = 0;
+  double last_reward = 0;
+  double gamma = 1;
+};
+
 /// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
 struct Policy {
   NetworkSpec network{};
@@ -49,6 +62,9 @@ struct Policy {
   std::string role{};
   std::vector<std::string> agents{};
   std::vector<Policy> other_roles{};
+
+  /// Nothing if they are not known, and for a table or a network that searches, whose values are in the env's.
+  std::optional<ValueUnits> value_units{};
 
   /// This policy, and then those of the other roles.
   std::vector<const Policy*> roles() const;

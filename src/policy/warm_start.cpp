@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <tuple>
 
+#include "nn/imported_graph.h"
 #include "policy/actor.h"
 #include "rollick/error.h"
 
@@ -51,6 +53,13 @@ void take_actor(const Policy& policy, Network& network) {
   Network actor{policy.network.part_behind(outputs, policy.network.layers[0].width)};
   actor.share_from(policy.network, policy.parameters);
   network.share_from(actor.spec, actor.parameters);
+  const std::vector<Parameter> offered = policy.network.parameters();
+  for (const Parameter& own : network.spec.parameters()) {
+    const std::string_view name = name_in_graph(own.name);
+    const auto found = std::ranges::find(offered, name, [](const Parameter& each) { return name_in_graph(each.name); });
+    if (!name.empty() && found != offered.end() && found->range().count == own.range().count)
+      std::copy_n(&policy.parameters[found->offset], own.range().count, &network.parameters[own.offset]);
+  }
 }
 
 }  // namespace rollick

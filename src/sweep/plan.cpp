@@ -10,14 +10,19 @@
 #include "envs/registry.h"
 #include "sweep/space.h"
 #include "train/config_file.h"
+#include "train/option_names.h"
 #include "train/run_folder.h"
 
 namespace rollick {
 
 SweepPlan SweepPlan::make(const SweepRequest& request, const std::vector<Setting>& from_file) {
   if (request.env == no_env_name) throw InputError("a sweep needs an env, in which it scores its trials");
-  const SweepSpace space = SweepSpace::expand(request.words, Setup(request.algorithm, request.env).options(),
-                                              request.samples, static_cast<std::uint64_t>(request.first_seed));
+  const Setup plain(request.algorithm, request.env);
+  std::vector<std::string> named = request.words;
+  for (std::string& word : named)
+    word = full_option_name(plain, parse_assignment(word).name) + word.substr(word.find('='));
+  const SweepSpace space =
+      SweepSpace::expand(named, plain.options(), request.samples, static_cast<std::uint64_t>(request.first_seed));
   if (space.points.size() * request.seeds > max_sweep_trials) {
     throw InputError(fmt::format("{} settings by {} seeds is more than the limit of {} trials", space.points.size(),
                                  request.seeds, with_commas(max_sweep_trials)));

@@ -19,7 +19,9 @@ struct SweepRequest {
   std::size_t seeds = 3;
   std::int64_t first_seed = 1;
   std::size_t samples = 0;
-  std::int64_t episodes = 100;  ///< In the evaluation that scores a trial.
+  std::int64_t episodes = 100;   ///< In the evaluation that scores a trial.
+  std::vector<Setting> fixed{};  ///< Options for every trial, over those of `config`.
+  bool quiet = false;
 };
 
 struct SweepPoint {

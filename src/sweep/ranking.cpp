@@ -34,13 +34,19 @@ PointSummary summarize_point(const SweepPlan& plan, std::size_t point, std::span
   }
   if (returns.count > 0)
     summary.mean = std::accumulate(summary.returns.begin(), summary.returns.end(), 0.0) / returns.count;
-  if (returns.count > 1)
-    summary.interval = student_t(summary.returns.size() - 1) * std::sqrt(returns.variance() / (returns.count - 1));
+  summary.interval = interval_of_mean(summary.returns);
   if (learning.count > 0) summary.while_learning = learning.mean;
   return summary;
 }
 
 }  // namespace
+
+std::optional<double> interval_of_mean(const std::vector<double>& values) {
+  Moments moments;
+  for (const double value : values) moments.add(value);
+  if (values.size() < 2) return std::nullopt;
+  return student_t(values.size() - 1) * std::sqrt(moments.variance() / (moments.count - 1));
+}
 
 std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& trials) {
   std::vector<PointSummary> ranking;

@@ -38,4 +38,7 @@ std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& 
 /// With a row of headings. It has no timings, so a sweep gives the same table however it was interrupted.
 TextTable ranking_table(const std::vector<PointSummary>& ranking);
 
+/// Half the width of the 95% interval of their mean, by Student's t; nothing for fewer than two.
+std::optional<double> interval_of_mean(const std::vector<double>& values);
+
 }  // namespace rollick

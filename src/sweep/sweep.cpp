@@ -13,6 +13,7 @@
 #include "report/curves.h"
 #include "report/progress.h"
 #include "train/config_file.h"
+#include "train/option_names.h"
 #include "train/start.h"
 
 namespace rollick {
@@ -34,9 +35,9 @@ struct PointChecks {
 };
 
 /// Notes each env's identity in a new plan, and throws InputError if one has changed since an old plan was made.
-PointChecks check_points(SweepPlan& plan) {
+PointChecks check_points(SweepPlan& plan, bool quiet) {
   PointChecks checks{std::vector<std::string>(plan.points.size())};
-  const NoticeFilter filter(NoticeFilter::Show::once);
+  const NoticeFilter filter(quiet ? NoticeFilter::Show::none : NoticeFilter::Show::once);
   for (std::size_t point = 0; point < plan.points.size(); ++point) {
     CheckedRun run{};
     try {
@@ -76,15 +77,16 @@ class Sweep {
   Sweep(SweepPlan plan, PointChecks checks, Path folder)
       : plan_(std::move(plan)), checks_(std::move(checks)), folder_(std::move(folder)), trials_(plan_.trials()) {}
 
-  SweepResult run(std::size_t threads) {
+  SweepResult run(std::size_t threads, bool quiet) {
     const auto fitting = static_cast<std::size_t>(usable_memory() / checks_.most_bytes);
     ThreadPool pool(
         std::clamp<std::size_t>(std::min(threads > 0 ? threads : usable_cores(), fitting), 1, trials_.size()));
-    write_to_standard_error(fmt::format("sweeping {} on {}: {} setting(s) by {} seed(s), {} at a time, in {}\n",
-                                        plan_.algorithm, plan_.env, plan_.points.size(), plan_.seeds, pool.size(),
-                                        on_one_line(folder_.string())));
+    if (!quiet)
+      write_to_standard_error(fmt::format("sweeping {} on {}: {} setting(s) by {} seed(s), {} at a time, in {}\n",
+                                          plan_.algorithm, plan_.env, plan_.points.size(), plan_.seeds, pool.size(),
+                                          on_one_line(folder_.string())));
     const StopSignals signals;
-    run_trials(pool);
+    run_trials(pool, quiet);
     SweepResult result{.folder = folder_,
                        .algorithm = plan_.algorithm,
                        .env = plan_.env,
@@ -101,7 +103,7 @@ class Sweep {
            fmt::format("{:03}-seed{}", point + 1, plan_.first_seed + static_cast<std::int64_t>(seed));
   }
 
-  void run_trials(ThreadPool& pool) {
+  void run_trials(ThreadPool& pool, bool quiet) {
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
     Progress progress;
@@ -115,7 +117,7 @@ class Sweep {
         const std::lock_guard lock(mutex);
         ++done;
         failed += trials_[index].error.empty() ? 0 : 1;
-        if (!progress.due()) continue;
+        if (quiet || !progress.due()) continue;
         progress.show(fmt::format(
             "{} of {} trials | {} failed | {} left", done, trials_.size(), failed,
             as_duration(watch.seconds() * static_cast<double>(trials_.size() - done) / static_cast<double>(done))));
@@ -129,7 +131,7 @@ class Sweep {
     try {
       if (const std::optional<TrialScore> score = read_score(folder / "score.json")) return {score};
       const TrainResult trained = RunFiles::exist_in(folder)
-                                      ? resume_run(folder, {}, Verbosity::none)
+                                      ? resume_run({folder}, Verbosity::none)
                                       : start_run(request_for(plan_, point, seed), folder, Verbosity::none);
       if (trained.signal != 0) return {};
       // Each seed has episodes of its own, so the interval covers their luck too; all points share those episodes.
@@ -190,24 +192,26 @@ class Sweep {
 }  // namespace
 
 SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t threads) {
-  const std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
+  std::vector<Setting> from_file = request.config.empty() ? std::vector<Setting>() : read_config(request.config);
+  std::ranges::copy(with_full_names(Setup(request.algorithm, request.env), request.fixed),
+                    std::back_inserter(from_file));
   SweepPlan plan = SweepPlan::make(request, from_file);
   if (!out.empty() && is_sweep(out)) {
-    if (SweepPlan::read(out / sweep_name).is_for(request, from_file)) return resume_sweep(out, threads);
+    if (SweepPlan::read(out / sweep_name).is_for(request, from_file)) return resume_sweep(out, threads, request.quiet);
     throw InputError(fmt::format(
         "{} already holds another sweep; continue that with 'rollick resume', or choose another --out", out.string()));
   }
-  PointChecks checks = check_points(plan);
+  PointChecks checks = check_points(plan, request.quiet);
   const ClaimedFolder folder =
       claim_folder(out, fmt::format("sweep-{}-{}", plan.algorithm, short_env_name(plan.env)), sweep_name, plan.text());
-  return Sweep(std::move(plan), std::move(checks), folder.path).run(threads);
+  return Sweep(std::move(plan), std::move(checks), folder.path).run(threads, request.quiet);
 }
 
-SweepResult resume_sweep(const Path& folder, std::size_t threads) {
+SweepResult resume_sweep(const Path& folder, std::size_t threads, bool quiet) {
   const FolderLock lock(folder);
   SweepPlan plan = SweepPlan::read(folder / sweep_name);
-  PointChecks checks = check_points(plan);
-  return Sweep(std::move(plan), std::move(checks), folder).run(threads);
+  PointChecks checks = check_points(plan, quiet);
+  return Sweep(std::move(plan), std::move(checks), folder).run(threads, quiet);
 }
 
 }  // namespace rollick

@@ -26,6 +26,6 @@ struct SweepResult {
 SweepResult sweep(const SweepRequest& request, const Path& out, std::size_t threads);
 
 /// Goes on with the trials that have not finished, those that failed included.
-SweepResult resume_sweep(const Path& folder, std::size_t threads);
+SweepResult resume_sweep(const Path& folder, std::size_t threads, bool quiet = false);
 
 }  // namespace rollick

@@ -71,11 +71,13 @@ Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data, b
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
 }
 
-void Loop::restore(const Archive& checkpoint, const Path& config) {
+void Loop::restore(const Archive& checkpoint, const Path& config, bool is_branch) {
   const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
   for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
     const Setting* setting = find_setting(now, then.name);
-    if (setup_.may_change_on_resume(then.name) || (setting != nullptr && setting->items == then.items)) continue;
+    if ((is_branch ? setup_.may_change_in_branch(then.name) : setup_.may_change_on_resume(then.name)) ||
+        (setting != nullptr && setting->items == then.items))
+      continue;
     throw InputError(
         fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
                     "new run with 'rollick train --init'",
@@ -98,6 +100,7 @@ void Loop::restore(const Archive& checkpoint, const Path& config) {
     notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
                        env.in_python ? "a Python env" : "this env's state"));
   iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
+  if (is_branch) saved_iterations_ = -1;
   seconds_ = checkpoint.value<double>("run.seconds");
   if (checkpoint.has("best.policy"))
     best_ = {checkpoint.value<double>("best.return"), std::string(checkpoint.bytes("best.policy"))};
@@ -124,6 +127,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   RunWriter* writer = owned.get();
   RankStatus agreed = agree({StopSignals::received(), false, false, {}}, writer);
   if (ranks_.count() > 1) ranks_.restart_traffic();
+  if (saved_iterations_ < 0) save(writer);
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
@@ -135,7 +139,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
     for (double save_at = next_save(0); !finished() && agreed.signal == 0;) {
       iterate(writer);
       if (writer != nullptr) writer->profiler.sample_gpu();
-      const bool stops = on_iteration && !may_go_on(on_iteration, writer);
+      const bool stops = !may_go_on(on_iteration, writer);
       agreed = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, writer);
       if (agreed.stops) break;
       if (writer != nullptr && !quiet && progress.due()) {
@@ -259,51 +263,43 @@ void Loop::iterate(RunWriter* writer) {
   schedules_.add_iteration(steps, seconds_);
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
-  if (writer != nullptr) writer->log.add(steps, seconds_, metrics_);
 }
 
 bool Loop::may_go_on(const IterationCallback& on_iteration, RunWriter* writer) {
+  const auto log = [&] {
+    const Zone zone(Activity::saving, "log");
+    if (writer != nullptr) writer->log.add(learner_->steps(), seconds_, metrics_);
+  };
+  const auto add_metric = [this](const std::string& name, double value) {
+    metrics_.push_back({*added_names_.insert(name).first, value});
+  };
+  bool goes_on = true;
   try {
-    const Zone zone(Activity::saving, "callback");
-    return on_iteration(learner_->steps(), seconds_, metrics_);
+    if (on_iteration) {
+      const Zone zone(Activity::saving, "callback");
+      goes_on = on_iteration({status(), seconds_, metrics_, writer != nullptr ? writer->folder.path() : Path(),
+                              [this] { return policy(); }, add_metric});
+    }
   } catch (...) {
+    log();
     if (ranks_.count() == 1) save(writer);
     throw;
   }
+  log();
+  return goes_on;
 }
 
 Policy Loop::policy() const {
   Policy policy = learner_->policy();
-  const auto is_played = [&](const std::string& name) {
-    return (setup_.env().game() != nullptr ? is_for_playing(name) : name == "eval.max_steps") ||
-           (policy.model && name == "eval.simulations");
-  };
-  const auto is_of_env = [&](const std::string& name) {
-    return name.starts_with("env.") && !setup_.may_change_on_resume(name);
-  };
-  const std::string options =
-      setup_.options().to_toml(is_played) + setup_.task_options().to_toml(is_of_env) +
-      setup_.options().to_toml([](const std::string& name) { return name.starts_with("network."); });
-  for (std::size_t i = 0; i < setup_.env().roles().size(); ++i) {
-    Policy& role = i == 0 ? policy : policy.other_roles[i - 1];
-    const EnvInfo env = setup_.env().roles()[i].info();
-    if (role.algorithm.empty()) role.algorithm = setup_.run().algorithm;
-    role.env = setup_.run().env;
-    role.options = options;
-    role.steps = learner_->steps();
-    role.env_data = setup_.task().data();
-    role.device = setup_.placement().devices().acting;
-    role.masked = env.has_masks;
-    role.layout = env.layout;
-    role.role = env.role;
-    role.agents = env.role_agents;
-  }
+  setup_.sign(policy);
+  policy.steps = learner_->steps();
+  for (Policy& role : policy.other_roles) role.steps = policy.steps;
   return policy;
 }
 
 Evaluation Loop::validate(const Policy& policy) {
   const Zone zone(Activity::evaluation, "play");
-  return play_episodes(policy, setup_.task(), validation_plan(), threads_);
+  return play_episodes(policy, setup_.evaluation_env(), validation_plan(), threads_);
 }
 
 EpisodePlan Loop::validation_plan() const {

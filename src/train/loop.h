@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "evaluate/ladder.h"
@@ -17,8 +18,19 @@
 
 namespace rollick {
 
-/// Sees each iteration's row of metrics. The run stops and saves if it returns false or throws.
-using IterationCallback = std::function<bool(std::int64_t steps, double seconds, const Metrics& metrics)>;
+/// The run as it is after an iteration. It is valid during the callback.
+struct Iteration {
+  Status status;
+  double seconds;
+  const Metrics& metrics;
+  Path run;  ///< Empty on all ranks but the first.
+  std::function<Policy()> policy;
+  /// Adds to the iteration's row. The name is new there, and has nothing that JSON escapes.
+  std::function<void(const std::string& name, double value)> add_metric;
+};
+
+/// The run stops and saves if it returns false or throws.
+using IterationCallback = std::function<bool(const Iteration& iteration)>;
 
 /// The work before and after a loop, which belongs in its profile.
 struct Surroundings {
@@ -33,8 +45,9 @@ class Loop {
   /// `setup` is finalised and outlives the loop. `initial` is the policy that run.init names, or null.
   Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data = nullptr, bool will_be_restored = false);
 
-  /// Throws InputError if the checkpoint was made with other options.
-  void restore(const Archive& checkpoint, const Path& config);
+  /// Throws InputError if the checkpoint was made with other options, but for those that a branch may change. A branch
+  /// writes a checkpoint of its own as soon as it runs.
+  void restore(const Archive& checkpoint, const Path& config, bool is_branch = false);
 
   /// Whether the stopping rule holds.
   bool finished() const;
@@ -69,6 +82,8 @@ class Loop {
   };
 
   void iterate(RunWriter* writer);
+
+  /// Calls back, and logs the iteration's row.
   bool may_go_on(const IterationCallback& on_iteration, RunWriter* writer);
 
   /// All ranks stop if any does, and save when the first does.
@@ -103,6 +118,7 @@ class Loop {
   ScheduleClock schedules_{setup_.run()};
   Metrics metrics_;
   EnvStatistics statistics_;
+  std::set<std::string> added_names_;  ///< Of the callback's metrics.
   std::optional<Ladder> ladder_;
   Ladder::Ratings ratings_;
   std::int64_t iterations_ = 0;

@@ -119,6 +119,17 @@ Path RunFiles::profile() const { return path_ / profile_name; }
 Path RunFiles::trace() const { return path_ / trace_name; }
 Path RunFiles::folded_stacks() const { return path_ / folded_name; }
 
+void RunFolder::copy_history_from(const RunFiles& other) const {
+  for (const auto& entry : std::filesystem::directory_iterator(other.path())) {
+    const Path name = entry.path().filename();
+    if (name != metrics().filename() && name != initial_name && !name.string().starts_with("events.out.tfevents."))
+      continue;
+    std::error_code error;
+    if (!std::filesystem::copy_file(entry.path(), path() / name, error))
+      throw Error(fmt::format("cannot write {}: {}", (path() / name).string(), error.message()));
+  }
+}
+
 Path policy_path(const Path& run) {
   if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));
   if (!is_folder(run)) return run;

@@ -60,6 +60,9 @@ class RunFolder : public RunFiles {
   /// Throws InputError unless `path` holds a run that no other process is using.
   static RunFolder open(const Path& path) { return RunFolder({path, FolderLock(find(path).path())}); }
 
+  /// Takes another run's metrics and the policy that it started from.
+  void copy_history_from(const RunFiles& other) const;
+
  private:
   explicit RunFolder(ClaimedFolder folder) : RunFiles(folder.path), lock_(std::move(folder.lock)) {}
 

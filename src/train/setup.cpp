@@ -20,6 +20,7 @@
 #include "learn/q/q_learning.h"
 #include "policy/actor.h"
 #include "train/distributed/cluster.h"
+#include "train/evaluation_env.h"
 #include "train/image_limit.h"
 #include "train/presets.h"
 
@@ -93,6 +94,8 @@ void EvalOptions::declare(Options& options) {
   options.add("eval.opponents", opponents, "Games: those who share the episodes, each random, greedy or mcts:N.");
   options.add("eval.simulations", simulations, {0, 1e7},
               "Games, and MuZero: the policy's simulations for each move in an evaluation.");
+  options.add("eval.env", env, "Another env with the same spaces, on which the best policy is picked. Unset: ENV.");
+  options.add("eval.env_options", env_options, "Changes to that env's options, each as key=value, such as split=test.");
 }
 
 std::vector<std::string> algorithm_names() {
@@ -301,13 +304,17 @@ void Setup::finalize() {
         fmt::format("{} plays no episodes as it learns, so stop it by --steps or --seconds", run_.algorithm));
   if (env_.has_roles() && !algorithm_->takes_roles())
     throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", run_.env));
+  const auto graph = std::ranges::find(options_.all(), "network.graph", &Option::name);
+  if (graph != options_.all().end() && graph->write() && run_.init.empty())
+    throw InputError("network.graph has layers but no weights, so start from the imported policy with --init");
   finalize_algorithm();
   curriculum_.finalize(options_, env_);
   if (env_.has_roles() && !curriculum_.stages().empty())
     throw InputError("curriculum.stages needs agents that share one policy, but these have different roles");
   check_ranks();
   finalize_placement(workload().has_value());
-  if (env_.info().one_batch && eval_.episodes > 0) {
+  if (Cluster::current().is_first()) evaluation_env_ = open_evaluation_env(*this, eval_, evaluation_builder_);
+  if (env_.info().one_batch && eval_.env.empty() && eval_.episodes > 0) {
     const char* remedy = "evaluation during training needs envs of its own, so pass a function that makes the env";
     if (options_.set_by_user("eval.episodes")) throw InputError(remedy);
     notice(fmt::format("there will be no best.safetensors: {}", remedy));

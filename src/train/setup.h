@@ -43,6 +43,8 @@ struct EvalOptions {
   std::int64_t max_steps = EpisodePlan{}.max_steps;
   std::vector<std::string> opponents = EpisodePlan{}.opponents;
   std::size_t simulations = 0;
+  std::string env{};
+  std::vector<std::string> env_options{};
 
   void declare(Options& options);
 };
@@ -104,6 +106,19 @@ class Setup {
   /// Throws InputError, starting with `source`, unless the policy has the env's roles, observations and actions.
   void check_fits(const Policy& policy, const std::string& source) const;
 
+  /// Makes the env that eval.env names, in place of that name.
+  void evaluate_with(std::shared_ptr<EnvBuilder> builder) { evaluation_builder_ = std::move(builder); }
+
+  /// After `finalize`, on the first rank: where the best policy is picked.
+  const EnvSource& evaluation_env() const { return evaluation_env_ ? evaluation_env_->source() : task(); }
+
+  /// Writes into a policy, and those of its other roles, what it needs to know of this setup.
+  void sign(Policy& policy) const;
+
+  /// In place of `finalize`: a policy with fresh weights, for an importer to fill. It also keeps the algorithm's
+  /// options that the user set, which a run that starts from it inherits.
+  Policy untrained_policy();
+
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
 
@@ -131,6 +146,9 @@ class Setup {
   const Algorithm& algorithm() const { return *algorithm_; }
   const Options& options() const { return options_; }
   bool may_change_on_resume(std::string_view option) const { return options_.has_role(option, Role::resumable); }
+
+  /// Whether a checkpoint does not depend on the option, so that a branch of the run may change it.
+  bool may_change_in_branch(std::string_view option) const;
   std::size_t threads() const;
   double bytes() const { return algorithm_->bytes(env_, threads()); }
 
@@ -155,6 +173,8 @@ class Setup {
   Curriculum curriculum_;
   Placement placement_;
   Options options_;
+  std::shared_ptr<EnvBuilder> evaluation_builder_;
+  std::unique_ptr<ConfiguredEnv> evaluation_env_;
   bool is_first_version_ = false;
   bool has_default_preset_ = false;
   std::optional<std::string> built_from_;  ///< The options and the data that the env was last built from.

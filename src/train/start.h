@@ -17,10 +17,19 @@ namespace rollick {
 struct RunRequest {
   std::string algorithm;
   std::string env;
-  std::vector<Setting> from_file;            ///< Overrides the preset.
-  std::vector<Setting> given;                ///< Overrides `from_file`.
-  std::shared_ptr<EnvBuilder> builder{};     ///< Makes the env, if its name does not.
-  std::shared_ptr<const DataSource> data{};  ///< In place of run.data.
+  std::vector<Setting> from_file;                    ///< Overrides the preset.
+  std::vector<Setting> given;                        ///< Overrides `from_file`.
+  std::shared_ptr<EnvBuilder> builder{};             ///< Makes the env, if its name does not.
+  std::shared_ptr<const DataSource> data{};          ///< In place of run.data.
+  std::shared_ptr<EnvBuilder> evaluation_builder{};  ///< Makes eval.env, if its name does not.
+};
+
+struct ResumeRequest {
+  Path run;
+  std::vector<Setting> given{};
+  Path out{};                             ///< As in ResumeOptions.
+  std::shared_ptr<EnvBuilder> builder{};  ///< This and the next are as in RunRequest.
+  std::shared_ptr<EnvBuilder> evaluation_builder{};
 };
 
 enum class Verbosity { none, summary, summary_and_progress };
@@ -43,8 +52,6 @@ std::vector<Setting> read_run_config(const Path& path);
 TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verbosity,
                       const IterationCallback& on_iteration = {});
 
-/// `builder`, if there is one, makes the run's env in place of its name.
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbosity verbosity,
-                       const IterationCallback& on_iteration = {}, const std::shared_ptr<EnvBuilder>& builder = {});
+TrainResult resume_run(const ResumeRequest& request, Verbosity verbosity, const IterationCallback& on_iteration = {});
 
 }  // namespace rollick

@@ -15,6 +15,7 @@
 #include "train/checkpoints.h"
 #include "train/config_file.h"
 #include "train/loop.h"
+#include "train/option_names.h"
 #include "train/start.h"
 
 namespace rollick {
@@ -38,9 +39,17 @@ std::vector<Setting> inherited_settings(const Initial& initial, const Setup& set
   // A policy from before network.scale_actions acts in the env's units.
   if (initial.policy.algorithm == "ppo" && find_setting(settings, "network.scale_actions") == nullptr)
     settings.push_back(parse_assignment("network.scale_actions=false"));
+  // Imported layers cannot be narrowed, so their student has our own.
+  const bool has_imported_teacher =
+      setup.algorithm().has_teacher() && find_setting(settings, "network.graph") != nullptr;
   std::erase_if(settings, [&](const Setting& setting) {
     const bool is_declared = std::ranges::count(setup.options().all(), setting.name, &Option::name) > 0;
-    return !(setting.name.starts_with("network.") && is_declared) &&
+    const bool is_of_layers =
+        setting.name == "network.graph" || setting.name == "network.hidden" || setting.name == "network.architecture";
+    if (is_of_layers && has_imported_teacher) return true;
+    // Only an imported policy has options of its algorithm.
+    return !((setting.name.starts_with("network.") || setting.name.starts_with(setup.run().algorithm + ".")) &&
+             is_declared) &&
            !(same_env && setup.options().has_role(setting.name, Role::interface));
   });
   return settings;
@@ -91,9 +100,11 @@ struct Sources {
 
 /// Lays the request over the preset, and finalises it.
 Sources prepare(Setup& setup, const RunRequest& request) {
+  const std::vector<Setting> given = with_full_names(setup, request.given);
+  setup.evaluate_with(request.evaluation_builder);
   const auto apply_users = [&] {
     setup.apply(request.from_file, Origin::user);
-    setup.apply(request.given, Origin::user);
+    setup.apply(given, Origin::user);
   };
   setup.apply_preset(request.from_file);
   apply_users();
@@ -145,6 +156,7 @@ struct PreparedRun : Sources {
   std::optional<Archive> checkpoint;
   std::optional<RunFolder> folder;  ///< On the first rank.
   std::optional<Loop> loop;
+  bool is_branch = false;
 
   /// Once the first rank has the other members: sends them to the other ranks, and makes each rank's loop.
   void make_loop(Cluster& ranks, const std::shared_ptr<EnvBuilder>& builder) {
@@ -163,7 +175,7 @@ struct PreparedRun : Sources {
     ranks.run_sharing_errors([&] {
       if (!ranks.is_first()) take(sent[0], sent[1], sent[2], builder);
       loop.emplace(*setup, checked(initial, *setup), data ? &*data : nullptr, checkpoint.has_value());
-      if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"));
+      if (checkpoint) loop->restore(*checkpoint, folder ? folder->config() : Path("the config"), is_branch);
     });
     checkpoint.reset();
     data.reset();
@@ -273,7 +285,7 @@ TrainResult train(const TrainOptions& options) {
 }
 
 TrainResult resume(const ResumeOptions& options) {
-  return resume_run(options.run, parse_assignments(options.settings), verbosity_for(options.quiet));
+  return resume_run({options.run, parse_assignments(options.settings), options.out}, verbosity_for(options.quiet));
 }
 
 std::unique_ptr<Setup> finalized_setup(const RunRequest& request) {
@@ -314,18 +326,27 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
 
 namespace {
 
-void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& given,
-            const std::shared_ptr<EnvBuilder>& builder) {
-  const RunFolder& folder = run.folder.emplace(RunFolder::open(path));
-  const std::unique_ptr<Setup>& setup = run.setup =
-      setup_from(read_config(folder.config()), folder.config().string(), builder);
-  setup->apply(given, Origin::user);
+void check_changes(const Setup& setup, const std::vector<Setting>& given, bool is_branch) {
   for (const Setting& setting : given) {
-    if (setup->may_change_on_resume(setting.name)) continue;
-    throw InputError(
-        fmt::format("resume cannot change {}; 'rollick train --init' takes the weights to a new run with new options",
-                    setting.name));
+    const bool suits_branch = setup.may_change_in_branch(setting.name);
+    if (is_branch ? suits_branch : setup.may_change_on_resume(setting.name)) continue;
+    throw InputError(fmt::format("resume cannot change {}; {}", setting.name,
+                                 suits_branch
+                                     ? "with --out NEW, it goes on with the change in a new folder"
+                                     : "'rollick train --init' takes the weights to a new run with new options"));
   }
+}
+
+/// A branch only reads the run that it comes from, which may be in use.
+void reopen(PreparedRun& run, const ResumeRequest& request) {
+  const RunFiles folder = RunFiles::find(request.run);
+  if (!run.is_branch) run.folder.emplace(RunFolder::open(request.run));
+  const std::unique_ptr<Setup>& setup = run.setup =
+      setup_from(read_config(folder.config()), folder.config().string(), request.builder);
+  const std::vector<Setting> given = with_full_names(*setup, request.given);
+  setup->apply(given, Origin::user);
+  check_changes(*setup, given, run.is_branch);
+  setup->evaluate_with(request.evaluation_builder);
   std::optional<Initial>& initial = run.initial;
   if (setup->algorithm().has_teacher()) initial = read_initial(*setup);
   if (initial) setup->take_teacher(initial->policy, initial->source);
@@ -333,6 +354,8 @@ void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& give
   setup->place();
 
   const std::optional<Archive>& checkpoint = run.checkpoint = read_newest_checkpoint(folder.checkpoints());
+  if (!checkpoint && run.is_branch)
+    throw InputError(fmt::format("{} has no checkpoint to branch from", folder.path().string()));
   std::error_code ignored;
   if (!checkpoint && std::filesystem::exists(folder.policy(), ignored) && read_policy(folder.policy()).steps > 0) {
     throw InputError(
@@ -348,21 +371,27 @@ void reopen(PreparedRun& run, const Path& path, const std::vector<Setting>& give
 
 }  // namespace
 
-TrainResult resume_run(const Path& run, const std::vector<Setting>& given, Verbosity verbosity,
-                       const IterationCallback& on_iteration, const std::shared_ptr<EnvBuilder>& builder) {
+TrainResult resume_run(const ResumeRequest& request, Verbosity verbosity, const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::join();
   PreparedRun prepared;
+  prepared.is_branch = !request.out.empty();
   ranks.run_sharing_errors([&] {
-    if (ranks.is_first()) reopen(prepared, run, given, builder);
+    if (ranks.is_first()) reopen(prepared, request);
   });
-  prepared.make_loop(ranks, builder);
+  prepared.make_loop(ranks, request.builder);
 
   const StopSignals signals;
   ranks.run_sharing_errors([&] {
     if (prepared.loop->finished()) {
-      notice(fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
-                         with_commas(prepared.loop->learner().steps())));
-    } else if (prepared.folder && !given.empty()) {
+      const std::string problem =
+          fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
+                      with_commas(prepared.loop->learner().steps()));
+      if (prepared.is_branch) throw InputError(problem);
+      notice(problem);
+    } else if (prepared.is_branch && ranks.is_first()) {
+      prepared.folder.emplace(RunFolder::create(request.out, {}, config_text(*prepared.setup)));
+      prepared.folder->copy_history_from(RunFiles::find(request.run));
+    } else if (prepared.folder && !request.given.empty()) {
       write_file_atomically(prepared.folder->config(), config_text(*prepared.setup));
     }
   });

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shlex
 import subprocess
 import tomllib
@@ -214,5 +215,31 @@ def test_progress_is_one_live_line_on_a_terminal_and_plain_lines_elsewhere(rolli
 
 
 def test_help_shows_the_presets_values(rollick):
-    assert "network.normalize_observations = false" in rollick.run("train --help").stdout
+    assert "network.normalize_observations = false" in rollick.run("train ppo pendulum --help").stdout
     assert "network.normalize_observations = true" in rollick.run("train ppo acrobot --help").stdout
+
+
+def test_help_is_a_screenful_and_then_only_the_options_that_apply(rollick):
+    assert rollick.run("train --help").stdout.count("\n") < 35
+    names = re.findall(r"^  (\w+\.[\w.]+)", rollick.run("train ppo cartpole --help").stdout, re.M)
+    assert names[:3] == ["ppo.learning_rate", "ppo.gamma", "network.hidden"]
+    assert not [name for name in names if name.startswith(("sac.", "search.", "selfplay.", "network.initial_std"))]
+    assert "network.initial_std" in rollick.run("train ppo pendulum --help").stdout
+
+
+def test_options_go_by_their_last_part_and_by_the_names_of_stable_baselines3(rollick):
+    rollick.run("train ppo cartpole --steps 1 --out a n_steps=64 n_envs=2 gamma=0.9 net_arch=[8] eval_episodes=0")
+    config = tomllib.loads((rollick.folder / "a/config.toml").read_text())
+    assert (config["ppo"]["horizon"], config["ppo"]["envs"], config["ppo"]["gamma"]) == (64, 2, 0.9)
+    assert config["network"]["hidden"] == [8]
+    rollick.run("train sac pendulum --steps 1 --out b n_envs=1 train_freq=4 gradient_steps=2 ent_coef=0.3 n_steps=2")
+    config = tomllib.loads((rollick.folder / "b/config.toml").read_text())["sac"]
+    assert [config[key] for key in ("updates_per_step", "temperature", "learn_temperature", "n_step")] == [
+        0.5,
+        0.3,
+        False,
+        2,
+    ]
+    assert "'n_steps'" in rollick.refuses("train ppo cartpole n_stps=64")
+    for name, hint in {"policy_kwargs": "network.hidden", "verbose": "quiet", "tensorboard_log": "--out"}.items():
+        assert hint in rollick.refuses(f"train ppo cartpole {name}=1")

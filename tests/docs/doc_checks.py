@@ -264,8 +264,14 @@ CHECKS = {
         "--render": Check([r"^\.{11}@$"], budget="--episodes 1"),
         "--record pole.gif": Check([r"^GIF89a$"], then="head -c 6 pole.gif"),
     },
+    "docs/importing.md": dict.fromkeys(
+        ("rollick.from_sb3(", "rollick.from_torch(", "policy.to_torch()"),
+        Check(not_run="It needs torch. tests/torch/importing.py runs the page."),
+    ),
     "docs/python.md": {
         "policy.save(": Check([r"^\d+\.\d+$"], replace={"50_000": "4_000"}, then="assert reward == 1"),
+        "policy.probabilities(": Check([r"^\[0\.\d+ +0\.\d+ *\] -?\d+\.\d+$"]),
+        "rollick.compare(": Check([r"\] \[\{\}, \{\}, \{\}\]$", r"^\S+ \(\S+, \S+\)$"]),
         "good_enough": Check(then="assert 50_000 < policy.steps < 400_000"),
     },
     "docs/q-learning.md": {
@@ -300,6 +306,9 @@ CHECKS = {
             ["^max_steps = 2000$", "initial.safetensors"],
             before=A_CARTPOLE_RUN,
             then="cat runs/ppo-cartpole-2/config.toml",
+        ),
+        "--out runs/slower": Check(
+            [r"^learning_rate = 0\.0001$"], replace={"1M": "20k"}, then="cat runs/slower/config.toml"
         ),
     },
 }

@@ -1,6 +1,7 @@
 """Runs the examples of every page, in order and in one folder for each page, and checks what they print."""
 
 import functools
+import json
 import os
 import re
 import shlex
@@ -191,7 +192,7 @@ def unknown_to_rollick(words):
     if not re.search(rf"^  {re.escape(words[1])} ", output_of(program, "--help"), re.M):
         return [words[1]]
     known = re.findall(r"--[\w-]+(?=[^\n]*  )", output_of(program, words[1], "--help"))
-    known += re.findall(r"^  (\w+\.[\w.]+)", output_of(program, "train", "--help"), re.M)
+    known += [option["name"] for option in json.loads(output_of(program, "list", "--json"))["options"]]
     used = [match[0] for word in words[2:] if (match := re.match(r"--[\w-]+|\w+\.[\w.]+(?==)", word.lstrip("[")))]
     takes_any_env_option = any(word.startswith(("gym:", "game:")) or word.endswith(".py") for word in words)
     return [

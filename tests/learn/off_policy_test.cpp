@@ -84,10 +84,15 @@ TEST(OffPolicy, Td3CountsItsDelayAcrossStepsAndAWarmUpLeavesTheActor) {
     const std::unique_ptr<Algorithm> td3 = make_td3();
     Learning run(td3, find_env("pendulum"),
                  std::string("td3.warmup=1 td3.policy_delay=3 td3.minibatch=8 network.hidden=[8]") + more, 1, 1);
-    const std::vector<float> before = run.learner->policy().parameters;
+    const auto actor = [&run] {
+      std::vector<float> parameters = run.learner->policy().parameters;
+      parameters.resize(3 * 8 + 8 + 8 + 1);  // The critics come after it.
+      return parameters;
+    };
+    const std::vector<float> before = actor();
     EXPECT_EQ(run.iterate(1)["train/n_updates"], 99);
     EXPECT_EQ(run.saved().value<std::int64_t>("replay.actor_updates"), expected);
-    EXPECT_EQ(run.learner->policy().parameters == before, expected == 0);
+    EXPECT_EQ(actor() == before, expected == 0);
   }
 }
 

@@ -81,6 +81,7 @@ def test_a_module_is_built_for_the_user_and_refused_once_rollick_has_changed(ven
     assert "which is not built; run 'rollick install mpi'" in run(*training).stderr
     done = run(venv / "bin/rollick", "install", "mpi", "--json")
     assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["module"] == "mpi"
     folder = Path(json.loads(done.stdout)["folder"])
     assert folder.is_relative_to(tmp_path / "my data") and "Compiling" in done.stderr
     assert json.loads(run(*training).stdout)["best_return"] > 475

@@ -100,7 +100,7 @@ TEST_F(PolicyFile, ADescriptionThatContradictsItselfIsRefused) {
   EXPECT_TRUE(mentions(refusal(edited(R"("width":1,)", R"("width":16000000,)")), "wrong size"));
   EXPECT_TRUE(mentions(refusal(edited(R"("width":4)", R"("width":-4)")), "out of range"));
   EXPECT_TRUE(mentions(refusal(edited(R"("inputs":[0])", R"("inputs":[99])")), "does not come before"));
-  EXPECT_TRUE(mentions(refusal(edited(R"("tanh")", R"("gelu")")), "'gelu'"));
+  EXPECT_TRUE(mentions(refusal(edited(R"("tanh")", R"("swirl")")), "'swirl'"));
   EXPECT_TRUE(mentions(refusal(edited(R"("actor.0")", R"("other")")), "'other.weight'"));
   EXPECT_TRUE(mentions(refusal(edited(R"("policy":)", R"("logits":)")), "no output 'policy'"));
   EXPECT_TRUE(mentions(refusal(edited(R"("steps")", R"("stops")")), "steps"));

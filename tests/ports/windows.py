@@ -46,7 +46,9 @@ def prefix(tmp_path_factory):
 
 
 def compile_for_windows(compiler, *words, **options):
-    subprocess.run([f"x86_64-w64-mingw32-{compiler}-posix", "-O2", "-I", ROOT / "include", *words], check=True, **options)
+    subprocess.run(
+        [f"x86_64-w64-mingw32-{compiler}-posix", "-O2", "-I", ROOT / "include", *words], check=True, **options
+    )
 
 
 def test_paths_and_messages_keep_every_letter(ported, small):

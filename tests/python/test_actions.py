@@ -13,7 +13,7 @@ import rollick
 import rollick.deploy
 import rollick.gym
 
-BRIEF = {"envs": 2, "horizon": 64, "epochs": 1, "eval_episodes": 2, "threads": 1, "quiet": True}
+BRIEF = {"envs": 2, "horizon": 64, "epochs": 1, "eval_episodes": 2, "threads": 1}
 
 
 def flags(*numbers):

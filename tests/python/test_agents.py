@@ -11,7 +11,7 @@ from user_envs import Guides, Relay
 import rollick
 import rollick.deploy
 
-BRIEF = {"envs": 2, "horizon": 64, "threads": 1, "quiet": True}
+BRIEF = {"envs": 2, "horizon": 64, "threads": 1}
 
 
 def test_turn_based_tic_tac_toe_learns_to_beat_a_random_player():
@@ -75,7 +75,7 @@ def test_a_turn_based_agent_gets_the_rewards_of_others_turns(limit, returns):
 def test_roles_with_different_spaces_each_learn_a_policy(make, capfd):
     options = {"learning_rate": 3e-3, "entropy_bonus": 0.1, "horizon": 32, "eval_episodes": 0}
     options["precision"] = "fp32"  # Now and then two doors share a word for good, so the run is kept alike on each CPU.
-    policy = rollick.train("ppo", make, 60_000, out="run", threads=1, quiet=True, **options)
+    policy = rollick.train("ppo", make, 60_000, out="run", threads=1, **options)
     assert "walker (2 agents), guide (1 agent)" in capfd.readouterr().err
     assert rollick.evaluate("run", make, episodes=30).role_returns == {"walker": 1, "guide": 1}
     with pytest.raises(rollick.InputError, match="for_agent"):

@@ -11,7 +11,7 @@ import rollick
 @pytest.fixture
 def train(capfd):
     def notices_and_return(env, steps=30_000, stochastic=False, **keywords):
-        policy = rollick.train("ppo", env, steps, threads=1, quiet=True, **keywords)
+        policy = rollick.train("ppo", env, steps, threads=1, **keywords)
         return capfd.readouterr().err, rollick.evaluate(policy, episodes=50, stochastic=stochastic).mean_return
 
     return notices_and_return

@@ -13,7 +13,7 @@ from user_envs import Echo, OneStep, Quiz
 
 import rollick
 
-BRIEF = {"envs": 2, "horizon": 64, "epochs": 1, "eval_episodes": 2, "threads": 1, "quiet": True}
+BRIEF = {"envs": 2, "horizon": 64, "epochs": 1, "eval_episodes": 2, "threads": 1}
 
 
 class Keeps(Quiz):
@@ -110,7 +110,7 @@ def test_text_is_left_out_of_an_observation(capfd):
     def make():
         return Echo(spaces.Dict(seen.spaces), spaces.Discrete(3), lambda observation: observation["number"])
 
-    policy = rollick.train("ppo", make, 10_000, threads=1, quiet=True)
+    policy = rollick.train("ppo", make, 10_000, threads=1)
     assert "text is left out: ['mission'], ['notes'][0]" in capfd.readouterr().err
     assert [policy.act({"mission": "go", "number": number}) for number in range(3)] == [0, 1, 2]
 

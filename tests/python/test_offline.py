@@ -12,7 +12,7 @@ from user_envs import Parts
 
 import rollick
 
-SMALL = {"hidden": [32, 32], "batch_size": 64, "quiet": True, "threads": 1}
+SMALL = {"hidden": [32, 32], "batch_size": 64, "threads": 1}
 
 
 def balance(observation):

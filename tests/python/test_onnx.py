@@ -212,7 +212,7 @@ def test_bad_input_and_a_missing_provider_are_errors():
         (lambda: deploy.OnnxRunner("graph.onnx", "tensorrt"), "no provider TensorrtExecutionProvider"),
         (lambda: deploy.OnnxRunner("graph.onnx", batch=(8, 4)), "batch takes"),
         (lambda: deploy.OnnxRunner("cut.onnx"), "cannot run cut.onnx"),
-        (lambda: runner.act([0, 0, 0]), r"shape \(1, 3\), not \(1, 4\)"),
+        (lambda: runner.act([0, 0, 0]), r"shape \(3,\), not \(4,\)"),
         (lambda: runner.act([0, 0, np.nan, 0]), "not finite"),
         (lambda: runner.act([0, 0, 0, 0], [1, 1]), "takes observation, but got"),
         (lambda: deploy.export(FIXTURES / "proof-run-v1", "proof.onnx"), "actions that its env lists"),

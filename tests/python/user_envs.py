@@ -317,3 +317,28 @@ class Wall(Lamps):
     def reset(self, *, seed=None, options=None):
         self.observation, self.answer = np.zeros(self.observation_space.shape, np.uint8), 0
         return self.observation, {}
+
+
+class Orders(gymnasium.Env):
+    """An episode has 1 to 5 steps, unless the reset's options say. Each pays 1 for the action `wanted`."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
+
+    def __init__(self, wanted=1):
+        self.wanted = wanted
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seed, self.left = seed, (options or {}).get("length") or int(self.np_random.integers(1, 6))
+        return 0, {}
+
+    def step(self, action):
+        self.left -= 1
+        return 0, float(action == self.wanted), self.left == 0, False, {"seed": self.seed, "left": self.left}
+
+
+class Wage(Orders):
+    """Each step pays 50, and is the last with a chance of a quarter."""
+
+    def step(self, action):
+        return 0, 50.0, bool(self.np_random.random() < 0.25), False, {}

@@ -191,7 +191,8 @@ def json_keys(build):
     shutil.copy(FIXTURES / "rocket-league-v1.safetensors", folder / "stored-bot.safetensors")
     (folder / "positions.txt").write_text("start\n")
     (folder / "before.json").write_text(native.run("bench q-grid --repeats 1 --json").stdout)
-    covered = {"train", "collect"} | {name.split("/")[0] for name in COMMANDS}
+    # install compiles a module, so tests/package/built_wheel.py checks its keys.
+    covered = {"train", "collect", "install"} | {name.split("/")[0] for name in COMMANDS}
     assert set(command_names(build)) <= covered, "every command needs a line in COMMANDS"
     for name, command in RUNS.items():
         run = name.split("/")[-1]

@@ -32,7 +32,7 @@ class ParallelEnv(AgentEnv):
     """A row acts while its agent is in `agents`. An agent that is done and still there has respawned."""
 
     def reset(self, seed: int | None) -> None:
-        observations, infos = unpack(self.env.reset(seed=seed), "reset")
+        observations, infos = unpack(self.env.reset(seed=seed, **self.reset_keywords), "reset")
         self.steps, self.finished = 0, False
         if not self.env.agents:
             raise BadValueError("no agents after a reset")
@@ -55,6 +55,7 @@ class ParallelEnv(AgentEnv):
         acting = {agent: index for agent, index in self.indices.items() if self.rows[index, ACTING]}
         result = self.env.step({agent: self.action_of(index) for agent, index in acting.items()})
         observations, rewards, terminations, truncations, infos = unpack(result, "step")
+        self.last_info = infos
         present = set(self.env.agents)
         going_on = set(present)
         self.rows[:, :ACTING] = 0
@@ -82,7 +83,7 @@ class TurnBasedEnv(AgentEnv):
     """An AEC env. One row acts in each step, and gets the rewards for that action when its next turn comes."""
 
     def reset(self, seed: int | None) -> None:
-        self.env.reset(seed=seed)
+        self.env.reset(seed=seed, **self.reset_keywords)
         self.steps, self.finished = 0, False
         self.playing: set[Any] = set()  # The agents that have acted and are not done.
         if not self.env.agents:
@@ -115,6 +116,7 @@ class TurnBasedEnv(AgentEnv):
         while env.agents:
             agent = env.agent_selection
             observation, reward, terminated, truncated, info = env.last()
+            self.last_info[agent] = info
             if (terminated or truncated) and agent in done:
                 raise BadValueError(f"the agent {agent!r} again after it was done; call _was_dead_step to remove it")
             self.rows[self.index_of(agent), REWARD] += as_reward(reward)

@@ -17,6 +17,7 @@ from rollick._envs.info_statistics import means, merge
 from rollick._envs.measured_batch import MeasuredBatch, WorkerCount
 from rollick._envs.random_streams import RandomStreams
 from rollick._envs.roles import Role, explain_roles, group_agents
+from rollick._envs.scenarios import PLAYED
 from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.spaces import ImageRules, flatten_order, layout_of
 from rollick._envs.step_buffer import BatchConfig, Columns, EnvBatch, MaskSource, unpack
@@ -121,7 +122,12 @@ class EnvAdapter:
         if training and not self.training_batches:
             for text in dict.fromkeys([*self.notices, *explain_roles(self.roles)]):
                 self.notice(text)
-        config = dataclasses.replace(self.config, one_episode=one_episode, training=training)
+        scenarios = None if training else PLAYED.get()
+        if scenarios and (scenarios.seeds or scenarios.reset_options) and self.is_vector:
+            raise InputError("seeds and reset_options need single envs, which a vector env does not reset one by one")
+        if scenarios and scenarios.seeds:
+            seeds = scenarios.seeds[first : first + len(seeds)]
+        config = dataclasses.replace(self.config, one_episode=one_episode, training=training, scenarios=scenarios)
         if viewer is not None:
             settable = self.factory.takes_render_mode()
             mode = viewer.choose_mode(

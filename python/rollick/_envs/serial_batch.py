@@ -1,5 +1,6 @@
 """Gymnasium and PettingZoo envs, stepped one after another in this process."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -46,6 +47,8 @@ class SerialBatch(EnvBatch):
                         self.envs.append(self.make_env(i))
                 if i > 0 and self.envs[i].env is self.envs[0].env:
                     raise BadValueError("the same object as the env before; its factory must make a new one each time")
+                if (scenarios := self.config.scenarios) and scenarios.reset_options:
+                    self.envs[i].reset_keywords = {"options": copy.deepcopy(scenarios.reset_options[self.current])}
                 with self.streams[i]:
                     self.envs[i].reset(seed)
 
@@ -63,7 +66,10 @@ class SerialBatch(EnvBatch):
 
     def step_env(self, env: SingleEnv) -> None:
         env.steps += 1
-        if not env.step():
+        ended = env.step()
+        if self.config.scenarios:
+            self.config.scenarios.last_infos[self.current] = env.last_info
+        if not ended:
             return
         if self.config.one_episode:
             env.finished = True

@@ -33,9 +33,11 @@ class SingleEnv:
         self.get_mask = self.env.get_wrapper_attr("action_masks") if config.columns.masks == "method" else None
         self.steps = 0
         self.finished = False
+        self.reset_keywords: dict[str, Any] = {}
+        self.last_info: Any = {}  # With several agents, it has each one's.
 
     def reset(self, seed: int | None) -> None:
-        observation, info = unpack(self.env.reset(seed=seed), "reset")
+        observation, info = unpack(self.env.reset(seed=seed, **self.reset_keywords), "reset")
         self.config.columns.write(self.inputs, observation, info, self.get_mask)
         self.row[ACTING] = 1
         self.steps, self.finished = 0, False
@@ -45,6 +47,7 @@ class SingleEnv:
         columns = self.config.rows[0]
         result = self.env.step(columns.layout.actions.read(self.action))
         observation, reward, terminated, truncated, info = unpack(result, "step")
+        self.last_info = info
         truncated = truncated or self.at_limit()
         write_outcome(self.row, reward, terminated, truncated)
         ended = bool(terminated or truncated)

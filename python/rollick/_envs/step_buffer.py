@@ -9,6 +9,7 @@ import numpy as np
 
 from rollick._envs.env_factory import EnvFactory
 from rollick._envs.info_statistics import InfoSums
+from rollick._envs.scenarios import Scenarios
 from rollick._errors import BadValueError, Error
 from rollick._layout import MASK_KEY, Floats, Layout
 
@@ -50,6 +51,7 @@ class BatchConfig:
     one_episode: bool = False
     training: bool = False
     render_mode: str | None = None
+    scenarios: Scenarios | None = None
 
     @property
     def rows_per_env(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from rollick._envs.info_statistics import add_vector_info
+from rollick._envs.scenarios import info_of_row
 from rollick._envs.step_buffer import ACTING, REWARD, TERMINATED, TRUNCATED, BatchConfig, EnvBatch, unpack
 from rollick._errors import BadValueError, InputError
 from rollick._layout import MASK_KEY
@@ -98,6 +99,10 @@ class VectorBatch(EnvBatch):
             add_vector_info(self.sums, info, acted & ~ended if same_step else acted, ended)
             if same_step and isinstance(info.get("final_info"), dict):
                 add_vector_info(self.sums, info["final_info"], ended, ended)
+        if scenarios := self.config.scenarios:
+            for row in np.flatnonzero(np.asarray(ended)[: self.used]).tolist():
+                own = info_of_row(info.get("final_info", {}) if same_step else info, row)
+                scenarios.last_infos.setdefault(self.first + row, own)
         if self.mode == AutoresetMode.NEXT_STEP:
             self.buffer[:, ACTING] = ~ended
         if not ended.any():

@@ -19,6 +19,7 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
 from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.random_streams import RandomStreams
+from rollick._envs.scenarios import picklable_part
 from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.step_buffer import BatchConfig, EnvBatch
 from rollick._errors import Error
@@ -81,6 +82,9 @@ class EnvShard(gymnasium.Env[Floats, Floats]):
 
     def take_sums(self) -> InfoSums:
         return self.batch.take_sums()
+
+    def last_infos(self) -> dict[int, Any]:
+        return {self.batch.first + i: picklable_part(env.last_info) for i, env in enumerate(self.batch.envs)}
 
     def close(self) -> None:
         self.batch.close()
@@ -169,6 +173,10 @@ class WorkerBatch(EnvBatch):
         atexit.unregister(self.close)
         if self.pool.closed:
             return
+        if self.config.scenarios and not self.busy:
+            with suppress(Error, EOFError, ConnectionError):  # A worker has died, and the caller knows.
+                for infos in self.exchange(lambda: self.pool.call_async("last_infos"), self.pool.call_wait):
+                    self.config.scenarios.last_infos |= infos
         self.pool.closed = True
         for pipe in () if self.busy else self.pool.parent_pipes:
             with suppress(OSError):

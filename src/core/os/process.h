@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,9 @@ std::vector<std::size_t> allowed_cores();
 
 /// Bytes, given the machine and the process's resource limits.
 double allowed_memory();
+
+/// Of standard error; nothing if that is not a terminal.
+std::optional<std::size_t> terminal_columns();
 
 /// Writes UTF-8, with its line ends as they are, and flushes. Sets errno if it fails.
 bool write_to_stream(std::FILE* stream, std::string_view text);

@@ -20,6 +20,7 @@ namespace {
 
 thread_local const NoticeFilter* notice_filter = nullptr;
 std::atomic<bool> silenced = false;
+std::atomic<const ErrorStream*> redirection = nullptr;
 
 }  // namespace
 
@@ -47,7 +48,16 @@ void write_to_standard_output(std::string_view text) {
 void silence_standard_error() { silenced = true; }
 
 void write_to_standard_error(std::string_view text) {
-  if (!silenced) os::write_to_stream(stderr, text);
+  if (silenced) return;
+  if (const ErrorStream* stream = redirection) return stream->write(text);
+  os::write_to_stream(stderr, text);
+}
+
+void redirect_standard_error(const ErrorStream* stream) { redirection = stream; }
+
+std::optional<std::size_t> terminal_columns() {
+  const ErrorStream* stream = redirection;
+  return stream == nullptr || stream->is_terminal() ? os::terminal_columns() : std::nullopt;
 }
 
 NoticeFilter::NoticeFilter(Show show) : show_(show), earlier_(std::exchange(notice_filter, this)) {}

@@ -74,6 +74,16 @@ void write_to_standard_output(std::string_view text);
 /// Writes to standard error. A failure is ignored: a closed pipe must not cost a run.
 void write_to_standard_error(std::string_view text);
 
+/// What takes the place of standard error in a program that has its own, such as Python's sys.stderr. Any thread may
+/// call it.
+struct ErrorStream {
+  void (*write)(std::string_view text);
+  bool (*is_terminal)();
+};
+
+/// Null gives standard error back. `stream` must live as long as the process.
+void redirect_standard_error(const ErrorStream* stream);
+
 /// One line on standard error about something that rollick decided or worked around.
 void notice(std::string_view text);
 

@@ -10,6 +10,7 @@
 #include "core/spaces.h"
 #include "deploy/frozen.h"
 #include "deploy/onnx/layers.h"
+#include "nn/spec_json.h"
 #include "policy/actor.h"
 #include "policy/offsets.h"
 
@@ -100,6 +101,7 @@ void add_action(Writer& out, const Policy& policy, const Offsets& offsets, const
 std::map<std::string, std::string> metadata_of(const Policy& policy, const Offsets& offsets = {}) {
   std::map<std::string, std::string> all{
       {"algorithm", policy.algorithm}, {"env", policy.env}, {"precision", name_of(policy.precision)}};
+  all["spaces"] = to_text(to_json(policy.spaces));
   if (!policy.layout.empty()) all["layout"] = policy.layout;
   std::vector<int> choices = policy.spaces.actions.choices;  // In the order of the mask.
   for (std::size_t i = 0; i < offsets.mask_parts.size(); ++i)

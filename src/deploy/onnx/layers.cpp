@@ -7,6 +7,7 @@
 
 #include "core/bytes.h"
 #include "core/text.h"
+#include "deploy/onnx/arithmetic.h"
 #include "kernels/layer_norm.h"
 #include "kernels/softmax.h"
 #include "rollick/error.h"
@@ -42,9 +43,7 @@ class Translator {
     inputs_ = inputs;
     values_ = {inputs.numbers};
     for (std::size_t i = 1; i < spec_.layers.size(); ++i) {
-      Value value = value_of(i);
-      const Activation activation = spec_.layers[i].activation;
-      if (activation != Activation::none) value = out_.node(activation == Activation::relu ? "Relu" : "Tanh", {value});
+      Value value = add_activation(out_, spec_.layers[i], value_of(i));
       if (steps_[i] > 0) {
         const Value step = out_.scalar(steps_[i]);
         const Value zero = out_.constant(int8, {}, std::string(1, '\0'));
@@ -298,13 +297,15 @@ class Translator {
         return concat(index);
       case LayerKind::gru:
         return run_gru(index, input);
+      case LayerKind::constant:  // It has no axis for the batch, so only an operation can read it.
+        return out_.floats(numbers(layer, ".bias"));
+      case LayerKind::operation:
+        return add_operation(out_, layer, input, values_[layer.inputs.back()]);
       case LayerKind::input:
-      case LayerKind::constant:
       case LayerKind::batch_norm:
       case LayerKind::code:
       case LayerKind::bag:
       case LayerKind::score:
-      case LayerKind::operation:
         break;
     }
     throw InputError(fmt::format("the layer {} has no part in acting, and no form in ONNX", in_quotes(layer.name)));

@@ -90,6 +90,11 @@ std::optional<Workload> OffPolicyAlgorithm::workload(const EnvSource& env, std::
                   .learning_rows = options_.minibatch};
 }
 
+std::optional<Policy> OffPolicyAlgorithm::untrained(const EnvSource& env, std::uint64_t seed) const {
+  return Policy{
+      objective_.stored, initial_parameters(objective_.stored, seed), {}, env.info().spec, objective_.action_map};
+}
+
 std::unique_ptr<Learner> OffPolicyAlgorithm::start(const LearnerContext& context) const {
   return (needs_env() ? make_online_learner : make_offline_learner)(options_, objective_, context);
 }

@@ -21,6 +21,7 @@ class OffPolicyAlgorithm : public Algorithm {
   std::size_t useful_threads() const final;
   TuningHints tuning_hints() const final;
   std::optional<Workload> workload(const EnvSource& env, std::size_t threads) const final;
+  std::optional<Policy> untrained(const EnvSource& env, std::uint64_t seed) const override;
   std::unique_ptr<Learner> start(const LearnerContext& context) const final;
 
   /// After `finalize`.

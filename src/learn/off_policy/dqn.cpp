@@ -44,13 +44,15 @@ class Dqn final : public OffPolicyAlgorithm {
 
   void write_losses(ObjectiveBuilder& graph) const override {
     const Expression next_state = graph.next_observation();
-    const Expression q = graph.choice_values(graph.observation(), duelling_, Use::learning).gather(graph.action());
+    const Expression values = graph.choice_values(graph.observation(), duelling_, Use::learning);
+    const Expression q = values.gather(graph.action());
     const Expression next_values = graph.choice_values(next_state, duelling_, Use::target);
     const Expression ranking = double_q_ ? graph.choice_values(next_state, false, Use::frozen) : next_values;
     const Expression next_action = graph.legal_next(ranking).argmax();
     const Expression target = graph.reward() + graph.discount() * next_values.gather(next_action);
     graph.minimize_errors("train/loss", {q - target}, /*huber=*/true);
     graph.report(Part::critic, "train/q_value", q);
+    graph.keep_value(values);
   }
 
   bool double_q_ = true;

@@ -45,6 +45,7 @@ class Iql final : public OffPolicyAlgorithm {
         advantage.stop_gradient().affine(static_cast<float>(inverse_temperature_), 0).clamp(-20, log_limit).exp();
     graph.minimize(Part::actor, "train/actor_loss", weight * error);
     graph.add_output(imitation_weight_output, weight);
+    graph.keep_value(value);
   }
 
   double expectile_ = 0.7;

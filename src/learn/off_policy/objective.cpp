@@ -34,7 +34,8 @@ auto ObjectiveBuilder::adding(Part part, Use use, const Add& add) {
   const std::size_t first_layer = network.layers.size();
   const std::size_t first_parameter = network.parameter_count();
   const auto added = add(std::string(use == Use::target ? "target." : ""));
-  for (Layer& layer : std::span(network.layers).subspan(first_layer)) layer.frozen = use != Use::learning;
+  for (Layer& layer : std::span(network.layers).subspan(first_layer))
+    layer.frozen = layer.frozen || use != Use::learning;
   Objective::Group& group = objective_.groups[static_cast<std::size_t>(part)];
   group.with_actor = goes_with_actor(part);
   if (use == Use::target && group.target == 0) group.target = first_parameter;
@@ -82,7 +83,9 @@ std::size_t ObjectiveBuilder::actor_features(const std::string& prefix, Expressi
 std::size_t ObjectiveBuilder::critic_features(const std::string& name, Expression observed,
                                               std::optional<Expression> acted) {
   NetworkSpec& network = objective_.network;
-  std::size_t last = body_.add_to(network, name, observed.layer).last;
+  const std::optional<ImportedGraph>& graph = body_.graph();
+  std::size_t last = graph ? graph->add_to(network, name, observed.layer, {ImportedGraph::Part::critic})[0]
+                           : body_.add_to(network, name, observed.layer).last;
   if (acted) {
     std::vector<std::size_t> categories(env_.actions.choices.begin(), env_.actions.choices.end());
     categories.resize(acted->width());
@@ -93,6 +96,8 @@ std::size_t ObjectiveBuilder::critic_features(const std::string& name, Expressio
                         network.layers[last].width + network.layers[encoded].width});
   }
   Trunk trunk = options_.network.trunk();
+  if (graph && trunk.hidden.empty()) trunk.hidden = {256, 256};  // Or the value would be linear in the action.
+  if (!options_.critic_hidden.empty()) trunk.hidden = options_.critic_hidden;
   if (options_.critic_layer_norm) trunk.norm = LayerKind::layer_norm;
   return trunk.add_to(network, name, last);
 }
@@ -211,6 +216,11 @@ Objective ObjectiveBuilder::finish() {
                         [](const Objective::Term& term) { return !term.with_actor; });
   network.check();
   objective_.policy = network.part_behind(Actor::outputs_for(env_.actions), columns_.observation.count);
+  NetworkSpec with_value = network;
+  with_value.outputs.push_back({"value", value_});
+  std::vector<std::string> outputs = Actor::outputs_for(env_.actions);
+  if (value_ > 0) outputs.emplace_back("value");
+  objective_.stored = with_value.part_behind(outputs, columns_.observation.count);
   return std::move(objective_);
 }
 

@@ -30,6 +30,7 @@ struct Objective {
 
   NetworkSpec network{};
   NetworkSpec policy{};  ///< The part that acts.
+  NetworkSpec stored{};  ///< That part and the value, which a policy file keeps.
   ActionMap action_map{};
   std::vector<Term> terms{};  ///< Those `with_actor` come last.
   std::vector<Group> groups{};
@@ -94,6 +95,9 @@ class ObjectiveBuilder {
   /// Names a layer that is read outside an update.
   void add_output(const std::string& name, Expression expression);
 
+  /// Makes it the output "value" of the policy file. No update computes it.
+  void keep_value(Expression value) { value_ = value.layer; }
+
   Objective finish();
 
  private:
@@ -115,6 +119,7 @@ class ObjectiveBuilder {
   TransitionColumns columns_;
   Body body_;
   Objective objective_;
+  std::size_t value_ = 0;
 };
 
 /// The outputs of an Objective's network that are not the policy's.

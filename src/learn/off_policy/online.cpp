@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 
@@ -81,6 +82,7 @@ class OnlineLearner final : public Learner {
     collector_.save(archive);
     collector_.save_array(archive, "envs.unfinished_transitions", unfinished);
     archive.put_value("off_policy.steps", steps_);
+    archive.put("off_policy.update_rate", std::array{options_.updates_per_step, extra_updates_});
     archive.put_value("off_policy.has_initial", std::uint8_t{has_initial_});
   }
 
@@ -89,6 +91,10 @@ class OnlineLearner final : public Learner {
     collector_.load_array(archive, "envs.unfinished_transitions", unfinished);
     collector_.load(archive);
     steps_ = archive.value<std::int64_t>("off_policy.steps");
+    std::array rate{options_.updates_per_step, 0.0};
+    if (archive.has("off_policy.update_rate")) archive.get("off_policy.update_rate", rate);
+    const auto learnt_from = static_cast<double>(std::max<std::int64_t>(steps_ - options_.warmup, 0));
+    extra_updates_ = rate[1] + learnt_from * (rate[0] - options_.updates_per_step);
     has_initial_ = archive.value<std::uint8_t>("off_policy.has_initial") != 0;
     observe();
   }
@@ -116,7 +122,7 @@ class OnlineLearner final : public Learner {
 
     const double due = trainer_.count() > 0 ? static_cast<double>(steps_ - options_.warmup) : 0;
     const auto learn = [&] {
-      trainer_.train_until(static_cast<std::int64_t>(due * options_.updates_per_step), progress);
+      trainer_.train_until(static_cast<std::int64_t>(due * options_.updates_per_step + extra_updates_), progress);
     };
     if (overlap_.overlaps()) {
       threads_.for_each(2, [&](std::size_t task, std::size_t) { task == 0 ? collector_.collect(1) : learn(); });
@@ -150,6 +156,7 @@ class OnlineLearner final : public Learner {
   OverlapTrial overlap_;
   bool has_initial_;
   std::int64_t steps_ = 0;
+  double extra_updates_ = 0;  ///< Beyond what updates_per_step gives, for the steps before a branch changed it.
   double forward_flop_ = objective_.policy.forward_flop();
   double acting_flop_ = 0;
 };

@@ -42,6 +42,8 @@ void OffPolicyOptions::declare_actor_critic(Options& options) {
   options.add(table + ".policy_delay", policy_delay, {1, 1e6}, "Updates of the critics for each update of the actor.");
   options.add(table + ".critic_warmup", critic_warmup, {0, 1e18},
               "Updates at the start that leave the actor as it is.");
+  options.add(table + ".critic_hidden", critic_hidden, {1, 1e6},
+              "Widths of the critics' hidden layers; [] for network.hidden.");
   options.add(table + ".critic_layer_norm", critic_layer_norm,
               "LayerNorm in the critics, which keeps them stable at many updates for each step.");
 }

@@ -20,6 +20,7 @@ struct OffPolicyOptions : ReplayOptions {
   double tau = 0.005;
   std::size_t target_every = 1;  ///< Updates between moves of the target copies; 0 follows `policy_delay`.
   bool critic_layer_norm = false;
+  std::vector<std::size_t> critic_hidden;
 
   std::size_t envs = 1;
   double updates_per_step = 1;

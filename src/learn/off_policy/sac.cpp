@@ -27,6 +27,7 @@ class Sac final : public OffPolicyAlgorithm {
   struct Sample {
     Expression action;
     Expression log_probability;
+    Expression mean;
   };
 
   std::vector<std::string> warm_start_settings() const override {
@@ -42,7 +43,7 @@ class Sac final : public OffPolicyAlgorithm {
     const Expression noise = graph.noise();
     const Expression drawn = mean + log_std.exp() * noise;
     const Expression surprise = (noise.square(0.5F, 0.5F) + log_std + drawn.log_tanh_slope()).sum();
-    return {drawn.tanh(), surprise.affine(-1, -kernels::half_log_two_pi * static_cast<float>(mean.width()))};
+    return {drawn.tanh(), surprise.affine(-1, -kernels::half_log_two_pi * static_cast<float>(mean.width())), mean};
   }
 
   void write_losses(ObjectiveBuilder& graph) const override {
@@ -70,6 +71,7 @@ class Sac final : public OffPolicyAlgorithm {
                    alpha * now.log_probability - smaller_q(state, now.action, Use::frozen));
 
     graph.report(Part::critic, "train/ent_coef", alpha);
+    graph.keep_value(smaller_q(state, now.mean.tanh(), Use::frozen));
     if (!learn_temperature_) return;
     const auto wanted = static_cast<float>(target_entropy_.value_or(-static_cast<double>(now.action.width())));
     graph.minimize(Part::temperature, "train/ent_coef_loss",

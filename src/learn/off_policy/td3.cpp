@@ -45,7 +45,9 @@ class Td3 final : public OffPolicyAlgorithm {
     const Expression target = graph.reward() + graph.discount() * next_q1.minimum(next_q2);
     graph.minimize_errors("train/critic_loss", {q1 - target, q2 - target});
 
-    graph.minimize(Part::actor, "train/actor_loss", graph.critic(1, state, action, Use::frozen).affine(-1, 0));
+    const Expression own_q = graph.critic(1, state, action, Use::frozen);
+    graph.minimize(Part::actor, "train/actor_loss", own_q.affine(-1, 0));
+    graph.keep_value(own_q.minimum(graph.critic(2, state, action, Use::frozen)));
   }
 
   double target_noise_ = 0.2;

@@ -13,9 +13,12 @@
 namespace rollick {
 namespace {
 
-std::vector<float> first_parameters(const Objective& objective, const LearnerContext& context) {
+std::vector<float> first_parameters(const OffPolicyOptions& options, const Objective& objective,
+                                    const LearnerContext& context) {
   Network network{objective.network, context.fresh_parameters(objective.network)};
   if (context.initial != nullptr) take_actor(*context.initial, network);
+  if (context.initial != nullptr && context.initial->algorithm == options.table)  // Its critics carry over too.
+    network.share_from(context.initial->network, context.initial->parameters);
   for (const Objective::Group& group : objective.groups) {
     if (group.target > 0)
       std::copy_n(&network.parameters[group.parameters.first], group.parameters.count,
@@ -41,8 +44,8 @@ TransitionTrainer::TransitionTrainer(const OffPolicyOptions& options, const Obje
       replay_(context.env.info(), sizes),
       normalizer_(context.initial != nullptr ? context.initial->normalizer
                                              : Normalizer::fresh(spaces_, options.network.normalize_observations)),
-      trainer_(options, objective.network, first_parameters(objective, context), objective.network.layers[0].width,
-               context, *context.devices.acting),
+      trainer_(options, objective.network, first_parameters(options, objective, context),
+               objective.network.layers[0].width, context, *context.devices.acting),
       drawn_(options.minibatch),
       sums_(objective.terms.size()) {
   for (const Objective::Term& term : objective.terms) {
@@ -176,9 +179,11 @@ void TransitionTrainer::report(double progress, Metrics& metrics) {
 }
 
 Policy TransitionTrainer::policy() const {
-  Network acting{objective_.policy};
-  acting.share_from(objective_.network, backend().parameters());
-  return {std::move(acting.spec), std::move(acting.parameters), normalizer_, spaces_, objective_.action_map};
+  Network stored{objective_.stored};
+  stored.share_from(objective_.network, backend().parameters());
+  Policy policy{std::move(stored.spec), std::move(stored.parameters), normalizer_, spaces_, objective_.action_map};
+  if (policy.network.outputs.back().name == "value" && updates() > 0) policy.value_units = {1.0 / reward_scale_};
+  return policy;
 }
 
 void TransitionTrainer::save(Archive& archive) const {

@@ -88,6 +88,10 @@ class Ppo final : public Algorithm {
             .parallel_work = "ppo.envs and ppo.minibatch"};
   }
 
+  std::optional<Policy> untrained(const EnvSource& env, std::uint64_t seed) const override {
+    return Policy{networks_[0], initial_parameters(networks_[0], seed), {}, env.info().spec, roles_[0].action_map};
+  }
+
   std::unique_ptr<Learner> start(const LearnerContext& context) const override {
     if (roles_.size() > 1) return make_role_learners(roles_, context);
     return make_ppo_learner(roles_[0], context);

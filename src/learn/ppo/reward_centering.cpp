@@ -12,10 +12,14 @@ RewardBaseline RewardCentering::update_baseline(const RewardStatistics& rollout,
   ongoing = {ongoing.count * kept_share, ongoing.mean, 0};
   terminal = {terminal.count * kept_share, terminal.mean, 0};
   seen_.merge(rollout);
+  return baseline(gamma);
+}
 
+RewardBaseline RewardCentering::baseline(double gamma) const {
+  const Moments& ongoing = seen_.ongoing;
+  const Moments& terminal = seen_.terminal;
   // While no action has changed the length of an episode, each kind of step may have its own mean taken off.
-  const bool same_lengths = seen_.terminated_lengths.squares == 0 && seen_.truncated_lengths.count == 0;
-  if (same_lengths || terminal.count == 0) return {ongoing.mean, terminal.mean};
+  if (has_same_lengths() || terminal.count == 0) return {ongoing.mean, terminal.mean};
 
   // Otherwise the baseline must lower the value of every state by one amount, which is potential-based shaping.
   const double value =
@@ -24,8 +28,20 @@ RewardBaseline RewardCentering::update_baseline(const RewardStatistics& rollout,
 }
 
 double RewardCentering::update_scale(const Moments& returns) {
-  constexpr double float_precision = 1e-7;  // Smaller differences between rewards are rounding.
   returns_.merge(returns);
+  return scale();
+}
+
+std::optional<ValueUnits> RewardCentering::value_units(double gamma) const {
+  const auto [ongoing, terminal] = baseline(gamma);
+  if (seen_.terminal.count == 0)
+    return gamma < 1 ? std::optional(ValueUnits{1 / scale(), ongoing / (1 - gamma)}) : std::nullopt;
+  if (!has_same_lengths()) return ValueUnits{1 / scale(), terminal};
+  return ValueUnits{1 / scale(), 0, std::llround(seen_.terminated_lengths.mean), ongoing, terminal, gamma};
+}
+
+double RewardCentering::scale() const {
+  constexpr double float_precision = 1e-7;  // Smaller differences between rewards are rounding.
   const double size = std::max(std::sqrt(returns_.variance() + returns_.mean * returns_.mean),
                                float_precision * std::abs(seen_.ongoing.mean));
   return size > 1e-30 ? 1 / size : 1;

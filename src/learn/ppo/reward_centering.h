@@ -2,6 +2,7 @@
 
 #include "core/archive.h"
 #include "core/moments.h"
+#include "policy/policy.h"
 
 namespace rollick {
 
@@ -35,10 +36,17 @@ class RewardCentering {
   /// Takes in the discounted sums of that rollout's centred rewards, and returns the factor for those rewards.
   double update_scale(const Moments& returns);
 
+  /// What undoes the latest baseline and factor. Nothing, if the baseline's discounted sum has no end.
+  std::optional<ValueUnits> value_units(double gamma) const;
+
   void save(Archive& archive) const { archive.put_value("rewards.centering", *this); }
   void load(const Archive& archive) { *this = archive.value<RewardCentering>("rewards.centering"); }
 
  private:
+  bool has_same_lengths() const { return seen_.terminated_lengths.squares == 0 && seen_.truncated_lengths.count == 0; }
+  RewardBaseline baseline(double gamma) const;
+  double scale() const;
+
   RewardStatistics seen_;  ///< The rewards' counts fade, so that the baseline follows the policy.
   Moments returns_;
 };

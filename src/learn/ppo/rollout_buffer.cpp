@@ -59,6 +59,12 @@ float RolloutBuffer::update_reward_scale() {
   return static_cast<float>(1 / std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor));
 }
 
+std::optional<ValueUnits> RolloutBuffer::value_units() const {
+  if (!options_.normalize_rewards) return ValueUnits();
+  if (options_.center_rewards) return centering_.value_units(options_.gamma);
+  return ValueUnits{std::sqrt(discounted_returns_.variance() + Normalizer::variance_floor)};
+}
+
 void RolloutBuffer::update_normalizer() {
   const Zone zone(Activity::learning, "normalizer");
   if (!normalizer_.enabled()) return;

@@ -44,6 +44,9 @@ class RolloutBuffer {
   void update_normalizer();
   const Normalizer& normalizer() const { return normalizer_; }
 
+  /// Of a value that has learnt from these rewards.
+  std::optional<ValueUnits> value_units() const;
+
   virtual void enter_stage(const Stage& stage) = 0;
   virtual SuccessCounts success_counts() const = 0;
   virtual const RecentEpisodes& episodes() const = 0;

@@ -53,13 +53,16 @@ void RolloutLearner::count_arithmetic(double acting, double learning) {
 }
 
 Policy RolloutLearner::policy() const {
+  std::optional<ValueUnits> units = options_.teacher ? options_.teacher->value_units : rollouts_->value_units();
+  if (steps_ == 0 || options_.value_weight == 0) units.reset();
   return {.network = network_,
           .parameters = backend_->parameters(),
           .normalizer = rollouts_->normalizer(),
           .spaces = env_.spec,
           .action_map = options_.action_map,
           .algorithm = options_.teacher ? options_.teacher->algorithm : "",
-          .steps = steps_};
+          .steps = steps_,
+          .value_units = units};
 }
 
 void RolloutLearner::save(Archive& archive) const {

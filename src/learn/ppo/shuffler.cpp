@@ -124,6 +124,8 @@ void Shuffler::save(Archive& archive) const {
 
 void Shuffler::load(const Archive& archive) {
   std::vector<Random> randoms(all_shards_);
+  // A branch with another minibatch may have other shards, which keep their fresh generators.
+  if (archive.bytes("shards.generators").size() != randoms.size() * sizeof(Random)) return;
   archive.get("shards.generators", randoms);
   for (std::size_t i = 0; i < shards_.size(); ++i) shards_[i].random = randoms[first_shard_ + i];
   const std::string name = parts_name(collective_.ranks().index(), collective_.ranks().count());

@@ -179,7 +179,9 @@ void Tile::forward(ConstMatrixView input, const Items& items) {
         kernels::add(value(layer.inputs[0]), value(layer.inputs[1]), layer.activation, out);
         break;
       case LayerKind::identity:
-        kernels::activate(value(layer.inputs[0]), layer.activation, out);
+        is_fused(layer.activation)
+            ? kernels::activate(value(layer.inputs[0]), layer.activation, out)
+            : kernels::activate_unfused(layer.activation, layer.constants[0], value(layer.inputs[0]), out);
         break;
       case LayerKind::constant:
         for (std::size_t column = 0; column < out.columns; ++column) {
@@ -269,8 +271,11 @@ void Tile::backward(float* packed) {
     const Layer& layer = weights_.spec().layers[i];
     const Weights::Place& place = weights_.place(i);
     const MatrixView incoming = gradient(i);
-    if (!node.derivative_applied && layer.activation != Activation::none)
+    if (!is_fused(layer.activation)) {
+      kernels::multiply_by_unfused_derivative(layer.activation, layer.constants[0], value(layer.inputs[0]), incoming);
+    } else if (!node.derivative_applied && layer.activation != Activation::none) {
       kernels::multiply_by_derivative(layer.activation, value(i), incoming);
+    }
     switch (layer.kind) {
       case LayerKind::dense:
       case LayerKind::convolution:

@@ -1,4 +1,4 @@
-// The layers that losses are made of. They are a few numbers wide, so they go number by number.
+// The layers that losses are made of. They are seldom more than a few numbers wide, so they go number by number.
 
 #include <type_traits>
 #include <utility>

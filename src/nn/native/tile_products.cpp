@@ -111,7 +111,7 @@ void Tile::product_backward(std::size_t index, float* packed) {
   Node& below = nodes_[source];
   if (!below.takes_gradient) return;
 
-  below.derivative_applied = below.first_reader == index;
+  below.derivative_applied = below.first_reader == index && is_fused(weights_.spec().layers[source].activation);
   const kernels::Product back{
       .a = incoming,
       .b = weights_.transposed(index),

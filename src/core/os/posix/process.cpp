@@ -49,7 +49,7 @@ std::vector<std::string> program_arguments(int count, char** arguments) { return
 
 void use_utf8_paths() {}
 
-std::optional<std::size_t> terminal_columns() {
+std::optional<std::size_t> os::terminal_columns() {
   if (isatty(STDERR_FILENO) == 0 || environment_variable("TERM") == "dumb") return std::nullopt;
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;

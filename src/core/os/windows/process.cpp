@@ -37,7 +37,7 @@ std::vector<std::string> program_arguments(int count, char** /*arguments*/) {
   return words;
 }
 
-std::optional<std::size_t> terminal_columns() {
+std::optional<std::size_t> os::terminal_columns() {
   const HANDLE console = stream_handle(stderr);
   CONSOLE_SCREEN_BUFFER_INFO screen{};
   DWORD mode = 0;

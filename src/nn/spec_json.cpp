@@ -1,4 +1,4 @@
-#include "policy/spec_json.h"
+#include "nn/spec_json.h"
 
 #include <fmt/format.h>
 
@@ -14,12 +14,14 @@ namespace rollick {
 namespace {
 
 // The file's words for each enum, in the enum's order.
-constexpr std::array layer_words{"input",          "dense",       "layer_norm", "add",       "constant",
-                                 "one_hot",        "table",       "slice",      "embedding", "batch_norm",
-                                 "code",           "bag",         "pool",       "score",     "grid",
-                                 "entities",       "convolution", "max_pool",   "attention", "mean",
-                                 "attention_pool", "flatten",     "concat",     "gru",       "identity"};
-constexpr std::array activation_words{"none", "tanh", "relu"};
+constexpr std::array layer_words{"input",     "dense",    "layer_norm",     "add",        "constant",    "one_hot",
+                                 "table",     "slice",    "embedding",      "batch_norm", "code",        "bag",
+                                 "pool",      "score",    "grid",           "entities",   "convolution", "max_pool",
+                                 "attention", "mean",     "attention_pool", "flatten",    "concat",      "gru",
+                                 "identity",  "operation"};
+constexpr std::array operation_words{"affine",  "clamp",         "exp",         "tanh",     "log_tanh_slope", "square",
+                                     "huber",   "stop_gradient", "add",         "subtract", "multiply",       "minimum",
+                                     "columns", "sum",           "log_sum_exp", "argmax",   "gather"};
 constexpr std::array action_words{"discrete", "multi_discrete", "box", "mixed"};
 constexpr std::array field_words{"real", "discrete", "byte"};
 
@@ -89,6 +91,9 @@ Json to_json(const NetworkSpec& network) {
                                      {"first_byte", layer.first_byte}}) {
       if (count > 0) last[key] = count;
     }
+    if (layer.kind == LayerKind::operation) last["operation"] = word_for(layer.operation, operation_words);
+    if (layer.constants != Constants()) last["constants"] = layer.constants;
+    if (layer.frozen) last["frozen"] = true;
     if (layer.planes_last) last["planes_last"] = true;
     if (layer.reads_bytes) last["reads_bytes"] = true;
     if (layer.frames > 1) last["frames"] = layer.frames;
@@ -105,18 +110,22 @@ NetworkSpec network_from_json(const Json& json) {
   for (const Json& layer : json.at("layers")) {
     const auto count = [&layer](const char* key) { return layer.value(key, std::size_t{0}); };
     const Json window = layer.value("window", Json());
-    network.add({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
-                 layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
-                 layer.value("categories", std::vector<std::size_t>()), count("first"), count("rows"), count("height"),
-                 count("length"), layer.value("planes_last", false),
-                 window.is_null() ? kernels::Window()
-                                  : kernels::Window{window.at("size"), window.at("stride"), window.at("dilation"),
-                                                    window.at("padding")},
-                 count("heads")});
+    network.layers.push_back({from_word<LayerKind>(layer.at("kind"), layer_words), layer.at("name"), layer.at("inputs"),
+                              layer.at("width"), from_word<Activation>(layer.at("activation"), activation_words), 0,
+                              layer.value("categories", std::vector<std::size_t>()), count("first"), count("rows"),
+                              count("height"), count("length"), layer.value("planes_last", false),
+                              window.is_null() ? kernels::Window()
+                                               : kernels::Window{window.at("size"), window.at("stride"),
+                                                                 window.at("dilation"), window.at("padding")},
+                              count("heads")});
     Layer& added = network.layers.back();
     added.frames = layer.value("frames", added.frames);
     added.reads_bytes = layer.value("reads_bytes", false);
     added.first_byte = count("first_byte");
+    if (added.kind == LayerKind::operation)
+      added.operation = from_word<Operation>(layer.at("operation"), operation_words);
+    added.constants = layer.value("constants", Constants());
+    added.frozen = layer.value("frozen", false);
   }
   for (const auto& [name, layer] : json.at("outputs").items()) network.outputs.push_back({name, layer});
   network.check();

@@ -1,0 +1,1 @@
+"""Networks from and to PyTorch. Only this package imports torch."""
