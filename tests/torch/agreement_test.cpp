@@ -78,6 +78,16 @@ TEST_P(NativeKernels, AgreeWithTorchInTheOutputsAndGradientsOfEveryLayerAtRandom
 
 TEST_P(Agreement, InEveryLayer) { expect_same_layers(device(), device(with_recomputing), {6, 2}); }
 
+TEST_P(Agreement, InEachActivationThatIsNotFused) {
+  Random random(3);
+  for (const char* activation : {"leaky_relu", "elu", "sigmoid", "silu", "gelu", "gelu_tanh", "softplus", "mish"}) {
+    SCOPED_TRACE(activation);
+    NetworkOptions options = random_network("dense", random);
+    options.activation = activation;
+    expect_same_learning(ppo_sample(options, 70, random), device(), device(with_recomputing));
+  }
+}
+
 TEST_P(Agreement, OverSeveralStepsOfAdam) {
   Random random(1);
   expect_same_steps(ppo_sample(random_network("dense", random), 150, random), device());
