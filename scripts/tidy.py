@@ -27,6 +27,12 @@ PEERS = Path(os.environ.get("ROLLICK_PEERS") or "build/peers")
 PEER_HEADERS = PEERS.glob("lib/*/site-packages/rltools/external/rl_tools/include")
 # For programs that the build does not know: examples/ and bench/.
 OUTSIDE_FLAGS = ["-std=c++20", "-Iinclude", *(f"-isystem{folder}" for folder in PEER_HEADERS)]
+# For core/os/windows. The libraries' headers are the same for every system, so Debian's serve.
+MINGW_HEADERS = Path("/usr/lib/gcc/x86_64-w64-mingw32").glob("*-posix/include/c++")
+WINDOWS_FLAGS = [
+    *("--target=x86_64-w64-mingw32", "-std=c++20", "-DNOMINMAX=1", "-Isrc", "-Iinclude", "-idirafter/usr/include"),
+    *(f"-isystem{folder / part}" for folder in MINGW_HEADERS for part in ("", "x86_64-w64-mingw32")),
+]
 ONE_INSTRUCTION_SET = "-DHWY_COMPILE_ONLY_STATIC"  # That is enough to check a kernel.
 LISTED_HEADER = re.compile(r"^\.+ (.+)\n", re.MULTILINE)
 MISSING_PEER = re.compile(r"'rl_tools/[^']+' file not found")
@@ -72,7 +78,8 @@ def units_of(build: Path, sources: list[str]) -> list[Unit]:
             units.append(Unit(members, flags))
     known = {source for unit in units for source in unit.sources}
     for source in sorted(set(sources) - known):
-        units.append(Unit([source], ["-std=c99", "-Iinclude"] if source.endswith(".c") else OUTSIDE_FLAGS))
+        flags = WINDOWS_FLAGS if source.startswith("src/core/os/windows/") else OUTSIDE_FLAGS
+        units.append(Unit([source], ["-std=c99", "-Iinclude"] if source.endswith(".c") else flags))
     return sorted(units, key=lambda unit: -len(unit.sources))
 
 

@@ -92,7 +92,7 @@ Json to_json(const NetworkSpec& network) {
       if (count > 0) last[key] = count;
     }
     if (layer.kind == LayerKind::operation) last["operation"] = word_for(layer.operation, operation_words);
-    if (layer.constants != Constants()) last["constants"] = layer.constants;
+    if (layer.constants[0] != 0 || layer.constants[1] != 0) last["constants"] = layer.constants;
     if (layer.frozen) last["frozen"] = true;
     if (layer.planes_last) last["planes_last"] = true;
     if (layer.reads_bytes) last["reads_bytes"] = true;

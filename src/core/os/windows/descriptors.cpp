@@ -11,6 +11,7 @@
 namespace rollick::os {
 namespace {
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the C runtime gives a handle as an integer.
 HANDLE handle_of(const Descriptor& file) { return reinterpret_cast<HANDLE>(_get_osfhandle(file.number())); }
 
 }  // namespace

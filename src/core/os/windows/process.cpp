@@ -15,6 +15,7 @@
 namespace rollick {
 namespace {
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the C runtime gives a handle as an integer.
 HANDLE stream_handle(std::FILE* stream) { return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream))); }
 
 }  // namespace

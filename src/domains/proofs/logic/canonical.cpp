@@ -30,7 +30,7 @@ struct Shape {
   std::uint32_t relation;
   std::uint64_t constants;
 
-  auto operator<=>(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads <=>.
 };
 
 Shape shape_of(const Atom& atom) {
