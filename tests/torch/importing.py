@@ -200,6 +200,7 @@ def overwrite(x, layer):
         (Net(lambda x, a: a(x - x.mean(0)), nn.Linear(6, 3)), "mean"),
         (Net(lambda x, a: a(x[:, None])[0][:, 0], nn.LSTM(6, 3, batch_first=True)), "lstm"),
         (Net(overwrite, nn.Linear(6, 3)), "write into|cannot import"),
+        (Net(lambda x, a: torch.distributions.Categorical(logits=a(x)), nn.Linear(6, 3)), "returns a Categorical"),
         (nn.Linear(5, 3), "does not take a batch"),
         (nn.Linear(6, 4), "3 are needed"),
     ],
@@ -288,7 +289,9 @@ def test_a_model_of_sb3_acts_the_same_and_trains_on(kind, network, space, action
         values = torch.minimum(*model.critic(observed, model.policy._predict(observed, deterministic=True)))[:, 0]
     np.testing.assert_allclose(policy.value(batch), values.detach(), atol=1e-5)
     algorithm = {"A2C": "ppo"}.get(kind, kind.lower())
-    trained = rollick.train(algorithm, lambda: Sampled(space, actions), 128, init=policy, **BRIEF)
+    briefly = {} if algorithm == "ppo" else {"warmup": 32}
+    trained = rollick.train(algorithm, lambda: Sampled(space, actions), 128, init=policy, **briefly, **BRIEF)
+    assert not np.array_equal(trained.get_weights()["policy.weight"], policy.get_weights()["policy.weight"])
     assert tomllib.loads((trained.run / "config.toml").read_text())[algorithm]["gamma"] == 0.9
 
 

@@ -109,7 +109,8 @@ def critic_options(model: Any) -> dict[str, Any]:
     activation = ACTIVATIONS.get(getattr(model.policy.activation_fn, "__name__", ""))
     if len(critics) != 2 or activation is None or len(linear_layers(critics[0])) < 2:
         return {}
-    return {"critic_hidden": [layer.out_features for layer in linear_layers(critics[0])[:-1]], "activation": activation}
+    widths = [layer.out_features for layer in linear_layers(critics[0])[:-1]]
+    return {"critic_hidden": widths, "activation": activation, "critic_warmup": 0}
 
 
 def copy_critics(model: Any, assembly: Assembly, file: PolicyFile) -> None:

@@ -114,11 +114,14 @@ class Tracer:
         shapes = tree_map(lambda each: tuple(getattr(each, "shape", ())), example)
         try:
             with torch.no_grad():
-                module(tree_map(lambda each: each.clone() if torch.is_tensor(each) else each, example))
+                returned = module(tree_map(lambda each: each.clone() if torch.is_tensor(each) else each, example))
         except Exception as error:
             raise InputError(
                 f"the module does not take a batch of observations in the shape {shapes}: {error}"
             ) from error
+        for each in tree_leaves(returned):
+            if not torch.is_tensor(each):
+                raise InputError(f"the module returns a {type(each).__name__}; return tensors, such as its logits")
         try:
             program = torch.export.export(module, (example,), strict=False)
         except Exception as error:
