@@ -37,7 +37,7 @@ constexpr std::array<NamePair, 20> aliases{{{"total_timesteps", "steps"},
                                             {"curriculum", "curriculum_stages"}}};
 
 /// Its names that no option stands for.
-constexpr std::array<NamePair, 11> advice{
+constexpr std::array<NamePair, 11> without_counterpart{
     {{"policy_kwargs", "set network.hidden and network.activation"},
      {"activation_fn", "set network.activation, such as to relu"},
      {"log_std_init", "set network.initial_std, which is the deviation itself"},
@@ -138,7 +138,7 @@ std::string full_option_name(const Setup& setup, const std::string& name) {
   if (name.find('.') != std::string::npos) return name;
   const std::map<std::string, std::string> names = short_names(setup.options());
   if (names.contains(name)) return names.at(name);
-  for (const auto& [theirs, instead] : advice) {
+  for (const auto& [theirs, instead] : without_counterpart) {
     if (name == theirs) throw InputError(fmt::format("{} is Stable-Baselines3's; here, {}", name, instead));
   }
   std::vector<std::string> known;
