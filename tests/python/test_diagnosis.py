@@ -12,7 +12,8 @@ import rollick
 def train(capfd):
     def notices_and_return(env, steps=30_000, stochastic=False, **keywords):
         policy = rollick.train("ppo", env, steps, threads=1, **keywords)
-        return capfd.readouterr().err, rollick.evaluate(policy, episodes=50, stochastic=stochastic).mean_return
+        notices = "".join(line for line in capfd.readouterr().err.splitlines(True) if line.startswith("note: "))
+        return notices, rollick.evaluate(policy, episodes=50, stochastic=stochastic).mean_return
 
     return notices_and_return
 
