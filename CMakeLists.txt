@@ -55,7 +55,7 @@ else()
   rollick_unit(rollick_runtime os LEVEL ${ROLLICK_COLD_LEVEL} SOURCES core/os EXCEPT core/os/windows)
 endif()
 target_link_libraries(rollick_runtime PRIVATE $<BUILD_INTERFACE:rollick_internal> $<BUILD_INTERFACE:${rollick_highway}>
-  ${CMAKE_DL_LIBS})
+  $<BUILD_INTERFACE:rollick_utf8proc> ${CMAKE_DL_LIBS})
 target_include_directories(rollick_runtime PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(rollick_runtime PUBLIC cxx_std_20)

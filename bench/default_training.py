@@ -1,4 +1,4 @@
-"""One run with a library's defaults: `default_training.py rollick|sb3 ENV SECONDS EPISODES SEED` prints its figures.
+"""One run with a library's defaults: `default_training.py rollick|solve|sb3|random ENV SECONDS EPISODES SEED`.
 
 rollick gets each env as it is. Stable-Baselines3 gets VecNormalize and the wrappers that its manual recommends, and
 eight envs of 256 steps in place of one of 2,048, which is faster. Both policies are scored on the same episodes.
@@ -26,10 +26,12 @@ def make_env(name: str) -> AnyEnv:
     return ENVS[name]() if name in ENVS else gymnasium.make(f"minigrid:{name}" if name.startswith("MiniGrid") else name)
 
 
-def mean_return(env: AnyEnv, act: Callable[[Any, dict[str, Any]], Any], episodes: int) -> float:
+def mean_return(
+    env: AnyEnv, act: Callable[[Any, dict[str, Any]], Any], episodes: int, first_seed: int = 1_000_000
+) -> float:
     returns = []
     for episode in range(episodes):
-        (observation, info), total, ended = env.reset(seed=1_000_000 + episode), 0.0, False
+        (observation, info), total, ended = env.reset(seed=first_seed + episode), 0.0, False
         while not ended:
             observation, reward, terminated, truncated, info = env.step(act(observation, info))
             total, ended = total + float(reward), terminated or truncated
@@ -50,6 +52,26 @@ def with_rollick(name: str, seconds: float, episodes: int, seed: int, **options:
     return figures | {
         "return": mean_return(env, lambda seen, info: policy.act(seen, info.get("action_mask")), episodes)
     }
+
+
+def with_solve(name: str, seconds: float, episodes: int, seed: int) -> Figures:
+    import rollick
+
+    env = make_env(name)
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        policy = rollick.solve(lambda: make_env(name), seconds, seed=seed, out=out, quiet=True)
+        figures = {"seconds": time.perf_counter() - start, "steps": policy.steps, "trials": len(policy.trials)}
+    print(f"  {name}: {policy.algorithm} with {policy.settings}", file=sys.stderr)
+    return figures | {
+        "return": mean_return(env, lambda seen, info: policy.act(seen, info.get("action_mask")), episodes)
+    }
+
+
+def at_random(name: str, _seconds: float, episodes: int, seed: int) -> Figures:
+    env = make_env(name)
+    env.action_space.seed(seed)
+    return {"return": mean_return(env, lambda _seen, _info: env.action_space.sample(), episodes)}
 
 
 def for_sb3(env: AnyEnv) -> AnyEnv:
@@ -98,5 +120,5 @@ def with_sb3(name: str, seconds: float, episodes: int, seed: int) -> Figures:
 
 
 if __name__ == "__main__":
-    run: Any = {"rollick": with_rollick, "sb3": with_sb3}[sys.argv[1]]
+    run: Any = {"rollick": with_rollick, "solve": with_solve, "sb3": with_sb3, "random": at_random}[sys.argv[1]]
     print(json.dumps(run(sys.argv[2], float(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5]))))

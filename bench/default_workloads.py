@@ -51,10 +51,11 @@ def run_pair(env: str, episodes: int, seed: int, free_cores: "queue.Queue[int]")
         free_cores.put(core)
 
 
-def comparison(heading: str, pairs: dict[str, list[Pair]]) -> str:
-    def number(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
+
+def comparison(heading: str, pairs: dict[str, list[Pair]]) -> str:
     lines = [
         f"| {heading} | rollick | By seed | Steps | Stable-Baselines3 | By seed | Steps | Ahead |",
         "|---|---:|---:|---:|---:|---:|---:|---|",

@@ -24,6 +24,7 @@ from python_workloads import gym_training, script, vector_env
 from rocket_league_workloads import bot_latency, rocket_league_collection
 from rollick_program import bench, preset, program, unprofiled_program
 from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
+from solve_workloads import solve
 from tables import every_seed, median, median_and_range, ratio, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
@@ -278,6 +279,7 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "vector-env": vector_env,
     "gym-training": gym_training,
     "defaults": defaults,
+    "solve": solve,
     "sac-pendulum": sac_pendulum,
     "sac-wide": sac_wide,
     "dqn-lander": dqn_lander,

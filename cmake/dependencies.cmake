@@ -19,6 +19,8 @@ rollick_pin(protozero libprotozero-dev mapbox/protozero v1.8.1 6c7a896f1dc08435e
 rollick_pin(flatbuffers libflatbuffers-dev google/flatbuffers v25.12.19
   f81c3162b1046fe8b84b9a0dbdd383e24fdbcf88583b9cb6028f90d04d90696a)
 rollick_pin(xxhash libxxhash-dev Cyan4973/xxHash v0.8.3 aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80)
+rollick_pin(utf8proc libutf8proc-dev JuliaStrings/utf8proc v2.9.0
+  18c1626e9fc5a2e192311e36b3010bfc698078f692888940f1fa150547abb0c1)
 rollick_pin(GTest libgtest-dev google/googletest release-1.12.1 81964fe578e9bd7c94dfdb09c8e4d6e6759e19967e397dbea48d1c10e45d0df2)
 rollick_pin(benchmark libbenchmark-dev google/benchmark v1.9.1 32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981)
 
@@ -99,6 +101,27 @@ rollick_headers(tomlplusplus toml++/toml.h include)
 rollick_headers(protozero protozero/pbf_writer.hpp include)
 rollick_headers(flatbuffers flatbuffers/flatbuffers.h include)
 rollick_headers(xxhash xxhash.h .)
+
+# utf8proc has no CMake package. Its release is one source file, which also compiles as C++.
+set(fetched "")
+if(NOT ROLLICK_FETCH)
+  find_path(utf8proc_INCLUDE_DIR utf8proc.h)
+  find_library(utf8proc_LIBRARY NAMES libutf8proc.a utf8proc)
+endif()
+if(NOT ROLLICK_FETCH AND utf8proc_INCLUDE_DIR AND utf8proc_LIBRARY)
+  add_library(rollick_utf8proc UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(rollick_utf8proc PROPERTIES
+    IMPORTED_LOCATION ${utf8proc_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${utf8proc_INCLUDE_DIR})
+else()
+  rollick_fetch(utf8proc SOURCE_SUBDIR sources-only)
+  add_library(rollick_utf8proc STATIC ${fetched}/utf8proc.c)
+  set_source_files_properties(${fetched}/utf8proc.c PROPERTIES LANGUAGE CXX)
+  set_target_properties(rollick_utf8proc PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(rollick_utf8proc PUBLIC UTF8PROC_STATIC)
+  target_include_directories(rollick_utf8proc SYSTEM PUBLIC ${fetched})
+endif()
+rollick_install_license(utf8proc utf8proc "${fetched}")
+
 if(ROLLICK_TESTS)
   rollick_package(GTest 1.11)
 endif()

@@ -29,7 +29,7 @@ copy_archives() {
     -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o APT::Sandbox::User=root)
   "${apt[@]}" update
   for pair in hwy:highway/trixie json:nlohmann-json3/trixie protozero:protozero/trixie xxhash:xxhash/trixie \
-    GTest:googletest/bookworm benchmark:benchmark/trixie; do
+    utf8proc:utf8proc/trixie GTest:googletest/bookworm benchmark:benchmark/trixie; do
     (cd "$folder" && "${apt[@]}" source --download-only --only-source "${pair#*:}" >/dev/null)
     mv "$folder"/*.orig.tar.gz "$folder/${pair%%:*}.tar.gz"
   done

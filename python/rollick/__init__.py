@@ -18,6 +18,7 @@ from rollick._evaluation import Comparison, Evaluation, compare, evaluate
 from rollick._importing import from_sb3, from_torch
 from rollick._metrics import read_metrics, report
 from rollick._policy import Policy, load
+from rollick._solving import Solution, solve
 from rollick._sweeps import Sweep, sweep
 from rollick._training import resume, train
 
@@ -28,6 +29,7 @@ __all__ = [
     "InputError",
     "Iteration",
     "Policy",
+    "Solution",
     "Sweep",
     "compare",
     "deploy",
@@ -42,6 +44,7 @@ __all__ = [
     "read_metrics",
     "report",
     "resume",
+    "solve",
     "sweep",
     "train",
 ]

@@ -13,7 +13,11 @@ def main() -> int:
     sys.stdout = sys.stderr  # What an env prints must not spoil --json.
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ["ROLLICK_INTERPRETER"] = sys.executable  # For `rollick install`.
-    return _native.main([os.fsencode(argument) for argument in sys.argv[1:]])
+    try:
+        return _native.main([os.fsencode(argument) for argument in sys.argv[1:]])
+    except MemoryError:
+        print("error: out of memory", file=sys.stderr)
+        return 1
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The package's errors. The bindings translate the engine's errors into these."""
 
 import difflib
+import errno
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
@@ -20,6 +21,12 @@ class InputError(Error, ValueError):
 
 class BadValueError(Exception):
     """A malformed observation, mask or step result. The message is a noun phrase; the caller adds its origin."""
+
+
+def write_failure(path: object, error: OSError) -> Error:
+    """A full disk is a failure of the work, and any other cause is a fault of the path."""
+    is_full = errno.errorcode.get(error.errno or 0) in ("ENOSPC", "EDQUOT", "EFBIG")
+    return (Error if is_full else InputError)(f"cannot write {path}: {error.strerror}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rollick._arguments import EnvLike, resolve_env
-from rollick._errors import InputError
+from rollick._errors import InputError, write_failure
 from rollick._evaluation import Evaluation, evaluate
 from rollick._hub import POLICY_NAME
 from rollick._policy import Policy
@@ -62,7 +62,7 @@ def write_hub_folder(policy: Policy, out: Path, env: EnvLike) -> list[Path]:
         out.parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=out.parent)
     except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
+        raise write_failure(out, error) from None
     with scratch:
         folder = Path(scratch.name, "whole")
         result = evaluate(policy, env)

@@ -15,7 +15,7 @@ from rollick import _native
 from rollick._arguments import EnvLike
 from rollick._checks import PathLike, as_dict, as_path, sampling_seed
 from rollick._distributions import distribution_of, value_map
-from rollick._errors import InputError, import_extra, suggest
+from rollick._errors import InputError, import_extra, suggest, write_failure
 from rollick._hub import HUB_PREFIX, download_policy
 from rollick._layout import Floats, Layout
 from rollick._notebook import summary_html
@@ -257,7 +257,7 @@ class Policy:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+            raise write_failure(path, error) from None
         self._native.save(path)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rollick._errors import Error, InputError, import_extra
+from rollick._errors import Error, InputError, import_extra, write_failure
 
 EVEN_SIDES = ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p"]
 ENCODINGS = {
@@ -41,7 +41,7 @@ class Recording:
             path.parent.mkdir(parents=True, exist_ok=True)
             self.partial.write_bytes(b"")
         except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+            raise write_failure(path, error) from None
         self.encoders: list[subprocess.Popen[bytes]] = []
         self.shape: tuple[int, ...] = ()
         weakref.finalize(self, discard, self.partial, self.encoders)
@@ -56,8 +56,11 @@ class Recording:
 
     def add(self, frame: Any, fps: float) -> None:
         if self.is_text:
-            with self.partial.open("a", encoding="utf-8") as file:
-                print(frame, file=file)
+            try:
+                with self.partial.open("a", encoding="utf-8") as file:
+                    print(frame, file=file)
+            except OSError as error:
+                raise write_failure(self.path, error) from None
             return
         if not self.encoders:
             self.start(frame.shape, fps)

@@ -61,6 +61,7 @@ def sweep(
     seed: int = 1,
     samples: int | None = None,
     episodes: int = 100,
+    stop_early: bool = False,
     threads: int = 0,
     out: PathLike | None = None,
     config: PathLike | None = None,
@@ -76,6 +77,7 @@ def sweep(
         seeds: The trials of each setting, whose seeds count from `seed`.
         samples: Searches this many settings at random, in place of the whole grid. A range needs it.
         episodes: The episodes that score each trial.
+        stop_early: Trains in rounds, after each of which only the best third of the settings go on.
         threads: The trials that run at a time. Default: one for each core.
         out: The sweep's folder. The same call goes on from where it stopped.
         keywords: Options for every trial, as in `train`, such as steps=50_000.
@@ -96,6 +98,7 @@ def sweep(
         "out": optional_path("out", out),
         "config": optional_path("config", config),
         "quiet": bool(quiet),
+        "stop_early": bool(stop_early),
         "source": source,
     }
     text, stop_signal = _native.sweep(as_text("algorithm", algorithm).lower(), name, settings, plan)

@@ -146,6 +146,6 @@ class Tracking:
         options = dict(flattened(tomllib.loads((run / "config.toml").read_text("utf-8-sig"))))
         own_id = self.tracker.start(run.name, options, earlier_id)
         if own_id != earlier_id:
-            partial = kept.with_suffix(".json.tmp")
+            partial = kept.with_suffix(".json.rollick-id.tmp")
             partial.write_text(json.dumps({"id": own_id}), "utf-8")
             partial.replace(kept)

@@ -103,7 +103,8 @@ void measure(const Benchmark& workload, const Setup& setup, double peak, BenchRe
   }
   const TemporaryFolder temporary;
   Loop loop(setup, nullptr);
-  const RunFolder folder = RunFolder::create(temporary.path(), "", config_text(setup));
+  const RunFolder folder =
+      RunFolder::create(temporary.path(), "", [&](const Path& path) { return config_text(setup, path); });
   const TrainResult result = loop.run(&folder, true);
   if (result.signal != 0) return;
   const auto add = [&](std::string_view suffix, double value, const char* unit) {

@@ -19,6 +19,7 @@
 #include "core/matrix.h"
 #include "core/os/signals.h"
 #include "core/settings.h"
+#include "core/work_limit.h"
 #include "rollick/error.h"
 #include "rollick/spaces.h"
 

@@ -218,6 +218,28 @@ std::unique_ptr<Renderer> renderer_for(const EnvSource& env, const RenderOptions
   });
 }
 
+void run_in_processes(const Jobs& jobs) {
+  with_python([&] {
+    const auto work = [&jobs](std::size_t index) {
+      const std::string result = [&] {
+        const nb::gil_scoped_release unlocked;
+        return jobs.work(index);
+      }();
+      return to_bytes(result);
+    };
+    const auto done = [&jobs](std::size_t index, const nb::bytes& result, const std::string& crash) {
+      jobs.done(index, std::string(view_of(result)), crash);
+    };
+    const auto goes_on = [&jobs] {
+      jobs.tick();
+      return StopSignals::received() == 0;
+    };
+    nb::module_::import_("rollick._processes")
+        .attr("run_jobs")(jobs.count, jobs.at_a_time, nb::cpp_function(work), nb::cpp_function(done),
+                          nb::cpp_function(goes_on), jobs.timeout);
+  });
+}
+
 }  // namespace
 
 PythonOpener opener_of(nb::object source) {
@@ -236,6 +258,6 @@ EnvChoice choice_of(const std::string& name, const nb::object& source) {
   return source.is_none() ? choose_env(name) : EnvChoice{name, make_python_builder(opener_of(source))};
 }
 
-void host_python_envs() { set_python_host({opener_for, renderer_for}); }
+void host_python_envs() { set_python_host({opener_for, renderer_for, on_linux ? run_in_processes : nullptr}); }
 
 }  // namespace rollick

@@ -5,8 +5,10 @@
 #include "bindings/data.h"
 #include "bindings/python_env.h"
 #include "cli/output.h"
+#include "cli/solve_output.h"
 #include "commands/report.h"
 #include "core/os/system.h"
+#include "sweep/solve/solve.h"
 #include "sweep/sweep.h"
 #include "train/config_file.h"
 #include "train/option_names.h"
@@ -97,7 +99,8 @@ std::tuple<std::string, int> run_sweep(const std::string& algorithm, const std::
                              nb::cast<std::size_t>(plan["samples"]),
                              nb::cast<std::int64_t>(plan["episodes"]),
                              settings_from(options),
-                             nb::cast<bool>(plan["quiet"])};
+                             nb::cast<bool>(plan["quiet"]),
+                             nb::cast<bool>(plan["stop_early"])};
   const auto out = nb::cast<Path>(plan["out"]);
   const auto threads = nb::cast<std::size_t>(plan["threads"]);
   std::optional<LentPythonEnv> object;
@@ -105,6 +108,26 @@ std::tuple<std::string, int> run_sweep(const std::string& algorithm, const std::
   const nb::gil_scoped_release unlocked;
   const SweepResult result = sweep(request, out, threads);
   return {describe(result, /*json=*/true), result.signal};
+}
+
+/// The JSON of `rollick solve`, and the signal that stopped it.
+std::tuple<std::string, int> run_solve(const std::string& env, const std::string& options, const nb::dict& plan) {
+  const SolveRequest request{.env = env,
+                             .words = nb::cast<std::vector<std::string>>(plan["words"]),
+                             .config = nb::cast<Path>(plan["config"]),
+                             .fixed = settings_from(options),
+                             .algorithms = nb::cast<std::vector<std::string>>(plan["algorithms"]),
+                             .seconds = nb::cast<std::optional<double>>(plan["seconds"]),
+                             .steps = nb::cast<std::optional<std::int64_t>>(plan["steps"]),
+                             .seed = nb::cast<std::int64_t>(plan["seed"]),
+                             .threads = nb::cast<std::size_t>(plan["threads"]),
+                             .quiet = nb::cast<bool>(plan["quiet"])};
+  const auto out = nb::cast<Path>(plan["out"]);
+  std::optional<LentPythonEnv> object;
+  if (is_python_object(env)) object.emplace(env, opener_of(plan["source"]));
+  const nb::gil_scoped_release unlocked;
+  const Solution solution = solve(request, out);
+  return {describe(solution, /*json=*/true), solution.signal};
 }
 
 /// The flat spaces and the layout.
@@ -139,6 +162,7 @@ void bind_runs(nb::module_& module) {
   module.def("train", train_run);
   module.def("resume", resume_folder);
   module.def("sweep", run_sweep);
+  module.def("solve", run_solve);
   module.def("report", [](const std::vector<Path>& runs, const Path& out) { return write_report(runs, out); });
   module.def("flat_spaces_of", flat_spaces_of, nb::arg(), optional(), nb::arg());
   module.def("untrained_policy", untrained_policy, nb::arg(), nb::arg(), optional(), nb::arg());

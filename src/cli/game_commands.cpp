@@ -15,7 +15,7 @@
 
 namespace rollick {
 
-/// The arguments of moves, analyze, match and play. Each command returns what to print.
+/// The arguments of moves, analyze, match and play. Each command returns what is left to print.
 struct GameCommand {
   std::string game;
   std::string first;
@@ -57,18 +57,38 @@ struct GameSetup {
   ThreadPool threads;
 };
 
+/// What comes before a block of positions in the output, after `done` others.
+std::string start_of_block(std::size_t done, bool json) {
+  if (!json) return "";
+  return done == 0 ? R"({"positions":[)" : ",";
+}
+
 }  // namespace
 
 std::string GameCommand::moves() const {
   const Rules rules = GameSetup(*this, {}).rules;
-  return describe_moves(rules, read_positions(rules, positions, seed.value_or(0)), json);
+  PositionFile(rules, positions, seed.value_or(0))
+      .for_each_block([&](std::span<const Position> block, std::size_t done) {
+        print(start_of_block(done, json) + describe_moves(rules, block, json));
+      });
+  return json ? "]}\n" : "";
 }
 
 std::string GameCommand::analyze() const {
   GameSetup setup(*this, {first});
-  const std::vector<Position> all = read_positions(setup.rules, positions, seed.value_or(0));
-  return describe(rollick::analyze(setup.rules, setup.strategies[0], all, seed.value_or(0), setup.threads), setup.rules,
-                  all, json);
+  const PositionFile file(setup.rules, positions, seed.value_or(0));
+  if (!file.first_finished().empty()) refuse_finished(file.first_finished());
+  double simulations = 0;
+  double seconds = 0;
+  file.for_each_block([&](std::span<const Position> block, std::size_t done) {
+    const Analysis analysis =
+        rollick::analyze(setup.rules, setup.strategies[0], block, seed.value_or(0), setup.threads, done);
+    simulations += analysis.counts.simulations;
+    seconds += analysis.seconds;
+    const std::string text = describe(analysis, setup.rules, block, json);
+    print(start_of_block(done, json) + (json || done == 0 ? text : text.substr(text.find('\n') + 1)));
+  });
+  return json ? fmt::format("],\"simulations\":{:.0f},\"seconds\":{}}}\n", simulations, seconds) : "";
 }
 
 std::string GameCommand::match() const {
@@ -95,7 +115,8 @@ std::string GameCommand::match() const {
 
 std::string GameCommand::play() const {
   const GameSetup setup(*this, {first});
-  const auto write = [this](const std::string& text) { json ? write_to_standard_error(text) : print(text); };
+  // A game may draw its board in colours.
+  const auto write = json ? draw_on_standard_error : write_to_standard_output;
   const PlayedGame played = play_person(setup.rules, setup.strategies[0], seat - 1,
                                         seed ? *seed : std::random_device()(), {write, read_standard_input_line});
   return json ? describe(played) : "";

@@ -9,20 +9,23 @@
 
 namespace rollick {
 
-std::string describe_moves(const Rules& rules, const std::vector<Position>& positions, bool json) {
-  Json list = Json::array();
+std::string describe_moves(const Rules& rules, std::span<const Position> positions, bool json) {
   std::string text;
   for (const Position& position : positions) {
     const std::vector<std::string> names = move_names(rules, sorted_moves(rules, position.state.data()));
-    list.push_back({{"position", position.text}, {"moves", names}});
-    if (json && rules.turn_ends != nullptr) list.back()["ends"] = rules.turn_ends(position.state.data());
-    text += fmt::format("{}: {}\n", position.text, names.empty() ? "the game is over" : joined(names, " "));
+    if (!json) {
+      text += fmt::format("{}: {}\n", position.text, names.empty() ? "the game is over" : joined(names, " "));
+      continue;
+    }
+    Json entry{{"position", position.text}, {"moves", names}};
+    if (rules.turn_ends != nullptr) entry["ends"] = rules.turn_ends(position.state.data());
+    text += (text.empty() ? "" : ",") + to_text(entry);
   }
-  return json ? to_text({{"positions", list}}) + "\n" : text;
+  return text;
 }
 
-std::string describe(const Analysis& analysis, const Rules& rules, const std::vector<Position>& positions, bool json) {
-  Json list = Json::array();
+std::string describe(const Analysis& analysis, const Rules& rules, std::span<const Position> positions, bool json) {
+  std::vector<std::string> entries;
   TextTable table{{"position", "best", "value", "policy"}};
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Decision& decision = analysis.decisions[i];
@@ -33,11 +36,11 @@ std::string describe(const Analysis& analysis, const Rules& rules, const std::ve
     for (const auto& [move, share, visits, q_value] : decision.choices)
       moves.push_back(
           {{"move", rules.game().move_name(move)}, {"share", share}, {"visits", visits}, {"value", or_null(q_value)}});
-    list.push_back({{"position", positions[i].text},
-                    {"best", best},
-                    {"value", or_null(value)},
-                    {"solved", decision.solved},
-                    {"moves", moves}});
+    entries.push_back(to_text({{"position", positions[i].text},
+                               {"best", best},
+                               {"value", or_null(value)},
+                               {"solved", decision.solved},
+                               {"moves", moves}}));
 
     std::vector<Decision::Choice> ranked = decision.choices;
     std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.share > b.share; });
@@ -48,11 +51,7 @@ std::string describe(const Analysis& analysis, const Rules& rules, const std::ve
                      value ? fmt::format("{:+.2f}{}", *value, decision.solved ? " exact" : "") : "-",
                      joined(shares, ", ")});
   }
-  return json ? to_text({{"positions", list},
-                         {"simulations", static_cast<std::int64_t>(analysis.counts.simulations)},
-                         {"seconds", analysis.seconds}}) +
-                    "\n"
-              : aligned(table);
+  return json ? joined(entries, ",") : aligned(table);
 }
 
 std::string describe(const TeamMatch& match, const std::vector<std::string>& players, bool json) {
@@ -81,8 +80,8 @@ std::string describe(const MatchResult& match, const std::vector<std::string>& p
                     {"opening", match.opening}}) +
            "\n";
   }
-  std::string text = fmt::format("{} against {}: {} won, {} drawn, {} lost\n", players[0], players[1], match.wins,
-                                 match.draws, match.losses);
+  std::string text = fmt::format("{} against {}: {} won, {} drawn, {} lost\n", on_one_line(players[0]),
+                                 on_one_line(players[1]), match.wins, match.draws, match.losses);
   text += fmt::format("  score {:.1f}% (95% interval {:.1f} to {:.1f})\n", 100 * score.value, 100 * score.low,
                       100 * score.high);
   text += fmt::format("  Elo {:+.0f} ({:+.0f}{} to {:+.0f}{})\n", elo.value, elo.low,

@@ -11,8 +11,9 @@
 
 namespace rollick {
 
-std::string describe_moves(const Rules& rules, const std::vector<Position>& positions, bool json);
-std::string describe(const Analysis& analysis, const Rules& rules, const std::vector<Position>& positions, bool json);
+/// In JSON, these two give the entries of a list, with no brackets.
+std::string describe_moves(const Rules& rules, std::span<const Position> positions, bool json);
+std::string describe(const Analysis& analysis, const Rules& rules, std::span<const Position> positions, bool json);
 std::string describe(const TeamMatch& match, const std::vector<std::string>& players, bool json);
 std::string describe(const MatchResult& match, const std::vector<std::string>& players, bool json);
 

@@ -25,10 +25,6 @@ std::string line(const Json& json) { return to_text(json) + "\n"; }
 
 bool is_from_data(const TrainResult& result) { return parse_json(result.findings_json).contains("transitions"); }
 
-std::string argument(const Path& path) {
-  return shell_word(path.string().starts_with('-') ? "./" + path.string() : path.string());
-}
-
 /// run.algorithm, run.env and env.* have no default of their own: they follow from the command's ALGO and ENV.
 std::optional<std::string> default_of(const Option& option) {
   const bool from_pair = option.name == "run.algorithm" || option.name == "run.env" || option.name.starts_with("env.");
@@ -59,6 +55,10 @@ std::vector<Option> every_option() {
 }
 
 }  // namespace
+
+std::string path_word(const Path& path) {
+  return shell_word(path.string().starts_with('-') ? "./" + path.string() : path.string());
+}
 
 std::string describe(const TrainResult& result, bool json) {
   if (json) {
@@ -109,7 +109,8 @@ std::string describe(const Evaluation& evaluation, const EvaluateOptions& option
       as_return(evaluation.mean_return), with_commas(evaluation.episodes), evaluation.episodes == 1 ? "" : "s", actions,
       as_return(evaluation.std_return), as_return(evaluation.min_return), as_return(evaluation.max_return),
       evaluation.mean_length);
-  for (const auto& [role, mean] : evaluation.role_returns) text += fmt::format("  {}: {}\n", role, as_return(mean));
+  for (const auto& [role, mean] : evaluation.role_returns)
+    text += fmt::format("  {}: {}\n", on_one_line(role), as_return(mean));
   if (evaluation.cut_short > 0)
     text += fmt::format("  {} did not end, and were cut short at eval.max_steps\n", with_commas(evaluation.cut_short));
   return text;
@@ -154,6 +155,7 @@ std::string describe(const SweepResult& result, bool json) {
                        {"interval", or_null(summary.interval)},
                        {"return_while_learning", or_null(summary.while_learning)},
                        {"returns", summary.returns},
+                       {"share_trained", summary.share},
                        {"failed", summary.failed},
                        {"error", summary.failed > 0 ? Json(summary.error) : Json()}});
     if (summary.failed > 0) failures += fmt::format("Rank {} failed: {}\n", ranking.size(), on_one_line(summary.error));
@@ -170,7 +172,7 @@ std::string describe(const SweepResult& result, bool json) {
   }
   if (result.signal != 0) return fmt::format("Interrupted, with {} of {} trials finished\n", finished, result.trials);
   return fmt::format("{}{}Best config: {}\nReport: {}\n", aligned(ranking_table(result.ranking)), failures,
-                     result.best_config.string(), result.report.string());
+                     on_one_line(result.best_config.string()), on_one_line(result.report.string()));
 }
 
 std::string describe(const std::vector<Check>& checks, bool json) {
@@ -187,7 +189,7 @@ std::string describe(const std::vector<Check>& checks, bool json) {
 
 std::string describe_report(const Path& page, bool json) {
   return json ? line({{"report", page.string()}})
-              : fmt::format("Wrote {}\nNext: {} {}\n", page.string(), file_opener, argument(page));
+              : fmt::format("Wrote {}\nNext: {} {}\n", on_one_line(page.string()), file_opener, path_word(page));
 }
 
 std::string catalogue(bool json) {
@@ -231,26 +233,26 @@ std::string catalogue(bool json) {
 std::string next_command(const TrainResult& result) {
   if (is_from_data(result) && !result.best_return && result.signal == 0)  // There may be no env to evaluate it in.
     return fmt::format("Charts: {0} report {1}\nNext: {0} export {1} --out policy.onnx\n", program_name(),
-                       argument(result.run));
+                       path_word(result.run));
   return fmt::format("Charts: {0} report {2}\nNext: {0} {1} {2}\n", program_name(),
-                     result.signal != 0 ? "resume" : "eval", argument(result.run));
+                     result.signal != 0 ? "resume" : "eval", path_word(result.run));
 }
 
 std::string next_command(const SweepResult& result) {
-  if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program_name(), argument(result.folder));
+  if (result.signal != 0) return fmt::format("Next: {} resume {}\n", program_name(), path_word(result.folder));
   return fmt::format("Next: {} train {} {} --config {}\n", program_name(), result.algorithm, shell_word(result.env),
-                     argument(result.best_config));
+                     path_word(result.best_config));
 }
 
 std::string next_command(const StoredPolicy& stored, const Path& run) {
   const Policy& policy = stored.policy;
   if (is_python_object(policy.env)) return {};
   if (std::filesystem::is_directory(run)) {
-    return fmt::format("Next: {} resume {} --steps {}\n", program_name(), argument(run),
+    return fmt::format("Next: {} resume {} --steps {}\n", program_name(), path_word(run),
                        std::max<std::int64_t>(2 * policy.steps, 1));
   }
   return fmt::format("Next: {} train {} {} --init {}\n", program_name(), policy.algorithm, shell_word(policy.env),
-                     argument(run));
+                     path_word(run));
 }
 
 }  // namespace rollick

@@ -14,6 +14,9 @@
 
 namespace rollick {
 
+/// A path as one word of a command, which no flag can be taken for.
+std::string path_word(const Path& path);
+
 std::string describe(const TrainResult& result, bool json);
 std::string describe(const Collected& collected, const CollectRequest& request, bool json);
 std::string describe(const Evaluation& evaluation, const EvaluateOptions& options, bool json);

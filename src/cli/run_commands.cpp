@@ -3,12 +3,14 @@
 #include "cli/commands.h"
 #include "cli/option_help.h"
 #include "cli/output.h"
+#include "cli/solve_output.h"
 #include "commands/eval.h"
 #include "commands/extensions.h"
 #include "commands/report.h"
 #include "core/os/launch.h"
 #include "core/text.h"
 #include "rollick/error.h"
+#include "sweep/solve/solve.h"
 #include "train/config_file.h"
 
 namespace rollick {
@@ -55,7 +57,7 @@ void declare_train(Command& command) {
 
 void declare_resume(Command& command) {
   auto& run = command.keep<std::string>();
-  command.argument("RUN", run, "The folder of a run or a sweep");
+  command.argument("RUN", run, "The folder of a run, of a sweep, or of solve");
   command.remaining("key=value",
                     "The stopping rule, and options that do not change the result; with --out, hyperparameters too");
   auto& out = command.keep<Path>();
@@ -63,17 +65,19 @@ void declare_resume(Command& command) {
   command.resumable_flags();
   command.runs_on_ranks = true;
   command.action = [&] {
-    if (launched_as_rank() || !is_sweep(run))
+    const bool is_solve = is_unfinished_solve(run);
+    if (!is_solve && (launched_as_rank() || !is_sweep(run)))
       return finish(command, resume({.run = run, .settings = command.settings(), .out = out}));
-    if (!out.empty()) throw InputError("a sweep resumes in its own folder; a branch is of one run");
+    const char* what = is_solve ? "solve" : "a sweep";
+    if (!out.empty()) throw InputError(fmt::format("{} resumes in its own folder; a branch is of one run", what));
     std::size_t threads = 0;
     for (const std::string& word : command.settings()) {
       const Setting setting = parse_assignment(word);
       if (setting.name != "run.threads" || setting.is_list)
-        throw InputError("a sweep resumes as it was planned, so only --threads can change");
+        throw InputError(fmt::format("{} resumes as it was planned, so only --threads can change", what));
       threads = static_cast<std::size_t>(read_count("--threads", setting.items[0], {0, 1024}));
     }
-    finish(command, resume_sweep(run, threads));
+    is_solve ? finish(command, resume_solve(run, threads)) : finish(command, resume_sweep(run, threads));
   };
 }
 
@@ -144,6 +148,8 @@ void declare_sweep(Command& command) {
                      "The first of them, which also seeds a random search. Default: 1");
   command.count_flag("--samples", request.samples, {1, 1e5}, "Search this many settings at random, not the whole grid");
   command.count_flag("--episodes", request.episodes, {1, 1e7}, "Episodes that score each trial. Default: 100");
+  command.plain_flag("--stop-early", request.stops_early,
+                     "Train in rounds, after each of which the best third of the settings go on");
   command.text_flag("--config", "FILE", request.config, "A TOML file of options for every trial");
   command.stopping_flags();
   command.run_flag("--data", "FILE", "Logged steps for every trial");
@@ -154,6 +160,36 @@ void declare_sweep(Command& command) {
   command.action = [&] {
     request.words = command.settings();
     finish(command, sweep(request, out, threads));
+  };
+}
+
+void declare_solve(Command& command) {
+  auto& request = command.keep<SolveRequest>();
+  auto& out = command.keep<Path>();
+  command.argument("ENV", request.env, env_help);
+  command.remaining(
+      "key=values",
+      "Options to fix, or to search in place of the built-in ranges: a,b,c or LOW..HIGH or log:LOW..HIGH");
+  command.flag("--seconds", "S", "The time for all of it. Default: 300, unless --steps is given",
+               [&](const std::string& text) {
+                 request.seconds = parse_number(text);
+                 if (!request.seconds)
+                   throw InputError(fmt::format("--seconds takes a number, but got {}", in_quotes(text)));
+               });
+  command.count_flag("--steps", request.steps, {1, 1e15}, "The env steps for all of it, those of evaluations included");
+  command.flag("--algorithms", "A,B", "The ones to try. Default: those that suit the env",
+               [&](const std::string& text) { request.algorithms = split_at_commas(text); });
+  command.text_flag("--config", "FILE", request.config, "A TOML file of options for every trial");
+  command.run_flag("--init", "RUN", "Start every trial from these weights");
+  command.run_flag("--device", "NAME", "Default: cpu, or auto for an env with images");
+  command.count_flag("--seed", request.seed, {0, 1e12}, "Default: 0");
+  command.count_flag("--threads", request.threads, {0, 1024}, "The cores to use. Default: all");
+  command.text_flag("--out", "RUN", out,
+                    "Default: a fresh folder under runs/. The same command goes on from where it stopped");
+  command.runs_on_ranks = true;
+  command.action = [&] {
+    request.words = command.settings();
+    finish(command, solve(request, out));
   };
 }
 
@@ -170,7 +206,8 @@ void declare_report(Command& command) {
 
 void declare_run_commands(CommandList& commands) {
   declare_train(commands.add("train", "Train a new policy"));
-  declare_resume(commands.add("resume", "Continue a run or a sweep"));
+  declare_solve(commands.add("solve", "Search for the best policy that a given time allows"));
+  declare_resume(commands.add("resume", "Continue a run, a sweep or solve"));
   declare_eval(commands.add("eval", "Measure a policy on episodes that training never saw"));
   declare_collect(commands.add("collect", "Write what a policy or a random player does, as data"));
   declare_sweep(commands.add("sweep", "Train many settings by many seeds, and rank them"));

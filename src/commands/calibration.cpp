@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
+#include "core/work_limit.h"
 #include "deploy/runner_access.h"
 #include "evaluate/policy_worker.h"
 

@@ -35,7 +35,6 @@ Evaluation evaluate_in(Setup& setup, const Policy* policy, const EvaluateRequest
                                         Purpose::test_envs);
   plan.stochastic = options.stochastic;
   plan.renderer = renderer.get();
-  plan.interruptible = true;
   plan.seeds = request.seeds;
   std::optional<Policy> moved;
   const Device* device = policy != nullptr ? &setup.place_playing(*policy, threads.size()) : nullptr;

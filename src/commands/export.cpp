@@ -26,9 +26,6 @@ void check_destination(const Path& out, const StoredPolicy& stored) {
     throw InputError(fmt::format("export would replace {}; choose another --out", out.string()));
   if (std::filesystem::exists(out, error) && !std::filesystem::is_regular_file(out, error))
     throw InputError(fmt::format("{} is not a plain file, so export will not replace it", out.string()));
-  if (std::filesystem::exists(out.string() + ".tmp", error))
-    throw InputError(fmt::format(
-        "export writes through {}.tmp, which is there already; move it, or choose another --out", out.string()));
 }
 
 /// Null if the policy's own env cannot be opened, and the user asked for no other.
@@ -43,13 +40,8 @@ std::unique_ptr<Setup> setup_if_available(const StoredPolicy& stored, const Expo
 }
 
 void write_exported(const Path& path, const std::string& bytes) {
-  std::error_code ignored;  // The write reports any failure.
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  try {
-    write_file_atomically(path, bytes);
-  } catch (const Error& error) {
-    throw InputError(error.what());
-  }
+  if (path.has_parent_path()) make_folder(path.parent_path());
+  write_chosen_file(path, bytes);
 }
 
 }  // namespace

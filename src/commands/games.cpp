@@ -79,15 +79,19 @@ Strategy strategy_for(const std::string& player, const Rules& rules, const std::
   return policy_strategy(std::make_shared<Policy>(std::move(stored.policy)), stored.source, rules, search);
 }
 
-Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,
-                 std::uint64_t seed, ThreadPool& threads) {
+void refuse_finished(const std::string& where) {
+  throw InputError(fmt::format("{}: the game is over, so there is no move to find", where));
+}
+
+Analysis analyze(const Rules& rules, const Strategy& strategy, std::span<const Position> positions, std::uint64_t seed,
+                 ThreadPool& threads, std::size_t first) {
   std::vector<Random> randoms;
   randoms.reserve(positions.size());
   std::vector<Turn> turns;
   for (const Position& position : positions) {
-    if (rules.player(position.state.data()) == game_over)
-      throw InputError(fmt::format("{}: the game is over, so there is no move to find", position.where));
-    turns.push_back({&position.state, &randoms.emplace_back(generator(seed, turns.size(), Purpose::game_players))});
+    if (rules.player(position.state.data()) == game_over) refuse_finished(position.where);
+    turns.push_back(
+        {&position.state, &randoms.emplace_back(generator(seed, first + turns.size(), Purpose::game_players))});
   }
   const Stopwatch watch;
   Analysis analysis{{}, decide_all(rules, strategy, turns, threads), watch.seconds()};

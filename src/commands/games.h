@@ -33,7 +33,11 @@ struct Analysis {
   double seconds = 0;
 };
 
-Analysis analyze(const Rules& rules, const Strategy& strategy, const std::vector<Position>& positions,
-                 std::uint64_t seed, ThreadPool& threads);
+/// Throws InputError, starting with `where`, for a position in which the game is over.
+[[noreturn]] void refuse_finished(const std::string& where);
+
+/// `first` counts the positions that were analysed before these, since each has a generator of its own.
+Analysis analyze(const Rules& rules, const Strategy& strategy, std::span<const Position> positions, std::uint64_t seed,
+                 ThreadPool& threads, std::size_t first = 0);
 
 }  // namespace rollick

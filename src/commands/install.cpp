@@ -6,6 +6,7 @@
 #include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/text.h"
+#include "core/work_limit.h"
 
 namespace rollick {
 namespace {

@@ -7,7 +7,7 @@
 namespace rollick {
 
 void print(const std::string& text) {
-  if (Cluster::current().is_first()) write_to_standard_output(text);
+  if (Cluster::current().is_first()) write_to_standard_output(for_terminal(text));
 }
 
 // scripts/run sets the variable to its own path, so that the command works where rollick is not installed.

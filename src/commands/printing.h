@@ -5,7 +5,7 @@
 
 namespace rollick {
 
-/// Writes to standard output, on the first rank only.
+/// Writes to standard output, on the first rank only, with control characters escaped.
 void print(const std::string& text);
 
 /// How the user starts rollick, as one word for a shell.

@@ -7,7 +7,6 @@
 #include "commands/stored_policy.h"
 #include "core/os/system.h"
 #include "report/grid_view.h"
-#include "report/html.h"
 #include "train/config_file.h"
 #include "train/run_folder.h"
 
@@ -47,7 +46,7 @@ std::string name_of(const Path& run) {
 
 }  // namespace
 
-Path write_report(const std::vector<Path>& runs, const Path& out, const TextTable& ranking) {
+Path write_report(const std::vector<Path>& runs, const Path& out, const std::vector<ReportTable>& tables) {
   std::vector<RunFiles> distinct;
   std::set<Path> seen;
   std::multiset<std::string> names;
@@ -75,16 +74,11 @@ Path write_report(const std::vector<Path>& runs, const Path& out, const TextTabl
     const Setting* algorithm = find_setting(reported.back().options, "run.algorithm");
     // A sweep's runs come best first, and one picture of the winner is enough.
     if (algorithm == nullptr || algorithm->items != std::vector<std::string>{"q-learning"} ||
-        reported.size() > (ranking.empty() ? max_heat_maps : 1))
+        reported.size() > (tables.empty() ? max_heat_maps : 1))
       continue;
     reported.back().grid = heat_map_of(files);
   }
-  const std::string page = html_report(reported, ranking);
-  try {
-    write_file_atomically(path, page);
-  } catch (const Error& error) {
-    throw InputError(error.what());
-  }
+  write_chosen_file(path, html_report(reported, tables));
   return path;
 }
 

@@ -8,7 +8,9 @@
 #include "envs/plugin.h"
 #include "envs/python_env.h"
 #include "envs/registry.h"
+#include "train/config_file.h"
 #include "train/run_folder.h"
+#include "train/stored_paths.h"
 
 namespace rollick {
 namespace {
@@ -38,6 +40,16 @@ EnvChoice own_env(const StoredPolicy& stored) {
   return choose_env(env);
 }
 
+/// Empty for a policy that is in no run folder, or whose run has a damaged config: a policy is whole without one.
+std::vector<Setting> config_beside(const Path& policy) {
+  try {
+    return RunFiles::owns(policy) ? read_config(real_folder(policy.parent_path()) / config_name)
+                                  : std::vector<Setting>();
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 /// Whether the stored env's options apply to the chosen env: it has only moved, or is an object that was passed again.
 bool same_env(const std::string& stored, const std::string& chosen) {
   const auto in_python = [](const std::string& name) { return is_python_name(name) || is_python_object(name); };
@@ -49,7 +61,9 @@ bool same_env(const std::string& stored, const std::string& chosen) {
 
 StoredPolicy StoredPolicy::read(const Path& run) {
   const Path path = policy_path(run);
-  return {read_policy(path), path.string(), path != run};
+  StoredPolicy stored{read_policy(path), path.string(), path != run};
+  follow_moved_files(stored.policy, config_beside(path));
+  return stored;
 }
 
 std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,

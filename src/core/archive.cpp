@@ -46,6 +46,20 @@ std::string_view Archive::bytes(const std::string& name) const {
   return tensors_.at(name).bytes;
 }
 
+std::size_t Archive::size() const {
+  std::size_t total = 0;
+  for (const auto& [name, tensor] : tensors_) total += tensor.bytes.size();
+  return total;
+}
+
+void Archive::own_arrays() {
+  for (auto& [name, tensor] : tensors_) {
+    if (tensor.owner) continue;
+    tensor.owner = std::make_shared<const std::string>(tensor.bytes);
+    tensor.bytes = *tensor.owner;
+  }
+}
+
 std::vector<std::string> Archive::names() const {
   std::vector<std::string> all;
   all.reserve(tensors_.size());

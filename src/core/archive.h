@@ -84,6 +84,12 @@ class Archive {
     return result;
   }
 
+  /// The bytes of all its arrays.
+  std::size_t size() const;
+
+  /// Copies the arrays that it only refers to.
+  void own_arrays();
+
   bool has(const std::string& name) const { return tensors_.contains(name); }
 
   /// The stored bytes of an array of any size.

@@ -182,6 +182,7 @@ void Options::add(std::string name, std::vector<std::vector<Setting>>& field, st
         inner.name.erase(0, outer.size());
         inner.where = setting.where;
         inner.folder = setting.folder;
+        inner.first_folder = setting.first_folder;
       }
     }
     return true;
@@ -221,6 +222,7 @@ void Options::pass_on(const Setting& setting, Origin origin) {
   if (!std::all_of(key.begin(), key.end(), plain) || ("." + key + ".").find("..") != std::string::npos)
     throw InputError(setting.at(fmt::format("{} is not a name of letters, digits and '_'", in_quotes(setting.name))));
   const std::string name = open_inner_ + key;
+  check_nesting(name + " = " + setting.literal, {});  // As the run's config will have it.
   // A table and its members replace each other.
   std::erase_if(options_, [&](const Option& option) {
     return option.origin != Origin::built_in && option.name.starts_with(open_inner_) &&
@@ -232,6 +234,7 @@ void Options::pass_on(const Setting& setting, Origin origin) {
 void Options::add_path(std::string name, std::string& field, std::vector<std::string> names, std::string help) {
   add(std::move(name), field, std::move(help));
   Option& option = options_.back();
+  option.is_path = true;
   option.expected = names.empty() ? "a path" : fmt::format("a path, or {}", joined(names, " or "));
   option.read = [&field, names = std::move(names)](const Setting& setting) {
     if (setting.is_list) return false;
@@ -240,7 +243,7 @@ void Options::add_path(std::string name, std::string& field, std::vector<std::st
     const auto is_named = [&](const std::string& each) {
       return each.ends_with(':') ? field.starts_with(each) : field == each;
     };
-    if (std::ranges::none_of(names, is_named)) field = std::filesystem::absolute(setting.folder / field).string();
+    if (std::ranges::none_of(names, is_named)) field = setting.path_to(field).string();
     return true;
   };
 }

@@ -39,6 +39,7 @@ struct Option {
   std::function<std::optional<std::string>()> write;  ///< The value as TOML, or nothing if it is unset.
   bool whole_numbers = false;
   Role role = Role::ordinary;
+  bool is_path = false;  ///< Its value is absolute, unless it is one of the names that it also takes.
 };
 
 /// The one declaration of each option. It is bound to a field, whose value at that time is the default and which must

@@ -22,6 +22,8 @@ enum class Purpose : std::uint64_t {
   corruptions = 12,        ///< False candidates in a ranking.
   curriculum_stages = 13,  ///< The seed of the envs after a curriculum's change of stage.
   logged_envs = 14,        ///< `rollick collect`, and a function that is imitated.
+  measured_envs = 15,      ///< The random play by which `solve` learns what an env costs.
+  ranking_envs = 16,       ///< The episodes by which it ranks its trials.
 };
 
 inline Random generator(std::uint64_t seed, std::uint64_t index, Purpose purpose) {

@@ -19,7 +19,7 @@ namespace rollick {
 namespace {
 
 constexpr std::uint64_t max_file_bytes = 1'000'000;
-constexpr std::ptrdiff_t max_dots_in_line = 1000;
+constexpr std::size_t max_depth = 64;
 
 std::string unquoted(std::string_view text) {
   text = trimmed(text);
@@ -66,11 +66,11 @@ std::string literal_of_typed(std::string_view text, int depth = 0) {
     const std::string list = fmt::format("[{}]", joined(items, ", "));
     return text.starts_with('[') ? list : fmt::format(R"({{__type__ = "tuple", items = {}}})", list);
   }
+  const std::string line = fmt::format("value = {}", text);
+  check_nesting(line, {});
   try {
-    if (std::count(text.begin(), text.end(), '.') <= max_dots_in_line) {
-      const toml::table table = toml::parse(fmt::format("value = {}", text));
-      if (table.size() == 1 && text.find('#') == std::string_view::npos) return literal_of(*table.get("value"));
-    }
+    const toml::table table = toml::parse(line);
+    if (table.size() == 1 && text.find('#') == std::string_view::npos) return literal_of(*table.get("value"));
   } catch (const std::runtime_error&) {
     // It is plain text.
   }
@@ -101,21 +101,68 @@ void flatten(const toml::table& table, const std::string& prefix, const std::str
   }
 }
 
-/// toml++ bounds the nesting of values but not of dotted keys, and it walks both by recursion.
-void check_nesting(std::string_view text, const std::string& source) {
-  std::size_t line = 1;
-  std::ptrdiff_t dots = 0;
-  for (const char letter : text) {
-    if (letter == '\n') {
-      ++line;
-      dots = 0;
-    } else if (letter == '.' && ++dots > max_dots_in_line) {
-      throw InputError(fmt::format("{}:{}: a line may hold at most {} dots", source, line, max_dots_in_line));
-    }
+/// The place after the string or the comment that starts at `first`.
+std::size_t end_of_literal_text(std::string_view text, std::size_t first) {
+  const char quote = text[first];
+  if (quote == '#') return std::min(text.find('\n', first), text.size());
+  const std::string triple(3, quote);
+  const bool has_lines = text.substr(first).starts_with(triple);
+  for (std::size_t i = first + (has_lines ? 3 : 1); i < text.size(); ++i) {
+    if (has_lines && text.substr(i).starts_with(triple))
+      return std::min({text.find_first_not_of(quote, i), i + 5, text.size()});  // Its own text may end in two quotes.
+    if (!has_lines && (text[i] == quote || text[i] == '\n')) return i + 1;
+    if (quote == '"' && text[i] == '\\') ++i;
   }
+  return text.size();
 }
 
 }  // namespace
+
+// toml++ bounds the nesting of values but not of dotted keys, and it walks both by recursion. So this comes first.
+void check_nesting(std::string_view text, const std::string& source) {
+  std::vector<std::size_t> outer{0};  // The depth in the present table, and in each bracket that is open.
+  std::size_t key_parts = 0;          // Of the key whose value is being read.
+  std::size_t dots = 0;
+  bool in_header = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '#' || letter == '"' || letter == '\'') {
+      i = end_of_literal_text(text, i) - 1;
+    } else if (letter == '.') {
+      ++dots;
+    } else if (letter == '=') {
+      key_parts = std::exchange(dots, 0) + 1;
+    } else if (letter == '[' && outer.size() == 1 && key_parts == 0) {
+      in_header = true;
+    } else if (letter == ']' && in_header) {
+      outer[0] = std::exchange(dots, 0) + 1;
+      in_header = false;
+    } else if (letter == '[' || letter == '{') {
+      outer.push_back(outer.back() + std::exchange(key_parts, 0) + (letter == '[' ? 1 : 0));
+    } else if (letter == ']' || letter == '}' || letter == ',' || letter == '\n') {
+      if ((letter == ']' || letter == '}') && outer.size() > 1) outer.pop_back();
+      key_parts = dots = 0;
+    }
+    if (outer.back() + key_parts <= max_depth && outer.size() <= max_depth + 1) continue;
+    const std::string_view before = text.substr(0, i);
+    throw InputError(fmt::format(
+        "{}: tables, lists and the parts of keys nest more than {} deep",
+        source.empty() ? "an option" : fmt::format("{}:{}", source, std::ranges::count(before, '\n') + 1), max_depth));
+  }
+}
+
+Path Setting::path_to(const std::string& path) const {
+  if (first_folder.empty()) return std::filesystem::absolute(folder / path);
+  std::error_code ignored;
+  Path then = (first_folder / path).lexically_normal();
+  Path now = (real_folder(folder) / then.lexically_relative(first_folder)).lexically_normal();
+  const bool stays = Path(path).is_absolute() || std::filesystem::exists(then, ignored);
+  return stays && (!std::filesystem::exists(now, ignored)) ? then : now;
+}
+
+Path real_folder(const Path& folder) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(folder / "x")).parent_path();
+}
 
 std::string Setting::at(std::string_view message) const {
   return where.empty() ? std::string(message) : fmt::format("{}: {}", where, message);

@@ -1,6 +1,7 @@
 #include "core/text.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -75,6 +76,37 @@ bool is_plain_word(std::string_view text, std::string_view signs) {
   });
 }
 
+struct Character {
+  utf8proc_int32_t code;
+  std::string_view bytes;
+
+  bool is_control() const {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+  }
+};
+
+/// Removes the first character of UTF-8 text. A stray byte counts as U+FFFD, as which a terminal shows it.
+Character take_character(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  const Character first{length > 0 ? code : 0xfffd, text.substr(0, length > 0 ? static_cast<std::size_t>(length) : 1)};
+  text.remove_prefix(first.bytes.size());
+  return first;
+}
+
+std::string with_escapes(std::string_view text, std::string_view kept) {
+  std::string escaped;
+  escaped.reserve(text.size());
+  while (!text.empty()) {
+    const Character next = take_character(text);
+    const bool stays = !next.is_control() || kept.find(next.bytes) != std::string_view::npos;
+    stays ? escaped += next.bytes : escaped += fmt::format("\\u{:04x}", next.code);
+  }
+  return escaped;
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -89,13 +121,13 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return text;
 }
 
-std::string on_one_line(std::string_view text) {
-  std::string line;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    line += code < 0x20 || code == 0x7f ? fmt::format("\\u{:04x}", code) : std::string(1, letter);
-  }
-  return line;
+std::string on_one_line(std::string_view text) { return with_escapes(text, ""); }
+std::string for_terminal(std::string_view text) { return with_escapes(text, "\n\t"); }
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) width += static_cast<std::size_t>(utf8proc_charwidth(take_character(text).code));
+  return width;
 }
 
 std::vector<std::string> split_at_commas(std::string_view text) {
@@ -135,12 +167,14 @@ std::string aligned(const TextTable& table) {
   std::vector<std::size_t> widths;
   for (const std::vector<std::string>& row : table) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(on_one_line(row[i])));
   }
   std::string text;
   for (const std::vector<std::string>& row : table) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      text.append("  ").append(row[i]).append(i + 1 < row.size() ? widths[i] - row[i].size() : 0, ' ');
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = on_one_line(row[i]);
+      text.append("  ").append(cell).append(i + 1 < row.size() ? widths[i] - display_width(cell) : 0, ' ');
+    }
     text += '\n';
   }
   return text;
@@ -163,6 +197,16 @@ std::string merged_objects(std::string_view first, std::string_view second) {
 
 std::string posix_word(std::string_view text) {
   if (is_plain_word(text, "_-./:=+@")) return std::string(text);
+  if (on_one_line(text) != text) {  // Only this kind of quotes has escapes.
+    std::string word = "$'";
+    while (!text.empty()) {
+      const Character next = take_character(text);
+      const bool is_escaped = next.is_control() || next.bytes == "'" || next.bytes == "\\";
+      for (const char byte : next.bytes)
+        is_escaped ? word += fmt::format("\\{:03o}", static_cast<unsigned char>(byte)) : word += byte;
+    }
+    return word + "'";
+  }
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return word + "'";

@@ -17,15 +17,21 @@ std::vector<std::string> split_at_commas(std::string_view text);
 /// Text from outside, fit for a one-line message: in single quotes, shortened, with control characters escaped.
 std::string in_quotes(std::string_view text);
 
-/// `text` with each control character written as an escape.
+/// `text` with each control character written as an escape. So are the marks that reverse the direction of text.
 std::string on_one_line(std::string_view text);
+
+/// The same, but line breaks and tabs stay. Such text cannot command a terminal.
+std::string for_terminal(std::string_view text);
+
+/// The columns that a terminal gives to text that has no control character.
+std::size_t display_width(std::string_view text);
 
 /// `text` with spaces turned into line breaks, so that no line is longer than `columns` unless one word is.
 std::string wrapped(std::string text, std::size_t columns);
 
 using TextTable = std::vector<std::vector<std::string>>;
 
-/// The rows as indented lines, with their columns lined up.
+/// The rows as indented lines, with their columns lined up and their control characters escaped.
 std::string aligned(const TextTable& table);
 
 /// A text file's bytes, less a byte order mark. Throws InputError, starting with `source`, if they are UTF-16.

@@ -9,6 +9,7 @@
 
 #include "core/compiler.h"
 #include "core/os/system.h"
+#include "core/work_limit.h"
 #include "rollick/error.h"
 
 namespace rollick {
@@ -60,6 +61,7 @@ void ThreadPool::run(const Job& job) {
     return;
   }
   job_ = job;
+  job_.limit = WorkLimit::current();
   is_busy_ = true;
   if (profiler_compiled_in) job_.place = profiling::current_place();
   for (std::size_t thread = 0; thread < threads; ++thread) {
@@ -114,6 +116,7 @@ void ThreadPool::work(std::size_t thread) {
     if (job_.call == nullptr) return;
     {
       const profiling::WorkerScope scope(job_.place, thread);
+      WorkLimit::adopt(job_.limit);
       do_share(thread);
     }
     shares_done_.advance();

@@ -14,6 +14,8 @@
 
 namespace rollick {
 
+class WorkLimit;
+
 /// Threads that meet within a microsecond or so: an idle one spins for a moment before it sleeps.
 class ThreadPool {
  public:
@@ -49,6 +51,7 @@ class ThreadPool {
     const void* task = nullptr;
     void (*call)(const void*, std::size_t, std::size_t) = nullptr;
     profiling::Place place{};
+    WorkLimit* limit = nullptr;
   };
 
   /// A counter that one thread waits on.

@@ -73,7 +73,7 @@ class PythonBuilder final : public EnvBuilder {
 
 LentPythonEnv::LentPythonEnv(std::string name, PythonOpener opener) : name_(std::move(name)) {
   const std::lock_guard lock(lent_mutex);
-  if (lent_envs.contains(name_)) throw InputError("another sweep is using an env called " + name_);
+  if (lent_envs.contains(name_)) throw InputError("another sweep or solve is using an env called " + name_);
   lent_envs[name_] = std::move(opener);
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/jobs.h"
 #include "core/os/files.h"
 #include "envs/env_source.h"
 
@@ -25,6 +26,9 @@ struct RenderOptions {
 struct PythonHost {
   std::function<PythonOpener(const std::string& name)> opener_for;
   std::function<std::unique_ptr<Renderer>(const EnvSource& env, const RenderOptions& rendering)> renderer_for;
+
+  /// Runs each job in a fork of this process, and passes a stop signal on. Empty where forking is not safe.
+  std::function<void(const Jobs& jobs)> run_in_processes;
 };
 
 /// Call it once, before any other thread uses rollick.

@@ -164,6 +164,15 @@ std::string full_env_name(const std::string& name) {
   return is_plugin_path(name) ? absolute(name) : name;
 }
 
+std::optional<Path> env_file(const std::string& name) {
+  if (!names_python_file(name)) return is_plugin_path(name) ? std::optional<Path>(name) : std::nullopt;
+  return name.substr(0, name.rfind(".py") + 3).substr(name.starts_with("gym:") ? 4 : 0);
+}
+
+std::string with_env_file(const std::string& name, const Path& file) {
+  return names_python_file(name) ? "gym:" + file.string() + name.substr(name.rfind(".py") + 3) : file.string();
+}
+
 std::string short_env_name(const std::string& name) {
   std::string last = name.substr(name.find_last_of(":/\\") + 1, 100);
   for (const std::string_view ending : {".so", ".dll", ".dylib", ".py"}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,12 @@ std::vector<std::string> special_env_notes();
 
 /// The name that runs store for an ENV argument: a plug-in's path becomes absolute.
 std::string full_env_name(const std::string& name);
+
+/// The file in a full name, or nothing if the env is not a plug-in or a Python file.
+std::optional<Path> env_file(const std::string& name);
+
+/// The name with another path to its file.
+std::string with_env_file(const std::string& name, const Path& file);
 
 /// The last part of a name, without the module or folder, and fit to be part of a folder's name.
 std::string short_env_name(const std::string& name);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/work_limit.h"
+
 namespace rollick {
 
 RolloutWorker::RolloutWorker(std::unique_ptr<VecEnv> envs, std::uint64_t seed, Purpose actions)
@@ -88,6 +90,7 @@ void RolloutWorker::start_run(Zone& zone) {
 
 void RolloutWorker::step(ConstMatrixView actions, Zone& zone) {
   zone.next(Activity::env, "env step");
+  stop_before_step(buffers_.acting);
   envs_->step(actions, buffers_);
   ++steps_taken_;
   if (clips_rewards_) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/moments.h"
-#include "core/os/signals.h"
 #include "core/spaces.h"
 #include "core/zones.h"
 #include "evaluate/ladder.h"
@@ -25,9 +24,7 @@ class SearchingActor {
         moves_(model_of(policy).shape.moves),
         planner_(policy, search_,
                  trees_for(search_, rows, LearnedModel::state_size(model_of(policy).shape), 1, moves_)),
-        actions_(rows, 1, Matrix::Rows::tight) {
-    planner_.model().obeys_signals = plan.interruptible;
-  }
+        actions_(rows, 1, Matrix::Rows::tight) {}
 
   ConstMatrixView act(const EnvBuffers& buffers) {
     const auto ask = [&](std::size_t row, Planner::SearchInput& input) {
@@ -77,7 +74,6 @@ class EvaluationWorker final : public PolicyWorker {
       : PolicyWorker(policy, source.make({batch.indices, batch.seed, plan.purpose, true, plan.renderer}), batch.seed,
                      plan.stochastic),
         function_(function),
-        plan_(plan),
         renderer_(shows ? plan.renderer : nullptr),
         may_rejoin_(envs().info().in_python && (envs().info().agents > 1 || !envs().info().role.empty())),
         wanted_rows_(batch.indices.count * envs().info().agents),
@@ -117,7 +113,6 @@ class EvaluationWorker final : public PolicyWorker {
   }
 
   ConstMatrixView act(Zone& zone) override {
-    if (plan_.interruptible) stop_if_asked();
     for (std::size_t row = 0; row < actions_.rows(); ++row) {
       if (buffers().acting[row] != 0)
         function_(buffers().observations.view().row(row), buffers().mask(row), actions_.view().row(row));
@@ -139,7 +134,6 @@ class EvaluationWorker final : public PolicyWorker {
   }
 
   const ActionFunction& function_;
-  const EpisodePlan& plan_;
   Renderer* renderer_;
   bool may_rejoin_;  ///< An agent may have several stays in an episode. Its env idles once that episode is over.
   std::size_t wanted_rows_;     ///< A vector env of the user's may have more.

@@ -24,7 +24,6 @@ struct EpisodePlan {
   bool stochastic = false;
   std::int64_t max_steps = 100'000;              ///< Where an episode that has not ended is cut short.
   Renderer* renderer = nullptr;                  ///< Shows the episodes, one after another.
-  bool interruptible = false;                    ///< It throws Error once a StopSignals has received a signal.
   std::vector<std::string> opponents{"greedy"};  ///< In a game. Each is a `fixed_strategy`.
   std::size_t simulations = 0;                   ///< In a game, or for a policy with a model.
   /// If there are any, each episode of a native env has its own, and is the first episode that this seed gives.

@@ -12,14 +12,9 @@ namespace {
 
 constexpr std::size_t kept_policies = 3;
 
-Strategy under(const EpisodePlan& plan, Strategy strategy) {
-  strategy.interruptible = plan.interruptible;
-  return strategy;
-}
-
 Strategy strategy_of(Policy policy, const Rules& rules, const EpisodePlan& plan) {
   const SearchOptions search = playing_search(plan.simulations, &policy);
-  return under(plan, policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules, search));
+  return policy_strategy(std::make_shared<Policy>(std::move(policy)), "the policy", rules, search);
 }
 
 MatchPlan match_plan(const EpisodePlan& plan, std::size_t games, std::uint64_t number) {
@@ -34,7 +29,7 @@ std::vector<MatchResult> play_opponents(const Policy& policy, const Rules& rules
   std::vector<MatchResult> matches;
   const std::size_t count = std::min(plan.opponents.size(), plan.episodes);
   for (std::size_t i = 0; i < count; ++i) {
-    matches.push_back(play_match(rules, own, under(plan, fixed_strategy(plan.opponents[i]).value_or(Strategy())),
+    matches.push_back(play_match(rules, own, fixed_strategy(plan.opponents[i]).value_or(Strategy()),
                                  match_plan(plan, Range{0, plan.episodes}.part(i, count).count, i), threads));
   }
   return matches;

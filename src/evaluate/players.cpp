@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "core/compiler.h"
-#include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
 #include "core/text.h"
+#include "core/work_limit.h"
 
 namespace rollick {
 namespace {
@@ -106,14 +106,12 @@ Player::Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game)
   if (const Policy* policy = strategy_.planning.get()) {
     const std::size_t state_size = LearnedModel::state_size(model_of(*policy).shape);
     planner_.emplace(*policy, search, trees_for(search, turns, state_size, rules_.players(), rules_.moves()));
-    planner_->model().obeys_signals = strategy_.interruptible;
     return;
   }
   const std::size_t count =
       trees_for(search, strategy_.make_evaluator ? turns : 1, rules_.state_size(), rules_.players(), rules_.moves());
   model_.emplace(rules_, strategy_.make_evaluator ? strategy_.make_evaluator() : nullptr, count * search.leaves,
                  search.cache);
-  model_->obeys_signals = strategy_.interruptible;
   for (std::size_t i = 0; i < count; ++i) trees_.emplace_back(search, rules_.state_size(), rules_.players());
 }
 
@@ -157,7 +155,7 @@ void Player::decide(std::span<Turn> turns) {
   }
   if (!model_) {
     const Zone zone(Activity::search, "heuristic");
-    if (strategy_.interruptible) stop_if_asked();
+    stop_if_asked();
     for (Turn& turn : turns) decide_without_search(turn);
     return;
   }

@@ -21,7 +21,6 @@ struct Strategy {
   SearchOptions search{};
   std::function<std::unique_ptr<Evaluator>()> make_evaluator{};  ///< With no evaluator, a search plays random games.
   bool one_thread = false;
-  bool interruptible = true;                 ///< It throws Error once a StopSignals has received a signal.
   std::shared_ptr<const Policy> planning{};  ///< In place of an evaluator: a policy whose model is searched.
 
   bool is_deterministic() const { return make_evaluator || planning; }

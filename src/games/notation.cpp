@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include <cmath>
 #include "core/seeds.h"
@@ -119,26 +120,41 @@ GameState read_position(const Rules& rules, std::string_view text, Random& rando
   return state;
 }
 
-std::vector<Position> read_positions(const Rules& rules, const Path& path, std::uint64_t seed) {
-  const std::string bytes = read_file(path, max_file_bytes);
-  std::string_view left = utf8_content(bytes, path.string());
+PositionFile::PositionFile(Rules rules, const Path& path, std::uint64_t seed)
+    : rules_(std::move(rules)), source_(path.string()), bytes_(read_file(path, max_file_bytes)), seed_(seed) {
+  bool is_empty = true;
+  for_each_block([&](std::span<const Position> block, std::size_t) {
+    is_empty = false;
+    for (const Position& position : block) {
+      if (first_finished_.empty() && rules_.player(position.state.data()) == game_over)
+        first_finished_ = position.where;
+    }
+  });
+  if (is_empty) throw InputError(fmt::format("{} holds no position; write 'start' for the first of a game", source_));
+}
+
+void PositionFile::for_each_block(const std::function<void(std::span<const Position>, std::size_t)>& take) const {
+  constexpr std::size_t block_size = 2048;
+  std::string_view left = utf8_content(bytes_, source_);
   std::vector<Position> positions;
+  std::size_t first = 0;
   for (std::size_t number = 1; !left.empty(); ++number) {
     const std::size_t end = std::min(left.find_first_of("\r\n"), left.size());
     const std::string_view line = trimmed(left.substr(0, end));
     left.remove_prefix(std::min(end + (left.substr(end).starts_with("\r\n") ? 2 : 1), left.size()));
     if (line.empty() || line.starts_with('#')) continue;
-    const std::string where = fmt::format("{}:{}", path.string(), number);
-    Random random = generator(seed, 0, Purpose::game_chance);
+    const std::string where = fmt::format("{}:{}", source_, number);
+    Random random = generator(seed_, 0, Purpose::game_chance);
     try {
-      positions.push_back({std::string(line), where, read_position(rules, line, random)});
+      positions.push_back({std::string(line), where, read_position(rules_, line, random)});
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", where, error.what()));
     }
+    if (positions.size() < block_size) continue;
+    take(positions, std::exchange(first, first + block_size));
+    positions.clear();
   }
-  if (positions.empty())
-    throw InputError(fmt::format("{} holds no position; write 'start' for the first of a game", path.string()));
-  return positions;
+  if (!positions.empty()) take(positions, first);
 }
 
 }  // namespace rollick

@@ -2,6 +2,8 @@
 
 // Moves and positions as text. Every function throws InputError.
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +30,24 @@ struct Position {
   GameState state;
 };
 
-/// One on each line that is not blank and does not start with '#'.
-std::vector<Position> read_positions(const Rules& rules, const Path& path, std::uint64_t seed);
+/// A file with a position on each line that is not blank and does not start with '#'. Only its text is kept.
+class PositionFile {
+ public:
+  /// Checks every line.
+  PositionFile(Rules rules, const Path& path, std::uint64_t seed);
+
+  /// Calls `take` with the positions in order, a block at a time, and with the number of those that came before.
+  void for_each_block(const std::function<void(std::span<const Position> block, std::size_t first)>& take) const;
+
+  /// The file and line of the first position in which the game is over; empty if there is none.
+  const std::string& first_finished() const { return first_finished_; }
+
+ private:
+  Rules rules_;
+  std::string source_;
+  std::string bytes_;
+  std::uint64_t seed_;
+  std::string first_finished_;
+};
 
 }  // namespace rollick

@@ -58,16 +58,19 @@ Json to_json(const ReportedRun& run, std::size_t max_points) {
 
 }  // namespace
 
-std::string html_report(const std::vector<ReportedRun>& runs, const TextTable& ranking) {
+std::string html_report(const std::vector<ReportedRun>& runs, const std::vector<ReportTable>& tables) {
   const std::size_t max_points = std::clamp<std::size_t>(3000 / runs.size(), 40, 500);
   Json all = Json::array();
   for (const ReportedRun& run : runs) all.push_back(to_json(run, max_points));
+  Json shown = Json::array();
+  for (const auto& [title, note, rows] : tables) {
+    constexpr std::ptrdiff_t most_rows = 301;
+    shown.push_back({{"title", title},
+                     {"note", note},
+                     {"rows", std::vector(rows.begin(), rows.begin() + std::min(std::ssize(rows), most_rows))}});
+  }
   std::string data;  // With no '<' in it, nothing in the data can end its element.
-  for (const char letter :
-       to_text({{"version", ROLLICK_VERSION},
-                {"runs", all},
-                {"ranking",
-                 std::vector(ranking.begin(), ranking.begin() + std::min<std::ptrdiff_t>(std::ssize(ranking), 201))}}))
+  for (const char letter : to_text({{"version", ROLLICK_VERSION}, {"runs", all}, {"tables", shown}}))
     letter == '<' ? data += "\\u003c" : data += letter;
 
   // Each {{NAME}} in the page stands for another of its files, or for the data.

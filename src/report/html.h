@@ -20,8 +20,14 @@ struct ReportedRun {
   std::string grid = "null";  ///< From `heat_map_json`.
 };
 
+/// What a sweep or `solve` has to say of its runs. The first row has the headings.
+struct ReportTable {
+  std::string title;
+  std::string note;
+  TextTable rows;
+};
+
 /// One page that needs no other file and no network. A damaged profile or row of metrics is left out, with a notice.
-/// `ranking` is a sweep's, or empty.
-std::string html_report(const std::vector<ReportedRun>& runs, const TextTable& ranking);
+std::string html_report(const std::vector<ReportedRun>& runs, const std::vector<ReportTable>& tables);
 
 }  // namespace rollick

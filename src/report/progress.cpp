@@ -27,13 +27,13 @@ std::string describe(const Status& status) {
 }
 
 Progress::~Progress() {
-  if (line_open_) write_to_standard_error(clear_line);
+  if (line_open_) draw_on_standard_error(clear_line);
 }
 
 void Progress::show(const std::string& line) {
   const double now = watch_.seconds();
   if (const std::optional<std::size_t> columns = terminal_columns()) {
-    write_to_standard_error(std::string(clear_line) + line.substr(0, *columns - 1));
+    draw_on_standard_error(std::string(clear_line) + on_one_line(line).substr(0, *columns - 1));
     line_open_ = true;
     next_ = now + 0.1;
   } else {

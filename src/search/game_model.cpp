@@ -7,8 +7,8 @@
 
 #include "core/bytes.h"
 #include "core/hash.h"
-#include "core/os/signals.h"
 #include "core/os/system.h"
+#include "core/work_limit.h"
 #include "core/zones.h"
 
 namespace rollick {
@@ -22,7 +22,7 @@ GameModel::GameModel(Rules rules, std::unique_ptr<Evaluator> evaluator, std::siz
       cached_(keys_.size(), outputs_.columns(), Matrix::Rows::tight) {}
 
 Model::Answer GameModel::open(Leaf& leaf, Step step, Random& random) {
-  if (obeys_signals) stop_if_asked();
+  stop_if_asked();
   void* state = leaf.state.data();
   if (step.kind == Step::Kind::move) rules_.game().play(state, step.number);
   if (step.kind == Step::Kind::outcome) rules_.game().resolve(state, step.number);

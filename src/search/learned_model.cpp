@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/os/signals.h"
 #include "core/os/system.h"
+#include "core/work_limit.h"
 #include "core/zones.h"
 #include "kernels/targets.h"
 
@@ -101,7 +101,7 @@ void LearnedModel::take_state(Leaf& leaf, const float* outputs, std::size_t seat
 }
 
 Model::Answer LearnedModel::open(Leaf& leaf, Step step, Random& /*random*/) {
-  if (obeys_signals) stop_if_asked();
+  stop_if_asked();
   if (step.kind == Step::Kind::none) {
     const auto [seat, row] = header_of(leaf);
     take_state(leaf, roots_[row], seat);

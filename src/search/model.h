@@ -81,7 +81,6 @@ class Model {
   virtual void evaluate() = 0;
 
   SearchCounts counts;
-  bool obeys_signals = false;  ///< A stop signal ends its searches with Error.
 };
 
 }  // namespace rollick

@@ -12,6 +12,7 @@
 #include "train/config_file.h"
 #include "train/option_names.h"
 #include "train/run_folder.h"
+#include "train/stored_paths.h"
 
 namespace rollick {
 
@@ -28,7 +29,9 @@ SweepPlan SweepPlan::make(const SweepRequest& request, const std::vector<Setting
                                  request.seeds, with_commas(max_sweep_trials)));
   }
   Setup(request.algorithm, request.env).apply(parse_assignments(space.range_ends), Origin::user);
-  SweepPlan plan{request.algorithm, full_env_name(request.env), request.seeds, request.first_seed, request.episodes};
+  SweepPlan plan{request.algorithm,  full_env_name(request.env), request.seeds,
+                 request.first_seed, request.episodes,           {},
+                 request.stops_early};
   for (const std::vector<std::string>& point : space.points) {
     std::vector<std::string> words = space.fixed;
     words.insert(words.end(), point.begin(), point.end());
@@ -37,6 +40,8 @@ SweepPlan SweepPlan::make(const SweepRequest& request, const std::vector<Setting
     setup.apply(from_file, Origin::user);
     setup.apply(parse_assignments(words), Origin::user);
     setup.fit_preset_lengths();
+    if (request.stops_early && !setup.run().steps && !setup.run().seconds)
+      throw InputError("to stop early, a sweep needs the length of a whole trial; give --steps or --seconds");
     const auto wanted = [&setup](const std::string& name) {
       // Options that are left out can still be overridden: the network by run.init's, and the minibatch by a smaller
       // rollout.
@@ -67,19 +72,27 @@ bool SweepPlan::is_for(const SweepRequest& request, std::vector<Setting> from_fi
     return stored.settings == asked.settings &&
            (is_earlier ? std::ranges::all_of(then, is_kept) : stored.config == asked.config);
   };
-  return std::tie(algorithm, env, seeds, first_seed, episodes) ==
-             std::tie(other.algorithm, other.env, other.seeds, other.first_seed, other.episodes) &&
+  return std::tie(algorithm, env, seeds, first_seed, episodes, stops_early) ==
+             std::tie(other.algorithm, other.env, other.seeds, other.first_seed, other.episodes, other.stops_early) &&
          std::ranges::equal(points, other.points, same_point);
 }
 
-std::string SweepPlan::text() const {
+std::vector<Setting> SweepPlan::settings_of(std::size_t point) const {
+  std::vector<Setting> settings = parse_config(points[point].config, sweep_name);
+  if (!first_folder.empty()) relocate(settings, first_folder, folder);
+  return settings;
+}
+
+std::string SweepPlan::text(const Path& home) const {
   Json json = {{"format", sweep_format.name},
                {"version", sweep_format.version},
                {"algorithm", algorithm},
                {"env", env},
                {"seeds", seeds},
                {"first_seed", first_seed},
-               {"episodes", episodes}};
+               {"episodes", episodes},
+               {"stops_early", stops_early},
+               {"first_folder", real_folder(home).string()}};
   for (const SweepPoint& point : points)
     json["points"].push_back(
         {{"settings", point.settings}, {"config", point.config}, {"env_identity", point.env_identity}});
@@ -92,7 +105,16 @@ SweepPlan SweepPlan::read(const Path& path) {
     const Json json = parse_json(text);
     const std::int64_t version = json.at("version");
     if (version > sweep_format.version) throw NewerFormat(path.string(), sweep_format, version);
-    SweepPlan plan{json.at("algorithm"), json.at("env"), json.at("seeds"), json.at("first_seed"), json.at("episodes")};
+    SweepPlan plan{json.at("algorithm"),
+                   json.at("env"),
+                   json.at("seeds"),
+                   json.at("first_seed"),
+                   json.at("episodes"),
+                   {},
+                   json.value("stops_early", false)};
+    plan.first_folder = json.value("first_folder", "");
+    plan.folder = path.parent_path();
+    if (!plan.first_folder.empty()) plan.env = relocated_env(plan.env, plan.first_folder, plan.folder);
     for (const Json& point : json.at("points"))
       plan.points.push_back({point.at("settings"), point.at("config"), point.at("env_identity")});
     if (plan.seeds <= max_sweep_trials && plan.trials() >= 1 && plan.trials() <= max_sweep_trials) return plan;

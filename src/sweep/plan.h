@@ -22,6 +22,7 @@ struct SweepRequest {
   std::int64_t episodes = 100;   ///< In the evaluation that scores a trial.
   std::vector<Setting> fixed{};  ///< Options for every trial, over those of `config`.
   bool quiet = false;
+  bool stops_early = false;
 };
 
 struct SweepPoint {
@@ -35,7 +36,10 @@ struct SweepPlan {
   /// Throws InputError for an unknown option or a value that it does not take.
   static SweepPlan make(const SweepRequest& request, const std::vector<Setting>& from_file);
   static SweepPlan read(const Path& path);
-  std::string text() const;
+  std::string text(const Path& home) const;
+
+  /// A point's options, with their paths as they are now.
+  std::vector<Setting> settings_of(std::size_t point) const;
 
   std::size_t trials() const { return points.size() * seeds; }
 
@@ -48,6 +52,9 @@ struct SweepPlan {
   std::int64_t first_seed;
   std::int64_t episodes;
   std::vector<SweepPoint> points{};
+  bool stops_early = false;
+  Path first_folder{};  ///< This and the next are as in Setting.
+  Path folder{};
 };
 
 }  // namespace rollick

@@ -28,6 +28,7 @@ PointSummary summarize_point(const SweepPlan& plan, std::size_t point, std::span
   for (const Trial& trial : trials) {
     if (!trial.error.empty() && summary.failed++ == 0) summary.error = trial.error;
     if (!trial.score) continue;
+    summary.share = trial.share;
     summary.returns.push_back(trial.score->evaluation);
     returns.add(trial.score->evaluation);
     if (trial.score->while_learning) learning.add(*trial.score->while_learning);
@@ -55,7 +56,7 @@ std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& 
     ranking.push_back(summarize_point(plan, point, std::span(trials).subspan(point * plan.seeds, plan.seeds)));
   }
   const auto merit = [&plan](const PointSummary& each) {
-    return std::tuple(each.returns.size() == plan.seeds, each.mean, each.while_learning);
+    return std::tuple(each.returns.size() == plan.seeds, each.share, each.mean, each.while_learning);
   };
   std::stable_sort(ranking.begin(), ranking.end(),
                    [&merit](const PointSummary& a, const PointSummary& b) { return merit(a) > merit(b); });
@@ -65,6 +66,8 @@ std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& 
 TextTable ranking_table(const std::vector<PointSummary>& ranking) {
   const auto figure = [](const std::optional<double>& value) { return value ? as_return(*value) : "-"; };
   TextTable table{{"rank", "return", "95% interval", "while learning", "seeds"}};
+  const bool some_stopped = std::ranges::any_of(ranking, [](const PointSummary& each) { return each.share < 1; });
+  if (some_stopped) table[0].emplace_back("trained");
   for (const std::string& setting : ranking[0].settings) table[0].push_back(setting.substr(0, setting.find('=')));
   for (const PointSummary& summary : ranking) {
     std::vector<std::string> row{std::to_string(table.size()), figure(summary.mean),
@@ -72,6 +75,7 @@ TextTable ranking_table(const std::vector<PointSummary>& ranking) {
                                  figure(summary.while_learning),
                                  std::to_string(summary.returns.size()) +
                                      (summary.failed > 0 ? fmt::format(", {} failed", summary.failed) : "")};
+    if (some_stopped) row.push_back(fmt::format("{:.0f}%", 100 * summary.share));
     for (const std::string& setting : summary.settings) row.push_back(setting.substr(setting.find('=') + 1));
     table.push_back(std::move(row));
   }

@@ -17,6 +17,7 @@ struct TrialScore {
 struct Trial {
   std::optional<TrialScore> score{};
   std::string error{};  ///< With neither, it has not finished.
+  double share = 1;     ///< Of its training, when it was scored. Less than 1 if it was stopped early.
 };
 
 /// One point of a sweep, over its seeds.
@@ -29,10 +30,12 @@ struct PointSummary {
   std::optional<double> while_learning{};
   std::size_t failed = 0;
   std::string error{};  ///< The first failure's message.
+  double share = 1;     ///< As in Trial.
 };
 
 /// Best first: by mean, then by the return while learning. A point with a seed that did not finish comes after all
-/// complete points, since its mean leaves out its worst case. Trial i is of point i / seeds.
+/// complete points, since its mean leaves out its worst case. One that stopped early comes after those that went
+/// further. Trial i is of point i / seeds.
 std::vector<PointSummary> rank(const SweepPlan& plan, const std::vector<Trial>& trials);
 
 /// With a row of headings. It has no timings, so a sweep gives the same table however it was interrupted.

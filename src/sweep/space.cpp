@@ -13,55 +13,12 @@
 namespace rollick {
 namespace {
 
-struct Axis {
-  std::string name;
-  std::vector<std::string> values{};  ///< Empty for a range.
-  double low = 0;
-  double high = 0;
-  bool logarithmic = false;
-  bool whole = false;
-
-  std::string draw(Random& random) const {
-    if (!values.empty()) return values[static_cast<std::size_t>(random.below(static_cast<int>(values.size())))];
-    const double top = whole ? high + 1 : high;
-    const double value =
-        logarithmic ? std::exp(random.uniform(std::log(low), std::log(top))) : random.uniform(low, top);
-    if (whole) return fmt::format("{:.0f}", std::clamp(std::floor(value), low, high));
-    // Three digits of the range's width, or of the value itself on a logarithmic scale, are all that a search resolves.
-    const double digits = 3 + std::clamp(std::ceil(std::log10(std::abs(value) / (high - low))), 0.0, 12.0);
-    const double rounded = parse_number(fmt::format("{:.{}g}", value, static_cast<int>(digits))).value_or(value);
-    return fmt::format("{}", std::clamp(rounded, low, high));
-  }
-};
-
 std::vector<std::string> alternatives(std::string_view text) {
   std::vector<std::string> parts;
   for (const std::string& part : split_at_commas(text)) {
     if (std::find(parts.begin(), parts.end(), part) == parts.end()) parts.push_back(part);
   }
   return parts;
-}
-
-Axis read_axis(const std::string& word, const Options& options) {
-  Axis axis{parse_assignment(word).name};
-  std::string_view text = trimmed(std::string_view(word).substr(word.find('=') + 1));
-  axis.values = alternatives(text);
-  axis.logarithmic = text.starts_with("log:");
-  if (axis.logarithmic) text.remove_prefix(4);
-  const std::size_t dots = text.find("..");
-  if (dots == std::string_view::npos) return axis;
-  const std::optional<double> low = parse_number(text.substr(0, dots));
-  const std::optional<double> high = parse_number(text.substr(dots + 2));
-  if (!low || !high) return axis;  // Such as a path.
-  if (!(*low < *high) || !std::isfinite(*high - *low) || (axis.logarithmic && *low <= 0)) {
-    throw InputError(fmt::format("{}: a range goes from a number to a higher one{}", in_quotes(word),
-                                 axis.logarithmic ? ", both above 0" : ""));
-  }
-  const bool whole = options.passes_on(axis.name)
-                         ? text.find_first_not_of("-0123456789", 0) == dots &&
-                               text.find_first_not_of("-0123456789", dots + 2) == std::string_view::npos
-                         : options.named(axis.name).whole_numbers;
-  return {axis.name, {}, *low, *high, axis.logarithmic, whole};
 }
 
 std::vector<std::vector<std::string>> all_points(const std::vector<Axis>& axes) {
@@ -99,13 +56,50 @@ std::vector<std::vector<std::string>> drawn_points(const std::vector<Axis>& axes
 
 }  // namespace
 
+std::string Axis::draw(Random& random) const {
+  if (!values.empty()) return values[static_cast<std::size_t>(random.below(static_cast<int>(values.size())))];
+  const double top = whole ? high + 1 : high;
+  const double value = logarithmic ? std::exp(random.uniform(std::log(low), std::log(top))) : random.uniform(low, top);
+  if (whole) return fmt::format("{:.0f}", std::clamp(std::floor(value), low, high));
+  // Three digits of the range's width, or of the value itself on a logarithmic scale, are all that a search resolves.
+  const double digits = 3 + std::clamp(std::ceil(std::log10(std::abs(value) / (high - low))), 0.0, 12.0);
+  const double rounded = parse_number(fmt::format("{:.{}g}", value, static_cast<int>(digits))).value_or(value);
+  return fmt::format("{}", std::clamp(rounded, low, high));
+}
+
+Axis Axis::read(const std::string& word, const Options& options) {
+  Axis axis{parse_assignment(word).name};
+  std::string_view text = trimmed(std::string_view(word).substr(word.find('=') + 1));
+  axis.values = alternatives(text);
+  axis.logarithmic = text.starts_with("log:");
+  if (axis.logarithmic) text.remove_prefix(4);
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return axis;
+  const std::optional<double> low = parse_number(text.substr(0, dots));
+  const std::optional<double> high = parse_number(text.substr(dots + 2));
+  if (!low || !high) return axis;  // Such as a path.
+  if (!(*low < *high) || !std::isfinite(*high - *low) || (axis.logarithmic && *low <= 0)) {
+    throw InputError(fmt::format("{}: a range goes from a number to a higher one{}", in_quotes(word),
+                                 axis.logarithmic ? ", both above 0" : ""));
+  }
+  const bool whole = options.passes_on(axis.name)
+                         ? text.find_first_not_of("-0123456789", 0) == dots &&
+                               text.find_first_not_of("-0123456789", dots + 2) == std::string_view::npos
+                         : options.named(axis.name).whole_numbers;
+  return {axis.name, {}, *low, *high, axis.logarithmic, whole};
+}
+
+std::vector<std::string> Axis::extremes() const {
+  return values.empty() ? std::vector{fmt::format("{}", low), fmt::format("{}", high)} : values;
+}
+
 SweepSpace SweepSpace::expand(const std::vector<std::string>& words, const Options& options, std::size_t samples,
                               std::uint64_t seed) {
   SweepSpace space;
   std::vector<Axis> axes;
   std::multiset<std::string> names;
   for (const std::string& word : words) {
-    Axis axis = read_axis(word, options);
+    Axis axis = Axis::read(word, options);
     if (axis.name == "run.seed" || axis.name == "run.threads") {
       throw InputError(fmt::format("a sweep sets {} itself; use --seeds, --seed and --threads", axis.name));
     }
@@ -116,7 +110,7 @@ SweepSpace SweepSpace::expand(const std::vector<std::string>& words, const Optio
   for (const Axis& axis : axes) {
     if (names.count(axis.name) > 1) throw InputError(fmt::format("{} is given twice", axis.name));
     if (!axis.values.empty()) continue;
-    for (const double end : {axis.low, axis.high}) space.range_ends.push_back(fmt::format("{}={}", axis.name, end));
+    for (const std::string& end : axis.extremes()) space.range_ends.push_back(fmt::format("{}={}", axis.name, end));
   }
   space.points = samples == 0 ? all_points(axes) : drawn_points(axes, samples, seed);
   return space;

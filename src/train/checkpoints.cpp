@@ -13,7 +13,7 @@
 namespace rollick {
 namespace {
 
-constexpr std::size_t kept = 3;
+constexpr std::size_t kept_checkpoints = 3;
 
 /// Newest first: names pad their numbers, so they sort by step.
 std::vector<Path> files_ending(const Path& folder, std::string_view ending, std::string_view start = "step-") {
@@ -40,10 +40,8 @@ void remove_unused_segments(const Path& folder) {
     }
   }
   std::error_code ignored;
-  for (const char* ending : {".replay", ".replay.tmp"}) {
-    for (const Path& path : files_ending(folder, ending, "")) {
-      if (!used.contains(path.filename().string())) std::filesystem::remove(path, ignored);
-    }
+  for (const Path& path : files_ending(folder, ".replay", "")) {
+    if (!used.contains(path.filename().string())) std::filesystem::remove(path, ignored);
   }
 }
 
@@ -52,11 +50,10 @@ void remove_unused_segments(const Path& folder) {
 void write_checkpoint(const Path& folder, std::int64_t steps, Archive archive) {
   std::error_code ignored;  // A folder that cannot be made fails the write, and a file that stays does no harm.
   std::filesystem::create_directory(folder, ignored);
-  for (const Path& torn : files_ending(folder, ".safetensors.tmp")) std::filesystem::remove(torn, ignored);
   const bool has_segments = write_segments(folder, archive);
   archive.write(folder / fmt::format("step-{:015}.safetensors", steps), checkpoint_format);
   const std::vector<Path> all = files_ending(folder, ".safetensors");
-  for (std::size_t i = kept; i < all.size(); ++i) std::filesystem::remove(all[i], ignored);
+  for (std::size_t i = kept_checkpoints; i < all.size(); ++i) std::filesystem::remove(all[i], ignored);
   if (has_segments) remove_unused_segments(folder);
 }
 

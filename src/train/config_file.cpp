@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "envs/registry.h"
 #include "train/presets.h"
+#include "train/stored_paths.h"
 
 namespace rollick {
 namespace {
@@ -25,10 +26,10 @@ std::vector<Setting> with_version_first(std::vector<Setting> settings, const std
 
 }  // namespace
 
-std::string config_text(const Setup& setup) {
+std::string config_text(const Setup& setup, const Path& folder) {
   return fmt::format("# To repeat this run: rollick train {} {} --config config.toml\nversion = {}\n{}",
-                     setup.run().algorithm, on_one_line(shell_word(setup.run().env)), config_format.version,
-                     setup.options().to_toml([](const std::string&) { return true; }));
+                     setup.run().algorithm, on_one_line(shell_word(env_name_stored_in(setup.run().env, folder))),
+                     config_format.version, options_stored_in(setup, folder));
 }
 
 std::vector<Setting> read_config(const Path& path) {
@@ -36,7 +37,12 @@ std::vector<Setting> read_config(const Path& path) {
   const auto named = presets().find("named/" + path.string() + ".toml");
   if (named != presets().end() && !std::filesystem::is_regular_file(path, ignored))
     return parse_config(named->second, path.string());
-  return with_version_first(read_toml(path), path.string());
+  std::vector<Setting> settings = with_version_first(read_toml(path), path.string());
+  if (const Setting* stated = find_setting(settings, "first_folder"); stated != nullptr && !stated->is_list) {
+    relocate(settings, stated->items[0], path.parent_path());
+    std::erase_if(settings, [](const Setting& setting) { return setting.name == "first_folder"; });
+  }
+  return settings;
 }
 
 std::vector<Setting> parse_config(std::string_view text, const std::string& source) {

@@ -10,8 +10,8 @@ namespace rollick {
 
 inline constexpr Format config_format{"rollick-config", 2};
 
-/// Every option of a finalised setup, as a file that `--config` and `resume` read.
-std::string config_text(const Setup& setup);
+/// Every option of a finalised setup, as a file in `folder` that `--config` and `resume` read.
+std::string config_text(const Setup& setup, const Path& folder);
 
 /// The settings of a config file, with its `version` first if it states one. Throws InputError.
 std::vector<Setting> read_config(const Path& path);

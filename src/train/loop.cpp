@@ -5,30 +5,12 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/hash.h"
 #include "core/os/signals.h"
-#include "core/spaces.h"
 #include "core/text.h"
 #include "evaluate/episodes.h"
-#include "train/checkpoints.h"
-#include "train/run_profiler.h"
 
 namespace rollick {
 namespace {
-
-std::string deciding_options(const Setup& setup) {
-  // The first weights and the data's file no longer matter once there is a checkpoint.
-  return setup.options().to_toml([&](const std::string& name) {
-    return !setup.may_change_on_resume(name) && name != "run.init" && name != "run.data";
-  });
-}
-
-std::string identity_of(const Setup& setup) {
-  const EnvSpec spec = setup.env().info().spec;
-  std::string text = fmt::format("{}; {}; {}", describe(spec.observation), describe(spec.actions), spec.identity);
-  for (const StageSpec& stage : setup.curriculum().stages()) text += "; " + stage.env->source().info().spec.identity;
-  return text;
-}
 
 /// Each statistic's mean over the ranks that have it.
 EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
@@ -44,20 +26,22 @@ EnvStatistics of_all_ranks(const EnvStatistics& own, Cluster& ranks) {
   return means;
 }
 
+/// Whether the work ended before the limit, with this grace, made it stop.
+template <typename Work>
+bool completes(WorkLimit& limit, double grace, const Work& work) {
+  limit.set_grace(grace);
+  bool is_complete = true;
+  try {
+    work();
+  } catch (const Error&) {
+    if (!limit.is_exceeded()) throw;
+    is_complete = false;
+  }
+  limit.set_grace(INFINITY);  // A callback, say, has no way to be abandoned.
+  return is_complete;
+}
+
 }  // namespace
-
-struct Loop::RunWriter {
-  RunWriter(const Loop& loop, const RunFolder& own, const Stopwatch& since_start)
-      : folder(own),
-        log(own.metrics(), loop.learner_->steps()),
-        profiler(loop.setup_, *loop.learner_, own, since_start.seconds()),
-        earlier_best(loop.set_aside_best(own)) {}
-
-  const RunFolder& folder;
-  MetricsLog log;
-  RunProfiler profiler;
-  std::optional<Path> earlier_best;
-};
 
 Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data, bool will_be_restored)
     : setup_(setup),
@@ -69,41 +53,6 @@ Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data, b
   if (curriculum_) learner_->enter_stage(curriculum_->current_stage());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
-}
-
-void Loop::restore(const Archive& checkpoint, const Path& config, bool is_branch) {
-  const std::vector<Setting> now = parse_toml(deciding_options(setup_), config.string());
-  for (const Setting& then : parse_toml(checkpoint.text("options"), "the checkpoint")) {
-    const Setting* setting = find_setting(now, then.name);
-    if ((is_branch ? setup_.may_change_in_branch(then.name) : setup_.may_change_on_resume(then.name)) ||
-        (setting != nullptr && setting->items == then.items))
-      continue;
-    throw InputError(
-        fmt::format("{}: {} has changed from {}, which the run was trained with; put it back, or take the weights to a "
-                    "new run with 'rollick train --init'",
-                    config.string(), then.name, in_quotes(joined(then.items, ", "))));
-  }
-  if (checkpoint.text("env") != identity_of(setup_)) {
-    throw InputError(
-        fmt::format("{} has changed since the run was trained, from [{}] to [{}]; 'rollick train --init' takes the "
-                    "weights to a new run",
-                    setup_.run().env, checkpoint.text("env"), identity_of(setup_)));
-  }
-  if (curriculum_) {
-    curriculum_->load(checkpoint);
-    learner_->enter_stage(curriculum_->current_stage());
-  }
-  learner_->load(checkpoint);
-  schedules_.load(checkpoint);
-  if (ladder_) ladder_->load(checkpoint);
-  if (const EnvInfo env = setup_.env().info(); !env.restorable)
-    notice(fmt::format("a checkpoint cannot hold {}, so its episodes start anew",
-                       env.in_python ? "a Python env" : "this env's state"));
-  iterations_ = saved_iterations_ = checkpoint.value<std::int64_t>("run.iterations");
-  if (is_branch) saved_iterations_ = -1;
-  seconds_ = checkpoint.value<double>("run.seconds");
-  if (checkpoint.has("best.policy"))
-    best_ = {checkpoint.value<double>("best.return"), std::string(checkpoint.bytes("best.policy"))};
 }
 
 bool Loop::reached_return() const {
@@ -125,19 +74,33 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   const std::unique_ptr<RunWriter> owned =
       folder != nullptr ? std::make_unique<RunWriter>(*this, *folder, surroundings.since_start) : nullptr;
   RunWriter* writer = owned.get();
+  Pace pace(surroundings.slice, setup_.run(), {learner_->steps(), seconds_, iterations_},
+            surroundings.since_start.seconds());
+  WorkLimit limit({.seconds = pace.seconds_left(), .grace = INFINITY});
   RankStatus agreed = agree({StopSignals::received(), false, false, {}}, writer);
   if (ranks_.count() > 1) ranks_.restart_traffic();
+  fallback_ = {status(), seconds_};
   if (saved_iterations_ < 0) save(writer);
+  // An iteration that ranks share is never abandoned, since the others would wait for ever.
+  const bool may_abandon = ranks_.count() == 1;
+  constexpr std::size_t quickly_copied_parameters = 2'000'000;
+  if (may_abandon && iterations_ == 0 && learner_->parameter_count() < quickly_copied_parameters) take_snapshot();
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
   const auto next_save = [this](double now) {
     return now + std::min(setup_.run().checkpoint_seconds, std::max(1.0, now));
   };
+  const auto has_ended = [&] { return finished() || pace.is_out_of_time(); };
+  bool is_abandoned = false;
+  if (writer != nullptr && is_evaluation_due_)
+    is_evaluation_due_ = !completes(limit, pace.grace(), [&] { evaluate(true); });
   {
     Progress progress;
-    for (double save_at = next_save(0); !finished() && agreed.signal == 0;) {
-      iterate(writer);
+    for (double save_at = next_save(0); !has_ended() && !pace.pauses() && agreed.signal == 0;) {
+      is_abandoned = !iterate(writer, pace, limit);
+      if (is_abandoned) break;
+      pace.add_iteration({learner_->steps(), seconds_, iterations_});
       if (writer != nullptr) writer->profiler.sample_gpu();
       const bool stops = !may_go_on(on_iteration, writer);
       agreed = agree({StopSignals::received(), stops, watch_.seconds() >= save_at, ranks_.traffic()}, writer);
@@ -148,20 +111,35 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
         now.gpu = writer->profiler.latest_gpu_use();
         progress.show(describe(now));
       }
-      if (!agreed.saves) continue;
-      save(writer);
-      if (writer != nullptr) writer->profiler.save();
-      save_at = next_save(watch_.seconds());
+      if (agreed.saves) {
+        save(writer);
+        if (writer != nullptr) writer->profiler.save();
+        save_at = next_save(watch_.seconds());
+      } else if (may_abandon && pace.wants_snapshot(seconds_ - fallback_.seconds, snapshot_seconds_)) {
+        take_snapshot();
+      }
     }
   }
-  const int signal = finished() ? 0 : agreed.signal;
-  save(writer);
-  if (writer != nullptr) conclude(*writer, signal, quiet, signal == 0 ? surroundings.close : nullptr);
-  if (finished()) say_how_it_ended();
-  const Status last = status();
+  int signal = is_abandoned ? StopSignals::received() : (has_ended() ? 0 : agreed.signal);
+  is_abandoned ? save_snapshot(*writer) : save(writer);
+  const bool is_paused = pace.is_sliced() && !has_ended() && (is_abandoned || pace.pauses());
+  if (writer != nullptr) {
+    if (!is_paused) pick_best(*writer, signal, is_abandoned, limit);
+    const bool closes = signal == 0 && !is_abandoned;
+    const std::string profile =
+        writer->profiler.finish(signal != 0 || is_paused, closes ? surroundings.close : nullptr);
+    if (!quiet) write_to_standard_error(profile);
+  }
+  if (is_abandoned && signal == 0) {
+    notice(fmt::format("the time ran out in the middle of an iteration, so the run is saved as it was at step {}{}",
+                       with_commas(fallback_.status.steps),
+                       iterations_ > 0 ? "" : "; give it more time, or fewer steps in an iteration"));
+  }
+  if (!is_abandoned && has_ended()) say_how_it_ended();
+  const Status& last = fallback_.status;
   return {.run = folder != nullptr ? folder->path() : Path(),
           .steps = last.steps,
-          .seconds = seconds_,
+          .seconds = fallback_.seconds,
           .steps_per_second = last.steps_per_second,
           .mean_return = last.mean_return,
           .best_return = best_ && !setup_.env().is_absent() ? std::optional(best_->mean_return) : std::nullopt,
@@ -186,17 +164,25 @@ void Loop::say_how_it_ended() const {
   for (const std::string& finding : learner_->diagnose()) notice(finding);
 }
 
-void Loop::conclude(RunWriter& writer, int signal, bool quiet, const std::function<void()>& close) {
+void Loop::pick_best(RunWriter& writer, int& signal, bool is_abandoned, WorkLimit& limit) {
+  constexpr double last_grace = 1.75;
+  if (setup_.eval().episodes == 0 || (signal != 0 && best_)) return;
   // The last policy may be the best. No checkpoint records this, since a run's result must not depend on where it
   // paused. A Python env may be too slow to keep someone waiting who has asked for a stop.
-  if (setup_.eval().episodes > 0 && (signal == 0 || (!best_ && !setup_.env().info().in_python))) {
-    evaluate();
-    const Zone zone(Activity::saving, "save best");
-    write_file_atomically(writer.folder.best_policy(), best_->policy);
-  }
-  if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
-  const std::string profile = writer.profiler.finish(signal != 0, close);
-  if (!quiet) write_to_standard_error(profile);
+  const bool is_tried = !is_abandoned && (signal == 0 || !setup_.env().info().in_python);
+  const bool is_evaluated = is_tried && completes(limit, last_grace, [&] {
+                              evaluate();
+                              if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
+                            });
+  const Zone zone(Activity::saving, "save best");
+  if (best_) write_file_atomically(writer.folder.best_policy(), best_->policy);
+  if (is_evaluated || signal != 0) return;
+  signal = StopSignals::received();
+  if (signal != 0) return;
+  if (!best_ && std::filesystem::exists(writer.folder.policy()))
+    write_policy(writer.folder.best_policy(), read_policy(writer.folder.policy()));
+  notice(fmt::format("the time ran out before the last policy was evaluated, so best.safetensors is {}",
+                     best_ ? "the best of the earlier ones" : "a copy of it"));
 }
 
 Loop::RankStatus Loop::agree(RankStatus own, RunWriter* writer) {
@@ -214,19 +200,12 @@ Loop::RankStatus Loop::agree(RankStatus own, RunWriter* writer) {
   return own;
 }
 
-void Loop::check_same_weights() {
-  const std::vector<std::uint64_t> hashes = ranks_.gathered(std::vector{hash_of(serialize(learner_->policy()))});
-  const auto other = std::find_if(hashes.begin(), hashes.end(), [&](std::uint64_t hash) { return hash != hashes[0]; });
-  if (other != hashes.end())
-    throw Error(fmt::format("rank {} has come to other weights than rank 0; are their processors and libraries alike?",
-                            other - hashes.begin()));
-}
-
-void Loop::iterate(RunWriter* writer) {
+bool Loop::iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit) {
   const Zone iteration(Activity::learning, "iteration");
   const std::int64_t before = learner_->steps();
   metrics_.clear();
-  learner_->iterate(schedules_.progress(before), metrics_);
+  const auto learn = [&] { learner_->iterate(pace.progress().value_or(schedules_.progress(before)), metrics_); };
+  if (!completes(limit, ranks_.count() == 1 ? pace.grace() : INFINITY, learn)) return false;
   ++iterations_;
   const std::int64_t steps = learner_->steps();
 
@@ -246,23 +225,28 @@ void Loop::iterate(RunWriter* writer) {
   }
   if (setup_.env().is_absent()) keep_least_loss();
   const EvalOptions& eval = setup_.eval();
-  if (writer != nullptr && eval.episodes > 0 && eval.every > 0 && steps / eval.every > before / eval.every) {
-    const Evaluation evaluation = evaluate(true);
-    for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
-    metrics_.insert(metrics_.end(),
-                    {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
-    for (const auto& [role, mean] : evaluation.role_returns) statistics_[role + "/eval/mean_reward"] = mean;
-    for (const auto& [name, mean] : statistics_) {
-      if (name.ends_with("/eval/mean_reward")) metrics_.push_back({name, mean});
-    }
-  }
+  if (writer != nullptr && !pace.progress() && eval.episodes > 0 && eval.every > 0 &&
+      steps / eval.every > before / eval.every)
+    is_evaluation_due_ = !completes(limit, pace.grace(), [this] { add_evaluation(); });
   const Zone zone(Activity::saving, "log");
   // The first rank's clock decides when all stop.
   seconds_ = ranks_.is_first() ? earlier_seconds_ + watch_.seconds() : 0;
   ranks_.add_up(std::span(&seconds_, 1));
-  schedules_.add_iteration(steps, seconds_);
+  if (!pace.progress()) schedules_.add_iteration(steps, seconds_);
   metrics_.insert(metrics_.end(), {{"time/iterations", static_cast<double>(iterations_)},
                                    {"time/fps", static_cast<double>(steps) / seconds_}});
+  return true;
+}
+
+void Loop::add_evaluation() {
+  const Evaluation evaluation = evaluate(true);
+  for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
+  metrics_.insert(metrics_.end(),
+                  {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
+  for (const auto& [role, mean] : evaluation.role_returns) statistics_[role + "/eval/mean_reward"] = mean;
+  for (const auto& [name, mean] : statistics_) {
+    if (name.ends_with("/eval/mean_reward")) metrics_.push_back({name, mean});
+  }
 }
 
 bool Loop::may_go_on(const IterationCallback& on_iteration, RunWriter* writer) {
@@ -326,68 +310,6 @@ void Loop::keep_least_loss() {
   if (loss == metrics_.end() || (best_ && -loss->value < best_->mean_return)) return;
   const Zone zone(Activity::evaluation, "keep best");
   best_ = {-loss->value, serialize(policy())};
-}
-
-std::optional<Path> Loop::set_aside_best(const RunFolder& folder) const {
-  if (finished() || setup_.eval().episodes == 0 || !std::filesystem::exists(folder.best_policy())) return std::nullopt;
-  const std::string bytes = read_file(folder.best_policy(), static_cast<std::uint64_t>(usable_memory()));
-  if (best_ && bytes == best_->policy) return std::nullopt;
-  const Path path = folder.path() / fmt::format("best-before-{}.safetensors", learner_->steps());
-  write_file_atomically(path, bytes);
-  return path;
-}
-
-void Loop::keep_if_better(const Path& path) {
-  try {
-    const double mean_return = validate(read_policy(path)).mean_return;
-    if (mean_return > best_->mean_return) {
-      return notice(fmt::format("the policy that the run had paused at is still better, at {}; it is kept as {}",
-                                as_return(mean_return), path.string()));
-    }
-    std::filesystem::remove(path);
-  } catch (const InputError& error) {
-    notice(error.what());
-  }
-}
-
-void Loop::save(RunWriter* writer) {
-  const Zone outer(Activity::saving, "save");
-  Zone zone(Activity::saving, "sync metrics");
-  if (writer != nullptr) writer->log.sync();
-  if (iterations_ > saved_iterations_) {
-    zone.next(Activity::saving, "checkpoint");
-    add_to_counter("checkpoints", 1);
-    if (ranks_.count() > 1) check_same_weights();
-    Archive checkpoint;
-    learner_->save(checkpoint);
-    schedules_.save(checkpoint);
-    if (ladder_) ladder_->save(checkpoint);
-    if (curriculum_) curriculum_->save(checkpoint);
-    checkpoint.put_text("options", deciding_options(setup_));
-    checkpoint.put_text("env", identity_of(setup_));
-    checkpoint.put_value("run.iterations", iterations_);
-    checkpoint.put_value("run.seconds", seconds_);
-    if (best_) {
-      checkpoint.put_value("best.return", best_->mean_return);
-      checkpoint.refer_to("best.policy", best_->policy);
-    }
-    if (writer != nullptr) write_checkpoint(writer->folder.checkpoints(), learner_->steps(), std::move(checkpoint));
-    saved_iterations_ = iterations_;
-  }
-  if (writer == nullptr) return;
-  zone.next(Activity::saving, "policies");
-  write_policies(writer->folder);
-}
-
-void Loop::write_policies(const RunFolder& folder) const {
-  const Policy last = policy();
-  write_policy(folder.policy(), last);
-  if (best_) write_file_atomically(folder.best_policy(), best_->policy);
-  if (last.other_roles.empty()) return;
-  std::error_code ignored;  // The write reports any failure.
-  std::filesystem::create_directory(folder.roles(), ignored);
-  for (const Policy* role : last.roles())
-    write_policy(folder.roles() / (role->role + ".safetensors"), role->without_other_roles());
 }
 
 Status Loop::status() const {

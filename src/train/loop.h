@@ -7,12 +7,15 @@
 #include <set>
 #include <string>
 
+#include "core/work_limit.h"
 #include "evaluate/ladder.h"
 #include "report/metrics_log.h"
 #include "report/progress.h"
 #include "rollick/train.h"
 #include "train/distributed/cluster.h"
+#include "train/pace.h"
 #include "train/run_folder.h"
+#include "train/run_profiler.h"
 #include "train/schedule_clock.h"
 #include "train/setup.h"
 
@@ -36,6 +39,7 @@ using IterationCallback = std::function<bool(const Iteration& iteration)>;
 struct Surroundings {
   Stopwatch since_start{};
   std::function<void()> close{};  ///< Called on the first rank, unless a signal stopped the run.
+  Slice slice{};
 };
 
 /// The one training loop. It owns stopping, evaluation, metrics, checkpoints and signals for every learner. Every rank
@@ -56,6 +60,7 @@ class Loop {
   bool reached_return() const;
 
   /// Iterates until the stopping rule holds, or until a StopSignals of the caller's receives a signal. Then saves.
+  /// An iteration or an evaluation that outlasts the signal or run.seconds by a second or so is abandoned.
   /// `folder` is null on all ranks but the first.
   TrainResult run(const RunFolder* folder, bool quiet, const IterationCallback& on_iteration = {},
                   const Surroundings& surroundings = {});
@@ -71,7 +76,26 @@ class Loop {
   };
 
   /// What only the first rank has.
-  struct RunWriter;
+  struct RunWriter {
+    RunWriter(const Loop& loop, const RunFolder& own, const Stopwatch& since_start)
+        : folder(own),
+          log(own.metrics(), loop.learner_->steps()),
+          profiler(loop.setup_, *loop.learner_, own, since_start.seconds()),
+          earlier_best(loop.set_aside_best(own)) {}
+
+    const RunFolder& folder;
+    MetricsLog log;
+    RunProfiler profiler;
+    std::optional<Path> earlier_best;
+  };
+
+  /// What the run falls back to if an iteration is abandoned, after which the learner cannot be saved.
+  struct Fallback {
+    Status status{};
+    double seconds = 0;
+    std::optional<Archive> checkpoint{};  ///< A snapshot in memory, with the next. With none, both are on the disk.
+    Policy policy{};
+  };
 
   /// What the ranks tell each other after an iteration.
   struct RankStatus {
@@ -81,7 +105,9 @@ class Loop {
     Traffic traffic;
   };
 
-  void iterate(RunWriter* writer);
+  /// False if the iteration was abandoned.
+  bool iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit);
+  void add_evaluation();
 
   /// Calls back, and logs the iteration's row.
   bool may_go_on(const IterationCallback& on_iteration, RunWriter* writer);
@@ -89,7 +115,9 @@ class Loop {
   /// All ranks stop if any does, and save when the first does.
   RankStatus agree(RankStatus own, RunWriter* writer);
   void check_same_weights();
-  void conclude(RunWriter& writer, int signal, bool quiet, const std::function<void()>& close);
+
+  /// Evaluates the last policy if there is time. A signal that cuts that short goes into `signal`.
+  void pick_best(RunWriter& writer, int& signal, bool is_abandoned, WorkLimit& limit);
   void say_how_it_ended() const;
   const EnvSource& training_env() const { return curriculum_ ? *curriculum_->current_stage().env : setup_.env(); }
   Evaluation validate(const Policy& policy);
@@ -106,8 +134,11 @@ class Loop {
   std::optional<Path> set_aside_best(const RunFolder& folder) const;
   void keep_if_better(const Path& path);
 
+  Archive make_checkpoint() const;
   void save(RunWriter* writer);
-  void write_policies(const RunFolder& folder) const;
+  void take_snapshot();
+  void save_snapshot(RunWriter& writer);
+  void write_policies(const RunFolder& folder, const Policy& last) const;
   Status status() const;
 
   const Setup& setup_;
@@ -124,7 +155,10 @@ class Loop {
   std::int64_t iterations_ = 0;
   std::int64_t saved_iterations_ = 0;
   std::optional<Best> best_;
-  double earlier_seconds_ = 0;  ///< Before this process resumed the run.
+  bool is_evaluation_due_ = false;  ///< A stop cut it short, so it comes first when the run goes on.
+  Fallback fallback_;
+  double snapshot_seconds_ = 0;  ///< What the last one took.
+  double earlier_seconds_ = 0;   ///< Before this process resumed the run.
   Stopwatch watch_;
   double seconds_ = 0;  ///< Of the whole run, at the end of the last iteration.
 };

@@ -13,7 +13,6 @@
 namespace rollick {
 namespace {
 
-constexpr const char* config_name = "config.toml";
 constexpr const char* best_name = "best.safetensors";
 constexpr const char* metrics_name = "metrics.jsonl";
 constexpr const char* checkpoints_name = "checkpoints";
@@ -21,8 +20,9 @@ constexpr const char* profile_name = "profile.json";
 constexpr const char* trace_name = "trace.json";
 constexpr const char* folded_name = "profile.folded";
 
-constexpr std::array own_names{config_name,  last_policy_name, best_name,   metrics_name, checkpoints_name,
-                               profile_name, trace_name,       folded_name, initial_name, sweep_name};
+constexpr std::array own_names{config_name,      last_policy_name, best_name,  metrics_name,
+                               checkpoints_name, profile_name,     trace_name, folded_name,
+                               initial_name,     sweep_name,       solve_name};
 
 bool is_there(const Path& path) {
   std::error_code ignored;
@@ -34,14 +34,6 @@ bool is_folder(const Path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-/// Returns whether the folder is new.
-bool make_folder(const Path& path) {
-  std::error_code error;
-  const bool made = std::filesystem::create_directories(path, error);
-  if (error) throw InputError(fmt::format("cannot make the folder {}: {}", path.string(), error.message()));
-  return made;
-}
-
 Path fresh_folder(const std::string& name) {
   for (int number = 1;; ++number) {
     Path path = Path("runs") / fmt::format("{}-{}", name, number);
@@ -49,7 +41,11 @@ Path fresh_folder(const std::string& name) {
   }
 }
 
-void require_no_sweep(const Path& path) {
+void require_no_search(const Path& path) {
+  if (is_unfinished_solve(path))
+    throw InputError(
+        fmt::format("solve has not ended in {}; 'rollick resume {}' goes on with it, as does the same call",
+                    path.string(), shell_word(path.string())));
   if (is_sweep(path))
     throw InputError(fmt::format("{} is a sweep, with its own report.html; its runs are in {}", path.string(),
                                  (path / "trials").string()));
@@ -68,7 +64,11 @@ void require_no_run(const Path& path) {
 
 bool is_sweep(const Path& folder) { return is_there(folder / sweep_name); }
 
-ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text) {
+bool is_unfinished_solve(const Path& folder) {
+  return is_there(folder / solve_name) && !is_there(folder / config_name);
+}
+
+ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const FirstText& text) {
   if (!path.empty()) {
     require_no_run(path);
     make_folder(path);
@@ -76,16 +76,18 @@ ClaimedFolder claim_folder(const Path& path, const std::string& name, const char
   const Path chosen = path.empty() ? fresh_folder(name) : path;
   ClaimedFolder folder{chosen, FolderLock(chosen)};
   require_no_run(chosen);  // Another process may have been there before the lock was ours.
-  try {
-    write_file_atomically(chosen / file, text);
-  } catch (const Error& error) {
-    throw InputError(error.what());
-  }
+  write_chosen_file(chosen / file, text(chosen));
   return folder;
 }
 
-RunFolder RunFolder::create(const Path& path, const std::string& name, const std::string& config) {
+RunFolder RunFolder::create(const Path& path, const std::string& name, const FirstText& config) {
   return RunFolder(claim_folder(path, name, config_name, config));
+}
+
+RunFolder RunFolder::open(const Path& path) {
+  RunFolder folder({path, FolderLock(find(path).path())});
+  for (const Path& each : {path, folder.roles(), folder.checkpoints()}) remove_torn_files(each);
+  return folder;
 }
 
 bool RunFiles::owns(const Path& file) {
@@ -99,7 +101,7 @@ bool RunFiles::owns(const Path& file) {
 bool RunFiles::exist_in(const Path& path) { return is_there(path / config_name); }
 
 RunFiles RunFiles::find(const Path& path) {
-  require_no_sweep(path);
+  require_no_search(path);
   if (!is_there(path)) throw InputError(fmt::format("there is no run folder {}", path.string()));
   if (!is_folder(path)) {
     throw InputError(
@@ -133,7 +135,7 @@ void RunFolder::copy_history_from(const RunFiles& other) const {
 Path policy_path(const Path& run) {
   if (!is_there(run)) throw InputError(fmt::format("there is no run folder or policy file {}", run.string()));
   if (!is_folder(run)) return run;
-  require_no_sweep(run);
+  require_no_search(run);
   if (is_there(run / last_policy_name)) return run / last_policy_name;
   if (!is_there(run / config_name))
     throw InputError(fmt::format("{} is not a run folder: it has no {}", run.string(), last_policy_name));

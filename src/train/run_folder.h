@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -11,17 +12,25 @@ namespace rollick {
 inline constexpr const char* initial_name = "initial.safetensors";
 
 inline constexpr const char* sweep_name = "sweep.json";
+inline constexpr const char* solve_name = "solve.json";
+inline constexpr const char* config_name = "config.toml";
 
 bool is_sweep(const Path& folder);
+
+/// Whether `solve` has begun there and not ended. Once it has, the folder is a run's.
+bool is_unfinished_solve(const Path& folder);
 
 struct ClaimedFolder {
   Path path;
   FolderLock lock;
 };
 
+/// The text of a folder's first file, given the folder's path.
+using FirstText = std::function<std::string(const Path& folder)>;
+
 /// Takes `path` for a run or a sweep by writing its first `file`. With no path, makes runs/`name`-N for the first free
 /// N. Throws InputError if the folder cannot be written or already holds a run or a sweep.
-ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const std::string& text);
+ClaimedFolder claim_folder(const Path& path, const std::string& name, const char* file, const FirstText& text);
 
 /// The paths of a run's files.
 class RunFiles {
@@ -55,10 +64,10 @@ class RunFiles {
 class RunFolder : public RunFiles {
  public:
   /// As `claim_folder`.
-  static RunFolder create(const Path& path, const std::string& name, const std::string& config);
+  static RunFolder create(const Path& path, const std::string& name, const FirstText& config);
 
   /// Throws InputError unless `path` holds a run that no other process is using.
-  static RunFolder open(const Path& path) { return RunFolder({path, FolderLock(find(path).path())}); }
+  static RunFolder open(const Path& path);
 
   /// Takes another run's metrics and the policy that it started from.
   void copy_history_from(const RunFiles& other) const;

@@ -60,7 +60,7 @@ void RunOptions::declare(Options& options) {
   options.add("run.env", env, "ENV. A config file that names one must agree with the command.");
   options.add("run.seed", seed, {0}, "Decides every random draw.");
   options.add("run.steps", steps, {1, 1e18}, "Stop after the iteration that reaches this many env steps.");
-  options.add("run.seconds", seconds, {1e-3, 1e9}, "Stop after the iteration that reaches this much training time.");
+  options.add("run.seconds", seconds, {1e-3, 1e9}, "Stop at this much training time, within about two seconds.");
   options.add("run.episodes", episodes, {1, 1e18},
               "Stop after the iteration in which every agent has ended this many episodes.");
   options.add("run.until_return", until_return, {}, "Stop early once the last 100 training episodes average this.");
@@ -188,8 +188,10 @@ bool Setup::apply_preset_file(const std::string& name) {
 void Setup::apply_preset(const std::vector<Setting>& config) {
   const Setting* version = find_setting(config, "version");
   const std::string env = run_.env.starts_with("gym:") ? "gym/" + run_.env.substr(4) : run_.env;
-  if (apply_preset_file(run_.algorithm + "/" + env)) return;
-  if (version != nullptr && apply_preset_file(fmt::format("v{}/{}/default", version->items[0], run_.algorithm))) return;
+  const auto apply_versioned = [&](const std::string& name) {
+    return version != nullptr && apply_preset_file(fmt::format("v{}/{}/{}", version->items[0], run_.algorithm, name));
+  };
+  if (apply_versioned(env) || apply_preset_file(run_.algorithm + "/" + env) || apply_versioned("default")) return;
   has_default_preset_ = apply_preset_file(run_.algorithm + "/default");
 }
 

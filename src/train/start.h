@@ -22,6 +22,7 @@ struct RunRequest {
   std::shared_ptr<EnvBuilder> builder{};             ///< Makes the env, if its name does not.
   std::shared_ptr<const DataSource> data{};          ///< In place of run.data.
   std::shared_ptr<EnvBuilder> evaluation_builder{};  ///< Makes eval.env, if its name does not.
+  Slice slice{};
 };
 
 struct ResumeRequest {
@@ -30,6 +31,7 @@ struct ResumeRequest {
   Path out{};                             ///< As in ResumeOptions.
   std::shared_ptr<EnvBuilder> builder{};  ///< This and the next are as in RunRequest.
   std::shared_ptr<EnvBuilder> evaluation_builder{};
+  Slice slice{};
 };
 
 enum class Verbosity { none, summary, summary_and_progress };

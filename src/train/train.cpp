@@ -17,6 +17,7 @@
 #include "train/loop.h"
 #include "train/option_names.h"
 #include "train/start.h"
+#include "train/stored_paths.h"
 
 namespace rollick {
 namespace {
@@ -157,6 +158,7 @@ struct PreparedRun : Sources {
   std::optional<RunFolder> folder;  ///< On the first rank.
   std::optional<Loop> loop;
   bool is_branch = false;
+  Slice slice;
 
   /// Once the first rank has the other members: sends them to the other ranks, and makes each rank's loop.
   void make_loop(Cluster& ranks, const std::shared_ptr<EnvBuilder>& builder) {
@@ -168,7 +170,9 @@ struct PreparedRun : Sources {
         ranks.add_up(std::span(&timeout, 1));
         ranks.set_timeout(timeout);
         if (ranks.is_first())
-          sent = {config_text(*setup), initial ? serialize(initial->policy) : "",
+          sent = {fmt::format("version = {}\n{}", config_format.version,
+                              setup->options().to_toml([](const std::string&) { return true; })),
+                  initial ? serialize(initial->policy) : "",
                   checkpoint ? checkpoint->serialize(checkpoint_format) : ""};
         for (std::string& part : sent) ranks.broadcast(part);
       });
@@ -255,7 +259,7 @@ TrainResult announce_and_run(PreparedRun& run, Loop& loop, Verbosity verbosity, 
   if (folder && !quiet) announce(loop, *run.setup, *folder, ranks);
   TrainResult result;
   std::optional<RunSummary> summary;
-  Surroundings surroundings{run.since_start};
+  Surroundings surroundings{run.since_start, {}, run.slice};
   if (verbosity != Verbosity::none)
     surroundings.close = [&] { summary = summary_of(loop.learner(), run.setup->env()); };
   ranks.run_or_end_job([&] {
@@ -304,6 +308,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
                       const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::join();
   PreparedRun run;
+  run.slice = request.slice;
   ranks.run_sharing_errors([&] {
     if (!ranks.is_first()) return;
     run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
@@ -317,7 +322,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
     if (!ranks.is_first()) return;
     run.folder.emplace(RunFolder::create(
         out, request.algorithm + "-" + (run.setup->env().is_absent() ? "data" : short_env_name(request.env)),
-        config_text(*run.setup)));
+        [&](const Path& folder) { return config_text(*run.setup, folder); }));
     if (run.initial) write_policy(run.folder->path() / initial_name, run.initial->policy);
   });
   run.initial.reset();
@@ -328,6 +333,11 @@ namespace {
 
 void check_changes(const Setup& setup, const std::vector<Setting>& given, bool is_branch) {
   for (const Setting& setting : given) {
+    // The checkpoint says whether the file there is the same.
+    if (setting.name == "eval.env" && env_file(setup.eval().env)) continue;
+    if (setting.name.starts_with("env.") && !setup.options().passes_on(setting.name) &&
+        setup.options().named(setting.name).is_path)
+      continue;
     const bool suits_branch = setup.may_change_in_branch(setting.name);
     if (is_branch ? suits_branch : setup.may_change_on_resume(setting.name)) continue;
     throw InputError(fmt::format("resume cannot change {}; {}", setting.name,
@@ -337,15 +347,29 @@ void check_changes(const Setup& setup, const std::vector<Setting>& given, bool i
   }
 }
 
+/// A new path to the env's file must be in the config before a setup is made from it.
+void take_moved_env(std::vector<Setting>& config, std::vector<Setting>& given) {
+  const auto stored = std::ranges::find(config, "run.env", &Setting::name);
+  const auto moved = std::ranges::find(given, "run.env", &Setting::name);
+  if (stored == config.end() || moved == given.end() || stored->is_list || moved->is_list) return;
+  const std::optional<Path> file = env_file(moved->items[0]);
+  if (!file || !env_file(stored->items[0])) return;
+  stored->items[0] = full_env_name(with_env_file(stored->items[0], *file));
+  given.erase(moved);
+}
+
 /// A branch only reads the run that it comes from, which may be in use.
 void reopen(PreparedRun& run, const ResumeRequest& request) {
   const RunFiles folder = RunFiles::find(request.run);
   if (!run.is_branch) run.folder.emplace(RunFolder::open(request.run));
-  const std::unique_ptr<Setup>& setup = run.setup =
-      setup_from(read_config(folder.config()), folder.config().string(), request.builder);
-  const std::vector<Setting> given = with_full_names(*setup, request.given);
+  std::vector<Setting> config = read_config(folder.config());
+  std::vector<Setting> given = request.given;
+  take_moved_env(config, given);
+  const std::unique_ptr<Setup>& setup = run.setup = setup_from(config, folder.config().string(), request.builder);
+  given = with_full_names(*setup, given);
   setup->apply(given, Origin::user);
   check_changes(*setup, given, run.is_branch);
+  if (!request.builder) check_files_exist(*setup, request.run);
   setup->evaluate_with(request.evaluation_builder);
   std::optional<Initial>& initial = run.initial;
   if (setup->algorithm().has_teacher()) initial = read_initial(*setup);
@@ -374,6 +398,7 @@ void reopen(PreparedRun& run, const ResumeRequest& request) {
 TrainResult resume_run(const ResumeRequest& request, Verbosity verbosity, const IterationCallback& on_iteration) {
   Cluster& ranks = Cluster::join();
   PreparedRun prepared;
+  prepared.slice = request.slice;
   prepared.is_branch = !request.out.empty();
   ranks.run_sharing_errors([&] {
     if (ranks.is_first()) reopen(prepared, request);
@@ -389,10 +414,11 @@ TrainResult resume_run(const ResumeRequest& request, Verbosity verbosity, const 
       if (prepared.is_branch) throw InputError(problem);
       notice(problem);
     } else if (prepared.is_branch && ranks.is_first()) {
-      prepared.folder.emplace(RunFolder::create(request.out, {}, config_text(*prepared.setup)));
+      prepared.folder.emplace(
+          RunFolder::create(request.out, {}, [&](const Path& folder) { return config_text(*prepared.setup, folder); }));
       prepared.folder->copy_history_from(RunFiles::find(request.run));
     } else if (prepared.folder && !request.given.empty()) {
-      write_file_atomically(prepared.folder->config(), config_text(*prepared.setup));
+      write_file_atomically(prepared.folder->config(), config_text(*prepared.setup, prepared.folder->path()));
     }
   });
   return announce_and_run(prepared, *prepared.loop, verbosity, on_iteration);

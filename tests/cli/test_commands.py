@@ -243,3 +243,13 @@ def test_options_go_by_their_last_part_and_by_the_names_of_stable_baselines3(rol
     assert "'n_steps'" in rollick.refuses("train ppo cartpole n_stps=64")
     for name, hint in {"policy_kwargs": "network.hidden", "verbose": "quiet", "tensorboard_log": "--out"}.items():
         assert hint in rollick.refuses(f"train ppo cartpole {name}=1")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ppo_crosses_the_lake_and_a_version_1_config_keeps_its_preset(rollick, seed):
+    rollick.run(f"train ppo lake --seed {seed} --out a")
+    for policy in ("a", "a/best.safetensors"):
+        assert rollick.json(f"eval {policy}")["mean_length"] == 9
+    (rollick.folder / "old.toml").write_text("version = 1")
+    rollick.run("train ppo lake --config old.toml --steps 1 --out old")
+    assert "gamma = 0.99" in (rollick.folder / "old/config.toml").read_text()

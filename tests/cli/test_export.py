@@ -60,7 +60,6 @@ def test_without_its_env_it_compares_on_random_observations(rollick, command):
 
 
 def test_bad_requests_write_nothing(rollick, stored):
-    (rollick.folder / "kept.tmp").write_text("mine")
     os.mkfifo(rollick.folder / "pipe")
     before = rollick.files(".")
     for words, expected in (
@@ -68,7 +67,6 @@ def test_bad_requests_write_nothing(rollick, stored):
         ("run-v1 --out stored/q-run-v1/best.safetensors", "would replace"),
         ("int8-v1.safetensors --out stored/int8-v1.safetensors", "would replace"),
         ("run-v1 --out stored", "is a folder"),
-        ("run-v1 --out kept", "kept.tmp"),
         ("run-v1 --out pipe", "not a plain file"),
         ("run-v1 --out stored/narde-turns.tsv/a", "narde-turns.tsv"),
         ("run-v1 --out a --format tflite", "onnx or rollick"),

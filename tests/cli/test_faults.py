@@ -38,13 +38,21 @@ def test_a_second_interrupt_exits_without_finishing_the_iteration(rollick):
     process = rollick.start("train ppo cartpole ppo.horizon=100k ppo.epochs=10k --out a")
     rollick.wait_for("a/metrics.jsonl")
     for _ in range(2):
-        time.sleep(0.5)
+        time.sleep(0.1)
         process.send_signal(signal.SIGINT)
     assert process.wait(timeout=60) == 128 + signal.SIGINT
     assert rollick.checkpoints("a") == []
 
 
-@pytest.mark.parametrize("victim", ["checkpoints/*.tmp", "policy.safetensors.tmp"])
+def test_an_abandoned_iteration_leaves_a_checkpoint_from_which_resume_is_exact(rollick):
+    slow = "train ppo cartpole ppo.epochs=10k ppo.minibatch=16 run.schedule_steps=1e9"
+    assert "saved as it was at step 0" in rollick.run(f"{slow} --seconds 0.01 --out a").stderr
+    rollick.run("resume a --steps 4k ppo.epochs=1 --out branch")
+    rollick.run(f"{slow} ppo.epochs=1 --steps 4k --out whole")
+    assert rollick.outcome("branch")[1] == rollick.outcome("whole")[1]
+
+
+@pytest.mark.parametrize("victim", ["checkpoints/*.tmp", "policy.safetensors.*.tmp"])
 def test_a_kill_during_a_save_loses_nothing(rollick, small, victim):
     large = f"{small} network.hidden=[256,256]"
     process = rollick.start(f"{large} {EACH_ITERATION} --steps 1e9 --out a")

@@ -39,6 +39,17 @@ def test_it_gives_the_same_table_when_stopped_and_resumed(rollick, stop, again):
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
 
 
+def test_stopping_early_drops_poor_settings_and_leaves_the_others_as_they_would_have_been(rollick):
+    command = "sweep ppo cartpole ppo.learning_rate=0,1e-7,3e-3 ppo.gamma=0.9,0.95,0.99 --seeds 2 --steps 60k"
+    ranking = rollick.json(f"{command} --stop-early --out s")["ranking"]
+    assert [each["share_trained"] for each in ranking] == pytest.approx([1] * 3 + [1 / 3] * 6)
+    assert {each["settings"]["ppo.learning_rate"] for each in ranking[:3]} == {"3e-3"}
+    assert rollick.metrics("s/trials/001-seed1")[-1]["step"] < 25_000
+    assert ranking[:3] == rollick.json(f"{command} --out whole")["ranking"][:3]
+    assert rollick.json("resume s")["ranking"] == ranking
+    assert "give --steps" in rollick.refuses("sweep q-learning lake q.epsilon=0.1,0.2 --stop-early")
+
+
 def test_it_carries_on_past_a_setting_that_cannot_run(rollick):
     done = rollick.run("sweep ppo cartpole ppo.minibatch=1e6,128 --seeds 2 --steps 1k")
     assert "0, 2 failed" in done.stdout

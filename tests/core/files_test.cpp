@@ -80,7 +80,7 @@ TEST(Files, AnAtomicWriteThatRunsOutOfRoomLeavesTheOldFile) {
   });
   EXPECT_TRUE(mentions(message, "cannot write " + (folder / "policy").string() + ": File too large"));
   EXPECT_EQ(read_file(folder / "policy", any_size), "old");
-  EXPECT_FALSE(std::filesystem::exists(folder / "policy.tmp"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(Files, AppendingWithoutRoomThrows) {
@@ -92,6 +92,16 @@ TEST(Files, AppendingWithoutRoomThrows) {
   EXPECT_TRUE(mentions(message_of<Error>(overfill), "File too large"));
 }
 #endif
+
+TEST(Files, AFileOfTheUsersThatEndsInTmpOutlastsAWriteAndACleanUp) {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "policy.tmp", "mine");
+  write_file_atomically(folder / "policy.rollick-0123abcd.tmp", "torn");
+  write_file_atomically(folder / "policy", "new");
+  remove_torn_files(folder.path());
+  EXPECT_EQ(read_file(folder / "policy.tmp", any_size), "mine");
+  EXPECT_FALSE(std::filesystem::exists(folder / "policy.rollick-0123abcd.tmp"));
+}
 
 TEST(Files, AnAtomicWriteOutlastsAReaderThatHasTheFileOpen) {
   const TemporaryFolder folder;

@@ -182,7 +182,7 @@ TEST(Settings, BadTomlIsRefusedWithItsPlace) {
 TEST(Settings, NestingTooDeepForTheStackIsRefused) {
   EXPECT_TRUE(mentions(refusal_of_file("a = " + std::string(100'000, '[')), "my.toml:1"));
   EXPECT_TRUE(
-      mentions(refusal_of_file(joined(std::vector<std::string>(100'000, "a"), ".") + " = 1"), "at most 1000 dots"));
+      mentions(refusal_of_file(joined(std::vector<std::string>(100'000, "a"), ".") + " = 1"), "more than 64 deep"));
 }
 
 TEST(Settings, ADamagedFileIsReadOrRefusedInOneLine) {
@@ -207,6 +207,28 @@ TEST(Schedule, MovesInStraightLinesThroughItsPointsThenStays) {
     EXPECT_EQ(schedule.at(progress), value);
   }
   EXPECT_EQ(Schedule{{3}}.at(0.5), 3);
+}
+
+TEST(Nesting, TablesListsAndKeysShareOneLimit) {
+  const auto repeated = [](const std::string& part, std::size_t count) { return joined(std::vector(count, part), ""); };
+  const auto of_depth = [&](std::size_t depth) {
+    return std::vector<std::string>{"a" + repeated(".a", depth - 1) + " = 1.5",
+                                    "[a" + repeated(".a", depth - 2) + "]\nb = 1",
+                                    "a = " + repeated("[\n", depth - 1) + repeated("]", depth - 1),
+                                    "a = " + repeated("{b = ", depth - 1) + "1" + repeated("}", depth - 1),
+                                    "a = [{b" + repeated(".'b'", depth - 3) + " = 1}]",
+                                    "s = \"\"\"a\"\"\"\"\na" + repeated(".a", depth - 1) + " = 1"};
+  };
+  for (const std::string& text : of_depth(64)) EXPECT_NO_THROW(parse_toml(text, "file")) << text;
+  for (const std::string& text : of_depth(65)) EXPECT_THROW(parse_toml(text, "file"), InputError) << text;
+}
+
+TEST(Nesting, CountsNothingInStringsCommentsOrNumbers) {
+  const std::string brackets(100, '[');
+  const std::string numbers = joined(std::vector<std::string>(2000, "0.5"), ", ");
+  const std::string text =
+      "# " + brackets + "\na = '" + brackets + "'\nb = \"\\\"" + brackets + "\"\nc = [" + numbers + "]";
+  EXPECT_EQ(parse_toml(text, "file").size(), 3U);
 }
 
 }  // namespace

@@ -80,5 +80,16 @@ TEST(Text, AHintGivesTheNearestNameOrElseTheChoices) {
   EXPECT_EQ(name_hint("zzzzzz", names, "see the list"), "see the list");
 }
 
+TEST(Text, ATableLinesUpByWhatATerminalShows) {
+  // An e with two dots is one character or two, and each of these Japanese ones is twice as wide.
+  EXPECT_EQ(aligned({{"Zo\xc3\xab", "1"}, {"Zoe\xcc\x88", "2"}, {"\xe6\x97\xa5\xe6\x9c\xac", "3"}, {"\a", "4"}}),
+            "  Zo\xc3\xab     1\n  Zoe\xcc\x88     2\n  \xe6\x97\xa5\xe6\x9c\xac    3\n  \\u0007  4\n");
+}
+
+TEST(Text, NothingThatCommandsATerminalIsLeftInIt) {
+  EXPECT_EQ(for_terminal("a\x1b[2J\r\n\t\xc2\x9b\xff"), "a\\u001b[2J\\u000d\n\t\\u009b\xff");
+  EXPECT_EQ(posix_word("it's\x1b"), R"($'it\047s\033')");
+}
+
 }  // namespace
 }  // namespace rollick

@@ -43,6 +43,7 @@ BUDGETS = {
     **{f"rollick train {name}": f"{BRIEF} network.hidden=[64,64]" for name in ("sac", "td3", "dqn", "clone", "iql")},
     "rollick distill": BRIEF,
     "rollick sweep": f"{BRIEF} --episodes 2",
+    "rollick solve": "--seconds 100 --steps 200k --algorithms ppo",
 }
 
 NOTHING = [r"\A\Z"]
@@ -54,6 +55,7 @@ USUAL = {
     "rollick distill": [*TRAINED, r"^ +teacher +[\d,]+ ", r"^ +student +[\d,]+ "],
     "rollick eval": [r"^Mean return \S+ over [\d,]+ episodes?, with deterministic actions$"],
     "rollick sweep": [r"^ +rank +return +95% interval", r"^Best config: \S+/best.toml$", r"^Report: \S+/report.html$"],
+    "rollick solve": [r"^The best of \d+ trials?, in ", r"^  mean return \S+ over [\d,]+ new episodes \(95% interval "],
     "rollick collect": [r"^Wrote [\d,]+ steps of [\d,]+ episodes to ", r"^Next: rollick train clone "],
     "rollick report": [r"^Wrote \S+\.html$"],
     "rollick list": [r"^Algorithms: ppo, ", r"^ +cartpole +4 +discrete\(2\) +500$", r"^Benchmarks: "],
@@ -293,7 +295,14 @@ CHECKS = {
             needs="rocket_league",
         ),
     },
+    "docs/solve.md": {"import rollick": Check(replace={"seconds=300": "steps=30_000, algorithms='ppo'"})},
     "docs/sweeps.md": {
+        "import optuna": Check(
+            replace={
+                "n_trials=20": "n_trials=7",
+                'direction="maximize"': 'direction="maximize", sampler=optuna.samplers.TPESampler(seed=0)',
+            }
+        ),
         "sweep ppo": Check([r"6 setting\(s\) by 5 seed\(s\)"]),
         "sweep q-learning": Check([r"20 setting\(s\) by 3 seed\(s\)"]),
     },

@@ -203,3 +203,18 @@ def test_ranks_that_are_not_bound_share_the_cores(rollick):
     rollick.launcher = (*MPIRUN, *SHARED_MEMORY, "--bind-to", "none", "-n", "2", PROGRAM)
     threads = int(re.search(r"2 ranks of (\d+) thread", rollick.run("train ppo cartpole --steps 1").stderr)[1])
     assert 1 <= threads <= max(cores // 2, 1)
+
+
+def test_ranks_share_the_trials_of_solve_and_a_single_process_goes_on_with_them(rollick):
+    command = "solve cartpole --steps 1M --algorithms ppo --threads 1"
+    shared = on(2, rollick).run(f"{command} --out shared --json")
+    assert "2 at a time" in shared.stderr
+    result = json.loads(shared.stdout)
+    assert all(trial["steps"] > 0 for trial in result["trials"])
+    assert result["mean_return"] > 400
+
+    job = rollick.start(f"{command} --out stopped")
+    rollick.wait_for("stopped/trials/*-round1")
+    os.kill(ranks_of(job)[1], signal.SIGKILL)
+    assert job.wait() != 0
+    assert on(1, rollick).json("resume stopped")["mean_return"] > 400

@@ -128,7 +128,7 @@ def test_a_checkpoint_writes_only_the_new_part_of_a_replay_and_drops_the_old(rol
 
 def test_a_kill_while_a_segment_is_written_loses_nothing(rollick):
     rollick.run(f"{WIDE} run.checkpoint_seconds=0 run.schedule_steps=1e9 --steps 450k --out run")
-    rollick.kill_while_writing(rollick.start("resume run --steps 1e9"), "run/checkpoints/*.replay.tmp")
+    rollick.kill_while_writing(rollick.start("resume run --steps 1e9"), "run/checkpoints/*.replay.*.tmp")
     steps = int(rollick.checkpoints("run")[-1].stem.removeprefix("step-")) + 5000
     assert "note" not in rollick.run(f"resume run --steps {steps}").stderr
     assert not any(rollick.folder.glob("run/**/*.tmp"))

@@ -52,6 +52,7 @@ COMMANDS = {
     "eval": "eval ppo --episodes 2",
     "eval/proof": "eval proof --episodes 2",
     "sweep": f"sweep ppo cartpole {PPO} ppo.clip=0.1,0.2 --seeds 2 --episodes 2 --steps 1",
+    "solve": "solve lake --steps 300k --algorithms q-learning --out solved",
     "report": "report ppo",
     "list": "list",
     "check": "check cartpole",

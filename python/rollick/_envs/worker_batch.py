@@ -2,11 +2,9 @@
 
 import atexit
 import functools
-import multiprocessing
 import os
 import pickle
 import signal
-import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -24,6 +22,8 @@ from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.step_buffer import BatchConfig, EnvBatch
 from rollick._errors import Error
 from rollick._layout import Floats
+from rollick._native import stop_if_asked
+from rollick._processes import describe_exit, end_with_parent
 
 CLOSE_SECONDS = 5
 
@@ -37,14 +37,7 @@ def exit_with_parent() -> None:
     for number in signal.Signals:
         if number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):  # No system has all four.
             signal.signal(number, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-
-    def watch() -> None:
-        if parent is not None:
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    end_with_parent()
 
 
 class EnvShard(gymnasium.Env[Floats, Floats]):
@@ -117,10 +110,7 @@ class WorkerBatch(EnvBatch):
         for index, process in enumerate(self.pool.processes):
             process.join(timeout / len(self.shards))
             if (status := process.exitcode) is not None:
-                worker = self.describe_worker(index)
-                if status < 0:
-                    raise Error(f"{worker} was ended by a signal ({signal.strsignal(-status)})") from None
-                raise Error(f"{worker} exited with status {status}") from None
+                raise Error(f"{self.describe_worker(index)} {describe_exit(status)}") from None
 
     def exchange(self, send: Callable[[], None], receive: Callable[[], Any], timeout: float = 0) -> Any:
         self.busy = True
@@ -129,6 +119,7 @@ class WorkerBatch(EnvBatch):
             send()
             for index, pipe in enumerate(self.pool.parent_pipes):
                 while not pipe.poll(0.05):
+                    stop_if_asked()
                     self.check_alive()
                     if timeout and time.monotonic() > deadline:
                         worker = self.describe_worker(index)

@@ -12,8 +12,8 @@
 
 namespace rollick::os {
 
-/// All but `read` make the file if there is none.
-enum class Access { read, overwrite, append, lock };
+/// All but `read` make the file if there is none, and `create` fails if there is one.
+enum class Access { read, create, append, lock };
 
 /// The number is negative if it fails. Child processes do not inherit the file, and it may be renamed while it is open.
 Descriptor open_file(const Path& path, Access access);
@@ -28,6 +28,9 @@ bool sync(const Descriptor& file);
 
 /// Later writes go at the new end.
 bool truncate(const Descriptor& file, std::uint64_t size);
+
+/// Whether errno says that the disk, a quota or the limit on a file's size left no room.
+bool is_out_of_room();
 
 /// errno is EWOULDBLOCK if another holds the lock.
 bool try_lock(const Descriptor& file);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/os/descriptors.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "rollick/error.h"
 
@@ -19,6 +20,34 @@ namespace {
 std::string failure(std::string_view action, const Path& path) {
   const std::string cause = std::generic_category().message(errno);
   return fmt::format("cannot {} {}: {}", action, path.string(), cause);
+}
+
+/// A full disk is a failure of the work, and any other cause is a fault of the path.
+[[noreturn]] void refuse(std::string_view action, const Path& path) {
+  if (os::is_out_of_room()) throw Error(failure(action, path));
+  throw InputError(failure(action, path));
+}
+
+constexpr const char* temporary_mark = ".rollick-";
+
+/// Sets errno if it fails.
+bool try_writing(const Path& path, std::span<const std::string_view> pieces) {
+  constexpr std::size_t longest_kept_name = 200;  // File systems allow 255 bytes.
+  Path temporary = path.filename().native().size() > longest_kept_name ? path.parent_path() / "file" : path;
+  temporary += fmt::format("{}{:08x}.tmp", temporary_mark, std::random_device()());
+  Descriptor file = os::open_file(temporary, os::Access::create);
+  if (file.number() < 0) return false;
+  if (std::ranges::all_of(pieces, [&file](std::string_view piece) { return os::write_all(file, piece); }) &&
+      os::sync(file)) {
+    file = Descriptor();
+    if (os::replace_file(temporary, path)) return true;
+  }
+  const int cause = errno;
+  file = Descriptor();
+  std::error_code ignored;
+  std::filesystem::remove(temporary, ignored);
+  errno = cause;
+  return false;
 }
 
 }  // namespace
@@ -59,17 +88,27 @@ std::string read_file(const Path& path, std::uint64_t limit) {
 void write_file_atomically(const Path& path, std::string_view bytes) { write_pieces_atomically(path, {&bytes, 1}); }
 
 void write_pieces_atomically(const Path& path, std::span<const std::string_view> pieces) {
-  const Path temporary = Path(path) += ".tmp";
-  Descriptor file = os::open_file(temporary, os::Access::overwrite);
-  const auto written = [&file](std::string_view piece) { return os::write_all(file, piece); };
-  if (file.number() >= 0 && std::all_of(pieces.begin(), pieces.end(), written) && os::sync(file)) {
-    file = Descriptor();
-    if (os::replace_file(temporary, path)) return;
+  if (!try_writing(path, pieces)) throw Error(failure("write", path));
+}
+
+void write_chosen_file(const Path& path, std::string_view bytes) {
+  if (!try_writing(path, {&bytes, 1})) refuse("write", path);
+}
+
+void remove_torn_files(const Path& folder) {
+  std::error_code ignored;  // A file that stays does no harm.
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == ".tmp" && entry.path().stem().extension().string().starts_with(temporary_mark))
+      std::filesystem::remove(entry.path(), ignored);
   }
-  const std::string message = failure("write", path);
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(temporary, ignored)) std::filesystem::remove(temporary, ignored);
-  throw Error(message);
+}
+
+bool make_folder(const Path& path) {
+  std::error_code error;
+  const bool made = std::filesystem::create_directories(path, error);
+  if (!error) return made;
+  errno = error.default_error_condition().value();
+  refuse("make the folder", path);
 }
 
 AppendFile::AppendFile(Path path, std::uint64_t keep)
@@ -88,10 +127,10 @@ void AppendFile::sync() {
 }
 
 FolderLock::FolderLock(const Path& folder) : file_(os::open_file(folder / ".lock", os::Access::lock)) {
-  if (file_.number() < 0) throw InputError(failure("write to", folder));
+  if (file_.number() < 0) refuse("write to", folder);
   if (os::try_lock(file_)) return;
   if (errno == EWOULDBLOCK) throw InputError(fmt::format("{} is in use by another process", folder.string()));
-  throw InputError(failure("lock", folder));
+  notice(failure("lock", folder) + "; going on, so see to it yourself that no other process uses that folder");
 }
 
 TemporaryFolder::TemporaryFolder() {

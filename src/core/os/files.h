@@ -13,9 +13,18 @@ using Path = std::filesystem::path;
 /// The whole file. Throws InputError if it cannot be read or holds more than `limit` bytes.
 std::string read_file(const Path& path, std::uint64_t limit);
 
-/// Writes to `path` + ".tmp", syncs, then renames, so that `path` is always whole. Throws Error.
+/// Writes under a name that no file has, syncs, then renames, so that `path` is always whole. Throws Error.
 void write_file_atomically(const Path& path, std::string_view bytes);
 void write_pieces_atomically(const Path& path, std::span<const std::string_view> pieces);
+
+/// Removes the files that a kill has left half written there. Nothing else may be writing to the folder.
+void remove_torn_files(const Path& folder);
+
+/// The same as `write_file_atomically` for a path that the user chose: it throws InputError, unless the disk is full.
+void write_chosen_file(const Path& path, std::string_view bytes);
+
+/// Makes a folder that the user chose, with those above it, and returns whether it is new. It throws in the same way.
+bool make_folder(const Path& path);
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -44,6 +53,7 @@ class AppendFile {
 };
 
 /// Keeps other processes out of a folder. The system drops the lock when its holder dies, so it is never stale.
+/// On a file system that has no locks, it gives a notice and keeps nobody out.
 class FolderLock {
  public:
   /// Throws InputError if the folder is not writable or is already held.

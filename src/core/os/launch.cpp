@@ -24,7 +24,7 @@ std::string bound_cores() {
   return text;
 }
 
-void exit_with_message(const std::string& text) {
+void exit_with_message(std::string_view text) {
   os::write_to_stream(stderr, text);
   std::_Exit(1);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace rollick {
 
@@ -15,7 +16,8 @@ std::string bound_cores();
 /// From now on, `write_to_standard_error` writes nothing.
 void silence_standard_error();
 
-/// Writes `text` even if standard error is silenced, and exits at once with status 1. Any thread may call it.
-[[noreturn]] void exit_with_message(const std::string& text);
+/// Writes `text` as it is, even if standard error is silenced, and exits at once with status 1. Any thread may call it,
+/// and it takes no memory.
+[[noreturn]] void exit_with_message(std::string_view text);
 
 }  // namespace rollick

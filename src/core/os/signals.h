@@ -1,7 +1,5 @@
 #pragma once
 
-#include "rollick/error.h"
-
 namespace rollick {
 
 /// While one of these lives, SIGINT, SIGTERM and SIGHUP only ask for a stop. A second Ctrl-C goes to the handler that
@@ -19,12 +17,7 @@ class StopSignals {
   static int received();
 };
 
-/// Throws Error once a StopSignals has received a signal. It is for work that has nothing to save.
-inline void stop_if_asked() {
-  if (StopSignals::received() != 0) throw Error("the work was interrupted");
-}
-
-/// Makes a write to a closed pipe fail instead of ending the process.
-void ignore_closed_pipes();
+/// Makes a write to a closed pipe, or past the limit on a file's size, fail instead of ending the process.
+void ignore_write_signals();
 
 }  // namespace rollick

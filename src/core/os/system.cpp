@@ -19,12 +19,17 @@ namespace rollick {
 namespace {
 
 thread_local const NoticeFilter* notice_filter = nullptr;
+thread_local std::size_t core_share = 0;
 std::atomic<bool> silenced = false;
 std::atomic<const ErrorStream*> redirection = nullptr;
 
 }  // namespace
 
+CoreShare::CoreShare(std::size_t cores) : earlier_(std::exchange(core_share, cores)) {}
+CoreShare::~CoreShare() { core_share = earlier_; }
+
 std::size_t usable_cores() {
+  if (core_share > 0) return core_share;
   const auto cores = static_cast<double>(os::allowed_cores().size());
   return static_cast<std::size_t>(
       std::max(1.0, std::min(cores, std::floor(own_container_limits().cores.value_or(cores)))));
@@ -47,7 +52,9 @@ void write_to_standard_output(std::string_view text) {
 
 void silence_standard_error() { silenced = true; }
 
-void write_to_standard_error(std::string_view text) {
+void write_to_standard_error(std::string_view text) { draw_on_standard_error(for_terminal(text)); }
+
+void draw_on_standard_error(std::string_view text) {
   if (silenced) return;
   if (const ErrorStream* stream = redirection) return stream->write(text);
   os::write_to_stream(stderr, text);

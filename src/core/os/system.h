@@ -18,6 +18,12 @@ inline constexpr bool on_windows = true;
 inline constexpr bool on_windows = false;
 #endif
 
+#ifdef __linux__
+inline constexpr bool on_linux = true;
+#else
+inline constexpr bool on_linux = false;
+#endif
+
 /// The command that opens a file in the user's own program for it.
 #ifdef __APPLE__
 inline constexpr const char* file_opener = "open";
@@ -36,8 +42,20 @@ struct ContainerLimits {
 ContainerLimits container_limits(std::string_view membership, const Path& root);
 const ContainerLimits& own_container_limits();
 
-/// Cores that this process may use, given its affinity and its container.
+/// Cores that this thread's work may use, given the process's affinity, its container and any CoreShare.
 std::size_t usable_cores();
+
+/// While this lives, the calling thread's work has only so many cores, since other work has the rest.
+class CoreShare {
+ public:
+  explicit CoreShare(std::size_t cores);
+  CoreShare(const CoreShare&) = delete;
+  CoreShare& operator=(const CoreShare&) = delete;
+  ~CoreShare();
+
+ private:
+  std::size_t earlier_;
+};
 
 /// Bytes of memory that this process may use, given the machine, its container and its resource limits.
 double usable_memory();
@@ -71,8 +89,11 @@ std::optional<std::string> read_standard_input_line();
 /// Throws Error, unless the reader has gone away: it wanted no more.
 void write_to_standard_output(std::string_view text);
 
-/// Writes to standard error. A failure is ignored: a closed pipe must not cost a run.
+/// Writes to standard error, with control characters escaped. A failure is ignored: a closed pipe must not cost a run.
 void write_to_standard_error(std::string_view text);
+
+/// The same with no escapes, for text that is meant to move the cursor or to have colours.
+void draw_on_standard_error(std::string_view text);
 
 /// What takes the place of standard error in a program that has its own, such as Python's sys.stderr. Any thread may
 /// call it.

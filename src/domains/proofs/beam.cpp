@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/os/signals.h"
+#include "core/work_limit.h"
 #include "kernels/targets.h"
 #include "nn/native/native.h"
 

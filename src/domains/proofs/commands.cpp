@@ -67,7 +67,7 @@ std::string GraphCommand::mine() const {
   if (found.empty()) notice("no rule has enough support and confidence");
   if (json) return describe_mined(found, engine.graph());
   if (out.empty()) return text;
-  return fmt::format("Wrote {} rules to {}\n", with_commas(std::ssize(found)), out) +
+  return fmt::format("Wrote {} rules to {}\n", with_commas(std::ssize(found)), on_one_line(out)) +
          (found.empty() || engine.graph().test.empty() ? "" : next_words(same_graph(*this, "rank", out)));
 }
 

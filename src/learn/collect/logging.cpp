@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/os/signals.h"
 #include "core/spaces.h"
+#include "core/work_limit.h"
 #include "envs/random_actions.h"
 #include "envs/rollout_worker.h"
 #include "policy/actor.h"

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/work_limit.h"
 #include "core/zones.h"
 #include "learn/ppo/diagnosis.h"
 #include "policy/actor.h"
@@ -144,8 +145,10 @@ class PpoLearner final : public RolloutLearner {
     settings.weight = steps() < options_.critic_warmup ? 0 : static_cast<float>(1 / advantages.count);
     value_loss().settings.weight = static_cast<float>(options_.value_weight / advantages.count);
 
-    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i)
+    for (std::size_t i = minibatches.first; i < minibatches.end(); ++i) {
+      stop_if_asked();
       backend_->add_gradient(shuffler_.minibatch(i), losses_);
+    }
     return true;
   }
 

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/work_limit.h"
 #include "nn/split_backend.h"
 
 namespace rollick {
@@ -55,6 +56,7 @@ ReplayTrainer::ReplayTrainer(const ReplayOptions& options, const NetworkSpec& ne
 
 // Each row has a generator of its own, so accumulating draws the rows that one larger minibatch would.
 void ReplayTrainer::draw_minibatch(std::size_t number, const WriteRow& write_row) {
+  stop_if_asked();
   const Zone zone(Activity::learning, "sample");
   constexpr std::size_t floats_worth_sharing = 16'384;
   threads_.for_each(

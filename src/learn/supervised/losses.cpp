@@ -1,5 +1,6 @@
 #include "learn/supervised/losses.h"
 
+#include "core/work_limit.h"
 #include "policy/actor.h"
 
 namespace rollick {
@@ -23,6 +24,7 @@ SupervisedLosses::SupervisedLosses(const NetworkSpec& network, const ActionSpace
 void SupervisedLosses::step(Backend& backend, Minibatch minibatch, double rows, double learning_rate) {
   for (std::size_t i = 0; i < losses_.size(); ++i)
     losses_[i].settings.weight = static_cast<float>((i < policy_losses_ ? 1 : value_weight_) / rows);
+  stop_if_asked();
   backend.add_gradient(minibatch, losses_);
   backend.step({.learning_rate = learning_rate, .epsilon = 1e-6, .max_gradient_norm = 1}, 0);
 }

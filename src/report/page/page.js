@@ -1,6 +1,6 @@
 // The page, from top to bottom.
 
-const { version, runs, ranking } = JSON.parse(document.getElementById("data").textContent);
+const { version, runs, tables } = JSON.parse(document.getElementById("data").textContent);
 const groups = groupRuns(runs);
 const metrics = new Set(runs.flatMap((run) => Object.keys(run.curves)));
 
@@ -35,9 +35,9 @@ function summary() {
     .map((run) => [[chip(run.group.colour), run.name], run.options["run.seed"], ...figures.map(([, text]) => text(run)), stateOf(run)]);
   return html("div", { class: "stack" },
     soft(`${plural(runs.length, "run")} of ${plural(groups.length, "configuration")}`),
-    html("details", { class: "card", ...(runs.length <= 12 && ranking.length === 0 && { open: "" }) }, html("summary", {}, "Runs"),
+    html("details", { class: "card", ...(runs.length <= 12 && tables.length === 0 && { open: "" }) }, html("summary", {}, "Runs"),
       table(["Run", "Seed", ...figures.map(([name]) => name), "State"], rows)),
-    ranking.length === 0 && differences());
+    tables.length === 0 && differences());
 }
 
 function legend() {
@@ -99,7 +99,7 @@ document.title = `${title} · rollick`;
 filled(document.querySelector("main"), {}, [
   html("h1", {}, title),
   summary(),
-  ranking.length > 0 && [html("h2", {}, "Ranking"), card(null, table(ranking[0], ranking.slice(1)))],
+  tables.map(({ title, note, rows }) => [html("h2", {}, title), note !== "" && soft(note), card(null, table(rows[0], rows.slice(1)))]),
   html("h2", {}, "Learning"),
   legend(),
   learningCurves(),

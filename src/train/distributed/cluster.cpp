@@ -16,6 +16,8 @@
 namespace rollick {
 namespace {
 
+thread_local Cluster* lone_cluster = nullptr;
+
 Ranks& load_transport() {
   const Module module{"mpi", "mpi", "starting as one of several ranks", ". For separate runs, set ROLLICK_MPI=0"};
   TransportHost host;
@@ -28,12 +30,21 @@ Ranks& load_transport() {
 
 }  // namespace
 
+Cluster::Alone::Alone() : own_(std::make_unique<Cluster>()), earlier_(lone_cluster) {
+  own_->index_on_host_ = current().index_on_host_;  // It decides the GPU.
+  lone_cluster = own_.get();
+}
+
+Cluster::Alone::~Alone() { lone_cluster = earlier_; }
+
 Cluster& Cluster::current() {
+  if (lone_cluster != nullptr) return *lone_cluster;
   static auto* const cluster = new Cluster();  // Never freed, since its watcher never ends.
   return *cluster;
 }
 
 Cluster& Cluster::join() {
+  if (lone_cluster != nullptr) return *lone_cluster;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   Cluster& cluster = current();
@@ -71,7 +82,8 @@ void Cluster::watch() const {
 }
 
 void Cluster::end_job(const std::string& cause) const {
-  exit_with_message(fmt::format("error: rank {} of {}, on {}: {}\n", index(), count(), host_name(), cause));
+  exit_with_message(
+      fmt::format("error: rank {} of {}, on {}: {}\n", index(), count(), host_name(), for_terminal(cause)));
 }
 
 template <typename Call>

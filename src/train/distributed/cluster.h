@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,20 @@ class Cluster final : public Ranks {
 
   /// A single process, until `join` is called.
   static Cluster& current();
+
+  /// While this lives, `join` and `current` give the calling thread a single process, so that it can run work of its
+  /// own.
+  class Alone {
+   public:
+    Alone();
+    Alone(const Alone&) = delete;
+    Alone& operator=(const Alone&) = delete;
+    ~Alone();
+
+   private:
+    std::unique_ptr<Cluster> own_;
+    Cluster* earlier_;
+  };
 
   std::size_t index() const override { return transport_->index(); }
   std::size_t count() const override { return transport_->count(); }

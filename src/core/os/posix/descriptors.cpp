@@ -12,7 +12,7 @@
 namespace rollick::os {
 
 Descriptor open_file(const Path& path, Access access) {
-  constexpr std::array flags{O_RDONLY, O_WRONLY | O_CREAT | O_TRUNC, O_WRONLY | O_CREAT | O_APPEND, O_RDWR | O_CREAT};
+  constexpr std::array flags{O_RDONLY, O_WRONLY | O_CREAT | O_EXCL, O_WRONLY | O_CREAT | O_APPEND, O_RDWR | O_CREAT};
   Descriptor file(::open(path.c_str(), flags[static_cast<std::size_t>(access)] | O_CLOEXEC, 0666));
   if (file.number() < 0 || file.number() > STDERR_FILENO) return file;
   // A standard stream is closed and the file has its number, so whatever is printed would land in the file.
@@ -50,6 +50,8 @@ bool sync(const Descriptor& file) { return ::fsync(file.number()) == 0; }
 bool truncate(const Descriptor& file, std::uint64_t size) {
   return ::ftruncate(file.number(), static_cast<off_t>(size)) == 0;
 }
+
+bool is_out_of_room() { return errno == ENOSPC || errno == EDQUOT || errno == EFBIG; }
 
 bool try_lock(const Descriptor& file) { return ::flock(file.number(), LOCK_EX | LOCK_NB) == 0; }
 

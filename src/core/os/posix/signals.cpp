@@ -61,6 +61,9 @@ StopSignals::~StopSignals() {
 
 int StopSignals::received() { return first_signal.load(std::memory_order_relaxed); }
 
-void ignore_closed_pipes() { std::signal(SIGPIPE, SIG_IGN); }
+void ignore_write_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
 
 }  // namespace rollick

@@ -17,7 +17,7 @@ HANDLE handle_of(const Descriptor& file) { return reinterpret_cast<HANDLE>(_get_
 }  // namespace
 
 Descriptor open_file(const Path& path, Access access) {
-  constexpr std::array<DWORD, 4> creation{OPEN_EXISTING, CREATE_ALWAYS, OPEN_ALWAYS, OPEN_ALWAYS};
+  constexpr std::array<DWORD, 4> creation{OPEN_EXISTING, CREATE_NEW, OPEN_ALWAYS, OPEN_ALWAYS};
   const HANDLE handle = CreateFileW(path.c_str(), access == Access::read ? GENERIC_READ : GENERIC_WRITE,
                                     FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
                                     creation[static_cast<std::size_t>(access)], FILE_ATTRIBUTE_NORMAL, nullptr);
@@ -57,6 +57,8 @@ bool truncate(const Descriptor& file, std::uint64_t size) {
   return (SetFilePointerEx(handle_of(file), end, nullptr, FILE_BEGIN) && SetEndOfFile(handle_of(file))) ||
          fail_with_last_error();
 }
+
+bool is_out_of_room() { return errno == ENOSPC || errno == EFBIG; }
 
 bool try_lock(const Descriptor& file) {
   // Nobody can read the locked byte, so it lies far beyond the end, and the folder can be copied during a run.

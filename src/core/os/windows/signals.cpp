@@ -55,6 +55,6 @@ StopSignals::~StopSignals() {
 
 int StopSignals::received() { return first_signal.load(std::memory_order_relaxed); }
 
-void ignore_closed_pipes() {}
+void ignore_write_signals() {}
 
 }  // namespace rollick

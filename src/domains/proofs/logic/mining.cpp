@@ -6,9 +6,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "core/os/signals.h"
 #include "core/os/system.h"
 #include "core/text.h"
+#include "core/work_limit.h"
 
 namespace rollick::logic {
 namespace {
