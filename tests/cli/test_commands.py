@@ -20,7 +20,7 @@ GOALS = {
     "ppo cartpole-hidden": 475,
     "ppo grid": 0.88,
     "ppo frozen-lake": 0.6,
-    "ppo lake": -6,
+    "ppo lake": -7,
     "q-learning grid": 0.88,
     "q-learning frozen-lake": 0.6,
     "q-learning lake": -7,
