@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO, tuned by Optuna: `sb3_optuna.py ENV SECONDS EPISODES SEED` prints its figures.
 
-It gets the CPU time of two cores for SECONDS, and spends it in one process, so that each trial learns from all that came
+It gets the CPU time of two cores for SECONDS, and spends it in one process, so that each trial learns from those
 before. Half goes to a search by TPE with the median pruner, whose first trial has the defaults. In the other half the
 two best models train on, as one on each core would, and the best model that any evaluation saw is scored. Imports and
 the scoring are free.
@@ -58,7 +58,7 @@ class Candidate:
 
     def frozen(self) -> Any:  # noqa: ANN401
         policy, envs = copy.deepcopy(self.model.policy.state_dict()), copy.copy(self.envs)
-        envs.obs_rms = copy.deepcopy(self.envs.obs_rms) if envs.norm_obs else None  # type: ignore[assignment]
+        envs.obs_rms = copy.deepcopy(self.envs.obs_rms) if envs.norm_obs else None
 
         def restore() -> Any:  # noqa: ANN401
             self.model.policy.load_state_dict(policy)

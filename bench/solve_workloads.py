@@ -73,7 +73,7 @@ def comparison(returns: Returns, random_returns: Mapping[str, float]) -> str:
 def solve(repeats: int) -> str:
     """Two minutes on two cores, on the held-out envs of `defaults` and on MountainCar with no preset. The defaults are
     PPO's, with their last policy. A cell has each seed's mean return, on episodes that no contender saw. The last row
-    scores a random policy as 0 and a task's best run as 1, and has 95% bootstrap intervals. Within 0.01 of that scale is
+    scores a random policy as 0 and a task's best run as 1, and has 95% bootstrap intervals. Within 0.01 there is
     level, and a lead is clear if the bootstrap interval of the difference leaves out 0."""
     returns = {}
     for task in TASKS:

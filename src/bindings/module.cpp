@@ -4,7 +4,6 @@
 #include "bindings/python_env.h"
 #include "cli/command_line.h"
 #include "core/os/system.h"
-#include "core/work_limit.h"
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   namespace nb = nanobind;
@@ -21,7 +20,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   rollick::bind_runs(module);
   rollick::bind_deploy(module);
   rollick::bind_gym_vector_env(module);
-  module.def("stop_if_asked", rollick::stop_if_asked);
   module.attr("version") = ROLLICK_VERSION;
   module.def("main", [](const std::vector<nb::bytes>& arguments) {
     std::vector<std::string> words;

@@ -8,6 +8,7 @@
 #include "core/images.h"
 #include "core/os/system.h"
 #include "core/spaces.h"
+#include "core/work_limit.h"
 #include "envs/game_env.h"
 #include "envs/registry.h"
 
@@ -245,6 +246,7 @@ void run_in_processes(const Jobs& jobs) {
 PythonOpener opener_of(nb::object source) {
   return [shared = share_object(std::move(source))](const std::string& options) {
     return with_python([&]() -> std::shared_ptr<const BatchedEnv> {
+      nb::module_::import_("rollick._envs.stopping").attr("stop_if_asked") = nb::cpp_function(stop_if_asked);
       const nb::object tell_user = nb::cpp_function([](const std::string& text) { notice(text); });
       const nb::object adapter =
           shared->attr("open")(options, tell_user, usable_cores(), nb::cpp_function(is_shape_of_image));

@@ -101,6 +101,7 @@ def test_a_game_is_won_by_search(rollick):
         ("cartpole sac.tau=0.1", "--algorithms sac"),
         ("cartpole run.seed=1", "solve sets run.seed itself"),
         ("grid env.slip=0,0.1", "scored alike"),
+        ("maze --algorithms ppo,dqn", "cannot be compared"),
         ("none", "needs an env"),
     ],
 )

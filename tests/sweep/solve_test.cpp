@@ -52,6 +52,7 @@ TEST(SolvePlan, PicksAlgorithmsByTheEnvAndTheBudget) {
   EXPECT_EQ(algorithms_of(plan_for({.env = "lake", .seconds = 1e4})), (Names{"dqn", "ppo", "q-learning"}));
   EXPECT_EQ(algorithms_of(plan_for({.env = "pendulum", .seconds = 1e4})), (Names{"ppo", "sac"}));
   EXPECT_EQ(algorithms_of(plan_for({.env = "connect-four", .seconds = 1e4})), Names{"alphazero"});
+  EXPECT_EQ(algorithms_of(plan_for({.env = "maze", .seconds = 1e4})), Names{"ppo"});  // Only its preset has the stages.
   const SolvePlan dear = plan_for({.env = "pendulum", .steps = 100'000});
   EXPECT_EQ(algorithms_of(dear), (Names{"ppo", "sac", "td3"}));
   EXPECT_EQ(dear.trials[0].algorithm, "sac");

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rollick._envs import stopping
 from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.random_streams import WATCHED_CALLS
 from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.step_buffer import BatchConfig
 from rollick._envs.worker_batch import WorkerBatch
 from rollick._layout import Floats
-from rollick._native import stop_if_asked
 
 MOST_STEPS = WATCHED_CALLS * 3 // 2  # The last third is timed, when the envs run at their usual speed.
 LEAST_STEPS = 6
@@ -92,7 +92,7 @@ class MeasuredBatch(SerialBatch):
                 self.workers, self.choice.count = workers, count
                 self.notice(f"{count} processes step the envs, which are slow; env.workers=0 turns that off")
         except Exception as error:
-            stop_if_asked()
+            stopping.stop_if_asked()
             cause = str(error).partition("\n")[0] or type(error).__name__
             self.notice(f"the envs are slow, but stay in this process, since a trial with env.workers failed: {cause}")
         finally:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rollick._envs import stopping
 from rollick._envs.agent_envs import ParallelEnv, TurnBasedEnv
 from rollick._envs.random_streams import RandomStreams
 from rollick._envs.single_env import SingleEnv
 from rollick._envs.step_buffer import ACTING, BatchConfig, EnvBatch
 from rollick._errors import BadValueError, Error
-from rollick._native import stop_if_asked
 
 
 class SerialBatch(EnvBatch):
@@ -42,7 +42,7 @@ class SerialBatch(EnvBatch):
         self.streams = [RandomStreams(seed) for seed in seeds]
         with self.name_env_in_errors():
             for i, seed in enumerate(seeds):
-                stop_if_asked()
+                stopping.stop_if_asked()
                 self.current = self.first + i
                 if i == len(self.envs):
                     with RandomStreams(seed + 2**32):  # So that a reset draws the same, in a new env or an old one.
@@ -57,7 +57,7 @@ class SerialBatch(EnvBatch):
     def step(self) -> None:
         with self.name_env_in_errors():
             for index, (env, streams) in enumerate(zip(self.envs, self.streams, strict=True), self.first):
-                stop_if_asked()
+                stopping.stop_if_asked()
                 self.current = index
                 if env.finished:
                     env.rows[:, :ACTING] = 0

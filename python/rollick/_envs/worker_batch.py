@@ -15,6 +15,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
+from rollick._envs import stopping
 from rollick._envs.info_statistics import InfoSums, merge
 from rollick._envs.random_streams import RandomStreams
 from rollick._envs.scenarios import picklable_part
@@ -22,7 +23,6 @@ from rollick._envs.serial_batch import SerialBatch
 from rollick._envs.step_buffer import BatchConfig, EnvBatch
 from rollick._errors import Error
 from rollick._layout import Floats
-from rollick._native import stop_if_asked
 from rollick._processes import describe_exit, end_with_parent
 
 CLOSE_SECONDS = 5
@@ -119,7 +119,7 @@ class WorkerBatch(EnvBatch):
             send()
             for index, pipe in enumerate(self.pool.parent_pipes):
                 while not pipe.poll(0.05):
-                    stop_if_asked()
+                    stopping.stop_if_asked()
                     self.check_alive()
                     if timeout and time.monotonic() > deadline:
                         worker = self.describe_worker(index)

@@ -82,12 +82,25 @@ Choices::Choices(const std::string& algorithm, const SolveRequest& request, cons
   }
 }
 
-std::unique_ptr<Setup> Choices::env_setup() const {
+std::unique_ptr<Setup> Choices::configured_setup() const {
   auto setup = std::make_unique<Setup>(algorithm_, env_);
   setup->apply_preset(fixed_);
   setup->apply(fixed_, Origin::user);
+  return setup;
+}
+
+std::unique_ptr<Setup> Choices::env_setup() const {
+  std::unique_ptr<Setup> setup = configured_setup();
   setup->restore_env({});
   return setup;
+}
+
+std::string Choices::task() const {
+  const std::unique_ptr<Setup> setup = configured_setup();
+  const Options& options = setup->options();
+  return options.to_toml([&options](const std::string& name) {
+    return name.starts_with("env.") || (name == "curriculum.stages" && options.named(name).write() != "[]");
+  });
 }
 
 std::size_t Choices::workers() const {

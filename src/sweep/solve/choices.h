@@ -23,6 +23,11 @@ class Choices {
   /// With its env built.
   std::unique_ptr<Setup> env_setup() const;
 
+  /// The options of the env and its curriculum, which a preset may set. Trials can be compared only if these agree.
+  std::string task() const;
+
+  bool has_users_axes() const { return !users_axes_.empty(); }
+
   /// The processes that the user gave each trial's envs, or 1.
   std::size_t workers() const;
 
@@ -35,6 +40,7 @@ class Choices {
   std::vector<std::string> draw(Random& random, double variation) const;
 
  private:
+  std::unique_ptr<Setup> configured_setup() const;
   bool is_decided(const std::string& option) const;
 
   std::string algorithm_;

@@ -37,7 +37,9 @@ Cost budget_of(const SolveRequest& request) {
 double training_step_seconds(const EnvTraits& env) {
   constexpr double simulations = 32;
   if (env.is_game) return simulations * (env.step_seconds + 5e-6);
-  return env.step_seconds + (has_image(env.info.spec.observation) ? 1e-3 : 15e-6);
+  const ObservationColumns columns(env.info.spec.observation);
+  const double pixels = has_image(env.info.spec.observation) ? static_cast<double>(columns.numbers + columns.bytes) : 0;
+  return env.step_seconds + 15e-6 + 40e-9 * pixels;
 }
 
 /// The least that a trial needs in the first round for its score to mean something.
@@ -48,7 +50,47 @@ Cost least_slice(const EnvTraits& env, bool are_steps_dear) {
   return {std::max(0.3, steps * training_step_seconds(env)) + envs_made * env.set_up_seconds, steps};
 }
 
-std::vector<SolveRound> plan_rounds(const std::vector<std::size_t>& sizes, double share, std::size_t final_rounds) {
+/// Sets aside enough for a few long episodes, and cuts short any that even a quarter of the budget could not hold.
+void reserve_for_scoring(SolvePlan& plan, const EnvTraits& env) {
+  const double longest = std::max<double>(env.info.spec.max_steps, 2 * env.episode_steps);
+  const double playing_seconds = env.is_game ? training_step_seconds(env) : env.step_seconds + 2e-6;
+  plan.episode = {longest * playing_seconds + env.set_up_seconds, longest * static_cast<double>(env.info.agents)};
+  plan.reserve =
+      std::clamp(std::max(8 * plan.episode.seconds / plan.budget.seconds, 12 * plan.episode.steps / plan.budget.steps),
+                 env.info.in_python || env.is_game ? 0.07 : 0.03, 0.25);
+  const Cost reserved = plan.budget * plan.reserve;
+  plan.max_steps = static_cast<std::int64_t>(
+      std::clamp(std::min(reserved.seconds / playing_seconds, reserved.steps) / 5, 1.0, 1e18));
+}
+
+struct Conditions {
+  std::size_t slots;  ///< The trials that can run at a time.
+  std::size_t ranks;
+  std::size_t fewest;  ///< Trials.
+  bool steps_bind;     ///< The budget's steps will end before its time.
+  bool are_steps_dear;
+};
+
+/// As many trials as the first round has room for are screened down to the finalists, who share the last few rounds.
+std::vector<SolveRound> plan_rounds(const SolvePlan& plan, const EnvTraits& env, const Conditions& conditions) {
+  const auto [slots, ranks, fewest, steps_bind, are_steps_dear] = conditions;
+  // Where more cores speed one trial up, the last rounds are better spent on fewer trials.
+  const bool scales = env.is_game || has_image(env.info.spec.observation) || env.step_seconds > 2e-4;
+  const std::size_t finalists =
+      steps_bind ? 1 : (scales ? std::max(ranks, std::min(slots, std::max<std::size_t>(2, slots / 8))) : slots);
+  const Cost least = least_slice(env, are_steps_dear);
+  const Cost first_round = plan.budget * first_round_share;
+  const double fitting = std::min(std::floor(first_round.seconds / least.seconds) * static_cast<double>(slots),
+                                  first_round.steps / least.steps);
+  const std::size_t count =
+      std::max({finalists, fewest,
+                static_cast<std::size_t>(std::min(fitting, static_cast<double>(round_up(most_trials, slots))))});
+
+  const double slices = std::min(plan.budget.seconds / least.seconds, plan.budget.steps / least.steps);
+  const auto final_rounds = static_cast<std::size_t>(std::clamp(slices / 10, 1.0, 4.0));
+
+  const std::vector<std::size_t> sizes = round_sizes(count, finalists, steps_bind ? 1 : slots);
+  double share = 1 - plan.reserve;
   std::vector<SolveRound> rounds;
   const std::size_t screenings = sizes.size() - 1;
   for (std::size_t i = 0; i < screenings; ++i) {
@@ -59,6 +101,21 @@ std::vector<SolveRound> plan_rounds(const std::vector<std::size_t>& sizes, doubl
   }
   rounds.insert(rounds.end(), final_rounds, {sizes.back(), share / static_cast<double>(final_rounds)});
   return rounds;
+}
+
+/// The algorithms that can take the user's options, and whose presets pose the same task as the example's.
+std::vector<std::string> comparable(std::vector<std::string> algorithms, const std::map<std::string, Choices>& choices,
+                                    const std::string& example, bool are_named) {
+  const std::string task = choices.at(example).task();
+  std::erase_if(algorithms, [&](const std::string& algorithm) {
+    if (choices.contains(algorithm) && choices.at(algorithm).task() == task) return false;
+    if (!are_named) return true;
+    throw InputError(
+        fmt::format("the presets of {} and {} set this env up differently, so their returns cannot be compared; solve "
+                    "with one at a time",
+                    example, algorithm));
+  });
+  return algorithms.empty() ? std::vector{example} : algorithms;
 }
 
 /// Each algorithm's first trial has its defaults. In a later one, each built-in axis keeps its default two times in
@@ -106,50 +163,32 @@ SolvePlan SolvePlan::make(const SolveRequest& request, std::size_t cores, std::s
   plan.cores_each = choices.at(example).workers();
 
   const std::size_t slots = ranks * std::max<std::size_t>(cores / plan.cores_each, 1);
-  const double step_seconds = training_step_seconds(env);
-  const double steps_in_time = plan.budget.seconds * static_cast<double>(slots) / step_seconds;
+  const double steps_in_time = plan.budget.seconds * static_cast<double>(slots) / training_step_seconds(env);
   const bool steps_bind = plan.budget.steps < steps_in_time;
   const bool are_steps_dear =
       !env.is_game && (env.step_seconds > 2e-3 || plan.budget.steps < std::min(steps_in_time, 2e5));
 
-  // Where more cores speed one trial up, the last rounds are better spent on fewer trials.
-  const bool scales = env.is_game || has_image(env.info.spec.observation) || env.step_seconds > 2e-4;
-  const std::size_t finalists =
-      steps_bind ? 1 : (scales ? std::max(ranks, std::min(slots, std::max<std::size_t>(2, slots / 8))) : slots);
-  const Cost least = least_slice(env, are_steps_dear);
-  const Cost first_round = plan.budget * first_round_share;
-  const double fitting = std::min(std::floor(first_round.seconds / least.seconds) * static_cast<double>(slots),
-                                  first_round.steps / least.steps);
-  const std::size_t count = std::max(
-      finalists, static_cast<std::size_t>(std::min(fitting, static_cast<double>(round_up(most_trials, slots)))));
+  const std::vector<std::string> turns =
+      comparable(request.algorithms.empty() ? suited_algorithms(env, are_steps_dear) : request.algorithms, choices,
+                 example, !request.algorithms.empty());
+  check_all_apply(choices, turns);
+  // However short the time, what the user asked to have compared is compared.
+  const bool has_axes =
+      std::ranges::any_of(turns, [&](const std::string& each) { return choices.at(each).has_users_axes(); });
+  const std::size_t fewest = std::max<std::size_t>(request.algorithms.size(), has_axes ? 4 : 1);
 
-  const double longest = std::max<double>(env.info.spec.max_steps, 2 * env.episode_steps);
-  const double playing_seconds = env.is_game ? step_seconds : env.step_seconds + 2e-6;
-  plan.episode = {longest * playing_seconds + env.set_up_seconds, longest * static_cast<double>(env.info.agents)};
-  plan.reserve =
-      std::clamp(std::max(8 * plan.episode.seconds / plan.budget.seconds, 12 * plan.episode.steps / plan.budget.steps),
-                 env.info.in_python || env.is_game ? 0.07 : 0.03, 0.25);
-  const Cost reserved = plan.budget * plan.reserve;
-  plan.max_steps = static_cast<std::int64_t>(
-      std::clamp(std::min(reserved.seconds / playing_seconds, reserved.steps) / 5, 1.0, 1e18));
-
-  const double slices = std::min(plan.budget.seconds / least.seconds, plan.budget.steps / least.steps);
-  plan.rounds = plan_rounds(round_sizes(count, finalists, steps_bind ? 1 : slots), 1 - plan.reserve,
-                            static_cast<std::size_t>(std::clamp(slices / 10, 1.0, 4.0)));
+  reserve_for_scoring(plan, env);
+  plan.rounds = plan_rounds(plan, env, {slots, ranks, fewest, steps_bind, are_steps_dear});
+  const std::size_t count = plan.rounds[0].trials;
   const double first_steps =
       plan.rounds[0].share * std::min(steps_in_time, plan.budget.steps) / static_cast<double>(count);
 
-  std::vector<std::string> turns =
-      request.algorithms.empty() ? suited_algorithms(env, are_steps_dear) : request.algorithms;
-  std::erase_if(turns, [&](const std::string& algorithm) { return !choices.contains(algorithm); });
-  if (turns.empty()) turns = {example};
   for (auto& [algorithm, own] : choices) {
     if (std::ranges::count(turns, algorithm) == 0) continue;
     own.add_built_in(built_in_ranges(algorithm, env, {are_steps_dear, first_steps}),
                      has_image(env.info.spec.observation));
     plan.configs.emplace_back(algorithm, own.config());
   }
-  check_all_apply(choices, turns);
   plan.trials = draw_trials(turns, choices, count, request.seed);
   // An algorithm that the user named must be able to run. One of our own choosing may fail, as any trial may.
   for (std::size_t trial = 0; trial < std::min(count, std::max<std::size_t>(request.algorithms.size(), 1)); ++trial)

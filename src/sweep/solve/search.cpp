@@ -55,7 +55,9 @@ class Search {
 
   void announce() const {
     std::vector<std::string> algorithms;
-    for (const auto& [algorithm, config] : plan_.configs) algorithms.push_back(algorithm);
+    for (const SolveTrial& trial : plan_.trials) {
+      if (std::ranges::count(algorithms, trial.algorithm) == 0) algorithms.push_back(trial.algorithm);
+    }
     write_to_standard_error(
         fmt::format("solving {}: {}\n{} trial{} of {} in {} round{}, {} at a time, in {}\n", on_one_line(plan_.env),
                     plan_.description, plan_.trials.size(), plan_.trials.size() == 1 ? "" : "s",
