@@ -102,7 +102,7 @@ rollick_headers(protozero protozero/pbf_writer.hpp include)
 rollick_headers(flatbuffers flatbuffers/flatbuffers.h include)
 rollick_headers(xxhash xxhash.h .)
 
-# utf8proc has no CMake package. Its release is one source file, which also compiles as C++.
+# utf8proc has no CMake package. Its release is one source file.
 set(fetched "")
 if(NOT ROLLICK_FETCH)
   find_path(utf8proc_INCLUDE_DIR utf8proc.h)
@@ -114,8 +114,8 @@ if(NOT ROLLICK_FETCH AND utf8proc_INCLUDE_DIR AND utf8proc_LIBRARY)
     IMPORTED_LOCATION ${utf8proc_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${utf8proc_INCLUDE_DIR})
 else()
   rollick_fetch(utf8proc SOURCE_SUBDIR sources-only)
+  enable_language(C)
   add_library(rollick_utf8proc STATIC ${fetched}/utf8proc.c)
-  set_source_files_properties(${fetched}/utf8proc.c PROPERTIES LANGUAGE CXX)
   set_target_properties(rollick_utf8proc PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(rollick_utf8proc PUBLIC UTF8PROC_STATIC)
   target_include_directories(rollick_utf8proc SYSTEM PUBLIC ${fetched})

@@ -22,6 +22,17 @@ class Solution(Policy):
 
     def __init__(self, result: Mapping[str, Any]) -> None:
         super().__init__(result["run"])
+        self._take_result(result)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"result": self._result}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._take_result(state["result"])
+
+    def _take_result(self, result: Mapping[str, Any]) -> None:
+        self._result = result
         self.mean_return: float | None = result["mean_return"]  # On episodes that played no part in choosing it.
         self.return_interval: tuple[float, ...] | None = tuple(result["return_interval"] or ()) or None
         self.episodes: int = result["episodes"]

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "train/config_file.h"
 #include "train/option_names.h"
 
 namespace rollick {

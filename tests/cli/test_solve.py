@@ -64,7 +64,7 @@ def test_the_same_command_gives_the_result_again_and_another_is_refused(rollick)
 
 
 def test_trials_that_fail_are_reported_and_the_others_go_on(rollick):
-    done = rollick.run("solve cartpole --steps 1M --algorithms ppo ppo.minibatch=128,1e6 --out s --json")
+    done = rollick.run("solve cartpole --steps 1M --algorithms ppo ppo.minibatch=1e6,128 --out s --json")
     result = json.loads(done.stdout)
     for trial in result["trials"]:
         assert (trial["error"] is not None) == (trial["settings"]["ppo.minibatch"] == "1e6")

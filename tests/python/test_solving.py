@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import time
 
@@ -47,6 +48,7 @@ def test_a_budget_of_steps_bounds_every_step_that_the_env_takes(tmp_path):
     assert best.return_interval[0] < best.mean_return < best.return_interval[1]
     assert best.mean_return > 9
     assert best.act(np.float32([0.5])) == 1
+    assert pickle.loads(pickle.dumps(best)).mean_return == best.mean_return
     assert rollick.evaluate(best).mean_return > 9
 
 

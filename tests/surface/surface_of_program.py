@@ -52,7 +52,8 @@ COMMANDS = {
     "eval": "eval ppo --episodes 2",
     "eval/proof": "eval proof --episodes 2",
     "sweep": f"sweep ppo cartpole {PPO} ppo.clip=0.1,0.2 --seeds 2 --episodes 2 --steps 1",
-    "solve": "solve lake --steps 300k --algorithms q-learning --out solved",
+    "solve": "solve lake q.epsilon=0.1,0.2 envs=1 gamma=0.9 learning_rate=0.5 initial_value=0 --steps 20k "
+    "--algorithms q-learning --out solved",
     "report": "report ppo",
     "list": "list",
     "check": "check cartpole",

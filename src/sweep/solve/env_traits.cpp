@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/moments.h"
+#include "core/os/system.h"
 #include "core/spaces.h"
 #include "envs/random_actions.h"
 #include "envs/rollout_worker.h"

@@ -133,6 +133,20 @@ std::vector<SolveTrial> draw_trials(const std::vector<std::string>& turns,
   return trials;
 }
 
+/// The memory of the algorithm's first trial that can run. Throws InputError if none of its first few can.
+double bytes_of_trial(const SolvePlan& plan, const std::string& algorithm) {
+  constexpr std::size_t most_tried = 8;
+  std::vector<std::string> errors;
+  for (std::size_t trial = 0; trial < plan.trials.size() && errors.size() < most_tried; ++trial) {
+    try {
+      if (plan.trials[trial].algorithm == algorithm) return finalized_setup(plan.request_for(trial))->bytes();
+    } catch (const InputError& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  throw InputError(errors.at(0));
+}
+
 std::string describe_env(const EnvTraits& env) {
   const ActionSpace& actions = env.info.spec.actions;
   const std::string kinds = actions.low.empty() ? describe(actions)
@@ -191,8 +205,8 @@ SolvePlan SolvePlan::make(const SolveRequest& request, std::size_t cores, std::s
   }
   plan.trials = draw_trials(turns, choices, count, request.seed);
   // An algorithm that the user named must be able to run. One of our own choosing may fail, as any trial may.
-  for (std::size_t trial = 0; trial < std::min(count, std::max<std::size_t>(request.algorithms.size(), 1)); ++trial)
-    plan.bytes = std::max(plan.bytes, finalized_setup(plan.request_for(trial))->bytes());
+  for (const std::string& algorithm : request.algorithms.empty() ? std::vector{turns[0]} : turns)
+    plan.bytes = std::max(plan.bytes, bytes_of_trial(plan, algorithm));
   return plan;
 }
 

@@ -125,12 +125,12 @@ class Search {
     };
     // Time that earlier jobs overran or left is shared out among the rest.
     const auto allowed = [&](std::size_t index) {
-      const double waves_left =
-          std::ceil(static_cast<double>(own.count - index / slots_ * slots_) / static_cast<double>(slots_));
+      const std::size_t waves_left = (own.count + slots_ - 1) / slots_ - index / slots_;
       const double even = total.seconds / waves(count);
-      return Cost{
-          std::isinf(even) ? even : std::clamp((deadline - seconds_spent()) / waves_left, even / 2, 1.25 * even),
-          total.steps / static_cast<double>(count)};
+      return Cost{std::isinf(even) ? even
+                                   : std::clamp((deadline - seconds_spent()) / static_cast<double>(waves_left),
+                                                even / 2, 1.25 * even),
+                  total.steps / static_cast<double>(count)};
     };
     Json outcomes = Json::array();
     const std::optional<double> job_seconds = (total * (1 / waves(count))).seconds_if_bounded();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/text.h"
 #include "sweep/solve/importance.h"
 #include "sweep/solve/state.h"
 
