@@ -115,3 +115,16 @@ def test_a_sweep_gives_the_same_ranking_in_processes_as_in_threads(tmp_path):
         return rollick.sweep("ppo", Guess, search, seeds=2, steps=4000, out=tmp_path / name, **options).ranking
 
     assert ranking("processes") == ranking("threads", options={"env.workers": 0})
+
+
+def test_in_a_slow_env_the_defaults_train_while_the_others_take_turns(tmp_path):
+    class Slow(Guess):
+        def step(self, action):
+            time.sleep(1e-4)
+            return super().step(action)
+
+    best = rollick.solve(Slow, 5, search={"epochs": [2, 3]}, algorithms="ppo", threads=2, out=tmp_path, quiet=True)
+    state = json.loads((tmp_path / "solve.json").read_text())
+    assert state["defaults_keep_a_core"]
+    assert [each["trials"] for each in state["rounds"]] == [4, 2]
+    assert [len(trial["scores"]) for trial in best.trials if trial["trial"] == 1] == [2]

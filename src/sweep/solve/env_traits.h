@@ -9,6 +9,9 @@ namespace rollick {
 
 /// What `solve` learns of an env before it plans.
 struct EnvTraits {
+  /// Whether its steps take most of PPO's time, so that more learning from each costs little.
+  bool is_slower_than_learning() const { return step_seconds > 60e-6; }
+
   EnvInfo info{};
   bool is_game = false;
   bool has_roles = false;

@@ -80,16 +80,17 @@ std::vector<SolveRound> plan_rounds(const SolvePlan& plan, const EnvTraits& env,
       steps_bind ? 1 : (scales ? std::max(ranks, std::min(slots, std::max<std::size_t>(2, slots / 8))) : slots);
   const Cost least = least_slice(env, are_steps_dear);
   const Cost first_round = plan.budget * first_round_share;
-  const double fitting = std::min(std::floor(first_round.seconds / least.seconds) * static_cast<double>(slots),
+  const std::size_t apart = plan.defaults_keep_a_core ? 1 : 0;
+  const double fitting = std::min(std::floor(first_round.seconds / least.seconds) * static_cast<double>(slots - apart),
                                   first_round.steps / least.steps);
-  const std::size_t count =
-      std::max({finalists, fewest,
-                static_cast<std::size_t>(std::min(fitting, static_cast<double>(round_up(most_trials, slots))))});
-
+  const std::size_t count = std::max(
+      {finalists, fewest,
+       apart + static_cast<std::size_t>(std::min(fitting, static_cast<double>(round_up(most_trials, slots))))});
   const double slices = std::min(plan.budget.seconds / least.seconds, plan.budget.steps / least.steps);
   const auto final_rounds = static_cast<std::size_t>(std::clamp(slices / 10, 1.0, 4.0));
 
-  const std::vector<std::size_t> sizes = round_sizes(count, finalists, steps_bind ? 1 : slots);
+  std::vector<std::size_t> sizes = round_sizes(count - apart, finalists - apart, steps_bind ? 1 : slots - apart);
+  for (std::size_t& size : sizes) size += apart;
   double share = 1 - plan.reserve;
   std::vector<SolveRound> rounds;
   const std::size_t screenings = sizes.size() - 1;
@@ -191,6 +192,8 @@ SolvePlan SolvePlan::make(const SolveRequest& request, std::size_t cores, std::s
       std::ranges::any_of(turns, [&](const std::string& each) { return choices.at(each).has_users_axes(); });
   const std::size_t fewest = std::max<std::size_t>(request.algorithms.size(), has_axes ? 4 : 1);
 
+  // In a slow env the defaults are likely to be still climbing when the time ends, so any that they lose is a loss.
+  plan.defaults_keep_a_core = env.is_slower_than_learning() && !env.is_game && !steps_bind && slots > 1 && ranks == 1;
   reserve_for_scoring(plan, env);
   plan.rounds = plan_rounds(plan, env, {slots, ranks, fewest, steps_bind, are_steps_dear});
   const std::size_t count = plan.rounds[0].trials;

@@ -89,7 +89,8 @@ struct SolvePlan {
   double bytes = 0;            ///< Of one trial.
   std::size_t cores_each = 1;  ///< The least for a trial.
   bool is_game = false;
-  Path first_folder{};  ///< This and the next are as in Setting.
+  bool defaults_keep_a_core = false;  ///< The first trial trains through every round, and the others share the rest.
+  Path first_folder{};                ///< This and the next are as in Setting.
   Path folder{};
 };
 

@@ -13,9 +13,6 @@
 namespace rollick {
 namespace {
 
-/// Whether the env's steps take most of PPO's time, so that more learning from each costs little.
-bool is_slower_than_learning(const EnvTraits& env) { return env.step_seconds > 60e-6; }
-
 bool fits_table(const EnvSpec& spec) {
   constexpr double most_values = 1e6;
   if (!std::ranges::all_of(spec.observation, [](const Field& field) { return field.type == Field::Type::discrete; }))
@@ -71,7 +68,7 @@ Ranges ppo_ranges(const EnvTraits& env, const TrialSize& size) {
   }
   ranges.axes.emplace_back(
       is_large ? "ppo.epochs=1,2,4"
-               : (size.are_steps_dear || is_slower_than_learning(env) ? "ppo.epochs=10,20" : "ppo.epochs=3,5,10"));
+               : (size.are_steps_dear || env.is_slower_than_learning() ? "ppo.epochs=10,20" : "ppo.epochs=3,5,10"));
   if (!spec.actions.choices.empty())
     ranges.axes.emplace_back("ppo.entropy_bonus=0,[0.003,0],[0.01,0.001],[0.05,0.002]");
   if (!spec.actions.low.empty()) add_deviations(ranges, spec.actions);
@@ -96,8 +93,8 @@ Ranges replay_ranges(const std::string& table, const EnvTraits& env, const Trial
   } else {
     if (env.info.fixed_count == 0) ranges.fitted.push_back(option("envs=8"));
     ranges.fitted.push_back(option(is_dqn ? "updates_per_step=0.125" : "updates_per_step=0.25"));
-    ranges.axes.push_back(option(is_slower_than_learning(env) ? "updates_per_step=0.125,0.25,0.5"
-                                                              : "updates_per_step=0.03,0.06,0.125,0.25"));
+    ranges.axes.push_back(option(env.is_slower_than_learning() ? "updates_per_step=0.125,0.25,0.5"
+                                                               : "updates_per_step=0.03,0.06,0.125,0.25"));
     if (!is_dqn) {
       ranges.fitted.insert(ranges.fitted.end(), {option("minibatch=128"), option("policy_delay=2"),
                                                  option("learning_rate=[0.001,0.0001]"), "network.hidden=[128,128]"});
@@ -141,7 +138,7 @@ std::vector<std::string> suited_algorithms(const EnvTraits& env, bool are_steps_
   }
   if (spec.actions.kind != ActionSpace::Kind::box || !is_bounded(spec.actions)) return {"ppo"};
   if (are_steps_dear) return {"sac", "td3", "sac", "ppo"};
-  return is_slower_than_learning(env) ? Names{"ppo", "sac", "ppo"} : Names{"ppo", "sac", "ppo", "ppo"};
+  return env.is_slower_than_learning() ? Names{"ppo", "sac", "ppo"} : Names{"ppo", "sac", "ppo", "ppo"};
 }
 
 Ranges built_in_ranges(const std::string& algorithm, const EnvTraits& env, const TrialSize& size) {

@@ -66,9 +66,16 @@ class Search {
   }
 
   std::size_t all_slots() const { return slots_ * ranks_.count(); }
-  double waves(std::size_t jobs) const {
-    return std::ceil(static_cast<double>(jobs) / static_cast<double>(all_slots()));
+
+  /// How many jobs each slot runs in turn, when `apart` of the jobs have a slot to themselves.
+  double waves(std::size_t jobs, std::size_t apart) const {
+    return std::max(1.0, std::ceil(static_cast<double>(jobs - apart) / static_cast<double>(all_slots() - apart)));
   }
+
+  bool trains_throughout(std::size_t trial) const {
+    return trial == 0 && plan_.defaults_keep_a_core && slots_ > 1 && ranks_.count() == 1;
+  }
+
   double seconds_spent() const { return earlier_seconds_ + resources_.since_start.seconds(); }
   Cost left() const { return plan_.budget - state_.spent; }
 
@@ -113,7 +120,8 @@ class Search {
   }
 
   /// Runs jobs that share `total`, on all ranks. Each rank takes every report; none for a job that a signal stopped.
-  void run_shared(std::size_t count, const Cost& total, const Work& work, const Take& take) {
+  /// If `apart` is 1, the first job has all the time.
+  void run_shared(std::size_t count, const Cost& total, const Work& work, const Take& take, std::size_t apart = 0) {
     const Range own = ranks_.share_of(count);
     const double deadline = seconds_spent() + total.seconds;
     const auto hand_over = [&](std::size_t job, const JobOutcome& outcome) {
@@ -125,15 +133,18 @@ class Search {
     };
     // Time that earlier jobs overran or left is shared out among the rest.
     const auto allowed = [&](std::size_t index) {
-      const std::size_t waves_left = (own.count + slots_ - 1) / slots_ - index / slots_;
-      const double even = total.seconds / waves(count);
+      const double steps = total.steps / static_cast<double>(count);
+      if (index < apart) return Cost{total.seconds, steps};
+      const std::size_t sharing = slots_ - apart;
+      const std::size_t waves_left = (own.count - apart + sharing - 1) / sharing - (index - apart) / sharing;
+      const double even = total.seconds / waves(count, apart);
       return Cost{std::isinf(even) ? even
                                    : std::clamp((deadline - seconds_spent()) / static_cast<double>(waves_left),
                                                 even / 2, 1.25 * even),
-                  total.steps / static_cast<double>(count)};
+                  steps};
     };
     Json outcomes = Json::array();
-    const std::optional<double> job_seconds = (total * (1 / waves(count))).seconds_if_bounded();
+    const std::optional<double> job_seconds = (total * (apart > 0 ? 1 : 1 / waves(count, 0))).seconds_if_bounded();
     run_jobs(
         {.count = own.count,
          .at_a_time = slots_,
@@ -173,29 +184,33 @@ class Search {
   }
 
   /// How far a trial that goes all the way has come with its training before a round.
-  double progress_before(std::size_t round) const {
+  double progress_before(std::size_t round, std::size_t trial) const {
     double before = 0;
     double all = 0;
     for (std::size_t i = 0; i < plan_.rounds.size(); ++i) {
       const auto [trials, share] = plan_.rounds[i];
-      all += share / (std::isinf(plan_.budget.steps) ? waves(trials) : static_cast<double>(trials));
+      const double turns = trains_throughout(trial) ? 1 : waves(trials, trains_throughout(0) ? 1 : 0);
+      all += share / (std::isinf(plan_.budget.steps) ? turns : static_cast<double>(trials));
       if (i + 1 == round) before = all;
     }
     return before / all;
   }
 
-  JobReport train_and_score(const RunRequest& planned, const Path& folder, double earlier_steps, const Cost& allowed,
+  JobReport train_and_score(const RunRequest& planned, std::size_t trial, double earlier_steps, const Cost& allowed,
                             const Scoring& how) const {
     const bool is_last = state_.round + 1 == plan_.rounds.size();  // Its scores come from choosing the winner.
+    const Path folder = trial_folder(plan_.folder, trial);
+    const double share = trains_throughout(trial) ? scoring_share / 3 : scoring_share;  // No score can drop that one.
     // Scoring takes its share, or what one episode needs.
-    const auto less_scoring = [is_last](double all, double episode) {
-      return is_last ? all : all * (1 - std::clamp(episode / all, scoring_share, 0.4));
+    const auto less_scoring = [is_last, share](double all, double episode) {
+      return is_last ? all : all * (1 - std::clamp(episode / all, share, 0.4));
     };
     const Cost training{less_scoring(allowed.seconds, 0), less_scoring(allowed.steps, plan_.episode.steps)};
     RunRequest request = planned;
-    request.slice = {.seconds = training.seconds_if_bounded(),
-                     .steps = training.steps_if_bounded(),
-                     .progress = std::pair(progress_before(state_.round), progress_before(state_.round + 1))};
+    request.slice = {
+        .seconds = training.seconds_if_bounded(),
+        .steps = training.steps_if_bounded(),
+        .progress = std::pair(progress_before(state_.round, trial), progress_before(state_.round + 1, trial))};
     JobReport report;
     {
       const WorkLimit counter({.steps = training.steps_if_bounded(), .grace = INFINITY});
@@ -207,7 +222,7 @@ class Search {
     }
     if (is_last) return report;
     Scoring own = how;
-    own.wanted = allowed * scoring_share;
+    own.wanted = allowed * share;
     own.most = {allowed.seconds / 4 + 2 * plan_.episode.seconds, allowed.steps - report.steps_taken};
     score_run(folder, own, report);
     return report;
@@ -219,6 +234,7 @@ class Search {
     std::erase_if(waiting, [&](std::size_t trial) {
       return plan_.trials[trial].scores.size() > round || !plan_.trials[trial].error.empty();
     });
+    std::ranges::sort(waiting);
     const double own_share =
         plan_.rounds[round].share * static_cast<double>(waiting.size()) / static_cast<double>(state_.alive.size());
     double shares = own_share;
@@ -228,7 +244,7 @@ class Search {
     const Scoring how = scoring(round, {}, {});
     const auto work = [&](std::size_t job, const Cost& allowed) {
       const std::size_t trial = waiting[job];
-      return train_and_score(planned.request_for(trial), trial_folder(plan_.folder, trial),
+      return train_and_score(planned.request_for(trial), trial,
                              round > 0 ? planned.trials[trial].scores.back().steps : 0, allowed, how);
     };
     const auto take = [&](std::size_t job, const JobReport& report, const std::string& error) {
@@ -236,7 +252,9 @@ class Search {
       trial.error = error;
       if (error.empty()) trial.scores.push_back(report.score);
     };
-    if (!waiting.empty()) run_shared(waiting.size(), left_for_rounds() * (own_share / shares), work, take);
+    if (!waiting.empty())
+      run_shared(waiting.size(), left_for_rounds() * (own_share / shares), work, take,
+                 trains_throughout(waiting[0]) ? 1 : 0);
     if (signal_ == 0) end_round();
   }
 
