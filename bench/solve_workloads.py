@@ -45,7 +45,8 @@ def verdict(own: Scores, other: Scores, random: np.random.Generator) -> str:
     low, high = np.percentile(resampled([own], random) - resampled([other], random), [2.5, 97.5])
     if abs(lead) <= 0.01:
         return "level"
-    return ("clearly " if low > 0 or high < 0 else "") + ("ahead" if lead > 0 else "behind")
+    is_clear = (low > 0 or high < 0) and min(len(own), len(other)) > 1  # One run has no spread to resample.
+    return ("clearly " if is_clear else "") + ("ahead" if lead > 0 else "behind")
 
 
 def comparison(returns: Returns, random_returns: Mapping[str, float]) -> str:
