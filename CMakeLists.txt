@@ -63,13 +63,14 @@ add_library(rollick::runtime ALIAS rollick_runtime)
 
 set(metrics report/curves.cpp report/metrics_log.cpp report/tensorboard.cpp)  # They work on every row of a run.
 set(parser cli/command_line.cpp cli/parser.cpp)
-set(cold_engine games/azul_text.cpp games/notation.cpp envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
+set(cold_engine games/azul_text.cpp games/game_record.cpp games/notation.cpp evaluate/engine_player.cpp evaluate/tournament.cpp
+  envs/*conformance.cpp envs/env_source.cpp envs/grid/builder.cpp
   envs/grid/map.cpp envs/no_env.cpp envs/python_env.cpp envs/registry.cpp search/options.cpp evaluate/ladder.cpp learn/options.cpp
   learn/curriculum.cpp learn/distill/shrink.cpp learn/off_policy/objective.cpp learn/off_policy/algorithm.cpp
   learn/off_policy/sac.cpp learn/off_policy/td3.cpp learn/off_policy/dqn.cpp learn/off_policy/clone.cpp learn/off_policy/iql.cpp
   learn/off_policy/offline.cpp learn/ppo/algorithm.cpp learn/ppo/roles.cpp learn/q/summary.cpp train commands sweep
   bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
-  domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/proofs/query_engine.cpp
+  domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/narde/web_board.cpp domains/proofs/query_engine.cpp
   domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)
 add_library(rollick SHARED)
 rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})
@@ -77,6 +78,8 @@ rollick_unit(rollick learners SOURCES search evaluate learn ${metrics} bench EXC
 rollick_unit(rollick cold_engine LEVEL ${ROLLICK_COLD_LEVEL} SOURCES report ${cold_engine} EXCEPT ${metrics} ${parser} cli/main.cpp)
 rollick_embed(configs configs *.toml)
 rollick_embed(page src/report/page *)
+rollick_embed(play_page src/commands/web/page *)
+rollick_embed(narde_board src/domains/narde *.js)
 rollick_embed(demo examples/family *.txt)
 rollick_embed(replay src/domains/rocket_league/env *.html)
 foreach(domain narde proofs rocket_league)
@@ -97,6 +100,7 @@ if(ROLLICK_PYTHON)
   include(cmake/python.cmake)
 endif()
 include(cmake/modules.cmake)
+add_subdirectory(modules/http)
 include(cmake/install.cmake)
 include(cmake/sdk.cmake)
 
@@ -108,4 +112,5 @@ endif()
 option(ROLLICK_MICRO "Build the micro-benchmarks" OFF)
 if(ROLLICK_MICRO)
   add_subdirectory(bench/micro)
+  add_subdirectory(bench/narde_values)
 endif()

@@ -21,6 +21,8 @@ rollick_pin(flatbuffers libflatbuffers-dev google/flatbuffers v25.12.19
 rollick_pin(xxhash libxxhash-dev Cyan4973/xxHash v0.8.3 aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80)
 rollick_pin(utf8proc libutf8proc-dev JuliaStrings/utf8proc v2.9.0
   18c1626e9fc5a2e192311e36b3010bfc698078f692888940f1fa150547abb0c1)
+rollick_pin(httplib libcpp-httplib-dev yhirose/cpp-httplib v0.43.2
+  c2aba52598df7b2169a0510497fdd95c843421040b0997db82fefa22f9d50a5b)
 rollick_pin(GTest libgtest-dev google/googletest release-1.12.1 81964fe578e9bd7c94dfdb09c8e4d6e6759e19967e397dbea48d1c10e45d0df2)
 rollick_pin(benchmark libbenchmark-dev google/benchmark v1.9.1 32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981)
 
@@ -121,6 +123,20 @@ else()
   target_include_directories(rollick_utf8proc SYSTEM PUBLIC ${fetched})
 endif()
 rollick_install_license(utf8proc utf8proc "${fetched}")
+
+# Debian's cpp-httplib is a shared library, which pkg-config describes. Its release is one header.
+if(NOT ROLLICK_FETCH)
+  find_package(PkgConfig QUIET)
+endif()
+if(PKG_CONFIG_FOUND AND NOT ROLLICK_FETCH)
+  pkg_check_modules(httplib QUIET IMPORTED_TARGET GLOBAL cpp-httplib>=0.11)
+endif()
+if(TARGET PkgConfig::httplib)
+  set(rollick_httplib PkgConfig::httplib)
+else()
+  rollick_headers(httplib httplib.h .)
+  set(rollick_httplib headers::httplib)
+endif()
 
 if(ROLLICK_TESTS)
   rollick_package(GTest 1.11)

@@ -38,14 +38,15 @@ copy_archives() {
 # Debian repacks these archives. conda-forge has their headers, which are all that the build takes from them.
 copy_headers() {
   local name version package
-  for name in cli11 fmt tomlplusplus flatbuffers; do
+  for name in cli11 fmt tomlplusplus flatbuffers httplib; do
     version=$(pinned_version $name)
-    make_conda "$name" --no-deps "$name=$version"
-    package=$(find build/conda/store/pkgs -type d -name "$name-$version-*" -print -quit)
+    make_conda "$name" --no-deps "${name/httplib/cpp-httplib}=$version"
+    package=$(find build/conda/store/pkgs -type d -name "${name/httplib/cpp-httplib}-$version-*" -print -quit)
     mkdir "build/releases/$name"
     cp -r "$package/include" "$package/info/licenses/LICENSE" "build/releases/$name"
     echo "set(FETCHCONTENT_SOURCE_DIR_${name^^} \${CMAKE_CURRENT_LIST_DIR}/$name)"
   done
+  mv build/releases/httplib/include/httplib.h build/releases/httplib # Where its release has it.
 }
 
 make_releases() {

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." >/dev/null && pwd -P)
 python=$root/.venv/bin/python
 # shellcheck disable=SC2034 # The scripts read it.
 toolchain=(g++ cmake ninja-build ccache libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev
-  libxxhash-dev libprotozero-dev libflatbuffers-dev libutf8proc-dev)
+  libxxhash-dev libprotozero-dev libflatbuffers-dev libutf8proc-dev libcpp-httplib-dev pkg-config)
 # shellcheck disable=SC2034 # What the preset `test` adds.
 test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 
@@ -66,6 +66,7 @@ has() {
     libfmt-dev) has_header fmt/format-inl.h ;;
     libxxhash-dev) has_header xxhash.h ;;
     libutf8proc-dev) has_header utf8proc.h ;;
+    libcpp-httplib-dev) has_header httplib.h ;;
     libprotozero-dev) has_header protozero/pbf_writer.hpp ;;
     libflatbuffers-dev) has_header flatbuffers/flatbuffers.h ;;
     libopenmpi-dev) command -v mpicxx ;;

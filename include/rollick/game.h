@@ -55,6 +55,12 @@ struct Chance {
 ///     float heuristic(const State&, int player) const;    // `greedy` makes the move after which its own is largest.
 ///     bool truncated(const State&) const;                 // The game is over only because it went on too long.
 ///     void symmetry(State&, std::span<int> moves, Random&) const;
+///     float score(const State&, int player) const;        // At the end: by how much it won or lost, from -1 to 1.
+///     int observer(const State&) const;                   // Where chance is to move: whose side `observe` shows.
+///     static constexpr bool hidden_information = true;    // A mover does not see all, so no search may play it.
+///
+/// With `observer`, `observe` must also work where chance is to move. A network can then learn the values of those
+/// afterstates, which hold no luck.
 ///
 /// `symmetry` turns the state into a random one that is as good, such as its mirror image. `moves[m]` starts as m, and
 /// becomes the move that does there what m did.

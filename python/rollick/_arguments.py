@@ -16,7 +16,7 @@ from rollick._checks import as_dict, as_text
 from rollick._envs.env_arguments import ADAPTER_OPTIONS, stored_form
 from rollick._envs.env_file import names_file
 from rollick._envs.source import EnvSource
-from rollick._envs.user_code import is_env, is_game
+from rollick._envs.user_code import GAME_PREFIXES, is_env, is_game
 from rollick._errors import InputError
 
 EnvLike = Any
@@ -99,7 +99,7 @@ def to_toml(options: Mapping[str, Any] | None, env_kwargs: Mapping[str, Any] | N
 
 
 def in_python(env: str) -> bool:
-    return env.startswith(("gym:", "game:", "python:"))
+    return env.startswith(("gym:", "python:", *GAME_PREFIXES))
 
 
 def argument_name(option: str) -> str | None:

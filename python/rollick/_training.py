@@ -16,6 +16,7 @@ from rollick._checks import PathLike, as_dict, as_text, optional_path
 from rollick._data import data_of
 from rollick._envs.env_arguments import giving, is_stored_as
 from rollick._envs.source import EnvSource
+from rollick._envs.user_code import GAME_PREFIXES
 from rollick._errors import InputError
 from rollick._hub import HUB_PREFIX
 from rollick._metrics import folder_of
@@ -135,7 +136,7 @@ def check_same_arguments(run: PathLike, arguments: Mapping[str, Any]) -> None:
 
 def source_to_resume(env: EnvLike) -> EnvSource | None:
     name, source = ("", None) if env is None else resolve_env(env)
-    if name.startswith(("gym:", "game:")):
+    if name.startswith(("gym:", *GAME_PREFIXES)):
         return source or EnvSource(name)
     if name and source is None:
         raise InputError(f"a run knows its native env, so leave out {name!r}")

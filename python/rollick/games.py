@@ -6,11 +6,12 @@ position = game.position("4453")
 position = position.play(found.best)
 """
 
+import operator
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +20,15 @@ from rollick import _native
 from rollick._arguments import resolve_env, settings_for, to_toml
 from rollick._checks import PathLike, count
 from rollick._envs.env_arguments import giving
-from rollick._envs.game_adapter import CHANCE, GAME_OVER
+from rollick._envs.game_states import CHANCE, GAME_OVER
+from rollick._envs.user_code import takes
 from rollick._errors import Error, InputError
 from rollick._policy import Policy
 
 __all__ = ["CHANCE", "GAME_OVER", "Analysis", "Game", "Match", "Position", "match", "names", "search"]
 
 Evaluator = Callable[[NDArray[np.float32], NDArray[np.bool_]], tuple[Any, Any]]
-Player = str | PathLike | Policy | Evaluator
+Player = str | PathLike | Policy | Evaluator | Callable[["Position"], int | str]
 
 
 def names() -> list[str]:
@@ -39,7 +41,7 @@ def _seed(seed: int | None) -> int:
 
 
 class Game:
-    """The rules of a built-in game, a plug-in or a class of your own. Keywords are its options, such as players=3."""
+    """The rules of a built-in game, a plug-in, "openspiel:NAME" or your class. Keywords are its options."""
 
     def __init__(self, game: Any, **options: Any) -> None:
         name, source = resolve_env(game)
@@ -72,6 +74,13 @@ class Position:
         """The mover, from 0; None at the end."""
         mover = self.game._rules.player(self._state)
         return None if mover == GAME_OVER else mover
+
+    @property
+    def state(self) -> Any:
+        """For a game that is written in Python, or is OpenSpiel's: a copy of its own state."""
+        if self.game._rules.adapter is None:
+            raise InputError("only a game in Python, or one of OpenSpiel's, has a state of its own; try observation()")
+        return self.game._rules.adapter.states.copy(self._state)
 
     def legal_moves(self) -> list[int]:
         return self.game._rules.legal_moves(self._state)
@@ -121,8 +130,28 @@ class _BatchEvaluator:
         return np.column_stack(parts)
 
 
+def _ask(function: Any, position: Position) -> int | str:
+    """The function's move, or why it forfeits."""
+    move = function(position)
+    try:
+        number = (
+            position.game._rules.read_move(position._state, move) if isinstance(move, str) else operator.index(move)
+        )
+    except (InputError, TypeError):
+        number = -1
+    return number if number in position.legal_moves() else f"played the illegal move {move!r:.60}"
+
+
+def _name(player: Player) -> str:
+    return (
+        os.fspath(player)
+        if isinstance(player, str | os.PathLike)
+        else getattr(player, "__name__", type(player).__name__)
+    )
+
+
 def _strategy(game: Game, player: Player, simulations: int | None, options: Mapping[str, Any] | None) -> Any:
-    if unknown := [name for name in options or () if not name.startswith("search.")]:
+    if unknown := [name for name in options or () if not name.startswith(("search.", "engine."))]:
         raise InputError(f"these options are search.*, not {unknown[0]!r}; Game takes the game's own")
     settings = to_toml(options, None, {"search.simulations": simulations})
     if isinstance(player, Policy):
@@ -131,7 +160,9 @@ def _strategy(game: Game, player: Player, simulations: int | None, options: Mapp
         return game._rules.strategy(os.fspath(player), settings)
     if not callable(player):
         raise InputError(f"a player is a policy, a run, 'random', 'greedy', 'mcts:N' or a function, not {player!r:.60}")
-    return game._rules.evaluating(_BatchEvaluator(game, player), settings)
+    if takes(player, 1) and not takes(player, 2):
+        return game._rules.calling(lambda state: _ask(player, Position(game, state)))
+    return game._rules.evaluating(_BatchEvaluator(game, cast(Evaluator, player)), settings)
 
 
 @dataclass(frozen=True)
@@ -144,6 +175,7 @@ class Analysis:
     policy: NDArray[np.float32]  # The search's improved policy.
     visits: NDArray[np.int64]
     values: NDArray[np.float32]  # NaN where a move was not tried.
+    variation: tuple[int, ...] = ()  # The best move and the replies that it expects; in Narde, the whole turn.
 
 
 def search(
@@ -160,7 +192,7 @@ def search(
     `player` is a policy, a run's path, "random", "greedy", "mcts:N", or your own function, which takes observations
     [n, size] and legal masks [n, moves], and returns logits [n, moves] and values from -1 to 1: the mover's [n], or
     [n, players] from the mover's seat on. A policy or a function gets `simulations`, 200 by default, and the search.*
-    `options`. {"search.leaves": 16} gives a single position larger batches.
+    `options`. {"search.leaves": 16} gives a single position larger batches, and {"search.seconds": 1} a time.
     """
     if isinstance(positions, Position | str):
         raise InputError("search takes a list of positions, and returns a list")
@@ -175,7 +207,7 @@ def search(
         strategy, [each._state for each in positions], _seed(seed), count("threads", threads, 1025)
     )
     analyses = []
-    for position, (best, values, solved, choices) in zip(positions, found, strict=True):
+    for position, (best, values, solved, choices, variation) in zip(positions, found, strict=True):
         arrays = (
             np.zeros(game.moves, np.float32),
             np.zeros(game.moves, np.int64),
@@ -183,7 +215,9 @@ def search(
         )
         for move, share, visits, value in choices:
             arrays[0][move], arrays[1][move], arrays[2][move] = share, visits, np.nan if value is None else value
-        analyses.append(Analysis(best, values[position.player or 0] if values else None, solved, *arrays))
+        analyses.append(
+            Analysis(best, values[position.player or 0] if values else None, solved, *arrays, tuple(variation))
+        )
     return analyses
 
 
@@ -199,6 +233,9 @@ class Match:
     score_interval: tuple[float, float]
     elo: float
     elo_interval: tuple[float, float]
+    mean_returns: tuple[float, ...] = ()  # Of the first player and of the second.
+    by_seat: tuple[tuple[int, int, int], ...] = ()  # The first player's wins, draws and losses in each seat.
+    forfeits: int = 0
 
 
 def match(
@@ -212,10 +249,16 @@ def match(
     seed: int = 0,
     threads: int = 0,
     options: Mapping[str, Any] | None = None,
+    record: PathLike | None = None,
 ) -> Match:
-    """`rollick match`, with the players that `search` takes."""
+    """`rollick match`. It takes the players of `search`, "engine:COMMAND", and a function of one argument, a Position,
+    which returns a move's number or name. `record` is a file for the games.
+    """
     game = game if isinstance(game, Game) else Game(game)
     one, other = (_strategy(game, player, simulations, options) for player in (first, second))
     games, threads = count("games", games, 10**7 + 1, 1), count("threads", threads, 1025)
     opening = None if opening is None else count("opening", opening, 10_001)
-    return Match(*game._rules.match(one, other, games, opening, _seed(seed), threads))
+    path = None if record is None else os.fspath(record)
+    return Match(
+        *game._rules.match(one, other, games, opening, _seed(seed), threads, path, (_name(first), _name(second)))
+    )

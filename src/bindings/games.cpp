@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bindings/python_env.h"
+#include "bindings/python_game.h"
 #include "commands/games.h"
 #include "core/os/system.h"
 #include "envs/registry.h"
@@ -40,6 +41,23 @@ class PythonEvaluator final : public Evaluator {
 GameState state_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.c_str() + bytes.size()}; }
 nb::bytes bytes_from(const GameState& state) { return nb::bytes(state.data(), state.size()); }
 
+/// A function from a state's bytes to a move, or to the reason why it forfeits.
+class PythonPlayer final : public OutsidePlayer {
+ public:
+  explicit PythonPlayer(SharedObject function) : function_(std::move(function)) {}
+
+  int choose(Turn& turn) override {
+    return with_python([&] {
+      const nb::object answer = (*function_)(bytes_from(*turn.state));
+      if (nb::isinstance<nb::str>(answer)) turn.forfeit = nb::cast<std::string>(answer);
+      return turn.forfeit.empty() ? nb::cast<int>(answer) : 0;
+    });
+  }
+
+ private:
+  SharedObject function_;
+};
+
 nb::list search_states(const Rules& rules, const Strategy& strategy, const std::vector<nb::bytes>& states,
                        std::uint64_t seed, std::size_t threads) {
   std::vector<Position> positions;
@@ -48,28 +66,38 @@ nb::list search_states(const Rules& rules, const Strategy& strategy, const std::
     positions.push_back({{}, "position " + std::to_string(positions.size()), state_of(state)});
   const Analysis analysis = interruptibly([&] {
     ThreadPool pool(threads > 0 ? threads : usable_cores());
-    return analyze(rules, strategy, positions, seed, pool);
+    Analysis found = analyze(rules, strategy, positions, seed, pool);
+    finish_turns(rules, strategy, positions, seed, pool, found.decisions);
+    return found;
   });
   nb::list all;
   for (const Decision& decision : analysis.decisions) {
     nb::list choices;
     for (const auto& [move, share, visits, value] : decision.choices)
       choices.append(nb::make_tuple(move, share, visits, value));
-    all.append(nb::make_tuple(decision.best, decision.values, decision.solved, choices));
+    all.append(nb::make_tuple(decision.best, decision.values, decision.solved, choices, decision.variation));
   }
   return all;
 }
 
 nb::tuple match(const Rules& rules, const Strategy& first, const Strategy& second, std::size_t games,
-                std::optional<std::size_t> opening, std::uint64_t seed, std::size_t threads) {
+                std::optional<std::size_t> opening, std::uint64_t seed, std::size_t threads,
+                const std::optional<Path>& record, const std::pair<std::string, std::string>& names) {
+  if (record) check_record_path(*record);
   const MatchResult result = interruptibly([&] {
     ThreadPool pool(threads > 0 ? threads : usable_cores());
-    return play_match(rules, first, second, {games, seed, opening}, pool);
+    return play_match(rules, first, second, {games, seed, opening, {}, record.has_value()}, pool);
   });
+  notice_forfeits(result, {names.first, names.second});
+  if (record) write_chosen_file(*record, records_text(rules, result, {names.first, names.second}));
+  nb::list seats;
+  for (const MatchResult::Seat& seat : result.by_seat) seats.append(nb::make_tuple(seat.wins, seat.draws, seat.losses));
   const Estimate score = result.score();
   const Estimate elo = result.elo();
   return nb::make_tuple(games, result.wins, result.draws, result.losses, score.value,
-                        nb::make_tuple(score.low, score.high), elo.value, nb::make_tuple(elo.low, elo.high));
+                        nb::make_tuple(score.low, score.high), elo.value, nb::make_tuple(elo.low, elo.high),
+                        nb::make_tuple(result.mean_returns[0], result.mean_returns[1]), nb::tuple(seats),
+                        result.forfeits.size());
 }
 
 nb::bytes after_move(const Rules& rules, const nb::bytes& before, int move, std::uint64_t seed) {
@@ -128,8 +156,15 @@ void bind_games(nb::module_& module) {
              };
              return Strategy{Strategy::Kind::search, search_for_playing(settings_from(options)), make, true};
            })
+      .def("calling",
+           [](const Rules&, const nb::object& function) {
+             const auto make = [shared = share_object(function)] { return std::make_unique<PythonPlayer>(shared); };
+             return Strategy{.kind = Strategy::Kind::outside, .one_thread = true, .make_outside = make};
+           })
+      .def_prop_ro("adapter", adapter_of)
       .def("search", search_states)
-      .def("match", match, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+      .def("match", match, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg());
   bind_positions(rules);
   module.def(
       "open_game",

@@ -14,11 +14,16 @@ class PythonGame final : public detail::ErasedGame {
         spec_{nb::cast<int>(adapter.attr("players")), nb::cast<int>(adapter.attr("moves")),
               nb::cast<int>(adapter.attr("observation_size"))},
         state_size_(nb::cast<std::size_t>(adapter.attr("state_size"))),
-        has_chance_(nb::cast<bool>(adapter.attr("has_chance"))) {}
+        has_chance_(nb::cast<bool>(adapter.attr("has_chance"))),
+        traits_{nb::cast<bool>(adapter.attr("has_score")), nb::cast<bool>(adapter.attr("has_observer")),
+                nb::cast<bool>(adapter.attr("hidden_information"))} {}
+
+  const nb::object& adapter() const { return *adapter_; }
 
   GameSpec spec() const override { return spec_; }
   std::size_t state_size() const override { return state_size_; }
   bool has_chance() const override { return has_chance_; }
+  detail::GameTraits traits() const override { return traits_; }
   bool one_thread() const override { return true; }
 
   void start(void* state) const override {
@@ -51,6 +56,8 @@ class PythonGame final : public detail::ErasedGame {
     });
   }
   float heuristic(const void* state, int seat) const override { return ask<float>("heuristic", state, seat); }
+  float score(const void* state, int seat) const override { return ask<float>("score", state, seat); }
+  int observer(const void* state) const override { return ask<int>("observer", state); }
   bool truncated(const void* state) const override { return ask<bool>("truncated", state); }
 
   void symmetry(void* state, std::span<int> moves, Random& random) const override {
@@ -87,9 +94,15 @@ class PythonGame final : public detail::ErasedGame {
   GameSpec spec_;
   std::size_t state_size_;
   bool has_chance_;
+  detail::GameTraits traits_;
 };
 
 }  // namespace
+
+nb::object adapter_of(const Rules& rules) {
+  const auto* game = dynamic_cast<const PythonGame*>(&rules.game());
+  return game != nullptr ? game->adapter() : nb::none();
+}
 
 Rules rules_of(const nb::object& adapter) {
   return {nb::cast<std::string>(adapter.attr("name")), std::make_shared<PythonGame>(adapter)};

@@ -17,7 +17,9 @@ void declare_env_commands(CommandList& commands) {
     const std::vector<Check> checks = check_conformance(env.source());
     print(describe(checks, check.json));
     check.status = all_hold(checks) ? 0 : 1;
-    check.words.insert(check.words.begin(), {"train", env.source().game() != nullptr ? "alphazero" : "ppo", name});
+    const Rules* game = env.source().game();
+    check.words.insert(check.words.begin(),
+                       {"train", game != nullptr && !hides_information(*game, checks) ? "alphazero" : "ppo", name});
     if (check.status == 0 && !check.json) print(next_words(check.words));
   };
 }

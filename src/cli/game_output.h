@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "commands/games.h"
-#include "commands/play.h"
+#include "commands/review.h"
 #include "evaluate/team_match.h"
+#include "evaluate/tournament.h"
 
 namespace rollick {
 
@@ -17,7 +18,13 @@ std::string describe(const Analysis& analysis, const Rules& rules, std::span<con
 std::string describe(const TeamMatch& match, const std::vector<std::string>& players, bool json);
 std::string describe(const MatchResult& match, const std::vector<std::string>& players, bool json);
 
+std::string describe(const Tournament& tournament, const std::string& game, const std::vector<std::string>& players,
+                     bool json);
+
+/// In JSON, one entry of a list. As text, it goes on from "Game N".
+std::string describe(std::span<const ReviewedMove> moves, const Rules& rules, const GameRecord& record, bool json);
+
 /// As JSON.
-std::string describe(const PlayedGame& game);
+std::string describe(const Rules& rules, const GameRecord& game);
 
 }  // namespace rollick

@@ -75,7 +75,7 @@ std::string describe(const TrainResult& result, bool json) {
                                                    result.signal != 0 ? "Interrupted, and saved after" : "Trained",
                                                    with_commas(result.steps), as_duration(result.seconds),
                                                    abbreviated(result.steps_per_second));
-  if (!is_from_data(result))
+  if (!is_from_data(result) && result.findings.find("Strength: ") == std::string::npos)
     text += fmt::format("  recent training episodes  {}\n",
                         result.mean_return ? as_return(*result.mean_return) : "none has ended yet");
   if (result.best_return) text += fmt::format("  best evaluation           {}\n", as_return(*result.best_return));
@@ -176,7 +176,7 @@ std::string describe(const SweepResult& result, bool json) {
 }
 
 std::string describe(const std::vector<Check>& checks, bool json) {
-  constexpr std::array words{"passed", "doubtful", "failed"};
+  constexpr std::array words{"passed", "doubtful", "failed", "skipped"};
   Json list = Json::array();
   std::string text;
   for (const auto& [rule, verdict, detail] : checks) {
@@ -210,7 +210,7 @@ std::string catalogue(bool json) {
   if (!json) {
     return fmt::format(
         "Algorithms: {}\n\nEnvs:\n{}  Your own: gym:ID, gym:module:ID, or the path of a plug-in\n\nGames: "
-        "{}\n\n{}\n\nBenchmarks: "
+        "{}\n  Others: game:module:Class, openspiel:NAME, or the path of a plug-in\n\n{}\n\nBenchmarks: "
         "{}\n\nNext: {} train ppo cartpole\n",
         joined(algorithm_names(), ", "), table, joined(game_names(), ", "), joined(special_env_notes(), "\n\n"),
         joined(benchmark_names(), ", "), program_name());

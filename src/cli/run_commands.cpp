@@ -44,7 +44,8 @@ void declare_train(Command& command) {
   command.run_flag("--seed", "N", "Default: 0");
   command.run_flag("--init", "RUN", "Start from the weights of this run folder or policy file");
   command.run_flag("--data", "FILE",
-                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID");
+                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID. For alphazero, "
+                   "a file of games");
   command.text_flag("--out", "RUN", options.out, "The run folder. Default: a fresh one under runs/");
   command.footer([&] { return options_help(options.algorithm, options.env); });
   command.runs_on_ranks = true;

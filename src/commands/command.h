@@ -12,7 +12,7 @@
 namespace rollick {
 
 inline constexpr const char* env_help =
-    "A name from 'rollick list', gym:ID, gym:module:ID, game:module:Class, or a plug-in's path";
+    "A name from 'rollick list', gym:ID, gym:module:ID, game:module:Class, openspiel:NAME, or a plug-in's path";
 inline constexpr const char* device_help =
     "cpu, torch-cpu, cuda, cuda:N or mps. Default: auto, the fastest by 'rollick tune'";
 

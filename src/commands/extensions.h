@@ -26,9 +26,16 @@ struct CommandExtensions {
     const char* recording;  ///< A file name to suggest for `eval --record`.
   };
 
+  /// How `play --web` draws a game.
+  struct WebBoard {
+    std::string_view script;  ///< It defines drawBoard, as those in commands/web/page do.
+    std::string (*view)(const Rules& rules, const void* state) = nullptr;  ///< JSON, if the board as text will not do.
+  };
+
   std::vector<void (*)(CommandList&)> declarations;
-  std::map<std::string, EvalReport> eval_reports;  ///< This and the next are by the env's name.
+  std::map<std::string, EvalReport> eval_reports;  ///< This and the next two are by the env's name.
   std::map<std::string, TeamMatchRules> team_matches;
+  std::map<std::string, WebBoard> web_boards;
 };
 
 CommandExtensions& command_extensions();

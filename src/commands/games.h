@@ -24,7 +24,7 @@ SearchOptions search_for_playing(const std::vector<Setting>& given, const Policy
 Strategy strategy_for(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
                       const std::vector<Setting>& given);
 
-/// `player` is random, greedy, mcts:N, a RUN, or RUN:N for that many simulations.
+/// `player` is any that docs/games.md lists.
 Strategy strategy_for(const std::string& player, const Rules& rules, const std::vector<Setting>& given);
 
 struct Analysis {
@@ -39,5 +39,13 @@ struct Analysis {
 /// `first` counts the positions that were analysed before these, since each has a generator of its own.
 Analysis analyze(const Rules& rules, const Strategy& strategy, std::span<const Position> positions, std::uint64_t seed,
                  ThreadPool& threads, std::size_t first = 0);
+
+/// In a game whose turns are several moves: makes each decision's variation the whole turn that the strategy would
+/// play.
+void finish_turns(const Rules& rules, const Strategy& strategy, std::span<const Position> positions, std::uint64_t seed,
+                  ThreadPool& threads, std::span<Decision> decisions);
+
+/// The best move, and then the others by their shares.
+std::vector<Decision::Choice> ranked_choices(const Decision& decision);
 
 }  // namespace rollick

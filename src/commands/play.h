@@ -3,9 +3,8 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "evaluate/players.h"
+#include "commands/play_session.h"
 
 namespace rollick {
 
@@ -14,13 +13,8 @@ struct Terminal {
   std::function<std::optional<std::string>()> read_line;  ///< Nothing at the end of the input.
 };
 
-struct PlayedGame {
-  std::vector<std::string> moves;
-  std::vector<float> returns;  ///< For each seat. Empty if the person left before the end.
-};
-
-/// A person in `seat`, from 0, against `strategy` in all others. Throws InputError if there is no such seat.
-PlayedGame play_person(const Rules& rules, const Strategy& strategy, std::size_t seat, std::uint64_t seed,
-                       const Terminal& terminal);
+/// Until the game is over or the person leaves. With `is_interactive`, a finished game can still be saved or taken
+/// back.
+void play_in_terminal(PlaySession& session, const Terminal& terminal, bool is_interactive);
 
 }  // namespace rollick

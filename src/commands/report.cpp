@@ -13,15 +13,6 @@
 namespace rollick {
 namespace {
 
-/// A page may replace an earlier page, but no other file: that could be part of a run.
-void check_output(const Path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) return;
-  const bool page = path.extension() == ".html" || path.extension() == ".htm";
-  if (std::filesystem::is_regular_file(path, ignored) && (page || std::filesystem::is_empty(path, ignored))) return;
-  throw InputError(fmt::format("{} exists and is not an .html file; choose another --out", path.string()));
-}
-
 constexpr std::size_t max_heat_maps = 6;
 
 /// From the last policy, so a run in progress has one too.
@@ -46,6 +37,14 @@ std::string name_of(const Path& run) {
 
 }  // namespace
 
+void check_page_path(const Path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return;
+  const bool page = path.extension() == ".html" || path.extension() == ".htm";
+  if (std::filesystem::is_regular_file(path, ignored) && (page || std::filesystem::is_empty(path, ignored))) return;
+  throw InputError(fmt::format("{} exists and is not an .html file; choose another --out", path.string()));
+}
+
 Path write_report(const std::vector<Path>& runs, const Path& out, const std::vector<ReportTable>& tables) {
   std::vector<RunFiles> distinct;
   std::set<Path> seen;
@@ -62,7 +61,7 @@ Path write_report(const std::vector<Path>& runs, const Path& out, const std::vec
   }
   if (distinct.empty()) throw InputError("there is no run to report on");
   Path path = out.empty() ? (distinct.size() == 1 ? distinct[0].path() : Path()) / "report.html" : out;
-  check_output(path);
+  check_page_path(path);
 
   std::vector<ReportedRun> reported;
   for (const RunFiles& files : distinct) {

@@ -11,4 +11,7 @@ namespace rollick {
 /// report.html, in the folder if there is only one. Throws InputError.
 Path write_report(const std::vector<Path>& runs, const Path& out, const std::vector<ReportTable>& tables = {});
 
+/// A page may replace an earlier page, but no other file: that could be part of a run. Throws InputError.
+void check_page_path(const Path& path);
+
 }  // namespace rollick

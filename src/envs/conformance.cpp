@@ -138,7 +138,8 @@ class EnvSuite {
 
   std::vector<Check> run() {
     using Verdict = Check::Verdict;
-    if (env_.native() && !check("it writes only within its state, observation and mask", &EnvSuite::overrun))
+    if (!check_if(env_.native() != nullptr, "it writes only within its state, observation and mask", &EnvSuite::overrun,
+                  "it is not handed raw memory"))
       return checks_;
     if (!check("it gives finite numbers of the right shape, and a legal action", &EnvSuite::play)) return checks_;
     check("observations stay within their bounds", &EnvSuite::out_of_bounds);
@@ -147,8 +148,9 @@ class EnvSuite {
     check("observations change", &EnvSuite::constant_observations, Verdict::doubtful);
     if (!check("the same seed gives the same episodes", &EnvSuite::unrepeatable)) return checks_;
     check("another seed gives other episodes", &EnvSuite::seed_ignored, Verdict::doubtful);
-    if (info_.fixed_count == 0) check("envs do not affect each other", &EnvSuite::envs_interact);
-    if (info_.restorable) check("a saved env goes on exactly", &EnvSuite::unrestorable);
+    check_if(info_.fixed_count == 0, "envs do not affect each other", &EnvSuite::envs_interact,
+             "they come as one vector env");
+    check_if(info_.restorable, "a saved env goes on exactly", &EnvSuite::unrestorable, "it cannot be saved");
     return checks_;
   }
 
@@ -156,6 +158,11 @@ class EnvSuite {
   bool check(const char* rule, Fault (EnvSuite::*find)(), Check::Verdict otherwise = Check::Verdict::failed) {
     return add_check(
         checks_, rule, [&] { return (this->*find)(); }, otherwise);
+  }
+
+  bool check_if(bool applies, const char* rule, Fault (EnvSuite::*find)(), const char* why_not) {
+    if (!applies) checks_.push_back({rule, Check::Verdict::skipped, why_not});
+    return !applies || check(rule, find);
   }
 
   Fault overrun() {

@@ -1,20 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "envs/env_source.h"
 
 namespace rollick {
 
 struct Check {
-  enum class Verdict { passed, doubtful, failed };
+  enum class Verdict { passed, doubtful, failed, skipped };
 
   std::string rule;
   Verdict verdict = Verdict::passed;
-  std::string detail{};  ///< What went wrong, and its likely cause.
+  std::string detail{};  ///< What went wrong, and its likely cause; or why it did not apply.
 };
 
 inline bool all_hold(const std::vector<Check>& checks) {
@@ -26,6 +26,19 @@ inline bool all_hold(const std::vector<Check>& checks) {
 /// the checks after it.
 std::vector<Check> check_conformance(const EnvSource& env);
 std::vector<Check> check_conformance(const Rules& rules);
+
+/// Whether a game declares hidden information, or its checks found some.
+bool hides_information(const Rules& rules, const std::vector<Check>& checks);
+
+/// What an algorithm relies on in a game.
+struct GameUse {
+  bool searches_states = false;
+  bool learns_symmetries = false;
+};
+
+/// A game's checks, on fewer moves. Throws InputError for a fault that would spoil the learning, and gives a notice of
+/// any other. An error of the game's own passes through.
+void check_before_training(const Rules& rules, GameUse use);
 
 /// For the suites. `find` returns what went wrong, or nothing; an Error from it fails the check. Returns whether it
 /// passed.

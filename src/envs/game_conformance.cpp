@@ -4,7 +4,11 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
+#include "core/bytes.h"
+#include "core/hash.h"
+#include "core/os/system.h"
 #include "core/text.h"
 #include "envs/conformance.h"
 #include "games/notation.h"
@@ -18,20 +22,35 @@ using Fault = std::string;
 constexpr std::size_t guard_size = 1024;
 constexpr float guard_value = 12345;
 
+constexpr const char* observations_rule = "observations are finite, and stay within their size";
+constexpr const char* symmetry_rule = "a symmetry keeps the mover, the moves and the result";
+constexpr const char* information_rule = "states that the mover cannot tell apart play out alike";
+
 class GameSuite {
  public:
-  explicit GameSuite(const Rules& rules)
-      : rules_(rules), game_(rules.game()), wanted_(game_.one_thread() ? 2000 : 20'000) {}
+  /// A quick suite makes a tenth of the moves, and lets errors through.
+  GameSuite(const Rules& rules, bool is_quick)
+      : rules_(rules),
+        game_(rules.game()),
+        is_quick_(is_quick),
+        wanted_((game_.one_thread() ? 2000U : 20'000U) / (is_quick ? 10 : 1)) {}
 
   std::vector<Check> run() {
-    const auto check = [this](const char* rule, Fault (GameSuite::*find)()) {
-      return add_check(checks_, rule, [&] { return (this->*find)(); });
+    using Verdict = Check::Verdict;
+    const auto check = [this](const char* rule, Fault (GameSuite::*find)(), Verdict otherwise = Verdict::failed) {
+      const Fault fault = is_quick_ ? (this->*find)() : "";
+      const bool passed = add_check(
+          checks_, rule, [&] { return is_quick_ ? fault : (this->*find)(); }, otherwise);
+      if (passed && !skipped_because_.empty())
+        checks_.back() = {rule, Verdict::skipped, std::exchange(skipped_because_, {})};
+      return passed;
     };
     if (!check("random games end, with valid players, moves, chances and returns", &GameSuite::play)) return checks_;
-    if (!check("observations are finite, and stay within their size", &GameSuite::observe)) return checks_;
-    check("a state and a generator decide all that follows", &GameSuite::replay);
+    if (!check(observations_rule, &GameSuite::observe)) return checks_;
+    is_repeatable_ = check("a state and a generator decide all that follows", &GameSuite::replay);
     check("each move has one word of its own as its name", &GameSuite::names);
-    check("a symmetry keeps the mover, the moves and the result", &GameSuite::symmetry);
+    check(symmetry_rule, &GameSuite::symmetry);
+    check(information_rule, &GameSuite::hidden_information, Verdict::doubtful);
     return checks_;
   }
 
@@ -58,7 +77,7 @@ class GameSuite {
         turn.after = state = next(state, turn.move, random);
         if (turns_.size() < wanted_) turns_.push_back(std::move(turn));
       }
-      rules_.returns(state.data(), {returns.data(), rules_.players()});
+      rules_.with_score(rules_.traits().has_score ? 0.5F : 0).returns(state.data(), {returns.data(), rules_.players()});
       if (returns[rules_.players()] != guard_value) return "returns wrote more than one for each player";
     }
     return {};
@@ -74,10 +93,16 @@ class GameSuite {
     const std::size_t size = rules_.observation_size();
     std::vector<float> numbers(size + guard_size, guard_value);
     for (const Turn& turn : turns_) {
-      rules_.observe(turn.before.data(), numbers.data());
-      for (std::size_t i = 0; i < numbers.size(); ++i) {
-        if (i >= size && numbers[i] != guard_value) return fmt::format("observe wrote more than {} numbers", size);
-        if (!std::isfinite(numbers[i])) return fmt::format("observation[{}] is {}", i, numbers[i]);
+      std::vector<GameState> states{turn.before, turn.before};
+      game_.play(states[1].data(), turn.move);
+      if (!rules_.traits().has_observer || rules_.player(states[1].data()) != chance_player) states.pop_back();
+      for (const GameState& state : states) {
+        rules_.observer(state.data());
+        rules_.observe(state.data(), numbers.data());
+        for (std::size_t i = 0; i < numbers.size(); ++i) {
+          if (i >= size && numbers[i] != guard_value) return fmt::format("observe wrote more than {} numbers", size);
+          if (!std::isfinite(numbers[i])) return fmt::format("observation[{}] is {}", i, numbers[i]);
+        }
       }
     }
     return {};
@@ -124,10 +149,14 @@ class GameSuite {
   Fault symmetry() {
     Random random;
     std::vector<int> images(rules_.moves());
+    bool has_image = false;
     for (const Turn& turn : turns_) {
       GameState image = turn.before;
       std::iota(images.begin(), images.end(), 0);
       game_.symmetry(image.data(), images, random);
+      if (image == turn.before && std::ranges::is_sorted(images) && std::ranges::adjacent_find(images) == images.end())
+        continue;
+      has_image = true;
       if (rules_.player(image.data()) != rules_.player(turn.before.data())) return "it changed the mover";
       std::vector<int> mapped = turn.legal;
       for (int& move : mapped) move = images[static_cast<std::size_t>(move)];
@@ -143,11 +172,53 @@ class GameSuite {
           sorted_moves(rules_, original.data()).size() != sorted_moves(rules_, image.data()).size())
         return fmt::format("the move {} and its image have different results", game_.move_name(turn.move));
     }
+    if (!has_image) skipped_because_ = "the game has none";
+    return {};
+  }
+
+  /// Whether the same moves and draws take two states to other movers, legal moves or returns.
+  bool play_out_differently(GameState one, GameState other, Random random) const {
+    for (std::size_t length = 0; !game_.truncated(one.data()) && !game_.truncated(other.data());
+         rules_.check_length(++length)) {
+      const int mover = rules_.player(one.data());
+      const std::vector<int> legal = sorted_moves(rules_, one.data());
+      if (mover != rules_.player(other.data()) || legal != sorted_moves(rules_, other.data())) return true;
+      if (mover == game_over) return visible_state(one) != visible_state(other);
+      const int move = random_move(legal, random);
+      Random same = random;
+      one = next(one, move, random);
+      other = next(other, move, same);
+    }
+    return false;
+  }
+
+  Fault hidden_information() {
+    if (rules_.traits().hidden_information) skipped_because_ = "the game declares hidden information";
+    if (!is_repeatable_) skipped_because_ = "that needs a game that repeats itself";
+    if (!skipped_because_.empty()) return {};
+    std::map<std::uint64_t, const Turn*> last_seen;
+    std::size_t pairs = 0;
+    for (const Turn& turn : turns_) {
+      const Turn* other = std::exchange(last_seen[hash_of(bytes_of(visible_state(turn.before)))], &turn);
+      if (other == nullptr || other->before == turn.before) continue;
+      if (play_out_differently(turn.before, other->before, Random(pairs)))
+        return fmt::format(
+            "hidden information: player {} has the same observation in two states that end differently after the same "
+            "moves. A "
+            "search would read what the player cannot see, so declare hidden_information and train with ppo; or put "
+            "what is "
+            "missing into the observation",
+            rules_.player(turn.before.data()) + 1);
+      if (++pairs > wanted_ / 5) break;
+    }
     return {};
   }
 
   const Rules& rules_;
   const detail::ErasedGame& game_;
+  bool is_quick_;
+  bool is_repeatable_ = false;
+  std::string skipped_because_;  ///< A check sets this if it does not apply.
   std::size_t wanted_;
   std::vector<Turn> turns_;
   std::vector<Check> checks_;
@@ -155,6 +226,24 @@ class GameSuite {
 
 }  // namespace
 
-std::vector<Check> check_conformance(const Rules& rules) { return GameSuite(rules).run(); }
+std::vector<Check> check_conformance(const Rules& rules) { return GameSuite(rules, false).run(); }
+
+bool hides_information(const Rules& rules, const std::vector<Check>& checks) {
+  const auto found = std::ranges::find(checks, information_rule, &Check::rule);
+  return rules.traits().hidden_information || (found != checks.end() && found->verdict == Check::Verdict::doubtful);
+}
+
+void check_before_training(const Rules& rules, GameUse use) {
+  for (const auto& [rule, verdict, detail] : GameSuite(rules, true).run()) {
+    if (verdict == Check::Verdict::doubtful && use.searches_states)
+      notice(fmt::format("{} seems to have {}", rules.name(), detail));
+    if (verdict != Check::Verdict::failed) continue;
+    const std::string problem = fmt::format("{} fails the check that {}: {}", rules.name(), rule, detail);
+    if (rule == symmetry_rule && use.learns_symmetries)
+      throw InputError(problem + "; mend it, or set alphazero.symmetries=false");
+    if (rule == observations_rule) throw InputError(problem);
+    notice(problem);
+  }
+}
 
 }  // namespace rollick

@@ -170,10 +170,12 @@ class PluginBuilder final : public EnvBuilder {
     if (auto* game_for = library.find<const detail::ErasedGame*(int)>("rollick_game")) {
       library.keep_loaded();  // An exception of the game's may outlive the game.
       const detail::ErasedGame* game = game_for(detail::game_abi);
+      const bool has_traits = game != nullptr;
+      if (!has_traits) game = game_for(detail::game_abi - 1);
       if (game == nullptr)
         throw InputError(fmt::format(
             "{} was built for another release of rollick, or with another C++ library; build it again", name));
-      return {.batched = make_game_env(Rules(name, {std::shared_ptr<void>(), game}, identity))};
+      return {.batched = make_game_env(Rules(name, {std::shared_ptr<void>(), game}, identity, has_traits))};
     }
     auto* describe = library.find<decltype(rollick_env)>("rollick_env");
     if (describe == nullptr)

@@ -55,14 +55,18 @@ class LentPythonEnv {
   std::string name_;
 };
 
-/// "gym:ID" and "gym:module:ID" say how to make an env, and "game:module:NAME" a game. "python:NAME" only tells people
-/// what was passed as an object.
-inline bool is_python_name(const std::string& name) { return name.starts_with("gym:") || name.starts_with("game:"); }
+inline bool is_python_game(const std::string& name) {
+  return name.starts_with("game:") || name.starts_with("openspiel:");
+}
+
+/// "gym:ID" and "gym:module:ID" say how to make an env, and "game:module:NAME" and "openspiel:NAME" a game.
+/// "python:NAME" only tells people what was passed as an object.
+inline bool is_python_name(const std::string& name) { return name.starts_with("gym:") || is_python_game(name); }
 inline bool is_python_object(const std::string& name) { return name.starts_with("python:"); }
 
 /// "FILE.py" or "FILE.py:NAME", with or without "gym:" in front.
 inline bool names_python_file(const std::string& name) {
-  return !name.starts_with("game:") && (name.ends_with(".py") || name.find(".py:") != std::string::npos);
+  return !is_python_game(name) && (name.ends_with(".py") || name.find(".py:") != std::string::npos);
 }
 
 }  // namespace rollick

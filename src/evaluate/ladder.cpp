@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "core/text.h"
 #include "evaluate/rating.h"
 
 namespace rollick {
@@ -46,12 +48,55 @@ Evaluation evaluation_of(const std::vector<MatchResult>& matches) {
 Ladder::Ladder(const Rules& rules, EpisodePlan plan, ThreadPool& threads, const Policy& first)
     : rules_(rules), plan_(std::move(plan)), threads_(threads), history_{{serialize(first), 0}} {}
 
-Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
+Evaluation Ladder::measure(const Policy& policy) {
   const std::vector<MatchResult> matches = play_opponents(policy, rules_, plan_, threads_);
-  for (std::size_t i = 0; i < matches.size(); ++i) {
+  scores_.clear();
+  for (const MatchResult& match : matches) scores_.push_back(match.score().value);
+  return evaluation_of(matches);
+}
+
+bool Ladder::prefers(const Policy& newer, const Evaluation& evaluation, const Policy& best, double best_return) const {
+  if (rules_.players() == 1) return evaluation.mean_return >= best_return;
+  const auto error_of = [](const Evaluation& played) {
+    return played.std_return / std::sqrt(static_cast<double>(played.episodes));
+  };
+  const MatchResult match = play_match(
+      rules_, strategy_of(newer, rules_, plan_), strategy_of(best, rules_, plan_),
+      match_plan(plan_, round_up(plan_.episodes, rules_.players()), ~static_cast<std::uint64_t>(newer.steps)),
+      threads_);
+  const double lead = (match.mean_returns[0] - match.mean_returns[1]) / 2;
+  if (std::abs(lead) > error_of(evaluation_of({match}))) return lead > 0;
+  return evaluation.mean_return >= best_return - 2 * error_of(evaluation);
+}
+
+std::string Ladder::strength() const {
+  std::vector<std::string> parts;
+  if (history_.size() > 1) parts.push_back(fmt::format("Elo {:+.0f}", history_.back().elo));
+  for (std::size_t i = 0; i < scores_.size(); ++i)
+    parts.push_back(fmt::format("{:.0f}% against {}", 100 * scores_[i], plan_.opponents[i]));
+  return parts.empty() ? "not rated yet" : joined(parts, ", ");
+}
+
+std::string Ladder::sample_games(const Policy& policy) const {
+  constexpr std::size_t games = 4;
+  const Strategy own = strategy_of(policy, rules_, plan_);
+  const std::string name = fmt::format("step {}", policy.steps);
+  std::string text;
+  for (std::size_t i = 0; i < std::min(games, plan_.episodes);
+       ++i) {  // The games of one match would repeat each other.
+    MatchPlan one = match_plan(plan_, 1, i);
+    one.keeps_records = true;
+    text += records_text(rules_, play_match(rules_, own, own, one, threads_), {name, name});
+  }
+  return text;
+}
+
+Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
+  Evaluation evaluation = measure(policy);
+  for (std::size_t i = 0; i < scores_.size(); ++i) {
     std::string name = plan_.opponents[i];
     std::replace(name.begin(), name.end(), ':', '_');
-    ratings["rating/score_vs_" + name] = matches[i].score().value;
+    ratings["rating/score_vs_" + name] = scores_[i];
   }
   const Strategy own = strategy_of(policy, rules_, plan_);
   const std::size_t games = round_up(std::max<std::size_t>(plan_.episodes / history_.size(), 1), rules_.players());
@@ -69,7 +114,7 @@ Evaluation Ladder::rate(const Policy& policy, Ratings& ratings) {
   ratings["rating/elo"] = elo;
   history_.push_back({serialize(policy), elo});
   if (history_.size() > kept_policies) history_.pop_front();
-  return evaluation_of(matches);
+  return evaluation;
 }
 
 void Ladder::save(Archive& archive) const {

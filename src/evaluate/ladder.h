@@ -30,6 +30,20 @@ class Ladder {
   /// Writes metrics to `ratings`, and returns the evaluation against the fixed opponents.
   Evaluation rate(const Policy& policy, Ratings& ratings);
 
+  /// Only that evaluation.
+  Evaluation measure(const Policy& policy);
+
+  /// Whether `newer` should take the place of the best policy so far, given how each did against the fixed opponents.
+  /// Those stop telling good policies apart, so a match between the two decides first. Where nothing is clear, it
+  /// should.
+  bool prefers(const Policy& newer, const Evaluation& evaluation, const Policy& best, double best_return) const;
+
+  /// The last rating and scores, in a few words.
+  std::string strength() const;
+
+  /// A few games of the policy against itself, as the text of their records.
+  std::string sample_games(const Policy& policy) const;
+
   void save(Archive& archive) const;
   void load(const Archive& archive);
 
@@ -43,6 +57,7 @@ class Ladder {
   EpisodePlan plan_;
   ThreadPool& threads_;
   std::deque<RatedPolicy> history_;
+  std::vector<double> scores_;  ///< Against the fixed opponents, of the last policy that was measured.
 };
 
 }  // namespace rollick

@@ -11,6 +11,7 @@
 #include "core/spaces.h"
 #include "core/text.h"
 #include "core/work_limit.h"
+#include "search/timed_search.h"
 
 namespace rollick {
 namespace {
@@ -32,18 +33,38 @@ std::shared_ptr<const Policy> in_int8(Policy policy) {
   return std::make_shared<const Policy>(std::move(policy));
 }
 
+bool is_timed(const Strategy& strategy) { return strategy.searches() && strategy.search.seconds > 0; }
+
+bool may_share(const Rules& rules, const Strategy& strategy) {
+  return !strategy.one_thread && !rules.game().one_thread();
+}
+
 }  // namespace
+
+void require_searchable(const Rules& rules) {
+  if (rules.traits().hidden_information)
+    throw InputError(fmt::format(
+        "{} has hidden information, which a search would read; train it with ppo, and play it with no simulations",
+        rules.name()));
+}
 
 SearchOptions playing_search(std::size_t simulations, const Policy* policy) {
   SearchOptions search{.rule = "puct", .rescale = false};
-  if (policy != nullptr && policy->model) {
+  if (policy != nullptr) {
     Options options;
     search.declare(options);
-    for (const Setting& setting : parse_toml(policy->model->search, "the policy's search"))
-      options.set(setting, Origin::preset);
+    options.add("alphazero.afterstates", search.afterstates, {});
+    for (const Setting& setting : parse_toml(policy->model ? policy->model->search : policy->options, "the policy")) {
+      if (setting.name.starts_with("search.") || setting.name == "alphazero.afterstates")
+        options.set(setting, Origin::preset);
+    }
   }
   search.simulations = simulations;
   return search;
+}
+
+SearchOptions rollout_search(std::size_t simulations) {
+  return {.simulations = simulations, .rule = "uct", .exploration = 1.4};
 }
 
 std::size_t trees_for(const SearchOptions& search, std::size_t turns, std::size_t state_size, std::size_t players,
@@ -70,7 +91,7 @@ std::optional<Strategy> fixed_strategy(const std::string& text) {
   if (text == "greedy") return Strategy{Strategy::Kind::greedy};
   if (!text.starts_with("mcts:")) return std::nullopt;
   const auto simulations = static_cast<std::size_t>(read_count("the N of mcts:N", text.substr(5), {1, 1e7}));
-  return Strategy{Strategy::Kind::search, {.simulations = simulations, .rule = "uct", .exploration = 1.4}};
+  return Strategy{Strategy::Kind::search, rollout_search(simulations)};
 }
 
 Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string& source, const Rules& rules,
@@ -98,21 +119,38 @@ Strategy policy_strategy(std::shared_ptr<const Policy> policy, const std::string
   return {Strategy::Kind::search, search, [held = std::move(policy)] { return make_evaluator(*held); }};
 }
 
-Player::Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game)
-    : rules_(std::move(rules)), strategy_(std::move(strategy)) {
+Player::Player(Rules rules, Strategy strategy, std::size_t turns, bool one_game, ThreadPool* threads)
+    : rules_(std::move(rules)),
+      strategy_(std::move(strategy)),
+      threads_(threads != nullptr && is_timed(strategy_) && may_share(rules_, strategy_) ? *threads : alone_) {
+  if (strategy_.make_outside) outside_ = strategy_.make_outside();
   if (strategy_.kind != Strategy::Kind::search) return;
+  if (strategy_.searches()) require_searchable(rules_);
   SearchOptions& search = strategy_.search;
-  search.reuse = search.reuse && one_game && !strategy_.planning;
-  if (const Policy* policy = strategy_.planning.get()) {
-    const std::size_t state_size = LearnedModel::state_size(model_of(*policy).shape);
-    planner_.emplace(*policy, search, trees_for(search, turns, state_size, rules_.players(), rules_.moves()));
+  const Policy* policy = strategy_.planning.get();
+  const std::size_t state_size =
+      policy != nullptr ? LearnedModel::state_size(model_of(*policy).shape) : rules_.state_size();
+  search.reuse = search.reuse && one_game && policy == nullptr;
+  if (!is_timed(strategy_)) search.seconds = 0;
+  while (search.seconds > 0 && search.simulations > 1 &&
+         search.tree_bytes(state_size, rules_.players(), rules_.moves()) > usable_memory() / 4)
+    search.simulations /= 2;
+  const std::size_t count = trees_for(search, strategy_.has_network() && search.seconds == 0 ? turns : 1, state_size,
+                                      rules_.players(), rules_.moves());
+  if (policy != nullptr) {
+    planner_.emplace(*policy, search, count, &threads_);
     return;
   }
-  const std::size_t count =
-      trees_for(search, strategy_.make_evaluator ? turns : 1, rules_.state_size(), rules_.players(), rules_.moves());
-  model_.emplace(rules_, strategy_.make_evaluator ? strategy_.make_evaluator() : nullptr, count * search.leaves,
-                 search.cache);
-  for (std::size_t i = 0; i < count; ++i) trees_.emplace_back(search, rules_.state_size(), rules_.players());
+  while (models_.size() < threads_.size())
+    models_.emplace_back(rules_, strategy_.make_evaluator ? strategy_.make_evaluator() : nullptr, count * search.leaves,
+                         search);
+  for (std::size_t i = 0; i < count; ++i) trees_.emplace_back(search, state_size, rules_.players());
+}
+
+SearchCounts Player::counts() const {
+  SearchCounts total = planner_ ? planner_->counts() : SearchCounts();
+  for (const GameModel& model : models_) total += model.counts;
+  return total;
 }
 
 void Player::decide_without_search(Turn& turn) {
@@ -134,44 +172,75 @@ void Player::decide_without_search(Turn& turn) {
       if (best.empty() || value > highest) best.clear(), highest = value;
       if (value == highest) best.push_back(move);
     }
+  } else if (outside_) {
+    best = {outside_->choose(turn)};
   } else {
     best = moves;
   }
   turn.decision = {.best = random_move(best, *turn.random), .choices = {}, .values = {}};
+  turn.decision.variation = {turn.decision.best};
   for (const int move : moves) {
     const bool chosen = std::find(best.begin(), best.end(), move) != best.end();
     turn.decision.choices.push_back({move, chosen ? 1 / static_cast<float>(best.size()) : 0});
   }
 }
 
-void Player::decide(std::span<Turn> turns) {
-  if (planner_) {
-    const auto ask = [&](std::size_t i, Planner::SearchInput& input) {
-      write_search_input(rules_, turns[i].state->data(), input);
-      input.random = turns[i].random;
-    };
-    return planner_->plan(turns.size(), false, ask,
-                          [&](std::size_t i, const Decision& decision) { turns[i].decision = decision; });
-  }
-  if (!model_) {
-    const Zone zone(Activity::search, "heuristic");
-    stop_if_asked();
-    for (Turn& turn : turns) decide_without_search(turn);
+void Player::search_model(std::span<Turn> turns) {
+  const auto ask = [&](std::size_t i, Planner::SearchInput& input) {
+    write_search_input(rules_, turns[i].state->data(), input);
+    input.random = turns[i].random;
+    input.only_move = turns[i].only_move;
+  };
+  if (planner_)
+    planner_->plan(turns.size(), false, ask,
+                   [&](std::size_t i, const Decision& decision) { turns[i].decision = decision; });
+}
+
+void Player::search_rules(std::span<Turn> turns) {
+  const auto start = [](Tree& tree, const Turn& turn) {
+    if (turn.only_move) tree.clear();
+    tree.start(*turn.state, *turn.random, false);
+    if (turn.only_move) tree.restrict_to(*turn.only_move);
+  };
+  const auto finish = [](const Tree& tree, Decision& decision) {
+    tree.decide(decision);
+    decision.variation = tree.variation(decision.best);
+  };
+  if (is_timed(strategy_)) {
+    std::vector<Model*> models;
+    for (GameModel& model : models_) models.push_back(&model);
+    for (Turn& turn : turns) {
+      start(trees_[0], turn);
+      search_in_time(trees_[0], models, strategy_.search, threads_);
+      finish(trees_[0], turn.decision);
+    }
     return;
   }
   std::vector<Turn*> searching(trees_.size());
   auto next = turns.begin();
-  run_searches(*model_, trees_, [&](std::size_t i) {
-    if (searching[i] != nullptr) trees_[i].decide(searching[i]->decision);
+  run_searches(models_[0], trees_, [&](std::size_t i) {
+    if (searching[i] != nullptr) finish(trees_[i], searching[i]->decision);
     if (next == turns.end()) return false;
     searching[i] = &*next++;
-    trees_[i].start(*searching[i]->state, *searching[i]->random, false);
+    start(trees_[i], *searching[i]);
     return true;
   });
 }
 
+void Player::decide(std::span<Turn> turns) {
+  if (strategy_.kind == Strategy::Kind::search) return planner_ ? search_model(turns) : search_rules(turns);
+  const Zone zone(Activity::search, "heuristic");
+  stop_if_asked();
+  for (Turn& turn : turns) decide_without_search(turn);
+}
+
 SearchCounts decide_all(const Rules& rules, const Strategy& strategy, std::span<Turn> turns, ThreadPool& threads) {
-  const bool shared = !strategy.one_thread && !rules.game().one_thread();
+  if (is_timed(strategy)) {
+    Player player(rules, strategy, 1, false, &threads);
+    player.decide(turns);
+    return player.counts();
+  }
+  const bool shared = may_share(rules, strategy);
   std::vector<SearchCounts> counts(std::min(turns.size(), shared ? threads.size() : 1));
   threads.for_each(counts.size(), shared, [&](std::size_t part, std::size_t) {
     const Range range = Range{0, turns.size()}.part(part, counts.size());

@@ -1,12 +1,13 @@
 #pragma once
 
-// Elo ratings, for matches, ladders and self-play pools. In a game of several seats, a player meets the same opponent
-// in all the others, so among equals it wins one game in `seats`.
+// Elo ratings, for matches, tournaments, ladders and self-play pools. In a game of several seats, a player meets the
+// same opponent in all the others, so among equals it wins one game in `seats`.
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 namespace rollick::rating {
 
@@ -48,5 +49,22 @@ inline double updated_rating(double rating, double excess_score, double games) {
   constexpr double points_a_game = 8;
   return games > 0 ? rating + std::min(points_a_game, scale / games) * excess_score : rating;
 }
+
+/// A match between two of several players, in which `first` had one seat.
+struct Pairing {
+  std::size_t first;
+  std::size_t second;
+  double score;
+  std::size_t games;
+};
+
+struct Fitted {
+  double rating;
+  double standard_error;
+};
+
+/// The ratings, with a mean of 0, under which all the scores together are likeliest. Each pairing gets one more game
+/// with an even result, so a player who won every game has a finite rating. The pairings must connect all players.
+std::vector<Fitted> fitted_ratings(std::span<const Pairing> pairings, std::size_t players, std::size_t seats);
 
 }  // namespace rollick::rating

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -252,6 +253,16 @@ void Azul::returns(const State& state, std::span<float> each) const {
   for (float& value : each) value = ((value == best ? seats / winners : 0) - 1) / (seats - 1);
 }
 
+// The lead in points over the best of the others, squashed.
+float Azul::score(const State& state, int player) const {
+  const auto own = static_cast<std::size_t>(player);
+  int best_other = 0;
+  for (std::size_t seat = 0; seat < players_; ++seat) {
+    if (seat != own) best_other = std::max(best_other, state.boards[seat].score);
+  }
+  return std::tanh(static_cast<float>(state.boards[own].score - best_other) / 25);
+}
+
 void Azul::observe(const State& state, std::span<float> observation) const {
   float* out = observation.data();
   for (const Tiles& tiles : std::span(state.sources).first(sources_)) {
@@ -260,7 +271,8 @@ void Azul::observe(const State& state, std::span<float> observation) const {
   }
   int own = 0;
   int best_other = 0;
-  for (std::size_t i = 0, seat = static_cast<std::size_t>(state.player); i < players_; ++i, out += numbers_per_board) {
+  for (std::size_t i = 0, seat = static_cast<std::size_t>(observer(state)); i < players_;
+       ++i, out += numbers_per_board) {
     const Tiling tiling(state.boards[seat]);
     const int extra = bonus(tiling.wall);
     observe_board(state.boards[seat], tiling, out);

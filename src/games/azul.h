@@ -62,6 +62,8 @@ class Azul {
   void play(State& state, int move) const;
   void sample(State& state, Random& random) const;
   void returns(const State& state, std::span<float> each) const;
+  float score(const State& state, int player) const;
+  static int observer(const State& state) { return state.player >= 0 ? state.player : state.starter; }
   void observe(const State& state, std::span<float> observation) const;
   static float heuristic(const State& state, int player);
   bool truncated(const State& state) const { return state.round == max_rounds && !has_full_row(state); }
@@ -70,6 +72,12 @@ class Azul {
   static std::string move_name(int move);
   std::string board(const State& state) const;
   std::optional<State> parse(std::string_view text) const;
+
+  /// A letter for each tile. A wall has a small letter for each empty place, and a floor '*' for the start marker.
+  static std::string letters_of(const Tiles& tiles);
+  static std::string line_letters(const Board& board, std::size_t row);
+  static std::string wall_letters(const Board& board, std::size_t row);
+  static std::string floor_letters(const State& state, std::size_t seat);
 
   static std::uint32_t wall_bit(std::size_t row, std::size_t colour) { return 1U << (5 * row + (colour + row) % 5); }
 

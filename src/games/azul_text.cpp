@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::string_view colour_letters = "BYRKW";
 
-std::string text_of(const Azul::Tiles& tiles) {
-  std::string text;
-  for (std::size_t colour = 0; colour < 5; ++colour) text.append(tiles[colour], colour_letters[colour]);
-  return text;
-}
-
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
 void require(bool holds, const std::string& rule) {
@@ -58,7 +52,7 @@ class PositionReader {
       require(state_.bag[colour]-- > 0, fmt::format("there are more than 20 tiles of {}", colour_letters[colour]));
       ++found[colour];
     }
-    require(text_of(found).size() <= most,
+    require(Azul::letters_of(found).size() <= most,
             fmt::format("{} holds at most {}, but has {}", place, most, in_quotes(text)));
     return found;
   }
@@ -84,7 +78,7 @@ class PositionReader {
     bool marker = false;
     board.floor = tiles(parts[2], 7, "a floor", &marker);
     board.floor_slots =
-        static_cast<std::uint8_t>(std::min<std::size_t>(7, text_of(board.floor).size() + (marker ? 1 : 0)));
+        static_cast<std::uint8_t>(std::min<std::size_t>(7, Azul::letters_of(board.floor).size() + (marker ? 1 : 0)));
     if (marker) state_.starter = static_cast<std::uint8_t>(seat);
     const std::int64_t score = parse_count(parts[3]).value_or(-1);
     require(score >= 0 && score <= 999, fmt::format("a score is from 0 to 999, but is {}", in_quotes(parts[3])));
@@ -99,6 +93,30 @@ class PositionReader {
 
 }  // namespace
 
+std::string Azul::letters_of(const Tiles& tiles) {
+  std::string text;
+  for (std::size_t colour = 0; colour < 5; ++colour) text.append(tiles[colour], colour_letters[colour]);
+  return text;
+}
+
+std::string Azul::line_letters(const Board& board, std::size_t row) {
+  Tiles tiles{};
+  tiles[board.line_colours[row]] = board.line_counts[row];
+  return letters_of(tiles);
+}
+
+std::string Azul::wall_letters(const Board& board, std::size_t row) {
+  std::string wall;
+  for (std::size_t colour = 5 - row; colour < 10 - row; ++colour)
+    wall += (board.wall & wall_bit(row, colour % 5)) != 0 ? colour_letters[colour % 5] : "byrkw"[colour % 5];
+  return wall;
+}
+
+std::string Azul::floor_letters(const State& state, std::size_t seat) {
+  const bool has_marker = state.player >= 0 && !state.marker_in_centre && state.starter == seat;
+  return (has_marker ? "*" : "") + letters_of(state.boards[seat].floor);
+}
+
 std::string Azul::move_name(int move) {
   const auto [source, colour, line] = move_table[static_cast<std::size_t>(move)];
   return {"C123456789"[source], colour_letters[colour], "12345F"[line]};
@@ -108,22 +126,17 @@ std::string Azul::board(const State& state) const {
   std::string text = fmt::format(
       "Round {}. A move is source, colour, line: 2R3, or CKF for the centre's black to the floor.\n", state.round);
   for (std::size_t source = 1; source < sources_; ++source)
-    text += fmt::format("{}: {:<6}", source, or_dash(text_of(state.sources[source])));
-  text += fmt::format("C: {}\n", or_dash((state.marker_in_centre ? "*" : "") + text_of(state.sources[0])));
+    text += fmt::format("{}: {:<6}", source, or_dash(letters_of(state.sources[source])));
+  text += fmt::format("C: {}\n", or_dash((state.marker_in_centre ? "*" : "") + letters_of(state.sources[0])));
   TextTable table(7);
   for (std::size_t seat = 0; seat < players_; ++seat) {
     const Board& each = state.boards[seat];
     table[0].push_back(fmt::format("Player {}: {} points  ", seat + 1, each.score));
     for (std::size_t row = 0; row < 5; ++row) {
-      std::string line(row + 1 - each.line_counts[row], '.');
-      line.append(each.line_counts[row], colour_letters[each.line_colours[row]]);
-      std::string wall;
-      for (std::size_t colour = 5 - row; colour < 10 - row; ++colour)
-        wall += (each.wall & wall_bit(row, colour % 5)) != 0 ? colour_letters[colour % 5] : "byrkw"[colour % 5];
-      table[row + 1].push_back(fmt::format("{} {:>5} | {}", row + 1, line, wall));
+      const std::string line = fmt::format("{:.>{}}", line_letters(each, row), row + 1);
+      table[row + 1].push_back(fmt::format("{} {:>5} | {}", row + 1, line, wall_letters(each, row)));
     }
-    const bool marker = state.player >= 0 && !state.marker_in_centre && state.starter == seat;
-    table[6].push_back(fmt::format("F {} ({})", or_dash((marker ? "*" : "") + text_of(each.floor)), -floor_cost(each)));
+    table[6].push_back(fmt::format("F {} ({})", or_dash(floor_letters(state, seat)), -floor_cost(each)));
   }
   return text + aligned(table);
 }
@@ -153,7 +166,7 @@ std::optional<Azul::State> Azul::parse(std::string_view text) const {
   if (fields.size() > 3 + players_) state.lid = reader.tiles(fields.back(), 100, "the lid");
   require(reader.markers == 1, "the start marker, '*', must be in the centre or on a floor");
   for (const Tiles& tiles : state.sources)
-    state.on_offer = static_cast<std::uint16_t>(state.on_offer + text_of(tiles).size());
+    state.on_offer = static_cast<std::uint16_t>(state.on_offer + letters_of(tiles).size());
   require(state.on_offer > 0, "there is no tile to take");
   return state;
 }

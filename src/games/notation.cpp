@@ -13,8 +13,6 @@
 namespace rollick {
 namespace {
 
-constexpr std::uint64_t max_file_bytes = 256'000'000;
-
 bool same_but_for_case(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
@@ -27,7 +25,9 @@ bool has_one_letter_moves(const Rules& rules) {
   return true;
 }
 
-std::vector<std::string_view> words_of(const Rules& rules, std::string_view text) {
+}  // namespace
+
+std::vector<std::string_view> position_words(const Rules& rules, std::string_view text) {
   std::vector<std::string_view> words;
   for (std::size_t end = 0, first = 0; (first = text.find_first_not_of(" \t,", end)) != std::string_view::npos;) {
     end = text.find_first_of(" \t,", first);
@@ -47,24 +47,6 @@ std::vector<std::string_view> words_of(const Rules& rules, std::string_view text
   }
   return letters;
 }
-
-void force_chance(const Rules& rules, void* state, std::string_view word) {
-  const std::optional<std::int64_t> number = parse_count(word.substr(1));
-  if (rules.player(state) != chance_player)
-    throw InputError(fmt::format("{} comes where chance is not to move", in_quotes(word)));
-  std::vector<Chance> outcomes;
-  rules.chances(state, outcomes);
-  if (outcomes.empty() && number) {
-    Random random(static_cast<std::uint64_t>(*number));
-    return rules.game().sample(state, random);
-  }
-  for (const Chance& chance : outcomes) {
-    if (chance.outcome == number) return rules.game().resolve(state, chance.outcome);
-  }
-  throw InputError(fmt::format("{} is not an outcome of chance here", in_quotes(word)));
-}
-
-}  // namespace
 
 std::vector<int> sorted_moves(const Rules& rules, const void* state) {
   std::vector<int> moves;
@@ -95,14 +77,53 @@ int read_move(const Rules& rules, const void* state, std::string_view name) {
                                shown < std::ssize(names) ? " ..." : ""));
 }
 
+GameEvent read_event(const Rules& rules, const void* state, std::string_view word) {
+  const int seat = rules.player(state);
+  if (!word.starts_with('@')) {
+    if (seat == chance_player)
+      throw InputError(fmt::format("{} comes where chance is to move; give its outcome first, as @N", in_quotes(word)));
+    return {seat, read_move(rules, state, word)};
+  }
+  if (seat != chance_player) throw InputError(fmt::format("{} comes where chance is not to move", in_quotes(word)));
+  const std::optional<std::int64_t> number = parse_count(word.substr(1));
+  std::vector<Chance> outcomes;
+  rules.chances(state, outcomes);
+  if (number && (outcomes.empty() || std::ranges::count(outcomes, *number, &Chance::outcome) > 0))
+    return {chance_player, *number, outcomes.empty()};
+  throw InputError(fmt::format("{} is not an outcome of chance here", in_quotes(word)));
+}
+
+std::string event_name(const Rules& rules, const GameEvent& event) {
+  return event.seat == chance_player ? fmt::format("@{}", event.number)
+                                     : rules.game().move_name(static_cast<int>(event.number));
+}
+
+std::string board_text(const Rules& rules, const GameState& state) {
+  std::string text = rules.game().board(state.data());
+  if (text.empty() && rules.player(state.data()) >= 0) {
+    std::vector<float> observation(rules.observation_size());
+    rules.observe(state.data(), observation.data());
+    text = "Observation:";
+    for (const float number : observation) text += fmt::format(" {:g}", number);
+  }
+  return text.ends_with('\n') ? text : text + "\n";
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+  const std::string_view line = trimmed(text.substr(0, end));
+  text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  return line;
+}
+
 GameState read_position(const Rules& rules, std::string_view text, Random& random) {
   GameState state(rules.state_size());
   if (!rules.game().parse(trimmed(text), state.data())) {
     rules.game().start(state.data());
     std::size_t count = 0;
-    for (const std::string_view word : words_of(rules, trimmed(text))) {
+    for (const std::string_view word : position_words(rules, trimmed(text))) {
       if (word.starts_with('@')) {
-        force_chance(rules, state.data(), word);
+        read_event(rules, state.data(), word).apply(rules, state.data());
         continue;
       }
       rules.advance_to_decision(state.data(), random);
@@ -121,7 +142,7 @@ GameState read_position(const Rules& rules, std::string_view text, Random& rando
 }
 
 PositionFile::PositionFile(Rules rules, const Path& path, std::uint64_t seed)
-    : rules_(std::move(rules)), source_(path.string()), bytes_(read_file(path, max_file_bytes)), seed_(seed) {
+    : rules_(std::move(rules)), source_(path.string()), bytes_(read_file(path, max_notation_bytes)), seed_(seed) {
   bool is_empty = true;
   for_each_block([&](std::span<const Position> block, std::size_t) {
     is_empty = false;
@@ -139,9 +160,7 @@ void PositionFile::for_each_block(const std::function<void(std::span<const Posit
   std::vector<Position> positions;
   std::size_t first = 0;
   for (std::size_t number = 1; !left.empty(); ++number) {
-    const std::size_t end = std::min(left.find_first_of("\r\n"), left.size());
-    const std::string_view line = trimmed(left.substr(0, end));
-    left.remove_prefix(std::min(end + (left.substr(end).starts_with("\r\n") ? 2 : 1), left.size()));
+    const std::string_view line = take_line(left);
     if (line.empty() || line.starts_with('#')) continue;
     const std::string where = fmt::format("{}:{}", source_, number);
     Random random = generator(seed_, 0, Purpose::game_chance);

@@ -11,8 +11,13 @@
 
 namespace rollick {
 
-Rules::Rules(std::string name, std::shared_ptr<const detail::ErasedGame> game, const std::string& more_identity)
-    : name_(std::move(name)), game_(std::move(game)), spec_(game_->spec()), state_size_(game_->state_size()) {
+Rules::Rules(std::string name, std::shared_ptr<const detail::ErasedGame> game, const std::string& more_identity,
+             bool has_traits)
+    : name_(std::move(name)),
+      game_(std::move(game)),
+      spec_(game_->spec()),
+      traits_(has_traits ? game_->traits() : detail::GameTraits()),
+      state_size_(game_->state_size()) {
   spec_.identity += more_identity;
   const auto require = [this](const char* what, std::int64_t count, std::int64_t most) {
     if (count < 1 || count > most)
@@ -24,6 +29,12 @@ Rules::Rules(std::string name, std::shared_ptr<const detail::ErasedGame> game, c
   require("the size of a state", static_cast<std::int64_t>(state_size_), 1 << 24);
 }
 
+Rules Rules::with_score(float share) const {
+  Rules scored = *this;
+  scored.score_share_ = share;
+  return scored;
+}
+
 void Rules::fail(const std::string& problem) const { throw Error(fmt::format("{} gave {}", name_, problem)); }
 
 int Rules::player(const void* state) const {
@@ -31,6 +42,14 @@ int Rules::player(const void* state) const {
   if (mover < game_over || mover >= spec_.players)
     fail(fmt::format("the player {}, but has only 0 to {}", mover, spec_.players - 1));
   return mover;
+}
+
+int Rules::observer(const void* state) const {
+  if (const int mover = player(state); mover != chance_player) return mover;
+  const int seat = game_->observer(state);
+  if (seat < 0 || seat >= spec_.players)
+    fail(fmt::format("the observer {}, but has only 0 to {}", seat, spec_.players - 1));
+  return seat;
 }
 
 void Rules::legal_moves(const void* state, std::vector<int>& out) const {
@@ -61,6 +80,11 @@ void Rules::returns(const void* state, std::span<float> out) const {
   game_->returns(state, out);
   for (const float value : out) {
     if (!(std::abs(value) <= 1)) fail(fmt::format("a return of {}, which is not from -1 to 1", value));
+  }
+  for (std::size_t seat = 0; score_share_ > 0 && seat < out.size(); ++seat) {
+    const float score = game_->score(state, static_cast<int>(seat));
+    if (!(std::abs(score) <= 1)) fail(fmt::format("a score of {}, which is not from -1 to 1", score));
+    out[seat] += score_share_ * (score - out[seat]);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "core/options.h"
 #include "core/ranks.h"
 #include "core/thread_pool.h"
+#include "envs/conformance.h"
 #include "envs/env_source.h"
 #include "learn/collect/episode_log.h"
 #include "policy/policy.h"
@@ -103,6 +104,7 @@ struct LearnerContext {
   Ranks& ranks = Ranks::alone();      ///< Each rank has its share of the envs and of every minibatch.
   const LoggedSteps* data = nullptr;  ///< Null if the learner will be loaded.
   bool will_be_loaded = false;
+  Path games{};  ///< For an algorithm that `takes_games`: the file of them, if any.
 
   /// The parameters of a new network; or zeros, which take no time, if a checkpoint will replace them.
   std::vector<float> fresh_parameters(const NetworkSpec& network) const {
@@ -152,6 +154,7 @@ class Algorithm {
   }
 
   virtual bool takes_data() const { return false; }
+  virtual bool takes_games() const { return false; }   ///< Its run.data is a file of games, which the learner reads.
   virtual bool needs_rewards() const { return true; }  ///< In that data.
   virtual bool needs_env() const { return true; }      ///< If not, it needs data.
 
@@ -167,7 +170,11 @@ class Algorithm {
   /// Agents that learn apart from each other, and whose steps all count towards the run's.
   virtual std::size_t agents() const { return 1; }
 
+  /// As TOML: the options that a policy keeps because they say how to play it.
+  virtual std::string playing_options() const { return {}; }
+
   virtual bool searches() const { return false; }
+  virtual GameUse game_use() const { return {}; }
   virtual bool takes_curricula() const { return false; }
   virtual bool takes_roles() const { return false; }  ///< See EnvSource::roles.
 

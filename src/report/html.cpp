@@ -69,17 +69,20 @@ std::string html_report(const std::vector<ReportedRun>& runs, const std::vector<
                      {"note", note},
                      {"rows", std::vector(rows.begin(), rows.begin() + std::min(std::ssize(rows), most_rows))}});
   }
-  std::string data;  // With no '<' in it, nothing in the data can end its element.
-  for (const char letter : to_text({{"version", ROLLICK_VERSION}, {"runs", all}, {"tables", shown}}))
-    letter == '<' ? data += "\\u003c" : data += letter;
+  return filled_page("page.html", {}, to_text({{"version", ROLLICK_VERSION}, {"runs", all}, {"tables", shown}}));
+}
 
-  // Each {{NAME}} in the page stands for another of its files, or for the data.
+std::string filled_page(std::string_view name, EmbeddedFiles files, std::string_view json) {
+  std::string data;  // With no '<' in it, nothing in the data can end its element.
+  for (const char letter : json) letter == '<' ? data += "\\u003c" : data += letter;
+  files.insert(embedded_page().begin(), embedded_page().end());
+  files["data"] = data;
   std::string page;
-  std::string_view rest = embedded_page().at("page.html");
+  std::string_view rest = files.at(name);
   for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
-    const std::string_view name = rest.substr(open + 2, rest.find("}}") - open - 2);
-    page.append(rest.substr(0, open)).append(name == "data" ? data : embedded_page().at(name));
-    rest.remove_prefix(open + name.size() + 4);
+    const std::string_view part = rest.substr(open + 2, rest.find("}}") - open - 2);
+    page.append(rest.substr(0, open)).append(files.at(part));
+    rest.remove_prefix(open + part.size() + 4);
   }
   return page.append(rest);
 }

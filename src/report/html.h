@@ -12,6 +12,10 @@ namespace rollick {
 /// The files of src/report/page/, which the build compiles in.
 const EmbeddedFiles& embedded_page();
 
+/// The file `name`, in which each {{NAME}} stands for another file, or {{data}} for `json`. The report's own files are
+/// there besides `files`.
+std::string filled_page(std::string_view name, EmbeddedFiles files, std::string_view json);
+
 struct ReportedRun {
   std::string name;
   std::vector<Setting> options;

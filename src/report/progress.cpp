@@ -14,10 +14,11 @@ constexpr std::string_view clear_line = "\r\x1b[K";
 }  // namespace
 
 std::string describe(const Status& status) {
-  std::string text = abbreviated(static_cast<double>(status.steps));
+  std::string text =
+      (status.strength.empty() ? "" : status.strength + " | ") + abbreviated(static_cast<double>(status.steps));
   if (status.total_steps) text += " of " + abbreviated(static_cast<double>(*status.total_steps));
-  text += fmt::format(" steps | {} steps/s | return {}", abbreviated(status.steps_per_second),
-                      status.mean_return ? as_return(*status.mean_return) : "-");
+  text += fmt::format(" steps | {} steps/s", abbreviated(status.steps_per_second));
+  if (status.strength.empty()) text += " | return " + (status.mean_return ? as_return(*status.mean_return) : "-");
   if (status.stage) text += fmt::format(" | stage {}/{}", status.stage->number, status.stage->count);
   if (status.stage && status.stage->success) text += fmt::format(" at {:.0f}%", 100 * *status.stage->success);
   if (status.gpu) text += " | GPU " + as_bytes(status.gpu->memory);

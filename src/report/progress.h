@@ -23,6 +23,7 @@ struct Status {
   std::optional<double> seconds_left{};
   std::optional<StageStatus> stage{};
   std::optional<DeviceUse> gpu{};
+  std::string strength{};  ///< In a game, where it takes the place of the return.
 };
 
 std::string describe(const Status& status);

@@ -13,12 +13,14 @@
 
 namespace rollick {
 
-GameModel::GameModel(Rules rules, std::unique_ptr<Evaluator> evaluator, std::size_t room, std::size_t cache_megabytes)
+GameModel::GameModel(Rules rules, std::unique_ptr<Evaluator> evaluator, std::size_t room, const SearchOptions& options)
     : rules_(std::move(rules)),
       evaluator_(std::move(evaluator)),
+      afterstates_(evaluator_ && options.afterstates && rules_.traits().has_observer),
+      defers_playouts_(options.seconds > 0),
       observations_(evaluator_ ? room : 0, rules_.observation_size()),
       outputs_(observations_.rows(), rules_.moves() + rules_.players()),
-      keys_(evaluator_ ? std::bit_floor(cache_megabytes * 1'000'000 / (sizeof(float) * outputs_.columns() + 8)) : 0),
+      keys_(evaluator_ ? std::bit_floor(options.cache * 1'000'000 / (sizeof(float) * outputs_.columns() + 8)) : 0),
       cached_(keys_.size(), outputs_.columns(), Matrix::Rows::tight) {}
 
 Model::Answer GameModel::open(Leaf& leaf, Step step, Random& random) {
@@ -28,6 +30,8 @@ Model::Answer GameModel::open(Leaf& leaf, Step step, Random& random) {
   if (step.kind == Step::Kind::outcome) rules_.game().resolve(state, step.number);
   if (step.kind == Step::Kind::sample) rules_.game().sample(state, random);
   leaf.player = rules_.player(state);
+  leaf.observer = leaf.player;
+  leaf.is_afterstate = afterstates_ && leaf.player == chance_player;
   if (leaf.player < 0) leaf.branches.clear();
   if (leaf.player == game_over) {
     rules_.returns(state, leaf.values);
@@ -36,12 +40,20 @@ Model::Answer GameModel::open(Leaf& leaf, Step step, Random& random) {
   if (leaf.player == chance_player) {
     rules_.chances(state, scratch_.chances);
     for (const auto [outcome, probability] : scratch_.chances) leaf.branches.push_back({outcome, probability});
-    return Answer::given;
+    if (!leaf.is_afterstate) return Answer::given;
+    leaf.observer = rules_.observer(state);
+    scratch_.moves.clear();
+    return look_up(leaf);
   }
   rules_.legal_moves(state, scratch_.moves);
   leaf.branches.resize(scratch_.moves.size());
   for (std::size_t i = 0; i < scratch_.moves.size(); ++i) leaf.branches[i].move = scratch_.moves[i];
   if (evaluator_) return look_up(leaf);
+  if (defers_playouts_) {
+    playouts_ = Random(random.bits());
+    queued_.push_back(&leaf);
+    return Answer::queued;
+  }
   play_out(leaf, random);
   return Answer::given;
 }
@@ -72,11 +84,11 @@ Model::Answer GameModel::look_up(Leaf& leaf) {
 
 void GameModel::fill(Leaf& leaf, const float* outputs) const {
   bool finite = true;
-  for (Branch& branch : leaf.branches) {
+  for (Branch& branch : leaf.is_afterstate ? std::span<Branch>() : leaf.branches) {
     branch.weight = outputs[branch.move];
     finite &= std::isfinite(branch.weight);
   }
-  auto seat = static_cast<std::size_t>(leaf.player);
+  auto seat = static_cast<std::size_t>(leaf.observer);
   for (const float value : std::span(outputs + rules_.moves(), players())) {
     finite &= std::isfinite(value);
     leaf.values[seat] = std::clamp(value, -1.0F, 1.0F);
@@ -93,6 +105,10 @@ void GameModel::fill(Leaf& leaf, const float* outputs) const {
 void GameModel::evaluate() {
   const std::size_t rows = queued_.size();
   if (rows == 0) return;
+  if (!evaluator_) {
+    for (Leaf* leaf : queued_) play_out(*leaf, playouts_);
+    return queued_.clear();
+  }
   Zone zone(Activity::inference, "network");
   const Stopwatch watch;
   evaluator_->run(observations_.view().top(rows), queued_, outputs_.view().top(rows));

@@ -14,7 +14,7 @@ namespace rollick {
 class GameModel final : public Model {
  public:
   /// At most `room` leaves are queued at a time.
-  GameModel(Rules rules, std::unique_ptr<Evaluator> evaluator, std::size_t room, std::size_t cache_megabytes);
+  GameModel(Rules rules, std::unique_ptr<Evaluator> evaluator, std::size_t room, const SearchOptions& options);
 
   std::size_t state_size() const override { return rules_.state_size(); }
   std::size_t players() const override { return rules_.players(); }
@@ -31,6 +31,9 @@ class GameModel final : public Model {
 
   Rules rules_;
   std::unique_ptr<Evaluator> evaluator_;
+  bool afterstates_;
+  bool defers_playouts_;  ///< They wait for `evaluate`, so that threads which share a tree play them at the same time.
+  Random playouts_;
 
   detail::Scratch scratch_;
   GameState played_out_;

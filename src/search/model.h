@@ -26,6 +26,9 @@ struct Leaf {
   bool estimated = false;
   float reward = 0;  ///< This and the next are of the step that led here.
   float discount = 1;
+
+  bool is_afterstate = false;  ///< Chance is to move under true rules, and `values` are the network's after all.
+  int observer = 0;            ///< The seat from whose side the network sees it.
 };
 
 /// What a search has done.

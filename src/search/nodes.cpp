@@ -47,11 +47,12 @@ void Nodes::describe(NodeIndex index, const Leaf& leaf) {
   node.status =
       leaf.player != game_over ? Node::Status::open : (leaf.estimated ? Node::Status::ended : Node::Status::solved);
   if (leaf.player >= 0) node.first_value = leaf.values[static_cast<std::size_t>(leaf.player)];
+  node.is_afterstate = leaf.is_afterstate;
   if (leaf.estimated) {
     estimates_.push_back(leaf.reward);
     estimates_.push_back(leaf.discount);
     for (const float value : leaf.values) estimates_.push_back(value);
-  } else if (leaf.player == chance_player) {
+  } else if (leaf.player == chance_player && !leaf.is_afterstate) {
     std::fill_n(values(node).begin(), players_, 0.0F);
   }
 }

@@ -36,6 +36,7 @@ struct alignas(cache_line) Node {
   std::int8_t player = 0;
   Status status = Status::untried;
   bool has_log_sum = false;
+  bool is_afterstate = false;  ///< As in Leaf.
 
   bool has_untried() const { return children < branch_count; }
   std::uint32_t started_visits() const { return visits + in_flight; }

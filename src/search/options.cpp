@@ -25,9 +25,20 @@ void SearchOptions::declare(Options& options) {
               "Trees whose leaves go through the network together. It does not change the result.");
   options.add("search.leaves", leaves, {1, 4096},
               "Leaves that each tree gives to a batch, kept apart by virtual loss.");
+  options.add("search.transpositions", transpositions, "X");
   options.add("search.reuse", reuse, "With true rules, start each search from the last one's subtree.");
   options.add("search.cache", cache, {0, 1e6},
               "With true rules, megabytes of evaluations that each thread remembers. It does not change the result.");
+}
+
+std::string SearchOptions::shape_as_toml() const {
+  SearchOptions copy = *this;
+  Options options;
+  copy.declare(options);
+  return options.to_toml([](const std::string& name) {
+    return name == "search.rule" || name == "search.considered" || name == "search.value_scale" ||
+           name == "search.exploration" || name == "search.rescale" || name == "search.temperature";
+  });
 }
 
 double SearchOptions::tree_bytes(std::size_t state_size, std::size_t players, std::size_t moves) const {

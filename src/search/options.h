@@ -24,8 +24,14 @@ struct SearchOptions {
   bool reuse = true;
   std::size_t cache = 16;
   std::string precision = "fp32";  ///< Only for playing a stored policy. A run's Placement has its own.
+  double seconds = 0;              ///< Only for playing: the time for a move, if it is not 0.
+  bool afterstates = false;        ///< The network has learnt the values of positions in which chance is to move.
+  bool transpositions = false;
 
   void declare(Options& options);
+
+  /// The options that shape the search, and not those that only share out its work.
+  std::string shape_as_toml() const;
 
   /// An upper estimate of one tree's memory.
   double tree_bytes(std::size_t state_size, std::size_t players, std::size_t moves) const;

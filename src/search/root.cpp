@@ -45,10 +45,15 @@ int Decision::drawn_by_share(Random& random) const {
   return best;
 }
 
-void Root::prepare(Nodes& nodes, Random* noise) {
+void Root::prepare(Nodes& nodes, Random* noise, std::size_t simulations) {
   if (!nodes[0].has_log_sum) nodes.compute_log_sum(nodes[0]);
   candidates_.clear();
-  if (gumbel_) return draw_candidates(nodes, noise);
+  if (gumbel_) {
+    draw_candidates(nodes, noise);
+    if (planned_for_ != candidates_.size() || plan_.size() != simulations)
+      plan_halving(planned_for_ = candidates_.size(), simulations, plan_);
+    return;
+  }
   while (nodes[0].has_untried()) nodes.add_child(0, nodes[0].children);
   nodes.for_children(nodes[0], [&](NodeIndex index, const Node& child) {
     const Branch& branch = nodes.branches(nodes[0])[child.slot];
@@ -85,7 +90,6 @@ void Root::draw_candidates(Nodes& nodes, Random* noise) {
   for (Candidate& candidate : candidates_) {
     if (candidate.node == no_node) candidate.node = nodes.add_child(0, candidate.slot);
   }
-  if (planned_for_ != candidates_.size()) plan_halving(planned_for_ = candidates_.size(), options_->simulations, plan_);
 }
 
 NodeIndex Root::select(const Nodes& nodes, std::size_t simulation) {

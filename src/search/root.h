@@ -18,9 +18,10 @@ struct Decision {
   };
 
   int best = 0;
-  std::vector<Choice> choices;  ///< Every legal move.
-  std::vector<float> values;    ///< For each seat, with the best move. Empty from a player that does not search.
-  bool solved = false;          ///< Those values are exact.
+  std::vector<Choice> choices;   ///< Every legal move.
+  std::vector<float> values;     ///< For each seat, with the best move. Empty from a player that does not search.
+  std::vector<int> variation{};  ///< The best move and the replies that it expects. Self-play leaves it empty.
+  bool solved = false;           ///< Those values are exact.
 
   int drawn_by_share(Random& random) const;
   int any(Random& random) const {
@@ -34,7 +35,7 @@ class Root {
   explicit Root(const SearchOptions& options) : options_(&options), gumbel_(options.rule == "gumbel") {}
 
   /// For each search anew. With `noise` it explores, as self-play must.
-  void prepare(Nodes& nodes, Random* noise);
+  void prepare(Nodes& nodes, Random* noise, std::size_t simulations);
 
   bool uses_halving() const { return gumbel_; }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
+#include "core/hash.h"
 #include "core/zones.h"
 #include "rollick/error.h"
 #include "search/selection.h"
@@ -14,15 +16,26 @@ namespace {
 using Status = Node::Status;
 constexpr std::size_t max_depth = 100'000;
 
+/// A search in a given time seldom comes near its limit of simulations.
+std::size_t expected_nodes(const SearchOptions& options) {
+  return 1 + (options.seconds > 0 ? std::min<std::size_t>(options.simulations, 100'000) : options.simulations);
+}
+
+/// An afterstate's estimate already averages over chance, so only all of its outcomes can improve on it. They are tried
+/// once the node has had as many visits as that costs, and never if they are not listed.
+bool keeps_estimate(const Node& node) {
+  return node.is_afterstate && (node.branch_count == 0 || node.visits < node.branch_count);
+}
+
 }  // namespace
 
 Tree::Tree(const SearchOptions& options, std::size_t state_size, std::size_t players)
     : options_(&options),
       rule_(options.rule == "gumbel" ? select_gumbel : (options.rule == "puct" ? select_puct : select_uct)),
-      nodes_(state_size, players, options.simulations + 1),
-      spare_(state_size, players, options.reuse ? options.simulations + 1 : 0),
+      nodes_(state_size, players, expected_nodes(options)),
+      spare_(state_size, players, options.reuse ? expected_nodes(options) : 0),
       root_(options),
-      leaves_(options.leaves, {Buffer<char>(state_size), 0, {}, std::vector<float>(players)}),
+      own_(options.leaves, state_size, players),
       result_(players) {
   nodes_.clear();
 }
@@ -43,19 +56,41 @@ bool Tree::reuse(std::span<const char> state) {
 void Tree::start(std::span<const char> state, Random& random, bool explore) {
   random_ = &random;
   explore_ = explore;
-  prepared_ = false;
   chance_seed_.reset();
-  simulations_ = 0;
-  waiting_.clear();
+  only_move_.reset();
+  simulate_more(options_->simulations);
+  own_.waiting.clear();
+  if (options_->transpositions) twins_.clear();
   if (options_->reuse && !nodes_.estimated() && reuse(state)) return;
   nodes_.clear();
-  std::copy(state.begin(), state.end(), leaves_[0].state.begin());
+  std::copy(state.begin(), state.end(), own_.leaves[0].state.begin());
+}
+
+void Tree::simulate_more(std::size_t count) {
+  prepared_ = false;
+  simulations_ = 0;
+  wanted_ = count;
+}
+
+void Tree::describe(NodeIndex index, Leaf& leaf) {
+  if (index == 0 && only_move_)
+    std::erase_if(leaf.branches, [this](const Branch& branch) { return branch.move != only_move_; });
+  nodes_.describe(index, leaf);
+  if (options_->transpositions && leaf.player >= 0) {
+    const auto [found, fresh] = twins_.emplace(hash_of({leaf.state.data(), leaf.state.size()}), index);
+    const Node& twin = nodes_[found->second];
+    if (!fresh && twin.visits > 0) {
+      std::ranges::copy(nodes_.values(twin), nodes_.values(nodes_[index]).begin());
+      nodes_[index].first_value = nodes_.values(twin)[static_cast<std::size_t>(leaf.player)];
+      if (twin.status == Status::solved && !options_->reuse) nodes_[index].status = Status::solved;
+    }
+  }
 }
 
 // Returns whether the node is described already.
-bool Tree::open(Model& model, NodeIndex index) {
+bool Tree::open(Model& model, LeafBatch& batch, NodeIndex index) {
   using Kind = Model::Step::Kind;
-  Leaf& leaf = leaves_[waiting_.size()];
+  Leaf& leaf = batch.leaves[batch.waiting.size()];
   Model::Step step;
   if (index > 0) {
     const Node& parent = nodes_[nodes_[index].parent];
@@ -65,12 +100,12 @@ bool Tree::open(Model& model, NodeIndex index) {
   }
   const Model::Answer answer = model.open(leaf, step, *random_);
   // With several leaves in flight, the order of their backups matters, and a cache must not change it.
-  if (answer == Model::Answer::given || (answer == Model::Answer::cached && leaves_.size() == 1)) {
-    nodes_.describe(index, leaf);
+  if (answer == Model::Answer::given || (answer == Model::Answer::cached && batch.leaves.size() == 1)) {
+    describe(index, leaf);
     return true;
   }
   nodes_[index].status = Status::waiting;
-  waiting_.push_back(index);
+  batch.waiting.push_back(index);
   return false;
 }
 
@@ -89,7 +124,9 @@ NodeIndex Tree::descend(NodeIndex index) {
   if (index == 0 && root_.uses_halving()) return root_.select(nodes_, simulations_);
   Node& node = nodes_[index];
   if (!node.has_log_sum) nodes_.compute_log_sum(node);
-  const NodeIndex chosen = (node.player == chance_player ? select_chance : rule_)(nodes_, node, *options_);
+  const NodeIndex chosen = node.is_afterstate && node.has_untried()
+                               ? no_node
+                               : (node.player == chance_player ? select_chance : rule_)(nodes_, node, *options_);
   if (chosen != no_node) return chosen;
   const bool listed = node.player == chance_player && node.branch_count > 0;
   const NodeIndex child = nodes_.add_child(index, listed ? draw_outcome(index) : node.children);
@@ -98,7 +135,7 @@ NodeIndex Tree::descend(NodeIndex index) {
 }
 
 // Returns false, and leaves no trace, if it runs into a leaf that is still waiting.
-bool Tree::simulate(Model& model) {
+bool Tree::simulate(Model& model, LeafBatch& batch) {
   NodeIndex index = 0;
   for (std::size_t depth = 0; depth < max_depth; ++depth, index = descend(index)) {
     ++nodes_[index].in_flight;
@@ -108,8 +145,8 @@ bool Tree::simulate(Model& model) {
       if (root_.uses_halving()) root_.undo_select();
       return false;
     }
-    if (status == Status::untried && !open(model, index)) return true;
-    if (status == Status::open || nodes_[index].player == chance_player) continue;
+    if (status == Status::untried && !open(model, batch, index)) return true;
+    if (nodes_[index].player == chance_player ? !keeps_estimate(nodes_[index]) : status == Status::open) continue;
     back_up(index);
     return true;
   }
@@ -161,6 +198,17 @@ void Tree::back_up_estimate(NodeIndex leaf) {
   }
 }
 
+void Tree::average_outcomes(const Node& afterstate) {
+  bool has_all = afterstate.children > 0 && !afterstate.has_untried();
+  nodes_.for_children(afterstate, [&](NodeIndex, const Node& child) { has_all = has_all && child.visits > 0; });
+  if (!has_all) return;
+  const std::span<float> values = nodes_.values(afterstate);
+  std::ranges::fill(values, 0.0F);
+  nodes_.for_children(afterstate, [&](NodeIndex, const Node& child) {
+    for (std::size_t seat = 0; seat < values.size(); ++seat) values[seat] += child.prior * nodes_.values(child)[seat];
+  });
+}
+
 void Tree::back_up(NodeIndex leaf) {
   if (nodes_.estimated()) return back_up_estimate(leaf);
   std::span<const float> result = nodes_.values(nodes_[leaf]);
@@ -171,7 +219,8 @@ void Tree::back_up(NodeIndex leaf) {
     ++node.visits;
     const std::span<float> values = nodes_.values(node);
     below_is_solved = node.status == Status::solved || (below_is_solved && solve(node));
-    if (below_is_solved) result = values;
+    if (node.is_afterstate) average_outcomes(node);
+    if (below_is_solved || node.is_afterstate) result = values;
     const float share = 1 / static_cast<float>(node.visits);
     node.inverse_root_visits = std::sqrt(share);
     for (std::size_t seat = 0; seat < values.size(); ++seat) values[seat] += (result[seat] - values[seat]) * share;
@@ -180,27 +229,47 @@ void Tree::back_up(NodeIndex leaf) {
   }
 }
 
-bool Tree::advance(Model& model) {
-  for (std::size_t i = 0; i < waiting_.size(); ++i) {
-    nodes_.describe(waiting_[i], leaves_[i]);
-    back_up(waiting_[i]);
+bool Tree::advance(Model& model, LeafBatch& batch, std::size_t most) {
+  auto& [leaves, waiting] = batch;
+  for (std::size_t i = 0; i < waiting.size(); ++i) {
+    describe(waiting[i], leaves[i]);
+    back_up(waiting[i]);
   }
-  waiting_.clear();
+  waiting.clear();
   if (nodes_[0].status == Status::untried) {
     nodes_[0].in_flight = 1;
-    if (!open(model, 0)) return true;
+    if (!open(model, batch, 0)) return true;
     back_up(0);
   }
   if (!std::exchange(prepared_, true)) {
     if (nodes_[0].player < 0) throw Error("a search needs a state in which a player is to move");
-    root_.prepare(nodes_, explore_ ? random_ : nullptr);
+    root_.prepare(nodes_, explore_ ? random_ : nullptr, wanted_);
   }
-  while (simulations_ < options_->simulations && nodes_[0].status != Status::solved &&
-         waiting_.size() < leaves_.size() && simulate(model)) {
+  for (; most > 0 && wants_more() && waiting.size() < leaves.size() && simulate(model, batch); --most) {
     ++simulations_;
     ++model.counts.simulations;
   }
-  return !waiting_.empty();
+  return !waiting.empty();
+}
+
+std::vector<int> Tree::variation(int move) const {
+  std::vector<int> moves;
+  for (const Node* node = &nodes_[0]; node->player >= 0;) {
+    const auto move_to = [&](const Node& child) { return nodes_.branches(*node)[child.slot].move; };
+    const auto rank = [&](const Node& child) {
+      const bool proves = node->status == Status::solved && child.status == Status::solved;
+      return std::tuple(node == &nodes_[0] && move_to(child) == move, proves ? child.q_value : -2, child.visits,
+                        child.q_value);
+    };
+    const Node* best = nullptr;
+    nodes_.for_children(*node, [&](NodeIndex, const Node& child) {
+      if (best == nullptr || rank(child) > rank(*best)) best = &child;
+    });
+    if (best == nullptr || (best->visits == 0 && !moves.empty())) break;
+    moves.push_back(move_to(*best));
+    node = best;
+  }
+  return moves;
 }
 
 void run_searches(Model& model, std::span<Tree> trees, const std::function<bool(std::size_t)>& next) {

@@ -8,6 +8,7 @@
 #include "core/os/signals.h"
 #include "core/text.h"
 #include "evaluate/episodes.h"
+#include "train/policy_series.h"
 
 namespace rollick {
 namespace {
@@ -48,8 +49,9 @@ Loop::Loop(const Setup& setup, const Policy* initial, const LoggedSteps* data, b
       threads_(setup.threads()),
       curriculum_(setup.curriculum().stages().empty() ? std::nullopt
                                                       : std::optional(CurriculumState(setup.curriculum()))),
-      learner_(setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
-                                        setup.placement().devices(), ranks_, data, will_be_restored})) {
+      learner_(
+          setup.algorithm().start({training_env(), threads_, static_cast<std::uint64_t>(setup.run().seed), initial,
+                                   setup.placement().devices(), ranks_, data, will_be_restored, setup.run().data})) {
   if (curriculum_) learner_->enter_stage(curriculum_->current_stage());
   if (setup.env().game() != nullptr && setup.eval().episodes > 0 && ranks_.is_first())
     ladder_.emplace(*setup.env().game(), validation_plan(), threads_, policy());
@@ -84,7 +86,10 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   // An iteration that ranks share is never abandoned, since the others would wait for ever.
   const bool may_abandon = ranks_.count() == 1;
   constexpr std::size_t quickly_copied_parameters = 2'000'000;
-  if (may_abandon && iterations_ == 0 && learner_->parameter_count() < quickly_copied_parameters) take_snapshot();
+  const bool is_small = learner_->parameter_count() < quickly_copied_parameters;
+  // A large learner's snapshot takes much memory, so it is only for iterations that may well be abandoned.
+  const auto may_snapshot = [&] { return may_abandon && (is_small || learning_seconds_ > pace.grace() / 4); };
+  if (iterations_ == 0 && may_snapshot()) take_snapshot();
   earlier_seconds_ = seconds_;
   watch_ = {};
   // Checkpoints come sooner at first, so that a run that dies young leaves one too.
@@ -94,7 +99,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
   const auto has_ended = [&] { return finished() || pace.is_out_of_time(); };
   bool is_abandoned = false;
   if (writer != nullptr && is_evaluation_due_)
-    is_evaluation_due_ = !completes(limit, pace.grace(), [&] { evaluate(true); });
+    is_evaluation_due_ = !completes(limit, pace.grace(), [&] { evaluate(writer->folder, true); });
   {
     Progress progress;
     for (double save_at = next_save(0); !has_ended() && !pace.pauses() && agreed.signal == 0;) {
@@ -115,7 +120,7 @@ TrainResult Loop::run(const RunFolder* folder, bool quiet, const IterationCallba
         save(writer);
         if (writer != nullptr) writer->profiler.save();
         save_at = next_save(watch_.seconds());
-      } else if (may_abandon && pace.wants_snapshot(seconds_ - fallback_.seconds, snapshot_seconds_)) {
+      } else if (may_snapshot() && pace.wants_snapshot(seconds_ - fallback_.seconds, snapshot_seconds_)) {
         take_snapshot();
       }
     }
@@ -171,7 +176,7 @@ void Loop::pick_best(RunWriter& writer, int& signal, bool is_abandoned, WorkLimi
   // paused. A Python env may be too slow to keep someone waiting who has asked for a stop.
   const bool is_tried = !is_abandoned && (signal == 0 || !setup_.env().info().in_python);
   const bool is_evaluated = is_tried && completes(limit, last_grace, [&] {
-                              evaluate();
+                              evaluate(writer.folder);
                               if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
                             });
   const Zone zone(Activity::saving, "save best");
@@ -205,7 +210,9 @@ bool Loop::iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit) {
   const std::int64_t before = learner_->steps();
   metrics_.clear();
   const auto learn = [&] { learner_->iterate(pace.progress().value_or(schedules_.progress(before)), metrics_); };
+  const Stopwatch learning;
   if (!completes(limit, ranks_.count() == 1 ? pace.grace() : INFINITY, learn)) return false;
+  learning_seconds_ = learning.seconds();
   ++iterations_;
   const std::int64_t steps = learner_->steps();
 
@@ -227,7 +234,7 @@ bool Loop::iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit) {
   const EvalOptions& eval = setup_.eval();
   if (writer != nullptr && !pace.progress() && eval.episodes > 0 && eval.every > 0 &&
       steps / eval.every > before / eval.every)
-    is_evaluation_due_ = !completes(limit, pace.grace(), [this] { add_evaluation(); });
+    is_evaluation_due_ = !completes(limit, pace.grace(), [&] { add_evaluation(writer->folder); });
   const Zone zone(Activity::saving, "log");
   // The first rank's clock decides when all stop.
   seconds_ = ranks_.is_first() ? earlier_seconds_ + watch_.seconds() : 0;
@@ -238,8 +245,8 @@ bool Loop::iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit) {
   return true;
 }
 
-void Loop::add_evaluation() {
-  const Evaluation evaluation = evaluate(true);
+void Loop::add_evaluation(const RunFolder& folder) {
+  const Evaluation evaluation = evaluate(folder, true);
   for (const auto& [name, value] : ratings_) metrics_.push_back({name, value});
   metrics_.insert(metrics_.end(),
                   {{"eval/mean_reward", evaluation.mean_return}, {"eval/mean_ep_length", evaluation.mean_length}});
@@ -291,15 +298,21 @@ EpisodePlan Loop::validation_plan() const {
                              Purpose::validation_envs);
 }
 
-Evaluation Loop::evaluate(bool rate) {
+Evaluation Loop::evaluate(const RunFolder& folder, bool rate) {
   const Zone outer(Activity::evaluation, "evaluate");
   const Policy current = [this] {
     const Zone zone(Activity::evaluation, "copy policy");
     return policy();
   }();
-  Evaluation evaluation = rate && ladder_ ? ladder_->rate(current, ratings_) : validate(current);
+  const bool is_on_ladder = ladder_ && (rate || &setup_.evaluation_env() == &setup_.env());
+  Evaluation evaluation =
+      is_on_ladder ? (rate ? ladder_->rate(current, ratings_) : ladder_->measure(current)) : validate(current);
   const Zone zone(Activity::evaluation, "keep best");
-  if (best_ && evaluation.mean_return < best_->mean_return) return evaluation;
+  if (ladder_) add_to_series(folder, current.steps, serialize(current), ladder_->sample_games(current));
+  if (best_ && !(ladder_ ? ladder_->prefers(current, evaluation, parse_policy(best_->policy, "the best policy"),
+                                            best_->mean_return)
+                         : evaluation.mean_return >= best_->mean_return))
+    return evaluation;
   best_.reset();  // A large table leaves no room for both.
   best_ = {evaluation.mean_return, serialize(current)};
   return evaluation;
@@ -315,6 +328,7 @@ void Loop::keep_least_loss() {
 Status Loop::status() const {
   const RunOptions& run = setup_.run();
   Status status{.steps = learner_->steps(), .total_steps = run.steps, .mean_return = learner_->episodes().mean_return};
+  status.strength = strength();
   if (curriculum_) status.stage = {curriculum_->stage() + 1, curriculum_->stage_count(), curriculum_->success()};
   if (seconds_ == 0) return status;
   status.steps_per_second = static_cast<double>(status.steps) / seconds_;

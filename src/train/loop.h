@@ -67,6 +67,9 @@ class Loop {
 
   Policy policy() const;
 
+  /// In a game, how well the policy plays; otherwise empty.
+  std::string strength() const { return ladder_ ? ladder_->strength() : ""; }
+
   const Learner& learner() const { return *learner_; }
 
  private:
@@ -107,7 +110,7 @@ class Loop {
 
   /// False if the iteration was abandoned.
   bool iterate(RunWriter* writer, const Pace& pace, WorkLimit& limit);
-  void add_evaluation();
+  void add_evaluation(const RunFolder& folder);
 
   /// Calls back, and logs the iteration's row.
   bool may_go_on(const IterationCallback& on_iteration, RunWriter* writer);
@@ -123,8 +126,8 @@ class Loop {
   Evaluation validate(const Policy& policy);
   EpisodePlan validation_plan() const;
 
-  /// With `rate`, a policy for a game is also rated on the ladder.
-  Evaluation evaluate(bool rate = false);
+  /// Keeps the policy if it is the best. In a game it also joins the run's series and, with `rate`, the ladder.
+  Evaluation evaluate(const RunFolder& folder, bool rate = false);
 
   /// With no env, the best policy is the one with the least held-out loss.
   void keep_least_loss();
@@ -157,6 +160,7 @@ class Loop {
   std::optional<Best> best_;
   bool is_evaluation_due_ = false;  ///< A stop cut it short, so it comes first when the run goes on.
   Fallback fallback_;
+  double learning_seconds_ = 0;  ///< Of the last iteration, without its evaluation.
   double snapshot_seconds_ = 0;  ///< What the last one took.
   double earlier_seconds_ = 0;   ///< Before this process resumed the run.
   Stopwatch watch_;

@@ -85,8 +85,13 @@ std::optional<Path> Loop::set_aside_best(const RunFolder& folder) const {
 
 void Loop::keep_if_better(const Path& path) {
   try {
-    const double mean_return = validate(read_policy(path)).mean_return;
-    if (mean_return > best_->mean_return) {
+    const Policy earlier = read_policy(path);
+    const double mean_return = validate(earlier).mean_return;
+    const auto loses_on_ladder = [&](const Ladder& ladder) {
+      const Policy best = parse_policy(best_->policy, "the best policy");
+      return !ladder.prefers(best, validate(best), earlier, mean_return);
+    };
+    if (ladder_ ? loses_on_ladder(*ladder_) : mean_return > best_->mean_return) {
       return notice(fmt::format("the policy that the run had paused at is still better, at {}; it is kept as {}",
                                 as_return(mean_return), path.string()));
     }

@@ -86,7 +86,8 @@ RunFolder RunFolder::create(const Path& path, const std::string& name, const Fir
 
 RunFolder RunFolder::open(const Path& path) {
   RunFolder folder({path, FolderLock(find(path).path())});
-  for (const Path& each : {path, folder.roles(), folder.checkpoints()}) remove_torn_files(each);
+  for (const Path& each : {path, folder.roles(), folder.policies(), folder.games(), folder.checkpoints()})
+    remove_torn_files(each);
   return folder;
 }
 

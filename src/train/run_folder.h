@@ -46,7 +46,9 @@ class RunFiles {
   Path config() const;
   Path policy() const;
   Path best_policy() const;
-  Path roles() const { return path_ / "roles"; }  ///< The folder for each role's own policy.
+  Path roles() const { return path_ / "roles"; }        ///< The folder for each role's own policy.
+  Path policies() const { return path_ / "policies"; }  ///< This and the next are the folders of a game's series.
+  Path games() const { return path_ / "games"; }
   Path metrics() const;
   Path checkpoints() const;
   Path profile() const;

@@ -79,9 +79,11 @@ void RunOptions::declare(Options& options) {
                                         "run.checkpoint_seconds", "run.rank_timeout", "run.trace"});
 }
 
-void RunOptions::declare_data(Options& options) {
+void RunOptions::declare_data(Options& options, bool is_of_games) {
   options.add_path("run.data", data, {"minari:"},
-                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID.");
+                   "Logged steps to learn from, or to fill the replay with: an .npz file, or minari:ID. For alphazero, "
+                   "a file of games.");
+  if (is_of_games) return;
   options.add("run.data_episodes", data_episodes, {1, 1e7},
               "Where the data is a Python function: the episodes that it plays.");
 }
@@ -116,7 +118,7 @@ Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algor
 Setup::Setup(const std::string& algorithm, EnvChoice env)
     : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
   run_.declare(options_);
-  if (algorithm_->takes_data()) run_.declare_data(options_);
+  if (algorithm_->takes_data() || algorithm_->takes_games()) run_.declare_data(options_, algorithm_->takes_games());
   placement_.declare(options_);
   eval_.declare(options_);
   env_.declare(options_);
@@ -142,8 +144,9 @@ void Setup::apply(const std::vector<Setting>& settings, Origin origin) {
     }
     if (setting.name.starts_with("curriculum.") && !algorithm_->takes_curricula())
       throw InputError(setting.at(fmt::format("{} follows no curriculum; ppo does", algorithm)));
-    if (setting.name == "run.data" && !algorithm_->takes_data())
-      throw InputError(setting.at(fmt::format("{} takes no data; clone, iql, sac, td3 and dqn do", algorithm)));
+    if (setting.name == "run.data" && !algorithm_->takes_data() && !algorithm_->takes_games())
+      throw InputError(setting.at(
+          fmt::format("{} takes no data; clone, iql, sac, td3 and dqn do, and alphazero takes games", algorithm)));
     options_.set(setting, origin);
     run_.env = full_env_name(run_.env);
     if (run_.algorithm == algorithm && run_.env == env) continue;
@@ -166,7 +169,8 @@ void Setup::change_default(const std::string& assignment) {
 void Setup::use_first_defaults() {
   is_first_version_ = true;
   for (const char* text : {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
-                           "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32"})
+                           "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
+                           R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
     change_default(text);
 }
 
@@ -304,6 +308,12 @@ void Setup::finalize() {
   if (!algorithm_->needs_env() && (run_.episodes || run_.until_return))
     throw InputError(
         fmt::format("{} plays no episodes as it learns, so stop it by --steps or --seconds", run_.algorithm));
+  const auto searches = [](const std::string& opponent) {
+    return fixed_strategy(opponent).value_or(Strategy()).searches();
+  };
+  if (env_.game() != nullptr &&
+      (algorithm_->searches() || eval_.simulations > 0 || std::ranges::any_of(eval_.opponents, searches)))
+    require_searchable(*env_.game());
   if (env_.has_roles() && !algorithm_->takes_roles())
     throw InputError(fmt::format("{} has agents with different roles, which only ppo takes", run_.env));
   const auto graph = std::ranges::find(options_.all(), "network.graph", &Option::name);

@@ -34,7 +34,7 @@ struct RunOptions {
   std::size_t data_episodes = 100;
 
   void declare(Options& options);
-  void declare_data(Options& options);
+  void declare_data(Options& options, bool is_of_games);
 };
 
 struct EvalOptions {

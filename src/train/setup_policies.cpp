@@ -17,7 +17,8 @@ void Setup::sign(Policy& policy) const {
   const auto is_of_env = [&](const std::string& name) {
     return name.starts_with("env.") && !may_change_on_resume(name);
   };
-  const std::string toml = options().to_toml(is_played) + task_options().to_toml(is_of_env) +
+  const std::string toml = options().to_toml(is_played) + algorithm_->playing_options() +
+                           task_options().to_toml(is_of_env) +
                            options().to_toml([](const std::string& name) { return name.starts_with("network."); });
   for (std::size_t i = 0; i < env().roles().size(); ++i) {
     Policy& role = i == 0 ? policy : policy.other_roles[i - 1];

@@ -65,6 +65,10 @@ const Policy* checked_initial(const std::optional<Initial>& initial, const Setup
 
 std::shared_ptr<const DataSource> open_data(const Setup& setup, const std::shared_ptr<const DataSource>& given) {
   const RunOptions& run = setup.run();
+  if (setup.algorithm().takes_games()) {
+    if (given) throw InputError(fmt::format("the data of {} is the path of a file of games", run.algorithm));
+    return nullptr;
+  }
   if (given && !setup.algorithm().takes_data())
     throw InputError(fmt::format("{} takes no data; clone, iql, sac, td3 and dqn do", run.algorithm));
   if (given || !run.data.empty()) return given ? given : data_host("reading data").open(run.data);

@@ -9,6 +9,7 @@
 #include "core/os/signals.h"
 #include "core/spaces.h"
 #include "core/text.h"
+#include "envs/conformance.h"
 #include "envs/registry.h"
 #include "kernels/targets.h"
 #include "report/grid_view.h"
@@ -23,7 +24,8 @@
 namespace rollick {
 namespace {
 
-RunSummary summary_of(const Learner& learner, const EnvSource& env) {
+RunSummary summary_of(const Loop& loop, const EnvSource& env) {
+  const Learner& learner = loop.learner();
   const Grid* grid = env.grid();
   RunSummary summary = learner.run_summary();
   summary = {summary.text + env.run_summary().text, merged_objects(summary.json, env.run_summary().json)};
@@ -32,6 +34,8 @@ RunSummary summary_of(const Learner& learner, const EnvSource& env) {
     summary.text.insert(0, grid_text(*grid, policy.parameters));
     summary.json = merged_objects(summary.json, "{\"values\":" + grid_values_json(*grid, policy.parameters) + "}");
   }
+  if (const std::string strength = loop.strength(); !strength.empty())
+    summary.text += fmt::format("Strength: {}\n", strength);
   return summary;
 }
 
@@ -145,8 +149,7 @@ TrainResult announce_and_run(PreparedRun& run, Loop& loop, Verbosity verbosity, 
   TrainResult result;
   std::optional<RunSummary> summary;
   Surroundings surroundings{run.since_start, {}, run.slice};
-  if (verbosity != Verbosity::none)
-    surroundings.close = [&] { summary = summary_of(loop.learner(), run.setup->env()); };
+  if (verbosity != Verbosity::none) surroundings.close = [&] { summary = summary_of(loop, run.setup->env()); };
   ranks.run_or_end_job([&] {
     result = loop.run(folder ? &*folder : nullptr, quiet, on_iteration, surroundings);
     if (!folder) result.run = keep_policy(loop.policy());
@@ -198,6 +201,7 @@ TrainResult start_run(const RunRequest& request, const Path& out, Verbosity verb
     if (!ranks.is_first()) return;
     run.setup = std::make_unique<Setup>(request.algorithm, env_of(request));
     static_cast<Sources&>(run) = prepare(*run.setup, request);
+    if (const Rules* game = run.setup->env().game()) check_before_training(*game, run.setup->algorithm().game_use());
     run.setup->place();
   });
   run.make_loop(ranks, request.builder);

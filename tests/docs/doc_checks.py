@@ -64,7 +64,8 @@ USUAL = {
         r"\A(?![\s\S]*^(failed|doubtful))",
         r"^Next: rollick train ",
     ],
-    "rollick analyze": [r"^ +position +best +value +policy\n.* [-+]\d\.\d\d "],
+    "rollick analyze": [r"^ +(position +best +value +policy +line|move +player +played +value .*)\n.* [-+]\d\.\d\d "],
+    "rollick tournament": [r"^ +player +Elo +95% interval +score", r" -*o-*$"],
     "rollick match": [r"against \S+: \d+ won, \d+ drawn, \d+ lost$", r"^  score .*95% interval", r"^  Elo "],
     "rollick play": [r"^Your move, as player 1 "],
     "rollick mine": [r"^Wrote [\d,]+ rules to "],
@@ -176,8 +177,8 @@ CHECKS = {
         "build/example/busker": Check([r"^mean return 5\.\d+ over 1000 episodes$"]),
     },
     "docs/games.md": {
-        "play connect-four": first_move(4),
-        "train alphazero": Check(budget="--steps 8k eval.episodes=2 --threads 1"),
+        "--out runs/ttt": Check(budget="--steps 8k eval.episodes=2 --threads 1"),
+        "# game: tic-tac-toe": Check(["returns 1 -1"], file="shown.txt", then="rollick analyze tic-tac-toe mcts:9 --record shown.txt"),
         "2 BBYR": Check(
             [r": CR1 .* CW2 CW4 .* 1B1 .* 2WF$"], file="azul.txt", then="rollick moves azul --positions azul.txt"
         ),
@@ -216,8 +217,13 @@ CHECKS = {
     },
     "docs/own-games.md": {
         "match game:nim:Nim": Check(budget="--games 2 --simulations 8"),
+        "match openspiel:hex": Check(budget="--games 2 --simulations 8"),
         "match ./libpig.so": Check(budget="--games 2 --simulations 8"),
         "from rollick.games": Check([r"^[01]\.\d+$"], replace={"30_000": "1"}, then="assert found.best not in (0, 4)"),
+    },
+    "docs/playing.md": {
+        "mcts:10000\n": first_move(4),
+        "< commands.txt": Check([r"^= [1-7]$"]),
     },
     "docs/performance.md": {
         "`rollick sweep": Check([r"12 setting\(s\) by 5 seed\(s\)"]),

@@ -13,11 +13,11 @@
 namespace rollick {
 namespace {
 
-/// Each check that did not pass, as "rule: detail".
+/// Each check that found something, as "rule: detail".
 std::string complaints(const EnvSource& env) {
   std::string all;
   for (const Check& check : check_conformance(env)) {
-    if (check.verdict != Check::Verdict::passed) all += check.rule + ": " + check.detail + "\n";
+    if (check.verdict != Check::Verdict::passed && check.verdict != Check::Verdict::skipped) all += check.rule + ": " + check.detail + "\n";
   }
   return all;
 }

@@ -68,7 +68,7 @@ def test_a_class_with_chance_is_searched_and_learnt(kind):
         ({"returns": lambda *_: [1, 2]}, "from returns"),
         ({"returns": lambda *_: [5]}, "not from -1 to 1"),
         ({"play": lambda *_: [0.5, -1]}, "cannot hold"),
-        ({"start": lambda _: (1, 2)}, "NumPy array"),
+        ({"start": lambda _: None}, "must return the first state"),
     ],
 )
 def test_a_faulty_class_is_named(change, message):

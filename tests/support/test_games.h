@@ -106,7 +106,7 @@ struct Searcher {
   Searcher(Rules given_rules, SearchOptions given)
       : rules(std::move(given_rules)),
         options(std::move(given)),
-        model(rules, std::make_unique<HashEvaluator>(evaluator), options.leaves, options.cache),
+        model(rules, std::make_unique<HashEvaluator>(evaluator), options.leaves, options),
         tree(options, rules.state_size(), rules.players()) {}
 
   Decision search(const GameState& state, bool explore = false) {

@@ -60,6 +60,9 @@ COMMANDS = {
     "moves": "moves narde --positions positions.txt",
     "analyze": "analyze tic-tac-toe mcts:10 --positions positions.txt",
     "match": "match tic-tac-toe greedy random --games 2",
+    "analyze/record": "analyze tic-tac-toe mcts:10 --record record.txt",
+    "match/forfeit": "match tic-tac-toe engine:true random --games 2",
+    "tournament": "tournament tic-tac-toe greedy random --games 2",
     "play": "play tic-tac-toe random",
     "mine": "mine demo --length 1",
     "prove": "prove demo aunt(ann,finn) --height 1",
@@ -192,9 +195,11 @@ def json_keys(build):
     shutil.copy(ROOT / "tests/python/user_envs.py", folder)
     shutil.copy(FIXTURES / "rocket-league-v1.safetensors", folder / "stored-bot.safetensors")
     (folder / "positions.txt").write_text("start\n")
+    (folder / "record.txt").write_text("5 1\n")
     (folder / "before.json").write_text(native.run("bench q-grid --repeats 1 --json").stdout)
     # install compiles a module, so tests/package/built_wheel.py checks its keys.
-    covered = {"train", "collect", "install"} | {name.split("/")[0] for name in COMMANDS}
+    # engine prints no JSON.
+    covered = {"train", "collect", "install", "engine"} | {name.split("/")[0] for name in COMMANDS}
     assert set(command_names(build)) <= covered, "every command needs a line in COMMANDS"
     for name, command in RUNS.items():
         run = name.split("/")[-1]

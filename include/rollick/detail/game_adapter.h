@@ -14,14 +14,14 @@
 
 namespace rollick::detail {
 
-/// It rises with any change to the layout of ErasedGame, so that a stale plug-in is refused.
+/// It rises with any change to the layout of ErasedGame. Version 2 ended before `traits`, and is still loaded.
 /// The hundreds tell C++ standard libraries apart, since a plug-in and rollick pass their types to each other.
 #if defined(_LIBCPP_VERSION)
-inline constexpr int game_abi = 102;
+inline constexpr int game_abi = 103;
 #elif defined(_MSVC_STL_VERSION)
-inline constexpr int game_abi = 202;
+inline constexpr int game_abi = 203;
 #else
-inline constexpr int game_abi = 2;
+inline constexpr int game_abi = 3;
 #endif
 
 /// A game that is longer than this is taken to be endless.
@@ -30,6 +30,12 @@ inline constexpr int max_game_length = 100'000;
 struct Scratch {
   std::vector<int> moves;
   std::vector<Chance> chances;
+};
+
+struct GameTraits {
+  bool has_score = false;
+  bool has_observer = false;
+  bool hidden_information = false;
 };
 
 /// A Game with its type erased. The defaults are those of the optional functions.
@@ -65,6 +71,10 @@ class ErasedGame {
   virtual void play_out(void* state, Random& random, Scratch& scratch) const {
     play_out_as(*this, state, random, scratch);
   }
+
+  virtual GameTraits traits() const { return {}; }
+  virtual float score(const void* /*state*/, int /*player*/) const { return 0; }
+  virtual int observer(const void* /*state*/) const { return 0; }
 
   /// Returns the index of the drawn outcome in `outcomes`, which the game has listed.
   template <typename Self>
@@ -117,6 +127,14 @@ class GameAdapter final : public ErasedGame {
   static constexpr bool judges = requires { &G::heuristic; };
   static constexpr bool truncates = requires { &G::truncated; };
   static constexpr bool symmetric = requires { &G::symmetry; };
+  // A game may already have members with these names for purposes of its own, so their signatures count too.
+  static constexpr bool scores = requires(const G game, const State state) {
+    { game.score(state, 0) } -> std::same_as<float>;
+  };
+  static constexpr bool observes_chance = requires(const G game, const State state) {
+    { game.observer(state) } -> std::same_as<int>;
+  };
+  static constexpr bool hides = requires { requires G::hidden_information; };
 
   static State& of(void* state) { return *static_cast<State*>(state); }
   static const State& of(const void* state) { return *static_cast<const State*>(state); }
@@ -175,6 +193,15 @@ class GameAdapter final : public ErasedGame {
   }
   void play_out(void* state, Random& random, Scratch& scratch) const override {
     play_out_as(*this, state, random, scratch);
+  }
+  GameTraits traits() const override { return {scores, observes_chance, hides}; }
+  float score(const void* state, int seat) const override {
+    if constexpr (scores) return game_.score(of(state), seat);
+    return ErasedGame::score(state, seat);
+  }
+  int observer(const void* state) const override {
+    if constexpr (observes_chance) return game_.observer(of(state));
+    return ErasedGame::observer(state);
   }
 
  private:

@@ -8,12 +8,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rollick._envs.user_code import is_game
+from rollick._envs.user_code import GAME_PREFIXES, is_game
 from rollick._errors import InputError, suggest
 
 
 def names_file(name: str) -> bool:
-    return not name.startswith("game:") and (name.endswith(".py") or ".py:" in name)
+    return not name.startswith(GAME_PREFIXES) and (name.endswith(".py") or ".py:" in name)
 
 
 def registered_ids() -> dict[str, Any]:

@@ -9,14 +9,14 @@ from typing import Any
 from rollick._envs.env_arguments import constructor_arguments
 from rollick._envs.env_file import find_in_file, names_file
 from rollick._envs.game_adapter import GameAdapter
-from rollick._envs.user_code import is_env, is_game
+from rollick._envs.user_code import GAME_PREFIXES, is_env, is_game
 from rollick._errors import import_extra
 from rollick._layout import IsImage
 
 
 @dataclass(frozen=True)
 class EnvSource:
-    name: str  # The name that the run stores. A "gym:" or "game:" name is enough to make the env again.
+    name: str  # The name that the run stores. All but a "python:" name are enough to make the env again.
     given: Any = None  # The user's factory or env object.
 
     def open(self, options_toml: str, notice: Callable[[str], None], cores: int, is_image: IsImage) -> Any:
@@ -24,7 +24,7 @@ class EnvSource:
         options = tomllib.loads(options_toml).get("env", {})
         options["kwargs"] = constructor_arguments(options.get("kwargs", {}), self.name)
         given = self.resolved()
-        if self.name.startswith("game:") or is_game(given):
+        if self.name.startswith(GAME_PREFIXES) or is_game(given):
             return GameAdapter(self.name, given, options)
         import_extra("gymnasium", self.name)
         from rollick._envs.env_adapter import EnvAdapter  # Imported late because it needs Gymnasium, an extra.

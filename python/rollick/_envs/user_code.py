@@ -10,6 +10,8 @@ from typing import Any
 
 from rollick._errors import InputError
 
+GAME_PREFIXES = ("game:", "openspiel:")
+
 
 def is_game(value: Any) -> bool:
     """Whether `value` is a game class or an instance of one."""
@@ -29,6 +31,15 @@ def check_call(function: Any, label: str, *arguments: Any, **keywords: Any) -> N
         signature.bind(*arguments, **keywords)
     except TypeError as error:
         raise InputError(f"{label}: {error}") from None
+
+
+def takes(function: Any, count: int) -> bool:
+    """Whether it is known to be a function that can be called with so many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def import_user_module(module: str, label: str) -> ModuleType:

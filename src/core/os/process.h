@@ -16,6 +16,9 @@ std::vector<std::size_t> allowed_cores();
 /// Bytes, given the machine and the process's resource limits.
 double allowed_memory();
 
+/// Only on POSIX systems.
+char** whole_environment();
+
 /// Of standard error; nothing if that is not a terminal.
 std::optional<std::size_t> terminal_columns();
 

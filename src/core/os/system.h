@@ -83,6 +83,9 @@ int run_program(const std::vector<std::string>& words);
 /// The width of the terminal that standard error goes to, or nothing if it goes elsewhere.
 std::optional<std::size_t> terminal_columns();
 
+/// Whether a person types standard input.
+bool reads_a_terminal();
+
 /// The next line of standard input, or nothing at its end.
 std::optional<std::string> read_standard_input_line();
 

@@ -112,6 +112,11 @@ void Narde::observe(const State& state, std::span<float> observation) {
     out[side_features - 1] = pips[who] / 180;
   }
   const narde::Dice dice = state.dice;
+  if (state.player == chance_player) {
+    constexpr float mean_roll = 49.0F / 6;
+    *out = (pips[1] - pips[0] + mean_roll) / 30;
+    return;
+  }
   const auto in_hand = static_cast<float>(dice.high + dice.low * (dice.count - 1));
   *out++ = (pips[1] - pips[0] + in_hand) / 30;
   out[dice.high - 1] = out[dice.low - 1] = 1;

@@ -35,6 +35,7 @@ struct Narde {
   /// Half the points: 0.5 for an oin, and 1 for a mars.
   static void returns(const State& state, std::span<float> each);
   static bool truncated(const State& state) { return state.sides[0].left > 0 && state.sides[1].left > 0; }
+  static int observer(const State& state) { return state.seat; }
   static void observe(const State& state, std::span<float> observation);
   static float heuristic(const State& state, int player);
 
@@ -44,6 +45,10 @@ struct Narde {
 
   /// The mover's side, as text, after each distinct way to finish the turn.
   static std::vector<std::string> turn_ends(const State& state);
+
+  /// The steps of one checker's move with several dice, as in 24/13 or 24/18/13, or of a repeated one, as in 24/21(2).
+  /// None if the word is not such a move, or not a legal one.
+  static std::vector<int> read_shorthand(const State& state, std::string_view word);
 };
 
 namespace narde {

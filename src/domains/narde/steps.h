@@ -191,7 +191,9 @@ ROLLICK_HOST_DEVICE inline Steps legal_steps(const Side& own, const Obstacles& o
   int most_after_low = 0;
   const Points first_high = best_openings(own, other, high, dice.high, dice.low, dice.heads, 1, most);
   const Points first_low = best_openings(own, other, low, dice.low, dice.high, dice.heads, 1, most_after_low);
-  return {most >= most_after_low ? first_high : 0, most_after_low == 1 || most < 0 ? first_low : 0};
+  const bool wins = own.left == 1 && own.held >> dice.high == 0;  // The game ends, so the other die need not be played.
+  return {most >= most_after_low || wins ? first_high : 0,
+          most_after_low == 1 || most < 0 || (wins && own.held >> dice.low == 0) ? first_low : 0};
 }
 
 // The bodies of the batched operations, for one board: 24 counts in the mover's numbers, the opponent's negative.

@@ -75,7 +75,48 @@ void collect_ends(const Narde::State& state, std::size_t seat, std::set<std::str
   }
 }
 
+/// Appends the steps that take a checker from one point to another, where 0 is off, and plays them.
+bool walk(Narde::State& state, int from, int to, std::vector<int>& steps) {
+  if (from == to) return true;
+  std::vector<int> moves;
+  if (state.player >= 0) Narde::legal_moves(state, moves);
+  std::ranges::reverse(moves);  // The larger die first.
+  for (const int move : moves) {
+    const int reached = std::max(from - (move / points + 1), 0);
+    if (move == narde::pass || move % points + 1 != from || reached < to) continue;
+    Narde::State next = state;
+    Narde::play(next, move);
+    steps.push_back(move);
+    if (walk(next, reached, to, steps)) return state = next, true;
+    steps.pop_back();
+  }
+  return false;
+}
+
 }  // namespace
+
+std::vector<int> Narde::read_shorthand(const State& state, std::string_view word) {
+  int times = 1;
+  if (const std::size_t open = word.find('('); open != std::string_view::npos && word.ends_with(')')) {
+    times = small_number(word.substr(open + 1, word.size() - open - 2));
+    word = word.substr(0, open);
+  }
+  std::vector<int> stops;
+  for (std::size_t first = 0, end = 0; end != std::string_view::npos; first = end + 1) {
+    end = word.find('/', first);
+    const std::string_view stop = word.substr(first, end - first);
+    stops.push_back(small_number(stop));
+    if (stops.back() == 0 && stop != "off") return {};
+  }
+  State after = state;
+  std::vector<int> steps;
+  for (; times > 0; --times) {
+    for (std::size_t i = 1; i < stops.size(); ++i) {
+      if (!walk(after, stops[i - 1], stops[i], steps)) return {};
+    }
+  }
+  return steps;
+}
 
 std::string Narde::move_name(int move) {
   if (move == narde::pass) return "pass";

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 
+#include "learn/alphazero/recorded_positions.h"
 #include "learn/alphazero/self_play.h"
 #include "nn/native/native.h"
 
@@ -34,12 +36,14 @@ class AlphaZeroLearner final : public Learner {
         columns_(rules_),
         trainer_(options_, network_,
                  context.initial != nullptr ? context.initial->parameters : context.fresh_parameters(network_),
-                 columns_.values.end(), context, *context.devices.acting),
+                 columns_.values.end() + rules_.players(), context, *context.devices.acting),
         self_play_(options_, context, trainer_.backend()),
-        records_(rules_),
+        records_(rules_, options_.score_weight > 0),
         ranks_(context.ranks),
         replay_(records_.size(), capacity_of_rank(options_.replay, ranks_.count())),
         scratch_(options_.shards()) {
+    if (!context.games.empty() && !context.will_be_loaded)
+      add_recorded_positions(context.games, rules_, ranks_, options_.replay, replay_);
     const float weight = options_.row_weight();
     losses_[0] = {.kind = Loss::Kind::cross_entropy,
                   .outputs = {network_.output("policy")},
@@ -52,24 +56,24 @@ class AlphaZeroLearner final : public Learner {
         .target = columns_.values,
         .old = columns_.values.first,
         .settings = {weight * static_cast<float>(options_.value_weight) / static_cast<float>(rules_.players())}};
+    if (options_.score_weight > 0) {
+      Loss loss = losses_[1];
+      loss.outputs = {network_.output("score")};
+      loss.target.first += rules_.players();
+      loss.old += rules_.players();
+      loss.settings = {weight * static_cast<float>(options_.score_weight) / 2};
+      losses_.push_back(loss);
+    }
   }
 
   void iterate(double progress, Metrics& metrics) override {
+    if (Metrics unused; steps_ == 0 && recorded_ == 0)
+      learn(replay_.count(), progress, unused);  // From a file's games.
     const SearchCounts before = self_play_.counts();
     const std::int64_t earlier = replay_.added();
     self_play_.play(replay_);
-    std::array counts{static_cast<double>(replay_.added() - earlier), static_cast<double>(replay_.count()),
-                      replay_.count() == 0 ? 1.0 : 0.0};
-    ranks_.add_up(counts);
-    const auto [added, held, empty_replays] = counts;
-    recorded_ += static_cast<std::int64_t>(added);
     steps_ += static_cast<std::int64_t>(options_.games * options_.horizon);
-
-    const auto write = [this](std::size_t shard, Random& random, float* row) {
-      write_row(replay_.sample(random), scratch_[shard], random, row);
-    };
-    const std::vector<LossSums> totals =
-        trainer_.train(empty_replays > 0 ? 0 : recorded_, progress, losses_, write, metrics);
+    const auto [totals, held] = learn(static_cast<std::size_t>(replay_.added() - earlier), progress, metrics);
 
     const Zone zone(Activity::learning, "metrics");
     const SearchCounts now = self_play_.counts();
@@ -121,12 +125,36 @@ class AlphaZeroLearner final : public Learner {
     std::vector<float> values;
   };
 
+  /// Makes the updates that are due after this rank has added so many positions. Returns the sums of the losses, and
+  /// the positions that all ranks hold.
+  std::pair<std::vector<LossSums>, double> learn(std::size_t positions, double progress, Metrics& metrics) {
+    std::array counts{static_cast<double>(positions), static_cast<double>(replay_.count()),
+                      replay_.count() == 0 ? 1.0 : 0.0};
+    ranks_.add_up(counts);
+    const auto [added, held, empty_replays] = counts;
+    recorded_ += static_cast<std::int64_t>(added);
+    const auto write = [this](std::size_t shard, Random& random, float* row) {
+      write_row(replay_.sample(random), scratch_[shard], random, row);
+    };
+    return {trainer_.train(empty_replays > 0 ? 0 : recorded_, progress, losses_, write, metrics), held};
+  }
+
   void write_row(const char* record, ShardScratch& scratch, Random& random, float* row) const {
     auto& [state, legal, images, values] = scratch;
     values.resize(rules_.players());
     records_.read(record, state, values);
-    std::rotate_copy(values.begin(), values.begin() + rules_.player(state.data()), values.end(),
+    std::rotate_copy(values.begin(), values.begin() + rules_.observer(state.data()), values.end(),
                      row + columns_.values.first);
+    if (options_.score_weight > 0) {
+      std::memcpy(values.data(), records_.scores(record), 4 * values.size());
+      std::rotate_copy(values.begin(), values.begin() + rules_.observer(state.data()), values.end(),
+                       row + columns_.values.end());
+    }
+    std::fill(row + columns_.policy.first, row + columns_.mask.end(), 0.0F);
+    if (records_.has(record, Records::afterstate)) {
+      row[columns_.policy.first] = row[columns_.mask.first] = 1;  // A lone move leaves the policy nothing to learn.
+      return rules_.observe(state.data(), row);
+    }
     rules_.legal_moves(state.data(), legal);
     images.resize(rules_.moves());
     std::iota(images.begin(), images.end(), 0);
@@ -134,7 +162,6 @@ class AlphaZeroLearner final : public Learner {
     rules_.observe(state.data(), row);
     float total = 0;
     for (const int move : legal) total += records_.share(record, move);
-    std::fill(row + columns_.policy.first, row + columns_.mask.end(), 0.0F);
     for (const int move : legal) {
       const auto image = static_cast<std::size_t>(images[static_cast<std::size_t>(move)]);
       if (image >= rules_.moves()) rules_.fail("a symmetry that takes a move out of range");
@@ -154,7 +181,7 @@ class AlphaZeroLearner final : public Learner {
   Ranks& ranks_;
   Replay replay_;
   std::vector<ShardScratch> scratch_;
-  std::array<Loss, 2> losses_;
+  std::vector<Loss> losses_ = std::vector<Loss>(2);
   std::int64_t steps_ = 0;
   std::int64_t recorded_ = 0;  ///< Positions recorded by all ranks.
 };
@@ -176,6 +203,25 @@ class AlphaZero final : public Algorithm {
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
+    if (options_.score_weight > 0) {
+      Layer layer = network_.layers[network_.output("value")];
+      layer.name = "score";
+      network_.outputs.push_back({"score", network_.add(layer)});
+    }
+    // The presets ask for these of any game, and each applies where the game has what it takes.
+    const detail::GameTraits& traits = env.game()->traits();
+    if (options_.search.afterstates && !traits.has_observer && options.set_by_user("alphazero.afterstates"))
+      throw InputError("alphazero.afterstates needs a game with an observer; see docs/own-games.md");
+    if (options_.score_share > 0 && !traits.has_score && options.set_by_user("alphazero.score_share"))
+      throw InputError("alphazero.score_share needs a game with a score; see docs/own-games.md");
+    if (!traits.has_observer) options_.search.afterstates = false;
+    if (!traits.has_score) options_.score_share = 0;
+    options_.search_for_playing();
+  }
+
+  std::string playing_options() const override {
+    return options_.search_for_playing().shape_as_toml() +
+           (options_.search.afterstates ? "[alphazero]\nafterstates = true\n" : "");
   }
 
   void check_initial(const Policy& policy, const std::string& source) const override {
@@ -208,7 +254,9 @@ class AlphaZero final : public Algorithm {
                     .suits_int8 = true};
   }
 
+  bool takes_games() const override { return true; }
   bool searches() const override { return true; }
+  GameUse game_use() const override { return {.searches_states = true, .learns_symmetries = options_.symmetries}; }
 
   std::pair<std::string, std::size_t> shared_envs() const override { return {"alphazero.games", options_.games}; }
   std::size_t useful_threads() const override { return options_.games; }

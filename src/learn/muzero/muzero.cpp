@@ -15,16 +15,6 @@
 namespace rollick {
 namespace {
 
-/// The options that shape the search, and not those that only share out its work.
-std::string search_as_toml(SearchOptions search) {
-  Options options;
-  search.declare(options);
-  return options.to_toml([](const std::string& name) {
-    return name == "search.rule" || name == "search.considered" || name == "search.value_scale" ||
-           name == "search.exploration" || name == "search.rescale" || name == "search.temperature";
-  });
-}
-
 MuZeroOptions for_rank(MuZeroOptions options, const Ranks& ranks) {
   const std::size_t own = ranks.share_of(options.envs).count;
   options.replay = round_up(options.replay, options.envs) / options.envs * own;
@@ -39,7 +29,7 @@ class MuZeroLearner final : public Learner {
         all_envs_(options.envs),
         options_(for_rank(std::move(options), ranks_)),
         networks_(std::move(networks)),
-        search_(search_as_toml(options_.search)),
+        search_(options_.search.shape_as_toml()),
         device_(context.devices.acting),
         trainer_(options_, networks_.unrolled,
                  context.initial != nullptr ? networks_.parameters_in(*context.initial, context.seed)

@@ -24,7 +24,7 @@ class MuZeroWorker final : public TrainingWorker {
 
   MuZeroWorker(Shared& shared, const EnvSource& env, const EnvBatch& batch);
 
-  const SearchCounts& counts() const { return planner_.counts(); }
+  SearchCounts counts() const { return planner_.counts(); }
 
  private:
   void begin(Zone& zone) override;

@@ -8,10 +8,15 @@ const lastOf = (run, metric) => run.curves[metric]?.at(-1)[2];
 const stateOf = (run) => (["finished", "interrupted"].includes(run.profile?.state) && run.profile.last_step === run.steps ? run.profile.state : "unfinished");
 const distinct = (option) => [...new Set(runs.map((run) => run.options[option] ?? "?"))].join(", ");
 
+// In a game, self-play's return is only the first seat's, so strength comes first.
+const isGame = metrics.has("rating/elo");
+const opponents = [...metrics].filter((name) => name.startsWith("rating/score_vs_") && name !== "rating/score_vs_older").sort();
+
 const figures = [
-  ["Return", (run) => number(lastOf(run, "rollout/ep_rew_mean"))],
-  ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
   ["Elo", (run) => number(lastOf(run, "rating/elo") ?? lastOf(run, "selfplay/rating"))],
+  ...opponents.map((name) => [name.replace("rating/score_vs_", "Against ").replace("_", ":"), (run) => (run.curves[name] ? percent(lastOf(run, name)) : "–")]),
+  ["Return", (run) => (run.curves["rating/elo"] ? "–" : number(lastOf(run, "rollout/ep_rew_mean")))],
+  ["Last evaluation", (run) => number(lastOf(run, "eval/mean_reward"))],
   ["Stage", (run) => number(lastOf(run, "curriculum/stage"))],
   ["Steps", (run) => number(run.steps, 3)],
   ["Time", (run) => duration(run.seconds)],
@@ -63,7 +68,7 @@ function learningCurves() {
 function ratings() {
   const names = [...metrics].filter((name) => name.startsWith("rating/") || name === "selfplay/rating").sort();
   const title = (name) => ({ "rating/elo": "Elo over the first policy", "selfplay/rating": "Elo against the pool of past policies" })[name] ?? name.replace("rating/score_vs_", "Score against ");
-  return names.length > 0 && [html("h2", {}, "Rating"), html("div", { class: "grid" }, names.map((name) => chart(groups, title(name), name, 0, 190)))];
+  return names.length > 0 && [html("h2", {}, isGame ? "Strength" : "Rating"), isGame && legend(), html("div", { class: "grid" }, names.map((name) => chart(groups, title(name), name, 0, 190)))];
 }
 
 function curriculum() {
@@ -100,11 +105,12 @@ filled(document.querySelector("main"), {}, [
   html("h1", {}, title),
   summary(),
   tables.map(({ title, note, rows }) => [html("h2", {}, title), note !== "" && soft(note), card(null, table(rows[0], rows.slice(1)))]),
+  isGame && ratings(),
   html("h2", {}, "Learning"),
-  legend(),
+  !isGame && legend(),
   learningCurves(),
   curriculum(),
-  ratings(),
+  !isGame && ratings(),
   runs.some((run) => run.grid) && [html("h2", {}, "Values and policy"), html("div", { class: "grid" }, runs.filter((run) => run.grid).map(heatMap))],
   html("h2", {}, "Where the time went"),
   profileSection(runs, groups),

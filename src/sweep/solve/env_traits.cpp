@@ -44,7 +44,8 @@ class RandomWorker final : public RolloutWorker {
 }  // namespace
 
 EnvTraits measure_env(const EnvSource& env, double seconds, std::int64_t steps) {
-  EnvTraits traits{env.info(), env.game() != nullptr, env.has_roles()};
+  EnvTraits traits{env.info(), env.game() != nullptr, env.has_roles(),
+                   env.game() != nullptr && env.game()->traits().hidden_information};
   const std::size_t envs = traits.info.fixed_count > 0 ? traits.info.fixed_count : 2;
   const Stopwatch set_up;
   std::deque<RandomWorker> workers;

@@ -15,6 +15,7 @@ struct EnvTraits {
   EnvInfo info{};
   bool is_game = false;
   bool has_roles = false;
+  bool has_hidden_information = false;
   double step_seconds = 0;    ///< For one agent, with random actions.
   double set_up_seconds = 0;  ///< To make and reset one env.
   double episode_steps = 0;   ///< The mean with random actions; or the limit, if none ended.

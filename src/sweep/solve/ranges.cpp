@@ -129,7 +129,7 @@ Ranges search_ranges(const std::string& table, const TrialSize& size) {
 std::vector<std::string> suited_algorithms(const EnvTraits& env, bool are_steps_dear) {
   using Names = std::vector<std::string>;
   const EnvSpec& spec = env.info.spec;
-  if (env.is_game) return {"alphazero"};
+  if (env.is_game) return {env.has_hidden_information ? "ppo" : "alphazero"};
   if (env.has_roles || env.info.item_tokens > 0 || (has_image(spec.observation) && !are_steps_dear)) return {"ppo"};
   if (spec.actions.kind == ActionSpace::Kind::discrete) {
     if (fits_table(spec) && env.info.agents == 1)

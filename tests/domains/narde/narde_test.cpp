@@ -43,9 +43,10 @@ struct Board {
     return next.blocks() ? std::nullopt : std::optional(next);
   }
 
-  /// The largest sum of dice that can be used, and the actions that begin such a sequence.
+  /// The largest sum of dice that can be used, and the actions that begin such a sequence or bear off the last checker.
   std::pair<std::size_t, std::set<int>> best(const std::vector<std::size_t>& dice, int heads) const {
     std::pair<std::size_t, std::set<int>> found;
+    std::set<int> winning;
     for (const std::size_t die : std::set(dice.begin(), dice.end())) {
       std::vector<std::size_t> rest = dice;
       rest.erase(std::find(rest.begin(), rest.end(), die));
@@ -53,10 +54,13 @@ struct Board {
         const std::optional<Board> next = after(from, die);
         if (!next) continue;
         const std::size_t sum = die + next->best(rest, heads - (from == 24 ? 1 : 0)).first;
+        const auto action = static_cast<int>((die - 1) * 24 + from - 1);
         if (sum > found.first) found = {sum, {}};
-        if (sum == found.first) found.second.insert(static_cast<int>((die - 1) * 24 + from - 1));
+        if (sum == found.first) found.second.insert(action);
+        if (next->count(1) == 0) winning.insert(action);
       }
     }
+    found.second.merge(winning);
     return found;
   }
 };
@@ -130,6 +134,15 @@ TEST(Narde, HasThePublishedCountsOfPositionsAfterEachTurn) {
     }
     EXPECT_EQ(frontier.size(), expected);
   }
+}
+
+TEST(Narde, AStepThatBearsOffTheLastCheckerIsAlwaysLegal) {
+  const Rules rules = rules_of(Narde{});
+  const auto legal = [&](const char* text) {
+    return move_names(rules, sorted_moves(rules, position(rules, text).data()));
+  };
+  EXPECT_EQ(legal("3 | 12x15 | 3-1"), (std::vector<std::string>{"3/2", "3/off"}));
+  EXPECT_EQ(legal("1 | 12x15 | 3-1"), (std::vector<std::string>{"1/off", "1/off3"}));
 }
 
 TEST(Narde, TheDiceAreFairAndTheFirstRollIsNoDouble) {

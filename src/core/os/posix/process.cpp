@@ -23,11 +23,9 @@ namespace {
 #ifdef __APPLE__
 constexpr const char* caches_in_home = "Library/Caches";
 constexpr const char* data_in_home = "Library/Application Support";
-char** whole_environment() { return *_NSGetEnviron(); }
 #else
 constexpr const char* caches_in_home = ".cache";
 constexpr const char* data_in_home = ".local/share";
-char** whole_environment() { return environ; }
 #endif
 
 Path user_folder(const char* variable, const char* in_home) {
@@ -36,6 +34,12 @@ Path user_folder(const char* variable, const char* in_home) {
 }
 
 }  // namespace
+
+#ifdef __APPLE__
+char** os::whole_environment() { return *_NSGetEnviron(); }
+#else
+char** os::whole_environment() { return environ; }
+#endif
 
 std::optional<std::string> environment_variable(const char* name) {
   const char* value = std::getenv(name);
@@ -55,6 +59,8 @@ std::optional<std::size_t> os::terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+bool reads_a_terminal() { return isatty(STDIN_FILENO) != 0; }
+
 bool os::write_to_stream(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
@@ -66,7 +72,8 @@ int run_program(const std::vector<std::string>& words) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, words[0].c_str(), &actions, nullptr, arguments.data(), whole_environment());
+  const int failure =
+      posix_spawnp(&child, words[0].c_str(), &actions, nullptr, arguments.data(), os::whole_environment());
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0)
     throw InputError(fmt::format("cannot start {}: {}", words[0], std::generic_category().message(failure)));

@@ -48,6 +48,11 @@ std::optional<std::size_t> os::terminal_columns() {
   return static_cast<std::size_t>(screen.srWindow.Right - screen.srWindow.Left + 1);
 }
 
+bool reads_a_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(stream_handle(stdin), &mode) != 0;
+}
+
 bool os::write_to_stream(std::FILE* stream, std::string_view text) {
   const HANDLE handle = stream_handle(stream);
   if (DWORD mode = 0; !GetConsoleMode(handle, &mode)) return write_to_handle(handle, text);

@@ -1,0 +1,2 @@
+add_executable(narde_values EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(narde_values PRIVATE rollick rollick_internal)
