@@ -25,7 +25,6 @@ void SearchOptions::declare(Options& options) {
               "Trees whose leaves go through the network together. It does not change the result.");
   options.add("search.leaves", leaves, {1, 4096},
               "Leaves that each tree gives to a batch, kept apart by virtual loss.");
-  options.add("search.transpositions", transpositions, "X");
   options.add("search.reuse", reuse, "With true rules, start each search from the last one's subtree.");
   options.add("search.cache", cache, {0, 1e6},
               "With true rules, megabytes of evaluations that each thread remembers. It does not change the result.");

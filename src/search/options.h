@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <string>
 
 #include "core/options.h"
@@ -26,7 +25,6 @@ struct SearchOptions {
   std::string precision = "fp32";  ///< Only for playing a stored policy. A run's Placement has its own.
   double seconds = 0;              ///< Only for playing: the time for a move, if it is not 0.
   bool afterstates = false;        ///< The network has learnt the values of positions in which chance is to move.
-  bool transpositions = false;
 
   void declare(Options& options);
 

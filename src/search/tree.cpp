@@ -5,7 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/hash.h"
 #include "core/zones.h"
 #include "rollick/error.h"
 #include "search/selection.h"
@@ -60,7 +59,6 @@ void Tree::start(std::span<const char> state, Random& random, bool explore) {
   only_move_.reset();
   simulate_more(options_->simulations);
   own_.waiting.clear();
-  if (options_->transpositions) twins_.clear();
   if (options_->reuse && !nodes_.estimated() && reuse(state)) return;
   nodes_.clear();
   std::copy(state.begin(), state.end(), own_.leaves[0].state.begin());
@@ -76,15 +74,6 @@ void Tree::describe(NodeIndex index, Leaf& leaf) {
   if (index == 0 && only_move_)
     std::erase_if(leaf.branches, [this](const Branch& branch) { return branch.move != only_move_; });
   nodes_.describe(index, leaf);
-  if (options_->transpositions && leaf.player >= 0) {
-    const auto [found, fresh] = twins_.emplace(hash_of({leaf.state.data(), leaf.state.size()}), index);
-    const Node& twin = nodes_[found->second];
-    if (!fresh && twin.visits > 0) {
-      std::ranges::copy(nodes_.values(twin), nodes_.values(nodes_[index]).begin());
-      nodes_[index].first_value = nodes_.values(twin)[static_cast<std::size_t>(leaf.player)];
-      if (twin.status == Status::solved && !options_->reuse) nodes_[index].status = Status::solved;
-    }
-  }
 }
 
 // Returns whether the node is described already.

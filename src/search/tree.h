@@ -3,7 +3,6 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "search/model.h"
@@ -85,7 +84,6 @@ class Tree {
   Nodes spare_;
   Root root_;
   LeafBatch own_;
-  std::unordered_map<std::uint64_t, NodeIndex> twins_;
   std::vector<float> result_;  ///< What an estimate is worth, on its way up.
   Random* random_ = nullptr;
   std::optional<std::uint64_t> chance_seed_;

@@ -4,7 +4,6 @@
 
 #include "domains/narde/narde.h"
 #include "games/connect_four.h"
-#include "learn/alphazero/luck.h"
 #include "search/timed_search.h"
 #include "support/test_games.h"
 
@@ -48,28 +47,6 @@ TEST(Afterstates, KeepTheirEstimateUntilEveryRollIsTried) {
     const float expected = simulations < 42 ? value(after) : mean_over_rolls(searcher.rules, after, value);
     EXPECT_NEAR(searcher.search(one_step_left).values[0], expected, 1e-6) << simulations;
   }
-}
-
-TEST(Luck, AveragesToZeroAndLeavesTheReturnOfAnExactNetworkWithNoNoise) {
-  Searcher searcher(rules_of(Narde{}), {.leaves = 5});
-  const Rules& rules = searcher.rules;
-  const Records records(rules);
-  const GameState after = after_the_step(rules);
-  const auto value = [&](const GameState& state) { return first_value(searcher, state); };
-  const float mean = mean_over_rolls(rules, after, value);
-  const auto luck_of = [&](const GameState& rolled) {
-    const std::vector returns{value(rolled), 0.0F};
-    std::string game;
-    records.append_afterstate(game, after, 0);
-    records.append(game, rolled, {0, {{0, 1}}, returns}, 0);
-    Luck(rules, records, 21, searcher.model, 5).measure(game, returns, searcher.random);
-    const float luck = records.value(game.data(), 0);
-    EXPECT_NEAR(luck, returns[0] - mean, 1e-6);
-    records.set_targets(game, returns, 1);
-    EXPECT_NEAR(records.value(game.data(), 0), mean, 1e-6);
-    return luck;
-  };
-  EXPECT_NEAR(mean_over_rolls(rules, after, luck_of), 0, 1e-6);
 }
 
 TEST(TimedSearch, ThreadsThatShareATreeLoseNoSimulation) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 
 #include "learn/alphazero/recorded_positions.h"
@@ -36,9 +35,9 @@ class AlphaZeroLearner final : public Learner {
         columns_(rules_),
         trainer_(options_, network_,
                  context.initial != nullptr ? context.initial->parameters : context.fresh_parameters(network_),
-                 columns_.values.end() + rules_.players(), context, *context.devices.acting),
+                 columns_.values.end(), context, *context.devices.acting),
         self_play_(options_, context, trainer_.backend()),
-        records_(rules_, options_.score_weight > 0),
+        records_(rules_),
         ranks_(context.ranks),
         replay_(records_.size(), capacity_of_rank(options_.replay, ranks_.count())),
         scratch_(options_.shards()) {
@@ -56,14 +55,6 @@ class AlphaZeroLearner final : public Learner {
         .target = columns_.values,
         .old = columns_.values.first,
         .settings = {weight * static_cast<float>(options_.value_weight) / static_cast<float>(rules_.players())}};
-    if (options_.score_weight > 0) {
-      Loss loss = losses_[1];
-      loss.outputs = {network_.output("score")};
-      loss.target.first += rules_.players();
-      loss.old += rules_.players();
-      loss.settings = {weight * static_cast<float>(options_.score_weight) / 2};
-      losses_.push_back(loss);
-    }
   }
 
   void iterate(double progress, Metrics& metrics) override {
@@ -145,11 +136,6 @@ class AlphaZeroLearner final : public Learner {
     records_.read(record, state, values);
     std::rotate_copy(values.begin(), values.begin() + rules_.observer(state.data()), values.end(),
                      row + columns_.values.first);
-    if (options_.score_weight > 0) {
-      std::memcpy(values.data(), records_.scores(record), 4 * values.size());
-      std::rotate_copy(values.begin(), values.begin() + rules_.observer(state.data()), values.end(),
-                       row + columns_.values.end());
-    }
     std::fill(row + columns_.policy.first, row + columns_.mask.end(), 0.0F);
     if (records_.has(record, Records::afterstate)) {
       row[columns_.policy.first] = row[columns_.mask.first] = 1;  // A lone move leaves the policy nothing to learn.
@@ -181,7 +167,7 @@ class AlphaZeroLearner final : public Learner {
   Ranks& ranks_;
   Replay replay_;
   std::vector<ShardScratch> scratch_;
-  std::vector<Loss> losses_ = std::vector<Loss>(2);
+  std::array<Loss, 2> losses_;
   std::int64_t steps_ = 0;
   std::int64_t recorded_ = 0;  ///< Positions recorded by all ranks.
 };
@@ -203,11 +189,6 @@ class AlphaZero final : public Algorithm {
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
-    if (options_.score_weight > 0) {
-      Layer layer = network_.layers[network_.output("value")];
-      layer.name = "score";
-      network_.outputs.push_back({"score", network_.add(layer)});
-    }
     // The presets ask for these of any game, and each applies where the game has what it takes.
     const detail::GameTraits& traits = env.game()->traits();
     if (options_.search.afterstates && !traits.has_observer && options.set_by_user("alphazero.afterstates"))

@@ -13,17 +13,13 @@ void AlphaZeroOptions::declare(Options& options) {
   options.add("alphazero.lambda", lambda, {0, 1},
               "A value's target is its game's result at 1, and its own search's value at 0.");
   options.add("alphazero.symmetries", symmetries, "Learn from a random symmetric image of each position.");
-  options.add("alphazero.outcomes", outcomes, {0, 1e4},
-              "Outcomes of each chance event that are evaluated, to take luck out of the values' targets: all, if no "
-              "more are listed, and otherwise so many samples.");
   options.add("alphazero.afterstates", search.afterstates,
               "If the game has an observer: learn the values of positions before chance moves, and search with them.");
   options.add("alphazero.score_share", score_share, {0, 1},
               "If the game has a score: the share of self-play's returns that is the score instead.");
-  options.add("alphazero.score_weight", score_weight, {0, 100}, "X");
-  options.add("alphazero.full_searches", full_searches, {0.01, 1}, "X");
-  options.add("alphazero.fast_simulations", fast_simulations, {0, 1e7}, "X");
-  options.add("alphazero.surprise", surprise, {0, 1}, "X");
+  options.add("alphazero.surprise", surprise, {0, 1},
+              "The share of a game's places in the replay that goes to its moves by how far their searches changed "
+              "the network's policy. The rest is shared equally.");
   options.add("alphazero.playing_search", playing_search,
               "How the trained policy's search differs from self-play's: search.* options, each as key=value, such as "
               "rule=puct.");

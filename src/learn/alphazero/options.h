@@ -15,11 +15,7 @@ struct AlphaZeroOptions : ReplayOptions {
   double random_moves = 0;
   double lambda = 0.8;
   bool symmetries = true;
-  std::size_t outcomes = 0;
   double score_share = 0;
-  double score_weight = 0;
-  double full_searches = 1;
-  std::size_t fast_simulations = 4;
   double surprise = 0;
   std::vector<std::string> playing_search{};
   SearchOptions search{};

@@ -28,7 +28,7 @@ void add_recorded_positions(const Path& file, const Rules& rules, const Ranks& r
     for (const GameEvent& event : record.events) {
       const auto move = static_cast<int>(event.number);
       if (event.seat != chance_player && game.moves >= record.opening)
-        records.append(positions, game.state, {move, {{move, 1}}, record.returns}, 0);
+        records.append(positions, game.state, {move, {{move, 1}}, record.returns});
       game.add(rules, event);
     }
     replay.add(positions);

@@ -1,10 +1,10 @@
 #include "learn/alphazero/self_play.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/bytes.h"
-#include "learn/alphazero/luck.h"
 
 namespace rollick {
 namespace {
@@ -15,6 +15,17 @@ std::size_t wanted_workers(const AlphaZeroOptions& options, const LearnerContext
   return round_up((games + options.search.batch - 1) / options.search.batch, context.threads.size());
 }
 
+/// The KL divergence of the search's policy from the network's.
+float surprise_of(const Decision& decision, const Nodes& nodes) {
+  const auto branches = nodes.branches(nodes[0]);
+  float divergence = 0;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const float share = decision.choices[i].share;
+    if (share > 0) divergence += share * std::log(share / std::max(Nodes::prior(nodes[0], branches[i]), 1e-9F));
+  }
+  return divergence;
+}
+
 }  // namespace
 
 AlphaZeroWorker::AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& rules, const EnvBatch& batch)
@@ -22,7 +33,7 @@ AlphaZeroWorker::AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& r
       histories(games.rows()),
       options_(options),
       rules_(rules),
-      records_(rules, options.score_weight > 0) {
+      records_(rules) {
   while (trees_.size() < games.rows()) trees_.emplace_back(options.search, rules.state_size(), rules.players());
 }
 
@@ -36,74 +47,28 @@ void AlphaZeroWorker::record_afterstate(std::size_t row, int move) {
   if (!rules_.game().has_chance()) return;
   afterstate_ = games.game(row).state;
   rules_.game().play(afterstate_.data(), move);
-  if (rules_.player(afterstate_.data()) != chance_player) return;
-  records_.append_afterstate(histories[row].running, afterstate_, options_.search.afterstates ? 0 : Records::unlearnt);
+  if (rules_.player(afterstate_.data()) == chance_player) records_.append_afterstate(histories[row].running, afterstate_);
 }
 
 void AlphaZeroWorker::move(std::size_t row) {
   History& history = histories[row];
   trees_[row].decide(decision_);
   const int chosen = choose(row);
-  int flags =
-      (decision_.solved || chosen != decision_.best ? Records::final : 0) | (history.full ? 0 : Records::unlearnt);
-  if (options_.surprise > 0) {
-    const Nodes& nodes = trees_[row].nodes();
-    float kl = 0;
-    for (std::size_t i = 0; i < decision_.choices.size(); ++i) {
-      const float share = decision_.choices[i].share;
-      if (share > 1e-6F) kl += share * std::log(share / Nodes::prior(nodes[0], nodes.branches(nodes[0])[i]));
-    }
-    flags |= std::min(31, static_cast<int>(16 * std::sqrt(std::max(kl, 0.0F)) + 0.5F)) << 3;
-  }
-  records_.append(history.running, games.game(row).state, decision_, flags);
-  if (options_.outcomes > 0 || options_.search.afterstates) record_afterstate(row, chosen);
-  if (options_.score_weight > 0) {
-    afterstate_ = games.game(row).state;
-    rules_.game().play(afterstate_.data(), chosen);
-    if (rules_.player(afterstate_.data()) == game_over)
-      for (std::size_t at = 0; at < history.running.size(); at += records_.size())
-        for (std::size_t seat = 0; seat < rules_.players(); ++seat) {
-          const float score = rules_.game().score(afterstate_.data(), static_cast<int>(seat));
-          std::memcpy(records_.scores(&history.running[at]) + 4 * seat, &score, 4);
-        }
-  }
+  records_.append(history.running, games.game(row).state, decision_, decision_.solved || chosen != decision_.best,
+                  options_.surprise > 0 ? surprise_of(decision_, trees_[row].nodes()) : 0);
+  if (options_.search.afterstates) record_afterstate(row, chosen);
   const SelfPlayGames::Step& step = games.play(row, chosen);
   if (!step.ended) return;
 
   history.results.push_back({step.returns[0], static_cast<std::int64_t>(records_.moves_in(history.running))});
   history.truncated += step.truncated ? 1 : 0;
-  ended_.push_back({row,
-                    std::exchange(history.running, {}),
-                    {step.returns.begin(), step.returns.end()},
-                    options_.outcomes > 0 || options_.surprise > 0 ? games.game(row).random.bits() : 0});
+  records_.set_targets(history.running, step.returns, static_cast<float>(options_.lambda));
+  history.finished +=
+      records_.weighted_by_surprise(history.running, static_cast<float>(options_.surprise), games.game(row).random);
+  history.running.clear();
 }
 
-void AlphaZeroWorker::finish_games(GameModel& model, std::size_t room) {
-  const Zone zone(Activity::search, "targets");
-  Luck luck(rules_, records_, options_.outcomes, model, options_.outcomes > 0 ? room : 0);
-  for (auto& [row, records, returns, seed] : ended_) {
-    Random random(seed);
-    if (options_.outcomes > 0) luck.measure(records, returns, random);
-    records_.set_targets(records, returns, static_cast<float>(options_.lambda));
-    float total = 0, count = 0;
-    for (std::size_t at = 0; at < records.size(); at += records_.size()) {
-      if (records_.has(&records[at], Records::unlearnt) || records_.has(&records[at], Records::afterstate)) continue;
-      total += records_.surprise(&records[at]), ++count;
-    }
-    for (std::size_t at = 0; at < records.size(); at += records_.size()) {
-      if (records_.has(&records[at], Records::unlearnt)) continue;
-      int copies = 1;
-      if (total > 0 && !records_.has(&records[at], Records::afterstate))
-        copies =
-            static_cast<int>(1 - options_.surprise +
-                             options_.surprise * count * records_.surprise(&records[at]) / total + random.uniform());
-      for (; copies > 0; --copies) histories[row].finished.append(records, at, records_.size());
-    }
-  }
-  ended_.clear();
-}
-
-void AlphaZeroWorker::play(GameModel& model, std::size_t room) {
+void AlphaZeroWorker::play(Model& model) {
   for (Tree& tree : trees_) tree.clear();
   for (History& history : histories) history = {.running = std::move(history.running), .moves_left = options_.horizon};
   run_searches(model, trees_, [&](std::size_t row) {
@@ -112,11 +77,8 @@ void AlphaZeroWorker::play(GameModel& model, std::size_t room) {
     if (moves_left == 0) return false;
     --moves_left;
     trees_[row].start(games.game(row).state, games.game(row).random, true);
-    histories[row].full = options_.full_searches >= 1 || games.game(row).random.uniform() < options_.full_searches;
-    if (!histories[row].full) trees_[row].simulate_more(options_.fast_simulations);
     return true;
   });
-  finish_games(model, room);
   for (std::size_t row = 0; row < histories.size(); ++row) {
     for (const Episode& result : histories[row].results) log.add(0, games.indices().first + row, result);
   }
@@ -129,11 +91,11 @@ SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& contex
       collector_(context, options.games, wanted_workers(options, context),
                  [&](const EnvBatch& batch) { return std::make_unique<AlphaZeroWorker>(options, rules_, batch); }) {
   const std::size_t workers = collector_.workers().size();
-  room_ = (ranks_.share_of(options.games).count + workers - 1) / workers * options.search.leaves;
+  const std::size_t room = (ranks_.share_of(options.games).count + workers - 1) / workers * options.search.leaves;
   while (models_.size() < std::min(workers, context.threads.size())) {
     auto evaluator = make_evaluator(backend.inference({"policy", "value"}), rules_.moves(), rules_.players());
     models_.push_back(
-        std::make_unique<ThreadModel>(ThreadModel{{rules_, std::move(evaluator), room_, options.search}}));
+        std::make_unique<ThreadModel>(ThreadModel{{rules_, std::move(evaluator), room, options.search}}));
   }
 }
 
@@ -143,7 +105,7 @@ void SelfPlay::play(Replay& replay) {
   for (const auto& each : models_) each->model.clear_cache();
   zone.next(Activity::search, "self-play");
   collector_.collect_with(
-      [&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model, room_); });
+      [&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });
   zone.next(Activity::learning, "replay");
   truncated_ = 0;
   for (const auto& worker : collector_.workers()) {

@@ -20,8 +20,8 @@ class alignas(cache_line) AlphaZeroWorker {
   /// `options` and `rules` outlive it.
   AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& rules, const EnvBatch& batch);
 
-  /// Makes `horizon` moves in each game. `room` is the model's.
-  void play(GameModel& model, std::size_t room);
+  /// Makes `horizon` moves in each game.
+  void play(Model& model);
 
   /// A game's records.
   struct History {
@@ -30,7 +30,6 @@ class alignas(cache_line) AlphaZeroWorker {
     std::vector<Episode> results{};
     std::size_t truncated = 0;
     std::size_t moves_left = 0;
-    bool full = true;
   };
 
   SelfPlayGames games;
@@ -38,18 +37,9 @@ class alignas(cache_line) AlphaZeroWorker {
   EpisodeLog log;
 
  private:
-  /// A game whose targets are not set yet.
-  struct EndedGame {
-    std::size_t row;
-    std::string records;
-    std::vector<float> returns;
-    std::uint64_t seed;  ///< For samples of chance.
-  };
-
   int choose(std::size_t row);
   void move(std::size_t row);
   void record_afterstate(std::size_t row, int move);
-  void finish_games(GameModel& model, std::size_t room);
 
   const AlphaZeroOptions& options_;
   const Rules& rules_;
@@ -57,7 +47,6 @@ class alignas(cache_line) AlphaZeroWorker {
   std::vector<Tree> trees_;
   Decision decision_;
   GameState afterstate_;
-  std::vector<EndedGame> ended_;
 };
 
 /// AlphaZero's games, which go on from one iteration to the next.
@@ -86,7 +75,6 @@ class SelfPlay {
   Ranks& ranks_;
   Collector<AlphaZeroWorker> collector_;
   std::vector<std::unique_ptr<ThreadModel>> models_;
-  std::size_t room_;  ///< Of each model.
   std::size_t truncated_ = 0;
 };
 
