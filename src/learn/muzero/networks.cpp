@@ -27,6 +27,7 @@ class NetworkBuilder {
       : spec_(spec),
         body_(options.network.body_for(networks.spaces)),
         trunk_(options.trunk()),
+        linear_dynamics_(options.linear_dynamics),
         shape_(networks.shape),
         fields_(networks.spaces.observation) {
     spec.add({LayerKind::input, "observation", {}, inputs});
@@ -56,8 +57,9 @@ class NetworkBuilder {
                                           {dense("dynamics.change", hidden, shape_.latent, branch_gain),
                                            embedding("dynamics.shift", event, shape_.latent, 0)},
                                           shape_.latent});
-    State state =
-        predict(bounded(spec_.add({LayerKind::add, "dynamics.latent", {latent, change}, shape_.latent})), true);
+    // Where each move turns the board to the other side, a linear map does that better than the hidden layers can.
+    const std::size_t kept = linear_dynamics_ ? dense("dynamics.linear", latent, shape_.latent, 1) : latent;
+    State state = predict(bounded(spec_.add({LayerKind::add, "dynamics.latent", {kept, change}, shape_.latent})), true);
     state.turn = dense("turn", hidden, shape_.no_turn() + 1, head_gain);
     if (shape_.rewards) state.reward = dense("reward", hidden, shape_.bins, head_gain);
     return state;
@@ -123,6 +125,7 @@ class NetworkBuilder {
   NetworkSpec& spec_;
   Body body_;
   Trunk trunk_;
+  bool linear_dynamics_;
   const WorldModel::Shape& shape_;
   const std::vector<Field>& fields_;
 };

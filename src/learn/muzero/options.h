@@ -23,6 +23,7 @@ struct MuZeroOptions : ReplayOptions {
 
   NetworkOptions network{.hidden = {128}, .activation = "relu"};  ///< Only its body and trunk count.
   bool batch_norm = false;
+  bool linear_dynamics = false;
   std::size_t latent = 64;
   std::size_t bins = 51;
   double max_value = 300;
