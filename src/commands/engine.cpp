@@ -68,8 +68,7 @@ class EngineServer {
   }
 
   void require_mover(std::string colour) const {
-    std::ranges::transform(colour, colour.begin(),
-                           [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+    colour = lower_case(colour);
     const std::int64_t seat = colour == "b" || colour == "black"
                                   ? 1
                                   : (colour == "w" || colour == "white" ? 2 : parse_count(colour).value_or(0));

@@ -8,6 +8,8 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 #include <numeric>
 #include <sstream>
 
@@ -180,9 +182,33 @@ std::string aligned(const TextTable& table) {
   return text;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return static_cast<unsigned char>(letter) < 0x80; });
+}
+
+std::optional<std::string> composed(std::string_view text) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes, UTF8PROC_COMPOSE);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owned(bytes, std::free);
+  if (size < 0) return std::nullopt;
+  return std::string(bytes, bytes + size);
+}
+
+std::string utf8_of(std::uint32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  return {bytes.begin(), bytes.begin() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data())};
+}
+
 std::string_view utf8_content(std::string_view bytes, const std::string& source) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", source));
+    throw InputError(fmt::format("{}: the file is UTF-16; {}", source, how_to_save_as_utf8));
   }
   return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }

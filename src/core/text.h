@@ -34,6 +34,20 @@ using TextTable = std::vector<std::vector<std::string>>;
 /// The rows as indented lines, with their columns lined up and their control characters escaped.
 std::string aligned(const TextTable& table);
 
+/// With A to Z in lower case.
+std::string lower_case(std::string_view text);
+
+bool is_ascii(std::string_view text);
+
+/// `text` in Unicode's form NFC. Nothing if it is not UTF-8.
+std::optional<std::string> composed(std::string_view text);
+
+/// One code point's bytes.
+std::string utf8_of(std::uint32_t code);
+
+inline constexpr std::string_view how_to_save_as_utf8 =
+    "save it as UTF-8, which Save As offers under Encoding in an editor, and as 'CSV UTF-8' in Excel";
+
 /// A text file's bytes, less a byte order mark. Throws InputError, starting with `source`, if they are UTF-16.
 std::string_view utf8_content(std::string_view bytes, const std::string& source);
 

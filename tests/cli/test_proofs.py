@@ -190,3 +190,42 @@ def test_a_stored_run_goes_on(rollick, repository):
     assert rollick.json("eval run")["proved"] > 0.85
     rollick.run(f"resume run --steps {rollick.metrics('run')[-1]['step'] + 1}")
     assert rollick.metrics("run")[-1]["proof/true_proved"] > 0.6
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.txt", "dev.txt", "test.txt"),
+        ("Train.tsv", "val.tsv", "test.tsv.txt"),
+        ("kg_train.csv", "kg_validation.csv", "kg_test.csv"),
+    ],
+)
+def test_splits_are_found_under_their_usual_names(rollick, names):
+    write_graph(rollick, rules="likes(X,Y) :- knows(X,Y).", notes="")
+    facts = ["ann,knows,bob\nann,knows,cat\neve,likes,bob", "ann,likes,cat", "ann,likes,bob"]
+    for name, text in zip(names, facts, strict=True):
+        (rollick.folder / "g" / name).write_text(text)
+    assert rollick.json("rank g")["mrr"] == 1
+    assert f"{names[1]} as valid, {names[2]} as test; not read as facts: notes.txt" in rollick.run("rank g").stderr
+
+
+def test_two_files_for_one_split_are_refused(rollick):
+    write_graph(rollick, train="a,p,b", dev="a,p,c", val="a,p,d")
+    assert "any of dev.txt, val.txt may be the valid facts" in rollick.refuses("mine g")
+
+
+def test_a_run_of_version_1_goes_on_ignoring_dev_txt(rollick):
+    write_graph(rollick, train="a,p,b\nb,p,a\nb,p,c", dev="a,q,c", test="c,p,b", rules="p(X,Y) :- p(Y,X).")
+    (rollick.folder / "c.toml").write_text("version = 1")
+    rollick.run(f"{SMALL} env.graph=g --steps 256 --config c.toml --out old")
+    assert "not read as facts: dev.txt" in rollick.run("rank g --policy old").stderr
+    rollick.run(f"{SMALL} env.graph=g --steps 256 --out new")
+    assert "dev.txt as valid" in rollick.run("rank g --policy new").stderr
+
+
+@pytest.mark.parametrize("relation", ["a=b", "-->", "-r", "env.x=1", "#is", "it's"])
+def test_the_next_command_of_rank_runs_whatever_the_relation(rollick, relation):
+    quoted = relation.replace("'", "''")
+    write_graph(rollick, train="a\tp\tb", test=f"a\t{relation}\tb", rules=f"'{quoted}'(X,Y) :- p(X,Y).")
+    words = shlex.split(rollick.run("rank g").stdout.splitlines()[-1])
+    assert "1 answer" in rollick.run(words[2], *words[3:]).stdout

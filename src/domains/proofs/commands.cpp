@@ -34,7 +34,17 @@ struct GraphCommand {
 
 namespace {
 
-bool is_graph_option(const std::string& word) { return word.find('=') < word.find_first_of("(,\t"); }
+/// A query may have a '=' in a name.
+bool is_graph_option(const std::string& word) {
+  const std::size_t separator = word.find_first_of("(,;| \t");
+  return word.find('=') < separator && (separator == std::string::npos || word.starts_with("env."));
+}
+
+/// A query as a word that `prove` takes for neither a flag, an option nor a comment.
+std::string query_word(const logic::Atom& atom, const logic::Vocabulary& names) {
+  const std::string text = names.text(atom);
+  return text.starts_with('-') || is_graph_option(text) ? " " + text : text;
+}
 
 QueryEngine open_query_engine(const GraphCommand& command, bool with_rules, bool takes_queries = false) {
   std::vector<std::string> words = command.words;
@@ -96,7 +106,7 @@ std::string GraphCommand::rank() const {
   if (json) return text;
   std::vector<std::string> next = same_graph(*this, "prove", rules);
   const logic::Atom& fact = (report.split == "test" ? engine.graph().test : engine.graph().valid)[0];
-  next.insert(next.begin() + 2, engine.graph().names.text(fact.with(1, logic::variable(0))));
+  next.insert(next.begin() + 2, query_word(fact.with(1, logic::variable(0)), engine.graph().names));
   return text + next_words(next);
 }
 

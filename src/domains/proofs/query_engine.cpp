@@ -44,6 +44,7 @@ QueryEngine::QueryEngine(const std::vector<Setting>& given, const StoredPolicy* 
           fmt::format("{} was trained on {}, not on proofs", policy->source, in_quotes(policy->policy.env)));
     Options of_network;
     layers.declare(of_network);
+    options_.infers_layout = false;  // A policy of version 1 does not name that option.
     for (const Setting& setting : parse_toml(policy->policy.options, policy->source)) {
       if (setting.name.starts_with("env.")) options.set(setting, Origin::preset);
       if (setting.name.starts_with("network.")) of_network.set(setting, Origin::preset);

@@ -12,6 +12,11 @@ void ProofOptions::declare(Options& options) {
   options.add_path("env.rules", rules, {}, "Proofs: a file of rules, in place of the graph's rules.txt.");
   options.add("env.split_seed", split_seed, {0},
               "Proofs: it splits a lone file of triples into train, valid and test.");
+  options.add("env.columns", columns,
+              "Proofs: the columns of the files of facts, such as head,tail,relation; others are label or skip. "
+              "Unset: by the header or the data.");
+  options.add("env.infer_layout", infers_layout,
+              "Proofs: work out the splits' files, the columns and the comments from the data. Version 1 did not.");
   options.add("env.select", select, {"most-bound", "leftmost"}, "Proofs: the goal that is resolved next.");
   options.add("env.max_depth", max_depth, {1, 64}, "Proofs: the most steps of resolution.");
   options.add("env.max_goals", limits.max_goals, {1, logic::max_atoms},
@@ -32,13 +37,18 @@ logic::ResolverOptions ProofOptions::resolver() const {
   return all;
 }
 
+logic::GraphTexts ProofOptions::read_files(bool with_rules) const {
+  const logic::GraphLayout layout{columns.empty() ? std::vector<std::string>() : split_at_commas(columns), infers_layout};
+  return logic::read_graph_files(graph, layout, static_cast<std::uint64_t>(split_seed), with_rules);
+}
+
 std::shared_ptr<const logic::Graph> ProofOptions::load_facts() const {
-  return std::make_shared<logic::Graph>(logic::read_graph_files(graph, static_cast<std::uint64_t>(split_seed), false));
+  return std::make_shared<logic::Graph>(read_files(false));
 }
 
 std::shared_ptr<const logic::Graph> ProofOptions::load(const std::string& program) const {
   logic::GraphTexts texts =
-      logic::read_graph_files(graph, static_cast<std::uint64_t>(split_seed), program.empty() && rules.empty());
+      read_files(program.empty() && rules.empty());
   if (!program.empty()) {
     texts.rules = {"the policy's rules", program};
   } else if (!rules.empty()) {

@@ -14,6 +14,8 @@ struct ProofOptions {
   std::string graph = logic::demo_graph;
   std::string rules{};
   std::int64_t split_seed = 0;
+  std::string columns{};
+  bool infers_layout = true;
   std::string select = "most-bound";
   std::size_t max_depth = 8;
   logic::ResolverOptions limits{};
@@ -27,6 +29,9 @@ struct ProofOptions {
   /// With the rules of a policy's `program`, or else those of the files. Both throw InputError.
   std::shared_ptr<const logic::Graph> load(const std::string& program = {}) const;
   std::shared_ptr<const logic::Graph> load_facts() const;
+
+ private:
+  logic::GraphTexts read_files(bool with_rules) const;
 };
 
 }  // namespace rollick

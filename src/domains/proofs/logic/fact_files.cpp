@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "core/os/system.h"
@@ -12,141 +11,94 @@
 namespace rollick::logic {
 namespace {
 
-/// Each value is the character that separates the form's names.
-enum class FactForm : char { tabs = '\t', commas = ',', semicolons = ';', atom = '(' };
-
-bool is_fact_comment(std::string_view line) {
-  if (line.find_first_not_of(",; \t") == std::string_view::npos) return true;  // A spreadsheet's empty row.
-  return line[0] == '#' || line[0] == '%';
+std::int32_t known_symbol(const Symbols& symbols, const Name& name, const char* kind, const char* otherwise) {
+  if (const std::optional<std::int32_t> number = symbols.find_written(name.text)) return *number;
+  throw InputError(
+      fmt::format("unknown {} {}; {}", kind, in_quotes(name.text), name_hint(name.text, symbols.names(), otherwise)));
 }
 
-FactForm form_of_fact(std::string_view line) {
-  const auto count = [](std::string_view text, char letter) { return std::ranges::count(text, letter); };
-  const bool has_parenthesis = count(line, '(') > 0;
-  if (const auto tabs = count(trimmed(line), '\t'); tabs >= (has_parenthesis ? 2 : 1)) return FactForm::tabs;
-  // A name in a CSV file may have parentheses, but then no comma is between them unless it is in quotes.
-  const std::string_view first = line.substr(0, line.find(','));
-  if (line[0] != '"' && count(first, '(') > count(first, ')')) return FactForm::atom;
-  if (count(line, ';') >= 2 && count(line, ',') < 2) return FactForm::semicolons;
-  return count(line, ',') >= (has_parenthesis ? 2 : 1) ? FactForm::commas : FactForm::atom;
+bool is_comment_among_queries(std::string_view line, const Vocabulary& names) {
+  if (!has_comment_mark(line)) return false;
+  const std::string_view first = line.substr(0, line.find_first_of("\t,;|( "));
+  return !names.entities.find(first) && !names.relations.find(first);
 }
 
-/// Head, relation and tail.
-using Triple = std::array<Name, 3>;
+}  // namespace
 
-void split_triple(std::string_view line, char separator, Triple& triple) {
-  std::size_t count = 0;
-  line = trimmed(line);
-  while (line.ends_with(separator)) line.remove_suffix(1);
-  for (bool more = true; more; ++count) {
-    Name& name = triple[std::min<std::size_t>(count, 2)];
-    std::size_t end = 0;
-    // With tabs, a name such as "Paris"@fr keeps its quotes.
-    if (trimmed(line).starts_with('"') &&
-        (separator != '\t' || trimmed(line.substr(0, line.find('\t'))).ends_with('"'))) {
-      name = Scanner(line).name({});
-      end = line.find('"') + name.text.size() + static_cast<std::size_t>(std::ranges::count(name.text, '"')) + 2;
-      if (!trimmed(line.substr(end, line.find(separator, end) - end)).empty())
-        throw InputError("a name goes on after its closing quote");
-    }
-    name.quoted = end > 0;
-    end = line.find(separator, end);
-    if (!name.quoted) name.text = trimmed(line.substr(0, end));
-    more = end != std::string_view::npos;
-    line.remove_prefix(more ? end + 1 : 0);
+std::vector<Atom> FactReader::read(const Source& source) {
+  const FactTable table(source, hints_.infers);
+  const TableLayout layout = layout_of(table, hints_);
+  if (hints_.earlier.empty()) {
+    hints_.earlier = layout.columns;
+    hints_.relations = &names_.relations;
   }
-  if (count != 3)
-    throw InputError(fmt::format("expected a head, a relation and a tail with {} between them, but found {} field{}",
-                                 separator == '\t' ? "tabs" : (separator == ',' ? "commas" : "semicolons"), count,
-                                 count == 1 ? "" : "s"));
-  if (std::ranges::any_of(triple, [](const Name& name) { return name.text.empty(); }))
-    throw InputError("a name is empty");
-}
+  const std::size_t head = place_of(layout.columns, Column::head);
+  const std::size_t relation = place_of(layout.columns, Column::relation);
+  const std::size_t tail = place_of(layout.columns, Column::tail);
+  const std::size_t label = place_of(layout.columns, Column::label);
 
-void read_triple(std::string_view line, FactForm form, Triple& triple) {
-  if (line.find('\0') != std::string_view::npos) throw InputError("this is not text");
-  if (form != FactForm::atom) return split_triple(line, static_cast<char>(form), triple);
-  Scanner scanner(line);
-  WrittenAtom atom = scanner.atom();
-  scanner.take(".");
-  scanner.expect_end();
-  triple = {std::move(atom.arguments[0]), std::move(atom.relation), std::move(atom.arguments[1])};
-}
-
-/// If the triple is a header row, the columns of the head, the relation and the tail.
-std::optional<std::array<std::size_t, 3>> as_header(const Triple& triple) {
-  constexpr std::array<std::string_view, 3> words{" head subject source from ", " relation predicate type label ",
-                                                  " tail object target to "};
-  std::array<std::size_t, 3> columns{3, 3, 3};
-  for (std::size_t column = 0; column < 3; ++column) {
-    std::string word = " " + triple[column].text + " ";
-    for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    for (std::size_t role = 0; role < 3; ++role) {
-      if (words[role].find(word) != std::string_view::npos) columns[role] = column;
-    }
-  }
-  return std::ranges::count(columns, 3U) == 0 ? std::optional(columns) : std::nullopt;
-}
-
-/// `make(head, relation, tail)` gives a line's atom.
-template <typename Make>
-std::vector<Atom> read_atoms(const Source& source, bool one_form, const Make& make) {
+  std::vector<std::int32_t> entities(table.names.size(), -1);
+  std::vector<std::int32_t> relations(table.names.size(), -1);
+  std::optional<std::size_t> not_utf8;
   std::vector<Atom> atoms;
-  FactForm form = FactForm::tabs;
-  std::array<std::size_t, 3> columns{0, 1, 2};
-  Triple triple;
-  bool first = true;
-  bool warned_of_comment = false;
-  for (Lines lines(source); lines.next();) {
-    if (const std::string_view line = lines.text(); is_fact_comment(line)) {
-      if (line.size() > 1 && line[1] > ' ' && std::ranges::count(line, '\t') == 2 &&
-          !std::exchange(warned_of_comment, true))
-        notice(fmt::format("{}: this is taken for a comment; if it is a fact, put its first name in double quotes",
-                           lines.place()));
-      continue;
+  std::size_t negatives = 0;
+  for (std::size_t row = layout.has_header ? 1 : 0; row < table.rows(); ++row) {
+    const auto symbol = [&](std::size_t column, std::vector<std::int32_t>& numbers, Symbols& symbols) {
+      std::int32_t& number = numbers[number_of(table.row(row)[column])];
+      if (number >= 0) return number;
+      const std::string_view name = table.text(row, column);
+      if (name.empty()) throw InputError(fmt::format("{}: a name is empty", table.place(row)));
+      if (!not_utf8 && !is_ascii(name) && !composed(name)) not_utf8 = row;
+      return number = symbols.intern(name);
+    };
+    const std::optional<bool> is_fact = label < table.width() ? truth_of(table.text(row, label)) : true;
+    if (!is_fact)
+      throw InputError(fmt::format("{}: expected a label of 1, 0, -1, true or false, but found {}", table.place(row),
+                                   in_quotes(table.text(row, label))));
+    if (*is_fact) {
+      atoms.push_back({symbol(relation, relations, names_.relations),
+                       {symbol(head, entities, names_.entities), symbol(tail, entities, names_.entities)}});
+    } else {
+      ++negatives;
     }
+  }
+  if (negatives > 0) notice(fmt::format("{}: left out the rows whose label is false, {} in all", source.name, negatives));
+  if (not_utf8)
+    notice(fmt::format("{}: a name is not UTF-8, so no query can spell it; {}", table.place(*not_utf8),
+                       how_to_save_as_utf8));
+  return atoms;
+}
+
+std::vector<Atom> read_queries(const Source& source, const Vocabulary& names) {
+  std::vector<Atom> atoms;
+  std::optional<Columns> columns;
+  std::vector<Name> fields;
+  for (Lines lines(source); lines.next();) {
+    const std::string_view line = lines.text();
+    if (is_empty_row(line) || is_comment_among_queries(line, names)) continue;
     try {
-      if (first || !one_form) form = form_of_fact(lines.text());
-      read_triple(lines.text(), form, triple);
-      const auto header = std::exchange(first, false) && form != FactForm::atom ? as_header(triple) : std::nullopt;
-      if (header) {
-        columns = *header;
-      } else {
-        atoms.push_back(form == FactForm::atom ? make(triple[0], triple[1], triple[2])
-                                               : make(triple[columns[0]], triple[columns[1]], triple[columns[2]]));
-      }
+      const FactForm form = shape_of({&line, 1}).form;
+      split_fact(line, form, fields);
+      if (fields.size() != 3) throw InputError(wrong_field_count({form}, fields.size()));
+      const bool may_be_header = atoms.empty() && !columns && form != FactForm::atom && !names.relations.find(fields[1].text);
+      if (may_be_header &&
+          (columns = columns_of_header(fields)))
+        continue;
+      const auto field = [&](Column column) -> const Name& {
+        return fields[columns && form != FactForm::atom ? place_of(*columns, column) : static_cast<std::size_t>(column)];
+      };
+      const auto term = [&names](const Name& name, std::size_t side) {
+        return name.text == "?" && !name.quoted
+                   ? variable(side)
+                   : known_symbol(names.entities, name, "entity", "write ? to leave an argument open");
+      };
+      atoms.push_back({known_symbol(names.relations, field(Column::relation), "relation", "no fact or rule has it"),
+                       {term(field(Column::head), 0), term(field(Column::tail), 1)}});
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", lines.place(), error.what()));
     }
   }
   return atoms;
-}
-
-std::int32_t known_symbol(const Symbols& symbols, const Name& name, const char* kind, const char* otherwise) {
-  if (const std::optional<std::int32_t> number = symbols.find(name.text)) return *number;
-  throw InputError(
-      fmt::format("unknown {} {}; {}", kind, in_quotes(name.text), name_hint(name.text, symbols.names(), otherwise)));
-}
-
-}  // namespace
-
-std::vector<Atom> read_facts(const Source& source, Vocabulary& names) {
-  return read_atoms(source, true, [&names](const Name& head, const Name& relation, const Name& tail) {
-    return Atom{names.relations.intern(relation.text),
-                {names.entities.intern(head.text), names.entities.intern(tail.text)}};
-  });
-}
-
-std::vector<Atom> read_queries(const Source& source, const Vocabulary& names) {
-  return read_atoms(source, false, [&names](const Name& head, const Name& relation, const Name& tail) {
-    const auto term = [&names](const Name& name, std::size_t side) {
-      return name.text == "?" && !name.quoted
-                 ? variable(side)
-                 : known_symbol(names.entities, name, "entity", "write ? to leave an argument open");
-    };
-    return Atom{known_symbol(names.relations, relation, "relation", "no fact or rule has it"),
-                {term(head, 0), term(tail, 1)}};
-  });
 }
 
 }  // namespace rollick::logic

@@ -7,7 +7,6 @@
 
 #include "core/bytes.h"
 #include "core/hash.h"
-#include "core/os/files.h"
 #include "core/os/system.h"
 #include "core/seeds.h"
 #include "core/text.h"
@@ -36,12 +35,12 @@ std::vector<Atom> without_repeats(std::vector<Atom> atoms) {
   return atoms;
 }
 
-void order_relations(Graph& graph, std::vector<Atom>& facts) {
+void order_relations(Graph& graph, std::vector<Atom>& facts, bool composes) {
   std::vector<std::string> sorted = graph.names.relations.names();
   if (sorted.size() > max_relations) throw InputError("a graph may have at most 1,000,000 relations");
   std::vector<Relation> numbers(sorted.size());
   std::ranges::sort(sorted);
-  Symbols ordered;
+  Symbols ordered(composes);
   for (const std::string& name : sorted) numbers[number_of(graph.names.relations.intern(name))] = ordered.intern(name);
   graph.names.relations = std::move(ordered);
   const auto renumber = [&numbers](std::span<Atom> atoms) {
@@ -66,36 +65,15 @@ void warn_of_empty_relation(const Graph& graph, const std::string& source) {
 
 }  // namespace
 
-Source read_source(const std::string& path) {
-  constexpr double largest = 2e9;  // The index counts in 32 bits.
-  return {path, read_file(path, static_cast<std::uint64_t>(std::min(largest, usable_memory() / 8)))};
-}
-
-GraphTexts read_graph_files(const std::string& graph, std::uint64_t split_seed, bool with_rules) {
-  std::error_code ignored;
-  const bool demo = graph == demo_graph;
-  if (!demo && !std::filesystem::exists(graph, ignored))
-    throw InputError(fmt::format("there is no graph {}; expected a folder with train.txt, a file of triples, or {}",
-                                 graph, demo_graph));
-  if (!demo && !std::filesystem::is_directory(graph, ignored))
-    return {.train = read_source(graph), .split_seed = split_seed};
-  const auto part = [&](const char* name, bool needed) {
-    const std::string path = (Path(graph) / name).string();
-    if (demo) return Source{path, std::string(embedded_demo().at(name))};
-    return needed || std::filesystem::exists(path, ignored) ? read_source(path) : Source{};
-  };
-  return {part("train.txt", true), part("valid.txt", false), part("test.txt", false),
-          with_rules ? part("rules.txt", false) : Source{}};
-}
-
-Graph::Graph(const GraphTexts& texts) {
-  std::vector<Atom> facts = read_facts(texts.train, names);
-  valid = without_repeats(read_facts(texts.valid, names));
-  test = without_repeats(read_facts(texts.test, names));
+Graph::Graph(const GraphTexts& texts) : names{Symbols(texts.layout.infers), Symbols(texts.layout.infers)} {
+  FactReader reader(names, texts.layout.columns, texts.layout.infers);
+  std::vector<Atom> facts = reader.read(texts.train);
+  valid = without_repeats(reader.read(texts.valid));
+  test = without_repeats(reader.read(texts.test));
   if (texts.split_seed) split_facts(facts, *texts.split_seed, *this);
   if (facts.empty()) throw InputError(fmt::format("{} has no facts to train on", texts.train.name));
   rules = read_rules(texts.rules, names);
-  order_relations(*this, facts);
+  order_relations(*this, facts, texts.layout.infers);
 
   train = Facts(facts, names.entities.size(), names.relations.size());
   facts.insert(facts.end(), valid.begin(), valid.end());

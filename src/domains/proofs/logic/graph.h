@@ -3,27 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "core/embedded.h"
 #include "domains/proofs/logic/facts.h"
-#include "domains/proofs/logic/syntax.h"
+#include "domains/proofs/logic/graph_files.h"
 #include "domains/proofs/logic/vocabulary.h"
 
 namespace rollick::logic {
-
-/// The name of the graph that is compiled in.
-inline constexpr const char* demo_graph = "demo";
-
-struct GraphTexts {
-  Source train{};
-  Source valid{};
-  Source test{};
-  Source rules{};
-  std::optional<std::uint64_t> split_seed{};  ///< If set, a tenth of `train` goes to `valid` and a tenth to `test`.
-};
-
-/// Reads a folder, a lone file of triples or the demo. Throws InputError.
-GraphTexts read_graph_files(const std::string& graph, std::uint64_t split_seed, bool with_rules);
-Source read_source(const std::string& path);
 
 /// Facts and rules. Relations are numbered in the order of their names, so that no policy depends on a file's order.
 struct Graph {
@@ -53,8 +37,3 @@ struct Graph {
 };
 
 }  // namespace rollick::logic
-
-namespace rollick {
-/// The files of examples/family.
-const EmbeddedFiles& embedded_demo();
-}  // namespace rollick

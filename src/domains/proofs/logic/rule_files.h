@@ -7,7 +7,7 @@
 
 namespace rollick::logic {
 
-/// Prolog clauses, `id:weight:body -> head` lines or AnyBURL's lines. A rule that repeats an earlier one is left out.
+/// In any form that a RuleParser reads. A rule that repeats an earlier one is left out.
 /// Throws InputError with the file, the line and the cause.
 std::vector<Rule> read_rules(const Source& source, Vocabulary& names);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/hash.h"
+#include "core/text.h"
 
 namespace rollick::logic {
 
@@ -14,7 +15,14 @@ std::size_t Symbols::place_of(std::string_view text, std::uint32_t hash) const {
   return place;
 }
 
+std::string_view Symbols::kept_form(std::string_view name, std::string& buffer) const {
+  if (!composes_ || is_ascii(name)) return name;
+  return buffer = composed(name).value_or(std::string(name));
+}
+
 std::int32_t Symbols::intern(std::string_view name) {
+  std::string buffer;
+  name = kept_form(name, buffer);
   const auto hash = static_cast<std::uint32_t>(hash_of(name));
   Slot& slot = slots_[place_of(name, hash)];
   if (slot.number >= 0) return slot.number;
@@ -29,8 +37,15 @@ std::int32_t Symbols::intern(std::string_view name) {
 }
 
 std::optional<std::int32_t> Symbols::find(std::string_view name) const {
+  std::string buffer;
+  name = kept_form(name, buffer);
   const Slot& slot = slots_[place_of(name, static_cast<std::uint32_t>(hash_of(name)))];
   return slot.number >= 0 ? std::optional(slot.number) : std::nullopt;
+}
+
+std::optional<std::int32_t> Symbols::find_written(std::string_view name) const {
+  const std::optional<std::int32_t> number = find(name);
+  return number || !name.starts_with('<') || !name.ends_with('>') ? number : find(name.substr(1, name.size() - 2));
 }
 
 std::string_view Symbols::name(std::int32_t number) const {

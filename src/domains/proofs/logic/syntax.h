@@ -1,6 +1,6 @@
 #pragma once
 
-// What files of facts, queries and rules have in common. docs/proofs.md gives their forms.
+// What files of facts, queries and rules have in common. docs/graph-files.md gives their forms.
 
 #include <array>
 #include <string>
@@ -24,6 +24,8 @@ class Lines {
   /// Moves to the next, if there is one.
   bool next();
   std::string_view text() const { return line_; }  ///< Without the spaces around it, but with any tabs.
+
+  std::size_t number() const { return number_; }
 
   /// "file:line"
   std::string place() const;
