@@ -73,7 +73,7 @@ std::unique_ptr<Setup> StoredPolicy::setup(const std::optional<EnvChoice>& env,
   std::vector<Setting> stored = parse_toml(policy.options, source);
   if (find_setting(stored, "env.masks") != nullptr && find_setting(stored, "env.mask_order") == nullptr)
     setup->use_first_defaults();
-  if (find_setting(stored, "env.infer_layout") == nullptr) setup->change_default("env.infer_layout=false");
+  if (same && find_setting(stored, "env.infer_layout") == nullptr) setup->change_default("env.infer_layout=false");
   setup->observe_as(policy);
   if (!same) std::erase_if(stored, [](const Setting& setting) { return setting.name.starts_with("env."); });
   const Setting* wrappers = find_setting(stored, "env.wrappers");

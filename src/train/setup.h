@@ -149,15 +149,15 @@ class Setup {
 
   /// Whether a checkpoint does not depend on the option, so that a branch of the run may change it.
   bool may_change_in_branch(std::string_view option) const;
+
+  /// Does nothing if the option is not declared, or has been set.
+  void change_default(const std::string& assignment);
+
   std::size_t threads() const;
   double bytes() const { return algorithm_->bytes(env_, threads()); }
 
  private:
   bool apply_preset_file(const std::string& name);
-
-  /// Does nothing if the option is not declared, or has been set.
-  void change_default(const std::string& assignment);
-
   void build_env(const std::string& data);
   void finalize_algorithm();
   void check_memory();
