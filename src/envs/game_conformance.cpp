@@ -28,7 +28,8 @@ constexpr const char* information_rule = "states that the mover cannot tell apar
 
 class GameSuite {
  public:
-  /// A quick suite makes a tenth of the moves, and lets errors through.
+  /// A quick suite makes a tenth of the moves, and lets errors through. It leaves `score` and `observer` alone, since a
+  /// game may have helpers of its own by those names, which only an option puts to use.
   GameSuite(const Rules& rules, bool is_quick)
       : rules_(rules),
         game_(rules.game()),
@@ -77,7 +78,8 @@ class GameSuite {
         turn.after = state = next(state, turn.move, random);
         if (turns_.size() < wanted_) turns_.push_back(std::move(turn));
       }
-      rules_.with_score(rules_.traits().has_score ? 0.5F : 0).returns(state.data(), {returns.data(), rules_.players()});
+      rules_.with_score(!is_quick_ && rules_.traits().has_score ? 0.5F : 0)
+          .returns(state.data(), {returns.data(), rules_.players()});
       if (returns[rules_.players()] != guard_value) return "returns wrote more than one for each player";
     }
     return {};
@@ -95,7 +97,8 @@ class GameSuite {
     for (const Turn& turn : turns_) {
       std::vector<GameState> states{turn.before, turn.before};
       game_.play(states[1].data(), turn.move);
-      if (!rules_.traits().has_observer || rules_.player(states[1].data()) != chance_player) states.pop_back();
+      if (is_quick_ || !rules_.traits().has_observer || rules_.player(states[1].data()) != chance_player)
+        states.pop_back();
       for (const GameState& state : states) {
         rules_.observer(state.data());
         rules_.observe(state.data(), numbers.data());
@@ -204,10 +207,8 @@ class GameSuite {
       if (play_out_differently(turn.before, other->before, Random(pairs)))
         return fmt::format(
             "hidden information: player {} has the same observation in two states that end differently after the same "
-            "moves. A "
-            "search would read what the player cannot see, so declare hidden_information and train with ppo; or put "
-            "what is "
-            "missing into the observation",
+            "moves. A search would read what the player cannot see, so declare hidden_information and train with ppo; "
+            "or put what is missing into the observation",
             rules_.player(turn.before.data()) + 1);
       if (++pairs > wanted_ / 5) break;
     }

@@ -168,9 +168,10 @@ void Setup::change_default(const std::string& assignment) {
 
 void Setup::use_first_defaults() {
   is_first_version_ = true;
-  for (const char* text : {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
-                           "env.infer_layout=false", "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
-                           R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
+  for (const char* text :
+       {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
+        "env.infer_layout=false", "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
+        R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
     change_default(text);
 }
 

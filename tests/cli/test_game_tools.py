@@ -273,10 +273,8 @@ def test_an_engine_that_cannot_start_is_bad_input_and_no_shell_runs(rollick):
 
 
 @pytest.mark.parametrize("game", ["narde", "azul"])
-def test_a_run_with_afterstates_and_surprise_resumes_exactly(rollick, game):
-    words = (
-        f"train alphazero {game} {SMALL} alphazero.afterstates=true alphazero.surprise=0.5 alphazero.sampled_moves=70"
-    )
+def test_a_run_with_afterstates_resumes_exactly(rollick, game):
+    words = f"train alphazero {game} {SMALL} alphazero.afterstates=true alphazero.sampled_moves=70"
     rollick.run(f"{words} --steps 5120 --out whole --threads 1")
     rollick.run(f"{words} --steps 1024 --out parts --threads 3")
     rollick.run("resume parts --steps 5120")

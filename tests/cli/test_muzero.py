@@ -17,7 +17,7 @@ def test_it_learns_a_game_with_no_rules_below_the_root(rollick):
     assert result["losses"] <= 30
 
 
-@pytest.mark.parametrize("game", ["narde network.batch_norm=true", "azul env.players=3"])
+@pytest.mark.parametrize("game", ["narde network.batch_norm=true", "azul env.players=3", "connect-four"])
 def test_a_dice_game_resumes_exactly_and_every_tool_takes_it(rollick, game):
     rollick.run(f"train muzero {game} {SMALL} --steps 2048 --out whole --threads 1")
     rollick.run(f"train muzero {game} {SMALL} --steps 1024 --out parts --threads 3")

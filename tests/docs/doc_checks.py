@@ -178,7 +178,9 @@ CHECKS = {
     },
     "docs/games.md": {
         "--out runs/ttt": Check(budget="--steps 8k eval.episodes=2 --threads 1"),
-        "# game: tic-tac-toe": Check(["returns 1 -1"], file="shown.txt", then="rollick analyze tic-tac-toe mcts:9 --record shown.txt"),
+        "# game: tic-tac-toe": Check(
+            ["returns 1 -1"], file="shown.txt", then="rollick analyze tic-tac-toe mcts:9 --record shown.txt"
+        ),
         "2 BBYR": Check(
             [r": CR1 .* CW2 CW4 .* 1B1 .* 2WF$"], file="azul.txt", then="rollick moves azul --positions azul.txt"
         ),

@@ -17,7 +17,8 @@ namespace {
 std::string complaints(const EnvSource& env) {
   std::string all;
   for (const Check& check : check_conformance(env)) {
-    if (check.verdict != Check::Verdict::passed && check.verdict != Check::Verdict::skipped) all += check.rule + ": " + check.detail + "\n";
+    if (check.verdict != Check::Verdict::passed && check.verdict != Check::Verdict::skipped)
+      all += check.rule + ": " + check.detail + "\n";
   }
   return all;
 }

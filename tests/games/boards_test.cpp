@@ -58,7 +58,8 @@ TEST(ConnectFour, AThreatIsAnEmptyCellThatWouldMakeFour) {
 
 std::string complaints(const Rules& rules) {
   std::string all;
-  for (const Check& check : check_conformance(rules)) all += check.verdict == Check::Verdict::skipped ? "" : check.detail;
+  for (const Check& check : check_conformance(rules))
+    all += check.verdict == Check::Verdict::skipped ? "" : check.detail;
   return all;
 }
 

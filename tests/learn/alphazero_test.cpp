@@ -82,26 +82,5 @@ TEST(Records, AnAfterstateTakesTheTargetOfThePositionThatChanceMade) {
   EXPECT_EQ(records.moves_in(game), 1U);
 }
 
-TEST(Records, SurprisingMovesAreDrawnMoreOftenAndTheTotalStays) {
-  const Rules rules = rules_of(TicTacToe{});
-  const Records records(rules);
-  const GameState state = position(rules, "5");
-  std::string game;
-  records.append(game, state, {0, {{0, 1}}, {0, 0}}, false, 1);
-  records.append(game, state, {1, {{1, 1}}, {0, 0}}, true, 0.25F);
-  records.append_afterstate(game, state);
-  Random random;
-  std::array<double, 3> copies{};
-  constexpr int draws = 4000;
-  for (int i = 0; i < draws; ++i) {
-    const std::string drawn = records.weighted_by_surprise(game, 0.5F, random);
-    for (std::size_t at = 0; at < drawn.size(); at += records.size())
-      ++copies[records.has(&drawn[at], Records::afterstate) ? 2 : (records.has(&drawn[at], Records::final) ? 1 : 0)];
-  }
-  EXPECT_NEAR(copies[0] / draws, 0.5 + 0.5 * 1.6, 0.03);
-  EXPECT_NEAR(copies[1] / draws, 0.5 + 0.5 * 0.4, 0.03);
-  EXPECT_EQ(copies[2], draws);
-}
-
 }  // namespace
 }  // namespace rollick

@@ -189,14 +189,11 @@ class AlphaZero final : public Algorithm {
     if (options_.network.body.has(ListedLayer::Kind::gru))
       throw InputError("in a game all see everything, so alphazero takes no GRU");
     network_ = actor_critic(options_.network, env.info().spec, env.game()->players());
-    // The presets ask for these of any game, and each applies where the game has what it takes.
     const detail::GameTraits& traits = env.game()->traits();
-    if (options_.search.afterstates && !traits.has_observer && options.set_by_user("alphazero.afterstates"))
+    if (options_.search.afterstates && !traits.has_observer)
       throw InputError("alphazero.afterstates needs a game with an observer; see docs/own-games.md");
-    if (options_.score_share > 0 && !traits.has_score && options.set_by_user("alphazero.score_share"))
+    if (options_.score_share > 0 && !traits.has_score)
       throw InputError("alphazero.score_share needs a game with a score; see docs/own-games.md");
-    if (!traits.has_observer) options_.search.afterstates = false;
-    if (!traits.has_score) options_.score_share = 0;
     options_.search_for_playing();
   }
 

@@ -17,9 +17,6 @@ void AlphaZeroOptions::declare(Options& options) {
               "If the game has an observer: learn the values of positions before chance moves, and search with them.");
   options.add("alphazero.score_share", score_share, {0, 1},
               "If the game has a score: the share of self-play's returns that is the score instead.");
-  options.add("alphazero.surprise", surprise, {0, 1},
-              "The share of a game's places in the replay that goes to its moves by how far their searches changed "
-              "the network's policy. The rest is shared equally.");
   options.add("alphazero.playing_search", playing_search,
               "How the trained policy's search differs from self-play's: search.* options, each as key=value, such as "
               "rule=puct.");

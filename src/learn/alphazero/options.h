@@ -16,7 +16,6 @@ struct AlphaZeroOptions : ReplayOptions {
   double lambda = 0.8;
   bool symmetries = true;
   double score_share = 0;
-  double surprise = 0;
   std::vector<std::string> playing_search{};
   SearchOptions search{};
   NetworkOptions network{.hidden = {128, 128}, .activation = "relu", .shared = true};

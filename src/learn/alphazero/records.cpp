@@ -1,21 +1,13 @@
 #include "learn/alphazero/records.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
 
 namespace rollick {
-namespace {
-
-// The root of a surprise is kept in the six bits above the flags.
-constexpr int flag_bits = 2;
-constexpr float surprise_steps = 32;
-constexpr long top_surprise_step = 63;
-
-}  // namespace
 
 Records::Records(const Rules& rules)
-    : values_(rules.state_size()), shares_(values_ + rules.players() * sizeof(float)), flags_(shares_ + rules.moves()) {}
+    : values_(rules.state_size()),
+      shares_(values_ + rules.players() * sizeof(float)),
+      flags_(shares_ + rules.moves()) {}
 
 char* Records::grow(std::string& game, const GameState& state, int flags) const {
   game.resize(game.size() + size());
@@ -25,16 +17,13 @@ char* Records::grow(std::string& game, const GameState& state, int flags) const 
   return record;
 }
 
-void Records::append(std::string& game, const GameState& state, const Decision& decision, bool is_final, float surprise) const {
-  const long step = std::min(top_surprise_step, std::lround(surprise_steps * std::sqrt(std::max(surprise, 0.0F))));
-  char* record = grow(game, state, static_cast<int>(step << flag_bits) | (is_final ? final : 0));
+void Records::append(std::string& game, const GameState& state, const Decision& decision, bool is_final) const {
+  char* record = grow(game, state, is_final ? final : 0);
   std::memcpy(record + values_, decision.values.data(), shares_ - values_);
   write_shares(decision, {record + shares_, flags_ - shares_});
 }
 
-void Records::append_afterstate(std::string& game, const GameState& state) const {
-  grow(game, state, afterstate);
-}
+void Records::append_afterstate(std::string& game, const GameState& state) const { grow(game, state, afterstate); }
 
 std::size_t Records::moves_in(std::string_view game) const {
   std::size_t moves = 0;
@@ -54,25 +43,6 @@ void Records::set_targets(std::string& game, std::span<const float> returns, flo
       std::memcpy(value, &later, sizeof(float));
     }
   }
-}
-
-float Records::surprise(const char* record) const {
-  const float root = static_cast<float>(static_cast<std::uint8_t>(record[flags_]) >> flag_bits) / surprise_steps;
-  return root * root;
-}
-
-std::string Records::weighted_by_surprise(std::string_view game, float share, Random& random) const {
-  float total = 0;
-  for (std::size_t at = 0; at < game.size(); at += size()) total += surprise(&game[at]);
-  if (total == 0) return std::string(game);
-  const float mean = total / static_cast<float>(moves_in(game));
-  std::string drawn;
-  for (std::size_t at = 0; at < game.size(); at += size()) {
-    const float weight = has(&game[at], afterstate) ? 1 : 1 - share + share * surprise(&game[at]) / mean;
-    for (auto copies = static_cast<int>(weight + random.uniform()); copies > 0; --copies)
-      drawn += game.substr(at, size());
-  }
-  return drawn;
 }
 
 void Records::read(const char* record, GameState& state, std::span<float> values) const {

@@ -10,7 +10,7 @@
 namespace rollick {
 
 /// A position as bytes: its state, a value for each seat, a byte for each move's share of the policy, and a byte that
-/// holds its flags and its surprise. Checkpoints hold these.
+/// holds its flags. Checkpoints hold these.
 class Records {
  public:
   enum Flag : char {
@@ -23,9 +23,7 @@ class Records {
   std::size_t size() const { return flags_ + 1; }
   bool has(const char* record, Flag flag) const { return (record[flags_] & flag) != 0; }
 
-  /// `surprise` is the KL divergence of the search's policy from the network's.
-  void append(std::string& game, const GameState& state, const Decision& decision, bool is_final = false,
-              float surprise = 0) const;
+  void append(std::string& game, const GameState& state, const Decision& decision, bool is_final = false) const;
   void append_afterstate(std::string& game, const GameState& state) const;
 
   /// The players' moves among a game's records.
@@ -34,16 +32,12 @@ class Records {
   /// Turns the searches' values in a finished game into lambda returns.
   void set_targets(std::string& game, std::span<const float> returns, float lambda) const;
 
-  /// Draws a game's records anew, each once on average. Among its moves, `share` of the draws go by surprise.
-  std::string weighted_by_surprise(std::string_view game, float share, Random& random) const;
-
   void read(const char* record, GameState& state, std::span<float> values) const;
   /// Not normalised.
   float share(const char* record, int move) const;
 
  private:
   char* grow(std::string& game, const GameState& state, int flags) const;
-  float surprise(const char* record) const;
 
   std::size_t values_;  ///< This and the next two are offsets.
   std::size_t shares_;

@@ -1,7 +1,6 @@
 #include "learn/alphazero/self_play.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/bytes.h"
@@ -15,25 +14,10 @@ std::size_t wanted_workers(const AlphaZeroOptions& options, const LearnerContext
   return round_up((games + options.search.batch - 1) / options.search.batch, context.threads.size());
 }
 
-/// The KL divergence of the search's policy from the network's.
-float surprise_of(const Decision& decision, const Nodes& nodes) {
-  const auto branches = nodes.branches(nodes[0]);
-  float divergence = 0;
-  for (std::size_t i = 0; i < branches.size(); ++i) {
-    const float share = decision.choices[i].share;
-    if (share > 0) divergence += share * std::log(share / std::max(Nodes::prior(nodes[0], branches[i]), 1e-9F));
-  }
-  return divergence;
-}
-
 }  // namespace
 
 AlphaZeroWorker::AlphaZeroWorker(const AlphaZeroOptions& options, const Rules& rules, const EnvBatch& batch)
-    : games(rules, batch, options.opening),
-      histories(games.rows()),
-      options_(options),
-      rules_(rules),
-      records_(rules) {
+    : games(rules, batch, options.opening), histories(games.rows()), options_(options), rules_(rules), records_(rules) {
   while (trees_.size() < games.rows()) trees_.emplace_back(options.search, rules.state_size(), rules.players());
 }
 
@@ -47,15 +31,15 @@ void AlphaZeroWorker::record_afterstate(std::size_t row, int move) {
   if (!rules_.game().has_chance()) return;
   afterstate_ = games.game(row).state;
   rules_.game().play(afterstate_.data(), move);
-  if (rules_.player(afterstate_.data()) == chance_player) records_.append_afterstate(histories[row].running, afterstate_);
+  if (rules_.player(afterstate_.data()) == chance_player)
+    records_.append_afterstate(histories[row].running, afterstate_);
 }
 
 void AlphaZeroWorker::move(std::size_t row) {
   History& history = histories[row];
   trees_[row].decide(decision_);
   const int chosen = choose(row);
-  records_.append(history.running, games.game(row).state, decision_, decision_.solved || chosen != decision_.best,
-                  options_.surprise > 0 ? surprise_of(decision_, trees_[row].nodes()) : 0);
+  records_.append(history.running, games.game(row).state, decision_, decision_.solved || chosen != decision_.best);
   if (options_.search.afterstates) record_afterstate(row, chosen);
   const SelfPlayGames::Step& step = games.play(row, chosen);
   if (!step.ended) return;
@@ -63,8 +47,7 @@ void AlphaZeroWorker::move(std::size_t row) {
   history.results.push_back({step.returns[0], static_cast<std::int64_t>(records_.moves_in(history.running))});
   history.truncated += step.truncated ? 1 : 0;
   records_.set_targets(history.running, step.returns, static_cast<float>(options_.lambda));
-  history.finished +=
-      records_.weighted_by_surprise(history.running, static_cast<float>(options_.surprise), games.game(row).random);
+  history.finished += history.running;
   history.running.clear();
 }
 
@@ -94,8 +77,7 @@ SelfPlay::SelfPlay(const AlphaZeroOptions& options, const LearnerContext& contex
   const std::size_t room = (ranks_.share_of(options.games).count + workers - 1) / workers * options.search.leaves;
   while (models_.size() < std::min(workers, context.threads.size())) {
     auto evaluator = make_evaluator(backend.inference({"policy", "value"}), rules_.moves(), rules_.players());
-    models_.push_back(
-        std::make_unique<ThreadModel>(ThreadModel{{rules_, std::move(evaluator), room, options.search}}));
+    models_.push_back(std::make_unique<ThreadModel>(ThreadModel{{rules_, std::move(evaluator), room, options.search}}));
   }
 }
 
@@ -104,8 +86,7 @@ void SelfPlay::play(Replay& replay) {
   // The weights have changed, so cached evaluations are dropped. That also leaves no tree for a checkpoint to hold.
   for (const auto& each : models_) each->model.clear_cache();
   zone.next(Activity::search, "self-play");
-  collector_.collect_with(
-      [&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });
+  collector_.collect_with([&](AlphaZeroWorker& worker, std::size_t thread) { worker.play(models_[thread]->model); });
   zone.next(Activity::learning, "replay");
   truncated_ = 0;
   for (const auto& worker : collector_.workers()) {

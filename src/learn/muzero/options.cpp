@@ -23,8 +23,9 @@ void MuZeroOptions::declare(Options& options) {
   network.declare_trunk(options);
   options.add("network.batch_norm", batch_norm, "MuZero: BatchNorm before each activation, in place of any LayerNorm.");
   options.add("network.latent", latent, {2, 1e5}, "MuZero: the width of the model's state.");
-  options.add("network.linear_dynamics", linear_dynamics,
-              "MuZero: the dynamics add their change to a learned linear map of the latent, and not to the latent itself.");
+  options.add(
+      "network.linear_dynamics", linear_dynamics,
+      "MuZero: the dynamics add their change to a learned linear map of the latent, and not to the latent itself.");
   options.add("network.bins", bins, {2, 1e4}, "MuZero: the classes over which a value or a reward is spread.");
   options.add("network.max_value", max_value, {1e-3, 1e12},
               "MuZero in an env: the largest size of a reward or a discounted return.");

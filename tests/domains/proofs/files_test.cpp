@@ -17,7 +17,8 @@ TEST(FactFiles, EveryFormReadsAlike) {
   for (const char* text :
        {"007\tp\tNew York\nÄ_(b)\t_q\t007", "\xEF\xBB\xBF# Places\r\n\r\n p(007, 'New York'). % x\r\n_q(Ä_(b),007)\r\n",
         "Subject,Object,Predicate\n007,\"New York\",p\nÄ_(b), 007, _q\n007,New York,p\n",
-        "007|p|New York\nÄ_(b) | _q | 007", "| s | p | o |\n|---|---|---|\n| 007 | p | New York |\n| Ä_(b) | _q | 007 |",
+        "007|p|New York\nÄ_(b) | _q | 007",
+        "| s | p | o |\n|---|---|---|\n| 007 | p | New York |\n| Ä_(b) | _q | 007 |",
         "007 p \"New York\" .\nA\u0308_(b)   _q 007 .", "<007> <p> <New York> .\n<\\u00C4_(b)>\t<_q>\t<007>. # x",
         ",head,relation,tail\n0,007,p,New York\n1,Ä_(b),_q,007", "\th\tr\tt\n0\t007\tp\tNew York\n1\tÄ_(b)\t_q\t007",
         "007\tp\tNew York\t1\nÄ_(b)\t_q\t007\t1\n007\tp\t007\t-1",
@@ -48,7 +49,8 @@ TEST(FactFiles, ABadLineGetsItsPlaceAndCause) {
   }
 }
 
-/// 30 facts of a ring, each as `line` with {0} for its head, {1} for its relation, {2} for its tail and {3} for its row.
+/// 30 facts of a ring, each as `line` with {0} for its head, {1} for its relation, {2} for its tail and {3} for its
+/// row.
 std::string ring_as(const std::string& line) {
   std::string text;
   for (int i = 0; i < 30; ++i)
@@ -126,8 +128,8 @@ TEST(RuleFiles, EveryFormReadsAlikeAndRepeatsGo) {
         "0,7:p(a,h), p(b,h) -> q(a,b)", "r0:-7.0E-1:p(a,h), p(b,h) -> q(a,b)", "0.7::q(A,B) :- p(A,H), p(B,H).",
         "10 4 40% q(X,Y) <= p(X,A), p(Y,A)", "10\t4\tNaN\tq(X,Y) <= p(X,A), p(Y,A)", "q(X,Y) <= p(X,A), p(Y,A)",
         "Loading (1 file)\n?a  <p>  ?f  ?b  p  ?f   => ?a  q  ?b\t0,1\t0,4\t0,5\t4\t10\t8\t?a\n1 rules mined.",
-        "p(?a,?f) p(?b,?f) => q(?a,?b)", "q(?a,?b) <= p(?a,?f), p(?b,?f)\t0.1",
-        "r0:23498.5:p(a,h), p(b,h) -> q(a,b)", "10\t4\t0.4\tq(X,Y) <= p(X,A), p(Y,A)\r\n9\t1\t0.1\tq(X,b) <= \r\n"}) {
+        "p(?a,?f) p(?b,?f) => q(?a,?b)", "q(?a,?b) <= p(?a,?f), p(?b,?f)\t0.1", "r0:23498.5:p(a,h), p(b,h) -> q(a,b)",
+        "10\t4\t0.4\tq(X,Y) <= p(X,A), p(Y,A)\r\n9\t1\t0.1\tq(X,b) <= \r\n"}) {
     EXPECT_EQ(graph_of("p(a,b).", text).program(), "% Relations: p q\nq(X,Y) :- p(X,A), p(Y,A).\n") << text;
   }
 }
@@ -144,7 +146,8 @@ TEST(RuleFiles, MinersQuoteNoName) {
     EXPECT_EQ(graph.names.text(graph.rules.at(0)), read);
   }
   const Graph graph = graph_of(
-      facts, "Rule\tBody Size\tSupport\n?a  in  'Ewa), x   => ?a  is (now)  A\t9\t3\n?b  in  ?a   => ?a  in  ?b\t-1\t3");
+      facts,
+      "Rule\tBody Size\tSupport\n?a  in  'Ewa), x   => ?a  is (now)  A\t9\t3\n?b  in  ?a   => ?a  in  ?b\t-1\t3");
   EXPECT_EQ(graph.names.text(graph.rules.at(0)), "'is (now)'(X,'A') :- in(X,'''Ewa), x')");
   EXPECT_DOUBLE_EQ(graph.rules[0].counts.value_or(RuleCounts{}).confidence(), 1.0 / 3);
   EXPECT_FALSE(graph.rules.at(1).counts);

@@ -38,7 +38,8 @@ logic::ResolverOptions ProofOptions::resolver() const {
 }
 
 logic::GraphTexts ProofOptions::read_files(bool with_rules) const {
-  const logic::GraphLayout layout{columns.empty() ? std::vector<std::string>() : split_at_commas(columns), infers_layout};
+  const logic::GraphLayout layout{columns.empty() ? std::vector<std::string>() : split_at_commas(columns),
+                                  infers_layout};
   return logic::read_graph_files(graph, layout, static_cast<std::uint64_t>(split_seed), with_rules);
 }
 
@@ -47,8 +48,7 @@ std::shared_ptr<const logic::Graph> ProofOptions::load_facts() const {
 }
 
 std::shared_ptr<const logic::Graph> ProofOptions::load(const std::string& program) const {
-  logic::GraphTexts texts =
-      read_files(program.empty() && rules.empty());
+  logic::GraphTexts texts = read_files(program.empty() && rules.empty());
   if (!program.empty()) {
     texts.rules = {"the policy's rules", program};
   } else if (!rules.empty()) {

@@ -12,7 +12,6 @@
 namespace rollick::logic {
 namespace {
 
-
 /// Below this many rows, counts of names say little.
 constexpr std::size_t few_rows = 12;
 
@@ -35,8 +34,8 @@ class ColumnReader {
       notice(fmt::format("{}: this is taken for a header; if it is a fact, move it down", table_.place(0)));
     if (hints_.given.size() == table_.width()) return {hints_.given, first_ == 1};
     if (!hints_.given.empty() && hints_.earlier.empty())
-      throw InputError(fmt::format("{} has {} columns, but env.columns names {}", table_.file, table_.width(),
-                                   hints_.given.size()));
+      throw InputError(
+          fmt::format("{} has {} columns, but env.columns names {}", table_.file, table_.width(), hints_.given.size()));
     const Columns columns = named_count(named_) == 3 ? with_named_label() : inferred();
     if (columns != usual_columns && columns != hints_.earlier)
       notice(fmt::format("{}: its columns are taken as env.columns={}", table_.file, columns_text(columns)));
@@ -119,7 +118,8 @@ class ColumnReader {
   std::size_t relation_among(const std::vector<std::size_t>& three) const {
     std::vector<std::uint8_t> uses(table_.names.size());  // A bit for each of the three that has the name.
     for (std::size_t row = first_; row < table_.rows(); ++row) {
-      for (std::size_t i = 0; i < 3; ++i) uses[number_of(table_.row(row)[three[i]])] |= static_cast<std::uint8_t>(1U << i);
+      for (std::size_t i = 0; i < 3; ++i)
+        uses[number_of(table_.row(row)[three[i]])] |= static_cast<std::uint8_t>(1U << i);
     }
     std::array<double, 3> distinct{};
     std::array<double, 3> shared{};  // The Jaccard index of the other two columns.

@@ -62,7 +62,8 @@ std::vector<Atom> FactReader::read(const Source& source) {
       ++negatives;
     }
   }
-  if (negatives > 0) notice(fmt::format("{}: left out the rows whose label is false, {} in all", source.name, negatives));
+  if (negatives > 0)
+    notice(fmt::format("{}: left out the rows whose label is false, {} in all", source.name, negatives));
   if (not_utf8)
     notice(fmt::format("{}: a name is not UTF-8, so no query can spell it; {}", table.place(*not_utf8),
                        how_to_save_as_utf8));
@@ -80,12 +81,12 @@ std::vector<Atom> read_queries(const Source& source, const Vocabulary& names) {
       const FactForm form = shape_of({&line, 1}).form;
       split_fact(line, form, fields);
       if (fields.size() != 3) throw InputError(wrong_field_count({form}, fields.size()));
-      const bool may_be_header = atoms.empty() && !columns && form != FactForm::atom && !names.relations.find(fields[1].text);
-      if (may_be_header &&
-          (columns = columns_of_header(fields)))
-        continue;
+      const bool may_be_header =
+          atoms.empty() && !columns && form != FactForm::atom && !names.relations.find(fields[1].text);
+      if (may_be_header && (columns = columns_of_header(fields))) continue;
       const auto field = [&](Column column) -> const Name& {
-        return fields[columns && form != FactForm::atom ? place_of(*columns, column) : static_cast<std::size_t>(column)];
+        return fields[columns && form != FactForm::atom ? place_of(*columns, column)
+                                                        : static_cast<std::size_t>(column)];
       };
       const auto term = [&names](const Name& name, std::size_t side) {
         return name.text == "?" && !name.quoted

@@ -156,10 +156,11 @@ void split_fact(std::string_view line, FactForm form, std::vector<Name>& fields)
 }
 
 std::string wrong_field_count(const LineShape& shape, std::size_t found) {
-  return fmt::format("expected {} with {} between them, but found {} field{}{}",
-                     shape.fields == 3 ? "a head, a relation and a tail" : fmt::format("{} fields", shape.fields),
-                     spelling_of(shape.form).name, found, found == 1 ? "" : "s",
-                     found > shape.fields && shape.form != FactForm::tabs ? "; a name that has those needs double quotes" : "");
+  return fmt::format(
+      "expected {} with {} between them, but found {} field{}{}",
+      shape.fields == 3 ? "a head, a relation and a tail" : fmt::format("{} fields", shape.fields),
+      spelling_of(shape.form).name, found, found == 1 ? "" : "s",
+      found > shape.fields && shape.form != FactForm::tabs ? "; a name that has those needs double quotes" : "");
 }
 
 bool is_empty_row(std::string_view line) {

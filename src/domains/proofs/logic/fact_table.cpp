@@ -39,8 +39,8 @@ bool splits_as_fact(std::string_view line, const LineShape& shape, std::vector<N
   return fields.size() == shape.fields;
 }
 
-/// A marked row is a comment if it shares no name with the file, or if it is a fact of the file behind a mark: its first
-/// name is used without the mark, and never with it except at the start of a line.
+/// A marked row is a comment if it shares no name with the file, or if it is a fact of the file behind a mark: its
+/// first name is used without the mark, and never with it except at the start of a line.
 void drop_comments(FactTable& table, const std::vector<std::size_t>& marked) {
   const std::vector<std::uint32_t> counts = table.name_counts();
   std::vector<std::uint32_t> line_starts(counts.size());

@@ -92,9 +92,11 @@ class SplitFinder {
   /// Such as dev.tsv; or kg_dev.tsv, beside kg_train.tsv.
   std::string under_another_name(std::size_t split) const {
     const std::vector<std::string>& words = split_words[split];
-    std::string file = only_file(split, [&words](const std::string& stem) { return std::ranges::count(words, stem) > 0; });
+    std::string file =
+        only_file(split, [&words](const std::string& stem) { return std::ranges::count(words, stem) > 0; });
     if (!file.empty()) return file;
-    if (split == 0) return only_file(0, [](const std::string& stem) { return stem.find("train") != std::string::npos; });
+    if (split == 0)
+      return only_file(0, [](const std::string& stem) { return stem.find("train") != std::string::npos; });
     const std::string train = stem_of_split(chosen[0]);
     const std::string& train_word = split_words[0][train.find("training") != std::string::npos ? 1 : 0];
     return only_file(split, [&](const std::string& stem) {

@@ -39,7 +39,8 @@ RuleCounts counts_of(std::string_view predictions, std::string_view right_ones) 
   const double predicted = parse_number(predictions).value_or(-1);
   const double support = parse_number(right_ones).value_or(-1);
   if (!(support >= 0 && support <= predicted && predicted < 1e18))
-    throw InputError(fmt::format("{} of {} predictions cannot be right", on_one_line(right_ones), on_one_line(predictions)));
+    throw InputError(
+        fmt::format("{} of {} predictions cannot be right", on_one_line(right_ones), on_one_line(predictions)));
   return {static_cast<std::uint64_t>(predicted), static_cast<std::uint64_t>(support)};
 }
 
@@ -195,7 +196,8 @@ std::vector<WrittenAtom> read_amie_triples(std::string_view text) {
   std::vector<std::string_view> words = parts_between(text, "  ");
   if (words.size() % 3 != 0) words = parts_between(text, " ");
   if (words.size() % 3 != 0)
-    throw InputError(fmt::format("expected a head, a relation and a tail for each atom, but found {}", in_quotes(text)));
+    throw InputError(
+        fmt::format("expected a head, a relation and a tail for each atom, but found {}", in_quotes(text)));
   std::vector<WrittenAtom> atoms;
   for (std::size_t i = 0; i < words.size(); i += 3)
     atoms.push_back({{std::string(words[i + 1])}, {Name{std::string(words[i])}, Name{std::string(words[i + 2])}}});
