@@ -3,6 +3,7 @@ import shutil
 import statistics
 
 import pytest
+from safetensors.numpy import load_file
 
 SMALL = (
     "muzero.envs=8 muzero.horizon=64 muzero.minibatch=64 muzero.passes=1 search.simulations=4 network.hidden=[16] "
@@ -17,7 +18,7 @@ def test_it_learns_a_game_with_no_rules_below_the_root(rollick):
     assert result["losses"] <= 30
 
 
-@pytest.mark.parametrize("game", ["narde network.batch_norm=true", "azul env.players=3", "connect-four"])
+@pytest.mark.parametrize("game", ["narde network.batch_norm=true", "azul env.players=3"])
 def test_a_dice_game_resumes_exactly_and_every_tool_takes_it(rollick, game):
     rollick.run(f"train muzero {game} {SMALL} --steps 2048 --out whole --threads 1")
     rollick.run(f"train muzero {game} {SMALL} --steps 1024 --out parts --threads 3")
@@ -96,3 +97,15 @@ def test_a_stored_run_goes_on(rollick, repository):
     rollick.run(f"resume run --steps {before[-1]['step'] + 1}")
     usual = statistics.mean(row["train/value_loss"] for row in before[-3:])
     assert rollick.metrics("run")[-1]["train/value_loss"] == pytest.approx(usual, rel=0.3)
+
+
+def test_linear_dynamics_are_learnt_and_kept_in_the_policy(rollick):
+    rollick.run(f"train muzero connect-four {SMALL} --steps 2048 --out whole --threads 1")
+    rollick.run(f"train muzero connect-four {SMALL} --steps 1024 --out parts --threads 2")
+    before = load_file(rollick.folder / "parts/policy.safetensors")
+    rollick.run("resume parts --steps 2048")
+    assert rollick.outcome("whole") == rollick.outcome("parts")
+    after = load_file(rollick.folder / "whole/policy.safetensors")
+    (name,) = (name for name in after if name.endswith("dynamics.linear.weight"))
+    assert (before[name] != after[name]).any()
+    assert rollick.json("match connect-four whole:5 random --games 6")["games"] == 6

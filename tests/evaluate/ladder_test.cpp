@@ -15,9 +15,14 @@ TEST(Ladder, AMatchChoosesTheBestPolicyAndFixedOpponentsOnlyBreakATie) {
                     "alphazero.games=32 alphazero.minibatch=64 alphazero.opening=4 search.simulations=16 "
                     "alphazero.learning_rate=5e-3 network.hidden=[32]",
                     1, 1);
-  const Policy untrained = learning.learner->policy();
+  const auto present_policy = [&learning] {
+    Policy policy = learning.learner->policy();
+    policy.masked = true;
+    return policy;
+  };
+  const Policy untrained = present_policy();
   learning.iterate(20);
-  const Policy trained = learning.learner->policy();
+  const Policy trained = present_policy();
   ThreadPool threads(1);
   const Ladder ladder(*env.game(), {.episodes = 400}, threads, untrained);
   const Evaluation losing = evaluation_of(std::vector<PlayedEpisode>(10, {.total_reward = -1}));

@@ -48,6 +48,17 @@ class Race:
         return self.start() | {"steps": [int(text[1:]), 0]} if text.startswith("=") else None
 
 
+def test_a_helper_named_score_does_not_stop_training_until_an_option_uses_it():
+    class Counted(Race):
+        def score(self, state, player):
+            return 40
+
+    options = {"alphazero.games": 4, "eval.episodes": 0}
+    assert rollick.train("alphazero", Counted, 100, quiet=True, options=options).steps >= 100
+    with pytest.raises(rollick.Error, match="score"):
+        rollick.train("alphazero", Counted, 100, quiet=True, options=options | {"alphazero.score_share": 0.5})
+
+
 def test_a_state_is_any_object_and_its_cache_changes_nothing(monkeypatch):
     options = {"alphazero.games": 16, "eval.episodes": 0}
     whole = rollick.train("alphazero", Race, 3000, out="whole", quiet=True, options=options)

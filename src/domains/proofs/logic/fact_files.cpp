@@ -78,7 +78,7 @@ std::vector<Atom> read_queries(const Source& source, const Vocabulary& names) {
     const std::string_view line = lines.text();
     if (is_empty_row(line) || is_comment_among_queries(line, names)) continue;
     try {
-      const FactForm form = shape_of({&line, 1}).form;
+      const FactForm form = line_shape({&line, 1}).form;
       split_fact(line, form, fields);
       if (fields.size() != 3) throw InputError(wrong_field_count({form}, fields.size()));
       const bool may_be_header =

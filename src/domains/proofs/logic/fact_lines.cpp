@@ -126,7 +126,7 @@ std::size_t field_count(std::string_view line, FactForm form) {
 
 }  // namespace
 
-LineShape shape_of(std::span<const std::string_view> lines) {
+LineShape line_shape(std::span<const std::string_view> lines) {
   if (lines.empty()) return {};
   LineShape best{intended_form(lines[0])};
   std::size_t most = 0;

@@ -18,7 +18,7 @@ struct LineShape {
 };
 
 /// The form that splits the most of these lines into one number of fields, which is at least 3.
-LineShape shape_of(std::span<const std::string_view> lines);
+LineShape line_shape(std::span<const std::string_view> lines);
 
 /// An atom gives its head, relation and tail. Throws InputError with a cause, but no place.
 void split_fact(std::string_view line, FactForm form, std::vector<Name>& fields);

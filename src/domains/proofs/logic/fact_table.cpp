@@ -26,7 +26,7 @@ LineShape shape_of_file(const Source& source, bool keeps_marked) {
     if (!has_comment_mark(line) && !is_empty_row(line)) plain.push_back(line);
     if (has_comment_mark(line) && may_start_with_name(line) && marked.size() < enough) marked.push_back(line);
   }
-  return shape_of(plain.empty() && keeps_marked ? marked : plain);
+  return line_shape(plain.empty() && keeps_marked ? marked : plain);
 }
 
 bool splits_as_fact(std::string_view line, const LineShape& shape, std::vector<Name>& fields) {
