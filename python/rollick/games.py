@@ -6,6 +6,7 @@ position = game.position("4453")
 position = position.play(found.best)
 """
 
+import inspect
 import operator
 import os
 import secrets
@@ -160,7 +161,7 @@ def _strategy(game: Game, player: Player, simulations: int | None, options: Mapp
         return game._rules.strategy(os.fspath(player), settings)
     if not callable(player):
         raise InputError(f"a player is a policy, a run, 'random', 'greedy', 'mcts:N' or a function, not {player!r:.60}")
-    if takes(player, 1) and not takes(player, 2):
+    if takes(player, 1) and (not takes(player, 2) or "position" in inspect.signature(player).parameters):
         return game._rules.calling(lambda state: _ask(player, Position(game, state)))
     return game._rules.evaluating(_BatchEvaluator(game, cast(Evaluator, player)), settings)
 

@@ -42,6 +42,9 @@ struct GameCommand {
   std::size_t threads = 0;
   bool json = false;
 
+  /// The line that offers another command on the same game.
+  std::string next(const char* command, std::vector<std::string> words) const;
+
   std::string moves() const;
   std::string analyze() const;
   std::string analyze_record() const;
@@ -98,7 +101,7 @@ class GameProgress {
   Stopwatch watch_;
 };
 
-/// Among a tournament's words, an option is key=value with no colon or slash in its key.
+/// Among a command's players, an option is key=value with no colon or slash in its key.
 bool is_option(const std::string& word) {
   const std::size_t sign = word.find_first_of("=:/\\");
   std::error_code ignored;
@@ -126,6 +129,13 @@ std::string start_of_block(std::size_t done, bool json) {
 }
 
 }  // namespace
+
+std::string GameCommand::next(const char* command, std::vector<std::string> words) const {
+  words.insert(words.begin(), {command, game});
+  std::ranges::copy_if(settings, std::back_inserter(words),
+                       [](const std::string& word) { return word.starts_with("env."); });
+  return next_words(words);
+}
 
 std::string GameCommand::moves() const {
   const Rules rules = GameSetup(*this, {}).rules;
@@ -168,7 +178,7 @@ std::string GameCommand::analyze_record() const {
           describe(moves, setup.rules, records[i], json));
   }
   return json ? fmt::format("],\"simulations\":{:.0f},\"seconds\":{}}}\n", counts.simulations, watch.seconds())
-              : next_words({"play", game, first, "--web", "--open", record.string()});
+              : next("play", {first, "--web", "--open", record.string()});
 }
 
 std::string GameCommand::match() const {
@@ -193,8 +203,9 @@ std::string GameCommand::match() const {
       setup.strategies[0].searches() ? first : (setup.strategies[1].searches() ? second : "mcts:2000");
   return describe(result, {first, second}, json) +
          (json ? ""
-               : (record.empty() ? next_words({"play", game, first})
-                                 : next_words({"analyze", game, judge, "--record", record.string()})));
+               : (record.empty() || setup.rules.traits().hidden_information
+                      ? next("play", {first})
+                      : next("analyze", {judge, "--record", record.string()})));
 }
 
 std::string GameCommand::tournament() const {
@@ -221,7 +232,7 @@ std::string GameCommand::tournament() const {
   return describe(played, game, players, json) +
          (json ? ""
                : (page.empty() ? "" : fmt::format("Wrote {}\n", on_one_line(page.string()))) +
-                     next_words({"play", game, players[played.standings[0].player]}));
+                     next("play", {players[played.standings[0].player]}));
 }
 
 std::string GameCommand::play() const {
@@ -295,6 +306,11 @@ std::pair<Command&, GameCommand&> declare_game_command(CommandList& commands, co
       std::ranges::remove_copy_if(command.words, std::back_inserter(game.players), is_option);
       std::erase_if(command.words, std::not_fn(is_option));
       game.players = with_series(game.players);
+    }
+    if (players > 1 && is_option(game.first)) std::swap(game.first, game.second);
+    for (std::string* player : {&game.first, &game.second}) {
+      const auto later = std::ranges::find_if_not(command.words, is_option);
+      if (is_option(*player) && later != command.words.end()) std::swap(*player, *later);
     }
     game.settings = command.settings();
     game.json = command.json;

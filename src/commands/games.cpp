@@ -121,6 +121,10 @@ Strategy strategy_for(const std::string& player, const Rules& rules, const std::
   }
   if (std::optional<Strategy> fixed = fixed_strategy(player)) return *fixed;
   StoredPolicy stored = read_player(player);
+  if (const std::vector<std::string> trained = game_options_in(stored.policy.options);
+      trained != rules.options && short_env_name(stored.policy.env) == short_env_name(rules.name()))
+    notice(fmt::format("{} was trained with other options of the game: {}", stored.source,
+                       trained.empty() ? "its defaults" : joined(trained, " ")));
   std::vector<Setting> settings = given;
   if (const std::size_t end = end_of_run(player); end < player.size())
     std::ranges::copy(own_settings(player.substr(end + 1), "the N of RUN:N", {0, 1e7}), std::back_inserter(settings));

@@ -22,6 +22,7 @@ void mark_mistakes(std::span<ReviewedMove> moves) {
 
 std::vector<ReviewedMove> review_game(const Rules& rules, const Strategy& strategy, const GameRecord& record,
                                       std::uint64_t seed, ThreadPool& threads, SearchCounts& counts) {
+  require_searchable(rules);
   if (!strategy.searches())
     throw InputError("judging moves takes a player that searches, such as a RUN with simulations or mcts:10000");
   std::vector<ReviewedMove> moves;

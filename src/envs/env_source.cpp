@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/spaces.h"
@@ -41,8 +42,29 @@ EnvSource::EnvSource(std::string name, std::shared_ptr<const detail::ErasedEnv> 
 
 EnvSource::EnvSource(EnvChoice choice) : name_(std::move(choice.name)), builder_(std::move(choice.builder)) {}
 
-void EnvSource::finalize(const std::string& stored_data) {
+std::vector<std::string> game_options_in(std::string_view toml) {
+  const std::vector<Setting> settings = parse_toml(toml, "the game's options");
+  // A Python game has the options of every Python env too, but only its keywords reach it.
+  const std::string_view prefix = find_setting(settings, "env.masks") != nullptr ? "env.kwargs." : "env.";
+  std::vector<std::string> words;
+  for (const Setting& setting : settings) {
+    if (setting.name.starts_with(prefix))
+      words.push_back(fmt::format("env.{}={}", setting.name.substr(prefix.size()), setting.literal));
+  }
+  std::ranges::sort(words);
+  return words;
+}
+
+void EnvSource::finalize(const std::string& stored_data, const Options* options) {
   built_ = builder_->build(stored_data);
+  game_.reset();
+  if (const Rules* rules = built_.batched ? built_.batched->rules() : nullptr) {
+    auto game = std::make_shared<Rules>(*rules);
+    if (options != nullptr)
+      game->options =
+          game_options_in(options->to_toml([](const std::string& name) { return name.starts_with("env."); }));
+    game_ = std::move(game);
+  }
   info_ = built_.batched ? built_.batched->info() : EnvInfo{{}, built_.env->spec(), built_.env->has_masks()};
   info_.name = name_;
   if (max_steps_ && game() != nullptr)
@@ -78,7 +100,7 @@ std::unique_ptr<VecEnv> EnvSource::make(const EnvBatch& batch) const {
 ConfiguredEnv::ConfiguredEnv(EnvChoice env, const std::vector<Setting>& settings) : source_(std::move(env)) {
   source_.declare(options_);
   for (const Setting& setting : settings) options_.set(setting, Origin::user);
-  source_.finalize();
+  source_.finalize({}, &options_);
 }
 
 double EnvSource::bytes_per_env() const {

@@ -111,8 +111,8 @@ class EnvSource {
 
   void declare(Options& options);
 
-  /// Builds the env from its options as they now are. Throws InputError.
-  void finalize(const std::string& stored_data = {});
+  /// Builds the env from its options as they now are. A game is told of them if they are given. Throws InputError.
+  void finalize(const std::string& stored_data = {}, const Options* options = nullptr);
 
   bool is_absent() const { return built_.batched && built_.batched->is_absent(); }
   EnvInfo info() const;
@@ -147,7 +147,7 @@ class EnvSource {
   }
 
   /// Null unless the env is a game.
-  const Rules* game() const { return built_.batched ? built_.batched->rules() : nullptr; }
+  const Rules* game() const { return game_.get(); }
 
   /// Null unless the env is a grid, whose whole model is known.
   const Grid* grid() const { return built_.grid.get(); }
@@ -161,9 +161,13 @@ class EnvSource {
   std::shared_ptr<EnvBuilder> builder_;
   BuiltEnv built_;
   EnvInfo info_;
+  std::shared_ptr<const Rules> game_;
   std::optional<std::int64_t> max_steps_;
   std::vector<EnvSource> roles_;
 };
+
+/// Those among the options in this TOML that a game itself takes, each as env.key=value, in order.
+std::vector<std::string> game_options_in(std::string_view toml);
 
 /// An env built from env.* settings, outside any run. Throws InputError.
 class ConfiguredEnv {

@@ -50,6 +50,8 @@ class GameSuite {
     if (!check(observations_rule, &GameSuite::observe)) return checks_;
     is_repeatable_ = check("a state and a generator decide all that follows", &GameSuite::replay);
     check("each move has one word of its own as its name", &GameSuite::names);
+    if (!is_quick_) check("positions can be drawn", &GameSuite::boards);
+    if (!is_quick_ && rules_.traits().has_score) check("a better result has no worse a score", &GameSuite::scores);
     check(symmetry_rule, &GameSuite::symmetry);
     check(information_rule, &GameSuite::hidden_information, Verdict::doubtful);
     return checks_;
@@ -78,8 +80,8 @@ class GameSuite {
         turn.after = state = next(state, turn.move, random);
         if (turns_.size() < wanted_) turns_.push_back(std::move(turn));
       }
-      rules_.with_score(!is_quick_ && rules_.traits().has_score ? 0.5F : 0)
-          .returns(state.data(), {returns.data(), rules_.players()});
+      ends_.push_back(state);
+      rules_.returns(state.data(), {returns.data(), rules_.players()});
       if (returns[rules_.players()] != guard_value) return "returns wrote more than one for each player";
     }
     return {};
@@ -130,6 +132,28 @@ class GameSuite {
           visible_state(next(turn.before, turn.move, turn.random)) != visible_state(turn.after))
         return "a move did something else the second time; keep all that changes in the state, and leave chance to its "
                "own player";
+    }
+    return {};
+  }
+
+  Fault boards() {
+    bool has_board = false;
+    for (const Turn& turn : turns_) has_board |= !game_.board(turn.after.data()).empty();
+    if (!has_board) skipped_because_ = "the game has no board";
+    return {};
+  }
+
+  Fault scores() {
+    const Rules scored = rules_.with_score(1);
+    std::vector<float> returns(rules_.players());
+    std::vector<float> margins(rules_.players());
+    for (const GameState& end : ends_) {
+      rules_.returns(end.data(), returns);
+      scored.returns(end.data(), margins);
+      const auto [worst, best] = std::ranges::minmax_element(returns);
+      const float lead = margins[static_cast<std::size_t>(best - returns.begin())] -
+                         margins[static_cast<std::size_t>(worst - returns.begin())];
+      if (*best > *worst && lead < -1e-5F) return "the winner of a game has a lower score than its loser";
     }
     return {};
   }
@@ -222,6 +246,7 @@ class GameSuite {
   std::string skipped_because_;  ///< A check sets this if it does not apply.
   std::size_t wanted_;
   std::vector<Turn> turns_;
+  std::vector<GameState> ends_;
   std::vector<Check> checks_;
 };
 

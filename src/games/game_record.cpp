@@ -7,6 +7,7 @@
 #include <sstream>
 #include <utility>
 
+#include "core/os/system.h"
 #include "core/text.h"
 #include "games/notation.h"
 
@@ -47,6 +48,10 @@ void read_tag(const Rules& rules, std::string_view comment, GameRecord& record) 
   if (key == "game" && !value.empty() && value.find(' ') == std::string::npos && !parse_number(value) &&
       tagged_name(value) != tagged_name(rules.name()))
     throw InputError(fmt::format("this is a game of {}, not of {}", in_quotes(value), rules.name()));
+  if (key == "option" && value.starts_with("env.") &&
+      std::ranges::count(rules.options, value, [](const std::string& option) { return on_one_line(option); }) == 0)
+    throw InputError(
+        fmt::format("this game was played with {}; give that option here too", on_one_line(shell_word(value))));
   if (key == "returns") record.returns = read_returns(rules, value);
   if (key == "forfeit") record.forfeit = value;
   if (const auto count = parse_count(value); key == "opening" && count >= 0)
@@ -80,6 +85,7 @@ void read_moves(const Rules& rules, std::string_view line, GameRecord& record) {
 
 std::string record_text(const Rules& rules, const GameRecord& record) {
   std::string text = fmt::format("{}{}\n", game_tag, tagged_name(rules.name()));
+  for (const std::string& option : rules.options) text += fmt::format("# option: {}\n", on_one_line(option));
   for (std::size_t seat = 0; seat < record.players.size(); ++seat) {
     if (!record.players[seat].empty())
       text += fmt::format("# player {}: {}\n", seat + 1, on_one_line(record.players[seat]));
@@ -111,6 +117,11 @@ std::vector<GameRecord> parse_records(const Rules& rules, std::string_view bytes
   }
   if (records.empty())
     throw InputError(fmt::format("{} holds no game; write each on a line, as its moves from the start", source));
+  for (const std::string& option : rules.options) {
+    if (bytes.starts_with(game_tag) && bytes.find("# player ") != std::string_view::npos &&
+        bytes.find(on_one_line(option)) == std::string_view::npos)
+      notice(fmt::format("{} does not say that its games were played with {}", source, option));
+  }
   return records;
 }
 

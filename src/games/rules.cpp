@@ -83,7 +83,8 @@ void Rules::returns(const void* state, std::span<float> out) const {
   }
   for (std::size_t seat = 0; score_share_ > 0 && seat < out.size(); ++seat) {
     const float score = game_->score(state, static_cast<int>(seat));
-    if (!(std::abs(score) <= 1)) fail(fmt::format("a score of {}, which is not from -1 to 1", score));
+    if (!(std::abs(score) <= 1))
+      fail(fmt::format("a score of {}, but a score is the margin of a win or loss, from -1 to 1", score));
     out[seat] += score_share_ * (score - out[seat]);
   }
 }

@@ -60,6 +60,9 @@ class Rules {
 
   [[noreturn]] void fail(const std::string& problem) const;
 
+  /// The options that it was made with, each as env.key=value.
+  std::vector<std::string> options;
+
   /// Set only for a game whose turns are several moves: the result, as text, of each distinct way to finish the turn.
   std::vector<std::string> (*turn_ends)(const void* state) = nullptr;
 

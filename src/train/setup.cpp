@@ -216,7 +216,7 @@ void Setup::build_env(const std::string& data) {
   if (shape != options_.all().end() && shape->write() != "[]") change_default("env.detect_images=false");
   std::string source = options_.to_toml([](const std::string& name) { return name.starts_with("env."); }) + data;
   if (source == built_from_) return;
-  env_.finalize(data);
+  env_.finalize(data, &options_);
   built_from_ = std::move(source);
 }
 

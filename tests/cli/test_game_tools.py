@@ -281,3 +281,13 @@ def test_a_run_with_afterstates_resumes_exactly(rollick, game):
     assert rollick.metrics("whole")[-1]["train/n_updates"] > 0
     assert rollick.outcome_rows("whole") == rollick.outcome_rows("parts")
     assert rollick.outcome("whole")[1][0] == rollick.outcome("parts")[1][0]
+
+
+def test_a_record_remembers_the_options_of_its_game(rollick):
+    done = rollick.run("match azul env.players=3 random greedy --games 3 --record three.txt")
+    assert "random against greedy" in done.stdout
+    assert done.stdout.endswith("--record three.txt env.players=3\n")
+    assert "played with env.players=3" in rollick.refuses("analyze azul mcts:2 --record three.txt")
+    assert "played with env.players=3" in rollick.refuses(f"train alphazero azul {SMALL} --data three.txt")
+    rollick.run(f"train alphazero azul {SMALL} env.players=3 --data three.txt --steps 1 --out run")
+    assert "trained with other" not in rollick.run("match azul run:0 random --games 3").stderr

@@ -1,5 +1,7 @@
 """Games with states of any kind, OpenSpiel's games, hidden information, and functions as players."""
 
+import inspect
+import json
 import random
 from pathlib import Path
 
@@ -164,3 +166,28 @@ def test_train_checks_symmetries_first_and_check_skips_what_does_not_apply(comma
         assert [each["verdict"] for each in command.json(f"check {game}")["checks"] if "symmetry" in each["rule"]] == [
             verdict
         ]
+
+
+def test_check_finds_a_score_against_the_result_and_a_board_that_fails(command):
+    Path("backwards.py").write_text(
+        f"import numpy as np\nfrom rollick.games import CHANCE, GAME_OVER\n{inspect.getsource(Race)}"
+        "    def score(self, state, player): return -0.5 * self.returns(state)[player]\n"
+        "    def board(self, state): return state['missing']\n"
+    )
+    checks = json.loads(command.run("check game:backwards:Race --json", status=1).stdout)["checks"]
+    failed = [check["rule"] for check in checks if check["verdict"] == "failed"]
+    assert failed == ["positions can be drawn", "a better result has no worse a score"]
+
+
+def test_a_function_with_a_position_and_more_is_a_player():
+    def leftmost(position, offset=0):
+        return position.legal_moves()[offset]
+
+    assert match("connect-four", leftmost, "random", games=100).score > 0.6
+
+
+def test_a_run_that_had_other_options_gets_a_notice(command):
+    command.run("train alphazero openspiel:pig env.winscore=10 alphazero.games=4 eval.episodes=0 --steps 1 --out a")
+    assert "trained with other" not in command.run("match openspiel:pig a:0 random --games 2").stderr
+    said = command.run("match openspiel:pig a:0 random --games 2 env.winscore=10 env.diceoutcomes=4").stderr
+    assert "trained with other options of the game: env.winscore=10" in said

@@ -42,6 +42,7 @@ TEST(FactFiles, ABadLineGetsItsPlaceAndCause) {
         {"a p b\nb p New York\nc p a", "facts:2: expected a head, a relation and a tail with spaces"},
         {"a\tp\tb\t1999\nb\tp\tc\t2004", "env.columns=head,relation,tail,skip"},
         {"<a> <p> \"b .", "is not closed"},
+        {"h,r,t,label\na,p,b,1\nb,p,c,", "facts:3: expected a label"},
         {"@prefix a: <b> .", "Turtle"},
         {"3\n0 1 0\n1 2 0", "starts with the count 3, but has 2 facts"},
         {"# Nothing", "has no facts"}}) {
@@ -63,7 +64,11 @@ TEST(FactFiles, TheDataTellsTheColumns) {
   for (const std::string& text :
        {ring_as("e{0}\te{2}\tr{1}"), ring_as("r{1} e{0} e{2}"), "von,nach,art\n" + ring_as("e{0},e{2},r{1}"),
         "target,how,source\n" + ring_as("e{2},r{1},e{0}"), ",0,1,2\n" + ring_as("{3},e{0},r{1},e{2}"),
-        "#tail\trelation\thead\n" + ring_as("e{2}\tr{1}\te{0}"), ring_as("{3};e{0};e{2};r{1};True")}) {
+        "#tail\trelation\thead\n" + ring_as("e{2}\tr{1}\te{0}"), ring_as("{3};e{0};e{2};r{1};True"),
+        "sep=;\n" + ring_as("e{0};r{1};e{2}"), ring_as("e{0} r{1} e{2}."), ring_as("e{0},r{1},e{2};"),
+        "# ?o,?p,?s\n" + ring_as("e{2},r{1},e{0}"),
+        "head,head_type,relation_type,tail_id,tail_name,label\n" + ring_as("e{0},P,r{1},e{2},x,yes") +
+            "a,P,r,b,x,no"}) {
     const Graph graph = graph_of(text, "");
     EXPECT_EQ(facts_in(graph, graph.train.all()), facts_in(clean, clean.train.all())) << text;
   }
@@ -74,7 +79,7 @@ TEST(FactFiles, TheDataTellsTheColumns) {
 TEST(FactFiles, ColumnsInDoubtAreAskedFor) {
   const Source bought{"facts", ring_as("user{0}\titem{2}\tr{1}")};
   const auto read_as = [&](const GraphLayout& layout) { return Graph({.train = bought, .layout = layout}); };
-  EXPECT_TRUE(mentions(message_of<InputError>([&] { return read_as({}); }), "env.columns="));
+  EXPECT_TRUE(mentions(message_of<InputError>([&] { return read_as({}); }), "env.columns=head,tail,relation"));
   EXPECT_EQ(read_as({{"head", "tail", "relation"}}).names.relations.size(), 3U);
   EXPECT_EQ(read_as({.infers = false}).names.relations.size(), 30U);
   EXPECT_TRUE(mentions(message_of<InputError>([&] { return read_as({{"head", "tale", "relation"}}); }), "tail"));
@@ -126,7 +131,8 @@ TEST(RuleFiles, EveryFormReadsAlikeAndRepeatsGo) {
   for (const char* text :
        {"% A rule\n:- table q/2.\nq(A, B) :-\n  p(A, _Z), % on\n  p(B, _Z).\nq(U,V) :- p(V,W)\n, p(U,W)",
         "0,7:p(a,h), p(b,h) -> q(a,b)", "r0:-7.0E-1:p(a,h), p(b,h) -> q(a,b)", "0.7::q(A,B) :- p(A,H), p(B,H).",
-        "10 4 40% q(X,Y) <= p(X,A), p(Y,A)", "10\t4\tNaN\tq(X,Y) <= p(X,A), p(Y,A)", "q(X,Y) <= p(X,A), p(Y,A)",
+        "10;4;0,4;q(X,Y) <= p(X,A), p(Y,A)", "10 4 40% q(X,Y) <= p(X,A), p(Y,A)",
+        "10\t4\tNaN\tq(X,Y) <= p(X,A), p(Y,A)", "q(X,Y) <= p(X,A), p(Y,A)",
         "Loading (1 file)\n?a  <p>  ?f  ?b  p  ?f   => ?a  q  ?b\t0,1\t0,4\t0,5\t4\t10\t8\t?a\n1 rules mined.",
         "p(?a,?f) p(?b,?f) => q(?a,?b)", "q(?a,?b) <= p(?a,?f), p(?b,?f)\t0.1", "r0:23498.5:p(a,h), p(b,h) -> q(a,b)",
         "10\t4\t0.4\tq(X,Y) <= p(X,A), p(Y,A)\r\n9\t1\t0.1\tq(X,b) <= \r\n"}) {
@@ -139,6 +145,7 @@ TEST(RuleFiles, MinersQuoteNoName) {
   for (const auto& [rule, read] : {
            std::pair{"in(X,Paris,_(Texas) <= in(X,'Ewa), x)", "in(X,'Paris,_(Texas') :- in(X,'''Ewa), x')"},
            {"is (now)(X,A) <= in(#1,X), in(X,B)", "'is (now)'(X,'A') :- in('#1',X), in(X,Y)"},
+           {"born_(in)(X,Y) <= in(X,Y)", "'born_(in)'(X,Y) :- in(X,Y)"},
            {"in(me_myself_i,Y) <= in(Y,ann)", "in(X,X) :- in(X,ann)"},
            {"in(X,Rome,_Italy) <= in(X,ann)", "in(X,'Rome,_Italy') :- in(X,ann)"},
        }) {

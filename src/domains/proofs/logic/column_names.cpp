@@ -15,14 +15,24 @@ bool is_among(std::string_view word, std::string_view spaced_words) {
   return spaced_words.find(fmt::format(" {} ", word)) != std::string_view::npos;
 }
 
-/// "Source_ID" is "source".
-std::string header_word(std::string_view text) {
+/// Whether a header's text is one of these words and then the ending, in any case and with any punctuation.
+bool spells(std::string_view text, std::string_view spaced_words, std::string_view ending) {
   std::string word = lower_case(text);
-  std::erase_if(word, [](char letter) { return std::string_view(" _-.:#%").find(letter) != std::string_view::npos; });
-  for (const std::string_view ending : {"id", "name", "entity", "node", "type"}) {
-    if (word.size() > ending.size() && word.ends_with(ending)) word.resize(word.size() - ending.size());
+  std::erase_if(word, [](char letter) { return std::string_view(" _-.:#%?").find(letter) != std::string_view::npos; });
+  return word.ends_with(ending) && is_among(word.substr(0, word.size() - ending.size()), spaced_words);
+}
+
+/// The texts that are one of these words; or else those that are one with the first ending that any has, as Source_ID
+/// is.
+std::vector<std::size_t> places_spelling(std::span<const std::string_view> texts, std::string_view spaced_words) {
+  for (const std::string_view ending : {"", "id", "name", "entity", "node", "type"}) {
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if (spells(texts[i], spaced_words, ending)) places.push_back(i);
+    }
+    if (!places.empty()) return places;
   }
-  return word;
+  return {};
 }
 
 }  // namespace
@@ -54,8 +64,8 @@ std::size_t place_of(const Columns& columns, Column wanted) {
 
 std::optional<bool> truth_of(std::string_view label) {
   const std::string word = lower_case(label);
-  if (is_among(word, " 1 +1 1.0 true ")) return true;
-  return is_among(word, " 0 -1 0.0 -1.0 false ") ? std::optional(false) : std::nullopt;
+  if (is_among(word, " 1 +1 1.0 true yes ")) return true;
+  return is_among(word, " 0 -1 0.0 -1.0 false no ") ? std::optional(false) : std::nullopt;
 }
 
 Columns named_columns(std::span<const std::string_view> words) {
@@ -67,11 +77,9 @@ Columns named_columns(std::span<const std::string_view> words) {
   Columns columns(words.size(), Column::skip);
   for (std::size_t role = 0; role < spellings.size(); ++role) {
     for (const std::string_view spelling : spellings[role]) {
-      const auto fits = [spelling](std::string_view word) { return is_among(header_word(word), spelling); };
-      const auto count = std::ranges::count_if(words, fits);
-      if (count == 1)
-        columns[static_cast<std::size_t>(std::ranges::find_if(words, fits) - words.begin())] = usual_columns[role];
-      if (count > 0) break;
+      const std::vector<std::size_t> places = places_spelling(words, spelling);
+      if (places.size() == 1) columns[places[0]] = usual_columns[role];
+      if (!places.empty()) break;
     }
   }
   return columns;
@@ -81,9 +89,7 @@ std::size_t named_count(const Columns& columns) {
   return columns.size() - static_cast<std::size_t>(std::ranges::count(columns, Column::skip));
 }
 
-bool names_label(std::string_view word) {
-  return is_among(header_word(word), " label truth true istrue class y correct ");
-}
+bool names_label(std::string_view word) { return spells(word, " label truth true istrue correct ", ""); }
 
 bool is_plain_header_word(std::string_view word) {
   return is_among(lower_case(word), " head subject source from relation predicate type label tail object target to ");

@@ -63,11 +63,13 @@ class ColumnReader {
     };
     if (!is_alone(0)) return false;
     if (named_count(named_) == 2) return true;
-    if (table_.rows() < few_rows) return false;
     for (std::size_t row = 1; row < table_.rows(); ++row) {
       if (is_alone(row)) return false;
     }
-    return true;
+    if (table_.rows() >= few_rows) return true;
+    notice(fmt::format("{}: this is taken for a fact; if it is a header, use the words head, relation and tail",
+                       table_.place(0)));
+    return false;
   }
 
   bool has_labels(std::size_t column) const {
@@ -87,7 +89,7 @@ class ColumnReader {
   Columns with_named_label() const {
     Columns columns = named_;
     for (std::size_t column = 0; column < columns.size(); ++column) {
-      if (columns[column] == Column::skip && names_label(words_[column]) && has_labels(column)) {
+      if (columns[column] == Column::skip && names_label(words_[column])) {
         columns[column] = Column::label;
         break;
       }
@@ -95,11 +97,16 @@ class ColumnReader {
     return columns;
   }
 
-  [[noreturn]] void doubt(const std::string& reason) const {
-    Columns example = usual_columns;
-    example.resize(table_.width(), Column::skip);
-    throw InputError(fmt::format("{}: the order of its columns is in doubt, since {}; give it as in env.columns={}",
-                                 table_.file, reason, columns_text(example)));
+  /// `likeliest` is the column that looks most like the relations, if any does.
+  [[noreturn]] void doubt(const std::string& reason, std::size_t likeliest = 1) const {
+    Columns guess = named_;
+    if (named_count(guess) == 0) guess[likeliest] = Column::relation;
+    for (const Column column : usual_columns) {
+      if (place_of(guess, column) == guess.size()) guess[place_of(guess, Column::skip)] = column;
+    }
+    throw InputError(
+        fmt::format("{}: the order of its columns is in doubt, since {}; give their order, which may be env.columns={}",
+                    table_.file, reason, columns_text(guess)));
   }
 
   /// The only column in which most rows have a relation of the training file.
@@ -136,14 +143,19 @@ class ColumnReader {
       if (shared[i] > 2 * std::max(shared[(i + 1) % 3], shared[(i + 2) % 3])) by_sharing = i;
       if (2 * distinct[i] <= std::min(distinct[(i + 1) % 3], distinct[(i + 2) % 3])) by_count = i;
     }
-    if (by_sharing == 1U || (!by_sharing && by_count.value_or(1) == 1)) return three[1];
+    if (by_sharing == 1U) return three[1];
     if (by_sharing && by_sharing == by_count) return three[*by_sharing];
-    if (by_count == 1U && shared[by_sharing.value_or(1)] < 0.1) return three[1];  // A word that happens to be both.
-    if (by_sharing || table_.rows() >= few_rows)
+    // A little sharing may be a word that happens to be both a relation and an entity.
+    const bool suits_middle = by_sharing ? by_count == 1U && shared[*by_sharing] < 0.1
+                                         : by_count.value_or(1) == 1 || table_.rows() < few_rows;
+    if (!suits_middle)
       doubt(fmt::format("columns {}, {} and {} have {}, {} and {} different names", three[0] + 1, three[1] + 1,
-                        three[2] + 1, distinct[0], distinct[1], distinct[2]));
-    notice(fmt::format("{}: it is too short to check that column {} has the relations; env.columns changes that",
-                       table_.file, three[1] + 1));
+                        three[2] + 1, distinct[0], distinct[1], distinct[2]),
+            three[by_sharing.value_or(by_count.value_or(1))]);
+    if (table_.rows() > 1)
+      notice(fmt::format(
+          "{}: column {} is taken for the relations, which the data does not confirm; env.columns settles it",
+          table_.file, three[1] + 1));
     return three[1];
   }
 

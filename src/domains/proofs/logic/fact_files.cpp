@@ -53,8 +53,9 @@ std::vector<Atom> FactReader::read(const Source& source) {
     };
     const std::optional<bool> is_fact = label < table.width() ? truth_of(table.text(row, label)) : true;
     if (!is_fact)
-      throw InputError(fmt::format("{}: expected a label of 1, 0, -1, true or false, but found {}", table.place(row),
-                                   in_quotes(table.text(row, label))));
+      throw InputError(
+          fmt::format("{}: expected a label of 1, 0, -1, true, false, yes or no, but found {}; env.columns can skip it",
+                      table.place(row), in_quotes(table.text(row, label))));
     if (*is_fact) {
       atoms.push_back({symbol(relation, relations, names_.relations),
                        {symbol(head, entities, names_.entities), symbol(tail, entities, names_.entities)}});

@@ -30,7 +30,7 @@ LineShape shape_of_file(const Source& source, bool keeps_marked) {
 }
 
 bool splits_as_fact(std::string_view line, const LineShape& shape, std::vector<Name>& fields) {
-  if (!may_start_with_name(line) || shape.form == FactForm::atom || shape.form == FactForm::n_triples) return false;
+  if (shape.form == FactForm::atom || shape.form == FactForm::n_triples) return false;
   try {
     split_fact(line, shape.form, fields);
   } catch (const InputError&) {
@@ -75,20 +75,58 @@ void drop_comments(FactTable& table, const std::vector<std::size_t>& marked) {
   table.lines = std::move(lines);
 }
 
+/// Takes off a '.' or ';' that ends every row after the first, if that leaves a name which the file has elsewhere.
+void drop_line_endings(FactTable& table) {
+  if (table.rows() < 2) return;
+  const std::size_t last = table.width() - 1;
+  const std::string ending(table.text(1, last).substr(std::max<std::size_t>(table.text(1, last).size(), 1) - 1));
+  if (ending != "." && ending != ";") return;
+  const auto shortened = [&](std::size_t row) {
+    const std::string_view name = table.text(row, last);
+    return std::string(name.ends_with(ending) ? trimmed(name.substr(0, name.size() - 1)) : name);
+  };
+  bool is_known = false;
+  for (std::size_t row = 1; row < table.rows(); ++row) {
+    if (!table.text(row, last).ends_with(ending)) return;
+    is_known = is_known || table.names.find(shortened(row));
+  }
+  if (!is_known) return;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    table.cells[row * table.width() + last] = table.names.intern(shortened(row));
+  notice(fmt::format("{}: the '{}' that ends each line is not taken for part of a name", table.file, ending));
+}
+
+/// A data frame may write the number 2 as 2.0, and a person may put a comment after a fact.
+void warn_of_near_twins(const FactTable& table) {
+  for (std::int32_t number = 0; number_of(number) < table.names.size(); ++number) {
+    const std::string_view name = table.names.name(number);
+    const std::string_view start =
+        name.ends_with(".0") ? name.substr(0, name.size() - 2) : trimmed(name.substr(0, name.find(" # ")));
+    if (start.size() < name.size() && table.width() == 3 && table.names.find(start))
+      return notice(fmt::format("{}: {} and {} are different names", table.file, in_quotes(name), in_quotes(start)));
+  }
+}
+
 }  // namespace
 
 FactTable::FactTable(const Source& source, bool keeps_marked)
     : file(source.name), shape(shape_of_file(source, keeps_marked)) {
   std::vector<Name> fields;
+  std::vector<Name> commented_header;
   std::vector<std::size_t> marked;
   std::optional<std::int64_t> stated_rows;  // OpenKE's files start with their count.
   for (Lines reader(source); reader.next();) {
     const std::string_view line = reader.text();
     if (is_empty_row(line)) continue;
     if (has_comment_mark(line)) {
-      if (!keeps_marked || !splits_as_fact(line, shape, fields)) continue;
-      if (rows() > 0 || !columns_of_header(fields)) marked.push_back(rows());
+      if (!keeps_marked) continue;
+      if (rows() == 0 && splits_as_fact(trimmed(line.substr(1)), shape, fields) && columns_of_header(fields)) {
+        commented_header = fields;
+        continue;
+      }
+      if (!may_start_with_name(line) || !splits_as_fact(line, shape, fields)) continue;
     }
+    if (rows() == 0 && line.size() == 5 && line.starts_with("sep=")) continue;  // Excel's hint.
     if (rows() == 0 && !stated_rows && (stated_rows = parse_count(line))) continue;
     try {
       split_fact(line, shape.form, fields);
@@ -99,11 +137,20 @@ FactTable::FactTable(const Source& source, bool keeps_marked)
       throw InputError(fmt::format("{}: {}", reader.place(), error.what()));
     }
     fields.resize(width());
-    for (const Name& field : fields) cells.push_back(names.intern(field.text));
-    lines.push_back(reader.number());
+    const auto add_row = [&](const std::vector<Name>& row) {
+      for (const Name& field : row) cells.push_back(names.intern(field.text));
+      lines.push_back(reader.number());
+    };
+    if (rows() == 0 && !commented_header.empty() && !columns_of_header(fields)) add_row(commented_header);
+    if (has_comment_mark(line)) marked.push_back(rows());
+    add_row(fields);
   }
   if (!marked.empty()) drop_comments(*this, marked);
-  if (stated_rows && *stated_rows != std::ssize(lines))
+  if (keeps_marked && shape.form != FactForm::atom && shape.form != FactForm::n_triples) {
+    drop_line_endings(*this);
+    warn_of_near_twins(*this);
+  }
+  if (stated_rows && *stated_rows != std::ssize(lines) - (commented_header.empty() ? 0 : 1))
     throw InputError(fmt::format("{} starts with the count {}, but has {} facts", file, *stated_rows, rows()));
 }
 

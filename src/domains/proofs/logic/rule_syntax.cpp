@@ -22,16 +22,16 @@ bool is_weight(std::string_view text) {
   return parse_number(word.substr(0, slash)) && (slash == nowhere || parse_number(word.substr(slash + 1)));
 }
 
-/// Takes the numbers at the start of a line, each with the spaces or the "::" after it.
+/// Takes the numbers at the start of a line, each with the spaces, the semicolon or the "::" after it.
 std::vector<std::string_view> take_weights(std::string_view& line) {
   std::vector<std::string_view> weights;
   for (;;) {
-    const std::size_t end = std::min(line.find_first_of(" \t"), line.find("::"));
+    const std::size_t end = std::min(line.find_first_of(" \t;"), line.find("::"));
     if (end == nowhere || !is_weight(line.substr(0, end))) return weights;
     const std::string_view rest = trimmed(line.substr(end));
     if (rest.starts_with('(') || weights.size() == 3) return weights;  // The number is in a relation's name.
     weights.push_back(line.substr(0, end));
-    line = trimmed(rest.substr(rest.starts_with("::") ? 2 : 0));
+    line = trimmed(rest.substr(rest.starts_with("::") ? 2 : (rest.starts_with(';') ? 1 : 0)));
   }
 }
 
@@ -86,7 +86,7 @@ WrittenRule read_head_first(std::string_view line, RuleForm form) {
 /// AnyBURL quotes nothing, so a name may have commas, quotes and parentheses. But each atom has a variable.
 class UnquotedRule {
  public:
-  /// With `needs_known`, every name must be one of the graph's.
+  /// With `needs_known`, every name but the head's relation must be one of the graph's.
   UnquotedRule(const Vocabulary& names, bool needs_known) : names_(names), needs_known_(needs_known) {}
 
   std::optional<WrittenRule> read(std::string_view line) const {
@@ -104,8 +104,9 @@ class UnquotedRule {
  private:
   static bool is_letter(std::string_view text) { return text.size() == 1 && text[0] >= 'A' && text[0] <= 'Z'; }
 
-  std::optional<WrittenAtom> atom_of(std::string_view relation, std::string_view inside) const {
-    if (inside.size() < 3 || relation.empty() || (needs_known_ && !names_.relations.find_written(relation)))
+  std::optional<WrittenAtom> atom_of(std::string_view relation, std::string_view inside, bool is_head) const {
+    const bool may_be_new = !needs_known_ || (is_head && relation.find_first_of("'\"") != 0);
+    if (inside.size() < 3 || relation.empty() || (!may_be_new && !names_.relations.find_written(relation)))
       return std::nullopt;
     for (const std::size_t comma : {std::size_t{1}, inside.size() - 2}) {
       const std::array terms{inside.substr(0, comma), inside.substr(comma + 1)};
@@ -124,7 +125,8 @@ class UnquotedRule {
       const std::string_view rest = line.substr(close + 1);
       if (!rest.starts_with(after) && (!rest.empty() || after != ", ")) continue;
       for (std::size_t open = line.find('('); open < close; open = line.find('(', open + 1)) {
-        std::optional<WrittenAtom> atom = atom_of(line.substr(0, open), line.substr(open + 1, close - open - 1));
+        std::optional<WrittenAtom> atom =
+            atom_of(line.substr(0, open), line.substr(open + 1, close - open - 1), after != ", ");
         if (!atom) continue;
         line = rest.substr(std::min(after.size(), rest.size()));
         return atom;
