@@ -168,6 +168,12 @@ std::string Setting::at(std::string_view message) const {
   return where.empty() ? std::string(message) : fmt::format("{}: {}", where, message);
 }
 
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name) {
+  const auto found =
+      std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& setting) { return setting.name == name; });
+  return found == settings.rend() ? nullptr : &*found;
+}
+
 Setting parse_assignment(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || trimmed(text.substr(0, equals)).empty()) {

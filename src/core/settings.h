@@ -42,4 +42,7 @@ Path real_folder(const Path& folder);
 /// `text` as a TOML string.
 std::string toml_string(std::string_view text);
 
+/// The last setting of that name, or null.
+const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name);
+
 }  // namespace rollick

@@ -107,12 +107,6 @@ std::vector<std::string> algorithm_names() {
   return names;
 }
 
-const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name) {
-  const auto found =
-      std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& setting) { return setting.name == name; });
-  return found == settings.rend() ? nullptr : &*found;
-}
-
 Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algorithm, choose_env(env)) {}
 
 Setup::Setup(const std::string& algorithm, EnvChoice env)

@@ -180,7 +180,4 @@ class Setup {
   std::optional<std::string> built_from_;  ///< The options and the data that the env was last built from.
 };
 
-/// The last setting of that name, or null.
-const Setting* find_setting(const std::vector<Setting>& settings, std::string_view name);
-
 }  // namespace rollick

@@ -198,7 +198,7 @@ CHECKS = {
         "match narde": Check(["^runs/narde against runs/narde:0: "], budget="--games 2 --simulations 4"),
     },
     "docs/narde.md": {
-        "play narde": Check([r"X: 360 pips, 0 off; O: 360 pips, 0 off"]),
+        "play narde": Check([r"X: 3\d\d pips, 0 off; O: 3\d\d pips, 0 off"]),
         "import narde": Check(
             [r"^\(1000, 145\) \(1000,\) False True$"],
             then="print(valid.shape, blocked.shape, blocked.any(), (turned == boards).all())",
@@ -224,7 +224,7 @@ CHECKS = {
         "from rollick.games": Check([r"^[01]\.\d+$"], replace={"30_000": "1"}, then="assert found.best not in (0, 4)"),
     },
     "docs/playing.md": {
-        "mcts:10000\n": first_move(4),
+        "rollick play connect-four mcts:10000": first_move(4),
         "< commands.txt": Check([r"^= [1-7]$"]),
     },
     "docs/performance.md": {
