@@ -51,6 +51,7 @@ if __name__ == "__main__":
     )
     low, high = result.score_interval
     print(
-        f"{arguments.game}: {result.score:.1%} ({low:.1%} to {high:.1%}); the bot took {statistics.mean(bot.times):.4f} s a move, "
+        f"{arguments.game}: {result.score:.1%} ({low:.1%} to {high:.1%}); "
+        f"the bot took {statistics.mean(bot.times):.4f} s a move, "
         f"and {sum(bot.times) / (time.perf_counter() - start):.0%} of the time"
     )

@@ -29,6 +29,7 @@ std::vector<float> roll_out(const Rules& rules, const Strategy& policy, const Ga
     std::vector<Random> dice;
     std::vector<Turn> turns;
     dice.reserve(own.count);
+    turns.reserve(own.count);
     for (GameState& each : states)
       turns.push_back({&each, &dice.emplace_back(seed, own.first + dice.size()), {}, {}, {move, {}, {}}});
     std::vector<float> returns(2);

@@ -1,4 +1,5 @@
 import builtins
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias

@@ -1,5 +1,6 @@
 """Records, tournaments, players' own options, play in the terminal, and engines."""
 
+import itertools
 import json
 import math
 import os
@@ -102,7 +103,7 @@ def test_a_run_keeps_a_thinned_series_that_a_tournament_rates(rollick):
     series = sorted((rollick.folder / "run/policies").iterdir())
     steps = [int(path.stem[5:]) // 512 for path in series]
     assert (len(steps), steps[0], steps[-1]) == (12, 1, 40)
-    assert max(b - a for a, b in zip(steps, steps[1:], strict=False)) <= 8
+    assert max(b - a for a, b in itertools.pairwise(steps)) <= 8
     assert series[-1].read_bytes() == (rollick.folder / "run/policy.safetensors").read_bytes()
     samples = sorted((rollick.folder / "run/games").iterdir())
     assert [path.stem for path in samples] == [path.stem for path in series]
@@ -150,7 +151,8 @@ def test_a_search_in_a_given_time_shares_one_tree_among_threads(rollick, algorit
     rollick.run(f"train {algorithm} connect-four --steps 1 eval.episodes=0 --out run")
     for rule in ("puct", "gumbel"):
         found = rollick.json(
-            f"analyze connect-four run:3000,rule={rule} --seconds 200 --threads 3 --positions {write(rollick, 'p', '44')}"
+            f"analyze connect-four run:3000,rule={rule} --seconds 200 --threads 3 --positions",
+            write(rollick, "p", "44"),
         )
         assert found["simulations"] == sum(move["visits"] for move in found["positions"][0]["moves"]) == 3000
     assert 0 < rollick.json("analyze connect-four run --seconds 0.05 --positions p")["simulations"] < 5_000_000

@@ -194,7 +194,9 @@ def unknown_to_rollick(words):
     known = re.findall(r"--[\w-]+(?=[^\n]*  )", output_of(program, words[1], "--help"))
     known += [option["name"] for option in json.loads(output_of(program, "list", "--json"))["options"]]
     used = [match[0] for word in words[2:] if (match := re.match(r"--[\w-]+|\w+\.[\w.]+(?==)", word.lstrip("[")))]
-    takes_any_env_option = any(word.startswith(("gym:", "game:", "openspiel:")) or word.endswith(".py") for word in words)
+    takes_any_env_option = any(
+        word.startswith(("gym:", "game:", "openspiel:")) or word.endswith(".py") for word in words
+    )
     return [
         name
         for name in used

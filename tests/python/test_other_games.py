@@ -172,11 +172,12 @@ def test_check_finds_a_score_against_the_result_and_a_board_that_fails(command):
     Path("backwards.py").write_text(
         f"import numpy as np\nfrom rollick.games import CHANCE, GAME_OVER\n{inspect.getsource(Race)}"
         "    def score(self, state, player): return -0.5 * self.returns(state)[player]\n"
-        "    def board(self, state): return state['missing']\n"
+        "class Blind(Race):\n    def board(self, state): return state['missing']\n"
     )
     checks = json.loads(command.run("check game:backwards:Race --json", status=1).stdout)["checks"]
     failed = [check["rule"] for check in checks if check["verdict"] == "failed"]
-    assert failed == ["positions can be drawn", "a better result has no worse a score"]
+    assert failed == ["a better result has no worse a score"]
+    assert "'missing'" in command.run("check game:backwards:Blind", status=1).stderr
 
 
 def test_a_function_with_a_position_and_more_is_a_player():

@@ -71,9 +71,9 @@ std::optional<bool> truth_of(std::string_view label) {
 Columns named_columns(std::span<const std::string_view> words) {
   // For a head, a relation and a tail: the words that mean nothing else, and those that may.
   constexpr std::array<std::array<std::string_view, 2>, 3> spellings{
-      {{" head subject subj ", " source src from start h s e1 entity1 node1 "},
-       {" relation relationship predicate rel pred ", " type label edge property r p "},
-       {" tail object obj ", " target dst destination to end t o e2 entity2 node2 "}}};
+      {{" head subject subj h s ", " source src from start e1 entity1 node1 "},
+       {" relation relationship predicate rel pred r p ", " type label edge property "},
+       {" tail object obj t o ", " target dst destination to end e2 entity2 node2 "}}};
   Columns columns(words.size(), Column::skip);
   for (std::size_t role = 0; role < spellings.size(); ++role) {
     for (const std::string_view spelling : spellings[role]) {
