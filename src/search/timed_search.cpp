@@ -32,7 +32,7 @@ class TimedSearch {
  private:
   void run_round(std::size_t simulations) {
     tree_.simulate_more(simulations);
-    threads_.for_each(models_.size(), [this](std::size_t index, std::size_t) { work(*models_[index]); });
+    threads_.for_each(models_.size(), [this](std::size_t index, std::size_t) { work(index); });
     done_ += tree_.simulations();
   }
 
@@ -42,16 +42,29 @@ class TimedSearch {
     return {mutex_, std::adopt_lock};
   }
 
-  void work(Model& model) {
+  /// Thread n only helps while n others can take their turns in the time that it evaluates. Otherwise it would slow
+  /// them, by moving the tree from one core's cache to another's, so it leaves.
+  void work(std::size_t thread) {
     constexpr std::size_t most_in_a_turn = 256;
+    constexpr std::size_t trial_turns = 64;
+    Model& model = *models_[thread];
     LeafBatch batch(options_.leaves, model.state_size(), model.players());
+    double in_tree = 0;
+    double evaluating = 0;
     try {
-      for (bool goes_on = true; goes_on; model.evaluate()) {
+      for (std::size_t turns = 0;; ++turns) {
         stop_if_asked();
-        const std::unique_lock turn = take_turn();
-        const bool has_leaves = tree_.advance(model, batch, most_in_a_turn);
-        if (watch_.seconds() >= options_.seconds) tree_.stop();
-        goes_on = has_leaves || tree_.wants_more();
+        const bool helps = turns < trial_turns || evaluating >= static_cast<double>(thread) * in_tree;
+        std::unique_lock turn = take_turn();
+        const double began = watch_.seconds();
+        const bool has_leaves = tree_.advance(model, batch, helps ? most_in_a_turn : 0);
+        const double now = watch_.seconds();
+        if (now >= options_.seconds) tree_.stop();
+        if (!has_leaves && !(helps && tree_.wants_more())) return;
+        turn.unlock();
+        model.evaluate();
+        in_tree += now - began;
+        evaluating += watch_.seconds() - now;
       }
     } catch (...) {
       const std::unique_lock turn = take_turn();
