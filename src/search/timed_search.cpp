@@ -46,15 +46,13 @@ class TimedSearch {
   /// them, by moving the tree from one core's cache to another's, so it leaves.
   void work(std::size_t thread) {
     constexpr std::size_t most_in_a_turn = 256;
-    constexpr std::size_t trial_turns = 64;
+    constexpr int full_credit = 500;  // Turns are counted, since one pause would outweigh many in a sum of times.
     Model& model = *models_[thread];
     LeafBatch batch(options_.leaves, model.state_size(), model.players());
-    double in_tree = 0;
-    double evaluating = 0;
     try {
-      for (std::size_t turns = 0;; ++turns) {
+      for (int credit = full_credit;;) {
         stop_if_asked();
-        const bool helps = turns < trial_turns || evaluating >= static_cast<double>(thread) * in_tree;
+        const bool helps = credit > 0;
         std::unique_lock turn = take_turn();
         const double began = watch_.seconds();
         const bool has_leaves = tree_.advance(model, batch, helps ? most_in_a_turn : 0);
@@ -63,8 +61,8 @@ class TimedSearch {
         if (!has_leaves && !(helps && tree_.wants_more())) return;
         turn.unlock();
         model.evaluate();
-        in_tree += now - began;
-        evaluating += watch_.seconds() - now;
+        const bool paid = watch_.seconds() - now >= static_cast<double>(thread) * (now - began);
+        credit = paid ? std::min(credit + 1, full_credit) : credit - 1;
       }
     } catch (...) {
       const std::unique_lock turn = take_turn();
