@@ -71,7 +71,7 @@ set(cold_engine games/azul_text.cpp games/game_record.cpp games/notation.cpp eva
   learn/off_policy/offline.cpp learn/ppo/algorithm.cpp learn/ppo/roles.cpp learn/q/summary.cpp train commands sweep
   bench/bench.cpp bench/comparison.cpp domains/built_in.cpp domains/registration.cpp domains/options.cpp
   domains/commands.cpp domains/output.cpp domains/narde/text.cpp domains/narde/web_board.cpp domains/proofs/query_engine.cpp
-  domains/proofs/logic/graph_files.cpp domains/proofs/logic/column_names.cpp
+  domains/proofs/ranker/algorithm.cpp  domains/proofs/logic/graph_files.cpp domains/proofs/logic/column_names.cpp
   domains/rocket_league/match.cpp domains/rocket_league/env/physics.cpp domains/rocket_league/env/replay.cpp cli)
 add_library(rollick SHARED)
 rollick_unit(rollick envs SOURCES games envs domains EXCEPT ${cold_engine})

@@ -21,6 +21,7 @@ from rollick._errors import InputError
 from rollick._hub import HUB_PREFIX
 from rollick._metrics import folder_of
 from rollick._policy import Policy, as_policy
+from rollick._triples import is_path, kept_in
 
 Start = Callable[[dict[str, Any]], tuple[Path, int]]
 
@@ -73,7 +74,7 @@ def train(
     """Trains a policy in a run folder, `out` or a fresh one under runs/, and returns the final policy.
 
     Args:
-        algorithm: "ppo", "sac", "td3", "dqn", "clone", "iql", "q-learning", "alphazero" or "muzero".
+        algorithm: "ppo", "sac", "td3", "dqn", "clone", "iql", "q-learning", "alphazero", "muzero" or "ranker".
         env: A native env's name, a Gymnasium id, the path of a Python file or a plug-in, or a function that makes a
             Gymnasium env, a vector env or a PettingZoo env. An env object works too, but cannot be duplicated. For a
             game, its name, a plug-in's path or a class. clone and iql need none.
@@ -85,7 +86,8 @@ def train(
         callback: Gets an `Iteration`, which is a dict of metrics. If it returns False, the run saves and stops.
         track: "wandb", "mlflow" or both, which get the options, the metrics and the last policy.
         quiet: Prints nothing.
-        env_kwargs: Arguments for the env's constructor, which gets them as they are.
+        env_kwargs: Arguments for the env's constructor, which gets them as they are. For the env "proof", `graph` may be
+            triples, as in `rollick.graphs`; they are saved beside the run's folder.
         eval_env: Another env with the same spaces, such as one of held-out scenarios. It picks best.safetensors.
         eval_env_kwargs: Changes to the arguments of that env, or else of a second `env`: numbers, text and lists.
         options: Options by their full names, such as {"ppo.envs": 64, "env.workers": 2}.
@@ -103,6 +105,8 @@ def train(
     data_name, data_source = data_of(data)
     plan: dict[str, Any] = {"source": source, "eval_source": eval_source, "data": data_source, "quiet": quiet}
     plan |= {"config": optional_path("config", config), "out": optional_path("out", out)}
+    if name == "proof" and not is_path(graph := as_dict("env_kwargs", env_kwargs).get("graph", "")):
+        env_kwargs = {**(env_kwargs or {}), "graph": kept_in(plan["out"].parent if out else Path("runs"), graph)}
     with ExitStack() as stack:
         if isinstance(init, Policy) or (isinstance(init, str) and init.startswith(HUB_PREFIX)):
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "init.safetensors")

@@ -18,7 +18,7 @@ namespace {
 
 class LoadedPolicy {
  public:
-  explicit LoadedPolicy(const Path& run) : stored_(StoredPolicy::read(run)) {}
+  explicit LoadedPolicy(const Path& run) : stored_(StoredPolicy::read_any(run)) {}
   explicit LoadedPolicy(StoredPolicy stored) : stored_(std::move(stored)) {}
 
   const StoredPolicy& stored() const { return stored_; }
@@ -65,6 +65,7 @@ class LoadedPolicy {
   }
 
   Strategy strategy(const Rules& rules, const std::string& options) const {
+    policy().require_network(stored_.source);
     return strategy_for(std::make_shared<Policy>(policy()), stored_.source, rules, settings_from(options));
   }
 
@@ -72,6 +73,7 @@ class LoadedPolicy {
 
   std::string export_to(const Path& out, const std::string& format, const std::string& precision,
                         const std::optional<std::string>& env, const nb::object& source) const {
+    policy().require_network(stored_.source);
     ExportRequest request{out, format, precision};
     if (env) request.env = choice_of(*env, source);
     return interruptibly([&] { return export_policy(stored_, request).json(); });
@@ -81,6 +83,7 @@ class LoadedPolicy {
   InferenceSession& session_for(std::optional<InferenceSession>& session, const std::string& extra_output) {
     constexpr std::size_t tile_rows = 64;
     if (session) return *session;
+    policy().require_network("this policy");
     const NetworkSpec& network = policy().network;
     const Signature& signature = signature_ ? *signature_ : signature_.emplace(policy(), "this policy");
     std::vector<std::string> names = Actor::outputs_for(policy().spaces.actions, network);
@@ -142,6 +145,7 @@ Evaluation evaluate_player(const LoadedPolicy* player, const nb::object& baselin
     request.function = action_function_of(baseline, setup->env().info());
     return evaluate_in(*setup, nullptr, request);
   }
+  player->policy().require_network(player->stored().source);
   if (request.options.stochastic) player->policy().require_probabilities();
   setup->check_fits(player->policy(), player->stored().source);
   return evaluate_in(*setup, &player->policy(), request);

@@ -103,7 +103,7 @@ void declare_eval(Command& command) {
   command.action = [&, env] {
     if (options.episodes == 0) options.episodes = rendering.wanted() ? 3 : EvaluateOptions().episodes;
     options.run = run;
-    const StoredPolicy stored = StoredPolicy::read(run);
+    const StoredPolicy stored = StoredPolicy::read_any(run);
     std::optional<EvalOptions> against;
     const EvaluateRequest request{options, env(), parse_assignments(command.words), rendering,
                                   [&](const EvalOptions& how) { against = how; }};

@@ -5,7 +5,7 @@
 
 namespace rollick {
 
-Evaluation evaluate(const EvaluateOptions& options) { return evaluate(StoredPolicy::read(options.run), {options}); }
+Evaluation evaluate(const EvaluateOptions& options) { return evaluate(StoredPolicy::read_any(options.run), {options}); }
 
 Evaluation evaluate(const StoredPolicy& stored, const EvaluateRequest& request) {
   if (request.options.stochastic) stored.policy.require_probabilities();
@@ -42,7 +42,7 @@ Evaluation evaluate_in(Setup& setup, const Policy* policy, const EvaluateRequest
     moved.emplace(*policy).device = device;
     for (Policy& role : moved->other_roles) role.device = device;
   }
-  Evaluation evaluation = policy != nullptr ? play_episodes(moved ? *moved : *policy, setup.env(), plan, threads)
+  Evaluation evaluation = policy != nullptr ? setup.play(moved ? *moved : *policy, setup.env(), plan, threads)
                                             : play_episodes(request.function, setup.env(), plan);
   if (renderer) renderer->finish();
   return evaluation;

@@ -19,9 +19,9 @@ constexpr std::size_t max_heat_maps = 6;
 std::string heat_map_of(const RunFiles& files) {
   if (!std::filesystem::exists(files.policy())) return "null";
   try {
-    const StoredPolicy stored = StoredPolicy::read(files.policy());
+    const StoredPolicy stored = StoredPolicy::read_any(files.policy());
     const Policy& policy = stored.policy;
-    if (policy.env_data.empty() || !policy.network.is_table()) return "null";
+    if (policy.env_data.empty() || !policy.arrays.empty() || !policy.network.is_table()) return "null";
     const std::unique_ptr<Setup> setup = stored.setup();
     return setup->env().grid() != nullptr ? heat_map_json(*setup->env().grid(), policy.parameters, 64) : "null";
   } catch (const InputError& error) {

@@ -60,6 +60,12 @@ bool same_env(const std::string& stored, const std::string& chosen) {
 }  // namespace
 
 StoredPolicy StoredPolicy::read(const Path& run) {
+  StoredPolicy stored = read_any(run);
+  stored.policy.require_network(stored.source);
+  return stored;
+}
+
+StoredPolicy StoredPolicy::read_any(const Path& run) {
   const Path path = policy_path(run);
   StoredPolicy stored{read_policy(path), path.string(), path != run};
   follow_moved_files(stored.policy, config_beside(path));

@@ -14,6 +14,9 @@ struct StoredPolicy {
   /// `run` is a run folder, which stands for its last policy, or a policy file.
   static StoredPolicy read(const Path& run);
 
+  /// The same, but it may be a model that takes no actions.
+  static StoredPolicy read_any(const Path& run);
+
   /// The setup in which to play it: its own env with its own options, or else `env`. `given` are env.* options that
   /// override the stored ones.
   std::unique_ptr<Setup> setup(const std::optional<EnvChoice>& env = {}, const std::vector<Setting>& given = {}) const;

@@ -62,6 +62,7 @@ Latency latency_of(const Histogram& nanoseconds) {
 Runner RunnerAccess::make(const Policy& policy, const std::string& source, const RunnerOptions& options) {
   if (options.threads < 0 || options.threads > 1024)
     throw InputError(fmt::format("a runner takes from 0 to 1,024 threads, but got {}", options.threads));
+  policy.require_network(source);
   auto state = std::make_shared<Runner::State>(policy, source, options);
   const std::size_t slots = options.threads > 0 ? static_cast<std::size_t>(options.threads) : usable_cores();
   while (state->slots.size() < slots) state->slots.emplace_back(state->policy);

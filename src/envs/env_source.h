@@ -137,6 +137,9 @@ class EnvSource {
 
   bool workers_are_off() const { return built_.batched && built_.batched->workers_are_off(); }
 
+  /// Null unless the env makes its own batches.
+  const BatchedEnv* batched() const { return built_.batched.get(); }
+
   /// Null unless the env meets the Env concept.
   const std::shared_ptr<const detail::ErasedEnv>& native() const { return built_.env; }
 

@@ -12,6 +12,7 @@
 #include "core/thread_pool.h"
 #include "envs/conformance.h"
 #include "envs/env_source.h"
+#include "evaluate/episodes.h"
 #include "learn/collect/episode_log.h"
 #include "policy/policy.h"
 #include "search/model.h"
@@ -132,12 +133,32 @@ struct Workload {
   std::function<std::function<void()>(const Device& device, std::size_t envs, std::size_t horizon)> rollouts{};
 };
 
+/// In steps. They apply where neither a preset nor the user has set them.
+struct UsualLengths {
+  std::int64_t steps = 0;
+  std::int64_t between_evaluations = 0;
+};
+
 /// An algorithm's options, from which its learner is made.
 class Algorithm {
  public:
   virtual ~Algorithm() = default;
 
   virtual void declare(Options& options) = 0;
+
+  /// For an algorithm that needs other things of an env than its steps: the same env with a builder of its own.
+  virtual EnvChoice own_form_of(EnvChoice env) const { return env; }
+
+  /// For an algorithm whose policies have no network: their episodes. Throws InputError.
+  virtual std::optional<Evaluation> evaluate(const Policy& /*policy*/, const EnvSource& /*env*/,
+                                             const EpisodePlan& /*plan*/, ThreadPool& /*threads*/) const {
+    return std::nullopt;
+  }
+
+  /// For an algorithm that overfits: the run's policy is its best, and not its last.
+  virtual bool keeps_only_best() const { return false; }
+
+  virtual std::optional<UsualLengths> usual_lengths(const EnvSource& /*env*/) const { return std::nullopt; }
 
   /// With a teacher, run.init names a policy of another algorithm, which `take_teacher` gets before `finalize` and on
   /// every resume. Throws InputError, starting with `source`.

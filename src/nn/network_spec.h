@@ -140,7 +140,7 @@ struct NetworkSpec {
   /// The `wanted` layers and all that they depend on, in order, without the input.
   std::vector<std::size_t> layers_behind(const std::vector<std::size_t>& wanted) const;
 
-  bool is_table() const { return layers.back().kind == LayerKind::table; }
+  bool is_table() const { return !layers.empty() && layers.back().kind == LayerKind::table; }
 
   /// Whether the layer only presents the observation, so that it needs no gradient.
   bool is_observation(std::size_t layer) const;

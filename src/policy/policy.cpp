@@ -94,6 +94,16 @@ void for_each_network(SomePolicy& policy, const Visit& visit) {
 }
 
 Policy described_by(const Json& json) {
+  if (json.contains("arrays")) {
+    Policy policy{.spaces = spaces_from_json(json.at("spaces")),
+                  .algorithm = json.at("algorithm"),
+                  .env = json.at("env"),
+                  .options = json.at("options"),
+                  .steps = json.at("steps")};
+    for (const Json& array : json["arrays"]) policy.arrays.push_back({array.at("name"), array.at("columns")});
+    if (policy.arrays.empty()) throw InputError("it has neither a network nor arrays");
+    return policy;
+  }
   Policy policy{.network = network_from_json(json.at("network")),
                 .spaces = spaces_from_json(json.at("spaces")),
                 .algorithm = json.at("algorithm"),
@@ -170,9 +180,12 @@ Archive archive_of(const Policy& policy) {
                {"env", policy.env},
                {"steps", policy.steps},
                {"options", policy.options},
-               {"spaces", to_json(policy.spaces)},
-               {"heads", heads_of(policy)},
-               {"network", to_json(policy.network)}};
+               {"spaces", to_json(policy.spaces)}};
+  if (policy.arrays.empty()) json.update({{"heads", heads_of(policy)}, {"network", to_json(policy.network)}});
+  for (const auto& [name, columns, values] : policy.arrays) {
+    json["arrays"].push_back({{"name", name}, {"columns", columns}});
+    archive.refer_to(name, values, {values.size() / columns, columns});
+  }
   if (!policy.role.empty()) json.update({{"role", policy.role}, {"agents", policy.agents}});
   if (policy.masked) json["masked"] = true;
   if (policy.precision != Precision::fp32) json["precision"] = name_of(policy.precision);
@@ -201,12 +214,21 @@ Policy first_role_in(const Archive& archive) {
   } catch (const std::exception& error) {
     archive.reject(on_one_line(error.what()));
   }
+  const auto require_finite = [&archive](const std::string& name, const std::vector<float>& values) {
+    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); }))
+      archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(name)));
+  };
+  for (auto& [name, columns, values] : policy.arrays) {
+    values.resize(archive.bytes(name).size() / sizeof(float));
+    if (columns == 0 || values.size() % columns != 0)
+      archive.reject(fmt::format("{} has the wrong size", in_quotes(name)));
+    archive.get(name, values);
+    require_finite(name, values);
+  }
   for_each_network(policy, [&](const NetworkSpec& network, auto& parameters) {
     for (const Parameter& parameter : network.parameters()) {
       std::vector<float> values = get_parameter(archive, parameter, policy.precision);
-      if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
-        archive.reject(fmt::format("{} holds a number that is not finite", in_quotes(parameter.name)));
-      }
+      require_finite(parameter.name, values);
       if (parameters.empty()) {  // A large table leaves no room for a copy.
         parameters = std::move(values);
       } else {
@@ -248,6 +270,11 @@ void Policy::require_one_role(const std::string& source) const {
       fmt::format("{} has a policy for each of the roles {}; take one from the run's folder roles/, or from "
                   "Policy.for_agent in Python",
                   source, joined(names, ", ")));
+}
+
+void Policy::require_network(const std::string& source) const {
+  if (!arrays.empty())
+    throw InputError(fmt::format("{} is a model of {}, which gives scores and takes no actions", source, algorithm));
 }
 
 void Policy::require_probabilities() const {

@@ -37,6 +37,12 @@ struct ValueUnits {
   double gamma = 1;
 };
 
+struct NamedArray {
+  std::string name;
+  std::size_t columns = 1;
+  std::vector<float> values{};
+};
+
 /// All that it takes to map a raw observation to an action, and to rebuild the env that it was trained in.
 struct Policy {
   NetworkSpec network{};
@@ -65,6 +71,12 @@ struct Policy {
 
   /// Nothing if they are not known, and for a table or a network that searches, whose values are in the env's.
   std::optional<ValueUnits> value_units{};
+
+  /// In place of a network: the parameters of a model that takes no actions, which only its own algorithm can run.
+  std::vector<NamedArray> arrays{};
+
+  /// Throws InputError, starting with `source`, if it has such a model.
+  void require_network(const std::string& source) const;
 
   /// This policy, and then those of the other roles.
   std::vector<const Policy*> roles() const;

@@ -180,7 +180,7 @@ void Loop::pick_best(RunWriter& writer, int& signal, bool is_abandoned, WorkLimi
                               if (writer.earlier_best && signal == 0) keep_if_better(*writer.earlier_best);
                             });
   const Zone zone(Activity::saving, "save best");
-  if (best_) write_file_atomically(writer.folder.best_policy(), best_->policy);
+  write_best(writer.folder);
   if (is_evaluated || signal != 0) return;
   signal = StopSignals::received();
   if (signal != 0) return;
@@ -290,7 +290,7 @@ Policy Loop::policy() const {
 
 Evaluation Loop::validate(const Policy& policy) {
   const Zone zone(Activity::evaluation, "play");
-  return play_episodes(policy, setup_.evaluation_env(), validation_plan(), threads_);
+  return setup_.play(policy, setup_.evaluation_env(), validation_plan(), threads_);
 }
 
 EpisodePlan Loop::validation_plan() const {

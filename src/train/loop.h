@@ -142,6 +142,7 @@ class Loop {
   void take_snapshot();
   void save_snapshot(RunWriter& writer);
   void write_policies(const RunFolder& folder, const Policy& last) const;
+  void write_best(const RunFolder& folder) const;
   Status status() const;
 
   const Setup& setup_;

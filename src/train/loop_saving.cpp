@@ -157,9 +157,15 @@ void Loop::save_snapshot(RunWriter& writer) {
   write_policies(writer.folder, fallback_.policy);
 }
 
+void Loop::write_best(const RunFolder& folder) const {
+  if (!best_) return;
+  write_file_atomically(folder.best_policy(), best_->policy);
+  if (setup_.algorithm().keeps_only_best()) write_file_atomically(folder.policy(), best_->policy);
+}
+
 void Loop::write_policies(const RunFolder& folder, const Policy& last) const {
-  write_policy(folder.policy(), last);
-  if (best_) write_file_atomically(folder.best_policy(), best_->policy);
+  if (!best_ || !setup_.algorithm().keeps_only_best()) write_policy(folder.policy(), last);
+  write_best(folder);
   if (last.other_roles.empty()) return;
   std::error_code ignored;  // The write reports any failure.
   std::filesystem::create_directory(folder.roles(), ignored);

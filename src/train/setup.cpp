@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/images.h"
 #include "core/os/system.h"
@@ -27,24 +26,16 @@
 namespace rollick {
 namespace {
 
-struct NamedAlgorithm {
-  const char* name;
-  std::unique_ptr<Algorithm> (*make)();
-};
-
-constexpr std::array listed_algorithms{NamedAlgorithm{"ppo", make_ppo},
-                                       NamedAlgorithm{"q-learning", make_q_learning},
-                                       NamedAlgorithm{"alphazero", make_alphazero},
-                                       NamedAlgorithm{"muzero", make_muzero},
-                                       NamedAlgorithm{"sac", make_sac},
-                                       NamedAlgorithm{"td3", make_td3},
-                                       NamedAlgorithm{"dqn", make_dqn},
-                                       NamedAlgorithm{"clone", make_clone},
-                                       NamedAlgorithm{"iql", make_iql}};
+std::vector<NamedAlgorithm>& listed_algorithms() {
+  static std::vector<NamedAlgorithm> all{
+      {"ppo", make_ppo}, {"q-learning", make_q_learning}, {"alphazero", make_alphazero}, {"muzero", make_muzero},
+      {"sac", make_sac}, {"td3", make_td3}, {"dqn", make_dqn}, {"clone", make_clone}, {"iql", make_iql}};
+  return all;
+}
 
 std::unique_ptr<Algorithm> make_algorithm(const std::string& name) {
   if (name == distill_name) return make_distillation();  // It has a command of its own, so it is not listed.
-  for (const NamedAlgorithm& algorithm : listed_algorithms) {
+  for (const NamedAlgorithm& algorithm : listed_algorithms()) {
     if (algorithm.name == name) return algorithm.make();
   }
   throw InputError(fmt::format("unknown algorithm {}; {}", in_quotes(name), name_hint(name, algorithm_names())));
@@ -100,17 +91,19 @@ void EvalOptions::declare(Options& options) {
   options.add("eval.env_options", env_options, "Changes to that env's options, each as key=value, such as split=test.");
 }
 
+void register_algorithm(const NamedAlgorithm& algorithm) { listed_algorithms().push_back(algorithm); }
+
 std::vector<std::string> algorithm_names() {
   std::vector<std::string> names;
-  names.reserve(listed_algorithms.size());
-  for (const NamedAlgorithm& algorithm : listed_algorithms) names.emplace_back(algorithm.name);
+  names.reserve(listed_algorithms().size());
+  for (const NamedAlgorithm& algorithm : listed_algorithms()) names.emplace_back(algorithm.name);
   return names;
 }
 
 Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algorithm, choose_env(env)) {}
 
 Setup::Setup(const std::string& algorithm, EnvChoice env)
-    : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(std::move(env)) {
+    : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(algorithm_->own_form_of(std::move(env))) {
   run_.declare(options_);
   if (algorithm_->takes_data() || algorithm_->takes_games()) run_.declare_data(options_, algorithm_->takes_games());
   placement_.declare(options_);
@@ -164,7 +157,7 @@ void Setup::use_first_defaults() {
   is_first_version_ = true;
   for (const char* text :
        {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
-        "env.infer_layout=false", "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
+        "env.infer_layout=false", "env.max_rules=0", "env.rerank=0", "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
         R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
     change_default(text);
 }
@@ -250,9 +243,14 @@ EpisodePlan Setup::episode_plan(std::size_t episodes, std::uint64_t seed, Purpos
           .simulations = eval_.simulations};
 }
 
+Evaluation Setup::play(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) const {
+  std::optional<Evaluation> own = algorithm_->evaluate(policy, env, plan, threads);
+  return own ? std::move(*own) : play_episodes(policy, env, plan, threads);
+}
+
 void Setup::finalize_placement(bool has_network) {
   if (!has_network && placement_.names_a_module())
-    throw InputError(fmt::format("{} has a table and no network, so it runs only on the device cpu", run_.algorithm));
+    throw InputError(fmt::format("{} has no network for a backend, so it runs only on the device cpu", run_.algorithm));
   placement_.finalize();
 }
 
@@ -265,8 +263,9 @@ void Setup::place() {
 }
 
 const Device& Setup::place_playing(const Policy& policy, std::size_t threads) {
-  finalize_placement(!policy.network.is_table());
-  if (!policy.network.is_table())
+  const bool has_network = policy.arrays.empty() && !policy.network.is_table();
+  finalize_placement(has_network);
+  if (has_network)
     placement_.choose({{acting_job(policy.network, Actor::outputs_for(policy.spaces.actions, policy.network), threads),
                         evaluation_batch_envs}});
   return *placement_.devices().acting;
@@ -315,6 +314,10 @@ void Setup::finalize() {
   if (graph != options_.all().end() && graph->write() && run_.init.empty())
     throw InputError("network.graph has layers but no weights, so start from the imported policy with --init");
   finalize_algorithm();
+  if (const std::optional<UsualLengths> usual = algorithm_->usual_lengths(env_)) {
+    if (!run_.steps && !run_.seconds && !run_.episodes) run_.steps = usual->steps;
+    change_default(fmt::format("eval.every={}", usual->between_evaluations));
+  }
   curriculum_.finalize(options_, env_);
   if (env_.has_roles() && !curriculum_.stages().empty())
     throw InputError("curriculum.stages needs agents that share one policy, but these have different roles");

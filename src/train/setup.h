@@ -54,6 +54,13 @@ inline bool is_for_playing(const std::string& option) {
   return option == "eval.max_steps" || option == "eval.opponents" || option == "eval.simulations";
 }
 
+struct NamedAlgorithm {
+  const char* name;
+  std::unique_ptr<Algorithm> (*make)();
+};
+
+/// For a domain, before any setup is made.
+void register_algorithm(const NamedAlgorithm& algorithm);
 std::vector<std::string> algorithm_names();
 
 /// An algorithm, an env and all their options, from which a run is made. Every function throws InputError.
@@ -121,6 +128,7 @@ class Setup {
 
   /// With the eval.* options.
   EpisodePlan episode_plan(std::size_t episodes, std::uint64_t seed, Purpose purpose) const;
+  Evaluation play(const Policy& policy, const EnvSource& env, const EpisodePlan& plan, ThreadPool& threads) const;
 
   /// Before `finalize`, for an algorithm that has a teacher.
   void take_teacher(const Policy& teacher, const std::string& source) { algorithm_->take_teacher(teacher, source); }

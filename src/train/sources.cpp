@@ -95,6 +95,7 @@ Sources prepare(Setup& setup, const RunRequest& request) {
   // The initial policy's network overrides the preset's, but not what the user asked for.
   const auto apply_initial = [&] {
     if (!initial) return;
+    if (initial->policy.algorithm != request.algorithm) initial->policy.require_network(initial->source);
     if (setup.algorithm().has_teacher()) {
       setup.take_teacher(initial->policy, initial->source);
     } else if (const auto suited = setup.algorithm().settings_to_start_from(initial->policy)) {

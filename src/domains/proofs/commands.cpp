@@ -25,6 +25,8 @@ struct GraphCommand {
   logic::MiningOptions mining;
   QueryOptions query_options;
   RankRequest ranking;
+  std::size_t missing = 0;
+  bool no_constants = false;
   bool json = false;
 
   std::string mine() const;
@@ -53,9 +55,26 @@ QueryEngine open_query_engine(const GraphCommand& command, bool with_rules, bool
   given.push_back({"env.graph", {command.graph}, false, {}});
   if (!command.rules.empty()) given.push_back({"env.rules", {command.rules}, false, {}});
   if (command.policy.empty()) return {given, nullptr, with_rules};
-  const StoredPolicy policy = StoredPolicy::read(command.policy);
+  const StoredPolicy policy = StoredPolicy::read_any(command.policy);
   return {given, &policy};
 }
+
+/// Shows the progress of work that has taken over a second.
+class LateProgress {
+ public:
+  void show(const std::string& line) {
+    if (watch_.seconds() > 1 && progress_.due()) progress_.show(fmt::format("{}, in {}", line, as_duration(watch_.seconds())));
+  }
+
+  QueryOptions in(QueryOptions options, const char* work) {
+    options.progress = [this, work](std::size_t done, std::size_t all) { show(fmt::format("{}% {}", 100 * done / all, work)); };
+    return options;
+  }
+
+ private:
+  Stopwatch watch_;
+  Progress progress_;
+};
 
 /// The words that name the same graph and rules to another command.
 std::vector<std::string> same_graph(const GraphCommand& command, const char* name, const std::string& rules) {
@@ -70,8 +89,14 @@ std::vector<std::string> same_graph(const GraphCommand& command, const char* nam
 
 std::string GraphCommand::mine() const {
   if (!out.empty()) check_free_for_rules(out);
+  const Stopwatch watch;
   const QueryEngine engine = open_query_engine(*this, false);
-  const std::vector<logic::Rule> found = engine.mine(mining, query_options.threads);
+  LateProgress progress;
+  logic::MiningOptions options = mining;
+  if (options.seconds) *options.seconds -= watch.seconds();
+  options.constants = !no_constants;
+  options.progress = [&progress](const std::string& line) { progress.show(line); };
+  const std::vector<logic::Rule> found = engine.mine(options, query_options.threads);
   std::string text = logic::counted_rules_text(found, engine.graph().names);
   if (!out.empty()) write_file_atomically(out, text);
   if (found.empty()) notice("no rule has enough support and confidence");
@@ -84,29 +109,30 @@ std::string GraphCommand::mine() const {
 std::string GraphCommand::prove() const {
   logic::Source asked{"the query", {}};
   for (const std::string& word : words) asked.text += is_graph_option(word) ? "" : word + "\n";
-  if (asked.text.empty() == queries.empty())
-    throw InputError("prove takes either --queries FILE, or queries such as 'aunt(ann, ?)' after the graph");
+  if (std::ranges::count(std::array{!asked.text.empty(), !queries.empty(), missing > 0}, true) != 1)
+    throw InputError("prove takes one of: queries such as 'aunt(ann, ?)' after the graph, --queries FILE, --missing N");
   if (!queries.empty()) asked = logic::read_source(queries);
   const QueryEngine engine = open_query_engine(*this, true, true);
-  const std::string text = describe(engine.prove(asked, query_options), engine, json);
+  LateProgress progress;
+  const QueryOptions options = progress.in(query_options, "searched");
+  if (missing > 0) {
+    const ProvedQueries found = engine.missing(missing, options);
+    return json ? describe(found, engine, true) : as_tsv(found, engine);
+  }
+  const std::string text = describe(engine.prove(asked, options), engine, json);
   return json || engine.graph().test.empty() ? text : text + next_words(same_graph(*this, "rank", rules));
 }
 
 std::string GraphCommand::rank() const {
   const QueryEngine engine = open_query_engine(*this, true);
-  Progress progress;
-  const Stopwatch watch;
-  RankRequest request = ranking;
-  request.progress = [&](std::size_t done, std::size_t all) {
-    if (watch.seconds() > 1 && progress.due())
-      progress.show(fmt::format("{}% ranked, in {}", 100 * done / all, as_duration(watch.seconds())));
-  };
-  const RankReport report = engine.rank(request, query_options);
-  std::string text = describe(report, engine.graph(), json);
+  LateProgress progress;
+  const RankReport report = engine.rank(ranking, progress.in(query_options, "ranked"));
+  std::string text = describe(report, engine, json);
   if (json) return text;
   std::vector<std::string> next = same_graph(*this, "prove", rules);
   const logic::Atom& fact = (report.split == "test" ? engine.graph().test : engine.graph().valid)[0];
   next.insert(next.begin() + 2, query_word(fact.with(1, logic::variable(0)), engine.graph().names));
+  if (engine.graph().has_many_rules()) next.insert(next.end(), {"--top", "10"});
   return text + next_words(next);
 }
 
@@ -118,12 +144,14 @@ std::string with_rollouts(const std::string& evaluation, const StoredPolicy& sto
   const QueryEngine engine(given, &stored);
   const std::optional<Rollouts> rollouts = engine.test_rollouts(static_cast<std::uint64_t>(options.seed));
   silence.reset();
-  if (!rollouts) {
+  if (engine.graph().test.empty()) {
     notice(fmt::format("the graph has no test facts, so these episodes are of its {} facts",
                        engine.graph().valid.empty() ? "training" : "valid"));
     return evaluation;
   }
-  const std::string more = describe(*rollouts, engine.graph().test.size(), json);
+  if (!rollouts && json) return evaluation;
+  const std::string more = rollouts ? describe(*rollouts, engine.graph().test.size(), json)
+                                    : "An episode is a query of a test fact, and its return is the reciprocal rank.\n";
   if (json) return merged_objects(trimmed(evaluation), more) + "\n";
   std::vector<std::string> next{"rank", engine.graph_name(), "--policy", options.run.string()};
   std::ranges::copy_if(words, std::back_inserter(next), [](const std::string& word) {
@@ -141,8 +169,8 @@ GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)(
     command.remaining("QUERY", "Such as 'aunt(ann, ?)'; and env.* options as key=value");
   } else {
     command.remaining("key=value", "env.* options of the proof env");
-    command.count_flag("--threads", graph.query_options.threads, {0, 1024}, "Default: one for each core");
   }
+  command.count_flag("--threads", graph.query_options.threads, {0, 1024}, "Default: one for each core");
   command.action = [&, work] {
     graph.words = command.words;
     graph.json = command.json;
@@ -150,7 +178,7 @@ GraphCommand& declare_graph(Command& command, std::string (GraphCommand::*work)(
   };
   if (work == &GraphCommand::mine) return graph;
   command.text_flag("--rules", "FILE", graph.rules, "Default: the policy's, or else the graph's rules.txt");
-  command.text_flag("--policy", "RUN", graph.policy, "Search by this proof policy's beam");
+  command.text_flag("--policy", "RUN", graph.policy, "A ranker, or a proof policy of ppo");
   command.count_flag(
       "--height", graph.query_options.height, {0, logic::max_height},
       "Of a complete search, which also finds a policy's candidates. Default: 3, or 1 with over 200 rules");
@@ -165,7 +193,15 @@ void declare_graph_commands(CommandList& commands) {
   GraphCommand& mined = declare_graph(mine, &GraphCommand::mine);
   logic::MiningOptions& mining = mined.mining;
   mine.text_flag("--out", "FILE", mined.out, "Default: standard output");
-  mine.count_flag("--length", mining.length, {1, 3}, "The most atoms in a body. Default: 3, or 2 in a dense graph");
+  mine.count_flag("--length", mining.length, {1, logic::max_mined_length},
+                  "The most atoms in a path. Default: 3, or 5 in a sparse graph");
+  mine.flag("--seconds", "S", "Take ever larger samples for up to this long. Default: one of a fixed size",
+            [&mining](const std::string& text) {
+              mining.seconds = parse_number(text).value_or(0);
+              if (!(mining.seconds > 0))
+                throw InputError(fmt::format("--seconds takes a number above 0, but got {}", in_quotes(text)));
+            });
+  mine.plain_flag("--no-constants", mined.no_constants, "Only paths, which name no entity");
   mine.count_flag("--min-support", mining.min_support, {1}, "The facts that a rule must predict. Default: 2");
   mine.flag("--min-confidence", "C", "Default: 0.001", [&mining](const std::string& text) {
     mining.min_confidence = parse_number(text).value_or(-1);
@@ -174,7 +210,11 @@ void declare_graph_commands(CommandList& commands) {
   });
 
   Command& prove = commands.add("prove", "Answer queries, and print their proofs");
-  prove.text_flag("--queries", "FILE", declare_graph(prove, &GraphCommand::prove).queries, "One on each line");
+  GraphCommand& proved = declare_graph(prove, &GraphCommand::prove);
+  prove.text_flag("--queries", "FILE", proved.queries, "One on each line");
+  prove.count_flag("--top", proved.query_options.top, {1, 1e9},
+                   "Only a query's facts and its likeliest other answers. Default: all, or 10 with a ranker");
+  prove.count_flag("--missing", proved.missing, {1, 1e7}, "List the likeliest facts that the graph lacks, as TSV");
 
   Command& rank = commands.add("rank", "Measure how well held-out facts are predicted");
   RankRequest& ranking = declare_graph(rank, &GraphCommand::rank).ranking;

@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "commands/stored_policy.h"
-#include "domains/proofs/logic/mining.h"
-#include "domains/proofs/ranking.h"
+#include "domains/proofs/mining/mining.h"
+#include "domains/proofs/predictions.h"
+#include "domains/proofs/ranker/model.h"
+#include "domains/proofs/ranking/beam_scorer.h"
+#include "domains/proofs/ranking/ranking.h"
 
 namespace rollick {
 
@@ -15,17 +18,14 @@ struct QueryOptions {
   std::optional<std::size_t> height{};
   std::size_t beam = 4;
   std::size_t threads = 0;
+  std::optional<std::size_t> top{};  ///< For `prove`: the most answers of a query that are no facts.
+  ProgressCallback progress{};
 };
 
 struct ProvedQueries {
-  struct Answer {
-    logic::Proof proof;
-    std::optional<double> score{};  ///< Only with a policy.
-  };
-
   struct Query {
     logic::Atom atom;
-    std::vector<Answer> answers{};  ///< The best first: by score, or else by height.
+    std::vector<ProvedAnswer> answers{};  ///< The best first: by score, or else by height.
   };
 
   int height = 0;
@@ -37,13 +37,13 @@ struct RankRequest {
   std::string split = "test";
   std::size_t negatives = 0;
   std::uint64_t seed = 0;
-  std::function<void(std::size_t done, std::size_t all)> progress{};  ///< One thread at a time calls it.
 };
 
 struct RankReport {
   struct Row {
     std::string scorer;  ///< policy, untrained or confidence.
     Ranking ranking;
+    std::string combination{};  ///< How its score is made of the rules', if it is.
     std::optional<Rollouts> rollouts{};
   };
 
@@ -60,23 +60,45 @@ class QueryEngine {
   /// `given` are env.* options, which override a policy's. Without `with_rules`, it can only mine.
   QueryEngine(const std::vector<Setting>& given, const StoredPolicy* policy, bool with_rules = true);
 
+  /// A proof names its rules by their numbers here.
   const logic::Graph& graph() const { return *graph_; }
-  bool has_policy() const { return network_.has_value(); }
+  bool has_proof_policy() const { return network_.has_value(); }
+  bool has_ranker() const { return ranker_ != nullptr; }
   const std::string& graph_name() const { return options_.graph; }
 
   std::vector<logic::Rule> mine(const logic::MiningOptions& options, std::size_t threads) const;
   ProvedQueries prove(const logic::Source& queries, const QueryOptions& options) const;
+
+  /// The likeliest facts that are in no split, each as a query with its one answer.
+  ProvedQueries missing(std::size_t count, const QueryOptions& options) const;
   RankReport rank(const RankRequest& request, const QueryOptions& options) const;
 
-  /// The policy's rollouts on the test facts. Nothing if there are none.
+  /// A proof policy's rollouts on the test facts. Nothing if there are none.
   std::optional<Rollouts> test_rollouts(std::uint64_t seed) const;
 
  private:
-  int height_for(const QueryOptions& options) const;
+  /// What scores answers where no proof policy does: the ranker, or else the rules.
+  struct Scoring {
+    std::shared_ptr<const RuleIndex> rules;  ///< Null for a ranker.
+    std::shared_ptr<const logic::LinkIndex> links;
+    ScorerFactory make_scorer{};
+    std::size_t variant = 0;
+  };
+
+  void open_proof_policy(const StoredPolicy& policy, bool has_given_rules);
+  std::shared_ptr<const logic::Graph> graph_for_ranking() const;
+  Scoring scoring_for(const logic::Graph& graph, const QueryOptions& options, ThreadPool& threads) const;
+  void search_completely(ProvedQueries& all, const QueryOptions& options) const;
+  void predict(ProvedQueries& all, const QueryOptions& options) const;
+  void add_policy_rows(RankReport& report, const Scoring& scoring, const RankingPlan& plan, const QueryOptions& options,
+                       ThreadPool& threads) const;
+  int height_for(const logic::Graph& graph, const QueryOptions& options) const;
   std::span<const logic::Atom> facts_of(const std::string& split) const;
 
   ProofOptions options_;
   std::shared_ptr<const logic::Graph> graph_;
+  std::shared_ptr<const logic::Graph> with_given_rules_;  ///< Beside a proof policy, all of those that the user named.
+  std::shared_ptr<const ranker::Model> ranker_;
   std::optional<Network> network_;
   NetworkSpec untrained_spec_;  ///< The same network, with the initial gains, which a file does not keep.
 };

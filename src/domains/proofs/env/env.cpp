@@ -273,10 +273,11 @@ class ProofBuilder final : public EnvBuilder {
   void declare(Options& options) override { options_.declare(options); }
 
   BuiltEnv build(const std::string& stored) const override {
-    auto shared = std::make_shared<ProofEnvShared>(options_, options_.load(stored));
-    if (stored.empty() && shared->graph->has_many_rules())
-      notice(fmt::format("with {} rules, learning is slow; 'rollick mine --length 2 --min-confidence 0.1' gives fewer",
-                         shared->graph->rules.size()));
+    const std::shared_ptr<const logic::Graph> all = options_.load(stored);
+    auto shared = std::make_shared<ProofEnvShared>(options_, stored.empty() ? options_.with_acting_rules(all) : all);
+    if (shared->graph != all)
+      notice(fmt::format("{} of the {} rules are actions (env.max_rules), and a ranking uses them all",
+                         with_commas(std::ssize(shared->graph->rules)), with_commas(std::ssize(all->rules))));
     return {.data = shared->graph->program(), .batched = std::make_shared<ProofEnv>(shared)};
   }
 

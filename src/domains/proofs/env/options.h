@@ -16,6 +16,8 @@ struct ProofOptions {
   std::int64_t split_seed = 0;
   std::string columns{};
   bool infers_layout = true;
+  std::size_t max_rules = 16;
+  std::size_t rerank = 16;
   std::string select = "most-bound";
   std::size_t max_depth = 8;
   logic::ResolverOptions limits{};
@@ -24,11 +26,17 @@ struct ProofOptions {
   double penalty = 1;
 
   void declare(Options& options);
+  void declare_graph(Options& options);  ///< Only those that say where the facts are.
   logic::ResolverOptions resolver() const;
 
-  /// With the rules of a policy's `program`, or else those of the files. Both throw InputError.
+  /// With the rules of a policy's `program`, or else those of the files. These throw InputError.
   std::shared_ptr<const logic::Graph> load(const std::string& program = {}) const;
-  std::shared_ptr<const logic::Graph> load_facts() const;
+
+  /// With no rules. If any `relations` are given, in order, it has just those.
+  std::shared_ptr<const logic::Graph> load_facts(const std::vector<std::string>& relations = {}) const;
+
+  /// The graph with only the rules that `max_rules` makes actions.
+  std::shared_ptr<const logic::Graph> with_acting_rules(std::shared_ptr<const logic::Graph> all) const;
 
  private:
   logic::GraphTexts read_files(bool with_rules) const;

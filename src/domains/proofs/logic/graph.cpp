@@ -73,15 +73,23 @@ Graph::Graph(const GraphTexts& texts) : names{Symbols(texts.layout.infers), Symb
   if (texts.split_seed) split_facts(facts, *texts.split_seed, *this);
   if (facts.empty()) throw InputError(fmt::format("{} has no facts to train on", texts.train.name));
   rules = read_rules(texts.rules, names);
+  for (const std::string& relation : texts.relations) names.relations.intern(relation);
   order_relations(*this, facts, texts.layout.infers);
 
   train = Facts(facts, names.entities.size(), names.relations.size());
   facts.insert(facts.end(), valid.begin(), valid.end());
   facts.insert(facts.end(), test.begin(), test.end());
   known = Facts(facts, names.entities.size(), names.relations.size());
-  by_head.resize(names.relations.size());
-  for (std::uint32_t i = 0; i < rules.size(); ++i) by_head[number_of(rules[i].head.relation)].push_back(i);
+  std::ranges::copy_if(rules, std::back_inserter(priors), [](const Rule& rule) { return rule.body.empty(); });
+  std::erase_if(rules, [](const Rule& rule) { return rule.body.empty(); });
+  set_rules(std::move(rules));
   warn_of_empty_relation(*this, texts.rules.name);
+}
+
+void Graph::set_rules(std::vector<Rule> others) {
+  rules = std::move(others);
+  by_head.assign(names.relations.size(), {});
+  for (std::uint32_t i = 0; i < rules.size(); ++i) by_head[number_of(rules[i].head.relation)].push_back(i);
 }
 
 std::string Graph::program() const {

@@ -24,6 +24,12 @@ struct Graph {
 
   bool has_many_rules() const { return rules.size() > 200; }
 
+  /// Whether an entity has so few facts, on average, that long paths are few and informative.
+  bool is_sparse() const { return train.all().size() <= 4 * names.entities.size(); }
+
+  /// Replaces the rules.
+  void set_rules(std::vector<Rule> others);
+
   /// The height to which a search goes by default. Mined rules are too many to chain, and are chains already.
   int usual_height() const { return has_many_rules() ? 1 : 3; }
 
@@ -33,6 +39,7 @@ struct Graph {
   std::vector<Atom> test;
   Facts known;  ///< The train, valid and test facts.
   std::vector<Rule> rules;
+  std::vector<Rule> priors;  ///< The rules with no body. They prove nothing, but count in a ranking.
   std::vector<std::vector<std::uint32_t>> by_head;
 };
 

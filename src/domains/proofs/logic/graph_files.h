@@ -26,6 +26,7 @@ struct GraphTexts {
   Source rules{};
   std::optional<std::uint64_t> split_seed{};  ///< If set, a tenth of `train` goes to `valid` and a tenth to `test`.
   GraphLayout layout{};
+  std::vector<std::string> relations{};  ///< The graph has these too, with or without facts.
 };
 
 /// Reads a folder, a lone file of triples or the demo. Throws InputError.

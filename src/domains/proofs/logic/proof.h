@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "domains/proofs/logic/terms.h"
+#include "domains/proofs/logic/chains.h"
 
 namespace rollick::logic {
 
@@ -13,6 +13,8 @@ struct Proof {
   Atom atom{};
   std::optional<std::uint32_t> rule{};
   std::vector<Proof> premises{};
+  /// In place of one of the graph's rules: the premises are a path along this chain, from the head to the tail.
+  std::optional<Chain> chain{};
 
   int height() const {
     int tallest = -1;

@@ -107,10 +107,10 @@ class Prover::Join {
   std::array<Term, max_variables - first_rule_variable> values_{};
 };
 
-void Prover::ScoreAccumulator::add(Term entity, float score, bool summing) {
+void Prover::ScoreAccumulator::add(Term entity, float score) {
   float& held = scores[number_of(entity)];
   if (held == 0) touched_.push_back(entity);
-  held = summing ? held + score : std::max({held, score, least_score});
+  held = std::max({held, score, least_score});
 }
 
 void Prover::ScoreAccumulator::move_to(std::vector<Answer>& answers) {
@@ -165,24 +165,33 @@ std::span<const Prover::Answer> Prover::table(Relation relation, std::size_t sid
   return answers;
 }
 
+std::optional<Proof> Prover::proof_by(std::uint32_t rule, const Atom& ground, int height) {
+  std::vector<Atom> premises;
+  Join join(*this, graph_.rules[rule], height - 1);
+  join.run(ground, [&](float /*score*/) {
+    for (const Atom& premise : graph_.rules[rule].body) premises.push_back(join.instance(premise));
+    return false;
+  });
+  if (premises.empty()) return std::nullopt;
+  Proof proof{ground, rule};
+  for (const Atom& premise : premises) proof.premises.push_back(least_proof(premise, height - 1).value_or(Proof{}));
+  return proof;
+}
+
 std::optional<Proof> Prover::least_proof(const Atom& ground, int height) {
   if (++proof_nodes_ > max_proof_nodes) throw Error("a proof has more than 100,000 steps; ask for a lower height");
   if (graph_.train.contains(ground)) return Proof{ground};
-  std::vector<Atom> premises;
-  for (int below = 0; below < height; ++below) {
+  for (int tried = 1; tried <= height; ++tried) {
     for (const std::uint32_t rule : graph_.rules_for(ground.relation)) {
-      Join join(*this, graph_.rules[rule], below);
-      join.run(ground, [&](float /*score*/) {
-        for (const Atom& premise : graph_.rules[rule].body) premises.push_back(join.instance(premise));
-        return false;
-      });
-      if (premises.empty()) continue;
-      Proof proof{ground, rule};
-      for (const Atom& premise : premises) proof.premises.push_back(least_proof(premise, below).value_or(Proof{}));
-      return proof;
+      if (std::optional<Proof> proof = proof_by(rule, ground, tried)) return proof;
     }
   }
   return std::nullopt;
+}
+
+std::optional<Proof> Prover::prove_by(std::uint32_t rule, const Atom& ground, int height) {
+  start_query();
+  return proof_by(rule, ground, height);
 }
 
 std::optional<Proof> Prover::prove(const Atom& ground, int height) {
@@ -205,18 +214,15 @@ std::vector<Atom> Prover::answers(const Atom& query, int height) {
   return all;
 }
 
-std::vector<Prover::Answer> Prover::predict(const Atom& query, int height) {
+void Prover::predict(const Atom& query, std::span<const std::uint32_t> rules, int height,
+                     const std::function<void(std::uint32_t rule, const Answer&)>& visit) {
   start_query();
   std::vector<Answer> answers;
-  if (height == 0) return answers;
-  ScoreAccumulator& total = accumulator(0);
-  for (const std::uint32_t rule : graph_.rules_for(query.relation)) {
+  for (const std::uint32_t rule : rules) {
     add_answers(rule, query, height, accumulator(height));
     accumulator(height).move_to(answers);
-    for (const Answer& answer : answers) total.add(answer.entity, answer.score * answer.score, true);
+    for (const Answer& answer : answers) visit(rule, answer);
   }
-  total.move_to(answers);
-  return answers;
 }
 
 RuleCounts Prover::count(const Rule& rule) {
@@ -240,12 +246,12 @@ RuleCounts Prover::count(const Rule& rule) {
 
 double prover_memory() { return std::min(4e9, usable_memory() / 4); }
 
-std::vector<float> rule_confidences(const Graph& graph) {
+std::vector<float> rule_weights(const Graph& graph) {
   std::vector<float> confidences(graph.rules.size(), 1);
   Prover prover(graph, confidences, prover_memory());
   for (std::size_t i = 0; i < confidences.size(); ++i) {
     const Rule& rule = graph.rules[i];
-    confidences[i] = static_cast<float>((rule.counts ? *rule.counts : prover.count(rule)).smoothed_confidence());
+    confidences[i] = static_cast<float>(rule.weight(rule.counts ? *rule.counts : prover.count(rule)));
   }
   return confidences;
 }

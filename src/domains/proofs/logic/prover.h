@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "domains/proofs/logic/graph.h"
@@ -29,9 +30,13 @@ class Prover {
   /// The ground atoms that fit the query and have a proof.
   std::vector<Atom> answers(const Atom& query, int height);
 
-  /// The entities that a rule puts opposite the query's one constant, in order. Each rule adds the square of its best
-  /// proof's score, so the best rule leads and the others break near ties.
-  std::vector<Answer> predict(const Atom& query, int height);
+  /// A proof that ends with this rule.
+  std::optional<Proof> prove_by(std::uint32_t rule, const Atom& ground, int height);
+
+  /// Calls `visit` for each entity that each of the rules puts opposite the query's one constant, with the score of its
+  /// best proof by that rule.
+  void predict(const Atom& query, std::span<const std::uint32_t> rules, int height,
+               const std::function<void(std::uint32_t rule, const Answer&)>& visit);
 
   /// On the training facts alone.
   RuleCounts count(const Rule& rule);
@@ -40,7 +45,7 @@ class Prover {
   /// The best score so far of each entity.
   class ScoreAccumulator {
    public:
-    void add(Term entity, float score, bool summing = false);
+    void add(Term entity, float score);
     void move_to(std::vector<Answer>& answers);
     std::vector<float> scores;
 
@@ -54,6 +59,7 @@ class Prover {
   ScoreAccumulator& accumulator(int level);
   void add_answers(std::uint32_t rule, const Atom& query, int height, ScoreAccumulator& found);
   std::span<const Answer> table(Relation relation, std::size_t side, Term entity, int height);
+  std::optional<Proof> proof_by(std::uint32_t rule, const Atom& ground, int height);
   std::optional<Proof> least_proof(const Atom& ground, int height);
 
   const Graph& graph_;
@@ -68,7 +74,7 @@ class Prover {
 /// The memory that the provers of one command share.
 double prover_memory();
 
-/// Each rule's smoothed confidence, by the counts in its file or else on the training facts.
-std::vector<float> rule_confidences(const Graph& graph);
+/// Each rule's weight, by the counts in its file or else on the training facts.
+std::vector<float> rule_weights(const Graph& graph);
 
 }  // namespace rollick::logic

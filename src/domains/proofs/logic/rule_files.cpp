@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <unordered_set>
 
+#include "core/bytes.h"
 #include "core/os/system.h"
 #include "core/text.h"
 #include "domains/proofs/logic/canonical.h"
@@ -31,11 +32,21 @@ void resolve_anyburl_words(WrittenRule& rule, const Vocabulary& names) {
   resolve_token(rule.head);
   std::ranges::for_each(rule.body, resolve_token);
   for (Name& name : rule.head.arguments) {
+    if (rule.body.empty() && !name.quoted && (name.text == "X" || name.text == "Y")) continue;
     const auto has_it = [&name](const WrittenAtom& atom) {
       return std::ranges::count(atom.arguments, name.text, &Name::text) > 0;
     };
     if (names.entities.find(name.text) && std::ranges::none_of(rule.body, has_it)) name.quoted = true;
   }
+}
+
+/// Whether a rule with no body has counts, a variable and an entity, and no name that the graph lacks.
+bool is_prior(const WrittenRule& rule, const Vocabulary& names) {
+  const auto& [first, second] = rule.head.arguments;
+  const bool starts_open = names_variable(first, rule.form);
+  return rule.counts && starts_open != names_variable(second, rule.form) &&
+         names.entities.find_written((starts_open ? second : first).text) &&
+         names.relations.find_written(rule.head.relation.text);
 }
 
 std::int32_t symbol_of(const Name& name, Symbols& symbols) {
@@ -64,7 +75,7 @@ Rule numbered(const WrittenRule& text, Vocabulary& names) {
     const auto has_it = [wanted](const Atom& premise) {
       return premise.terms[0] == wanted || premise.terms[1] == wanted;
     };
-    if (is_variable(wanted) && std::ranges::none_of(rule.body, has_it))
+    if (is_variable(wanted) && !rule.body.empty() && std::ranges::none_of(rule.body, has_it))
       throw InputError(fmt::format("the head's variable {} is not in the body, so nothing binds it",
                                    in_quotes(text.head.arguments[side].text)));
   }
@@ -82,7 +93,7 @@ std::vector<Atom> canonical_form(const Rule& rule) {
 
 std::vector<Rule> read_rules(const Source& source, Vocabulary& names) {
   std::vector<Rule> rules;
-  std::set<std::vector<Atom>> seen;
+  std::unordered_set<std::string> seen;
   std::size_t bodiless = 0;
   const std::size_t entities = names.entities.size();
   RuleParser parser(source, names);
@@ -92,7 +103,7 @@ std::vector<Rule> read_rules(const Source& source, Vocabulary& names) {
       if (!parsed) continue;
       WrittenRule& text = *parsed;
       if (text.form == RuleForm::counted) resolve_anyburl_words(text, names);
-      if (text.body.empty()) {
+      if (text.body.empty() && !is_prior(text, names)) {
         ++bodiless;
         continue;
       }
@@ -101,7 +112,7 @@ std::vector<Rule> read_rules(const Source& source, Vocabulary& names) {
       if (all_known && names.entities.size() > entities)
         notice(fmt::format("{}: no fact has the entity {}; a variable starts with a capital", lines.place(),
                            in_quotes(names.entities.name(static_cast<Term>(entities)))));
-      if (seen.insert(canonical_form(rule)).second) rules.push_back(std::move(rule));
+      if (seen.emplace(bytes_of(canonical_form(rule))).second) rules.push_back(std::move(rule));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", lines.place(), error.what()));
     }

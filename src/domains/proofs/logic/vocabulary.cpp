@@ -20,8 +20,8 @@ std::string Vocabulary::text(const Rule& rule, const char* sign) const {
   const auto atom = [&](const Atom& each) {
     return fmt::format("{}({},{})", written(relations.name(each.relation)), term(each.terms[0]), term(each.terms[1]));
   };
-  std::string clause = fmt::format("{} {} ", atom(rule.head), sign);
-  for (const Atom& premise : rule.body) clause += (&premise == rule.body.data() ? "" : ", ") + atom(premise);
+  std::string clause = fmt::format("{} {}", atom(rule.head), sign);
+  for (const Atom& premise : rule.body) clause += (&premise == rule.body.data() ? " " : ", ") + atom(premise);
   return clause;
 }
 

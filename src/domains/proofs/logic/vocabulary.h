@@ -24,8 +24,25 @@ struct RuleCounts {
   }
 };
 
-/// Its variables start at `first_rule_variable`, and each one in the head is in the body too.
+/// A rule that holds of nearly every entity predicts much that other rules predict better, so it counts for less.
+inline constexpr double loose_weight = 0.1;
+inline constexpr double prior_weight = 0.01;
+
+/// Its variables start at `first_rule_variable`, and each one in the head is in the body too. The exception is a
+/// *prior*, which has no body and one constant in its head.
 struct Rule {
+  /// Whether its head has one variable, and its body is one atom with that and another variable.
+  bool is_loose() const {
+    return (head.constants() == 1 || head.terms[0] == head.terms[1]) && body.size() == 1 && body[0].constants() == 0 &&
+           body[0].terms[0] != body[0].terms[1];
+  }
+
+  /// What it counts for in a ranking, by these counts or by its own.
+  double weight(const RuleCounts& given) const {
+    return given.smoothed_confidence() * (body.empty() ? prior_weight : (is_loose() ? loose_weight : 1));
+  }
+  double weight() const { return weight(counts.value_or(RuleCounts{})); }
+
   Atom head{};
   std::vector<Atom> body{};
   std::optional<RuleCounts> counts{};  ///< If its file gave them.

@@ -1,4 +1,4 @@
-#include "domains/proofs/beam.h"
+#include "domains/proofs/ranking/beam.h"
 
 #include <algorithm>
 #include <cmath>
