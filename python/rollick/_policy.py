@@ -1,6 +1,7 @@
 """A trained policy: acting, looking inside, saving and loading."""
 
 import copy
+import html
 import math
 import pickle
 import secrets
@@ -97,7 +98,13 @@ class Policy:
     def __repr__(self) -> str:
         return f"<rollick.Policy: {self._native.algorithm} on {self._native.env}, {self.steps:,} steps>"
 
+    def _require_network(self) -> None:
+        if "network" not in self._description:
+            raise InputError(f"this policy is a model of {self._native.algorithm}, so use it through graphs.Graph")
+
     def _repr_html_(self) -> str:
+        if "network" not in self._description:
+            return html.escape(repr(self))
         return summary_html(PolicyFile.parse(self._native.to_bytes()), self._layout, self._run)
 
     def for_agent(self, agent: Any) -> "Policy":
@@ -209,6 +216,7 @@ class Policy:
         every episode has the same length, PPO may also need `step`, the number of steps taken so far.
         """
         self._require_one_role()
+        self._require_network()
         greedy, has_value = self._native.is_greedy, "value" in self._description["network"]["outputs"]
         width = has_value * (self._layout.choices if greedy else 1)
         outputs, flags = self._outputs(observation, mask, state, greedy, width)
@@ -246,6 +254,7 @@ class Policy:
     def to_torch(self) -> "torch.nn.Module":
         """A module with copies of the weights, from a batch of raw observations to logits or continuous actions."""
         self._require_one_role()
+        self._require_network()
         import_extra("torch", "to_torch", "torch")
         from rollick._torch.policy_module import PolicyModule  # Imported late because it needs torch, an extra.
 

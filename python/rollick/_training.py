@@ -86,8 +86,8 @@ def train(
         callback: Gets an `Iteration`, which is a dict of metrics. If it returns False, the run saves and stops.
         track: "wandb", "mlflow" or both, which get the options, the metrics and the last policy.
         quiet: Prints nothing.
-        env_kwargs: Arguments for the env's constructor, which gets them as they are. For the env "proof", `graph` may be
-            triples, as in `rollick.graphs`; they are saved beside the run's folder.
+        env_kwargs: Arguments for the env's constructor, which gets them as they are. For the env "proof", `graph` may
+            be triples, as in `rollick.graphs`; they are saved beside the run's folder.
         eval_env: Another env with the same spaces, such as one of held-out scenarios. It picks best.safetensors.
         eval_env_kwargs: Changes to the arguments of that env, or else of a second `env`: numbers, text and lists.
         options: Options by their full names, such as {"ppo.envs": 64, "env.workers": 2}.

@@ -39,7 +39,7 @@ def table_text(triples: Any, split: str) -> str:
     else:
         raise InputError(f"the {split} facts are a list of triples or a DataFrame, but got {triples!r:.60}")
     text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
     is_named = header != [0, 1, 2]
     writer.writerow(header if is_named else ["head", "relation", "tail"])
     for index, row in enumerate(rows):

@@ -48,6 +48,7 @@ struct TuningHints {
   std::string_view passes{};        ///< How often each step is learnt from.
   std::string_view network_size{};  ///< Empty for a table.
   std::string_view parallel_work{};
+  std::string_view about_learning{};  ///< The advice itself, for a learner that is neither a table nor dense products.
 };
 
 /// What a stage of a curriculum asks of a learner.

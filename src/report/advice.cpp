@@ -78,6 +78,8 @@ class Adviser {
   }
 
   Advice about(Activity activity) const {
+    if (activity == Activity::learning && !hints_.about_learning.empty())
+      return {"network", std::string(hints_.about_learning)};
     if ((activity == Activity::inference || activity == Activity::learning) && hints_.network_size.empty())
       return about_table();
     if ((activity == Activity::inference || activity == Activity::learning) && run_.gpu) return about_gpu(activity);

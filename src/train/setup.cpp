@@ -27,9 +27,15 @@ namespace rollick {
 namespace {
 
 std::vector<NamedAlgorithm>& listed_algorithms() {
-  static std::vector<NamedAlgorithm> all{
-      {"ppo", make_ppo}, {"q-learning", make_q_learning}, {"alphazero", make_alphazero}, {"muzero", make_muzero},
-      {"sac", make_sac}, {"td3", make_td3}, {"dqn", make_dqn}, {"clone", make_clone}, {"iql", make_iql}};
+  static std::vector<NamedAlgorithm> all{{"ppo", make_ppo},
+                                         {"q-learning", make_q_learning},
+                                         {"alphazero", make_alphazero},
+                                         {"muzero", make_muzero},
+                                         {"sac", make_sac},
+                                         {"td3", make_td3},
+                                         {"dqn", make_dqn},
+                                         {"clone", make_clone},
+                                         {"iql", make_iql}};
   return all;
 }
 
@@ -103,7 +109,9 @@ std::vector<std::string> algorithm_names() {
 Setup::Setup(const std::string& algorithm, const std::string& env) : Setup(algorithm, choose_env(env)) {}
 
 Setup::Setup(const std::string& algorithm, EnvChoice env)
-    : run_{.algorithm = algorithm, .env = env.name}, algorithm_(make_algorithm(algorithm)), env_(algorithm_->own_form_of(std::move(env))) {
+    : run_{.algorithm = algorithm, .env = env.name},
+      algorithm_(make_algorithm(algorithm)),
+      env_(algorithm_->own_form_of(std::move(env))) {
   run_.declare(options_);
   if (algorithm_->takes_data() || algorithm_->takes_games()) run_.declare_data(options_, algorithm_->takes_games());
   placement_.declare(options_);
@@ -157,8 +165,8 @@ void Setup::use_first_defaults() {
   is_first_version_ = true;
   for (const char* text :
        {"env.detect_images=false", "env.mask_order=sorted", "env.workers=0", "network.initial_std=1",
-        "env.infer_layout=false", "env.max_rules=0", "env.rerank=0", "placement.envs=cpu", "run.precision=tf32", "search.precision=fp32",
-        R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
+        "env.infer_layout=false", "env.max_rules=0", "env.rerank=0", "placement.envs=cpu", "run.precision=tf32",
+        "search.precision=fp32", R"(alphazero.playing_search=["rule=puct","rescale=false","exploration=1.25"])"})
     change_default(text);
 }
 
@@ -315,7 +323,7 @@ void Setup::finalize() {
     throw InputError("network.graph has layers but no weights, so start from the imported policy with --init");
   finalize_algorithm();
   if (const std::optional<UsualLengths> usual = algorithm_->usual_lengths(env_)) {
-    if (!run_.steps && !run_.seconds && !run_.episodes) run_.steps = usual->steps;
+    if (run_.steps && options_.named("run.steps").origin == Origin::built_in) run_.steps = usual->steps;
     change_default(fmt::format("eval.every={}", usual->between_evaluations));
   }
   curriculum_.finalize(options_, env_);

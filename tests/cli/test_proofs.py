@@ -58,7 +58,7 @@ def test_complete_search_gives_every_published_height(rollick, name):
         assert not proof or query.split("\t") == [proof["head"], proof["relation"], proof["tail"]]
 
 
-@pytest.mark.parametrize(("name", "given", "mined"), [("family", 0.95, 0.98), ("wn18rr", 0.37, 0.44)])
+@pytest.mark.parametrize(("name", "given", "mined"), [("family", 0.95, 0.98), ("wn18rr", 0.37, 0.485)])
 def test_confidence_ranks_the_public_graphs(rollick, name, given, mined):
     graph = shared_graph(name)
     assert rollick.json("rank", graph)["mrr"] > given
@@ -72,6 +72,7 @@ def test_the_preset_learns_which_rules_to_trust_and_its_proofs_hold(rollick, rep
     untrained, confidence = ranked["baselines"]
     assert (untrained["scorer"], confidence["scorer"]) == ("untrained", "confidence")
     assert ranked["mrr"] > max(0.9, untrained["mrr"])
+    assert ranked["mrr"] >= confidence["mrr"]
     assert ranked["proved"] > 0.9
     assert ranked["corrupted_proved"] < 0.02
     assert rollick.json("eval run")["proved"] == ranked["proved"]
@@ -168,6 +169,10 @@ def test_a_lone_file_goes_from_mining_to_a_proof_by_the_printed_commands(rollick
         ("rank demo --split train", "valid or test"),
         ("rank demo --negatives 0", "--negatives"),
         ("mine demo --min-confidence 2", "from 0 to 1"),
+        ("mine demo --seconds 0", "above 0"),
+        ("prove demo aunt(ann,?) --missing 3", "one of"),
+        ("train ranker cartpole", "env.graph=GRAPH"),
+        ("train ranker proof ranker.width=20", "multiple of 16"),
         ("train muzero proof", "only ppo"),
         ("train q-learning proof", "only ppo"),
         ("train alphazero proof", "game"),
@@ -188,6 +193,7 @@ def test_the_benchmark_takes_any_graph(rollick):
 def test_a_stored_run_goes_on(rollick, repository):
     shutil.copytree(repository / "tests/fixtures/proof-run-v1", rollick.folder / "run")
     assert rollick.json("eval run")["proved"] > 0.85
+    assert rollick.json("rank demo --policy run")["mrr"] == pytest.approx(0.9615, abs=1e-3)  # As version 1 ranked.
     rollick.run(f"resume run --steps {rollick.metrics('run')[-1]['step'] + 1}")
     assert rollick.metrics("run")[-1]["proof/true_proved"] > 0.6
 
@@ -229,3 +235,14 @@ def test_the_next_command_of_rank_runs_whatever_the_relation(rollick, relation):
     write_graph(rollick, train="a\tp\tb", test=f"a\t{relation}\tb", rules=f"'{quoted}'(X,Y) :- p(X,Y).")
     words = shlex.split(rollick.run("rank g").stdout.splitlines()[-1])
     assert "1 answer" in rollick.run(words[2], *words[3:]).stdout
+
+
+def test_a_policy_acts_by_a_few_mined_rules_and_ranks_by_all(rollick):
+    rollick.run("mine demo --out mined")
+    assert "rules are actions" in rollick.run(f"{SMALL} env.rules=mined env.max_rules=2 --steps 256 --out run").stderr
+    assert rollick.metrics("run")[0]["proof/successors"] < 6
+    ranked = rollick.json("rank demo --policy run")
+    assert ranked["mrr"] >= ranked["baselines"][1]["mrr"] == rollick.json("rank demo --rules mined")["mrr"]
+    assert rollick.json("rank demo --policy run --rules mined") == ranked
+    (rollick.folder / "mined").unlink()
+    assert "only the policy's own" in rollick.run("rank demo --policy run").stderr

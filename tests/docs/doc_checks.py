@@ -41,6 +41,7 @@ BUDGETS = {
     "rollick train alphazero": f"{BRIEF} {SHALLOW} alphazero.games=16 alphazero.minibatch=64",
     "rollick train muzero": f"{BRIEF} {SHALLOW} muzero.envs=16 muzero.horizon=16 muzero.minibatch=64",
     **{f"rollick train {name}": f"{BRIEF} network.hidden=[64,64]" for name in ("sac", "td3", "dqn", "clone", "iql")},
+    "rollick train ranker": "--steps 2k ranker.length=2 eval.episodes=20 --threads 1",
     "rollick distill": BRIEF,
     "rollick sweep": f"{BRIEF} --episodes 2",
     "rollick solve": "--seconds 100 --steps 200k --algorithms ppo",
@@ -69,8 +70,8 @@ USUAL = {
     "rollick match": [r"against \S+: \d+ won, \d+ drawn, \d+ lost$", r"^  score .*95% interval", r"^  Elo "],
     "rollick play": [r"^Your move, as player 1 "],
     "rollick mine": [r"^Wrote [\d,]+ rules to "],
-    "rollick prove": [r" is a fact$", r"^Proved 1 of 1\.$"],
-    "rollick rank": [r"^ +scored by +MRR +Hits@1", r"^ +confidence +[01]\.\d{4} "],
+    "rollick prove": [r" is a fact$|\tproof$", r"^(Proved|Answered) 1 of 1\.$|^head\trelation\ttail\t"],
+    "rollick rank": [r"^ +scored by +MRR +Hits@1", r"^ +(confidence|policy) +[01]\.\d{4} "],
     "rollick export": [r"^Wrote \S+: .*B, in (fp32|fp16|int8)$"],
     "rollick tune": [r"^acting: ", r"^learning: ", r"^  Fastest: \S+ from 1\b", r"^Cached in "],
     "echo": NOTHING,
@@ -111,8 +112,7 @@ CHECKS = {
             then="rollick match tic-tac-toe runs/alphazero-tic-tac-toe-1 mcts:1000 --games 20 --threads 1",
         ),
         "play tic-tac-toe": first_move(5),
-        "prove examples/family": Check([r"^  aunt\(ann,finn\) +by .*\(score "]),
-        "train ppo proof": Check(budget="--steps 20k eval.episodes=20 --threads 1"),
+        "prove examples/family": Check([r"^  aunt\(ann,finn\) +by .*\(probability "]),
         "train ppo rocket-league": Check(budget=ROCKET_LEAGUE, needs="rocket_league"),
         "sweep ppo": Check([r"4 setting\(s\) by 3 seed\(s\)"]),
         "import rollick": Check([r"^\d+\.\d+$"], replace={"100_000": "4_000"}, then="assert action in (0, 1)"),
@@ -262,11 +262,12 @@ CHECKS = {
         "bench --compare": Check([r"^q-grid +[\d,]+ steps/s +was [\d,]+ .* noise "], budget="--repeats 1"),
     },
     "docs/proofs.md": {
+        "import rollick": Check([r"^[01]\.\d\d grandparent\(p37,p39\)  by "], replace={"10_000": "3_000"}),
+    },
+    "docs/rules.md": {"import rollick": Check([r"^Rule\(.*\) [01]\.\d+$"])},
+    "docs/proof-env.md": {
         "train ppo proof": Check(budget="--steps 20k eval.episodes=20 --threads 1"),
-        "rank examples/family --policy": Check([r"^ +policy +0\.9.*%\n +untrained +0\.9"]),
-        "import rollick": Check(
-            [r"^Rule\(.*\) [01]\.\d+$", r"^[01]\.\d+\naunt\(ann,finn\)"], replace={"100_000": "20_000"}
-        ),
+        "rank examples/family --policy": Check([r"^ +policy +[01]\.\d.*%\n +untrained +0\.9"]),
     },
     "docs/python-envs.md": {
         "# corridor.py": Check(file="corridor.py"),

@@ -17,6 +17,17 @@ inline Graph graph_of(const std::string& facts, const std::string& rules, const 
   return Graph({{"facts", facts}, {}, {"test", test}, {"rules", rules}});
 }
 
+/// Facts over three relations, some of which have one entity on both sides.
+inline std::string random_facts(int count, int entities, std::uint64_t seed) {
+  Random random(seed);
+  std::string facts;
+  for (int i = 0; i < count; ++i) {
+    const std::array drawn{random.below(3), random.below(entities), random.below(entities)};
+    facts += fmt::format("r{}(e{},e{})\n", drawn[0], drawn[1], drawn[2]);
+  }
+  return facts;
+}
+
 /// Over three relations and five entities, with recursion, repeated variables, constants and unconnected goals.
 inline Graph random_program(std::uint64_t seed) {
   Random random(seed);

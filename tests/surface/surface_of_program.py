@@ -37,6 +37,7 @@ RUNS = {
     "ppo/curriculum": f"ppo cartpole {PPO} curriculum.stages=[{{env.max_steps=5,window=4}},{{}}] --steps 256",
     "ppo/game": f"ppo tic-tac-toe {PPO} {EVAL} {OPPONENTS} selfplay.share=0.5 selfplay.every=50 --steps 400",
     "ppo/proof": f"ppo proof env.graph=demo {PPO} {EVAL} --steps 256",
+    "ranker": f"ranker proof ranker.length=1 {EVAL} --steps 1",
     "ppo/gym": f"ppo gym:user_envs:Count-v0 {PPO} {EVAL} --steps 256",
     "alphazero": f"alphazero tic-tac-toe {ALPHAZERO} {EVAL} {OPPONENTS} --steps 384",
     "muzero": f"muzero frozen-lake {MUZERO} {EVAL} --steps 384",

@@ -63,11 +63,14 @@ QueryEngine open_query_engine(const GraphCommand& command, bool with_rules, bool
 class LateProgress {
  public:
   void show(const std::string& line) {
-    if (watch_.seconds() > 1 && progress_.due()) progress_.show(fmt::format("{}, in {}", line, as_duration(watch_.seconds())));
+    if (watch_.seconds() > 1 && progress_.due())
+      progress_.show(fmt::format("{}, in {}", line, as_duration(watch_.seconds())));
   }
 
   QueryOptions in(QueryOptions options, const char* work) {
-    options.progress = [this, work](std::size_t done, std::size_t all) { show(fmt::format("{}% {}", 100 * done / all, work)); };
+    options.progress = [this, work](std::size_t done, std::size_t all) {
+      show(fmt::format("{}% {}", 100 * done / all, work));
+    };
     return options;
   }
 

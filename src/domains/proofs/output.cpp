@@ -39,7 +39,8 @@ std::string answer_text(const ProvedAnswer& answer, const QueryEngine& engine) {
   const logic::Graph& graph = engine.graph();
   std::string text = proof_tree(answer.proofs[0], graph, 2);
   if (answer.score && !(engine.has_ranker() && answer.proofs[0].premises.empty()))
-    text.insert(text.find('\n'), fmt::format("  ({} {:.3g})", engine.has_ranker() ? "probability" : "score", *answer.score));
+    text.insert(text.find('\n'),
+                fmt::format("  ({} {:.3g})", engine.has_ranker() ? "probability" : "score", *answer.score));
   for (const logic::Proof& other : std::span(answer.proofs).subspan(1)) {
     text += fmt::format("    also by {}\n", rule_text(other, graph).value_or(""));
     for (const logic::Proof& premise : other.premises) text += proof_tree(premise, graph, 6);
@@ -52,9 +53,10 @@ void add_facts_of(const logic::Proof& proof, const logic::Graph& graph, std::vec
   for (const logic::Proof& premise : proof.premises) add_facts_of(premise, graph, facts);
 }
 
-/// Quoted as in CSV where a reader, ours or another, would otherwise misread it.
+/// Quoted as in CSV where a reader would otherwise misread it.
 std::string tsv_cell(std::string_view text) {
-  if (text.find_first_of("\t\n\r\"") == std::string_view::npos && text.find_first_of("#% ") != 0) return std::string(text);
+  if (text.find_first_of("\t\n\r\"") == std::string_view::npos && text.find_first_of("#% ") != 0)
+    return std::string(text);
   std::string cell = "\"";
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
   return cell + "\"";
@@ -141,8 +143,9 @@ std::string describe(const ProvedQueries& proved, const QueryEngine& engine, boo
   for (const auto& [atom, answers] : proved.queries) {
     text += graph.names.text(atom);
     if (answers.empty()) {
-      text += engine.has_proof_policy() || engine.has_ranker() ? ": the beam found no proof\n"
-                                  : fmt::format(": no proof within height {}\n", proved.height);
+      text += engine.has_proof_policy() || engine.has_ranker()
+                  ? ": the beam found no proof\n"
+                  : fmt::format(": no proof within height {}\n", proved.height);
       continue;
     }
     ++successes;
@@ -151,13 +154,16 @@ std::string describe(const ProvedQueries& proved, const QueryEngine& engine, boo
                              : fmt::format(": {} answer{}\n", counted(answers.size()), answers.size() == 1 ? "" : "s");
     for (const ProvedAnswer& answer : answers) text += answer_text(answer, engine);
   }
-  return text + fmt::format("{} {} of {}.\n", engine.has_ranker() ? "Answered" : "Proved", counted(successes), counted(proved.queries.size())) +
+  return text +
+         fmt::format("{} {} of {}.\n", engine.has_ranker() ? "Answered" : "Proved", counted(successes),
+                     counted(proved.queries.size())) +
          pruned_text(proved.pruned);
 }
 
 std::string as_tsv(const ProvedQueries& missing, const QueryEngine& engine) {
   const logic::Graph& graph = engine.graph();
-  std::string text = fmt::format("head\trelation\ttail\t{}\trule\tproof\n", engine.has_ranker() ? "probability" : "score");
+  std::string text =
+      fmt::format("head\trelation\ttail\t{}\trule\tproof\n", engine.has_ranker() ? "probability" : "score");
   for (const auto& [atom, answers] : missing.queries) {
     std::vector<std::string> facts;
     add_facts_of(answers[0].proofs[0], graph, facts);

@@ -19,7 +19,8 @@ struct Prediction {
   }
 };
 
-std::vector<Prediction> best_first(const logic::OpenQuery& query, std::span<const ScoredEntity> candidates, double least) {
+std::vector<Prediction> best_first(const logic::OpenQuery& query, std::span<const ScoredEntity> candidates,
+                                   double least) {
   std::vector<Prediction> all;
   for (const auto& [entity, score] : candidates) {
     if (score >= least) all.push_back({score, query, entity});
@@ -55,19 +56,20 @@ std::vector<ProvedAnswer> Predictor::answers(AnswerScorer& scorer, const logic::
 std::vector<ProvedAnswer> Predictor::likeliest(std::span<const logic::OpenQuery> queries, const logic::Facts& excluded,
                                                std::size_t count, ThreadPool& threads) const {
   std::vector<std::map<Prediction, std::vector<logic::Proof>>> best(threads.size());
-  ScorerPool(make_scorer, threads).for_each(queries.size(), progress, [&](std::size_t index, AnswerScorer& scorer, std::size_t thread) {
-    const logic::OpenQuery& query = queries[index];
-    auto& kept = best[thread];
-    scorer.search(query, -1);
-    const double least = kept.size() < count ? -INFINITY : kept.rbegin()->first.score;
-    for (const Prediction& each : best_first(query, scorer.candidates(variant), least)) {
-      if (kept.size() == count && kept.rbegin()->first < each) break;
-      if (excluded.contains(query.with(each.answer))) continue;
-      if (std::vector<logic::Proof> proofs = scorer.proofs(each.answer, shown_proofs); !proofs.empty())
-        kept.emplace(each, std::move(proofs));
-      if (kept.size() > count) kept.erase(std::prev(kept.end()));
-    }
-  });
+  ScorerPool(make_scorer, threads)
+      .for_each(queries.size(), progress, [&](std::size_t index, AnswerScorer& scorer, std::size_t thread) {
+        const logic::OpenQuery& query = queries[index];
+        auto& kept = best[thread];
+        scorer.search(query, -1);
+        const double least = kept.size() < count ? -INFINITY : kept.rbegin()->first.score;
+        for (const Prediction& each : best_first(query, scorer.candidates(variant), least)) {
+          if (kept.size() == count && kept.rbegin()->first < each) break;
+          if (excluded.contains(query.with(each.answer))) continue;
+          if (std::vector<logic::Proof> proofs = scorer.proofs(each.answer, shown_proofs); !proofs.empty())
+            kept.emplace(each, std::move(proofs));
+          if (kept.size() > count) kept.erase(std::prev(kept.end()));
+        }
+      });
   for (auto& kept : std::span(best).subspan(1)) best[0].merge(kept);
   std::vector<ProvedAnswer> found;
   for (auto& [prediction, proofs] : best[0]) {

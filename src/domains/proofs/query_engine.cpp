@@ -113,8 +113,11 @@ QueryEngine::Scoring QueryEngine::scoring_for(const logic::Graph& graph, const Q
                                               ThreadPool& threads) const {
   Scoring scoring;
   if (ranker_) {
-    scoring.links = std::make_shared<logic::LinkIndex>(graph.train, graph.names.entities.size(), graph.names.relations.size());
-    scoring.make_scorer = [this, links = scoring.links] { return std::make_shared<ranker::PathScorer>(*ranker_, *links); };
+    scoring.links =
+        std::make_shared<logic::LinkIndex>(graph.train, graph.names.entities.size(), graph.names.relations.size());
+    scoring.make_scorer = [this, links = scoring.links] {
+      return std::make_shared<ranker::PathScorer>(*ranker_, *links);
+    };
     return scoring;
   }
   scoring.rules = std::make_shared<RuleIndex>(graph);
@@ -154,10 +157,11 @@ void QueryEngine::predict(ProvedQueries& all, const QueryOptions& options) const
   };
   const std::size_t top = options.top.value_or(usual_top);
   ScorerPool(scoring.make_scorer, threads)
-      .for_each(all.queries.size(), options.progress, [&](std::size_t index, AnswerScorer& scorer, std::size_t /*thread*/) {
-        auto& [atom, answers] = all.queries[index];
-        if (atom.constants() > 0) answers = predictor(ranker::Prior::asked).answers(scorer, atom, top);
-      });
+      .for_each(all.queries.size(), options.progress,
+                [&](std::size_t index, AnswerScorer& scorer, std::size_t /*thread*/) {
+                  auto& [atom, answers] = all.queries[index];
+                  if (atom.constants() > 0) answers = predictor(ranker::Prior::asked).answers(scorer, atom, top);
+                });
   for (auto& [atom, answers] : all.queries) {
     if (atom.constants() > 0) continue;
     std::vector<logic::OpenQuery> queries = scoring.links->plausible_queries();
@@ -221,7 +225,8 @@ void QueryEngine::add_policy_rows(RankReport& report, const Scoring& scoring, co
     for (const auto& scorer : scorers) rollouts.pruned += scorer->pruned();
     report.rows.push_back(
         {network == &untrained ? "untrained" : "policy", ranking,
-         is_blended ? fmt::format("confidence times the beam's score to the power {}", BeamScorer::powers[variant]) : "",
+         is_blended ? fmt::format("confidence times the beam's score to the power {}", BeamScorer::powers[variant])
+                    : "",
          rollouts});
   }
 }
@@ -235,7 +240,8 @@ RankReport QueryEngine::rank(const RankRequest& request, const QueryOptions& opt
   const Scoring scoring = scoring_for(*graph, options, threads);
   if (network_) add_policy_rows(report, scoring, plan, options, threads);
   const Ranking ranking(rank_facts(*graph, scoring.make_scorer, {scoring.variant, 1}, plan, threads)[0]);
-  report.rows.push_back({ranker_ ? "policy" : "confidence", ranking, ranker_ ? "" : RuleScorer::describe(scoring.variant)});
+  report.rows.push_back(
+      {ranker_ ? "policy" : "confidence", ranking, ranker_ ? "" : RuleScorer::describe(scoring.variant)});
   return report;
 }
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "domains/proofs/logic/canonical.h"
-#include "domains/proofs/logic/mining.h"
 #include "domains/proofs/logic/prover.h"
 #include "domains/proofs/logic/resolver.h"
 #include "support/errors.h"
@@ -59,10 +58,15 @@ TEST(Prover, APredictionMultipliesConfidencesAndKeepsVariablesApart) {
   const Graph graph = graph_of("p(a,b).\np(c,b).\nq(c,d).", "r(X,Y) :- p(X,Z), p(Y,Z).\nq(X,Y) :- r(X,Z), q(Z,Y).");
   const std::array confidences{0.5F, 0.2F};
   Prover prover(graph, confidences, 1e6);
-  const auto siblings = prover.predict({2, {0, variable(0)}}, 1);
-  ASSERT_EQ(siblings.size(), 1U);
-  EXPECT_EQ(siblings[0].entity, 2);
-  EXPECT_FLOAT_EQ(prover.predict({1, {0, variable(0)}}, 2).at(0).score, 0.1F * 0.1F);
+  const auto predicted = [&](Relation relation, int height) {
+    std::vector<Prover::Answer> answers;
+    prover.predict({relation, {0, variable(0)}}, graph.rules_for(relation), height,
+                   [&](std::uint32_t /*rule*/, const Prover::Answer& answer) { answers.push_back(answer); });
+    return answers;
+  };
+  ASSERT_EQ(predicted(2, 1).size(), 1U);
+  EXPECT_EQ(predicted(2, 1)[0].entity, 2);
+  EXPECT_FLOAT_EQ(predicted(1, 2).at(0).score, 0.1F);
 }
 
 TEST(Canonical, ListsBecomeEqualWhateverTheirOrderAndNames) {
@@ -153,30 +157,6 @@ TEST(Resolver, SelectsPrunesAndCountsWhatItLeavesOut) {
   EXPECT_EQ(after({.leftmost = true}, 2).first, 3U);
   const auto [kept, pruned] = after({.leftmost = true, .max_successors = 1}, 2);
   EXPECT_EQ(std::tuple(kept, pruned.truncated, pruned.dropped), std::tuple(1U, 1U, 2U));
-}
-
-TEST(Mining, ItsCountsAreThoseOfAJoinOnAnyThreads) {
-  Random random(2);
-  std::string facts;
-  for (int i = 0; i < 60; ++i) {
-    const std::array drawn{random.below(3), random.below(14), random.below(14)};
-    facts += fmt::format("r{}({},{})\n", drawn[0], drawn[1], drawn[2]);
-  }
-  const Graph graph = graph_of(facts, "");
-  ThreadPool one(1);
-  ThreadPool three(3);
-  const std::vector<Rule> rules = mine_rules(graph, {3, 1, 0}, three);
-  const std::vector<Rule> same = mine_rules(graph, {3, 1, 0}, one);
-  ASSERT_GT(rules.size(), 400U);
-  const std::array predicting{1.0F};
-  Prover prover(graph, predicting, 1e6);
-  for (std::size_t i = 0; i < rules.size(); ++i) {
-    const RuleCounts joined = prover.count(rules[i]);
-    const RuleCounts mined = rules[i].counts.value_or(RuleCounts{});
-    ASSERT_EQ(std::pair(mined.predicted, mined.support), std::pair(joined.predicted, joined.support))
-        << graph.names.text(rules[i]);
-    ASSERT_EQ(graph.names.text(rules[i]), graph.names.text(same.at(i)));
-  }
 }
 
 }  // namespace

@@ -24,8 +24,9 @@ void ProofOptions::declare_graph(Options& options) {
 void ProofOptions::declare(Options& options) {
   declare_graph(options);
   options.add_path("env.rules", rules, {}, "Proofs: a file of rules, in place of the graph's rules.txt.");
-  options.add("env.max_rules", max_rules, {0, 1e6},
-              "Proofs: with over 200 rules, only this many of the most useful for each relation are actions; 0 for all.");
+  options.add(
+      "env.max_rules", max_rules, {0, 1e6},
+      "Proofs: with over 200 rules, only this many of the most useful for each relation are actions; 0 for all.");
   options.add("env.rerank", rerank, {0, 1e6},
               "Proofs: in a ranking, the policy reorders this many of the rules' best answers; 0 to score all answers "
               "by the policy alone.");
@@ -61,7 +62,8 @@ std::shared_ptr<const logic::Graph> ProofOptions::load_facts(const std::vector<s
   auto loaded = std::make_shared<logic::Graph>(texts);
   for (const std::string& name : loaded->names.relations.names()) {
     if (!relations.empty() && !std::ranges::binary_search(relations, name))
-      throw InputError(fmt::format("{} has the relation {}, which the policy was not trained with", graph, in_quotes(name)));
+      throw InputError(
+          fmt::format("{} has the relation {}, which the policy was not trained with", graph, in_quotes(name)));
   }
   return loaded;
 }

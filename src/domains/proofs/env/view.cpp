@@ -10,6 +10,15 @@ using logic::Atom;
 using logic::grades;
 
 constexpr std::size_t binding_patterns = 4;
+constexpr int solution_budget = 256;
+
+bool may_be(const Atom& goal, const Atom& fact) {
+  // One test of bits, since each part alone would be a branch that is hard to predict.
+  const auto difference = [&](std::size_t side) {
+    return (goal.terms[side] ^ fact.terms[side]) & ~(goal.terms[side] >> 31);
+  };
+  return ((goal.relation ^ fact.relation) | difference(0) | difference(1)) == 0;
+}
 
 }  // namespace
 
@@ -25,12 +34,7 @@ GoalView::GoalView(const logic::Graph& graph, std::size_t max_depth)
 EnvSpec GoalView::spaces() { return {{Field::real("depth", {0}, {1})}, ActionSpace::discrete(1)}; }
 
 std::size_t GoalView::grade_for(const Atom& goal, const Atom& hidden) const {
-  const auto fits = [&](std::size_t side) {
-    return static_cast<int>(logic::is_variable(goal.terms[side])) |
-           static_cast<int>(goal.terms[side] == hidden.terms[side]);
-  };
-  const bool is_hidden = (static_cast<int>(goal.relation == hidden.relation) & fits(0) & fits(1)) != 0;
-  return is_hidden ? logic::grade_of(graph_.train.count(goal) - 1) : graph_.train.grade(goal);
+  return may_be(goal, hidden) ? logic::grade_of(graph_.train.count(goal) - 1) : graph_.train.grade(goal);
 }
 
 // Counts to `grades` - 1 at most, and tries no more facts than the budget.
@@ -60,6 +64,30 @@ std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& h
   return std::min(found, grades - 1);
 }
 
+// Nearly every successor has one or two goals with one constant each, which need no unification.
+std::size_t GoalView::solutions_of(std::span<const Atom> goals, const Atom& hidden) const {
+  int budget = solution_budget;
+  if (goals.size() == 0 || goals.size() > 2 || goals[0].constants() != 1 || goals.back().constants() != 1)
+    return count_solutions(goals, hidden, budget);
+  const auto variable_of = [](const Atom& goal) { return std::min(goal.terms[0], goal.terms[1]); };
+  const auto open_side = [](const Atom& goal) { return std::size_t{logic::is_variable(goal.terms[1])}; };
+  if (variable_of(goals[0]) != variable_of(goals.back())) return count_solutions(goals, hidden, budget);
+  const logic::Facts& facts = graph_.train;
+  const bool swaps = facts.grade(goals.back()) < facts.grade(goals[0]);
+  const Atom& first = swaps ? goals.back() : goals[0];
+  const Atom& second = swaps ? goals[0] : goals.back();
+  const std::span edges = facts.edges(first.terms[1 - open_side(first)], 1 - open_side(first), first.relation);
+  if (goals.size() == 1) return std::min(edges.size() - (may_be(first, hidden) ? 1 : 0), grades - 1);
+  std::size_t found = 0;
+  for (const logic::Edge& edge : edges.first(std::min<std::size_t>(edges.size(), solution_budget))) {
+    const Atom other = second.with(open_side(second), edge.other);
+    if (facts.contains(other) && other != hidden && first.with(open_side(first), edge.other) != hidden &&
+        ++found == grades - 1)
+      break;
+  }
+  return found;
+}
+
 bool GoalView::add_goals(std::span<const Atom> goals, const Atom& hidden, ItemLists& items) const {
   bool all_match = true;
   for (const Atom& goal : goals) {
@@ -82,7 +110,9 @@ ROLLICK_FLATTEN void GoalView::write(std::span<const logic::Derivation> batch, c
     observations[row][0] = static_cast<float>(derivation.depth()) / static_cast<float>(max_depth_);
     const Atom& query = derivation.query();
     for (const std::size_t side : {0U, 1U}) {
-      const std::size_t grade = grade_for(query.with(1 - side, logic::variable(0)), derivation.hidden);
+      const Atom open = query.with(1 - side, logic::variable(0));
+      const std::size_t grade = logic::grade_of(graph_.train.edges(query.terms[side], side, query.relation).size() -
+                                                (may_be(open, derivation.hidden) ? 1 : 0));
       items.add_token(query_tokens_ + (logic::number_of(query.relation) * 2 + side) * grades + grade);
     }
     items.add_token(opening_tokens_ + derivation.path[std::min<std::size_t>(derivation.depth(), 1)].clause);
@@ -90,9 +120,8 @@ ROLLICK_FLATTEN void GoalView::write(std::span<const logic::Derivation> batch, c
     items.end_item();
     for (const logic::Resolver::Successor& successor : resolver.successors(row)) {
       const std::span goals = resolver.atoms(successor);
-      int budget = 256;
       const std::size_t solutions =
-          add_goals(goals, derivation.hidden, items) ? count_solutions(goals, derivation.hidden, budget) : 0;
+          add_goals(goals, derivation.hidden, items) ? solutions_of(goals, derivation.hidden) : 0;
       items.add_token(clause_tokens_ + successor.clause * grades + solutions);
       items.end_item();
     }

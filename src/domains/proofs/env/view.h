@@ -7,7 +7,7 @@
 namespace rollick {
 
 /// What a policy sees of a derivation. No token names an entity, so a policy carries over to entities that it has never
-/// met. docs/proofs.md lists the tokens; policy files depend on their numbers.
+/// met. docs/proof-env.md lists the tokens; policy files depend on their numbers.
 class GoalView {
  public:
   GoalView(const logic::Graph& graph, std::size_t max_depth);
@@ -23,6 +23,7 @@ class GoalView {
 
  private:
   std::size_t grade_for(const logic::Atom& goal, const logic::Atom& hidden) const;
+  std::size_t solutions_of(std::span<const logic::Atom> goals, const logic::Atom& hidden) const;
   std::size_t count_solutions(std::span<const logic::Atom> goals, const logic::Atom& hidden, int& budget) const;
 
   /// Returns whether each goal has a fact.

@@ -40,16 +40,30 @@ Facts::Facts(std::span<const Atom> atoms, std::size_t entities, std::size_t rela
       edges_[--lists_[2 * number_of(atom.terms[side]) + side].start] = {atom.relation, atom.terms[1 - side]};
   }
   note_grades();
+  filter_.resize(atoms_.size() / 4 + 1);
+  for (const Atom& atom : atoms_) {
+    const auto [word, bits] = filter_bits(atom);
+    filter_[word] |= bits;
+  }
+}
+
+bool Facts::is_among_edges(const Atom& atom) const {
+  return std::ranges::binary_search(edges(atom.terms[0], 0, atom.relation), atom.terms[1], {}, &Edge::other);
 }
 
 void Facts::note_grades() {
   for (std::size_t i = 0; i + 1 < lists_.size(); ++i) {
+    lists_[i].first_run = static_cast<std::uint32_t>(run_starts_.size());
     for (std::size_t first = lists_[i].start, end = first; first < lists_[i + 1].start; first = end) {
       const std::size_t relation = number_of(edges_[first].relation);
       while (end < lists_[i + 1].start && edges_[end].relation == edges_[first].relation) ++end;
       lists_[i].grades |= std::uint64_t{grade_of(end - first)} << (2 * (relation % 32));
+      run_starts_.push_back(static_cast<std::uint32_t>(first));
     }
   }
+  run_starts_.push_back(static_cast<std::uint32_t>(edges_.size()));
+  for (Relation relation = 0; grades_are_exact_ && number_of(relation) + 2 < relation_starts_.size(); ++relation)
+    lists_.back().grades |= std::uint64_t{grade_of(of(relation).size())} << 2 * relation;
 }
 
 }  // namespace rollick::logic

@@ -4,7 +4,8 @@
 
 namespace rollick::logic {
 
-LinkIndex::LinkIndex(const Facts& facts, std::size_t entities, std::size_t relations) : sources_(2 * relations), has_loop_(entities) {
+LinkIndex::LinkIndex(const Facts& facts, std::size_t entities, std::size_t relations)
+    : sources_(2 * relations), has_loop_(entities) {
   ends_.reserve(2 * facts.all().size());  // Branches point into it.
   for (Term entity = 0; number_of(entity) < entities; ++entity) {
     for (const std::size_t side : {0U, 1U}) {

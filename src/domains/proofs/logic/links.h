@@ -12,7 +12,9 @@ namespace rollick::logic {
 /// A relation with a direction: twice its number, plus the side from which it is followed.
 using Link = std::uint32_t;
 
-constexpr Link link_of(Relation relation, std::size_t side) { return static_cast<Link>(2 * number_of(relation) + side); }
+constexpr Link link_of(Relation relation, std::size_t side) {
+  return static_cast<Link>(2 * number_of(relation) + side);
+}
 constexpr Link inverse(Link link) { return link ^ 1U; }
 
 /// The fact by which `link` leads from one term to the other.

@@ -22,7 +22,9 @@ struct Atom {
   Relation relation = -1;
   std::array<Term, 2> terms{};
 
-  std::size_t constants() const { return (is_variable(terms[0]) ? 0U : 1U) + (is_variable(terms[1]) ? 0U : 1U); }
+  std::size_t constants() const {
+    return (static_cast<std::uint32_t>(~terms[0]) >> 31) + (static_cast<std::uint32_t>(~terms[1]) >> 31);
+  }
   bool is_ground() const { return (terms[0] | terms[1]) >= 0; }
 
   Atom with(std::size_t side, Term term) const {

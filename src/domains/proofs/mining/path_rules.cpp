@@ -23,7 +23,8 @@ struct Budget {
       return static_cast<std::size_t>(std::ceil(usual * std::pow(effort, power)));
     };
     // A graph with few relations can afford more for each.
-    const double share = std::clamp(static_cast<double>(all_facts) / static_cast<double>(index.links()) / 500, 1.0, 16.0);
+    const double share =
+        std::clamp(static_cast<double>(all_facts) / static_cast<double>(index.links()) / 500, 1.0, 16.0);
     facts = scaled(500 * share, 0.7);
     width = scaled(2000, 0.3);
     chains = scaled(1500 * share, 0.3);
@@ -84,9 +85,11 @@ bool count_chain(std::span<Suggestion> alike, const LinkIndex& index, std::size_
               : std::ranges::count_if(truths, [&](Term truth) { return walker.is_end(truth); }));
     }
   }
+  const bool is_too_wide = starts == 1 && walker.work >= walker.work_limit;
   for (Suggestion& each : alike) {
-    each.work = static_cast<double>(walker.work * sources[side].size()) /
-                static_cast<double>(starts * sources[1 - side].size());
+    each.work = is_too_wide ? INFINITY
+                            : static_cast<double>(walker.work * sources[side].size()) /
+                                  static_cast<double>(starts * sources[1 - side].size());
   }
   return starts == sources[side].size() && walker.work < walker.work_limit;
 }
@@ -141,7 +144,8 @@ std::optional<PathMiner::Result> PathMiner::mine(double effort, const std::funct
         total = {total.facts + sightings.facts, total.merit + sightings.merit};
       }
     }
-    if (!add_suggestions(tables[0], head, std::min<std::uint64_t>(options_.min_support, 2), budget.chains, suggestions) ||
+    if (!add_suggestions(tables[0], head, std::min<std::uint64_t>(options_.min_support, 2), budget.chains,
+                         suggestions) ||
         facts.size() > budget.facts)
       is_exhaustive = false;
   }
@@ -164,8 +168,11 @@ std::optional<PathMiner::Result> PathMiner::mine(double effort, const std::funct
 
   Result result{{}, is_exhaustive && std::ranges::none_of(samplers, &PathSampler::has_sampled)};
   for (const Suggestion& each : suggestions) {
-    // A weak rule that leads through hubs would take most of the time of ranking, and say little.
-    const double affordable_work = 1000 + 20'000 * each.counts.confidence();
+    // A weak rule that leads through hubs would take most of the time of ranking, and say little. A strong one may
+    // take several passes over all the facts.
+    const double confidence = each.counts.confidence();
+    const double affordable_work =
+        1000 + std::max(20'000 * confidence, confidence < 0.2 ? 0 : 8 * static_cast<double>(facts_.all().size()));
     if (!options_.keeps(each.counts) || each.work > affordable_work) continue;
     result.rules.emplace_back(rule_of_chain(each.chain, each.head)).counts = each.counts;
   }

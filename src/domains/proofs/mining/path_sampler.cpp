@@ -8,8 +8,8 @@ namespace rollick::logic {
 namespace {
 
 /// The largest number of ends that each branch may give, so that all give about `total` at most. It is at least 1.
-std::uint32_t ends_for_each_branch(const std::array<std::size_t, 32>& branches,
-                                   const std::array<std::size_t, 32>& ends, std::size_t total) {
+std::uint32_t ends_for_each_branch(const std::array<std::size_t, 32>& branches, const std::array<std::size_t, 32>& ends,
+                                   std::size_t total) {
   std::size_t wider = std::reduce(branches.begin(), branches.end());
   for (std::size_t bits = 0; bits < branches.size() && wider > 0; ++bits) {
     if (ends[bits] + ((wider - branches[bits]) << bits) > total)
@@ -71,7 +71,8 @@ void PathSampler::add_path(std::array<std::size_t, 2> depths, std::array<std::ui
     for (std::size_t depth = depths[side] + 1; depth-- > 0;) {
       const Place& place = walks_[side][depth][walks[side]];
       entities[side == 0 ? depth : chain.length - depth] = place.entity;
-      if (depth > 0) chain.room[side == 0 ? depth - 1 : chain.length - depth] = side == 0 ? place.link : inverse(place.link);
+      if (depth > 0)
+        chain.room[side == 0 ? depth - 1 : chain.length - depth] = side == 0 ? place.link : inverse(place.link);
       walks[side] = place.parent;
     }
   }

@@ -68,7 +68,8 @@ class RankerAlgorithm final : public Algorithm {
     model_.declare(options);
     options.add("ranker.minibatch", learning_.minibatch, {shards, 1e5}, "The queries in one step of Adam.");
     options.add("ranker.learning_rate", learning_.learning_rate, {0, 1}, "Of Adam.");
-    options.add("ranker.weight_decay", learning_.weight_decay, {0, 1}, "Each step shrinks the weights by this times the rate.");
+    options.add("ranker.weight_decay", learning_.weight_decay, {0, 1},
+                "Each step shrinks the weights by this times the rate.");
     options.add("ranker.walk_weight", learning_.walk_weight, {0, 100},
                 "The weight of the loss that draws the paths towards the answer.");
     options.add("ranker.hide", hide_, {"auto", "fact", "pair"},
@@ -89,8 +90,8 @@ class RankerAlgorithm final : public Algorithm {
 
   std::optional<UsualLengths> usual_lengths(const EnvSource& env) const override {
     const auto epoch = static_cast<std::int64_t>(2 * data_of(env).targets.size());
-    return UsualLengths{.steps = std::clamp<std::int64_t>(3 * epoch, 20'000, 2'000'000),
-                        .between_evaluations = std::clamp<std::int64_t>(epoch / 2, 5'000, 200'000)};
+    return UsualLengths{.steps = std::clamp<std::int64_t>(3 * epoch, 30'000, 2'000'000),
+                        .between_evaluations = std::clamp<std::int64_t>(epoch / 2, 10'000, 200'000)};
   }
 
   std::optional<Evaluation> evaluate(const Policy& policy, const EnvSource& env, const EpisodePlan& plan,
@@ -113,7 +114,8 @@ class RankerAlgorithm final : public Algorithm {
   void check_initial(const Policy& policy, const std::string& source) const override {
     const ModelOptions own = ModelOptions::of(policy, source);
     if (own.length != model_.length || own.width != model_.width)
-      throw InputError(fmt::format("{} has another ranker.length or ranker.width; leave them out to take its own", source));
+      throw InputError(
+          fmt::format("{} has another ranker.length or ranker.width; leave them out to take its own", source));
   }
 
   double bytes(const EnvSource& env, std::size_t threads) const override {
@@ -134,7 +136,12 @@ class RankerAlgorithm final : public Algorithm {
   std::size_t useful_threads() const override { return shards; }
 
   TuningHints tuning_hints() const override {
-    return {.memory = "ranker.width", .learning_batch = "ranker.minibatch", .parallel_work = "ranker.minibatch"};
+    return {.memory = "ranker.width",
+            .learning_batch = "ranker.minibatch",
+            .parallel_work = "ranker.minibatch",
+            .about_learning =
+                "following paths. A lower ranker.length, ranker.beam or ranker.step_facts is faster, "
+                "but reaches fewer answers."};
   }
 
   std::unique_ptr<Learner> start(const LearnerContext& context) const override {

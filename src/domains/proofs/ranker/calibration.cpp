@@ -23,7 +23,8 @@ Vector solve_linear(std::array<Vector, Calibration::size> matrix, Vector right) 
     for (std::size_t row = 0; row < right.size(); ++row) {
       if (row == pivot) continue;
       const double factor = matrix[row][pivot] / matrix[pivot][pivot];
-      for (std::size_t column = 0; column < right.size(); ++column) matrix[row][column] -= factor * matrix[pivot][column];
+      for (std::size_t column = 0; column < right.size(); ++column)
+        matrix[row][column] -= factor * matrix[pivot][column];
       right[row] -= factor * right[pivot];
     }
   }

@@ -140,9 +140,10 @@ class RankerLearner final : public Learner {
       zone.next(Activity::learning, "backward");
       Outcome& outcome = outcomes_[i] = {
           asked.kept >= 0, network.backward(static_cast<float>(options_.walk_weight), shard_gradients_[shard].data())};
-      if (const std::optional<std::uint32_t> place = outcome.has_answer ? network.walk().place_of(asked.kept) : std::nullopt) {
-        const auto rank = std::ranges::count_if(network.scores(),
-                                                [own = network.scores()[*place]](float score) { return !(score < own); });
+      if (const std::optional<std::uint32_t> place =
+              outcome.has_answer ? network.walk().place_of(asked.kept) : std::nullopt) {
+        const auto rank = std::ranges::count_if(
+            network.scores(), [own = network.scores()[*place]](float score) { return !(score < own); });
         outcome.reached = 1;
         outcome.reciprocal_rank = 1 / static_cast<double>(rank);
       }
@@ -173,9 +174,9 @@ class RankerLearner final : public Learner {
       const kernels::FlushDenormals flush;
       const Range own = part(index);
       for (float& value : std::span(weights_.values).subspan(own.first, own.count)) value *= decay;
-      kernels::adam(
-          {weights_.values.data(), gradient_.data(), first_moments_.data(), second_moments_.data(), average_.data(), tau},
-          own, settings, updates_, norm);
+      kernels::adam({weights_.values.data(), gradient_.data(), first_moments_.data(), second_moments_.data(),
+                     average_.data(), tau},
+                    own, settings, updates_, norm);
     });
     weights_.transpose();
   }

@@ -35,7 +35,8 @@ struct Calibration {
   Features weights{};
 };
 
-/// Whether someone asked a query, and so expects an answer that the graph lacks; or it is one of all that might have one.
+/// Whether someone asked a query, and so expects an answer that the graph lacks; or it is one of all that might have
+/// one.
 enum class Prior { asked, unasked };
 
 /// A trained ranker.

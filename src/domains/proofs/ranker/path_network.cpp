@@ -156,7 +156,8 @@ void PathNetwork::update(std::size_t step) {
   const MatrixView inputs = own.inputs.zeros(rows, stage.update.rows);
   if (step > 0) {
     const std::size_t taken = now.taken.from.size();
-    add_row_products({activations_[step - 1].states.view, now.taken.from}, {weights_of(stage.messages), now.taken.links},
+    add_row_products({activations_[step - 1].states.view, now.taken.from},
+                     {weights_of(stage.messages), now.taken.links},
                      {own.messages.zeros(taken, width_), in_order(taken)});
     add_rows({own.messages.view, now.arcs.taken}, now.arcs.weights.data(), {inputs.left(width_), now.arcs.to});
   }
@@ -213,7 +214,8 @@ void PathNetwork::score_backward(float* gradient) {
   const MatrixView hidden = updated_gradient_.zeros(rows, width_);
   add_rows({output_.view, zeros_}, score_gradient_.data(), {hidden, in_order(rows)});
   pass_relu(hidden_.view, hidden);
-  add_column_sums(hidden, in_order(rows), zeros_, arc_gradient_, layout_.hidden_bias.in(gradient).row_range({asked, 1}));
+  add_column_sums(hidden, in_order(rows), zeros_, arc_gradient_,
+                  layout_.hidden_bias.in(gradient).row_range({asked, 1}));
   kernels::matmul({.a = activations_.back().states.view,
                    .b = hidden,
                    .c = layout_.hidden.in(gradient),
@@ -269,7 +271,8 @@ void PathNetwork::step_backward(std::size_t step, float* gradient) {
   for (std::size_t place = 0; place < before.rows; ++place) {
     const std::size_t first = moves.starts[place];
     const std::size_t end = moves.starts[place + 1];
-    const float total = place_gradient_[place] = std::reduce(move_gradient_.data() + first, move_gradient_.data() + end);
+    const float total = place_gradient_[place] =
+        std::reduce(move_gradient_.data() + first, move_gradient_.data() + end);
     for (std::size_t move = first; move < end; ++move) {
       move_gradient_[move] -= moves.probabilities[move] * total;
       sizes[moves.links[move]] += move_gradient_[move] * moves.log_sizes[move];

@@ -20,8 +20,8 @@ struct TrainingData {
   std::vector<logic::OpenQuery> plausible;
 };
 
-/// Fits a model's calibrations on held-out facts. For unasked queries, it supposes that the graph lacks as many facts as
-/// are held out for validation, or a tenth as many as it has.
+/// Fits a model's calibrations on held-out facts. For unasked queries, it supposes that the graph lacks as many facts
+/// as are held out for validation, or a tenth as many as it has.
 void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPool& threads);
 
 }  // namespace rollick::ranker

@@ -37,12 +37,12 @@ struct Layout {
   /// What leads from one beam to the next. The first stage, whose beam is the query's entity, has no `keys`, `sizes`
   /// or `messages`.
   struct Stage {
-    Block keys;      ///< [links + 1]. A state's product with a key is the logit of following that link.
-    Block sizes;     ///< [1, links + 1], padded. The logit gains this times the log of the branch's size.
-    Block messages;  ///< [links + 1]. A link multiplies the state that passes along it by this.
-    Block update;    ///< [2 * width + scalar_inputs]
-    Block bias;      ///< [links], by the query's link.
-    Block norm;      ///< [2]: LayerNorm's gain, less 1, and its bias.
+    Block keys;        ///< [links + 1]. A state's product with a key is the logit of following that link.
+    Block sizes;       ///< [1, links + 1], padded. The logit gains this times the log of the branch's size.
+    Block messages;    ///< [links + 1]. A link multiplies the state that passes along it by this.
+    Block update;      ///< [2 * width + scalar_inputs]
+    Block bias;        ///< [links], by the query's link.
+    Block norm;        ///< [2]: LayerNorm's gain, less 1, and its bias.
     Block query_gain;  ///< [links]: added to that gain, by the query's link.
   };
 

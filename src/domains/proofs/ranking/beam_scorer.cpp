@@ -28,9 +28,10 @@ void BeamScorer::search(const logic::OpenQuery& query, logic::Term ranked) {
   rules_.search(query, ranked);
   by_rules_.clear();
   by_beam_.clear();
-  std::ranges::copy_if(rules_.candidates(plan_.combination), std::back_inserter(by_rules_), [&](const ScoredEntity& each) {
-    return each.entity == ranked || !graph_.known.contains(query.with(each.entity));
-  });
+  std::ranges::copy_if(rules_.candidates(plan_.combination), std::back_inserter(by_rules_),
+                       [&](const ScoredEntity& each) {
+                         return each.entity == ranked || !graph_.known.contains(query.with(each.entity));
+                       });
   if (std::ranges::count(by_rules_, ranked, &ScoredEntity::entity) == 0) return;
   const Atom fact = query.with(ranked);
   queries_.assign(1, {fact, hidden_if_trained_on(graph_, fact)});

@@ -40,7 +40,9 @@ class Rivals {
   }
 
  private:
-  bool is_known(logic::Term entity) const { return std::ranges::binary_search(known_, entity, {}, &logic::Edge::other); }
+  bool is_known(logic::Term entity) const {
+    return std::ranges::binary_search(known_, entity, {}, &logic::Edge::other);
+  }
 
   std::span<const logic::Edge> known_;
   std::size_t count_;
@@ -70,23 +72,25 @@ std::vector<std::vector<double>> rank_facts(const logic::Graph& graph, const Sco
     return scorers.first().depends_on(asked[i].first, plan.facts[asked[i].second / 2].terms[asked[i].second % 2]);
   };
   for (std::size_t i = 0; i < asked.size(); ++i) {
-    if (i == 0 || asked[i].first != asked[i - 1].first || stands_alone(i) || stands_alone(i - 1)) searches.push_back({i, 0});
+    if (i == 0 || asked[i].first != asked[i - 1].first || stands_alone(i) || stands_alone(i - 1))
+      searches.push_back({i, 0});
     ++searches.back().count;
   }
 
   std::vector<std::vector<double>> ranks(variants.count, std::vector<double>(asked.size()));
-  scorers.for_each(searches.size(), plan.progress, [&](std::size_t index, AnswerScorer& scorer, std::size_t /*thread*/) {
-    const std::span alike = std::span(asked).subspan(searches[index].first, searches[index].count);
-    scorer.search(alike[0].first, plan.facts[alike[0].second / 2].terms[alike[0].second % 2]);
-    for (std::size_t variant = 0; variant < variants.count; ++variant) {
-      const std::span candidates = scorer.candidates(variants.first + variant);
-      for (const auto& [query, i] : alike) {
-        const Atom& fact = plan.facts[i / 2];
-        const Rivals rivals(graph, fact, i % 2, plan.negatives, generator(plan.seed, i, Purpose::corruptions));
-        ranks[variant][i] = rivals.rank_of(fact.terms[i % 2], candidates);
-      }
-    }
-  });
+  scorers.for_each(
+      searches.size(), plan.progress, [&](std::size_t index, AnswerScorer& scorer, std::size_t /*thread*/) {
+        const std::span alike = std::span(asked).subspan(searches[index].first, searches[index].count);
+        scorer.search(alike[0].first, plan.facts[alike[0].second / 2].terms[alike[0].second % 2]);
+        for (std::size_t variant = 0; variant < variants.count; ++variant) {
+          const std::span candidates = scorer.candidates(variants.first + variant);
+          for (const auto& [query, i] : alike) {
+            const Atom& fact = plan.facts[i / 2];
+            const Rivals rivals(graph, fact, i % 2, plan.negatives, generator(plan.seed, i, Purpose::corruptions));
+            ranks[variant][i] = rivals.rank_of(fact.terms[i % 2], candidates);
+          }
+        }
+      });
   return ranks;
 }
 
@@ -107,7 +111,8 @@ std::size_t choose_variant(const logic::Graph& graph, const ScorerFactory& make_
   for (std::size_t variant = 1; variant < variants; ++variant) {
     Moments gain;
     for (std::size_t i = 0; i < ranks[0].size(); ++i) gain.add(1 / ranks[variant][i] - 1 / ranks[0][i]);
-    if (gain.mean > std::max(best_gain, 2 * std::sqrt(gain.squares) / gain.count)) best = variant, best_gain = gain.mean;
+    if (gain.mean > std::max(best_gain, 2 * std::sqrt(gain.squares) / gain.count))
+      best = variant, best_gain = gain.mean;
   }
   return best;
 }

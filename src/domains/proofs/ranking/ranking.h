@@ -28,8 +28,8 @@ std::vector<std::vector<double>> rank_facts(const logic::Graph& graph, const Sco
 /// Up to `count` of the facts, spread evenly over them.
 std::vector<logic::Atom> spread_sample(std::span<const logic::Atom> facts, std::size_t count);
 
-/// The variant with the best MRR on a sample of the valid facts. It is 0 unless another is better by more than twice the
-/// standard error of their difference.
+/// The variant with the best MRR on a sample of the valid facts. It is 0 unless another is better by more than twice
+/// the standard error of their difference.
 std::size_t choose_variant(const logic::Graph& graph, const ScorerFactory& make_scorer, std::size_t variants,
                            ThreadPool& threads);
 
