@@ -78,7 +78,7 @@ def test_a_ranker_learns_from_triples_and_its_run_resumes(tmp_path):
     (answer,) = graph.missing(1)
     assert (answer.proof.head, answer.proof.tail) == ("#1", 'say "hi"')
     assert 0 < answer.probability < 1
-    assert rollick.resume(policy, 4000, quiet=True).steps > 0
+    assert rollick.resume(policy, steps=4000, quiet=True).steps > 0
     assert "ranker on proof" in policy._repr_html_()
     for call in (policy.act, policy.value, policy.probabilities):
         with pytest.raises(rollick.InputError, match="model of ranker"):

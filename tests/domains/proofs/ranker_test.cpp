@@ -53,7 +53,8 @@ TEST(PathNetwork, ItsGradientIsThatOfFiniteDifferences) {
 }
 
 TEST(PathNetwork, HidingFactsGivesTheScoresOfAGraphWithoutThem) {
-  const logic::Graph graph = logic::graph_of(logic::random_facts(70, 9, 3), "");
+  const std::string loops = "r0(e0,e0)\nr1(e0,e0)\nr2(e0,e0)\nr0(e1,e1)\nr1(e1,e1)\nr2(e1,e1)\n";
+  const logic::Graph graph = logic::graph_of(logic::random_facts(70, 9, 3) + loops, "");
   const logic::LinkIndex index = index_of(graph, graph.train);
   const Weights weights = random_weights(3);
   const WalkLimits limits{4, 6, 30};

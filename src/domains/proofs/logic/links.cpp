@@ -5,14 +5,14 @@
 namespace rollick::logic {
 
 LinkIndex::LinkIndex(const Facts& facts, std::size_t entities, std::size_t relations)
-    : sources_(2 * relations), has_loop_(entities) {
+    : sources_(2 * relations), has_loop_(entities), may_loop_(relations) {
   ends_.reserve(2 * facts.all().size());  // Branches point into it.
   for (Term entity = 0; number_of(entity) < entities; ++entity) {
     for (const std::size_t side : {0U, 1U}) {
       for (const Edge& edge : facts.edges(entity, side)) {
         const Link link = link_of(edge.relation, side);
         ends_.push_back(edge.other);
-        if (edge.other == entity) has_loop_[number_of(entity)] = true;
+        if (edge.other == entity) has_loop_[number_of(entity)] = may_loop_[link / 2] = true;
         if (branches_.size() == branch_starts_.back() || branches_.back().link != link) {
           branches_.push_back({&ends_.back(), 0, link});
           sources_[link].push_back(entity);

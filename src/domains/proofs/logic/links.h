@@ -70,6 +70,9 @@ class LinkIndex {
   /// Whether some fact has the entity on both sides.
   bool has_loop(Term entity) const { return has_loop_[number_of(entity)]; }
 
+  /// Whether some fact of the link has one entity on both sides.
+  bool may_loop(Link link) const { return may_loop_[link / 2]; }
+
   /// The entities that have the link, in order.
   std::span<const Term> sources(Link link) const { return sources_[link]; }
 
@@ -83,6 +86,7 @@ class LinkIndex {
   std::vector<std::uint32_t> branch_starts_{0};
   std::vector<std::vector<Term>> sources_;
   std::vector<bool> has_loop_;
+  std::vector<bool> may_loop_;
 };
 
 }  // namespace rollick::logic

@@ -165,6 +165,7 @@ std::span<const Term> Walk::spread() {
 void Walk::choose_beam(std::span<const Term> reached, Step& step, bool is_last) {
   for (const Term entity : is_last ? known_answers() : std::span(&question_.query.entity, 1))
     arriving_[number_of(entity)] = 0;
+  if (!index_.may_loop(question_.query.link)) arriving_[number_of(question_.query.entity)] = 0;
   Cutoff cutoff;
   for (const Term entity : reached) cutoff.add(arriving_[number_of(entity)], 1);
   cutoff.settle(is_last ? limits_.candidates : limits_.beam);
