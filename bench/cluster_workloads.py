@@ -11,10 +11,16 @@ from tables import median, median_and_range, ratio, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
 CONFIGS = Path(__file__).parents[1] / "configs/bench"
-# Each workload's pair, and what a rank has of the options that count all ranks together.
-SHARES = {
-    "ppo-wide": ("ppo cartpole", {"ppo.envs": 64, "ppo.minibatch": 2048, "run.steps": 524_288}),
-    "search-azul": ("alphazero azul", {"alphazero.games": 256, "run.steps": 49_152}),
+# Each workload's words, and what a rank has of the options that count all ranks together.
+SHARES: dict[str, tuple[list[object], dict[str, int]]] = {
+    "ppo-wide": (
+        ["ppo", "cartpole", "--config", CONFIGS / "ppo-wide.toml"],
+        {"ppo.envs": 64, "ppo.minibatch": 2048, "run.steps": 1_048_576},
+    ),
+    "AlphaZero, Connect Four": (
+        ["alphazero", "connect-four", "eval.episodes=0"],
+        {"alphazero.games": 128, "alphazero.minibatch": 512, "run.steps": 24_576},
+    ),
 }
 # Assumed: the seconds that a message takes, and bytes a second.
 NETWORKS = {"InfiniBand": (2e-6, 10e9), "10 Gb Ethernet": (30e-6, 1e9)}
@@ -24,12 +30,12 @@ def on_ranks(name: str, ranks: int) -> Contender:
     def run(seed: int) -> Figures:
         if shutil.which("mpirun") is None or not Path(program()).with_name("librollick_mpi.so").exists():
             raise NotRunError("the mpi module is not built")
-        pair, shares = SHARES[name]
+        words, shares = SHARES[name]
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch) / "run"
             launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "core", "-n", ranks]
             sizes = [f"{option}={share * ranks}" for option, share in shares.items()]
-            command = [program(), "train", *pair.split(), "--config", CONFIGS / f"{name}.toml", *sizes]
+            command = [program(), "train", *words, *sizes]
             result = run_pinned([*launcher, *command, "--seed", seed, "--out", out, "--json"], 2)
             each = json.loads((out / "profile.json").read_text()).get("ranks", {}).get("each")
         figures = {"rate": result["steps_per_second"], "seconds": result["seconds"]}
@@ -54,8 +60,9 @@ def efficiency(two: Trials, ranks: int, latency: float, bandwidth: float) -> flo
 
 
 def ranks(repeats: int) -> str:
-    """One thread a rank, each on a core of its own and with the workload's whole size, over shared memory. The last
-    table is a prediction by the [cost model](clusters.md#what-more-ranks-would-give), not a measurement."""
+    """One thread a rank, each on a core of its own and with the workload's whole size, over shared memory. Both
+    workloads learn, and so send gradients. The last table is no measurement, but a prediction by the
+    [cost model](clusters.md#what-more-ranks-would-give)."""
     measured, predicted = [], {}
     for name in SHARES:
         rows = alternate({"1 rank": on_ranks(name, 1), "2 ranks": on_ranks(name, 2)}, repeats)

@@ -5,13 +5,12 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from rollick_program import bench, program
+from rollick_program import bench
 from tables import every_seed, median, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
-SEEDS = 3
-EPISODES = 1000
-CLASSIC_CONTROL = ("cartpole", "acrobot", "pendulum", "mountain-car", "mountain-car-continuous")
+EPISODES = 20
+UNSATURATED = ("HalfCheetah-v5", "Swimmer-v5")
 
 
 def from_python(network: str) -> Contender:
@@ -47,17 +46,17 @@ def latency(repeats: int) -> str:
 
 
 def rollick(*words: object) -> Figures:
-    return run_pinned([program(), *words, "--json"], 2)
+    return run_pinned([sys.executable, "-m", "rollick", *words, "--json"], 2)
 
 
 def gain_kept(env: str) -> Contender:
     def run(seed: int) -> Figures:
         with tempfile.TemporaryDirectory() as scratch:
             trained, small, student, untrained = (Path(scratch) / name for name in "abcd")
-            rollick("train", "ppo", env, "--seed", seed, "--out", trained)
-            rollick("train", "ppo", env, "ppo.learning_rate=0", "--steps", 1, "--out", untrained)
+            rollick("train", "ppo", env, "--steps", "150k", "eval.episodes=0", "--seed", seed, "--out", trained)
+            rollick("train", "ppo", env, "ppo.learning_rate=0", "eval.episodes=0", "--steps", 1, "--out", untrained)
             agreement = rollick("export", trained, "--precision", "int8", "--out", small)["agreement"]
-            rollick("distill", trained, "--seed", seed, "--out", student)
+            rollick("distill", trained, "--steps", "50k", "eval.episodes=0", "--seed", seed, "--out", student)
             random = rollick("eval", untrained, "--stochastic", "--episodes", EPISODES)["mean_return"]
             whole, narrow, taught = (
                 rollick("eval", each, "--episodes", EPISODES)["mean_return"] for each in (trained, small, student)
@@ -68,9 +67,9 @@ def gain_kept(env: str) -> Contender:
     return run
 
 
-def compression(_repeats: int) -> str:
-    """The share of each PPO preset's gain over a random policy that is kept, by seed, over 1,000 episodes: in int8, and
-    by `distill`'s student of a quarter of the parameters."""
+def compression(repeats: int) -> str:
+    """PPO's defaults for 150,000 steps, which solve neither task. A figure is the share of the policy's gain over a
+    random one that is kept, over 20 episodes: in int8, and by `distill`'s student of a quarter of the parameters."""
     columns = {
         "Random": median("random", ".0f"),
         "Trained": median("return", ".0f"),
@@ -78,4 +77,4 @@ def compression(_repeats: int) -> str:
         "int8 keeps": every_seed("int8", ".1%"),
         "The student keeps": every_seed("student", ".1%"),
     }
-    return table("Env", alternate({env: gain_kept(env) for env in CLASSIC_CONTROL}, SEEDS), columns)
+    return table("Env", alternate({env: gain_kept(f"gym:{env}") for env in UNSATURATED}, repeats), columns)

@@ -16,8 +16,8 @@ import gymnasium
 
 from trials import Figures
 
-STEPS = 1_000_000
-EPISODES = 100
+STEPS = 100_000
+EPISODES = 20
 
 
 class Timed(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -51,7 +51,7 @@ def with_rollick(name: str, seed: int) -> Figures:
             "ppo",
             lambda: Timed(gymnasium.make(name)),
             config=preset,
-            options={"eval.episodes": 0},
+            options={"eval.episodes": 0, "run.schedule_steps": STEPS},
             steps=STEPS,
             seed=seed,
             threads=1,

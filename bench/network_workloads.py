@@ -6,17 +6,14 @@ import struct
 import sys
 import tempfile
 import time
-import tomllib
 from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
 
 from rollick_program import micro_program, program
-from tables import every_seed, median, table
+from tables import every_seed, median, median_and_range, table
 from trials import Contender, Figures, NotRunError, Trials, alternate, run_pinned
 
 SEEDS = 3
-DEVICES = ("cpu", "torch-cpu", "auto")
 STEPS = [
     *((name, 64) for name in ("dense", "conv", "attention", "gru")),
     *((name, 1024) for name in ("dense", "conv", "resnet", "multiscale", "attention", "gru")),
@@ -35,20 +32,20 @@ def both_steps(micro: str, name: str, batch: int) -> Contender:
             raise RuntimeError(f"{name} has {ours['parameters']} parameters, but {theirs['parameters']} in PyTorch")
         figures = {"parameters": ours["parameters"], "ours": ours["real_time"] / 1e6, "theirs": theirs["time"]}
         figures["share"] = ours["flop"] / float(report["context"]["peak_gflops"]) / 1e7
-        return figures | ({"compiled": run_pinned([*peer, "compiled"])["time"]} if name == "resnet" else {})
+        return figures | {"compiled": run_pinned([*peer, "compiled"])["time"]}
 
     return run
 
 
 def speed_over_best(trials: Trials) -> str:
-    best = min(trials.median(figure) for figure in ("theirs", "compiled") if figure in trials.runs[0])
+    best = min(trials.median(figure) for figure in ("theirs", "compiled"))
     return f"{best / trials.median('ours'):.2f}x"
 
 
 def training_step(repeats: int) -> str:
-    """One step on one core: forward, PPO's losses, backward, clipping and Adam. PyTorch is eager, with fused Adam and
-    the faster of its two image layouts; no entity is padding and no episode ends, so it needs no masks. For the
-    ResNet, its network and loss are also compiled."""
+    """One step on one core: forward, PPO's losses, backward, clipping and Adam. PyTorch has fused Adam and the
+    faster of its two image layouts, and runs both eagerly and with its network and loss compiled. No entity is padding
+    and no episode ends, so it needs no masks."""
     micro = micro_program()
     rows = alternate({f"{name}, batch {batch}": both_steps(micro, name, batch) for name, batch in STEPS}, repeats)
     columns = {
@@ -112,48 +109,23 @@ def architectures(_repeats: int) -> str:
     )
 
 
-def placed_run(settings: list[object], device: str, cache: str) -> Figures:
-    """The rate of the fastest iteration, and how many operations auto took off the native device."""
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch) / "run"
-        command = [program(), "train", *settings, "--device", device, "--seconds", 0.2, "--out", out, "--json"]
-        run_pinned(command, 2, {"ROLLICK_CACHE": cache})
-        rows = [{"step": 0, "seconds": 0}, *map(json.loads, (out / "metrics.jsonl").read_text().splitlines())]
-        placement = tomllib.loads((out / "config.toml").read_text())["placement"]
-    rate = max((row["step"] - last["step"]) / (row["seconds"] - last["seconds"]) for last, row in pairwise(rows))
-    return {"rate": rate, "moved": list(placement.values()).count("torch-cpu")}
+def on_device(device: str, hidden: str, batch: int) -> Contender:
+    def run(seed: int) -> Figures:
+        if not Path(program()).with_name("librollick_torch.so").exists():
+            raise NotRunError("the torch module is not built")
+        task = f"ppo cartpole network.hidden={hidden} network.shared=true eval.episodes=0 ppo.horizon=1 ppo.epochs=1"
+        task += f" ppo.envs={batch} ppo.minibatch={batch} run.precision=fp32 --seconds 1 --device {device}"
+        with tempfile.TemporaryDirectory() as out:
+            result = run_pinned([program(), "train", *task.split(), "--seed", seed, "--out", out, "--json"])
+        return {"rate": result["steps_per_second"]}
+
+    return run
 
 
-def compare_devices(settings: list[object], cache: str, repeats: int) -> Trials:
-    runs: dict[str, list[Figures]] = {name: [] for name in DEVICES}
-    for name in ("cpu", "auto", "torch-cpu", "auto", "cpu") * repeats:
-        runs[name].append(placed_run(settings, name, cache))
-    best = {name: max(run["rate"] for run in runs[name]) for name in DEVICES}
-    share = best["auto"] / max(best["cpu"], best["torch-cpu"])
-    return Trials([best | {"share": share, "moved": runs["auto"][0]["moved"]}])
-
-
-def auto_device(repeats: int) -> str:
-    """Whole PPO iterations on 2 cores, after `rollick tune`, with a shared network. Each thread acts on the batch, and
-    the minibatch is the batch too. A rate is of the fastest iteration, in steps/s. It needs the torch module."""
-    if not Path(program()).with_name("librollick_torch.so").exists():
-        return "not run: the torch module is not built"
-    columns = {f"`{name}`": median(name, ",.0f") for name in DEVICES}
-    columns |= {
-        "`auto` over the better": median("share", ".2f"),
-        "Operations that it put on torch": median("moved", ".0f"),
-    }
+def torch_backend(repeats: int) -> str:
+    """Whole PPO iterations on one core in fp32, on the native backend and on LibTorch's CPU device."""
     tables = []
-    with tempfile.TemporaryDirectory() as cache:
-        for hidden in ("[64,64]", "[512,512,512]"):
-            task = f"ppo cartpole network.hidden={hidden} network.shared=true eval.episodes=0 ppo.horizon=1"
-            task += " ppo.epochs=1"
-            run_pinned([program(), "tune", *task.split(), "ppo.minibatch=1", "--json"], 2, {"ROLLICK_CACHE": cache})
-            rows = {
-                f"{batch:,}": compare_devices(
-                    [*task.split(), f"ppo.envs={2 * batch}", f"ppo.minibatch={batch}"], cache, repeats
-                )
-                for batch in (2**power for power in range(14))
-            }
-            tables.append(table(f"Batch, {hidden}", rows, columns))
+    for hidden, batch in (("[64,64]", 64), ("[512,512,512]", 4096)):
+        rows = alternate({device: on_device(device, hidden, batch) for device in ("torch-cpu", "cpu")}, repeats)
+        tables.append(table(f"{hidden}, batch {batch}", rows, {"Steps/s": median_and_range("rate", ",.0f")}))
     return "\n\n".join(tables)

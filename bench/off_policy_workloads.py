@@ -30,13 +30,13 @@ def rates(rows: dict[str, Trials], ours: str) -> dict[str, Callable[[Trials], st
 
 def sac_pendulum(repeats: int) -> str:
     """RLtools' SAC benchmark on one core: 10,000 steps with an update each, batch 100, 64-64 ReLU networks. SBX and SB3
-    step Gymnasium's Pendulum, and run one seed."""
+    step Gymnasium's Pendulum."""
     contenders = {
         f"RLtools, {blas.name}": rltools_build.pendulum(blas, "rltools_sac.cpp")
         for blas in (rltools_build.OPENBLAS, rltools_build.MKL)
     }
-    rows = alternate({SB3: training("sb3", "sac-pendulum"), "SBX": training("sbx", "sac-pendulum")}, 1)
-    rows |= alternate(contenders | {"rollick": bench("sac-pendulum")}, repeats)
+    contenders |= {SB3: training("sb3", "sac-pendulum"), "SBX": training("sbx", "sac-pendulum")}
+    rows = alternate(contenders | {"rollick": bench("sac-pendulum")}, repeats)
     return table("Library", rows, rates(rows, "rollick"))
 
 

@@ -32,16 +32,16 @@ def vector_env(repeats: int) -> str:
 
 
 def gym_training(repeats: int) -> str:
-    """1M steps on one core, of LunarLander with the Zoo's settings and of Hopper with CleanRL's. A return is the mean
-    of 100 episodes with deterministic actions, outside the clock. rollick runs three seeds, and SB3 one."""
+    """100,000 steps on one core, of LunarLander with the Zoo's settings and of Hopper with CleanRL's. A return is the
+    mean of 20 episodes with deterministic actions, outside the clock."""
 
     def mean_return(trials: Trials) -> str:
         return f"{statistics.mean(trials.values('return')):,.0f}"
 
     tables = []
     for env in ("LunarLander-v3", "Hopper-v5"):
-        rows = alternate({"Stable-Baselines3": script("gym_training.py", "sb3", env)}, 1)
-        rows |= alternate({"rollick": script("gym_training.py", "rollick", env)}, min(repeats, 3))
+        libraries = {"Stable-Baselines3": "sb3", "rollick": "rollick"}
+        rows = alternate({name: script("gym_training.py", each, env) for name, each in libraries.items()}, repeats)
         columns = {
             "Wall time (s)": median("time", ".1f"),
             "In the env (s)": median("env", ".1f"),

@@ -1,7 +1,8 @@
-"""Prints the tables of docs/performance.md as Markdown, with progress on standard error. Start it through bench/run."""
+"""Measures workloads and prints their tables, with progress on standard error. Start it through bench/run."""
 
 import argparse
 import inspect
+import json
 import platform
 import re
 import subprocess
@@ -10,8 +11,11 @@ from importlib import metadata
 from pathlib import Path
 
 import rollick_program
+import tables
 from trials import physical_cores
 from workloads import WORKLOADS
+
+RESULTS = Path(__file__).with_name("results.json")
 
 
 def cpu_model() -> str:
@@ -30,7 +34,7 @@ def peer_version(package: str) -> str:
         return f"{package} not installed"
 
 
-def preamble(repeats: int) -> str:
+def preamble() -> str:
     peers = ", ".join(
         map(
             peer_version,
@@ -55,15 +59,24 @@ def preamble(repeats: int) -> str:
     return (
         f"- CPU: {cpu_model()}; cores available: {len(physical_cores())}\n"
         f"- {rollick_program.describe()}\n"
-        f"- Peers: {peers}; Python {platform.python_version()}\n"
-        f"- Medians over seeds 1 to {repeats}, with the range in brackets; contenders alternate on pinned cores"
+        f"- Peers: {peers}; Python {platform.python_version()}"
     )
+
+
+def record(name: str, machine: str, text: str) -> None:
+    """Replaces one workload's entry in the file of results. Each figure keeps five digits."""
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    runs = json.loads(json.dumps(tables.RECORDED), parse_float=lambda digits: float(f"{float(digits):.5g}"))
+    results[name] = {"machine": machine, "about": inspect.getdoc(WORKLOADS[name]), "tables": text, "runs": runs}
+    lines = (f"{json.dumps(key)}: {json.dumps(results[key])}" for key in WORKLOADS if key in results)
+    RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description="Measures rollick beside its peers.")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
     parser.add_argument("--repeats", type=int, default=5, metavar="N", help="runs of each contender (default: 5)")
+    parser.add_argument("--record", action="store_true", help="keep the figures in bench/results.json")
     arguments = parser.parse_intermixed_args()
     for name in arguments.workloads:
         if name not in WORKLOADS:
@@ -71,11 +84,15 @@ def main() -> None:
     if arguments.repeats < 1:
         parser.error(f"--repeats: expected at least 1, got {arguments.repeats}")
 
-    print(preamble(arguments.repeats), flush=True)
+    machine = preamble()
+    print(f"{machine}\n- Medians over seeds 1 to {arguments.repeats}, with the range in brackets", flush=True)
     for name in arguments.workloads or WORKLOADS:
         print(name, file=sys.stderr)
-        workload = WORKLOADS[name]
-        print(f"\n### {name}\n\n{inspect.getdoc(workload)}\n\n{workload(arguments.repeats)}", flush=True)
+        tables.RECORDED.clear()
+        text = WORKLOADS[name](arguments.repeats)
+        print(f"\n### {name}\n\n{inspect.getdoc(WORKLOADS[name])}\n\n{text}", flush=True)
+        if arguments.record:
+            record(name, machine, text)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any
 
 from rollick_program import program
 from tables import median, median_and_range, ratio, table
-from trials import Figures, NotRunError, alternate, run_pinned
+from trials import Figures, NotRunError, Trials, alternate, physical_cores, run_pinned
 
 HERE = Path(__file__).parent
 PEERS = {"PYTHONPATH": str(HERE.parent / "build/rocket-league")}
@@ -113,3 +113,30 @@ def bot_latency(repeats: int) -> str:
         "Round trip, p99": median_and_range("trip p99", ".0f"),
     }
     return table("Bot", alternate({"rollick": timed_bot}, repeats), columns)
+
+
+def rocket_league_learning(_repeats: int) -> str:
+    """The preset, trained once on all cores. It plays 400 games from random starts against each opponent."""
+    released = HERE.parent / "tests/fixtures/rocket-league-v1.safetensors"
+    try:
+        require_module()
+    except NotRunError as reason:
+        return f"not run: {reason}"
+    with tempfile.TemporaryDirectory() as out:
+        trained = run_pinned(
+            [program(), "train", "ppo", "rocket-league", "--out", out, "--json"], len(physical_cores())
+        )
+
+        def against(opponent: object) -> Trials:
+            played = run_pinned([program(), "match", "rocket-league", out, opponent, "--games", 400, "--json"], 2)
+            low, high = played["score_interval"]
+            goals = {side: 400 * mean for side, mean in zip(("for", "against"), played["goals"], strict=True)}
+            return Trials([{"time": trained["seconds"], "score": played["score"], "low": low, "high": high} | goals])
+
+        rows = {"`random`": against("random"), "The released preset's policy": against(released)}
+    columns = {
+        "Training (s)": median("time", ".0f"),
+        "Score": lambda trials: "{score:.1%} ({low:.1%} to {high:.1%})".format(**trials.runs[0]),
+        "Goals": lambda trials: "{for:.0f} to {against:.0f}".format(**trials.runs[0]),
+    }
+    return table("Against", rows, columns)

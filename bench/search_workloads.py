@@ -41,7 +41,9 @@ def rollouts(seed: int) -> Figures:
 
 def search_connect_four(repeats: int) -> str:
     """One core. With rollouts: UCT with a solver, 20,000 simulations from each of 8 openings. With a network: Gumbel
-    search, 256 games, 32 simulations a move, the layers of `search-azul`, no cache; JAX's compilation is not timed."""
+    search, 256 games, 32 simulations a move, the layers of `search-azul`, no cache; JAX's compilation is not timed.
+    Each library plays its own Connect Four, and a rollout is mostly the game, so that row compares the games as much as
+    the searches."""
     pairs = {
         "Random rollouts": {"OpenSpiel, C++": script("search_peers.py", "openspiel"), "rollick": rollouts},
         "A network": {"mctx with Pgx": script("search_peers.py", "mctx"), "rollick": bench("search-connect-four")},

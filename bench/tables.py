@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from trials import Trials
+from trials import Figures, Trials
 
 Column = Callable[[Trials], str]
 
 MISSING = "n/a"
+
+# The runs behind each table that has been made, by its heading and row, until the report takes them.
+RECORDED: dict[str, dict[str, list[Figures]]] = {}
 
 
 def median(figure: str, style: str) -> Column:
@@ -34,6 +37,7 @@ def table(heading: str, rows: Mapping[str, Trials], columns: Mapping[str, Column
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
+    RECORDED.setdefault(heading, {}).update({name: trials.runs for name, trials in rows.items()})
     lines = [line([heading, *columns]), "|---|" + "---:|" * len(columns)]
     for name, trials in rows.items():
         if trials.runs:

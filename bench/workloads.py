@@ -15,13 +15,13 @@ import rltools_build
 from cluster_workloads import ranks
 from default_workloads import defaults
 from deploy_workloads import compression, latency
-from network_workloads import architectures, auto_device, training_step
+from network_workloads import architectures, torch_backend, training_step
 from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide, slow_env, update_ratios
 from pixel_workloads import convolutions, ppo_pixels
 from precision_workloads import bf16_returns, int8_strength, ppo_256
 from proof_workloads import graph_ranking, graph_scaling, proof_search, proof_steps
 from python_workloads import gym_training, script, vector_env
-from rocket_league_workloads import bot_latency, rocket_league_collection
+from rocket_league_workloads import bot_latency, rocket_league_collection, rocket_league_learning
 from rollick_program import bench, preset, program, unprofiled_program
 from search_workloads import muzero_narde, narde_steps, search_azul, search_connect_four
 from solve_workloads import solve
@@ -272,10 +272,11 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "convolutions": convolutions,
     "training-step": training_step,
     "architectures": architectures,
-    "auto-device": auto_device,
+    "torch-backend": torch_backend,
     "latency": latency,
     "compression": compression,
     "rocket-league-collection": rocket_league_collection,
+    "rocket-league-learning": rocket_league_learning,
     "bot-latency": bot_latency,
     "ranks": ranks,
     "vector-env": vector_env,

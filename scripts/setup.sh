@@ -12,6 +12,7 @@ test_libraries=(libgtest-dev libbenchmark-dev python3-dev)
 
 # shellcheck disable=SC2034 # Another MPI on the path does as well.
 mpi=(libopenmpi-dev openmpi-bin)
+network_tools=(iproute2)
 
 # shellcheck disable=SC2034
 clang=(clang-19 libc++-19-dev libc++abi-19-dev)

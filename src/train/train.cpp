@@ -298,8 +298,9 @@ TrainResult resume_run(const ResumeRequest& request, Verbosity verbosity, const 
   ranks.run_sharing_errors([&] {
     if (prepared.loop->finished()) {
       const std::string problem =
-          fmt::format("the run has met its stopping rule, at step {}; to go on, give --steps a larger total",
-                      with_commas(prepared.loop->learner().steps()));
+          fmt::format("the run has met its stopping rule, at step {}; to go on, give {} a larger total",
+                      with_commas(prepared.loop->learner().steps()),
+                      prepared.setup->run().seconds ? "--seconds or --steps" : "--steps");
       if (prepared.is_branch) throw InputError(problem);
       notice(problem);
     } else if (prepared.is_branch && ranks.is_first()) {

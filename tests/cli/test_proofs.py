@@ -244,5 +244,6 @@ def test_a_policy_acts_by_a_few_mined_rules_and_ranks_by_all(rollick):
     ranked = rollick.json("rank demo --policy run")
     assert ranked["mrr"] >= ranked["baselines"][1]["mrr"] == rollick.json("rank demo --rules mined")["mrr"]
     assert rollick.json("rank demo --policy run --rules mined") == ranked
+    assert rollick.json("prove demo aunt(ann,?) --policy run")["height"] == 1
     (rollick.folder / "mined").unlink()
     assert "only the policy's own" in rollick.run("rank demo --policy run").stderr

@@ -262,7 +262,9 @@ CHECKS = {
         "bench --compare": Check([r"^q-grid +[\d,]+ steps/s +was [\d,]+ .* noise "], budget="--repeats 1"),
     },
     "docs/proofs.md": {
-        "import rollick": Check([r"^[01]\.\d\d grandparent\(p37,p39\)  by "], replace={"10_000": "3_000"}),
+        "import rollick": Check(
+            [r"^(0\.[5-9]\d|1\.00) citizen of\(person 7,land 2\)  by "], replace={"10_000": "5_000"}
+        ),
     },
     "docs/rules.md": {"import rollick": Check([r"^Rule\(.*\) [01]\.\d+$"])},
     "docs/proof-env.md": {

@@ -154,6 +154,8 @@ std::string describe(const ProvedQueries& proved, const QueryEngine& engine, boo
                              : fmt::format(": {} answer{}\n", counted(answers.size()), answers.size() == 1 ? "" : "s");
     for (const ProvedAnswer& answer : answers) text += answer_text(answer, engine);
   }
+  if (engine.has_ranker() && successes > 0 && proved.queries[0].atom.constants() > 0)
+    text += "A probability assumes that the graph lacks an answer to the query.\n";
   return text +
          fmt::format("{} {} of {}.\n", engine.has_ranker() ? "Answered" : "Proved", counted(successes),
                      counted(proved.queries.size())) +

@@ -51,7 +51,14 @@ QueryEngine::QueryEngine(const std::vector<Setting>& given, const StoredPolicy* 
       if (setting.name.starts_with("env.")) options.set(setting, Origin::preset);
     }
   }
+  const ProofOptions trained = options_;
   for (const Setting& setting : given) options.set(setting, Origin::user);
+  std::error_code ignored;
+  is_lone_file_ = std::filesystem::is_regular_file(options_.graph, ignored);
+  if (policy != nullptr && is_lone_file_ && options_.graph == trained.graph &&
+      options_.split_seed != trained.split_seed)
+    notice(fmt::format("the policy was trained with env.split_seed={}, so it has seen some of these held-out facts",
+                       trained.split_seed));
   if (policy == nullptr) {
     graph_ = with_rules ? options_.load() : options_.load_facts();
   } else if (policy->policy.arrays.empty()) {
@@ -80,11 +87,15 @@ void QueryEngine::open_proof_policy(const StoredPolicy& policy, bool has_given_r
                                  policy.source, options_.rules));
 }
 
+bool QueryEngine::may_lack_rules() const {
+  const auto is_full = [this](const std::vector<std::uint32_t>& rules) { return rules.size() == options_.max_rules; };
+  return network_ && options_.max_rules > 0 && std::ranges::any_of(graph_->by_head, is_full);
+}
+
 // A proof policy keeps only the rules that are its actions, so the others come from the file that it was trained with.
 std::shared_ptr<const logic::Graph> QueryEngine::graph_for_ranking() const {
   if (with_given_rules_) return with_given_rules_;
-  const auto is_full = [this](const std::vector<std::uint32_t>& rules) { return rules.size() == options_.max_rules; };
-  if (!network_ || options_.max_rules == 0 || std::ranges::none_of(graph_->by_head, is_full)) return graph_;
+  if (!may_lack_rules()) return graph_;
   std::string cause = "they have changed";
   try {
     const NoticeFilter silence(NoticeFilter::Show::none);
@@ -106,7 +117,8 @@ std::vector<logic::Rule> QueryEngine::mine(const logic::MiningOptions& options, 
 int QueryEngine::height_for(const logic::Graph& graph, const QueryOptions& options) const {
   if (ranker_ && options.height) throw InputError("a ranker's proofs are paths, so it takes no height");
   if (ranker_) return 1;
-  return options.height ? static_cast<int>(*options.height) : graph.usual_height();
+  if (options.height) return static_cast<int>(*options.height);
+  return may_lack_rules() ? 1 : graph.usual_height();
 }
 
 QueryEngine::Scoring QueryEngine::scoring_for(const logic::Graph& graph, const QueryOptions& options,
@@ -174,10 +186,11 @@ ProvedQueries QueryEngine::prove(const logic::Source& queries, const QueryOption
   ProvedQueries all{height_for(*graph_, options)};
   for (const logic::Atom& atom : logic::read_queries(queries, graph_->names)) all.queries.push_back({atom});
   if (all.queries.empty()) throw InputError(fmt::format("{} has no query", queries.name));
-  if (std::error_code ignored;
-      options_.graph != logic::demo_graph && !std::filesystem::is_directory(options_.graph, ignored))
+  if (const std::size_t held_out = graph_->valid.size() + graph_->test.size(); is_lone_file_ && held_out > 0)
     notice(fmt::format("{} facts of this file are held out; to prove from all, put it in a folder as train.txt",
-                       graph_->valid.size() + graph_->test.size()));
+                       held_out));
+  if (!ranker_ && !network_ && !options.top && graph_->has_many_rules() && graph_->rules[0].counts)
+    notice("mined rules are often wrong; --top N gives the likeliest answers, with their scores");
   ranker_ || (options.top && !network_) ? predict(all, options) : search_completely(all, options);
   return all;
 }

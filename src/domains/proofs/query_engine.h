@@ -86,6 +86,7 @@ class QueryEngine {
   };
 
   void open_proof_policy(const StoredPolicy& policy, bool has_given_rules);
+  bool may_lack_rules() const;  ///< Whether a proof policy may have only some of the rules that it was trained with.
   std::shared_ptr<const logic::Graph> graph_for_ranking() const;
   Scoring scoring_for(const logic::Graph& graph, const QueryOptions& options, ThreadPool& threads) const;
   void search_completely(ProvedQueries& all, const QueryOptions& options) const;
@@ -96,6 +97,7 @@ class QueryEngine {
   std::span<const logic::Atom> facts_of(const std::string& split) const;
 
   ProofOptions options_;
+  bool is_lone_file_ = false;
   std::shared_ptr<const logic::Graph> graph_;
   std::shared_ptr<const logic::Graph> with_given_rules_;  ///< Beside a proof policy, all of those that the user named.
   std::shared_ptr<const ranker::Model> ranker_;

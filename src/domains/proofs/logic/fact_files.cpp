@@ -13,6 +13,8 @@ namespace {
 
 std::int32_t known_symbol(const Symbols& symbols, const Name& name, const char* kind, const char* otherwise) {
   if (const std::optional<std::int32_t> number = symbols.find_written(name.text)) return *number;
+  if (!name.quoted && name.text.size() == 1 && name.text[0] >= 'X' && name.text[0] <= 'Z')
+    throw InputError(fmt::format("unknown {} {}; an open argument is written ?", kind, in_quotes(name.text)));
   throw InputError(
       fmt::format("unknown {} {}; {}", kind, in_quotes(name.text), name_hint(name.text, symbols.names(), otherwise)));
 }

@@ -75,7 +75,8 @@ WrittenAtom Scanner::atom() {
   WrittenAtom atom{name("(), \t")};
   if (!take("("))
     throw InputError(
-        fmt::format("expected relation(head,tail), but {} is followed by {}", in_quotes(atom.relation.text), found()));
+        fmt::format("expected relation(head,tail), but {} is followed by {}{}", in_quotes(atom.relation.text), found(),
+                    rest_.find('(') < rest_.find(')') ? "; a relation with a space needs single quotes" : ""));
   atom.arguments[0] = name(",)");
   expect(",", "since a relation has two arguments");
   atom.arguments[1] = name(",)");

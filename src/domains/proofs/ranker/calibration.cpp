@@ -32,10 +32,11 @@ Vector solve_linear(std::array<Vector, Calibration::size> matrix, Vector right) 
   return right;
 }
 
-/// Newton's method with short steps. A weak prior on the network's own odds keeps the weights finite when the examples
-/// are few or separable.
-Calibration fit_logistic(const std::vector<std::vector<Example>>& groups) {
-  constexpr Calibration::Features prior{0, 1, 0, 0, 0};
+/// Newton's method with short steps. A weak prior keeps the weights finite when the examples are few or separable. With
+/// `hides_truths`, the examples that seem false hide as many true ones as are known, so a true fact is known only half
+/// the time.
+Calibration fit_logistic(const std::vector<std::vector<Example>>& groups, const Calibration::Features& prior,
+                         bool hides_truths) {
   constexpr double prior_strength = 0.5;
   Calibration fitted{prior};
   for (int iteration = 0; iteration < 40; ++iteration) {
@@ -48,9 +49,11 @@ Calibration fit_logistic(const std::vector<std::vector<Example>>& groups) {
     for (const std::vector<Example>& group : groups) {
       for (const auto& [features, is_true, weight] : group) {
         const double probability = fitted.probability(features);
+        const double known = hides_truths ? probability / (1 + probability) : probability;
+        const double slope = hides_truths ? 1 - probability : 1;  // Of the logit of `known`, against the fitted logit.
         for (std::size_t i = 0; i < gradient.size(); ++i) {
-          gradient[i] += weight * (probability - (is_true ? 1 : 0)) * features[i];
-          const double scale = weight * probability * (1 - probability) * features[i];
+          gradient[i] += weight * slope * (known - (is_true ? 1 : 0)) * features[i];
+          const double scale = weight * slope * slope * known * (1 - known) * features[i];
           for (std::size_t j = 0; j < gradient.size(); ++j) curvature[i][j] += scale * features[j];
         }
       }
@@ -102,7 +105,8 @@ void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPo
         answer);
     (is_asked ? asked[index] : unasked[index - asked.size()]) = examples_of(scorers[thread]->network(), graph, answer);
   });
-  model.calibrations[static_cast<std::size_t>(Prior::asked)] = fit_logistic(asked);
+  // The priors are an answer's share among the candidates, and its odds against none.
+  model.calibrations[static_cast<std::size_t>(Prior::asked)] = fit_logistic(asked, {0, 1, -1, 0, 0.5F}, false);
 
   // Each sampled query and each sampled fact stands for its share of all such.
   const double lacking = graph.valid.empty() ? static_cast<double>(graph.train.all().size()) / 10
@@ -116,7 +120,7 @@ void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPo
     if (std::ranges::binary_search(data.plausible, logic::OpenQuery::of(facts[i], 1)))
       std::ranges::copy_if(asked[2 * i + 1], std::back_inserter(unasked.emplace_back()), &Example::is_true);
   }
-  model.calibrations[static_cast<std::size_t>(Prior::unasked)] = fit_logistic(unasked);
+  model.calibrations[static_cast<std::size_t>(Prior::unasked)] = fit_logistic(unasked, {0, 1, 0, 0, 0}, true);
 }
 
 }  // namespace rollick::ranker

@@ -124,8 +124,8 @@ std::vector<logic::Proof> PathScorer::proofs(Term answer, std::size_t count) {
   const Walk& walk = network_.walk();
   const logic::OpenQuery query = walk.question().query;
   std::vector<logic::Proof> found;
-  for (const WeightedPath& path : walk.paths_to(walk.place_of(answer).value_or(0), count)) {
-    logic::Proof& proof = found.emplace_back(logic::Proof{query.with(answer)});
+  for (const WeightedPath& path : walk.paths_to(walk.place_of(answer).value_or(0), 4 * count)) {
+    logic::Proof proof{query.with(answer)};
     logic::Chain chain;
     Term at = query.entity;
     for (const auto& [link, end] : path.facts) {
@@ -135,6 +135,8 @@ std::vector<logic::Proof> PathScorer::proofs(Term answer, std::size_t count) {
     const bool is_from_tail = query.link % 2 == 1;
     if (is_from_tail) std::ranges::reverse(proof.premises);
     proof.chain = is_from_tail ? chain.reversed() : chain;
+    if (found.size() < count && std::ranges::count(found, proof.chain, &logic::Proof::chain) == 0)
+      found.push_back(std::move(proof));
   }
   return found;
 }

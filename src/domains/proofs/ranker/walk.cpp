@@ -235,7 +235,7 @@ std::vector<WeightedPath> Walk::paths_to(std::uint32_t place, std::size_t count)
   std::priority_queue<Partial> open;
   open.push({1, steps_.size() - 1, place, {}});
   std::map<std::vector<std::pair<Link, Term>>, double> found;
-  for (std::size_t visits = 0; !open.empty() && (found.empty() || visits < 50 * count); ++visits) {
+  for (std::size_t visits = 0; !open.empty() && (found.empty() || visits < 15 * count); ++visits) {
     const Partial partial = open.top();
     open.pop();
     if (partial.step == 0) {
@@ -248,7 +248,7 @@ std::vector<WeightedPath> Walk::paths_to(std::uint32_t place, std::size_t count)
       continue;
     }
     // Among many equally likely ways, the search would go wide and never deep.
-    if (visits >= 40 * count && found.empty()) open = {};
+    if (visits >= 12 * count && found.empty()) open = {};
     const Step& step = steps_[partial.step];
     for (std::size_t arc = 0; arc < step.arcs.to.size(); ++arc) {
       if (step.arcs.to[arc] != partial.place) continue;
