@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rollick_program import bench, program
 from tables import median, median_and_range, table
-from trials import Contender, Figures, alternate
+from trials import Contender, Figures, Trials, alternate
 
 NO_DATA = "Not run: ROLLICK_DATA is not set."
 
@@ -81,8 +81,7 @@ def ranked(graph: Path, method: str, out: Path) -> Contender:
             learning = measured("train", "ranker", "proof", f"env.graph={graph}", "--seed", seed, "--out", out)[0]
         ranking, printed = measured("rank", graph, "--rules" if method == "mined rules" else "--policy", out, "--json")
         scores = {name: json.loads(printed)[name] for name in ("mrr", "hits_at_1", "hits_at_10")}
-        calibration = {} if method == "mined rules" else {"calibration": calibration_error(graph, out)}
-        return scores | calibration | ranking | {"learning": learning["time"]}
+        return scores | ranking | {"learning": learning["time"]}
 
     return run
 
@@ -105,7 +104,6 @@ def graph_ranking(_repeats: int) -> str:
         "MRR": median("mrr", ".3f"),
         "Hits@1": median("hits_at_1", ".3f"),
         "Hits@10": median("hits_at_10", ".3f"),
-        "Calibration error": median("calibration", ".3f"),
         "Ranking (s)": median("time", ".1f"),
         "Its memory (MB)": median("memory", ",.0f"),
     }
@@ -140,6 +138,20 @@ def proof_search(repeats: int) -> str:
         }
         columns = {"Time (s)": median_and_range("time", ".3f"), "Peak resident memory (MB)": median("memory", ".0f")}
         return table("Work", alternate(commands, repeats), columns)
+
+
+def graph_calibration(_repeats: int) -> str:
+    """The mean gap between a ranker's probability and the truth, for its three best answers to 1,000 test queries,
+    after up to 20 s of training."""
+    if "ROLLICK_DATA" not in os.environ:
+        return NO_DATA
+    errors: Figures = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, length in (("wn18rr", "--seconds 20"), ("fb15k-237", "--seconds 20"), ("umls", "--steps 30k")):
+            graph, out = public_graph(name, Path(folder)), Path(folder, f"{name} run")
+            measured("train", "ranker", "proof", f"env.graph={graph}", *length.split(), "--out", out)
+            errors[name.upper()] = calibration_error(graph, out)
+    return table("Graph", {"Calibration error": Trials([errors])}, {name: median(name, ".3f") for name in errors})
 
 
 def graph_scaling(_repeats: int) -> str:

@@ -131,11 +131,11 @@ def rocket_league_learning(_repeats: int) -> str:
             played = run_pinned([program(), "match", "rocket-league", out, opponent, "--games", 400, "--json"], 2)
             low, high = played["score_interval"]
             goals = {side: 400 * mean for side, mean in zip(("for", "against"), played["goals"], strict=True)}
-            return Trials([{"time": trained["seconds"], "score": played["score"], "low": low, "high": high} | goals])
+            return Trials([{"steps": trained["steps"], "score": played["score"], "low": low, "high": high} | goals])
 
         rows = {"`random`": against("random"), "The released preset's policy": against(released)}
     columns = {
-        "Training (s)": median("time", ".0f"),
+        "Steps trained": median("steps", ",.0f"),
         "Score": lambda trials: "{score:.1%} ({low:.1%} to {high:.1%})".format(**trials.runs[0]),
         "Goals": lambda trials: "{for:.0f} to {against:.0f}".format(**trials.runs[0]),
     }

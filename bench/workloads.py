@@ -19,7 +19,7 @@ from network_workloads import architectures, torch_backend, training_step
 from off_policy_workloads import dqn_lander, off_policy_learning, sac_pendulum, sac_wide, slow_env, update_ratios
 from pixel_workloads import convolutions, ppo_pixels
 from precision_workloads import bf16_returns, int8_strength, ppo_256
-from proof_workloads import graph_ranking, graph_scaling, proof_search, proof_steps
+from proof_workloads import graph_calibration, graph_ranking, graph_scaling, proof_search, proof_steps
 from python_workloads import gym_training, script, vector_env
 from rocket_league_workloads import bot_latency, rocket_league_collection, rocket_league_learning
 from rollick_program import bench, preset, program, unprofiled_program
@@ -267,6 +267,7 @@ WORKLOADS: dict[str, Callable[[int], str]] = {
     "proof-steps": proof_steps,
     "proof-search": proof_search,
     "graph-ranking": graph_ranking,
+    "graph-calibration": graph_calibration,
     "graph-scaling": graph_scaling,
     "ppo-pixels": ppo_pixels,
     "convolutions": convolutions,

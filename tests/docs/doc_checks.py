@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Check:
     prints: tuple | list = ()  # Patterns that the example and `then` must print, besides the usual ones.
+    usual: bool = True  # Whether it prints the usual lines of its kind.
     budget: str | None = None  # Words that are added to a command, in place of its kind's budget.
     replace: dict = field(default_factory=dict)  # Changes to the text: placeholders, and sizes in Python.
     before: str = ""  # A shell command that makes what the page takes for granted.
@@ -29,6 +30,8 @@ NOT_RUN = {
     r"scripts/wheel": "It compiles for minutes. scripts/test --ports runs it.",
     r"scripts/gpu-check": "It needs a GPU, or compiles for one.",
     r"bench/run": "It installs its peers from the network.",
+    r"python (scripts|bench)/": "It writes into the clone. tests/docs/test_generated.py runs it.",
+    r"mkdocs ": "tests/docs/test_site.py builds the site.",
     r"bench/micro/run": "It compiles in the clone. scripts/test runs each micro-benchmark for a moment.",
 }
 
@@ -99,23 +102,22 @@ def first_move(move):
 CHECKS = {
     "README.md": {
         "scripts/run train ppo cartpole": Check(budget=WHOLE, prints=["^Next: scripts/run eval runs/ppo-cartpole-1$"]),
-        "eval runs/ppo-cartpole-1": Check([SOLVES_CARTPOLE]),
-        "report runs/": Check(["(?i)^<!doctype html>"], then="head -n 1 runs/ppo-cartpole-1/report.html"),
-        "resume runs/": Check([r"^Trained 210,\d+ steps"], budget="--steps 210k --threads 1"),
-        "--out cartpole.onnx": Check(["^Wrote cartpole.onnx: "]),
-        "train ppo pendulum": Check(["^ppo on pendulum, seed 3, "]),
-        "train ppo maze": Check(["stage 1 of 5", '^architecture = "conv"'], then="cat runs/ppo-maze-1/config.toml"),
-        "train q-learning lake": Check(["^Values, and the policy\n +-5.2649 .* [→↓]"], budget=WHOLE),
-        "train alphazero tic-tac-toe": Check(
-            ["against mcts:1000: \\d+ won, \\d+ drawn, 0 lost"],
-            budget=WHOLE,
-            then="rollick match tic-tac-toe runs/alphazero-tic-tac-toe-1 mcts:1000 --games 20 --threads 1",
-        ),
-        "play tic-tac-toe": first_move(5),
-        "prove examples/family": Check([r"^  aunt\(ann,finn\) +by .*\(probability "]),
-        "train ppo rocket-league": Check(budget=ROCKET_LEAGUE, needs="rocket_league"),
-        "sweep ppo": Check([r"4 setting\(s\) by 3 seed\(s\)"]),
         "import rollick": Check([r"^\d+\.\d+$"], replace={"100_000": "4_000"}, then="assert action in (0, 1)"),
+    },
+    "docs/tutorial.md": {
+        "# greenhouse.py": Check(file="greenhouse.py"),
+        "train ppo greenhouse.py": Check(budget="--steps 20k --threads 1"),
+        "rollick.compare(": Check([r"^The policy saves \d+\.\d a day"]),
+        "deploy.Runner(": Check([r"^At 15:00, heat with [2-9]\.\d kW\nAt 18:00, heat with [01]\.\d kW$"]),
+    },
+    "docs/from-sb3.md": {"policy.predict(": Check([r"^[01] \d+\.\d+$"], replace={"=50_000": "=4_000"})},
+    "docs/not-learning.md": {
+        "rollick check": Check([r"^doubtful .*reward"], usual=False),
+        "rollick.compare(": Check([r"^\S+ \(\S+, \S+\)$"], replace={"30_000": "4_000"}),
+    },
+    "docs/slow.md": {
+        "train ppo": Check(["^Bottleneck: "]),
+        "rollick bench": Check([r"^ *fma-peak .*GFLOP", r"^ *ppo-wide .* steps/s"]),
     },
     "docs/agents.md": {
         "for_agent(env": Check([r"^\{'player_1': \S+, 'player_2': "], replace={"20_000": "1"}),
@@ -227,25 +229,6 @@ CHECKS = {
         "rollick play connect-four mcts:10000": first_move(4),
         "< commands.txt": Check([r"^= [1-7]$"]),
     },
-    "docs/performance.md": {
-        "`rollick sweep": Check([r"12 setting\(s\) by 5 seed\(s\)"]),
-        "`rollick train q-learning": Check(['"optimal_start_value":'], replace={"FILE": "maze.txt"}, before=A_MAP),
-        "`rollick train ppo cartpole": Check(['"accounted":'], then="cat runs/ppo-cartpole-1/profile.json"),
-        "`rollick train ppo proof": Check(replace=FAMILY),
-        "`rollick rank GRAPH --policy": Check(["^ +untrained "], replace=FAMILY | {"RUN": "runs/ppo-proof-1"}),
-        "`rollick mine": Check(replace=FAMILY | {"FILE": "mined.txt"}),
-        "`rollick rank GRAPH --rules": Check(replace=FAMILY | {"FILE": "mined.txt"}),
-        "`rollick match connect-four DENSE": Check(
-            ["began with 4 random moves"],
-            before=f"rollick train alphazero connect-four {BUDGETS['rollick train alphazero']} --out four",
-            replace={"DENSE": "four", "TOWER": "four"},
-            budget="--games 2",
-        ),
-        "`rollick bench latency`": Check(
-            [rf"^latency/{name}/p99 +[\d.,]+ us" for name in ("small", "medium", "large-fp16", "huge-int8")],
-            budget="--repeats 1",
-        ),
-    },
     "docs/pixels.md": {
         "gym:ALE/Pong-v5 --out": Check(
             ["^network: nature"], budget=f"{BRIEF} ppo.envs=2 ppo.horizon=8 ppo.minibatch=16 eval.max_steps=9"
@@ -320,15 +303,17 @@ CHECKS = {
     "docs/torch.md": {"--device torch-cpu": Check([r" on torch-cpu\b"], needs="torch")},
     "docs/training.md": {
         "`rollick list`": Check(),
+        "rollick train ppo cartpole": Check(budget=WHOLE),
+        "eval runs/": Check([SOLVES_CARTPOLE]),
+        "--steps 300k": Check([r"^Trained 210,\d+ steps"], replace={"300k": "210k"}),
         "acrobot ppo.envs=64": Check(["^ppo on acrobot, seed 3, "]),
         "[ppo]": Check([r"^envs = 64$"], file="mine.toml", then="cat runs/ppo-acrobot-2/config.toml"),
         "--init runs/": Check(
             ["^max_steps = 2000$", "initial.safetensors"],
-            before=A_CARTPOLE_RUN,
             then="cat runs/ppo-cartpole-2/config.toml",
         ),
         "--out runs/slower": Check(
-            [r"^learning_rate = 0\.0001$"], replace={"1M": "20k"}, then="cat runs/slower/config.toml"
+            [r"^learning_rate = 0\.0001$"], replace={"1M": "220k"}, then="cat runs/slower/config.toml"
         ),
     },
 }

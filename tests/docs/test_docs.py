@@ -60,7 +60,7 @@ def by_first_words(table, example, default):
 
 
 def expected_patterns(example, check):
-    usual = [] if "--json" in example.text else by_first_words(USUAL, example, [])
+    usual = [] if "--json" in example.text or not check.usual else by_first_words(USUAL, example, [])
     return [*usual, *check.prints]
 
 
@@ -148,7 +148,9 @@ def test_the_examples_print_what_is_expected(name, module, tmp_path):
         pytest.skip(f"{BUILD} has no {module} module")
     page = read_page(name)
     checks = {example: check for example, check in checks_of(name, page).items() if check.needs == module}
-    with_package = any(re.search(r" (gym|game):| --data ", each.text) for each in checks if each.language == "sh")
+    with_package = any(
+        re.search(r" (gym|game):| --data |\.py\b", each.text) for each in checks if each.language == "sh"
+    )
     printed = run_examples(Clone(tmp_path, with_package), checks)
     problems = [
         f"{example.place} did not print {pattern!r}, but:\n{printed[example]}"

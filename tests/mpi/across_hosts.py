@@ -1,4 +1,4 @@
-"""Training on two hosts that only TCP joins: network namespaces of this machine. `scripts/test --optional` runs this."""
+"""Training on two network namespaces, which only TCP joins. `scripts/test --optional` runs this."""
 
 import json
 import os

@@ -99,7 +99,9 @@ function sharedOptions() {
     html("div", {}, html("span", { class: "soft" }, name), html("span", {}, runs[0].options[name])))));
 }
 
-const title = `${distinct("run.algorithm")} on ${distinct("run.env")}`;
+// An env's file goes by its name alone. The options below have its whole path.
+const envName = (env = "?") => env.replace(/^.*[\\/](?=[^\\/]+\.(py|so|dll|dylib)\b)/, "");
+const title = `${distinct("run.algorithm")} on ${[...new Set(runs.map((run) => envName(run.options["run.env"])))].join(", ")}`;
 document.title = `${title} · rollick`;
 filled(document.querySelector("main"), {}, [
   html("h1", {}, title),

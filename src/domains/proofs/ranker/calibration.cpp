@@ -13,6 +13,7 @@ struct Example {
   Calibration::Features features;
   bool is_true;
   double weight;
+  Term entity = -1;
 };
 
 using Vector = std::array<double, Calibration::size>;
@@ -47,7 +48,7 @@ Calibration fit_logistic(const std::vector<std::vector<Example>>& groups, const 
       gradient[i] = prior_strength * (fitted.weights[i] - prior[i]);
     }
     for (const std::vector<Example>& group : groups) {
-      for (const auto& [features, is_true, weight] : group) {
+      for (const auto& [features, is_true, weight, entity] : group) {
         const double probability = fitted.probability(features);
         const double known = hides_truths ? probability / (1 + probability) : probability;
         const double slope = hides_truths ? 1 - probability : 1;  // Of the logit of `known`, against the fitted logit.
@@ -70,16 +71,17 @@ Calibration fit_logistic(const std::vector<std::vector<Example>>& groups, const 
   return fitted;
 }
 
-/// The answer, if it is a candidate; and the candidates that make no known fact, of which the poor ones are sampled.
-std::vector<Example> examples_of(const PathNetwork& network, const logic::Graph& graph, Term answer) {
+/// The candidates that are `answers`; and those that make no known fact, of which the poor ones are sampled.
+std::vector<Example> examples_of(const PathNetwork& network, const logic::Graph& graph,
+                                 std::span<const logic::Edge> answers) {
   constexpr std::size_t thinning = 16;
   const std::vector<Calibration::Features> features = Calibration::features_of(network);
   std::vector<Example> examples;
   for (std::size_t i = 0; i < features.size(); ++i) {
     const Term entity = network.candidates()[i];
     const bool is_poor = features[i][1] - features[i][2] < -5;
-    if (entity == answer) {
-      examples.push_back({features[i], true, 1});
+    if (std::ranges::binary_search(answers, entity, {}, &logic::Edge::other)) {
+      examples.push_back({features[i], true, 1, entity});
     } else if ((!is_poor || i % thinning == 0) && !graph.known.contains(network.walk().question().query.with(entity))) {
       examples.push_back({features[i], false, is_poor ? thinning : 1.0});
     }
@@ -92,6 +94,7 @@ std::vector<Example> examples_of(const PathNetwork& network, const logic::Graph&
 void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPool& threads) {
   const logic::Graph& graph = *data.graph;
   const std::vector<logic::Atom> facts = spread_sample(data.held_out, 600);
+  const logic::Facts held_out(data.held_out, graph.names.entities.size(), graph.names.relations.size());
   const logic::GoldenOrder order(data.plausible.size());
   std::vector<std::vector<Example>> asked(2 * facts.size());
   std::vector<std::vector<Example>> unasked(std::min<std::size_t>(data.plausible.size(), 1500));
@@ -100,10 +103,12 @@ void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPo
   threads.for_each(asked.size() + unasked.size(), [&](std::size_t index, std::size_t thread) {
     const bool is_asked = index < asked.size();
     const Term answer = is_asked ? facts[index / 2].terms[index % 2] : -1;
-    scorers[thread]->search(
-        is_asked ? logic::OpenQuery::of(facts[index / 2], index % 2) : data.plausible[order[index - asked.size()]],
-        answer);
-    (is_asked ? asked[index] : unasked[index - asked.size()]) = examples_of(scorers[thread]->network(), graph, answer);
+    const logic::OpenQuery query =
+        is_asked ? logic::OpenQuery::of(facts[index / 2], index % 2) : data.plausible[order[index - asked.size()]];
+    scorers[thread]->search(query, answer);
+    const std::span answers = is_asked ? held_out.edges(query.entity, query.link % 2, query.with(answer).relation)
+                                       : std::span<const logic::Edge>();
+    (is_asked ? asked[index] : unasked[index - asked.size()]) = examples_of(scorers[thread]->network(), graph, answers);
   });
   // The priors are an answer's share among the candidates, and its odds against none.
   model.calibrations[static_cast<std::size_t>(Prior::asked)] = fit_logistic(asked, {0, 1, -1, 0, 0.5F}, false);
@@ -118,7 +123,8 @@ void calibrate(Model& model, const TrainingData& data, bool hides_pair, ThreadPo
   }
   for (std::size_t i = 0; i < facts.size(); ++i) {
     if (std::ranges::binary_search(data.plausible, logic::OpenQuery::of(facts[i], 1)))
-      std::ranges::copy_if(asked[2 * i + 1], std::back_inserter(unasked.emplace_back()), &Example::is_true);
+      std::ranges::copy_if(asked[2 * i + 1], std::back_inserter(unasked.emplace_back()),
+                           [&](const Example& example) { return example.entity == facts[i].terms[1]; });
   }
   model.calibrations[static_cast<std::size_t>(Prior::unasked)] = fit_logistic(unasked, {0, 1, 0, 0, 0}, true);
 }
