@@ -28,8 +28,9 @@ def as_text(text: str) -> str:
 
 
 def options() -> Iterator[str]:
-    yield "Set an option with `key=value`, or in the TOML file of `--config`; see [Training](training.md#options). These"
-    yield "defaults apply where no preset says otherwise. `rollick train ALGO ENV --help` shows the values of a preset."
+    yield "Set an option with `key=value`, or in the TOML file of `--config`; see [Training](training.md#options)."
+    yield "These defaults apply where no preset says otherwise."
+    yield "`rollick train ALGO ENV --help` shows the values of a preset."
     declared = json.loads(printed("list", "--json"))["options"]
     for table, members in itertools.groupby(declared, lambda option: option["name"].split(".")[0]):
         yield from ("", f"## {table}", "", "| Option | Default | Takes | Meaning |", "|---|---|---|---|")

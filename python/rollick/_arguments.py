@@ -52,7 +52,9 @@ def toml_value(value: Any, name: str) -> str:
         and all(isinstance(key, str) for key in value)
     ):
         return f"{{{', '.join(f'{toml_value(key, name)} = {toml_value(item, name)}' for key, item in value.items())}}}"
-    raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables")
+    is_schedule = callable(value) and name.endswith(("learning_rate", "clip_range"))
+    hint = "; a schedule is a list, such as [3e-4, 0]" if is_schedule else ""
+    raise InputError(f"{name} is {value!r:.60}, but a run stores only numbers, text, lists and tables{hint}")
 
 
 def from_policy_kwargs(given: Any) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def from_policy_kwargs(given: Any) -> dict[str, Any]:
     if "activation_fn" in keywords:
         name = getattr(keywords["activation_fn"], "__name__", "")
         if name not in ACTIVATIONS:
-            raise InputError(f"activation_fn takes one of torch.nn's {', '.join(ACTIVATIONS)}")
+            raise InputError(f"activation_fn takes one of torch.nn's {', '.join(ACTIVATIONS)}; or use activation=")
         keywords |= {"activation_fn": None, "activation": ACTIVATIONS[name]}
     if isinstance(keywords.get("log_std_init"), numbers.Real):
         keywords["initial_std"] = math.exp(keywords.pop("log_std_init"))

@@ -95,12 +95,16 @@ class Variety {
   void add(const RandomRole& role) {
     const EnvBuffers& buffers = role.buffers;
     running_.resize(role.envs->rows());
+    previous_.resize(role.envs->rows());
     for (std::size_t row = 0; row < running_.size(); ++row) {
       running_[row] += buffers.acted[row];
       if (buffers.acted[row] != 0 || buffers.rewards[row] != 0) rewards.add(buffers.rewards[row]);
       if (buffers.ended(row) && running_[row] > 0) lengths.add(std::exchange(running_[row], 0));
+      if (buffers.ended(row)) previous_[row].clear();
       if (buffers.acting[row] == 0) continue;
       const std::span<const float> observation = buffers.observations.view().row(row);
+      if (!previous_[row].empty()) changes.add(bytes_of(observation) != bytes_of(previous_[row]) ? 1 : 0);
+      previous_[row].assign(observation.begin(), observation.end());
       if (first_.empty()) first_.assign(observation.begin(), observation.end());
       observations_differ = observations_differ || bytes_of(observation) != bytes_of(first_);
     }
@@ -108,11 +112,13 @@ class Variety {
 
   Moments rewards;
   Moments lengths;
+  Moments changes;  ///< For each step within an episode, whether the observation changed.
   bool observations_differ = false;
 
  private:
   std::vector<double> running_;
   std::vector<float> first_;
+  std::vector<std::vector<float>> previous_;
 };
 
 /// Memory followed by a known pattern, to detect overruns.
@@ -139,7 +145,7 @@ class EnvSuite {
   std::vector<Check> run() {
     using Verdict = Check::Verdict;
     if (!check_if(env_.native() != nullptr, "it writes only within its state, observation and mask", &EnvSuite::overrun,
-                  "it is not handed raw memory"))
+                  "only envs in C or C++ need this test"))
       return checks_;
     if (!check("it gives finite numbers of the right shape, and a legal action", &EnvSuite::play)) return checks_;
     check("observations stay within their bounds", &EnvSuite::out_of_bounds);
@@ -253,7 +259,11 @@ class EnvSuite {
   Fault constant_observations() {
     return in_some_role([this](const Variety& seen) {
       const bool is_bandit = seen.lengths.mean == 1;
-      return seen.observations_differ || is_bandit || info_.item_tokens > 0 ? "" : constant_observation_advice();
+      if (is_bandit || info_.item_tokens > 0) return std::string();
+      if (!seen.observations_differ) return constant_observation_advice();
+      return std::string(seen.changes.count > 0 && seen.changes.mean == 0
+                             ? "the observation changes only when an episode starts; does a step give the new state?"
+                             : "");
     });
   }
 

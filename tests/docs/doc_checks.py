@@ -89,7 +89,6 @@ A_CARTPOLE_RUN = f"rollick train ppo cartpole {BRIEF}"
 ROCKET_LEAGUE = f"{BRIEF} ppo.envs=4 ppo.horizon=32 ppo.minibatch=64 env.max_steps=20"
 COMPILE = "c++ -std=c++20 -I include {} -L build/release -Wl,-rpath,$PWD/build/release {} && ./a.out"
 A_MAP = r"printf 'S..#\n.H..\n...G\n' > maze.txt"
-FAMILY = {"GRAPH": "examples/family"}
 
 
 def first_move(move):

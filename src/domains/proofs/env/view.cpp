@@ -67,7 +67,7 @@ std::size_t GoalView::count_solutions(std::span<const Atom> goals, const Atom& h
 // Nearly every successor has one or two goals with one constant each, which need no unification.
 std::size_t GoalView::solutions_of(std::span<const Atom> goals, const Atom& hidden) const {
   int budget = solution_budget;
-  if (goals.size() == 0 || goals.size() > 2 || goals[0].constants() != 1 || goals.back().constants() != 1)
+  if (goals.empty() || goals.size() > 2 || goals[0].constants() != 1 || goals.back().constants() != 1)
     return count_solutions(goals, hidden, budget);
   const auto variable_of = [](const Atom& goal) { return std::min(goal.terms[0], goal.terms[1]); };
   const auto open_side = [](const Atom& goal) { return std::size_t{logic::is_variable(goal.terms[1])}; };

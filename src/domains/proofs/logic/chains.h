@@ -16,7 +16,7 @@ struct Chain {
 
   /// The same path from its other end.
   Chain reversed() const;
-  auto operator<=>(const Chain&) const = default;
+  auto operator<=>(const Chain&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads <=>.
 
   std::uint32_t length = 0;
   std::array<Link, max_atoms> room{};

@@ -30,7 +30,7 @@ struct OpenQuery {
   }
 
   Atom with(Term answer) const { return atom_of(entity, link, answer); }
-  auto operator<=>(const OpenQuery&) const = default;
+  auto operator<=>(const OpenQuery&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads <=>.
 
   Term entity = 0;
   Link link = 0;

@@ -24,6 +24,6 @@ struct MiningOptions {
 
 /// The rules of the training facts, the most confident first. docs/rules.md lists their kinds. Unless `seconds` is set,
 /// the threads do not change the result. It obeys StopSignals.
-std::vector<Rule> mine_rules(const Graph& graph, const MiningOptions& options, ThreadPool& threads);
+std::vector<Rule> mine_rules(const Graph& graph, const MiningOptions& given, ThreadPool& threads);
 
 }  // namespace rollick::logic

@@ -112,7 +112,8 @@ std::span<const PathSampler::Found> PathSampler::between(Term head, Term tail, R
   std::ranges::sort(found_, [](const Found& a, const Found& b) {
     return std::tie(a.chain, b.probability) < std::tie(b.chain, a.probability);
   });
-  found_.erase(std::ranges::unique(found_, {}, &Found::chain).begin(), found_.end());
+  const auto are_alike = [](const Found& a, const Found& b) { return a.chain == b.chain; };
+  found_.erase(std::unique(found_.begin(), found_.end(), are_alike), found_.end());
   return found_;
 }
 

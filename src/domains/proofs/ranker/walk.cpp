@@ -228,7 +228,7 @@ std::vector<WeightedPath> Walk::paths_to(std::uint32_t place, std::size_t count)
     double share;
     std::size_t step;
     std::uint32_t place;
-    std::vector<std::pair<Link, Term>> later;  ///< The last fact first.
+    std::vector<std::pair<Link, Term>> later;  ///< The facts from this place on.
 
     bool operator<(const Partial& other) const { return share < other.share; }
   };
@@ -240,9 +240,9 @@ std::vector<WeightedPath> Walk::paths_to(std::uint32_t place, std::size_t count)
     open.pop();
     if (partial.step == 0) {
       std::vector<std::pair<Link, Term>> facts;
-      for (auto fact = partial.later.rbegin(); fact != partial.later.rend(); ++fact) {
-        const auto earlier = std::ranges::find(facts, fact->second, &std::pair<Link, Term>::second);
-        earlier == facts.end() ? facts.push_back(*fact) : void(facts.erase(earlier + 1, facts.end()));
+      for (const std::pair<Link, Term>& fact : partial.later) {
+        const auto earlier = std::ranges::find(facts, fact.second, &std::pair<Link, Term>::second);
+        earlier == facts.end() ? facts.push_back(fact) : void(facts.erase(earlier + 1, facts.end()));
       }
       found[facts] += partial.share;
       continue;
@@ -256,7 +256,7 @@ std::vector<WeightedPath> Walk::paths_to(std::uint32_t place, std::size_t count)
       const double weight = step.arcs.weights[arc];
       Partial longer{partial.share * weight * weight, partial.step - 1, step.taken.from[taken], partial.later};
       if (step.taken.links[taken] < index_.links())
-        longer.later.emplace_back(step.taken.links[taken], step.beam[partial.place]);
+        longer.later.emplace(longer.later.begin(), step.taken.links[taken], step.beam[partial.place]);
       open.push(std::move(longer));
     }
   }

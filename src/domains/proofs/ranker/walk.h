@@ -75,8 +75,8 @@ class Walk {
   /// Lists the moves of a step from 1 on, all but their probabilities.
   Step::Moves& list_moves(std::size_t step);
 
-  /// Takes the step by those probabilities. The walk comes back to the query's entity only in the last step, and only if
-  /// the query's link may loop. The last beam leaves out the answers that the query sees among the training facts.
+  /// Takes the step by those probabilities. The walk comes back to the query's entity only in the last step, and only
+  /// if the query's link may loop. The last beam leaves out the answers that the query sees among the training facts.
   void take(std::size_t step);
 
   const std::vector<Step>& steps() const { return steps_; }

@@ -7,6 +7,16 @@
 #include "core/work_limit.h"
 
 namespace rollick {
+namespace {
+
+/// The rules have that member in order.
+template <typename Key>
+std::span<const RuleIndex::ConstantRule> those_with(std::span<const RuleIndex::ConstantRule> rules, Key key,
+                                                    Key RuleIndex::ConstantRule::*member) {
+  return {std::ranges::lower_bound(rules, key, {}, member), std::ranges::upper_bound(rules, key, {}, member)};
+}
+
+}  // namespace
 
 std::string RuleScorer::describe(std::size_t variant) {
   if (variant < 2) return variant == 0 ? "sum of squares" : "maximum";
@@ -61,16 +71,16 @@ void RuleScorer::apply_constant_rules(const RuleIndex::ForLink& rules) {
     return ends.size() > 1 || ends[0] != entity;
   };
   for (const logic::Branch& branch : links.branches(query_.entity)) {
-    const std::span with_link = std::ranges::equal_range(rules.by_body, branch.link, {}, &ConstantRule::body_link);
+    const std::span with_link = those_with(rules.by_body, branch.link, &ConstantRule::body_link);
     const auto apply = [&](logic::Term end) {
-      for (const ConstantRule& rule : std::ranges::equal_range(with_link, end, {}, &ConstantRule::body_end))
+      for (const ConstantRule& rule : those_with(with_link, end, &ConstantRule::body_end))
         add(rule.head_end, vote_of(rule.rule));
     };
     if (with_link.empty()) continue;
     if (leads_elsewhere(query_.entity, branch.ends())) apply(RuleIndex::any);
     std::ranges::for_each(branch.ends(), apply);
   }
-  for (const ConstantRule& rule : std::ranges::equal_range(rules.by_head, query_.entity, {}, &ConstantRule::head_end)) {
+  for (const ConstantRule& rule : those_with(rules.by_head, query_.entity, &ConstantRule::head_end)) {
     const Vote vote = vote_of(rule.rule);
     if (rule.body_end != RuleIndex::any) {
       for (const logic::Term entity : links.ends(rule.body_end, logic::inverse(rule.body_link))) add(entity, vote);
