@@ -205,7 +205,7 @@ def block(name: str) -> str:
 def pages() -> dict[Path, str]:
     marked = re.compile(r"(<!-- figures: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
     return {
-        path: marked.sub(lambda found: f"{found[1]}{block(found[2])}\n\n{found[3]}", path.read_text())
+        path: marked.sub(lambda found: f"{found[1]}\n{block(found[2])}\n\n{found[3]}", path.read_text())
         for path in (ROOT / "README.md", ROOT / "docs/performance.md")
     }
 
