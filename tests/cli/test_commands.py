@@ -61,7 +61,7 @@ def test_every_listed_env_has_a_preset_and_a_goal(rollick, repository):
     }
     games = rollick.json("list")["games"]
     for_games = {f"{algorithm} {game}" for algorithm in ("ppo", "alphazero", "muzero") for game in games}
-    assert set(GOALS) | for_games | set(SLOW_GOALS) | {"ppo proof", "ppo rocket-league"} == {
+    assert set(GOALS) | for_games | set(SLOW_GOALS) | {"ppo proof", "ranker proof", "ppo rocket-league"} == {
         preset for preset in presets if not preset.endswith(" default")
     }
     assert set(GOALS | SLOW_GOALS) >= {f"ppo {env}" for env in listed}
